@@ -1,0 +1,35 @@
+# The tool. Each folder is a library that links only what docs/architecture.md lets it use.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(IBERTY iberty REQUIRED)
+
+function(add_part name)
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    add_library(hl_${name} STATIC ${sources})
+    target_link_libraries(hl_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_part(base PkgConfig::GLIB m)
+add_part(profile hl_base)
+add_part(formats hl_profile PkgConfig::ZSTD PkgConfig::JANSSON)
+add_part(symbols hl_profile PkgConfig::ELFUTILS PkgConfig::ZLIB ${IBERTY} ${CMAKE_DL_LIBS})
+add_part(process hl_base PkgConfig::ELFUTILS)
+add_part(supervisor hl_formats hl_symbols hl_process Threads::Threads)
+add_part(analysis hl_profile)
+add_part(report hl_analysis PkgConfig::JANSSON)
+add_part(cli hl_supervisor hl_report)
+
+if(HEAPLEDGER_SANITIZE)
+    target_compile_options(hl_base PUBLIC
+        -fsanitize=${HEAPLEDGER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(hl_base PUBLIC -fsanitize=${HEAPLEDGER_SANITIZE})
+endif()
+
+add_executable(heapledger cli/main.c)
+target_link_libraries(heapledger PRIVATE hl_cli)

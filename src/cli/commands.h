@@ -1,0 +1,19 @@
+/* The commands. Each takes the arguments from its own name on and returns the exit status. If it
+ * fills in `error`, main() prints that. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "base/error.h"
+
+enum {
+    STATUS_ERROR = 2,
+    /* `run` passes the program's status on, so its own failures use a shell's numbers. */
+    STATUS_RUN_FAILED = 125,
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+int command_run(int argc, char **argv, struct error *error);
+int command_report(int argc, char **argv, struct error *error);
+
+#endif

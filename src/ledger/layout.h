@@ -1,0 +1,200 @@
+/* The layout of the ledger, the file in which the recorder keeps its accounts.
+ *
+ * One sparse file serves a whole process tree. It starts with a header, and each process image
+ * claims chunks of the rest. References are file offsets or table ids, and zero means none.
+ * Integers have the machine's byte order. An entry is complete before the release store that
+ * publishes it, so the file is readable at any moment. A reader must trust none of it.
+ */
+#ifndef LEDGER_LAYOUT_H
+#define LEDGER_LAYOUT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* The variable holds FILE.heap, and the ledger is FILE.heap.d/ledger. */
+#define LEDGER_OUTPUT_VARIABLE "HEAPLEDGER_OUTPUT"
+#define LEDGER_FOLDER_SUFFIX ".d"
+#define LEDGER_FILE_NAME "ledger"
+
+#define LEDGER_MAGIC UINT64_C(0x52454744454c4c48) /* "HLLEDGER" */
+#define LEDGER_DEFAULT_CAPACITY (UINT64_C(64) << 30)
+
+enum {
+    LEDGER_VERSION = 1,
+    LEDGER_FIRST_CHUNK = 65536, /* A multiple of every page size. */
+    LEDGER_MAX_DEPTH = 16384,   /* A deeper stack keeps its innermost frames. */
+    LEDGER_MAX_THREAD_NAMES = 1024,
+    LEDGER_LAUNCH_SLOTS = 60,
+    /* With several threads, the peak found is short of the true one by at most this part of it. */
+    LEDGER_PEAK_MARGIN_DIVISOR = 128,
+};
+
+/* Bits that say why figures are partial. */
+enum ledger_loss {
+    LEDGER_LOSS_NO_SPACE = 1 << 0,      /* The disk or a quota is full. */
+    LEDGER_LOSS_CAPACITY = 1 << 1,      /* The ledger is full; RLIMIT_FSIZE makes it small. */
+    LEDGER_LOSS_NO_MEMORY = 1 << 2,     /* A mapping failed: RLIMIT_AS, or locked memory. */
+    LEDGER_LOSS_INTERRUPTED = 1 << 3,   /* A signal handler ran, or stayed, inside the recorder. */
+    LEDGER_LOSS_NO_REDIRECTION = 1 << 4 /* Some of the allocator's calls could not be hooked. */
+};
+
+enum ledger_option { LEDGER_OPTION_NO_CHILDREN = 1 << 0 };
+
+/* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with
+ * no image of that pid started after it, names a program that could not be recorded. */
+struct ledger_launch {
+    /* Zero when free. The low half is a pid; the high half is the recorder's own business. */
+    _Atomic uint64_t claim;
+    uint64_t start_ns;
+    char name[48]; /* The program's base name, NUL-terminated. */
+};
+
+/* All zeros but for magic, version, capacity and the start times is an empty ledger. */
+struct ledger_header {
+    _Atomic uint64_t magic;
+    uint32_t version;
+    uint32_t options;              /* enum ledger_option */
+    uint64_t capacity;             /* The size of the file. */
+    uint64_t start_ns;             /* CLOCK_MONOTONIC, like every other time here. */
+    uint64_t start_unix_ns;        /* The same moment on the wall clock. */
+    _Atomic uint64_t claimed;      /* Bytes taken after LEDGER_FIRST_CHUNK; may pass capacity. */
+    _Atomic uint64_t newest_image; /* Heads a list through ledger_image.previous. */
+    _Atomic uint32_t losses;       /* Of processes that got no image at all. */
+    _Atomic uint32_t first_pid;
+    uint8_t reserved[192];
+    struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
+};
+
+struct ledger_bytes {
+    uint64_t offset, size;
+};
+
+/* Entries lie in a list of segments, each a header followed by `capacity` entries. Ids count
+ * from one, in order. */
+struct ledger_table {
+    uint64_t first_segment;
+    _Atomic uint64_t count;
+};
+
+struct ledger_segment {
+    _Alignas(64) uint64_t next;
+    uint64_t capacity;
+};
+
+enum ledger_table_kind {
+    LEDGER_MODULES,       /* struct ledger_module */
+    LEDGER_FRAMES,        /* struct ledger_frame */
+    LEDGER_STACKS,        /* struct ledger_stack */
+    LEDGER_THREAD_NAMES,  /* struct ledger_thread_name */
+    LEDGER_SITES,         /* struct ledger_site */
+    LEDGER_ACCOUNT_SITES, /* uint32_t: the site of the account with the same id */
+    LEDGER_ACCOUNTS,      /* struct ledger_account */
+    /* Entries name only earlier entries and tables, so a reader takes the counts last to first. */
+    LEDGER_TABLE_KINDS
+};
+
+/* The heap and the program's own mappings are counted apart, each with its own peak. */
+enum ledger_space { LEDGER_HEAP, LEDGER_MAPPED, LEDGER_SPACES };
+
+enum ledger_image_flag {
+    LEDGER_IMAGE_FORKED = 1 << 0,
+    /* Threads allocated side by side, so the peak has a margin. */
+    LEDGER_IMAGE_THREADED = 1 << 1,
+    /* The executable defines malloc, so only what it passes on to the system's is seen. */
+    LEDGER_IMAGE_OWN_MALLOC = 1 << 2,
+};
+
+/* One run of one program in one process: from exec, or from a forked child's first allocation. */
+struct ledger_image {
+    uint64_t previous;
+    uint64_t forked_from; /* The nearest image among a forked process's ancestors. */
+    uint64_t start_ns;
+    uint32_t pid, parent_pid;
+    _Atomic uint32_t flags;   /* enum ledger_image_flag */
+    _Atomic uint32_t losses;  /* enum ledger_loss */
+    _Atomic uint64_t threads; /* How many have called the allocator. */
+    /* A forked image leaves these three empty: they are those of `forked_from`. */
+    struct ledger_bytes executable;
+    struct ledger_bytes arguments; /* Each ends in NUL; a very long command line is cut. */
+    struct ledger_bytes allocator; /* Its library's path; empty for glibc's. */
+    struct ledger_table tables[LEDGER_TABLE_KINDS];
+    /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */
+    _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
+};
+
+struct ledger_module {
+    struct ledger_bytes path, build_id;
+    uint64_t bias, start, end; /* Where it was first loaded. */
+    uint64_t modified_ns;      /* The file's mtime, if it has no build id to tell it by. */
+};
+
+/* A return address as the module's own ELF address. Without a module it is an absolute address
+ * in generated code, or zero for the root of a stack that was cut at LEDGER_MAX_DEPTH. An
+ * interrupted instruction is stored plus one, so the byte before is always the one to look up. */
+struct ledger_frame {
+    uint64_t address;
+    uint32_t module, reserved;
+};
+
+/* A frame, called from a stack with a smaller id. No two are equal. */
+struct ledger_stack {
+    uint32_t caller, frame;
+};
+
+struct ledger_thread_name {
+    char text[16];
+    uint32_t is_main;
+};
+
+#define LEDGER_CALLS(X)                                                                            \
+    X(MALLOC, "malloc")                                                                            \
+    X(CALLOC, "calloc")                                                                            \
+    X(REALLOC, "realloc")                                                                          \
+    X(REALLOCARRAY, "reallocarray")                                                                \
+    X(POSIX_MEMALIGN, "posix_memalign")                                                            \
+    X(ALIGNED_ALLOC, "aligned_alloc")                                                              \
+    X(MEMALIGN, "memalign")                                                                        \
+    X(VALLOC, "valloc")                                                                            \
+    X(PVALLOC, "pvalloc")                                                                          \
+    X(NEW, "operator new")                                                                         \
+    X(NEW_ARRAY, "operator new[]")                                                                 \
+    X(EXTENSION, "allocator extension")                                                            \
+    X(MMAP, "mmap")                                                                                \
+    X(MREMAP, "mremap")                                                                            \
+    X(BRK, "brk")
+
+#define LEDGER_CALL_ENUMERATOR(name, text) LEDGER_CALL_##name,
+enum ledger_call { LEDGER_CALLS(LEDGER_CALL_ENUMERATOR) LEDGER_CALL_COUNT };
+
+static inline enum ledger_space ledger_call_space(enum ledger_call call)
+{
+    return call >= LEDGER_CALL_MMAP ? LEDGER_MAPPED : LEDGER_HEAP;
+}
+
+/* Stack zero holds blocks whose stack could not be stored. Thread name zero stands for all names
+ * after the first LEDGER_MAX_THREAD_NAMES. */
+struct ledger_site {
+    uint32_t stack;
+    uint16_t thread_name;
+    uint16_t call; /* enum ledger_call */
+};
+
+struct ledger_amount {
+    uint64_t blocks, bytes;
+};
+
+/* One thread's dealings with one site. A thread may free what another allocated, so only the sum
+ * over a site's accounts, modulo 2^64, means anything. Live is allocated minus freed. The amount
+ * at the peak is `at_peak` if `epoch` has reached the image's peak, and otherwise what is live. */
+struct ledger_account {
+    _Alignas(64) struct ledger_amount allocated;
+    struct ledger_amount freed;
+    struct ledger_amount at_peak;
+    uint64_t temporary;
+    uint64_t epoch;
+};
+
+_Static_assert(sizeof(struct ledger_header) == 4096, "the header fills the smallest page");
+_Static_assert(sizeof(struct ledger_account) == 64, "threads never share an account's cache line");
+
+#endif

@@ -1,0 +1,59 @@
+#include "profile/profile.h"
+
+static GArray *table_create(size_t entry_size)
+{
+    return g_array_set_size(g_array_new(FALSE, TRUE, entry_size), 1);
+}
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){
+        .modules = table_create(sizeof(struct module)),
+        .frames = table_create(sizeof(struct frame)),
+        .locations = table_create(sizeof(struct location)),
+        .stacks = table_create(sizeof(struct stack)),
+        .processes = table_create(sizeof(struct process)),
+        .sites = table_create(sizeof(struct site)),
+        .ticks = table_create(sizeof(struct tick)),
+        .samples = table_create(sizeof(struct sample)),
+        .notes = table_create(sizeof(struct note)),
+        .strings = g_string_chunk_new(1 << 16),
+    };
+}
+
+void profile_deinit(struct profile *profile)
+{
+    if (!profile->strings)
+        return;
+    GArray *tables[] = {profile->modules, profile->frames,    profile->locations,
+                        profile->stacks,  profile->processes, profile->sites,
+                        profile->ticks,   profile->samples,   profile->notes};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_array_unref(tables[i]);
+    g_string_chunk_free(profile->strings);
+    *profile = (struct profile){0};
+}
+
+const char *profile_intern(struct profile *profile, const char *text)
+{
+    return text ? g_string_chunk_insert_const(profile->strings, text) : NULL;
+}
+
+void profile_note(struct profile *profile, struct process_id process, bool partial,
+                  const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct note note = {process, partial, profile_intern(profile, text)};
+    g_array_append_val(profile->notes, note);
+}
+
+bool profile_is_complete(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->notes->len; i++)
+        if (g_array_index(profile->notes, struct note, i).partial)
+            return false;
+    return true;
+}

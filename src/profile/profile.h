@@ -1,0 +1,176 @@
+/* The one model of a recording: what every reader fills and every report is a function of.
+ *
+ * Each table's element zero is a zeroed placeholder, so that id zero means none. Entries name
+ * only valid ids, and a stack's caller and a process's parent have smaller ids than it: readers
+ * check this, and everyone else relies on it. Strings are interned in the profile, so equal
+ * strings are equal pointers; an unknown one is NULL. They are the user's bytes, not always UTF-8.
+ */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct module_id {
+    uint32_t index;
+};
+struct frame_id {
+    uint32_t index;
+};
+struct stack_id {
+    uint32_t index;
+};
+struct process_id {
+    uint32_t index;
+};
+struct site_id {
+    uint32_t index;
+};
+
+/* How much is known of a module's addresses, from least to most. */
+enum module_symbols {
+    SYMBOLS_UNTRIED,
+    SYMBOLS_MISSING,    /* No such file. */
+    SYMBOLS_MISMATCHED, /* The file there is another build. */
+    SYMBOLS_STRIPPED,   /* Exported names only. */
+    SYMBOLS_FUNCTIONS,  /* A symbol table, but no lines. */
+    SYMBOLS_LINES,
+};
+
+struct module {
+    const char *path;
+    const char *build_id;      /* Lower-case hexadecimal. */
+    uint64_t modified_ns;      /* The file's mtime, if it has no build id. */
+    uint64_t bias, start, end; /* Where it was first seen loaded. */
+    bool generated;            /* One process's JIT code: `path` is its perf map. */
+    enum module_symbols symbols;
+};
+
+struct location {
+    const char *function; /* Demangled. */
+    const char *file;
+    uint32_t line;
+};
+
+/* Without a module, a frame is a marker, named by its one location. */
+struct frame {
+    struct module_id module;
+    uint64_t address; /* A return address, as the module's own ELF address. */
+    /* Innermost first: each location was inlined into the next. None if nothing is known. */
+    uint32_t first_location, location_count;
+};
+
+struct stack {
+    struct stack_id caller;
+    struct frame_id frame;
+};
+
+enum space { SPACE_HEAP, SPACE_MAPPED, SPACE_COUNT };
+
+struct account {
+    uint64_t allocations, allocated, temporary;
+    uint64_t live, live_blocks;
+    uint64_t peak, peak_blocks; /* Live when its process had its peak in this space. */
+};
+
+struct site {
+    struct process_id process;
+    struct stack_id stack; /* None if it could not be stored. */
+    const char *thread;    /* The thread's name. */
+    const char *call;      /* "malloc", "operator new", "mmap": not a frame of the stack. */
+    bool main_thread;
+    enum space space;
+    struct account account;
+};
+
+enum process_origin { ORIGIN_STARTED, ORIGIN_FORKED, ORIGIN_EXEC };
+
+enum process_ending {
+    ENDING_UNKNOWN, /* It ended, and nobody saw how. */
+    ENDING_RUNNING,
+    ENDING_EXITED,
+    ENDING_KILLED,
+    ENDING_REPLACED, /* By exec. */
+};
+
+/* One program's run in one process. After exec, the parent is the image that was replaced. */
+struct process {
+    uint32_t pid;
+    struct process_id parent;
+    enum process_origin origin;
+    const char *executable;
+    const char *command;   /* Quoted as for a shell. */
+    const char *allocator; /* The library's path, unless it is glibc's. */
+    enum process_ending ending;
+    uint32_t ending_code; /* The exit status, or the signal. */
+    /* Since the recording began; the last two are zero if unknown. */
+    uint64_t start_ns, end_ns, peak_ns;
+    uint64_t peak_margin; /* The heap's true peak is at most this many bytes higher. */
+    uint64_t threads;
+};
+
+/* One of a tick's largest heap sites. */
+struct sample {
+    struct site_id site;
+    uint64_t live;
+};
+
+/* The processes that were running at one moment, together. */
+struct tick {
+    uint64_t elapsed_ns;
+    uint64_t heap, mapped, resident;
+    uint64_t heap_high;   /* The largest heap known since the tick before. */
+    uint64_t allocations; /* So far, ended processes included. */
+    uint32_t first_sample, sample_count;
+};
+
+/* Something that the reader of a report must know, as a sentence with any remedy. */
+struct note {
+    struct process_id process; /* None if it concerns the whole recording. */
+    bool partial;              /* Figures are missing because of it. */
+    const char *text;
+};
+
+struct profile {
+    const char *command; /* What was run, quoted as for a shell. */
+    uint64_t start_unix_ns, duration_ns;
+    GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
+    GStringChunk *strings;
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/* Accepts NULL, and returns it. */
+const char *profile_intern(struct profile *profile, const char *text);
+
+__attribute__((format(printf, 4, 5))) void
+profile_note(struct profile *profile, struct process_id process, bool partial, const char *format,
+             ...);
+
+/* Whether no note says that figures are missing. */
+bool profile_is_complete(const struct profile *profile);
+
+/* Each table gets profile_NAME(), whose pointer lasts until the table grows, and
+ * profile_add_NAME(), which returns the new id. Ids run from 1 to below the table's `len`. */
+#define PROFILE_TABLE(name, table, id_type, index_of_id)                                           \
+    static inline struct name *profile_##name(const struct profile *profile, id_type id)           \
+    {                                                                                              \
+        return &g_array_index(profile->table, struct name, index_of_id);                           \
+    }                                                                                              \
+    static inline id_type profile_add_##name(struct profile *profile, struct name entry)           \
+    {                                                                                              \
+        return (id_type){g_array_append_val(profile->table, entry)->len - 1};                      \
+    }
+
+PROFILE_TABLE(module, modules, struct module_id, id.index)
+PROFILE_TABLE(frame, frames, struct frame_id, id.index)
+PROFILE_TABLE(stack, stacks, struct stack_id, id.index)
+PROFILE_TABLE(process, processes, struct process_id, id.index)
+PROFILE_TABLE(site, sites, struct site_id, id.index)
+PROFILE_TABLE(location, locations, uint32_t, id)
+PROFILE_TABLE(tick, ticks, uint32_t, id)
+PROFILE_TABLE(sample, samples, uint32_t, id)
+
+#endif
