@@ -1,0 +1,17 @@
+/* The options that say where symbols are found, for every command that looks them up. */
+#ifndef CLI_SYMBOL_OPTIONS_H
+#define CLI_SYMBOL_OPTIONS_H
+
+#include "symbols/symbolizer.h"
+
+#include <argp.h>
+
+/* A child parser. Its input is a zeroed struct symbolizer_options, which then points into argv. */
+extern const struct argp symbol_options_argp;
+
+void symbol_options_deinit(struct symbolizer_options *options);
+
+/* Adds `word`, without copying it, to a NULL-terminated list (or NULL). g_free() the list. */
+char **option_list_append(char **list, char *word);
+
+#endif
