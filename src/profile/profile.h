@@ -4,6 +4,10 @@
  * only valid ids, and a stack's caller and a process's parent have smaller ids than it: readers
  * check this, and everyone else relies on it. Strings are interned in the profile, so equal
  * strings are equal pointers; an unknown one is NULL. They are the user's bytes, not always UTF-8.
+ *
+ * These strings are never NULL: a module's path, a marker's function, a site's call and a note's
+ * text. These ids are never zero: a stack's frame, a site's process and a sample's site. Figures
+ * and times are not checked against each other, so a damaged file may hold any.
  */
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
@@ -11,6 +15,12 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+enum {
+    PROFILE_MAX_DEPTH = 32768,             /* Frames in a stack. */
+    PROFILE_MAX_STACK_LOCATIONS = 1 << 20, /* Those of a stack's frames together. */
+    PROFILE_MAX_BUILD_ID_DIGITS = 2048,
+};
 
 struct module_id {
     uint32_t index;

@@ -1,0 +1,64 @@
+#include "base/reader.h"
+
+#include <string.h>
+
+struct reader reader_slice(struct reader *reader, uint64_t count)
+{
+    const uint8_t *start = reader_take(reader, count);
+    return (struct reader){start, reader->failed ? 0 : count, 0, reader->failed};
+}
+
+static uint64_t little_endian(struct reader *reader, size_t size)
+{
+    const uint8_t *start = reader_take(reader, size);
+    uint64_t value = 0;
+    for (size_t i = 0; start && i < size; i++)
+        value |= (uint64_t)start[i] << (8 * i);
+    return value;
+}
+
+uint32_t reader_u32(struct reader *reader)
+{
+    return (uint32_t)little_endian(reader, sizeof(uint32_t));
+}
+
+uint64_t reader_u64(struct reader *reader)
+{
+    return little_endian(reader, sizeof(uint64_t));
+}
+
+static inline uint64_t next_varint(struct reader *reader)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; !reader->failed && reader->offset < reader->size; shift += 7) {
+        uint8_t byte = reader->bytes[reader->offset++];
+        if (shift == 63 && byte > 1)
+            break;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    reader->failed = true;
+    return 0;
+}
+
+uint64_t reader_varint(struct reader *reader)
+{
+    return next_varint(reader);
+}
+
+void reader_varints(struct reader *reader, uint64_t *values, size_t count)
+{
+    /* A copy cannot alias `values`, so it stays in registers. */
+    struct reader cursor = *reader;
+    for (size_t i = 0; i < count; i++)
+        values[i] = next_varint(&cursor);
+    *reader = cursor;
+}
+
+const char *reader_string(struct reader *reader)
+{
+    size_t left = reader_left(reader);
+    size_t length = left ? strnlen((const char *)reader->bytes + reader->offset, left) : 0;
+    return (const char *)reader_take(reader, length + 1);
+}

@@ -1,0 +1,133 @@
+#include "formats/heap_check.h"
+
+#include <string.h>
+
+static bool is_id(uint32_t index, const GArray *table)
+{
+    return index && index < table->len;
+}
+
+static bool is_range(uint32_t first, uint32_t count, const GArray *table)
+{
+    return !count || (is_id(first, table) && count <= table->len - first);
+}
+
+static bool is_build_id(const char *text)
+{
+    size_t length = strnlen(text, PROFILE_MAX_BUILD_ID_DIGITS + 1);
+    return length <= PROFILE_MAX_BUILD_ID_DIGITS && strspn(text, "0123456789abcdef") == length;
+}
+
+static const char *module_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->modules->len; i++) {
+        const struct module *module = profile_module(profile, (struct module_id){i});
+        if (!module->path)
+            return "a module has no path";
+        if (module->build_id && !is_build_id(module->build_id))
+            return "a module has a malformed build id";
+        if (module->symbols > SYMBOLS_LINES)
+            return "a module has an unknown kind of symbols";
+    }
+    return NULL;
+}
+
+static const char *frame_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->frames->len; i++) {
+        const struct frame *frame = profile_frame(profile, (struct frame_id){i});
+        if (frame->module.index >= profile->modules->len)
+            return "a frame names a missing module";
+        if (!is_range(frame->first_location, frame->location_count, profile->locations))
+            return "a frame names missing locations";
+        if (!frame->module.index && (frame->location_count != 1 ||
+                                     !profile_location(profile, frame->first_location)->function))
+            return "a frame has neither a module nor a name";
+    }
+    return NULL;
+}
+
+static const char *stack_fault(const struct profile *profile)
+{
+    struct depth {
+        uint32_t frames, locations;
+    };
+    g_autofree struct depth *depths = g_new0(struct depth, profile->stacks->len);
+    for (uint32_t i = 1; i < profile->stacks->len; i++) {
+        const struct stack *stack = profile_stack(profile, (struct stack_id){i});
+        if (stack->caller.index >= i)
+            return "a stack comes before its caller";
+        if (!is_id(stack->frame.index, profile->frames))
+            return "a stack names a missing frame";
+        struct depth caller = depths[stack->caller.index];
+        uint32_t locations = profile_frame(profile, stack->frame)->location_count;
+        if (caller.frames == PROFILE_MAX_DEPTH ||
+            locations > PROFILE_MAX_STACK_LOCATIONS - caller.locations)
+            return "a stack is too deep";
+        depths[i] = (struct depth){caller.frames + 1, caller.locations + locations};
+    }
+    return NULL;
+}
+
+static const char *process_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->processes->len; i++) {
+        const struct process *process = profile_process(profile, (struct process_id){i});
+        if (process->parent.index >= i)
+            return "a process comes before its parent";
+        if (process->origin > ORIGIN_EXEC || process->ending > ENDING_REPLACED)
+            return "a process has an unknown origin or ending";
+    }
+    return NULL;
+}
+
+static const char *site_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->sites->len; i++) {
+        const struct site *site = profile_site(profile, (struct site_id){i});
+        if (!is_id(site->process.index, profile->processes))
+            return "a site names a missing process";
+        if (site->stack.index >= profile->stacks->len)
+            return "a site names a missing stack";
+        if (!site->call || site->space >= SPACE_COUNT)
+            return "a site has an unknown kind of allocation";
+    }
+    return NULL;
+}
+
+static const char *timeline_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->ticks->len; i++) {
+        const struct tick *tick = profile_tick(profile, i);
+        if (!is_range(tick->first_sample, tick->sample_count, profile->samples))
+            return "a tick names missing samples";
+    }
+    for (uint32_t i = 1; i < profile->samples->len; i++)
+        if (!is_id(profile_sample(profile, i)->site.index, profile->sites))
+            return "a sample names a missing site";
+    return NULL;
+}
+
+static const char *note_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->notes->len; i++) {
+        const struct note *note = &g_array_index(profile->notes, struct note, i);
+        if (note->process.index >= profile->processes->len)
+            return "a note names a missing process";
+        if (!note->text)
+            return "a note has no text";
+    }
+    return NULL;
+}
+
+const char *heap_find_fault(const struct profile *profile)
+{
+    static const char *(*const checks[])(const struct profile *) = {
+        module_fault, frame_fault,    stack_fault, process_fault,
+        site_fault,   timeline_fault, note_fault,
+    };
+    const char *fault = NULL;
+    for (size_t i = 0; !fault && i < G_N_ELEMENTS(checks); i++)
+        fault = checks[i](profile);
+    return fault;
+}

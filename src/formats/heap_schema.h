@@ -1,0 +1,51 @@
+/* Which field of the profile each column of a .heap file holds, for the writer and the reader.
+ *
+ * Released files must stay readable: add tables, or columns at the end of one, and change none.
+ */
+#ifndef FORMATS_HEAP_SCHEMA_H
+#define FORMATS_HEAP_SCHEMA_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define HEAP_STRINGS_TAG "STRS"
+
+enum { HEAP_MAX_COLUMNS = 16 };
+
+/* How a field becomes the varint that is stored. */
+enum heap_coding {
+    HEAP_PLAIN,
+    HEAP_SIGNED, /* Zigzag. */
+    HEAP_DELTA,  /* Less the row before, zigzag. */
+    HEAP_BACK,   /* The row's own id, less this earlier id. */
+    HEAP_STRING, /* Its number among the strings, or zero for NULL. */
+};
+
+struct heap_column {
+    size_t offset, width; /* Of the field in its row. A field of one byte is a bool. */
+    enum heap_coding coding;
+};
+
+struct heap_table {
+    const char *tag;
+    size_t row_size;
+    struct heap_column columns[HEAP_MAX_COLUMNS + 1]; /* Ends with a width of zero. */
+};
+
+enum heap_table_kind {
+    HEAP_RUN, /* One row: the profile's own fields. */
+    HEAP_MODULES,
+    HEAP_FRAMES,
+    HEAP_LOCATIONS, /* In the order of their frames. */
+    HEAP_STACKS,
+    HEAP_PROCESSES,
+    HEAP_SITES,
+    HEAP_TICKS,
+    HEAP_SAMPLES, /* In the order of their ticks, with `live` less the site's sample before. */
+    HEAP_NOTES,
+    HEAP_TABLE_KINDS
+};
+
+extern const struct heap_table heap_tables[HEAP_TABLE_KINDS];
+
+#endif
