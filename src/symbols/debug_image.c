@@ -1,0 +1,197 @@
+#include "symbols/debug_image.h"
+
+#include "symbols/elf_file.h"
+
+#include <endian.h>
+#include <libdeflate.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+/* Roughly largest first, which shares the work evenly. */
+static const char *const section_names[] = {"info",   "str",         "line", "abbrev",  "rnglists",
+                                            "ranges", "str_offsets", "addr", "aranges", "line_str"};
+
+enum {
+    SECTION_COUNT = G_N_ELEMENTS(section_names),
+    HUGE_PAGE = 2 << 20,
+    WORTH_A_THREAD = 1 << 20,
+};
+#define MAX_SECTION_SIZE (UINT64_C(64) << 30)
+
+/* As Elf64_Chdr.ch_type numbers them. */
+enum packing { PACKING_NONE, PACKING_ZLIB, PACKING_ZSTD };
+
+struct section {
+    const uint8_t *packed;
+    size_t packed_size;
+    uint32_t packing;
+    size_t offset, size; /* In the image. */
+};
+
+struct image_header {
+    Elf64_Ehdr file;
+    Elf64_Shdr none, names, sections[SECTION_COUNT];
+    char name_text[SECTION_COUNT + 1][24];
+};
+
+struct unpacking {
+    struct section sections[SECTION_COUNT];
+    uint8_t *memory;
+    atomic_uint next;
+    atomic_bool failed;
+};
+
+static bool describe_section(Elf_Scn *source, struct section *section)
+{
+    const Elf_Data *data = elf_rawdata(source, NULL);
+    if (!data || !data->d_buf)
+        return false;
+    const uint8_t *bytes = data->d_buf;
+    size_t header_size = 0;
+    section->size = data->d_size;
+    if (elf64_getshdr(source)->sh_flags & SHF_COMPRESSED) {
+        Elf64_Chdr header;
+        header_size = sizeof header;
+        if (data->d_size < header_size)
+            return false;
+        memcpy(&header, bytes, header_size);
+        section->packing = header.ch_type;
+        section->size = header.ch_size;
+    } else if (data->d_size >= 12 && memcmp(bytes, "ZLIB\0\0\0", 7) == 0) {
+        uint64_t big_endian_size;
+        memcpy(&big_endian_size, bytes + 4, sizeof big_endian_size);
+        header_size = 12;
+        section->packing = PACKING_ZLIB;
+        section->size = be64toh(big_endian_size);
+    }
+    section->packed = bytes + header_size;
+    section->packed_size = data->d_size - header_size;
+    return section->size <= MAX_SECTION_SIZE;
+}
+
+static bool unpack_section(const struct section *section, uint8_t *target)
+{
+    if (section->packing == PACKING_ZLIB) {
+        struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+        bool whole = decompressor &&
+                     libdeflate_zlib_decompress(decompressor, section->packed, section->packed_size,
+                                                target, section->size, NULL) == LIBDEFLATE_SUCCESS;
+        libdeflate_free_decompressor(decompressor);
+        return whole;
+    }
+    if (section->packing == PACKING_ZSTD)
+        return ZSTD_decompress(target, section->size, section->packed, section->packed_size) ==
+               section->size;
+    if (section->packing != PACKING_NONE || section->size != section->packed_size)
+        return false;
+    memcpy(target, section->packed, section->size);
+    return true;
+}
+
+static void *unpack_remaining(void *data)
+{
+    struct unpacking *work = data;
+    for (unsigned i; (i = work->next++) < SECTION_COUNT;) {
+        const struct section *section = &work->sections[i];
+        if (section->packed && !unpack_section(section, work->memory + section->offset))
+            work->failed = true;
+    }
+    return NULL;
+}
+
+static bool unpack_all(struct unpacking *work, size_t size)
+{
+    pthread_t helper;
+    bool helped =
+        size >= WORTH_A_THREAD && pthread_create(&helper, NULL, unpack_remaining, work) == 0;
+    unpack_remaining(work);
+    if (helped)
+        pthread_join(helper, NULL);
+    return !work->failed;
+}
+
+static void write_header(struct image_header *header, Elf *file, const struct section *sections)
+{
+    header->file = *elf64_getehdr(file);
+    header->file.e_phoff = 0;
+    header->file.e_phnum = 0;
+    header->file.e_shoff = offsetof(struct image_header, none);
+    header->file.e_shnum = 2 + SECTION_COUNT;
+    header->file.e_shstrndx = 1;
+    header->names = (Elf64_Shdr){.sh_type = SHT_STRTAB,
+                                 .sh_offset = offsetof(struct image_header, name_text),
+                                 .sh_size = sizeof header->name_text};
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        size_t width = sizeof header->name_text[0];
+        g_snprintf(header->name_text[i + 1], width, ".debug_%s", section_names[i]);
+        header->sections[i] = (Elf64_Shdr){.sh_name = (i + 1) * width,
+                                           .sh_type = SHT_PROGBITS,
+                                           .sh_offset = sections[i].offset,
+                                           .sh_size = sections[i].size};
+    }
+}
+
+/* Huge pages save thousands of faults, which would cost as much as the inflating. */
+static uint8_t *map_memory(struct debug_image *image, size_t size)
+{
+    size_t padded = size + 2 * (size_t)HUGE_PAGE;
+    uint8_t *memory = mmap(NULL, padded, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    image->memory = memory;
+    image->size = padded;
+    uint8_t *aligned = memory + -(uintptr_t)memory % HUGE_PAGE;
+    madvise(aligned, (size + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return aligned;
+}
+
+static Elf *build_image(struct debug_image *image, Elf *file, struct unpacking *work)
+{
+    size_t size = sizeof(struct image_header);
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        work->sections[i].offset = size;
+        size += work->sections[i].size;
+    }
+    work->memory = map_memory(image, size);
+    if (!work->memory || !unpack_all(work, size))
+        return NULL;
+    write_header((struct image_header *)work->memory, file, work->sections);
+    image->elf = elf_memory((char *)work->memory, size);
+    return image->elf;
+}
+
+bool debug_image_init(struct debug_image *image, Elf *file)
+{
+    *image = (struct debug_image){0};
+    struct unpacking work = {0};
+    bool usable_as_it_is = true;
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        Elf_Scn *source = elf_debug_section(file, section_names[i]);
+        if (source && !describe_section(source, &work.sections[i]))
+            return false;
+        /* libdw refuses a dwz file of nothing but strings, unless it is given a blank table. */
+        bool blank = !source && strcmp(section_names[i], "line") == 0;
+        if (blank)
+            work.sections[i].size = sizeof(uint32_t);
+        if (blank || work.sections[i].packing != PACKING_NONE)
+            usable_as_it_is = false;
+    }
+    Elf *elf = usable_as_it_is ? file : build_image(image, file, &work);
+    image->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (!image->dwarf)
+        debug_image_deinit(image);
+    return image->dwarf != NULL;
+}
+
+void debug_image_deinit(struct debug_image *image)
+{
+    dwarf_end(image->dwarf);
+    elf_end(image->elf);
+    if (image->memory)
+        munmap(image->memory, image->size);
+    *image = (struct debug_image){0};
+}

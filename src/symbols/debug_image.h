@@ -1,0 +1,24 @@
+/* Gives libdw a file's debug sections, uncompressed.
+ *
+ * Left to itself, libdw inflates every section, one after another, with zlib, and older versions
+ * cannot read zstd. Here only the sections that locate code are inflated, side by side, into a
+ * small ELF image in memory. A file with nothing compressed is used as it is.
+ */
+#ifndef SYMBOLS_DEBUG_IMAGE_H
+#define SYMBOLS_DEBUG_IMAGE_H
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+struct debug_image {
+    Dwarf *dwarf;
+    Elf *elf; /* Of `memory`; both are NULL if the file is used as it is. */
+    void *memory;
+    size_t size;
+};
+
+/* Fails if a section is damaged. `file` must outlive the image. */
+bool debug_image_init(struct debug_image *image, Elf *file);
+void debug_image_deinit(struct debug_image *image);
+
+#endif

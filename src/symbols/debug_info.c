@@ -1,0 +1,188 @@
+#include "symbols/debug_info.h"
+
+#include "symbols/debug_image.h"
+#include "symbols/elf_file.h"
+#include "symbols/function_names.h"
+#include "symbols/line_table.h"
+
+#include <dwarf.h>
+
+struct unit {
+    struct line_table lines;
+    struct scope_tree scopes;
+};
+
+struct debug_info {
+    struct debug_image image, shared;
+    struct symbol_table *symbols;
+    struct line_sections sections;
+    struct function_names names;
+    struct range_table unit_ranges; /* To the offset of a unit's entry. */
+    bool has_all_ranges;
+    GHashTable *units; /* By that offset. */
+};
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* Gives UINT64_MAX, which is no valid offset or index, if there is none. */
+static uint64_t number_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : UINT64_MAX;
+}
+
+/* With -gsplit-dwarf, a unit keeps only its lines, and its functions are in a .dwo file. */
+static Dwarf_Die unit_with_functions(Dwarf_Die *unit, const char *folder)
+{
+    const char *name = text_attribute(unit, DW_AT_dwo_name);
+    if (!name)
+        name = text_attribute(unit, DW_AT_GNU_dwo_name);
+    if (!name)
+        return *unit;
+    g_autofree char *path = g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL);
+    Dwarf_Die split = {0};
+    /* libdw checks the file's id, but would wait on a FIFO. */
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    return split.addr ? split : *unit;
+}
+
+static struct unit *unit_create(struct debug_info *info, Dwarf_Die *die)
+{
+    struct unit *unit = g_new(struct unit, 1);
+    const char *folder = text_attribute(die, DW_AT_comp_dir);
+    line_table_init(&unit->lines, &info->sections, number_attribute(die, DW_AT_stmt_list), folder);
+    Dwarf_Die functions = unit_with_functions(die, folder);
+    scope_tree_init(&unit->scopes, &functions, info->symbols, info->sections.code_start);
+    return unit;
+}
+
+static void unit_destroy(void *data)
+{
+    struct unit *unit = data;
+    line_table_deinit(&unit->lines);
+    scope_tree_deinit(&unit->scopes);
+    g_free(unit);
+}
+
+static void add_listed_ranges(struct debug_info *info)
+{
+    Dwarf_Aranges *list = NULL;
+    size_t count = 0;
+    if (dwarf_getaranges(info->image.dwarf, &list, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start = 0;
+        Dwarf_Word size = 0;
+        Dwarf_Off unit = 0;
+        if (dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &size, &unit) == 0 &&
+            start >= info->sections.code_start)
+            range_table_add(&info->unit_ranges, start, start + size, unit);
+    }
+}
+
+static void add_all_ranges(struct debug_info *info)
+{
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(info->image.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr)
+            die_add_ranges(&die, info->sections.code_start, &info->unit_ranges,
+                           dwarf_dieoffset(&die));
+    info->has_all_ranges = true;
+}
+
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+    /* .debug_aranges is quicker to read, but clang's units are not in it. */
+    if (!info->has_all_ranges && !range_table_find(&info->unit_ranges, address))
+        add_all_ranges(info);
+    const struct range *range = range_table_find(&info->unit_ranges, address);
+    if (!range)
+        return NULL;
+    struct unit *unit = g_hash_table_lookup(info->units, GSIZE_TO_POINTER(range->value));
+    Dwarf_Die die;
+    if (!unit && dwarf_offdie(info->image.dwarf, range->value, &die)) {
+        unit = unit_create(info, &die);
+        g_hash_table_insert(info->units, GSIZE_TO_POINTER(range->value), unit);
+    }
+    return unit;
+}
+
+static struct reader section_reader(Dwarf *dwarf, const char *name)
+{
+    const Elf_Data *data = elf_rawdata(elf_debug_section(dwarf_getelf(dwarf), name), NULL);
+    if (!data || !data->d_buf)
+        return (struct reader){.failed = true};
+    return (struct reader){.bytes = data->d_buf, .size = data->d_size};
+}
+
+struct debug_info *debug_info_create(Elf *file, Elf *shared, struct symbol_table *symbols)
+{
+    struct debug_info *info = g_new0(struct debug_info, 1);
+    if (!debug_image_init(&info->image, file) ||
+        (shared && !debug_image_init(&info->shared, shared))) {
+        debug_info_destroy(info);
+        return NULL;
+    }
+    Dwarf *dwarf = info->image.dwarf;
+    if (shared)
+        dwarf_setalt(dwarf, info->shared.dwarf);
+    info->symbols = symbols;
+    info->sections = (struct line_sections){.lines = section_reader(dwarf, "line"),
+                                            .strings = section_reader(dwarf, "str"),
+                                            .line_strings = section_reader(dwarf, "line_str"),
+                                            .code_start = elf_code_start(file),
+                                            .paths = g_string_chunk_new(1 << 12)};
+    function_names_init(&info->names);
+    info->units = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
+    add_listed_ranges(info);
+    return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+    if (!info)
+        return;
+    g_clear_pointer(&info->units, g_hash_table_unref);
+    g_clear_pointer(&info->sections.paths, g_string_chunk_free);
+    range_table_deinit(&info->unit_ranges);
+    function_names_deinit(&info->names);
+    debug_image_deinit(&info->image);
+    debug_image_deinit(&info->shared);
+    g_free(info);
+}
+
+static struct location call_site(struct unit *unit, Dwarf_Die *inlined)
+{
+    uint64_t file = number_attribute(inlined, DW_AT_call_file);
+    uint64_t line = number_attribute(inlined, DW_AT_call_line);
+    return (struct location){.file = line_header_path(&unit->lines.header, file),
+                             .line = line == UINT64_MAX ? 0 : line};
+}
+
+void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locations)
+{
+    struct unit *unit = unit_at(info, address);
+    if (!unit)
+        return;
+    struct location location = line_table_find(&unit->lines, address);
+    struct scope *path[MAX_DIE_DEPTH];
+    size_t depth = scope_tree_find(&unit->scopes, address, path);
+    if (depth == 0)
+        g_array_append_val(locations, location);
+    while (depth-- > 0) {
+        struct scope *scope = path[depth];
+        if (!scope->name)
+            scope->name = function_names_get(&info->names, &unit->scopes, &scope->die);
+        location.function = scope->name;
+        g_array_append_val(locations, location);
+        if (depth > 0)
+            location = call_site(unit, &scope->die);
+    }
+}

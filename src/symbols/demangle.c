@@ -1,0 +1,74 @@
+#include "symbols/demangle.h"
+
+#define HAVE_DECL_BASENAME 1 /* Or libiberty declares a basename() of its own. */
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+/* The demangler's stack grows with the symbol, and its output can grow exponentially. */
+enum { MAX_MANGLED = 16 << 10, MAX_DEMANGLED = 64 << 10 };
+
+struct output {
+    GString *name;
+    jmp_buf too_long;
+};
+
+bool symbol_is_mangled(const char *symbol)
+{
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+static bool is_clone_suffix(const char *word)
+{
+    static const char *const words[] = {
+        "cold",  "part",   "isra",        "constprop", "llvm",    "lto_priv", "localalias",
+        "clone", "__uniq", "specialized", "argelim",   "argprom", "__part",   NULL};
+    return word[strspn(word, "0123456789")] == '\0' || g_strv_contains(words, word);
+}
+
+static void remove_suffixes(char *symbol)
+{
+    symbol[strcspn(symbol, "@")] = '\0';
+    for (char *dot; (dot = strrchr(symbol, '.')) && dot > symbol && is_clone_suffix(dot + 1);)
+        *dot = '\0';
+}
+
+static void append(const char *text, size_t size, void *data)
+{
+    struct output *output = data;
+    if (output->name->len + size > MAX_DEMANGLED)
+        longjmp(output->too_long, 1); /* The callback has no other way to stop it. */
+    g_string_append_len(output->name, text, (gssize)size);
+}
+
+static bool demangle_cxx(const char *symbol, struct output *output)
+{
+    /* In C++ a dot can only start a suffix, which would be shown as "[clone ...]". */
+    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, "."));
+    if (setjmp(output->too_long))
+        return false;
+    g_string_truncate(output->name, 0);
+    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+    return cplus_demangle_v3_callback(bare, options, append, output);
+}
+
+static bool demangle_rust(const char *symbol, struct output *output)
+{
+    if (symbol[1] == 'Z' && !strstr(symbol, "17h"))
+        return false;
+    if (setjmp(output->too_long))
+        return false;
+    g_string_truncate(output->name, 0);
+    return rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output);
+}
+
+void symbol_demangle(const char *symbol, GString *name)
+{
+    g_autofree char *bare = g_strdup(symbol);
+    remove_suffixes(bare);
+    struct output output = {.name = name};
+    /* Rust goes first, since its older symbols are valid C++ too. */
+    if (!symbol_is_mangled(bare) || strlen(bare) > MAX_MANGLED ||
+        !(demangle_rust(bare, &output) || demangle_cxx(bare, &output)))
+        g_string_assign(name, bare);
+}

@@ -1,0 +1,110 @@
+#include "symbols/elf_file.h"
+
+#include "base/cleanup.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int regular_file_open(const char *path)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+char *build_id_to_text(const uint8_t *bytes, size_t size)
+{
+    GString *text = g_string_sized_new(2 * size);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, FALSE);
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+    CLEANUP(fd_close) int fd = regular_file_open(path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    const Elf64_Ehdr *header = elf64_getehdr(elf);
+    if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB || elf_cntl(elf, ELF_C_FDREAD) != 0) {
+        elf_end(elf);
+        return NULL;
+    }
+    const void *id = NULL;
+    ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+    struct elf_file *file = g_rc_box_new(struct elf_file);
+    *file = (struct elf_file){
+        .elf = elf,
+        .path = g_strdup(path),
+        .build_id = id_size > 0 ? build_id_to_text(id, id_size) : NULL,
+        .modified_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec,
+    };
+    return file;
+}
+
+struct elf_file *elf_file_ref(struct elf_file *file)
+{
+    return g_rc_box_acquire(file);
+}
+
+static void elf_file_deinit(void *data)
+{
+    struct elf_file *file = data;
+    elf_end(file->elf);
+    g_free(file->path);
+    g_free(file->build_id);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (file)
+        g_rc_box_release_full(file, elf_file_deinit);
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        if (header && header->sh_type != SHT_NOBITS && header->sh_size > 0 &&
+            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        if (header && header->sh_type == type)
+            return section;
+    }
+    return NULL;
+}
+
+Elf_Scn *elf_debug_section(Elf *elf, const char *name)
+{
+    g_autofree char *usual = g_strconcat(".debug_", name, NULL);
+    g_autofree char *older = g_strconcat(".zdebug_", name, NULL);
+    Elf_Scn *section = elf_section_named(elf, usual);
+    return section ? section : elf_section_named(elf, older);
+}
+
+uint64_t elf_code_start(Elf *elf)
+{
+    uint64_t start = UINT64_MAX;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        if (header && (header->sh_flags & SHF_EXECINSTR))
+            start = MIN(start, header->sh_addr);
+    }
+    return start;
+}

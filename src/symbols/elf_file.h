@@ -1,0 +1,43 @@
+/* Opens ELF files that may be anything, and reads what identifies them. */
+#ifndef SYMBOLS_ELF_FILE_H
+#define SYMBOLS_ELF_FILE_H
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdint.h>
+
+struct elf_file {
+    Elf *elf;
+    char *path;
+    char *build_id; /* Lower-case hexadecimal, or NULL. */
+    uint64_t modified_ns;
+};
+
+/* Returns a descriptor, or -1 unless the file is regular: opening a FIFO or a device may block. */
+int regular_file_open(const char *path);
+
+/* Returns NULL unless it is a regular, 64-bit, little-endian ELF file. Holds no descriptor. */
+struct elf_file *elf_file_open(const char *path);
+struct elf_file *elf_file_ref(struct elf_file *file);
+/* Drops one reference. Accepts NULL. */
+void elf_file_close(struct elf_file *file);
+
+static inline void elf_file_release(struct elf_file **file)
+{
+    elf_file_close(*file);
+}
+
+/* A section that has contents in the file, or NULL. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
+Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);
+
+/* ".debug_NAME", or the older ".zdebug_NAME". */
+Elf_Scn *elf_debug_section(Elf *elf, const char *name);
+
+/* Where the first executable section starts. */
+uint64_t elf_code_start(Elf *elf);
+
+/* The caller frees the text. */
+char *build_id_to_text(const uint8_t *bytes, size_t size);
+
+#endif

@@ -1,0 +1,27 @@
+/* Finds the files that describe a module, and takes only those of the very same build.
+ *
+ * It reads nothing but headers, except for the checksum of a debug link with no build id.
+ * docs/symbols.md lists the places.
+ */
+#ifndef SYMBOLS_FILE_SEARCH_H
+#define SYMBOLS_FILE_SEARCH_H
+
+#include "symbols/elf_file.h"
+#include "symbols/symbolizer.h"
+
+/* Any of the files may be NULL. */
+struct module_files {
+    struct elf_file *names;          /* The one with the best symbol table. */
+    enum module_symbols names_level; /* What is known without `debug`. */
+    struct elf_file *debug;
+    struct elf_file *shared; /* What dwz moved out of `debug`. */
+};
+
+void module_files_init(struct module_files *files, const struct module *module,
+                       const struct symbolizer_options *options);
+void module_files_deinit(struct module_files *files);
+
+/* Where the user's options say that a copy of `path` may be. The caller frees the array. */
+GPtrArray *file_search_copies(const char *path, const struct symbolizer_options *options);
+
+#endif

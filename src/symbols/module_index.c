@@ -1,0 +1,90 @@
+#include "symbols/module_index.h"
+
+#include "symbols/debug_info.h"
+#include "symbols/file_search.h"
+#include "symbols/symbol_table.h"
+
+struct module_index {
+    struct module_files files;
+    struct symbol_table *symbols; /* NULL until the files are read. */
+    struct debug_info *debug;
+    GHashTable *answers; /* From an address to an index of `ends`. */
+    GArray *ends;        /* An answer's locations start where those of the one before end. */
+    GArray *locations;
+};
+
+struct module_index *module_index_create(const struct module *module,
+                                         const struct symbolizer_options *options)
+{
+    struct module_index *index = g_new0(struct module_index, 1);
+    module_files_init(&index->files, module, options);
+    index->answers = g_hash_table_new(NULL, NULL);
+    index->ends = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    index->locations = g_array_sized_new(FALSE, FALSE, sizeof(struct location), 1);
+    return index;
+}
+
+void module_index_destroy(struct module_index *index)
+{
+    if (!index)
+        return;
+    debug_info_destroy(index->debug);
+    symbol_table_destroy(index->symbols);
+    module_files_deinit(&index->files);
+    g_hash_table_unref(index->answers);
+    g_array_unref(index->ends);
+    g_array_unref(index->locations);
+    g_free(index);
+}
+
+static void read_files(struct module_index *index)
+{
+    const struct module_files *files = &index->files;
+    if (index->symbols)
+        return;
+    index->symbols = symbol_table_create(files->names ? files->names->elf : NULL);
+    if (files->debug)
+        index->debug = debug_info_create(files->debug->elf,
+                                         files->shared ? files->shared->elf : NULL, index->symbols);
+}
+
+enum module_symbols module_index_level(struct module_index *index)
+{
+    if (index->files.debug)
+        read_files(index); /* It may prove to be damaged. */
+    return index->debug ? SYMBOLS_LINES : index->files.names_level;
+}
+
+static void append_locations(struct module_index *index, uint64_t address)
+{
+    read_files(index);
+    GArray *locations = index->locations;
+    uint32_t first = locations->len;
+    if (index->debug)
+        debug_info_locate(index->debug, address, locations);
+    if (locations->len == first)
+        g_array_append_val(locations, (struct location){0});
+    struct location *outermost = &g_array_index(locations, struct location, locations->len - 1);
+    if (!outermost->function)
+        outermost->function =
+            symbol_table_demangle(index->symbols, symbol_table_function(index->symbols, address));
+    if (!outermost->function && !outermost->file)
+        g_array_set_size(locations, locations->len - 1);
+}
+
+const struct location *module_index_find(struct module_index *index, uint64_t return_address,
+                                         uint32_t *count)
+{
+    void *key = GSIZE_TO_POINTER(return_address);
+    uint32_t answer = GPOINTER_TO_UINT(g_hash_table_lookup(index->answers, key));
+    if (!answer) {
+        /* After a call that does not return, the next byte may be another function's. */
+        append_locations(index, return_address - 1);
+        answer = index->ends->len;
+        g_array_append_val(index->ends, index->locations->len);
+        g_hash_table_insert(index->answers, key, GUINT_TO_POINTER(answer));
+    }
+    uint32_t first = g_array_index(index->ends, uint32_t, answer - 1);
+    *count = g_array_index(index->ends, uint32_t, answer) - first;
+    return &g_array_index(index->locations, struct location, first);
+}

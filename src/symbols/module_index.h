@@ -1,0 +1,21 @@
+/* All that is known of one module's addresses. Each is looked up once, and remembered. */
+#ifndef SYMBOLS_MODULE_INDEX_H
+#define SYMBOLS_MODULE_INDEX_H
+
+#include "symbols/symbolizer.h"
+
+struct module_index;
+
+/* Only finds the files, which is cheap. Keeps no pointer to its arguments. */
+struct module_index *module_index_create(const struct module *module,
+                                         const struct symbolizer_options *options);
+void module_index_destroy(struct module_index *index);
+
+enum module_symbols module_index_level(struct module_index *index);
+
+/* Returns `count` locations, innermost first, that last until the next call. Their texts last as
+ * long as the index. */
+const struct location *module_index_find(struct module_index *index, uint64_t return_address,
+                                         uint32_t *count);
+
+#endif

@@ -1,0 +1,101 @@
+#include "symbols/symbol_table.h"
+
+#include "symbols/demangle.h"
+#include "symbols/elf_file.h"
+#include "symbols/range_table.h"
+
+#include <string.h>
+
+struct symbol_table {
+    Elf *elf;
+    size_t string_section;
+    struct range_table functions; /* To an offset in the string section. */
+    GHashTable *demangled;
+    GStringChunk *names;
+    GString *scratch;
+};
+
+static bool is_function(const Elf64_Sym *symbol)
+{
+    int type = ELF64_ST_TYPE(symbol->st_info);
+    /* Assembly often leaves the type out. */
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS && symbol->st_name != 0 &&
+           (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+static void read_symbols(struct symbol_table *table)
+{
+    Elf_Scn *section = elf_section_of_type(table->elf, SHT_SYMTAB);
+    if (!section)
+        section = elf_section_of_type(table->elf, SHT_DYNSYM);
+    const Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !data->d_buf || data->d_type != ELF_T_SYM)
+        return;
+    table->string_section = elf64_getshdr(section)->sh_link;
+    const Elf64_Sym *symbols = data->d_buf;
+    for (size_t i = 0; i < data->d_size / sizeof *symbols; i++)
+        if (is_function(&symbols[i]))
+            range_table_add(&table->functions, symbols[i].st_value,
+                            symbols[i].st_value + symbols[i].st_size, symbols[i].st_name);
+}
+
+struct symbol_table *symbol_table_create(Elf *elf)
+{
+    struct symbol_table *table = g_new(struct symbol_table, 1);
+    *table = (struct symbol_table){.elf = elf,
+                                   .demangled = g_hash_table_new(NULL, NULL),
+                                   .names = g_string_chunk_new(1 << 16),
+                                   .scratch = g_string_new(NULL)};
+    if (elf)
+        read_symbols(table);
+    return table;
+}
+
+void symbol_table_destroy(struct symbol_table *table)
+{
+    if (!table)
+        return;
+    range_table_deinit(&table->functions);
+    g_hash_table_unref(table->demangled);
+    g_string_chunk_free(table->names);
+    g_string_free(table->scratch, TRUE);
+    g_free(table);
+}
+
+/* Internal aliases have more underscores in front, or else are longer: fopen64, cfree, f.cold. */
+const char *symbol_better_known(const char *first, const char *second)
+{
+    if (!first || !second)
+        return first ? first : second;
+    size_t a = strspn(first, "_"), b = strspn(second, "_");
+    if (a == b) {
+        a = strcspn(first, "@");
+        b = strcspn(second, "@");
+    }
+    if (a == b)
+        return strcmp(first, second) <= 0 ? first : second;
+    return a < b ? first : second;
+}
+
+const char *symbol_table_function(struct symbol_table *table, uint64_t address)
+{
+    const char *best = NULL;
+    for (const struct range *alias = range_table_find(&table->functions, address); alias;
+         alias = range_table_next(&table->functions, alias, address))
+        best =
+            symbol_better_known(best, elf_strptr(table->elf, table->string_section, alias->value));
+    return best;
+}
+
+const char *symbol_table_demangle(struct symbol_table *table, const char *symbol)
+{
+    if (!symbol)
+        return NULL;
+    char *name = g_hash_table_lookup(table->demangled, symbol);
+    if (!name) {
+        symbol_demangle(symbol, table->scratch);
+        name = g_string_chunk_insert(table->names, table->scratch->str);
+        g_hash_table_insert(table->demangled, (char *)symbol, name);
+    }
+    return *name ? name : NULL;
+}
