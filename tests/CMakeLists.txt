@@ -1,3 +1,4 @@
+# The label "tool" marks the tests that are worth running again under the sanitizers.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 if(HEAPLEDGER_TOOL)
@@ -13,6 +14,7 @@ if(HEAPLEDGER_TOOL)
         target_link_libraries(${name} PRIVATE hl_cli PkgConfig::CMOCKA)
         target_compile_definitions(${name} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
         add_test(NAME unit.${name} COMMAND ${name})
+        set_tests_properties(unit.${name} PROPERTIES LABELS tool TIMEOUT 400)
     endforeach()
 
     file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
@@ -22,5 +24,12 @@ if(HEAPLEDGER_TOOL)
                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
         set_tests_properties(e2e.${name} PROPERTIES
             ENVIRONMENT HEAPLEDGER_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 400)
+        if(NOT name MATCHES "^test_recorder_")
+            set_tests_properties(e2e.${name} PROPERTIES LABELS tool)
+        endif()
     endforeach()
+endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/recorder/CMakeLists.txt)
+    add_subdirectory(recorder)
 endif()

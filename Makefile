@@ -1,0 +1,63 @@
+# Short names for the usual jobs. Each installs the packages that it lacks, then calls CMake.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+SECONDS = 10
+# SETUP=no neither looks for packages nor installs them.
+SETUP = yes
+
+need = $(if $(filter no,$(SETUP)),@:,@scripts/need-packages $(1))
+configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
+compile = @MAKEFLAGS= cmake --build $(1) --parallel $(JOBS) $(2)
+run_tests = cd $(1) && MAKEFLAGS= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
+SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined
+
+.PHONY: all test demo bench lint format sanitize fuzz clean
+.NOTPARALLEL:
+export GNUMAKEFLAGS = --no-print-directory
+
+all:
+	$(call need,build)
+	$(call configure,$(BUILD),-DBUILD_TESTING=OFF)
+	$(call compile,$(BUILD))
+
+test:
+	$(call need,build test)
+	$(call configure,$(BUILD),-DBUILD_TESTING=ON)
+	$(call compile,$(BUILD))
+	$(call run_tests,$(BUILD))
+
+demo: all
+	$(BUILD)/bin/heapledger run -o $(BUILD)/demo.heap -- $(BUILD)/examples/indexer src tests docs
+	$(BUILD)/bin/heapledger report $(BUILD)/demo.heap --metric live
+
+bench: all
+	$(call need,bench)
+	python3 -B bench/run.py --build $(BUILD) $(BENCH)
+
+lint:
+	$(call need,build test format lint)
+	$(call configure,$(BUILD)/lint,$(CLANG) -DHEAPLEDGER_FUZZ=ON)
+	python3 scripts/lint.py --build $(BUILD)/lint --jobs $(JOBS) $(FILES)
+
+format:
+	$(call need,format)
+	python3 scripts/lint.py --format $(FILES)
+
+# A finding gets an exit status that no test expects.
+sanitize: export ASAN_OPTIONS = exitcode=99
+sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
+sanitize:
+	$(call need,build test)
+	$(call configure,$(BUILD)/sanitize,$(SANITIZED))
+	$(call compile,$(BUILD)/sanitize)
+	$(call run_tests,$(BUILD)/sanitize) --label-regex tool
+
+fuzz: all
+	$(call need,fuzz)
+	$(call configure,$(BUILD)/fuzz,$(SANITIZED) -DBUILD_TESTING=OFF -DHEAPLEDGER_FUZZ=ON)
+	$(call compile,$(BUILD)/fuzz,--target fuzzers)
+	scripts/fuzz $(BUILD) $(SECONDS) $(JOBS) $(TARGETS)
+
+clean:
+	rm -rf $(BUILD)

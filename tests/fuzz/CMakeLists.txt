@@ -1,0 +1,23 @@
+# One libFuzzer program for each fuzz_*.c. scripts/fuzz runs them.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(recorder ${PROJECT_SOURCE_DIR}/src/recorder)
+
+target_compile_options(hl_base PUBLIC -fsanitize=fuzzer-no-link)
+target_link_options(hl_base PUBLIC -fsanitize=fuzzer-no-link)
+add_custom_target(fuzzers)
+
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE hl_formats)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+endforeach()
+
+# The recorder is never sanitized, so its CFI compiler is built again here.
+if(TARGET fuzz_cfi)
+    file(GLOB cfi_sources CONFIGURE_DEPENDS ${recorder}/unwind/cfi*.c)
+    target_sources(fuzz_cfi PRIVATE ${cfi_sources} ${recorder}/unwind/rule.c)
+    target_include_directories(fuzz_cfi PRIVATE ${recorder}/arch/${CMAKE_SYSTEM_PROCESSOR})
+endif()
