@@ -1,0 +1,104 @@
+"""Runs commands under each profiler, and measures them."""
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Dict, List, Sequence
+
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
+Command = List[str]
+
+
+class Tool(Enum):
+    NONE = "untraced"
+    HEAPLEDGER = "heapledger"
+    HEAPTRACK = "heaptrack"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    resident_bytes: int
+    output: str
+
+
+@dataclass(frozen=True)
+class Bench:
+    heapledger: Path
+    scratch: Path
+    rounds: int
+    scale: float
+
+    @property
+    def recording(self) -> Path:
+        return self.scratch / "out/bench.heap"
+
+    def scaled(self, amount: int) -> int:
+        return max(1, round(amount * self.scale))
+
+    def program(self, name: str) -> str:
+        """Builds workloads/NAME.c, as a distribution would."""
+        target = self.scratch / name
+        if not target.exists():
+            subprocess.run(["cc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread",
+                            WORKLOADS / f"{name}.c", "-o", target], check=True)
+        return str(target)
+
+    def under(self, tool: Tool, command: Command) -> Command:
+        """The command that profiles `command` into an emptied folder."""
+        folder = self.recording.parent
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        if tool is Tool.HEAPLEDGER:
+            return [str(self.heapledger), "run", "-o", str(self.recording), "--", *command]
+        if tool is Tool.HEAPTRACK:
+            return ["heaptrack", "-o", str(folder / "bench"), *command]
+        return command
+
+    def recorded_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.recording.parent.iterdir())
+
+    def run(self, command: Command) -> Run:
+        """Times the whole command, which must succeed."""
+        with open(self.scratch / "stdout", "w+") as out, open(self.scratch / "stderr", "w+") as err:
+            start = time.perf_counter()
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
+            process.returncode = os.waitstatus_to_exitcode(status)
+            out.seek(0)
+            err.seek(0)
+            if process.returncode:
+                sys.exit(f"{' '.join(command)} ended with {process.returncode}:\n{err.read()}")
+            return Run(seconds, usage.ru_maxrss * 1024, out.read())
+
+    def best_seconds(self, command: Command, tools: Sequence[Tool]) -> Dict[Tool, float]:
+        """The tools take turns, so that a busy moment does not count against one alone."""
+        expected = self.run(command).output
+        times: Dict[Tool, List[float]] = {tool: [] for tool in tools}
+        for _ in range(self.rounds):
+            for tool in tools:
+                run = self.run(self.under(tool, command))
+                # heaptrack adds lines of its own.
+                if expected not in run.output:
+                    sys.exit(f"{command[0]} printed something else under {tool.value}")
+                times[tool].append(run.seconds)
+        return {tool: min(seconds) for tool, seconds in times.items()}
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Markdown, with the first column on the left and the figures on the right."""
+    widths = [max(4, *map(len, column)) for column in zip(header, *rows)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    print(f"\n### {title}\n")
+    for row in (header, rule, *rows):
+        cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def size_text(size: float) -> str:
+    return f"{size / 2**20:,.1f} MiB" if abs(size) >= 2**20 else f"{size / 2**10:,.1f} KiB"
