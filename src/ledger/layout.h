@@ -160,6 +160,8 @@ struct ledger_thread_name {
     X(NEW_ARRAY, "operator new[]")                                                                 \
     X(EXTENSION, "allocator extension")                                                            \
     X(MMAP, "mmap")                                                                                \
+    X(MMAP_FILE, "mmap of a file")                                                                 \
+    X(MMAP_RESERVE, "mmap without access")                                                         \
     X(MREMAP, "mremap")                                                                            \
     X(BRK, "brk")
 

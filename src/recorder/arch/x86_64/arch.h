@@ -1,0 +1,67 @@
+/* What the recorder needs to know of the CPU: x86-64. */
+#ifndef RECORDER_ARCH_H
+#define RECORDER_ARCH_H
+
+#include "recorder/compiler.h"
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Registers have their DWARF numbers. */
+enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_REGISTERS = 17 };
+
+/* Whether the saved frame pointer and return address are a frame's topmost words. */
+#define ARCH_FRAME_RECORD_ON_TOP true
+
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline uintptr_t arch_strip_return_address(uintptr_t address)
+{
+    return address;
+}
+
+/* Stores the callee-saved registers and sp, and returns the pc at which they held. */
+static ALWAYS_INLINE uintptr_t arch_capture_registers(uintptr_t registers[ARCH_REGISTERS])
+{
+    uintptr_t pc;
+    __asm__ volatile("mov %%rbx, 24(%1); mov %%rbp, 48(%1); mov %%rsp, 56(%1)\n"
+                     "mov %%r12, 96(%1); mov %%r13, 104(%1)\n"
+                     "mov %%r14, 112(%1); mov %%r15, 120(%1)\n"
+                     "1: lea 1b(%%rip), %0"
+                     : "=a"(pc)
+                     : "D"(registers)
+                     : "memory");
+    return pc;
+}
+
+/* A signal trampoline that must be known by its code; here glibc's has CFI. */
+enum { ARCH_SIGNAL_REGISTERS_OFFSET = 0, ARCH_SIGNAL_CODE_SIZE = 0 };
+
+static inline bool arch_is_signal_code(const void *code)
+{
+    (void)code;
+    return false;
+}
+
+static inline bool arch_relocation_holds_address(uint32_t type)
+{
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
+
+static inline void arch_pause(void)
+{
+    __builtin_ia32_pause();
+}
+
+#endif

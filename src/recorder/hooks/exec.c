@@ -1,0 +1,205 @@
+/* The ways to start a program. Each hands the recorder on, even through an emptied environment.
+ *
+ * They may run in a vfork child, so they change nothing in the process and work on the stack.
+ */
+#include "recorder/environment.h"
+#include "recorder/hooks/next.h"
+#include "recorder/launches.h"
+#include "recorder/memory.h"
+#include "recorder/os.h"
+
+#include <alloca.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { MOST_STACK_BYTES = 4096 };
+
+enum way { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, AT_DIRECTORY, SPAWN_BY_PATH, SPAWN_BY_SEARCH };
+
+struct request {
+    enum way way;
+    const char *path;
+    char *const *arguments, *const *environment;
+    int fd, flags;
+    pid_t *child;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+static int forward(const struct request *request, char *const *environment, pid_t *child)
+{
+    char *const *arguments = request->arguments;
+    switch (request->way) {
+    case BY_PATH:
+        return next.execve(request->path, arguments, environment);
+    case BY_SEARCH:
+        return next.execvpe(request->path, arguments, environment);
+    case BY_DESCRIPTOR:
+        return next.fexecve(request->fd, arguments, environment);
+    case AT_DIRECTORY:
+        return (int)syscall(SYS_execveat, request->fd, request->path, arguments, environment,
+                            request->flags);
+    default:
+        return (request->way == SPAWN_BY_PATH ? next.posix_spawn : next.posix_spawnp)(
+            child, request->path, request->actions, request->attributes, arguments, environment);
+    }
+}
+
+static bool is_wanted(const struct ledger_header *ledger, bool as_child)
+{
+    return !(ledger->options & LEDGER_OPTION_NO_CHILDREN) ||
+           (!as_child && ledger->first_pid == os_call(getpid));
+}
+
+static const char *program_name(const struct request *request)
+{
+    if (os_readable((uintptr_t)request->path) && *request->path)
+        return request->path;
+    return request->arguments && request->arguments[0] ? request->arguments[0] : "";
+}
+
+static int start_program(struct request request)
+{
+    struct ledger_header *ledger = startup();
+    if (!ledger || environment_is_foreign(request.environment))
+        return forward(&request, request.environment, request.child);
+
+    bool as_child = request.way >= SPAWN_BY_PATH;
+    bool wanted = is_wanted(ledger, as_child);
+    /* The loader would complain on the program's standard error of a file it cannot open. */
+    bool recorded = wanted && environment_can_preload();
+    size_t size = environment_rewrite_size(request.environment, recorded);
+    void *mapped = size > MOST_STACK_BYTES ? memory_create(size) : NULL;
+    void *memory = size && size <= MOST_STACK_BYTES ? alloca(size) : mapped;
+    char *const *environment =
+        memory ? environment_rewrite(request.environment, recorded, memory, size)
+               : request.environment;
+
+    struct launch launch = {0};
+    if (wanted)
+        launch = launches_announce(ledger, program_name(&request), as_child);
+    pid_t child = 0;
+    int result = forward(&request, environment, &child);
+    if (as_child && result == 0) {
+        launches_started(launch, child);
+        if (request.child)
+            *request.child = child;
+    } else {
+        launches_failed(launch);
+    }
+    memory_destroy(mapped, size);
+    return result;
+}
+
+static int execute(enum way way, const char *path, char *const *arguments, char *const *environment)
+{
+    return start_program((struct request){way, path, arguments, .environment = environment});
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return execute(BY_PATH, path, arguments, environment);
+}
+
+EXPORT int execv(const char *path, char *const arguments[])
+{
+    return execute(BY_PATH, path, arguments, environ);
+}
+
+EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
+{
+    return execute(BY_SEARCH, name, arguments, environment);
+}
+
+EXPORT int execvp(const char *name, char *const arguments[])
+{
+    return execute(BY_SEARCH, name, arguments, environ);
+}
+
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    return start_program((struct request){BY_DESCRIPTOR, NULL, arguments, environment, .fd = fd});
+}
+
+EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+                    int flags)
+{
+    return start_program(
+        (struct request){AT_DIRECTORY, path, arguments, environment, fd, .flags = flags});
+}
+
+static int execute_list(enum way way, const char *path, const char *first, va_list rest,
+                        bool ends_in_environment)
+{
+    va_list counting;
+    va_copy(counting, rest);
+    size_t count = 0;
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+
+    char **arguments = alloca((count + 1) * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return execute(way, path, arguments, ends_in_environment ? va_arg(rest, char **) : environ);
+}
+
+#define LIST_FORM(name, way, ends_in_environment)                                                  \
+    EXPORT int name(const char *path, const char *first, ...)                                      \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = execute_list(way, path, first, rest, ends_in_environment);                    \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+LIST_FORM(execl, BY_PATH, false)
+LIST_FORM(execle, BY_PATH, true)
+LIST_FORM(execlp, BY_SEARCH, false)
+
+#define SPAWN_FORM(name, way)                                                                      \
+    EXPORT int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,     \
+                    const posix_spawnattr_t *attributes, char *const arguments[],                  \
+                    char *const environment[])                                                     \
+    {                                                                                              \
+        return start_program((struct request){way, path, arguments, environment, .child = child,   \
+                                              actions, attributes});                               \
+    }
+SPAWN_FORM(posix_spawn, SPAWN_BY_PATH)
+SPAWN_FORM(posix_spawnp, SPAWN_BY_SEARCH)
+
+/* system and popen start their shell inside libc, with the process's own environment. If that has
+ * lost the variables, the shell is told to set them for what it runs. Returns an empty text
+ * otherwise. */
+static struct text with_exports(const char *command)
+{
+    struct ledger_header *ledger = startup();
+    if (!command || !ledger || !is_wanted(ledger, true) || environment_is_foreign(environ))
+        return (struct text){0};
+    size_t size = 4 * environment_rewrite_size(environ, true);
+    char *memory =
+        size && environment_can_preload() ? memory_create(size += strlen(command)) : NULL;
+    if (!memory)
+        return (struct text){0};
+    struct text text = text_in(memory, size);
+    environment_add_exports(environ, &text);
+    text_add(&text, command);
+    return text;
+}
+
+EXPORT int system(const char *command)
+{
+    struct text longer = with_exports(command);
+    int status = next.system(longer.bytes ? longer.bytes : command);
+    memory_destroy(longer.bytes, longer.capacity);
+    return status;
+}
+
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+    struct text longer = with_exports(command);
+    FILE *stream = next.popen(longer.bytes ? longer.bytes : command, mode);
+    memory_destroy(longer.bytes, longer.capacity);
+    return stream;
+}

@@ -1,0 +1,151 @@
+/* The entry points of jemalloc, tcmalloc and mimalloc that do not pass through malloc or free.
+ *
+ * They are redirected and not exported: programs test for these names to learn which allocator
+ * they have. An operator may throw through its hook, so nothing is held across a call.
+ */
+#include "recorder/blocks.h"
+#include "recorder/hooks/extension_list.h"
+#include "recorder/hooks/next.h"
+#include "recorder/hooks/operators.h"
+
+#include <string.h>
+
+/* No entry point has more arguments, and all are integers or pointers. */
+#define PARAMETERS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
+#define ARGUMENTS a, b, c, d, e, f
+#define ARGUMENT(place) ((const uintptr_t[]){1, ARGUMENTS}[place])
+
+typedef void *entry_point(PARAMETERS);
+
+/* What becomes of the old block when NULL comes back. */
+enum resizing { OR_KEEPS, OR_FREES, AS_REALLOC, AND_RETURNS_SIZE };
+
+static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizing how, void *result,
+                                  size_t *size, size_t extra)
+{
+    void *block = result;
+    if (how == AND_RETURNS_SIZE) {
+        size_t usable = (size_t)result;
+        block = usable >= *size ? (void *)old->block : NULL;
+        if (block)
+            *size += usable - *size < extra ? usable - *size : extra;
+    }
+    if (block || how == OR_FREES || (how == AS_REALLOC && *size == 0))
+        blocks_detached_was_freed(old);
+    else
+        blocks_detached_was_kept(old);
+    return block;
+}
+
+#define HOOK(name)                                                                                 \
+    static entry_point *real##name;                                                                \
+    static void *hook##name(PARAMETERS)
+
+#define MAKES_AS(name, size, count, call)                                                          \
+    HOOK(name)                                                                                     \
+    {                                                                                              \
+        blocks_begin_allocation();                                                                 \
+        return blocks_allocated(real##name(ARGUMENTS), ARGUMENT(size) * ARGUMENT(count), call,     \
+                                CALLER);                                                           \
+    }
+#define MAKES(name, size, count) MAKES_AS(name, size, count, LEDGER_CALL_EXTENSION)
+#define NEW(name, call, aligned) MAKES_AS(name, 1, 0, LEDGER_CALL_##call)
+
+#define STORES(name, size)                                                                         \
+    HOOK(name)                                                                                     \
+    {                                                                                              \
+        blocks_begin_allocation();                                                                 \
+        void *error = real##name(ARGUMENTS);                                                       \
+        if ((uint32_t)(uintptr_t)error == 0)                                                       \
+            blocks_allocated(*(void **)a, ARGUMENT(size), LEDGER_CALL_EXTENSION, CALLER);          \
+        return error;                                                                              \
+    }
+
+#define COPIES(name)                                                                               \
+    HOOK(name)                                                                                     \
+    {                                                                                              \
+        blocks_begin_allocation();                                                                 \
+        char *copy = real##name(ARGUMENTS);                                                        \
+        return blocks_allocated(copy, copy ? strlen(copy) + 1 : 0, LEDGER_CALL_EXTENSION, CALLER); \
+    }
+
+#define FREES(name)                                                                                \
+    HOOK(name)                                                                                     \
+    {                                                                                              \
+        blocks_freeing((void *)a);                                                                 \
+        return real##name(ARGUMENTS);                                                              \
+    }
+
+#define RESIZES(name, how, old, size, count)                                                       \
+    HOOK(name)                                                                                     \
+    {                                                                                              \
+        struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
+        void *result = real##name(ARGUMENTS);                                                      \
+        size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
+        void *block = settle(&detached, how, result, &bytes, c);                                   \
+        blocks_allocated(block, bytes, LEDGER_CALL_EXTENSION, CALLER);                             \
+        return result;                                                                             \
+    }
+
+#define STANDARD_ENTRY_POINTS NEW_OPERATORS(NEW) DELETE_OPERATORS(FREES) REPLACED_FUNCTIONS
+
+STANDARD_ENTRY_POINTS JEMALLOC_EXTENSIONS TCMALLOC_EXTENSIONS MIMALLOC_EXTENSIONS
+
+#undef MAKES_AS
+#undef STORES
+#undef COPIES
+#undef FREES
+#undef RESIZES
+#define ROW(name, ...) {#name, hook##name, &real##name},
+#define MAKES_AS ROW
+#define STORES ROW
+#define COPIES ROW
+#define FREES ROW
+#define RESIZES ROW
+
+    struct extension {
+    const char *name;
+    entry_point *hook, **real;
+};
+
+static const struct extension standard[] = {STANDARD_ENTRY_POINTS{0}};
+static const struct extension jemalloc[] = {JEMALLOC_EXTENSIONS{0}};
+static const struct extension tcmalloc[] = {TCMALLOC_EXTENSIONS{0}};
+static const struct extension mimalloc[] = {MIMALLOC_EXTENSIONS{0}};
+
+static void redirect_table(struct redirections *list, const struct extension *table,
+                           const struct link_map *library)
+{
+    for (const struct extension *row = table; row->name; row++) {
+        struct definition definition = dynamic_find_in(row->name, library);
+        if (definition.symbol && !*row->real) {
+            *row->real = dynamic_address(definition);
+            redirections_add(list, definition, row->hook, true);
+        }
+    }
+}
+
+static void redirect_allocator(struct redirections *list, const struct extension *table,
+                               const struct link_map *library)
+{
+    /* Calls within the executable pass through no table that could be changed. */
+    if (!library || library == _r_debug.r_map || library == next.own_malloc)
+        return;
+    shadow_enable_fine_planes();
+    mapping_hooks_ignore(library);
+    redirect_table(list, table, library);
+}
+
+void extensions_redirect(struct redirections *list)
+{
+    redirect_allocator(list, standard, next.allocator);
+    const struct extension *families[] = {jemalloc, tcmalloc, mimalloc};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        redirect_allocator(list, families[i],
+                           dynamic_find(families[i]->name, _r_debug.r_map).module);
+    /* From glibc 2.43 on, libc has sized frees too. */
+    static const struct extension sized_frees[] = {ROW(free_sized) ROW(free_aligned_sized){0}};
+    const struct link_map *libc = dynamic_find(sized_frees->name, _r_debug.r_map).module;
+    if (libc && libc != _r_debug.r_map)
+        redirect_table(list, sized_frees, libc);
+}

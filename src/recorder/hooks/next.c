@@ -1,0 +1,50 @@
+#include "recorder/hooks/next.h"
+
+#include <string.h>
+
+struct next next;
+
+struct exported_hook {
+    const char *name;
+    void *hook, *next;
+    bool for_deep_binding;
+    struct definition definition;
+    bool bound_past_hook;
+};
+
+#define MEMORY_HOOK(name) {#name, name, &next.name, .for_deep_binding = true},
+#define OTHER_HOOK(name) {#name, name, &next.name, .for_deep_binding = false},
+
+static struct exported_hook hooks[] = {MEMORY_HOOKS(MEMORY_HOOK) OTHER_HOOKS(OTHER_HOOK)};
+
+static void bind_hook(struct exported_hook *hook, const struct link_map *self)
+{
+    hook->definition = dynamic_find(hook->name, self->l_next);
+    /* Loaded after libc, the recorder has been bound to by nobody. */
+    hook->bound_past_hook = !hook->definition.symbol;
+    if (hook->bound_past_hook)
+        hook->definition = dynamic_find(hook->name, _r_debug.r_map);
+    void *address = hook->definition.module == self ? NULL : dynamic_address(hook->definition);
+    memcpy(hook->next, &address, sizeof address);
+}
+
+void next_bind(void)
+{
+    const struct link_map *self = dynamic_self();
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        bind_hook(&hooks[i], self);
+
+    const struct link_map *forwarded_to = hooks[0].definition.module;
+    const struct link_map *first = dynamic_find("malloc", _r_debug.r_map).module;
+    if (!dynamic_find_in("gnu_get_libc_version", forwarded_to).symbol)
+        next.allocator = forwarded_to;
+    if (first != self && first != forwarded_to)
+        next.own_malloc = first;
+}
+
+void next_redirect(struct redirections *list)
+{
+    for (const struct exported_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)
+        if (hook->for_deep_binding || hook->bound_past_hook)
+            redirections_add(list, hook->definition, hook->hook, hook->bound_past_hook);
+}

@@ -1,0 +1,59 @@
+/* The functions that the exported hooks forward to: the program's own, as it would bind them. */
+#ifndef RECORDER_HOOKS_NEXT_H
+#define RECORDER_HOOKS_NEXT_H
+
+#include "recorder/compiler.h"
+#include "recorder/loader/loaded.h"
+#include "recorder/loader/redirect.h"
+#include "recorder/startup.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* A library opened with RTLD_DEEPBIND must reach these hooks too. */
+#define MEMORY_HOOKS(X)                                                                            \
+    X(malloc)                                                                                      \
+    X(free) X(calloc) X(realloc) X(reallocarray) X(posix_memalign) X(aligned_alloc) X(memalign)    \
+        X(valloc) X(pvalloc) X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk)
+
+#define OTHER_HOOKS(X)                                                                             \
+    X(execve)                                                                                      \
+    X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) X(mlockall) \
+        X(prctl) X(pthread_setname_np)
+
+#define NEXT_MEMBER(name)                                                                          \
+    __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): a declaration
+
+struct next {
+    MEMORY_HOOKS(NEXT_MEMBER)
+    OTHER_HOOKS(NEXT_MEMBER)
+    /* The library that malloc is forwarded to, unless that is glibc. */
+    const struct link_map *allocator;
+    /* A module whose malloc is bound in place of the hook, or NULL. */
+    const struct link_map *own_malloc;
+};
+
+extern INTERNAL struct next next;
+
+/* Calls may come before the recorder's constructor. */
+#define NEXT(name) (LIKELY(next.name) ? next.name : (startup(), next.name))
+
+/* Fills in `next`. It allocates nothing and calls no hook. */
+void next_bind(void);
+
+/* Each adds the hooks of its kind, for the calls that no exported name catches. */
+void next_redirect(struct redirections *list);
+void operators_redirect(struct redirections *list);
+void extensions_redirect(struct redirections *list);
+
+/* An allocator's mappings are the heap, and not the program's own. */
+void mapping_hooks_ignore(const struct link_map *allocator);
+
+#endif

@@ -1,0 +1,70 @@
+/* The C++ runtime's operator new and operator delete, which are malloc and free underneath.
+ *
+ * Hooking them gives the size that was asked for and saves a frame. They are redirected and not
+ * exported, because a plugin with operators or a runtime of its own must keep binding to those.
+ * Operators that are left alone are seen when they call malloc.
+ */
+#include "recorder/hooks/operators.h"
+
+#include "recorder/blocks.h"
+#include "recorder/hooks/next.h"
+
+typedef void *new_operator(size_t size, size_t second, const void *third);
+
+static ALWAYS_INLINE void *allocate(size_t size, size_t alignment, bool aligned)
+{
+    blocks_begin_allocation();
+    size = size ? size : 1;
+    if (!aligned)
+        return next.malloc(size);
+    if (alignment < sizeof(void *))
+        alignment = sizeof(void *);
+    size_t rounded = (size + alignment - 1) & -alignment;
+    return rounded >= size && !(alignment & (alignment - 1))
+               ? next.aligned_alloc(alignment, rounded)
+               : NULL;
+}
+
+/* On failure the runtime tries again, calls the new-handler and may throw through this frame. */
+#define DEFINE_NEW(name, call, aligned)                                                            \
+    static new_operator *runtime##name;                                                            \
+    static void *hook##name(size_t size, size_t second, const void *third)                         \
+    {                                                                                              \
+        void *block = allocate(size, second, aligned);                                             \
+        if (UNLIKELY(!block))                                                                      \
+            return runtime##name(size, second, third);                                             \
+        return blocks_allocated(block, size, LEDGER_CALL_##call, CALLER);                          \
+    }
+NEW_OPERATORS(DEFINE_NEW)
+
+#define NEW_ROW(name, call, aligned) {#name, hook##name, &runtime##name},
+#define DELETE_ROW(name) {#name, free, NULL},
+
+static const struct {
+    const char *name;
+    void *hook;
+    new_operator **runtime;
+} operators[] = {NEW_OPERATORS(NEW_ROW) DELETE_OPERATORS(DELETE_ROW)};
+
+static bool is_runtime(const struct link_map *module)
+{
+    const char *name = text_base_name(module->l_name);
+    return text_starts_with(name, "libstdc++.so") || text_starts_with(name, "libc++.so") ||
+           text_starts_with(name, "libc++abi.so");
+}
+
+void operators_redirect(struct redirections *list)
+{
+    /* The runtime's forms call one another, so one replaced form changes what the rest do. */
+    struct definition definitions[COUNT_OF(operators)];
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        definitions[i] = dynamic_find(operators[i].name, _r_debug.r_map);
+        if (next.own_malloc || !definitions[i].module || !is_runtime(definitions[i].module))
+            return;
+    }
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (operators[i].runtime)
+            *operators[i].runtime = dynamic_address(definitions[i]);
+        redirections_add(list, definitions[i], operators[i].hook, true);
+    }
+}

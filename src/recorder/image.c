@@ -1,0 +1,157 @@
+#include "recorder/image.h"
+
+#include <string.h>
+
+/* Small starts keep a short-lived process cheap. */
+enum {
+    ALIGNMENT = 64,
+    FIRST_CHUNK_SIZE = 8 << 10,
+    LARGEST_CHUNK_SIZE = 1 << 20,
+    FIRST_SEGMENT_SIZE = 512,
+    LARGEST_SEGMENT_SIZE = 64 << 10,
+};
+
+static const uint8_t entry_sizes[LEDGER_TABLE_KINDS] = {
+    [LEDGER_MODULES] = sizeof(struct ledger_module),
+    [LEDGER_FRAMES] = sizeof(struct ledger_frame),
+    [LEDGER_STACKS] = sizeof(struct ledger_stack),
+    [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
+    [LEDGER_SITES] = sizeof(struct ledger_site),
+    [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
+    [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),
+};
+
+static bool claim_chunk(struct image *image, size_t needed)
+{
+    if (image->failure)
+        return false;
+    size_t size = FIRST_CHUNK_SIZE + image->claimed_bytes / 2;
+    if (size > LARGEST_CHUNK_SIZE)
+        size = LARGEST_CHUNK_SIZE;
+    image->failure = ledger_file_claim(size > needed ? size : needed, &image->free);
+    if (image->failure && image->shared)
+        image_note_loss(image, image->failure);
+    image->claimed_bytes += size;
+    return !image->failure;
+}
+
+/* Takes `wanted` bytes, or the rest of the chunk if that has at least `needed`. */
+static struct chunk carve(struct image *image, size_t needed, size_t wanted)
+{
+    if (image->free.size < needed && !claim_chunk(image, needed))
+        return (struct chunk){0};
+    struct chunk piece = image->free;
+    wanted = (wanted + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
+    if (piece.size > wanted)
+        piece.size = wanted;
+    image->free.memory += piece.size;
+    image->free.offset += piece.size;
+    image->free.size -= piece.size;
+    return piece;
+}
+
+bool image_init(struct image *image)
+{
+    struct chunk piece = carve(image, sizeof *image->shared, sizeof *image->shared);
+    if (!piece.memory)
+        return false;
+    image->shared = (struct ledger_image *)piece.memory;
+    image->offset = piece.offset;
+    for (int table = 0; table < LEDGER_TABLE_KINDS; table++)
+        image->tables[table] = (struct table_writer){
+            .link = &image->shared->tables[table].first_segment,
+            .segment_size = FIRST_SEGMENT_SIZE,
+        };
+    return true;
+}
+
+void image_publish(struct image *image, struct ledger_header *header)
+{
+    /* The release pairs with a reader's acquire of newest_image. */
+    image->shared->previous = atomic_load_explicit(&header->newest_image, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&header->newest_image, &image->shared->previous,
+                                                  image->offset, memory_order_release,
+                                                  memory_order_relaxed)) {
+    }
+}
+
+void image_note_loss(struct image *image, enum ledger_loss loss)
+{
+    /* Relaxed: the bits stand alone. */
+    atomic_fetch_or_explicit(&image->shared->losses, loss, memory_order_relaxed);
+}
+
+struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size_t size)
+{
+    struct chunk piece = size ? carve(image, size, size) : (struct chunk){0};
+    if (!piece.memory)
+        return (struct ledger_bytes){0};
+    memcpy(piece.memory, bytes, size);
+    return (struct ledger_bytes){piece.offset, size};
+}
+
+static bool make_room(struct image *image, enum ledger_table_kind kind)
+{
+    struct table_writer *table = &image->tables[kind];
+    if (table->room)
+        return true;
+    if (table->count > INT32_MAX) {
+        image_note_loss(image, LEDGER_LOSS_CAPACITY);
+        return false;
+    }
+    struct ledger_segment *segment;
+    struct chunk piece = carve(image, sizeof *segment + entry_sizes[kind], table->segment_size);
+    if (!piece.memory)
+        return false;
+    segment = (struct ledger_segment *)piece.memory;
+    segment->capacity = table->room = (piece.size - sizeof *segment) / entry_sizes[kind];
+    *table->link = piece.offset;
+    table->link = &segment->next;
+    table->next = (char *)(segment + 1);
+    if (table->segment_size < LARGEST_SEGMENT_SIZE)
+        table->segment_size *= 2;
+    return true;
+}
+
+static uint32_t publish_entry(struct image *image, enum ledger_table_kind kind)
+{
+    struct table_writer *table = &image->tables[kind];
+    table->next += entry_sizes[kind];
+    table->room--;
+    /* Pairs with a reader's acquire, so that a counted entry is whole whenever the process dies. */
+    atomic_store_explicit(&image->shared->tables[kind].count, ++table->count, memory_order_release);
+    return table->count;
+}
+
+uint32_t image_append(struct image *image, enum ledger_table_kind table, const void *entry)
+{
+    if (!make_room(image, table))
+        return 0;
+    memcpy(image->tables[table].next, entry, entry_sizes[table]);
+    return publish_entry(image, table);
+}
+
+uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,
+                      enum ledger_table_kind table, const void *entry)
+{
+    uint32_t id = map_get(ids, key);
+    if (id)
+        return id;
+    if (!map_make_room(ids)) {
+        image_note_loss(image, LEDGER_LOSS_NO_MEMORY);
+        return 0;
+    }
+    id = image_append(image, table, entry);
+    if (id)
+        map_put(ids, key, id);
+    return id;
+}
+
+struct ledger_account *image_add_account(struct image *image, uint32_t site)
+{
+    if (!make_room(image, LEDGER_ACCOUNTS) || !image_append(image, LEDGER_ACCOUNT_SITES, &site))
+        return NULL;
+    struct ledger_account *account = (struct ledger_account *)image->tables[LEDGER_ACCOUNTS].next;
+    publish_entry(image, LEDGER_ACCOUNTS);
+    return account;
+}

@@ -1,0 +1,49 @@
+/* Writes one process image's part of the ledger. The caller holds the process's lock.
+ *
+ * The program can overwrite the ledger, so nothing that steers a write is read back from it.
+ * Once the ledger cannot grow, appends return zero and the image says why.
+ */
+#ifndef RECORDER_IMAGE_H
+#define RECORDER_IMAGE_H
+
+#include "recorder/ledger_file.h"
+#include "recorder/map.h"
+
+#include <stdbool.h>
+
+struct table_writer {
+    uint64_t *link; /* Gets the offset of the next segment. */
+    char *next;
+    uint32_t count, room, segment_size;
+};
+
+struct image {
+    struct ledger_image *shared;
+    uint64_t offset;
+    struct chunk free; /* What is left of the latest chunk. */
+    size_t claimed_bytes;
+    uint32_t failure; /* enum ledger_loss */
+    struct table_writer tables[LEDGER_TABLE_KINDS];
+};
+
+/* Readers see the image only once it is published. */
+bool image_init(struct image *image);
+void image_publish(struct image *image, struct ledger_header *header);
+
+/* Needs no lock. */
+void image_note_loss(struct image *image, enum ledger_loss loss);
+
+/* Returns an empty reference on failure. */
+struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size_t size);
+
+/* Returns the new entry's id. */
+uint32_t image_append(struct image *image, enum ledger_table_kind table, const void *entry);
+
+/* Appends the entry unless `ids` has its key, and returns its id. */
+uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,
+                      enum ledger_table_kind table, const void *entry);
+
+/* Returns a zeroed account, or NULL. */
+struct ledger_account *image_add_account(struct image *image, uint32_t site);
+
+#endif

@@ -1,0 +1,25 @@
+/* Opens the ledger and claims chunks of it.
+ *
+ * No descriptor stays open. A chunk is reached from a mapping that the process has already, so a
+ * daemon may close, chroot and drop privileges. Claims are made under the process's lock.
+ */
+#ifndef RECORDER_LEDGER_FILE_H
+#define RECORDER_LEDGER_FILE_H
+
+#include "ledger/layout.h"
+
+#include <stddef.h>
+
+struct chunk {
+    char *memory;
+    uint64_t offset;
+    size_t size;
+};
+
+/* Maps the ledger of the recording `output`, creating it if no supervisor has. NULL on failure. */
+struct ledger_header *ledger_file_open(const char *output);
+
+/* Maps at least `size` zeroed bytes that are safe to write. Returns zero or an enum ledger_loss. */
+uint32_t ledger_file_claim(size_t size, struct chunk *chunk);
+
+#endif

@@ -1,0 +1,37 @@
+/* Reads modules' dynamic sections: their exported functions and their relocations.
+ *
+ * It stands in for dlsym(), which allocates, takes the loader's lock and changes dlerror().
+ * No module may be unloaded during a call.
+ */
+#ifndef RECORDER_LOADER_DYNAMIC_H
+#define RECORDER_LOADER_DYNAMIC_H
+
+#include <link.h>
+#include <stddef.h>
+
+/* Both members are NULL if there is no such function. */
+struct definition {
+    const struct link_map *module;
+    Elf64_Sym *symbol;
+};
+
+struct relocations {
+    const Elf64_Rela *entries;
+    size_t count;
+};
+
+/* Looks in one module only. */
+struct definition dynamic_find_in(const char *name, const struct link_map *module);
+
+/* Looks in `first` and the modules after it, which is the order that the loader binds in. */
+struct definition dynamic_find(const char *name, const struct link_map *first);
+
+void *dynamic_address(struct definition definition);
+
+/* Gives the PLT's relocations and the others that name a symbol. */
+void dynamic_relocations(const struct link_map *module, struct relocations tables[2]);
+
+/* The recorder's own module. */
+const struct link_map *dynamic_self(void);
+
+#endif

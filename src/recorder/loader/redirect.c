@@ -1,0 +1,128 @@
+#include "recorder/loader/redirect.h"
+
+#include "recorder/loader/loaded.h"
+#include "recorder/os.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* Keeps one read-only segment writable at a time, as neighbouring changes tend to share one. */
+struct patcher {
+    struct loaded_module module;
+    struct range open;
+    int protection;
+    bool failed;
+};
+
+static void close_segment(struct patcher *patcher)
+{
+    if (patcher->open.start)
+        os_call(mprotect, patcher->open.start, patcher->open.end - patcher->open.start,
+                patcher->protection);
+    patcher->open = (struct range){0};
+}
+
+static bool make_writable(struct patcher *patcher, uintptr_t address)
+{
+    if (range_holds(patcher->open, address))
+        return true;
+    const Elf64_Phdr *header = loaded_header_at(&patcher->module, address);
+    if (!header)
+        return false;
+    uintptr_t page_mask = -os_page_size();
+    struct range pages;
+    if (header->p_flags & PF_W) {
+        pages = loaded_segment(&patcher->module, PT_GNU_RELRO);
+        pages = (struct range){pages.start & page_mask, pages.end & page_mask};
+        if (!range_holds(pages, address))
+            return true;
+    } else {
+        uintptr_t start = patcher->module.bias + header->p_vaddr;
+        pages = (struct range){start & page_mask, os_round_to_pages(start + header->p_filesz)};
+    }
+    close_segment(patcher);
+    patcher->protection = PROT_READ | (header->p_flags & PF_X ? PROT_EXEC : 0);
+    if (os_call(mprotect, pages.start, pages.end - pages.start, patcher->protection | PROT_WRITE))
+        return false;
+    patcher->open = pages;
+    return true;
+}
+
+static void store(struct patcher *patcher, uintptr_t *word, uintptr_t value)
+{
+    if (make_writable(patcher, (uintptr_t)word))
+        __atomic_store_n(word, value, __ATOMIC_RELEASE); /* The hook's own set-up comes first. */
+    else
+        patcher->failed = true;
+}
+
+/* Matching by value finds exactly the slots that are bound to the function, under any alias. */
+static void rebind(struct patcher *patcher, const struct redirections *list, struct range originals,
+                   uintptr_t *slot)
+{
+    if ((uintptr_t)slot % sizeof *slot || !range_holds(originals, *slot))
+        return;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->entries[i].already_bound && *slot == list->entries[i].original)
+            store(patcher, slot, list->entries[i].hook);
+}
+
+static void rebind_module(struct patcher *patcher, const struct redirections *list,
+                          struct range originals)
+{
+    struct relocations tables[2];
+    dynamic_relocations(patcher->module.link_map, tables);
+    for (size_t table = 0; table < COUNT_OF(tables); table++)
+        for (size_t i = 0; i < tables[table].count; i++) {
+            const Elf64_Rela *entry = &tables[table].entries[i];
+            if (arch_relocation_holds_address(ELF64_R_TYPE(entry->r_info)))
+                rebind(patcher, list, originals,
+                       (uintptr_t *)(patcher->module.bias + entry->r_offset));
+        }
+    /* The loader keeps its pointers to the allocator in plain variables. */
+    if (patcher->module.bias == _r_debug.r_ldbase) {
+        struct range relro = loaded_segment(&patcher->module, PT_GNU_RELRO);
+        for (uintptr_t at = relro.start; at + sizeof at <= relro.end; at += sizeof at)
+            rebind(patcher, list, originals, (uintptr_t *)at);
+    }
+}
+
+void redirections_add(struct redirections *list, struct definition definition, void *hook,
+                      bool already_bound)
+{
+    if (definition.symbol && ELF64_ST_TYPE(definition.symbol->st_info) == STT_FUNC &&
+        list->count < MAX_REDIRECTIONS)
+        list->entries[list->count++] = (struct redirection){
+            definition, (uintptr_t)dynamic_address(definition), (uintptr_t)hook, already_bound};
+}
+
+static struct range span_of_bound(const struct redirections *list)
+{
+    struct range span = {0};
+    for (const struct redirection *entry = list->entries; entry < list->entries + list->count;
+         entry++) {
+        if (entry->already_bound && (!span.start || entry->original < span.start))
+            span.start = entry->original;
+        if (entry->already_bound && entry->original >= span.end)
+            span.end = entry->original + 1;
+    }
+    return span;
+}
+
+bool redirections_apply(const struct redirections *list)
+{
+    struct range originals = span_of_bound(list);
+    struct patcher patcher = {0};
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+        if (module->l_ld == _DYNAMIC || !loaded_describe(module, &patcher.module))
+            continue;
+        for (const struct redirection *entry = list->entries; entry < list->entries + list->count;
+             entry++)
+            if (entry->definition.module == module)
+                store(&patcher, &entry->definition.symbol->st_value, entry->hook - module->l_addr);
+        if (originals.start)
+            rebind_module(&patcher, list, originals);
+        close_segment(&patcher);
+    }
+    return !patcher.failed;
+}

@@ -1,0 +1,32 @@
+/* Sends a library function's callers to a hook, where exporting the hook will not do.
+ *
+ * The function's entry in its module's symbol table is changed, so that whatever binds to it later
+ * gets the hook: lazy calls, dlsym(), and libraries yet to be opened, even with RTLD_DEEPBIND.
+ * No code is changed. No module may be unloaded during a call.
+ */
+#ifndef RECORDER_LOADER_REDIRECT_H
+#define RECORDER_LOADER_REDIRECT_H
+
+#include "recorder/loader/dynamic.h"
+
+#include <stdbool.h>
+
+enum { MAX_REDIRECTIONS = 192 };
+
+struct redirections {
+    struct redirection {
+        struct definition definition;
+        uintptr_t original, hook;
+        bool already_bound;
+    } entries[MAX_REDIRECTIONS];
+    size_t count;
+};
+
+/* With `already_bound`, the GOT slots that hold the function now are changed too. */
+void redirections_add(struct redirections *list, struct definition definition, void *hook,
+                      bool already_bound);
+
+/* Returns false if the system refused any change. */
+bool redirections_apply(const struct redirections *list);
+
+#endif

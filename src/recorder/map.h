@@ -1,0 +1,46 @@
+/* A hash map between non-zero 64-bit words. A zeroed map is empty. One thread uses it at a time. */
+#ifndef RECORDER_MAP_H
+#define RECORDER_MAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_slot {
+    uint64_t key, value;
+};
+
+struct map {
+    struct map_slot *slots;
+    size_t mask, count;
+};
+
+/* Spreads any difference between two words over all 64 bits. */
+static inline uint64_t hash_mix(uint64_t word)
+{
+    __uint128_t product = (__uint128_t)word * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Returns the key's slot, or the empty one where it would go. The map must have slots. */
+static inline struct map_slot *map_slot(const struct map *map, uint64_t key)
+{
+    size_t index = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    for (;; index++) {
+        struct map_slot *slot = &map->slots[index & map->mask];
+        if (__builtin_expect(slot->key == key, 1) || !slot->key)
+            return slot;
+    }
+}
+
+/* Returns zero for an absent key. */
+static inline uint64_t map_get(const struct map *map, uint64_t key)
+{
+    return map->slots ? map_slot(map, key)->value : 0;
+}
+
+/* Makes sure that the next map_put() succeeds. */
+bool map_make_room(struct map *map);
+bool map_put(struct map *map, uint64_t key, uint64_t value);
+
+#endif

@@ -1,0 +1,87 @@
+#include "recorder/memory.h"
+
+#include "recorder/os.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Both are relaxed: they are hints, and order nothing. */
+static _Atomic size_t placed_bytes;
+static atomic_bool program_locks_memory;
+
+static void *map_apart(size_t size, int protection)
+{
+    /* The kernel fills downwards from the libraries; this is 128 GiB further down on x86-64. */
+    uintptr_t here = (uintptr_t)&placed_bytes;
+    uintptr_t base = (here - here / 1024) & -(1UL << 30);
+    size_t offset =
+        atomic_fetch_add_explicit(&placed_bytes, os_round_to_pages(size), memory_order_relaxed);
+    long result = os_call(mmap, base + offset, size, protection,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return os_failed(result) ? NULL : (void *)result;
+}
+
+void *memory_create(size_t size)
+{
+    if (!atomic_load_explicit(&program_locks_memory, memory_order_relaxed))
+        return map_apart(size, PROT_READ | PROT_WRITE);
+
+    /* The kernel does not fill a locked mapping while it is inaccessible. */
+    void *memory = map_apart(size, PROT_NONE);
+    if (!memory)
+        return NULL;
+    os_call(munlock, memory, size);
+    if (os_call(mprotect, memory, size, PROT_READ | PROT_WRITE) == 0)
+        return memory;
+    memory_destroy(memory, size);
+    return NULL;
+}
+
+void *memory_create_filled(size_t size)
+{
+    void *memory = memory_create(size);
+    if (memory)
+        os_populate(memory, size);
+    return memory;
+}
+
+void memory_destroy(void *memory, size_t size)
+{
+    if (memory)
+        os_call(munmap, memory, size);
+}
+
+void *memory_grow(void *memory, size_t size, size_t new_size)
+{
+    if (!memory)
+        return memory_create(new_size);
+    void *target = map_apart(new_size, PROT_NONE);
+    /* A failed move may have unmapped the target, which is then no longer ours to unmap. */
+    if (!target ||
+        os_failed(os_call(mremap, memory, os_round_to_pages(size), os_round_to_pages(new_size),
+                          MREMAP_MAYMOVE | MREMAP_FIXED, target)))
+        return NULL;
+    return target;
+}
+
+bool memory_reserve(void *array, size_t *capacity, size_t count, size_t entry_size)
+{
+    if (count <= *capacity)
+        return true;
+    size_t new_size =
+        os_round_to_pages((count > 2 * *capacity ? count : 2 * *capacity) * entry_size);
+    void *entries;
+    memcpy(&entries, array, sizeof entries);
+    entries = memory_grow(entries, *capacity * entry_size, new_size);
+    if (!entries)
+        return false;
+    memcpy(array, &entries, sizeof entries);
+    *capacity = new_size / entry_size;
+    return true;
+}
+
+void memory_keep_unlocked(void)
+{
+    atomic_store_explicit(&program_locks_memory, true, memory_order_relaxed);
+}

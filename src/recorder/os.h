@@ -1,0 +1,39 @@
+/* What the recorder needs from Linux.
+ *
+ * It calls the kernel directly, so every call is async-signal-safe, leaves errno alone, is no
+ * cancellation point, and cannot reach a function that the program has replaced.
+ */
+#ifndef RECORDER_OS_H
+#define RECORDER_OS_H
+
+#include "arch.h"
+
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+/* os_call(openat, ...) returns the result, or an errno value negated. */
+#define os_call(...) OS_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define OS_CALL(name, a, b, c, d, e, f, ...)                                                       \
+    arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* Protection is never finer than this, whatever the page size. */
+enum { OS_SMALLEST_PAGE = 4096 };
+
+static inline bool os_failed(long result)
+{
+    return (unsigned long)result > -4096UL;
+}
+
+size_t os_page_size(void);
+size_t os_round_to_pages(size_t size);
+uint64_t os_now_ns(clockid_t clock);
+
+/* Whether the aligned word that holds this address can be read. */
+bool os_readable(uintptr_t address);
+bool os_range_readable(uintptr_t address, size_t size);
+
+/* Gives zeroed pages of a shared mapping their disk space; fails where a store would get SIGBUS. */
+bool os_populate(void *memory, size_t size);
+
+#endif

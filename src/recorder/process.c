@@ -1,0 +1,179 @@
+#include "recorder/process.h"
+
+#include "ledger/shadow_layout.h"
+#include "recorder/memory.h"
+#include "recorder/os.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct identity *identity;
+
+/* A forked child inherits these. */
+static struct ledger_header *ledger;
+static _Atomic uint64_t last_generation;
+static uint32_t highest_site, inherited_flags, inherited_losses;
+static uint64_t latest_image;
+
+static void advance_generation(void)
+{
+    /* Never a value that a thread may remember from before a fork. */
+    atomic_store(&identity->generation, atomic_fetch_add(&last_generation, 1) + 1);
+}
+
+static struct ledger_bytes add_string(struct image *image, const char *string)
+{
+    return image_add_bytes(image, string, strlen(string));
+}
+
+static struct ledger_bytes add_arguments(struct process *process, char **arguments)
+{
+    struct text text = text_in(process->frames.path, sizeof process->frames.path);
+    for (; *arguments && !text.cut; arguments++)
+        text_add_bytes(&text, *arguments, strlen(*arguments) + 1);
+    return image_add_bytes(&process->image, text.bytes, text.length + text.cut);
+}
+
+static void describe_image(struct process *process, const struct program *program)
+{
+    struct ledger_image *shared = process->image.shared;
+    shared->pid = process->pid = os_call(getpid);
+    shared->parent_pid = os_call(getppid);
+    shared->start_ns = os_now_ns(CLOCK_MONOTONIC);
+    shared->losses = inherited_losses;
+    shared->flags = inherited_flags | (program ? 0 : LEDGER_IMAGE_FORKED);
+    shared->forked_from = latest_image;
+    if (program) {
+        shared->executable = add_string(&process->image, program->executable);
+        shared->allocator = add_string(&process->image, program->allocator);
+        shared->arguments = add_arguments(process, program->arguments);
+    }
+}
+
+/* `program` is NULL for a forked child. */
+static struct process *start_image(const struct program *program)
+{
+    if (ledger->options & LEDGER_OPTION_NO_CHILDREN && ledger->first_pid != os_call(getpid))
+        return NULL;
+    struct process *process = memory_create(sizeof *process);
+    if (!process || !image_init(&process->image)) {
+        atomic_fetch_or(&ledger->losses, process ? process->image.failure : LEDGER_LOSS_NO_MEMORY);
+        memory_destroy(process, sizeof *process);
+        return NULL;
+    }
+    describe_image(process, program);
+    process->peak.highest = &process->image.shared->peak[LEDGER_HEAP];
+    process->site_base = highest_site;
+    process->unattributed_site = process_intern_site(process, (struct ledger_site){0});
+    image_publish(&process->image, ledger);
+    latest_image = process->image.offset;
+    return process;
+}
+
+static struct process *start(const struct program *program)
+{
+    if (!lock_acquire(&identity->lock))
+        return NULL;
+    if (!identity->process && !identity->declined) {
+        identity->process = start_image(program);
+        identity->declined = !identity->process;
+        advance_generation();
+    }
+    lock_release(&identity->lock);
+    return identity->process;
+}
+
+static void wipe_identity(void)
+{
+    /* Reading first leaves a page that the kernel has wiped untouched. */
+    if (identity->generation)
+        memset(identity, 0, sizeof *identity);
+}
+
+void process_set_up(struct ledger_header *header, const struct program *program)
+{
+    ledger = header;
+    inherited_flags = program->flags;
+    inherited_losses = program->losses;
+    uint32_t nobody = 0;
+    atomic_compare_exchange_strong(&header->first_pid, &nobody, os_call(getpid));
+
+    struct identity *page = memory_create(sizeof *page);
+    if (!page) {
+        atomic_fetch_or(&ledger->losses, LEDGER_LOSS_NO_MEMORY);
+        return;
+    }
+    os_call(madvise, page, sizeof *page, MADV_WIPEONFORK);
+    identity = page;
+    /* Emulators accept the advice and ignore it. */
+    pthread_atfork(NULL, NULL, wipe_identity);
+    start(program);
+}
+
+struct process *process_current(void)
+{
+    return identity ? identity->process : NULL;
+}
+
+struct process *process_current_or_start(void)
+{
+    if (!identity || identity->declined)
+        return NULL;
+    return identity->process ? identity->process : start(NULL);
+}
+
+bool process_lock(struct process *process)
+{
+    if (lock_acquire(&identity->lock))
+        return true;
+    image_note_loss(&process->image, LEDGER_LOSS_INTERRUPTED);
+    return false;
+}
+
+void process_unlock(void)
+{
+    lock_release(&identity->lock);
+}
+
+struct known_module process_module_at(struct process *process, uintptr_t address)
+{
+    uint32_t unloads = process->unloads;
+    if (process->frames_unloads != unloads) {
+        process->frames_unloads = unloads;
+        frames_forget_addresses(&process->frames);
+    }
+    return frames_module_at(&process->frames, &process->image, address);
+}
+
+uint32_t process_intern_site(struct process *process, struct ledger_site site)
+{
+    if (highest_site == SHADOW_MAX_SITE) {
+        image_note_loss(&process->image, LEDGER_LOSS_CAPACITY);
+        return 0;
+    }
+    uint32_t id = sites_intern(&process->sites, &process->image, site);
+    if (!id)
+        return 0;
+    if (process->site_base + id > highest_site)
+        highest_site = process->site_base + id;
+    return process->site_base + id;
+}
+
+void process_note_unload(void)
+{
+    struct process *process = process_current();
+    if (process) {
+        process->unloads++;
+        advance_generation();
+    }
+}
+
+void process_note_rename(void)
+{
+    struct process *process = process_current();
+    if (process) {
+        process->renames++;
+        advance_generation();
+    }
+}

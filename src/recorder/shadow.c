@@ -1,0 +1,85 @@
+#include "recorder/shadow.h"
+
+#include "recorder/memory.h"
+
+struct shadow shadow;
+
+void shadow_enable_fine_planes(void)
+{
+    /* Blocks are 8-aligned, so from this size on the next one starts in another granule. */
+    shadow.fine_below = SHADOW_GRANULE - 7;
+}
+
+static void *create_once(void *_Atomic *pointer, size_t size)
+{
+    void *existing = atomic_load(pointer);
+    if (existing)
+        return existing;
+    void *created = memory_create(size);
+    if (!created || atomic_compare_exchange_strong(pointer, &existing, created))
+        return created;
+    memory_destroy(created, size);
+    return existing;
+}
+
+static uint64_t *create_slot(uint64_t key)
+{
+    struct shadow_branch *branch =
+        create_once((void *_Atomic *)&shadow.branches[key >> SHADOW_BRANCH_SHIFT], sizeof *branch);
+    if (!branch)
+        return NULL;
+    create_once((void *_Atomic *)&branch->leaves[(key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES],
+                SHADOW_LEAF_ENTRIES * sizeof(uint64_t));
+    return shadow_slot(key);
+}
+
+static uint64_t upper_half_key(const void *block)
+{
+    return shadow_coarse_key((uintptr_t)block + SHADOW_GRANULE);
+}
+
+static struct shadow_block take_slot(uint64_t *slot, const void *block)
+{
+    uint64_t entry = *slot;
+    *slot = 0;
+    if (!(entry & SHADOW_LIVE))
+        return (struct shadow_block){0};
+    struct shadow_block taken = {entry >> 32, shadow_entry_site(entry),
+                                 entry & (SHADOW_LIVE | SHADOW_WATCHED)};
+    uint64_t *upper_half = entry & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
+    if (upper_half && !(*upper_half & SHADOW_LIVE)) {
+        taken.size |= *upper_half;
+        *upper_half = 0;
+    }
+    return taken;
+}
+
+bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced)
+{
+    bool huge = description.size > UINT32_MAX;
+    uint64_t *slot = create_slot(shadow_key(block, description.size));
+    uint64_t *upper_half = huge ? create_slot(upper_half_key(block)) : NULL;
+    if (!slot || (huge && !upper_half))
+        return false;
+    *replaced = take_slot(slot, block);
+    *slot = shadow_entry(block, description.size, description.site) | description.flags;
+    if (huge) {
+        *slot |= SHADOW_HUGE;
+        *upper_half = description.size & ~(uint64_t)UINT32_MAX;
+    }
+    return true;
+}
+
+struct shadow_block shadow_take(const void *block)
+{
+    uint64_t *slot = shadow_find(block, SHADOW_WATCHED | SHADOW_HUGE);
+    return slot ? take_slot(slot, block) : (struct shadow_block){0};
+}
+
+void shadow_watch(const void *block)
+{
+    /* Its module has a frame on the caller's stack, so nobody is freeing it. */
+    uint64_t *slot = shadow_find(block, 0);
+    if (slot)
+        *slot |= SHADOW_WATCHED;
+}

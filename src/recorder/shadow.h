@@ -1,0 +1,87 @@
+/* Maps the address of a live block to its size and site; ledger/shadow_layout.h says how.
+ *
+ * It needs no lock: only the thread that holds a block touches its entry. A forked child
+ * inherits the shadow along with the heap.
+ */
+#ifndef RECORDER_SHADOW_H
+#define RECORDER_SHADOW_H
+
+#include "ledger/shadow_layout.h"
+#include "recorder/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct shadow_branch {
+    uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
+};
+
+struct shadow {
+    /* Smaller blocks go to the fine planes. Zero under glibc's allocator. */
+    size_t fine_below;
+    struct shadow_branch *_Atomic branches[SHADOW_ROOT_BRANCHES];
+};
+
+extern INTERNAL struct shadow shadow;
+
+/* What an entry says, unpacked. */
+struct shadow_block {
+    uint64_t size;
+    uint32_t site;
+    uint32_t flags; /* SHADOW_LIVE and SHADOW_WATCHED; none for an unknown block. */
+};
+
+/* Returns NULL if the entry's leaf does not exist. */
+static ALWAYS_INLINE uint64_t *shadow_slot(uint64_t key)
+{
+    /* Relaxed: the pages behind these pointers were zeroed by the kernel. */
+    struct shadow_branch *branch =
+        atomic_load_explicit(&shadow.branches[key >> SHADOW_BRANCH_SHIFT], memory_order_relaxed);
+    if (UNLIKELY(!branch))
+        return NULL;
+    uint64_t *leaf = atomic_load_explicit(
+        &branch->leaves[(key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES], memory_order_relaxed);
+    return LIKELY(leaf) ? leaf + (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES : NULL;
+}
+
+static ALWAYS_INLINE uint64_t shadow_key(const void *block, size_t size)
+{
+    uintptr_t address = (uintptr_t)block;
+    return size < shadow.fine_below ? shadow_fine_key(address) : shadow_coarse_key(address);
+}
+
+static ALWAYS_INLINE uint64_t shadow_entry(const void *block, uint32_t size, uint32_t site)
+{
+    return (uint64_t)size << 32 | site << SHADOW_SITE_SHIFT | ((uintptr_t)block & SHADOW_PLACE) |
+           SHADOW_LIVE;
+}
+
+/* Whether the entry is this block's, ignoring the bits in `ignored`. */
+static ALWAYS_INLINE bool shadow_entry_is(uint64_t entry, const void *block, uint32_t ignored)
+{
+    uint32_t mask = ((1 << SHADOW_SITE_SHIFT) - 1) & ~ignored;
+    return (entry & mask) == (((uintptr_t)block & SHADOW_PLACE) | SHADOW_LIVE);
+}
+
+/* Returns the block's entry, or NULL; with `ignored` zero, only a plain block's. */
+static ALWAYS_INLINE uint64_t *shadow_find(const void *block, uint32_t ignored)
+{
+    uint64_t *slot = shadow_slot(shadow_coarse_key((uintptr_t)block));
+    if (LIKELY(slot && shadow_entry_is(*slot, block, ignored)))
+        return slot;
+    slot = shadow_slot(shadow_fine_key((uintptr_t)block));
+    return slot && shadow_entry_is(*slot, block, ignored) ? slot : NULL;
+}
+
+/* For an allocator whose blocks may start less than a granule apart. */
+void shadow_enable_fine_planes(void);
+
+/* Fails for lack of memory. `replaced` gets the block whose entry this overwrote, if any. */
+bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced);
+struct shadow_block shadow_take(const void *block);
+
+/* Sets SHADOW_WATCHED on a known block. */
+void shadow_watch(const void *block);
+
+#endif

@@ -1,0 +1,66 @@
+/* A thread's own state: its caches, and the accounts that only it writes.
+ *
+ * A new thread takes over a finished one's. A call that finds its thread's state gone (after the
+ * TLS destructors) or in use (in a signal handler) borrows one until it returns.
+ */
+#ifndef RECORDER_THREAD_H
+#define RECORDER_THREAD_H
+
+#include "recorder/process.h"
+#include "recorder/tls.h"
+#include "recorder/unwind/memo.h"
+#include "recorder/unwind/unwinder.h"
+
+struct thread {
+    uint64_t generation; /* Of the identity, when the rest was last brought up to date. */
+    struct process *process;
+    struct peak_share share;
+    struct map accounts; /* By site. */
+    struct memo memo;
+    bool borrowed;
+
+    uint16_t name;
+    uint32_t tid; /* Zero while idle. */
+    uint32_t unloads, renames;
+    struct thread *next, *next_idle;
+    struct ledger_account *unattributed; /* Made early, for when the ledger cannot grow. */
+    struct map sites;                    /* By the hash of a stack, a call and a name. */
+    struct unwinder unwinder;
+};
+
+/* Call once, muted. */
+void thread_set_up(void);
+
+COLD struct thread *thread_enter_slowly(void);
+COLD void thread_give_back(struct thread *thread);
+
+/* Returns NULL if more than the usual is needed. */
+static ALWAYS_INLINE struct thread *thread_try_enter(void)
+{
+    struct thread *thread = tls.ready;
+    /* Relaxed: the loader's lock orders an unloading before any use of the addresses. */
+    if (UNLIKELY(!thread || thread->generation !=
+                                atomic_load_explicit(&identity->generation, memory_order_relaxed)))
+        return NULL;
+    tls.ready = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+/* Returns NULL if the call is not to be booked. */
+static ALWAYS_INLINE struct thread *thread_enter(void)
+{
+    struct thread *thread = thread_try_enter();
+    return LIKELY(thread) ? thread : thread_enter_slowly();
+}
+
+static ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(thread->borrowed))
+        thread_give_back(thread);
+    else
+        tls.ready = thread;
+}
+
+#endif

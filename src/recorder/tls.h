@@ -1,0 +1,20 @@
+/* The recorder's thread-local words. They are few, so that the library can be loaded late. */
+#ifndef RECORDER_TLS_H
+#define RECORDER_TLS_H
+
+#include "recorder/compiler.h"
+
+#include <stdbool.h>
+
+struct tls {
+    struct thread *ready;   /* `own`, except while it is in use. */
+    struct thread *own;     /* NULL before the first call and after the thread's destructors. */
+    const void *last_block; /* The newest block, until the next allocation begins. */
+    bool exited;
+    bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
+    bool holds_lock;
+};
+
+extern INTERNAL __thread struct tls tls __attribute__((tls_model("initial-exec")));
+
+#endif

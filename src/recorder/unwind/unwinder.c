@@ -1,0 +1,150 @@
+#include "recorder/unwind/unwinder.h"
+
+#include "ledger/layout.h"
+
+enum outcome { REACHED_CALLER, REACHED_ROOT, UNREADABLE, NEEDS_ALL_REGISTERS };
+
+bool unwind_guess(struct unwinder *unwinder, struct step *step, struct position *caller)
+{
+    const uintptr_t *record = (const uintptr_t *)step->at.fp;
+    step->uses_fp = true;
+    if (!bounds_admit_frame_pointer(&unwinder->bounds, step->at.sp, step->at.fp) ||
+        !bounds_allow(&unwinder->bounds, record) || !bounds_allow(&unwinder->bounds, record + 1))
+        return false;
+    step->fp_slot = record;
+    step->return_slot = record + 1;
+    *caller = (struct position){.pc = record[1], .sp = (uintptr_t)(record + 2), .fp = record[0]};
+    if (ARCH_FRAME_RECORD_ON_TOP)
+        return true;
+
+    /* This frame's size is unknown, but the caller's own record tells where its sp is. */
+    const struct rule *rule =
+        rule_cache_get(&unwinder->rules, arch_strip_return_address(caller->pc));
+    uintptr_t sp = caller->fp - rule->fp_word * sizeof sp - rule->cfa_offset;
+    if (rule->kind == RULE_FROM_SP && rule->fp_word && sp > caller->sp)
+        caller->sp = sp;
+    step->caller_sp_uses_fp = true;
+    return true;
+}
+
+static ALWAYS_INLINE enum outcome leave_frame(struct bounds *bounds, const struct rule *rule,
+                                              uintptr_t cfa, struct step *step, struct position *at)
+{
+    const uintptr_t *return_slot = (const uintptr_t *)cfa + rule->return_word;
+    const uintptr_t *fp_slot = (const uintptr_t *)cfa + rule->fp_word;
+    if (UNLIKELY(!bounds_allow(bounds, return_slot) || cfa == at->sp))
+        return UNREADABLE;
+    if (rule->fp_word) {
+        if (UNLIKELY(!bounds_allow(bounds, fp_slot)))
+            return UNREADABLE;
+        step->fp_slot = fp_slot;
+        at->fp = *fp_slot;
+    }
+    step->return_slot = return_slot;
+    at->pc = *return_slot;
+    at->sp = cfa;
+    return REACHED_CALLER;
+}
+
+static enum outcome leave_realigned_frame(struct bounds *bounds, const struct rule *rule,
+                                          struct step *step, struct position *at)
+{
+    const uintptr_t *fp_slot = (const uintptr_t *)at->fp;
+    const uintptr_t *cfa_slot = (const uintptr_t *)(at->fp + rule->cfa_offset);
+    step->uses_fp = true;
+    if (!bounds_allow(bounds, fp_slot) || !bounds_allow(bounds, cfa_slot) ||
+        leave_frame(bounds, rule, *cfa_slot, step, at) != REACHED_CALLER)
+        return UNREADABLE;
+    step->cfa_slot = cfa_slot;
+    step->fp_slot = fp_slot;
+    at->fp = *fp_slot;
+    return REACHED_CALLER;
+}
+
+/* Clears `witnessed` when a guess read a stack whose extent is unknown. */
+static NOINLINE enum outcome leave_rare_frame(struct unwinder *unwinder, const struct rule *rule,
+                                              struct step *step, struct position *at,
+                                              bool *witnessed)
+{
+    struct bounds *bounds = &unwinder->bounds;
+    switch (rule->kind) {
+    case RULE_ROOT:
+        return REACHED_ROOT;
+    case RULE_REALIGNED:
+        return leave_realigned_frame(bounds, rule, step, at);
+    case RULE_GUESSED:
+        if (!range_holds(bounds->own, at->sp) && bounds_admit_frame_pointer(bounds, at->sp, at->fp))
+            *witnessed = false;
+        return unwind_guess(unwinder, step, at) ? REACHED_CALLER : REACHED_ROOT;
+    default:
+        return NEEDS_ALL_REGISTERS;
+    }
+}
+
+/* Whether the trail from `*kept` up is the rest of this stack. Drops the frames that cannot be. */
+static ALWAYS_INLINE bool meets_trail(const struct trail *trail, size_t *kept, struct position at)
+{
+    const struct trail_frame *frame = &trail->frames[*kept];
+    while (frame->at.sp < at.sp)
+        frame--;
+    bool met = frame->at.sp == at.sp && frame->at.pc == at.pc && frame != trail->frames &&
+               (!frame->needs_fp || frame->at.fp == at.fp);
+    if (met) {
+        const struct witness *witness = trail->witnesses + frame->witness_count;
+        while (witness != trail->witnesses && *witness[-1].slot == witness[-1].value)
+            witness--;
+        met = witness == trail->witnesses;
+        while (!met && trail->witnesses + frame->witness_count >= witness)
+            frame--;
+    }
+    *kept = frame - trail->frames;
+    return met;
+}
+
+bool unwind_cut(struct unwinder *unwinder)
+{
+    struct step *marker = trail_step(&unwinder->trail, LEDGER_MAX_DEPTH - 1);
+    *marker = (struct step){.frame = rule_cache_cut_frame(&unwinder->rules)};
+    return trail_extend(&unwinder->trail, 0, LEDGER_MAX_DEPTH, false);
+}
+
+bool unwind(struct unwinder *unwinder, struct position start)
+{
+    struct trail *trail = &unwinder->trail;
+    struct position at = start;
+    size_t kept = trail->witnessed ? trail->depth : 0;
+    bool witnessed = true;
+    bounds_start(&unwinder->bounds, at.sp);
+    for (size_t count = 0; count < LEDGER_MAX_DEPTH;) {
+        if (meets_trail(trail, &kept, at)) {
+            if (LIKELY(kept + count <= LEDGER_MAX_DEPTH))
+                return trail_extend(trail, kept, count, witnessed);
+            kept = 0;
+        }
+        const struct rule *rule =
+            rule_cache_get(&unwinder->rules, arch_strip_return_address(at.pc));
+        struct step *step = trail_step(trail, count++);
+        if (UNLIKELY(!step))
+            return false;
+        *step =
+            (struct step){.at = at, .frame = rule->frame, .uses_fp = rule->kind == RULE_FROM_FP};
+
+        enum outcome outcome;
+        if (LIKELY(rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP)) {
+            uintptr_t cfa = (step->uses_fp ? at.fp : at.sp) + rule->cfa_offset;
+            outcome = leave_frame(&unwinder->bounds, rule, cfa, step, &at);
+        } else {
+            /* Copies, so that the usual frame's variables can stay in registers. */
+            struct position caller = at;
+            bool still_witnessed = witnessed;
+            outcome = leave_rare_frame(unwinder, rule, step, &caller, &still_witnessed);
+            at = caller;
+            witnessed = still_witnessed;
+        }
+        if (UNLIKELY(outcome == NEEDS_ALL_REGISTERS))
+            return unwind_generally(unwinder);
+        if (UNLIKELY(outcome != REACHED_CALLER))
+            return trail_extend(trail, 0, count, witnessed && outcome == REACHED_ROOT);
+    }
+    return unwind_cut(unwinder);
+}
