@@ -26,6 +26,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${HEAPLEDGER_WERROR}>:-Werror>)
+if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    # Many releases call a variable unused when its cleanup is its use. gcc finds the real ones.
+    add_compile_options(-Wno-unused-variable)
+endif()
 add_compile_definitions(_GNU_SOURCE HEAPLEDGER_VERSION="${PROJECT_VERSION}")
 include_directories(src)
 
