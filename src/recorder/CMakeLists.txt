@@ -14,7 +14,7 @@ function(add_recorder target name)
     # like libc's.
     target_compile_options(${target} PRIVATE -O2 -fasynchronous-unwind-tables -fno-plt
         -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-delete-null-pointer-checks
-        -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread)
+        -ftls-model=initial-exec -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread)
     # Lazy binding would need kilobytes of the program's stack.
     target_link_options(${target} PRIVATE -pthread
         LINKER:-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed)

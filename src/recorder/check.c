@@ -12,8 +12,8 @@ enum { MOST_ADDRESSES = LEDGER_MAX_DEPTH };
 static _Atomic uint64_t compared, differing, beyond_oracle;
 
 /* Apart from the thread's own, so that checking changes nothing that it checks. */
-static __thread struct trail oracle_trail __attribute__((tls_model("initial-exec")));
-static __thread void **addresses __attribute__((tls_model("initial-exec")));
+static __thread struct trail oracle_trail;
+static __thread void **addresses;
 static bool checking;
 
 /* Returns whether backtrace() ended at a frame without CFI, where the recorder goes on. */

@@ -15,6 +15,6 @@ struct tls {
     bool holds_lock;
 };
 
-extern INTERNAL __thread struct tls tls __attribute__((tls_model("initial-exec")));
+extern INTERNAL __thread struct tls tls;
 
 #endif

@@ -1,7 +1,6 @@
 #include "recorder/loader/dynamic.h"
 
 #include <stdbool.h>
-#include <string.h>
 #include <sys/auxv.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -27,12 +26,20 @@ static void *tag_pointer(const struct link_map *module, int64_t tag)
     return (void *)(value && value < module->l_addr ? value + module->l_addr : value);
 }
 
+/* A sanitizer's strcmp may allocate, and there is no allocator until these lookups are done. */
+static bool same_name(const char *one, const char *other)
+{
+    while (*one && *one == *other)
+        one++, other++;
+    return *one == *other;
+}
+
 static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &table->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
            !(table->versions && table->versions[index] & VERSION_HIDDEN) &&
-           strcmp(table->names + symbol->st_name, name) == 0;
+           same_name(table->names + symbol->st_name, name);
 }
 
 static uint32_t search_gnu_hash(const struct symbol_table *table, const uint32_t *header,
