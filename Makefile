@@ -7,14 +7,13 @@ SETUP = yes
 
 need = $(if $(filter no,$(SETUP)),@:,@scripts/need-packages $(1))
 configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
-compile = @MAKEFLAGS= cmake --build $(1) --parallel $(JOBS) $(2)
-run_tests = cd $(1) && MAKEFLAGS= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
+run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined
 
 .PHONY: all test demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
-export GNUMAKEFLAGS = --no-print-directory
 
 all:
 	$(call need,build)

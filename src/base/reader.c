@@ -29,8 +29,11 @@ uint64_t reader_u64(struct reader *reader)
 
 static inline uint64_t next_varint(struct reader *reader)
 {
+    size_t end = reader->failed ? 0 : reader->size;
+    if (__builtin_expect(reader->offset < end && reader->bytes[reader->offset] < 0x80, 1))
+        return reader->bytes[reader->offset++];
     uint64_t value = 0;
-    for (unsigned shift = 0; !reader->failed && reader->offset < reader->size; shift += 7) {
+    for (unsigned shift = 0; reader->offset < end; shift += 7) {
         uint8_t byte = reader->bytes[reader->offset++];
         if (shift == 63 && byte > 1)
             break;

@@ -47,25 +47,42 @@ static const char *frame_fault(const struct profile *profile)
     return NULL;
 }
 
+static bool stack_locations_fit(const struct profile *profile, uint64_t deepest)
+{
+    uint64_t most = 0;
+    for (uint32_t i = 1; i < profile->frames->len; i++)
+        most = MAX(most, profile_frame(profile, (struct frame_id){i})->location_count);
+    /* This spares nearly every profile another pass over its stacks. */
+    if (deepest * most <= PROFILE_MAX_STACK_LOCATIONS)
+        return true;
+
+    g_autofree uint32_t *totals = g_new0(uint32_t, profile->stacks->len);
+    for (uint32_t i = 1; i < profile->stacks->len; i++) {
+        const struct stack *stack = profile_stack(profile, (struct stack_id){i});
+        uint32_t own = profile_frame(profile, stack->frame)->location_count;
+        if (own > PROFILE_MAX_STACK_LOCATIONS - totals[stack->caller.index])
+            return false;
+        totals[i] = totals[stack->caller.index] + own;
+    }
+    return true;
+}
+
 static const char *stack_fault(const struct profile *profile)
 {
-    struct depth {
-        uint32_t frames, locations;
-    };
-    g_autofree struct depth *depths = g_new0(struct depth, profile->stacks->len);
-    for (uint32_t i = 1; i < profile->stacks->len; i++) {
+    _Static_assert(PROFILE_MAX_DEPTH < UINT16_MAX, "a depth fits in 16 bits");
+    g_autofree uint16_t *depths = g_new0(uint16_t, profile->stacks->len);
+    uint16_t deepest = 0;
+    for (uint32_t i = 1; i < profile->stacks->len && deepest <= PROFILE_MAX_DEPTH; i++) {
         const struct stack *stack = profile_stack(profile, (struct stack_id){i});
         if (stack->caller.index >= i)
             return "a stack comes before its caller";
         if (!is_id(stack->frame.index, profile->frames))
             return "a stack names a missing frame";
-        struct depth caller = depths[stack->caller.index];
-        uint32_t locations = profile_frame(profile, stack->frame)->location_count;
-        if (caller.frames == PROFILE_MAX_DEPTH ||
-            locations > PROFILE_MAX_STACK_LOCATIONS - caller.locations)
-            return "a stack is too deep";
-        depths[i] = (struct depth){caller.frames + 1, caller.locations + locations};
+        depths[i] = depths[stack->caller.index] + 1;
+        deepest = MAX(deepest, depths[i]);
     }
+    if (deepest > PROFILE_MAX_DEPTH || !stack_locations_fit(profile, deepest))
+        return "a stack is too deep";
     return NULL;
 }
 

@@ -5,11 +5,18 @@
 /* Rows go through in batches that stay in the cache while each column takes its turn. */
 enum { BATCH_ROWS = 256 };
 
-/* One column of some rows in a row. */
+/* One column of some consecutive rows. */
 struct batch {
-    size_t first, count;
-    uint64_t values[BATCH_ROWS];
+    char *field; /* In the first of them. */
+    size_t stride, first_id, count;
 };
+
+static struct batch batch_of(const struct heap_table *table, size_t column, char *rows, size_t done,
+                             size_t row_count)
+{
+    return (struct batch){rows + done * table->row_size + table->columns[column].offset,
+                          table->row_size, done + 1, MIN(row_count - done, BATCH_ROWS)};
+}
 
 void heap_strings_init(struct heap_strings *strings)
 {
@@ -56,105 +63,81 @@ static uint64_t unzigzag(uint64_t value)
     return (value >> 1) ^ -(value & 1);
 }
 
-static void load_strings(struct batch *batch, const char *field, size_t stride,
-                         struct heap_strings *strings)
+/* Called with constants, so that each kind of column gets a loop without choices in it. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+SPECIALISED uint64_t load(const char *field, size_t width)
 {
-    const char *previous = NULL;
-    uint64_t number = 0;
-    for (size_t i = 0; i < batch->count; i++, field += stride) {
-        const char *text = *(const char *const *)field;
-        if (text != previous)
-            number = string_number(strings, text);
-        previous = text;
-        batch->values[i] = number;
-    }
+    return width == sizeof(uint64_t)   ? *(const uint64_t *)field
+           : width == sizeof(uint32_t) ? *(const uint32_t *)field
+                                       : *(const bool *)field;
 }
 
-static void load_numbers(struct batch *batch, const char *field, size_t stride, size_t width)
+static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
-    for (size_t i = 0, count = batch->count; i < count; i++, field += stride)
-        batch->values[i] = width == sizeof(uint64_t)   ? *(const uint64_t *)field
-                           : width == sizeof(uint32_t) ? *(const uint32_t *)field
-                                                       : *(const bool *)field;
-}
-
-static bool store_strings(const struct batch *batch, char *field, size_t stride,
-                          const GPtrArray *strings)
-{
-    for (size_t i = 0; i < batch->count; i++, field += stride) {
-        if (batch->values[i] >= strings->len)
-            return false;
-        *(const char **)field = g_ptr_array_index(strings, batch->values[i]);
-    }
-    return true;
-}
-
-static bool store_numbers(const struct batch *batch, char *field, size_t stride, size_t width)
-{
-    uint64_t bits = 0;
-    for (size_t i = 0, count = batch->count; i < count; i++, field += stride) {
-        uint64_t value = batch->values[i];
-        bits |= value;
-        if (width == sizeof(uint64_t))
-            *(uint64_t *)field = value;
-        else if (width == sizeof(uint32_t))
-            *(uint32_t *)field = (uint32_t)value;
-        else
-            *(bool *)field = value;
-    }
-    return width == sizeof(uint64_t) || bits <= (width == sizeof(uint32_t) ? UINT32_MAX : 1);
-}
-
-/* `previous` carries a delta column's last value from batch to batch. */
-static void apply_coding(struct batch *batch, enum heap_coding coding, uint64_t *previous)
-{
-    uint64_t last = *previous;
-    for (size_t i = 0, count = batch->count; i < count; i++) {
-        uint64_t value = batch->values[i];
-        if (coding == HEAP_BACK)
-            batch->values[i] = batch->first + i + 1 - value;
-        else
-            batch->values[i] = zigzag(coding == HEAP_DELTA ? value - last : value);
-        last = value;
-    }
-    *previous = last;
-}
-
-static void undo_coding(struct batch *batch, enum heap_coding coding, uint64_t *previous)
-{
-    uint64_t last = *previous;
-    for (size_t i = 0, count = batch->count; i < count; i++) {
-        if (coding == HEAP_BACK)
-            last = batch->first + i + 1 - batch->values[i];
-        else
-            last = unzigzag(batch->values[i]) + (coding == HEAP_DELTA ? last : 0);
-        batch->values[i] = last;
-    }
-    *previous = last;
-}
-
-static bool is_coded(enum heap_coding coding)
-{
-    return coding != HEAP_PLAIN && coding != HEAP_STRING;
-}
-
-/* Takes at most BATCH_ROWS values. */
-static void append_varints(GString *out, const uint64_t *values, size_t count)
-{
-    uint8_t bytes[BATCH_ROWS * VARINT_MAX_BYTES];
-    gssize size = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value = values[i];
-        for (; value >= 0x80; value >>= 7)
-            bytes[size++] = (uint8_t)(value | 0x80);
-        bytes[size++] = (uint8_t)value;
-    }
-    g_string_append_len(out, (const char *)bytes, size);
+    for (; G_UNLIKELY(value >= 0x80); value >>= 7)
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
 }
 
 static void append_varint(GString *out, uint64_t value)
 {
-    append_varints(out, &value, 1);
+    uint8_t bytes[VARINT_MAX_BYTES];
+    g_string_append_len(out, (const char *)bytes, put_varint(bytes, value) - bytes);
+}
+
+SPECIALISED uint8_t *put_numbers(uint8_t *out, struct batch batch, size_t width,
+                                 enum heap_coding coding)
+{
+    uint64_t previous = batch.first_id > 1 ? load(batch.field - batch.stride, width) : 0;
+    for (size_t i = 0; i < batch.count; i++, batch.field += batch.stride) {
+        uint64_t value = load(batch.field, width);
+        out = put_varint(out, coding == HEAP_PLAIN    ? value
+                              : coding == HEAP_SIGNED ? zigzag(value)
+                              : coding == HEAP_DELTA  ? zigzag(value - previous)
+                                                      : batch.first_id + i - value);
+        previous = value;
+    }
+    return out;
+}
+
+SPECIALISED uint8_t *put_of_width(uint8_t *out, struct batch batch, size_t width,
+                                  enum heap_coding coding)
+{
+    return coding == HEAP_PLAIN    ? put_numbers(out, batch, width, HEAP_PLAIN)
+           : coding == HEAP_SIGNED ? put_numbers(out, batch, width, HEAP_SIGNED)
+           : coding == HEAP_DELTA  ? put_numbers(out, batch, width, HEAP_DELTA)
+                                   : put_numbers(out, batch, width, HEAP_BACK);
+}
+
+static uint8_t *put_strings(uint8_t *out, struct batch batch, struct heap_strings *strings)
+{
+    const char *previous = NULL;
+    uint64_t number = 0;
+    for (size_t i = 0; i < batch.count; i++, batch.field += batch.stride) {
+        const char *text = *(const char *const *)batch.field;
+        if (text != previous)
+            number = string_number(strings, text);
+        previous = text;
+        out = put_varint(out, number);
+    }
+    return out;
+}
+
+static void encode_batch(GString *out, struct batch batch, const struct heap_column *column,
+                         struct heap_strings *strings)
+{
+    uint8_t bytes[BATCH_ROWS * VARINT_MAX_BYTES], *end = NULL;
+    if (column->coding == HEAP_STRING)
+        end = put_strings(bytes, batch, strings);
+    else if (column->width == sizeof(uint64_t))
+        end = put_of_width(bytes, batch, sizeof(uint64_t), column->coding);
+    else if (column->width == sizeof(uint32_t))
+        end = put_of_width(bytes, batch, sizeof(uint32_t), column->coding);
+    else
+        end = put_numbers(bytes, batch, sizeof(bool), HEAP_PLAIN);
+    g_string_append_len(out, (const char *)bytes, end - bytes);
 }
 
 /* Frees the columns. */
@@ -178,25 +161,12 @@ GString *heap_columns_encode(const struct heap_table *table, const void *rows, s
 {
     size_t columns = column_count(table);
     GString *encoded[HEAP_MAX_COLUMNS];
-    uint64_t previous[HEAP_MAX_COLUMNS] = {0};
     for (size_t i = 0; i < columns; i++)
         encoded[i] = g_string_sized_new(2 * count);
-
-    struct batch batch = {0};
-    for (; batch.first < count; batch.first += BATCH_ROWS) {
-        batch.count = MIN(count - batch.first, BATCH_ROWS);
-        for (size_t i = 0; i < columns; i++) {
-            const struct heap_column *column = &table->columns[i];
-            const char *field = (const char *)rows + batch.first * table->row_size + column->offset;
-            if (column->coding == HEAP_STRING)
-                load_strings(&batch, field, table->row_size, strings);
-            else
-                load_numbers(&batch, field, table->row_size, column->width);
-            if (is_coded(column->coding))
-                apply_coding(&batch, column->coding, &previous[i]);
-            append_varints(encoded[i], batch.values, batch.count);
-        }
-    }
+    for (size_t done = 0; done < count; done += BATCH_ROWS)
+        for (size_t i = 0; i < columns; i++)
+            encode_batch(encoded[i], batch_of(table, i, (void *)rows, done, count),
+                         &table->columns[i], strings);
     return join_columns(encoded, columns, count);
 }
 
@@ -217,26 +187,60 @@ bool heap_columns_find(struct heap_columns *columns, const struct heap_table *ta
     return !section.failed;
 }
 
+static bool store_strings(const uint64_t *numbers, struct batch batch, const GPtrArray *strings)
+{
+    for (size_t i = 0; i < batch.count; i++, batch.field += batch.stride) {
+        if (numbers[i] >= strings->len)
+            return false;
+        *(const char **)batch.field = g_ptr_array_index(strings, numbers[i]);
+    }
+    return true;
+}
+
+SPECIALISED bool store_numbers(const uint64_t *numbers, struct batch batch, size_t width,
+                               enum heap_coding coding)
+{
+    uint64_t value = batch.first_id > 1 ? load(batch.field - batch.stride, width) : 0, bits = 0;
+    for (size_t i = 0; i < batch.count; i++, batch.field += batch.stride) {
+        value = coding == HEAP_PLAIN    ? numbers[i]
+                : coding == HEAP_SIGNED ? unzigzag(numbers[i])
+                : coding == HEAP_DELTA  ? value + unzigzag(numbers[i])
+                                        : batch.first_id + i - numbers[i];
+        bits |= value;
+        if (width == sizeof(uint64_t))
+            *(uint64_t *)batch.field = value;
+        else if (width == sizeof(uint32_t))
+            *(uint32_t *)batch.field = (uint32_t)value;
+        else
+            *(bool *)batch.field = value;
+    }
+    return width == sizeof(uint64_t) || bits <= (width == sizeof(uint32_t) ? UINT32_MAX : 1);
+}
+
+static bool decode_batch(struct reader *reader, struct batch batch,
+                         const struct heap_column *column, const GPtrArray *strings)
+{
+    uint64_t numbers[BATCH_ROWS];
+    reader_varints(reader, numbers, batch.count);
+    if (column->coding == HEAP_STRING)
+        return store_strings(numbers, batch, strings);
+    if (column->width == sizeof(uint64_t))
+        return store_numbers(numbers, batch, sizeof(uint64_t), column->coding);
+    if (column->width == sizeof(uint32_t))
+        return store_numbers(numbers, batch, sizeof(uint32_t), column->coding);
+    return store_numbers(numbers, batch, sizeof(bool), HEAP_PLAIN);
+}
+
 bool heap_columns_decode(struct heap_columns *columns, void *rows, const GPtrArray *strings)
 {
     const struct heap_table *table = columns->table;
     size_t count = column_count(table);
-    uint64_t previous[HEAP_MAX_COLUMNS] = {0};
-    struct batch batch = {0};
-    for (; batch.first < columns->row_count; batch.first += BATCH_ROWS) {
-        batch.count = MIN(columns->row_count - batch.first, BATCH_ROWS);
-        for (size_t i = 0; i < count; i++) {
-            const struct heap_column *column = &table->columns[i];
-            char *field = (char *)rows + batch.first * table->row_size + column->offset;
-            reader_varints(&columns->readers[i], batch.values, batch.count);
-            if (is_coded(column->coding))
-                undo_coding(&batch, column->coding, &previous[i]);
-            if (column->coding == HEAP_STRING
-                    ? !store_strings(&batch, field, table->row_size, strings)
-                    : !store_numbers(&batch, field, table->row_size, column->width))
+    for (size_t done = 0; done < columns->row_count; done += BATCH_ROWS)
+        for (size_t i = 0; i < count; i++)
+            if (!decode_batch(&columns->readers[i],
+                              batch_of(table, i, rows, done, columns->row_count),
+                              &table->columns[i], strings))
                 return false;
-        }
-    }
     for (size_t i = 0; i < count; i++)
         if (!reader_finished(&columns->readers[i]))
             return false;

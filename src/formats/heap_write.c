@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+enum { STACKS_WORTH_A_THREAD = 20000 };
+
 /* Like the profile's tables, the result starts with a placeholder. */
 static GArray *locations_by_frame(const struct profile *profile)
 {
@@ -41,46 +43,75 @@ static GArray *sample_changes_by_tick(const struct profile *profile)
     return rows;
 }
 
-static bool add_section(GArray *sections, const char *tag, const GString *content)
+/* Returns NULL if the table is too large. */
+static GBytes *pack_table(enum heap_table_kind kind, const void *rows, size_t count,
+                          struct heap_strings *strings)
 {
-    struct heap_section section = {.required = true,
-                                   .stored = heap_compress(content->str, content->len)};
-    g_strlcpy(section.tag, tag, sizeof section.tag);
-    g_array_append_val(sections, section);
-    return section.stored != NULL;
+    g_autoptr(GString) content = heap_columns_encode(&heap_tables[kind], rows, count, strings);
+    return heap_compress(content->str, content->len);
 }
 
-static bool add_sections(GArray *sections, const struct profile *profile)
+static void add_section(GArray *sections, const char *tag, GBytes *stored)
+{
+    struct heap_section section = {.required = true, .stored = stored};
+    g_strlcpy(section.tag, tag, sizeof section.tag);
+    g_array_append_val(sections, section);
+}
+
+static void add_table(GArray *sections, enum heap_table_kind kind, const GArray *table,
+                      struct heap_strings *strings)
+{
+    const char *rows = table->data + heap_tables[kind].row_size;
+    add_section(sections, heap_tables[kind].tag, pack_table(kind, rows, table->len - 1, strings));
+}
+
+static void add_all_but_stacks(GArray *sections, const struct profile *profile)
 {
     g_autoptr(GArray) locations = locations_by_frame(profile);
     g_autoptr(GArray) samples = sample_changes_by_tick(profile);
-    const GArray *arrays[HEAP_TABLE_KINDS] = {
-        [HEAP_MODULES] = profile->modules,     [HEAP_FRAMES] = profile->frames,
-        [HEAP_LOCATIONS] = locations,          [HEAP_STACKS] = profile->stacks,
-        [HEAP_PROCESSES] = profile->processes, [HEAP_SITES] = profile->sites,
-        [HEAP_TICKS] = profile->ticks,         [HEAP_SAMPLES] = samples,
-        [HEAP_NOTES] = profile->notes,
-    };
     CLEANUP(heap_strings_deinit) struct heap_strings strings = {0};
     heap_strings_init(&strings);
-    for (size_t kind = 0; kind < HEAP_TABLE_KINDS; kind++) {
-        const struct heap_table *table = &heap_tables[kind];
-        g_autoptr(GString) content =
-            kind == HEAP_RUN ? heap_columns_encode(table, profile, 1, &strings)
-                             : heap_columns_encode(table, arrays[kind]->data + table->row_size,
-                                                   arrays[kind]->len - 1, &strings);
-        if (!add_section(sections, table->tag, content))
-            return false;
-    }
-    return add_section(sections, HEAP_STRINGS_TAG, strings.text);
+    add_section(sections, heap_tables[HEAP_RUN].tag, pack_table(HEAP_RUN, profile, 1, &strings));
+    add_table(sections, HEAP_MODULES, profile->modules, &strings);
+    add_table(sections, HEAP_FRAMES, profile->frames, &strings);
+    add_table(sections, HEAP_LOCATIONS, locations, &strings);
+    add_table(sections, HEAP_PROCESSES, profile->processes, &strings);
+    add_table(sections, HEAP_SITES, profile->sites, &strings);
+    add_table(sections, HEAP_TICKS, profile->ticks, &strings);
+    add_table(sections, HEAP_SAMPLES, samples, &strings);
+    add_table(sections, HEAP_NOTES, profile->notes, &strings);
+    add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
+}
+
+static void *pack_stacks(void *stacks)
+{
+    const GArray *table = stacks;
+    return pack_table(HEAP_STACKS, table->data + sizeof(struct stack), table->len - 1, NULL);
+}
+
+/* Returns why the profile cannot be saved, or NULL. */
+static const char *add_sections(GArray *sections, const struct profile *profile)
+{
+    /* Stacks are half the work and need no strings, so a second core can take them. */
+    GThread *helper = profile->stacks->len >= STACKS_WORTH_A_THREAD
+                          ? g_thread_try_new("stacks", pack_stacks, profile->stacks, NULL)
+                          : NULL;
+    const char *fault = heap_find_fault(profile);
+    if (!fault)
+        add_all_but_stacks(sections, profile);
+    add_section(sections, heap_tables[HEAP_STACKS].tag,
+                helper ? g_thread_join(helper) : pack_stacks(profile->stacks));
+
+    for (guint i = 0; !fault && i < sections->len; i++)
+        if (!g_array_index(sections, struct heap_section, i).stored)
+            fault = "one of its tables is past the limit of 1 GiB";
+    return fault;
 }
 
 GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error)
 {
     g_autoptr(GArray) sections = heap_sections_create();
-    const char *fault = heap_find_fault(profile);
-    if (!fault && !add_sections(sections, profile))
-        fault = "one of its tables is past the limit of 1 GiB";
+    const char *fault = add_sections(sections, profile);
     if (fault) {
         error_set(error, "%s: cannot save the recording: %s", name, fault);
         return NULL;
