@@ -32,8 +32,10 @@ def plain_command(name: str) -> Dict[str, object]:
     language = {".cpp": ["clang++", "-std=gnu++17", "-fsized-deallocation"],
                 ".c": ["clang", "-std=gnu11"],
                 ".h": ["clang", "-std=gnu11", "-x", "c-header"]}[Path(name).suffix]
+    # A header's functions are there for other files.
+    warnings = ["-Wall", "-Wextra", *(["-Wno-unused-function"] if name.endswith(".h") else [])]
     return {"directory": str(ROOT), "file": str(ROOT / name),
-            "arguments": [*language, f"--target={cpu}-linux-gnu", "-Wall", "-Wextra", "-O2",
+            "arguments": [*language, f"--target={cpu}-linux-gnu", *warnings, "-O2",
                           "-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{ROOT}/{ARCH}/{cpu}",
                           f"-I{ROOT}/tests/programs", "-c", str(ROOT / name)]}
 

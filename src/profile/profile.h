@@ -155,9 +155,9 @@ void profile_deinit(struct profile *profile);
 /* Accepts NULL, and returns it. */
 const char *profile_intern(struct profile *profile, const char *text);
 
-__attribute__((format(printf, 4, 5))) void
-profile_note(struct profile *profile, struct process_id process, bool partial, const char *format,
-             ...);
+__attribute__((format(printf, 4, 5))) void profile_note(struct profile *profile,
+                                                        struct process_id process, bool partial,
+                                                        const char *format, ...);
 
 /* Whether no note says that figures are missing. */
 bool profile_is_complete(const struct profile *profile);
