@@ -1,0 +1,160 @@
+#include "analysis/process_tree.h"
+
+/* More siblings than this with one executable share a row. */
+enum { MOST_LISTED_ALIKE = 3 };
+
+/* Node zero is the root above all processes, and a parent has a smaller index than its child. */
+struct node {
+    struct process_row row;
+    uint32_t index, parent;
+    uint64_t branch_peak;
+    bool crowd;
+};
+
+struct kinship {
+    uint32_t parent;
+    const char *executable;
+};
+
+static guint kinship_hash(gconstpointer key)
+{
+    const struct kinship *kinship = key;
+    return g_direct_hash(kinship->executable) + kinship->parent * 65599;
+}
+
+static gboolean kinship_equal(gconstpointer left, gconstpointer right)
+{
+    const struct kinship *a = left;
+    const struct kinship *b = right;
+    return a->parent == b->parent && a->executable == b->executable;
+}
+
+static GHashTable *kinship_table_create(void)
+{
+    return g_hash_table_new_full(kinship_hash, kinship_equal, g_free, g_free);
+}
+
+/* Returns the table's number for these siblings, which starts at zero. */
+static uint32_t *kinship_number(GHashTable *table, uint32_t parent, const char *executable)
+{
+    struct kinship kinship = {parent, executable};
+    uint32_t *number = g_hash_table_lookup(table, &kinship);
+    if (!number) {
+        struct kinship *key = g_new(struct kinship, 1);
+        *key = kinship;
+        number = g_new0(uint32_t, 1);
+        g_hash_table_insert(table, key, number);
+    }
+    return number;
+}
+
+static bool is_listed(const struct selection *selection, const struct totals *totals,
+                      struct process_id id)
+{
+    const struct process *process = profile_process(selection->profile, id);
+    bool stepping_stone = process->origin == ORIGIN_FORKED && process->ending == ENDING_REPLACED;
+    return selection_has_process(selection, id) &&
+           (!stepping_stone || id.index == totals->largest.index);
+}
+
+/* Fills in each process's nearest listed ancestor, and returns the sizes of the sets of siblings.
+ */
+static GHashTable *count_siblings(const struct selection *selection, const struct totals *totals,
+                                  uint32_t *parents)
+{
+    GHashTable *siblings = kinship_table_create();
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
+        const struct process *process = profile_process(selection->profile, id);
+        struct process_id parent = process->parent;
+        parents[id.index] = parent.index && is_listed(selection, totals, parent)
+                                ? parent.index
+                                : parents[parent.index];
+        if (is_listed(selection, totals, id))
+            ++*kinship_number(siblings, parents[id.index], process->executable);
+    }
+    return siblings;
+}
+
+static void add_to_node(struct node *node, const struct totals *totals, struct process_id id)
+{
+    const struct account *account = &totals->by_process[id.index];
+    if (node->row.count++ == 0 || account->peak > node->branch_peak) {
+        node->row.largest = id;
+        node->branch_peak = account->peak;
+    }
+    node->row.allocations += account->allocations;
+}
+
+static GArray *build_nodes(const struct selection *selection, const struct totals *totals)
+{
+    uint32_t process_count = selection->profile->processes->len;
+    g_autofree uint32_t *parents = g_new0(uint32_t, process_count);
+    g_autofree uint32_t *node_of = g_new0(uint32_t, process_count);
+    g_autoptr(GHashTable) siblings = count_siblings(selection, totals, parents);
+    g_autoptr(GHashTable) crowds = kinship_table_create();
+    GArray *nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct node)), 1);
+
+    for (struct process_id id = {1}; id.index < process_count; id.index++) {
+        if (!is_listed(selection, totals, id))
+            continue;
+        const char *executable = profile_process(selection->profile, id)->executable;
+        struct node node = {.index = nodes->len, .parent = node_of[parents[id.index]]};
+        const struct node *parent = &g_array_index(nodes, struct node, node.parent);
+        node.row.depth = node.parent ? parent->row.depth + 1 : 0;
+        node.crowd = parent->crowd ||
+                     *kinship_number(siblings, parents[id.index], executable) > MOST_LISTED_ALIKE;
+        uint32_t *shared = kinship_number(crowds, node.parent, executable);
+        if (!node.crowd || !*shared) {
+            *shared = node.index;
+            g_array_append_val(nodes, node);
+        }
+        node_of[id.index] = *shared;
+        add_to_node(&g_array_index(nodes, struct node, *shared), totals, id);
+    }
+    return nodes;
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct node *a = left;
+    const struct node *b = right;
+    return (a->branch_peak < b->branch_peak) - (a->branch_peak > b->branch_peak);
+}
+
+/* The sort is stable, so the root stays first and every parent stays before its children. */
+static void sort_by_branch_peak(GArray *nodes)
+{
+    for (uint32_t i = nodes->len - 1; i > 0; i--) {
+        const struct node *node = &g_array_index(nodes, struct node, i);
+        struct node *parent = &g_array_index(nodes, struct node, node->parent);
+        parent->branch_peak = MAX(parent->branch_peak, node->branch_peak);
+    }
+    g_array_sort(nodes, compare_nodes);
+}
+
+GArray *process_tree_rows(const struct selection *selection, const struct totals *totals,
+                          size_t most_rows, uint32_t *processes_left_out)
+{
+    g_autoptr(GArray) nodes = build_nodes(selection, totals);
+    sort_by_branch_peak(nodes);
+    uint32_t kept = (uint32_t)MIN(nodes->len - 1, most_rows);
+    *processes_left_out = 0;
+    for (uint32_t i = kept + 1; i < nodes->len; i++)
+        *processes_left_out += g_array_index(nodes, struct node, i).row.count;
+
+    /* Each node takes the next free stretch of its parent's rows, as long as its own branch. */
+    g_autofree uint32_t *lengths = g_new0(uint32_t, nodes->len);
+    g_autofree uint32_t *next_row = g_new0(uint32_t, nodes->len);
+    for (uint32_t i = kept; i > 0; i--) {
+        const struct node *node = &g_array_index(nodes, struct node, i);
+        lengths[node->parent] += ++lengths[node->index];
+    }
+    GArray *rows = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct process_row)), kept);
+    for (uint32_t i = 1; i <= kept; i++) {
+        const struct node *node = &g_array_index(nodes, struct node, i);
+        g_array_index(rows, struct process_row, next_row[node->parent]) = node->row;
+        next_row[node->index] = next_row[node->parent] + 1;
+        next_row[node->parent] += lengths[node->index];
+    }
+    return rows;
+}

@@ -1,0 +1,19 @@
+/* Arranges the selected processes as the rows of a tree that stays short however many there are. */
+#ifndef ANALYSIS_PROCESS_TREE_H
+#define ANALYSIS_PROCESS_TREE_H
+
+#include "profile/totals.h"
+
+/* One process, or many siblings that ran the same program. */
+struct process_row {
+    struct process_id largest;
+    uint32_t count, depth;
+    uint64_t allocations;
+};
+
+/* Returns at most `most_rows` rows, depth first. The branches that hold the largest peaks come
+ * first and are the ones kept. A fork that only went on to exec gets no row of its own. */
+GArray *process_tree_rows(const struct selection *selection, const struct totals *totals,
+                          size_t most_rows, uint32_t *processes_left_out);
+
+#endif

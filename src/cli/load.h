@@ -1,0 +1,16 @@
+/* Turns the REC of a command line into a profile with symbols. */
+#ifndef CLI_LOAD_H
+#define CLI_LOAD_H
+
+#include "base/error.h"
+#include "symbols/symbolizer.h"
+
+/* Fills an initialised, empty profile from a .heap file, a folder, or standard input for "-".
+ * FILE.heap stands for FILE.heap.d while only that exists. */
+bool load_recording(struct profile *profile, const char *path,
+                    const struct symbolizer_options *symbols, struct error *error);
+
+/* Whether writing to `output` would change the recording at `path`. */
+bool load_reads_from(const char *path, const char *output);
+
+#endif

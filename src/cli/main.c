@@ -1,0 +1,102 @@
+/* Picks the command, and prints its error. */
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+
+#include <string.h>
+
+struct command {
+    const char *name;
+    int (*function)(int argc, char **argv, struct error *error);
+    const char *purpose;
+};
+
+static const struct command commands[] = {
+    {"run", command_run, "Record a program and its descendants, and print a summary"},
+    {"report", command_report, "Say where the memory went in a recording"},
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static void print_help(FILE *out)
+{
+    fputs("heapledger: an exact, fast heap profiler for native Linux programs\n"
+          "\n"
+          "Usage: heapledger [OPTION...] PROGRAM [ARGUMENT...]    short for `heapledger run`\n"
+          "       heapledger COMMAND [OPTION...] [ARGUMENT...]\n"
+          "\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].purpose);
+    fputs("\n"
+          "Examples:\n"
+          "  heapledger ./app input.txt                       record, and print a summary\n"
+          "  heapledger -o app.heap ./app input.txt           choose the recording's name\n"
+          "  heapledger report app.heap                       an overview\n"
+          "  heapledger report app.heap --tree                who called what, at the peak\n"
+          "  heapledger report app.heap --metric allocations  who allocates most often\n"
+          "\n"
+          "`heapledger COMMAND --help` lists a command's options, and `heapledger --version`\n"
+          "prints the version.\n",
+          out);
+}
+
+static int run_shorthand(int argc, char **argv, struct error *error)
+{
+    if (g_str_has_suffix(argv[1], ".heap") && !g_file_test(argv[1], G_FILE_TEST_IS_EXECUTABLE)) {
+        error_set(error, "%s: is not a program; to read a recording, use heapledger report",
+                  argv[1]);
+        return STATUS_ERROR;
+    }
+    static char name[] = "run";
+    g_autofree char **arguments = g_new(char *, argc + 1);
+    memcpy(arguments, argv, (argc + 1) * sizeof *argv);
+    arguments[0] = name;
+    return command_run(argc, arguments, error);
+}
+
+static int show_help(char *topic, struct error *error)
+{
+    static char option[] = "--help";
+    const struct command *command = topic ? find_command(topic) : NULL;
+    if (command)
+        return command->function(2, (char *[]){topic, option, NULL}, error);
+    print_help(stdout);
+    return output_finish(stdout, "standard output", error) ? 0 : STATUS_ERROR;
+}
+
+static int dispatch(int argc, char **argv, struct error *error)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_ERROR;
+    }
+    const char *word = argv[1];
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
+        return show_help(argv[2], error);
+    if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+        puts("heapledger " HEAPLEDGER_VERSION);
+        return output_finish(stdout, "standard output", error) ? 0 : STATUS_ERROR;
+    }
+    const struct command *command = find_command(word);
+    return command ? command->function(argc - 1, argv + 1, error)
+                   : run_shorthand(argc, argv, error);
+}
+
+int main(int argc, char **argv)
+{
+    struct error error = {{0}};
+    int status = dispatch(argc, argv, &error);
+    if (error.message[0]) {
+        g_autofree char *message = text_safe(error.message);
+        fprintf(stderr, "heapledger: %s\n", message);
+    }
+    return status;
+}

@@ -1,0 +1,62 @@
+#include "profile/totals.h"
+
+#include "profile/metric.h"
+
+static void add_process(struct totals *totals, const struct selection *selection,
+                        struct process_id id)
+{
+    const struct process *process = profile_process(selection->profile, id);
+    bool continues_another =
+        process->origin == ORIGIN_EXEC && process->parent.index &&
+        selection_has_process(selection, process->parent) &&
+        profile_process(selection->profile, process->parent)->pid == process->pid;
+    totals->image_count++;
+    totals->process_count += !continues_another;
+
+    const struct account *account = &totals->by_process[id.index];
+    account_add(&totals->all, account);
+    if (!totals->largest.index || account->peak > totals->by_process[totals->largest.index].peak)
+        totals->largest = id;
+}
+
+static void add_processes(struct totals *totals, const struct selection *selection)
+{
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++)
+        if (selection_has_process(selection, id))
+            add_process(totals, selection, id);
+    totals->all.peak = totals->by_process[totals->largest.index].peak;
+    totals->all.peak_blocks = totals->by_process[totals->largest.index].peak_blocks;
+}
+
+void totals_init(struct totals totals[SPACE_COUNT], const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    for (int space = 0; space < SPACE_COUNT; space++)
+        totals[space] =
+            (struct totals){.by_process = g_new0(struct account, profile->processes->len)};
+    struct selection any_space = *selection;
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        any_space.space = site->space;
+        if (selection_has_site(&any_space, site))
+            account_add(&totals[site->space].by_process[site->process.index], &site->account);
+    }
+    for (int space = 0; space < SPACE_COUNT; space++)
+        add_processes(&totals[space], selection);
+}
+
+void totals_deinit(struct totals totals[SPACE_COUNT])
+{
+    for (int space = 0; space < SPACE_COUNT; space++)
+        g_clear_pointer(&totals[space].by_process, g_free);
+}
+
+uint64_t totals_timeline_peak(const struct profile *profile, enum space space)
+{
+    uint64_t peak = 0;
+    for (uint32_t i = 1; i < profile->ticks->len; i++) {
+        const struct tick *tick = profile_tick(profile, i);
+        peak = MAX(peak, space == SPACE_HEAP ? MAX(tick->heap, tick->heap_high) : tick->mapped);
+    }
+    return peak;
+}

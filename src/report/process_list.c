@@ -1,0 +1,73 @@
+#include "report/process_list.h"
+
+#include "analysis/patterns.h"
+#include "analysis/process_tree.h"
+#include "base/text.h"
+#include "report/headline.h"
+
+enum { DEEPEST_INDENT = 8, SHORTEST_COMMAND = 16, LONGEST_COMMAND = 60, GAP = 2 };
+
+static char *row_command(const struct process *process, const struct process_row *row)
+{
+    g_autofree char *name = process_name(process);
+    if (row->count > 1)
+        return g_strdup_printf("%s × %s", units_count(row->count).text, name);
+    if (process->origin == ORIGIN_FORKED)
+        return g_strdup_printf("%s (fork)", name);
+    return g_strdup(process->command ? process->command : name);
+}
+
+static char *row_detail(const struct process *process, const struct process_row *row)
+{
+    GString *detail = g_string_new(NULL);
+    g_string_printf(detail, "%spid %u, %s%s", row->count > 1 ? "largest is " : "", process->pid,
+                    units_count_of(row->allocations, "allocation").text,
+                    row->count > 1 ? " in all" : "");
+    bool ordinary = process->ending == ENDING_UNKNOWN ||
+                    (process->ending == ENDING_EXITED && process->ending_code == 0);
+    if (row->count == 1 && !ordinary)
+        g_string_append_printf(detail, ", %s", headline_ending(process).text);
+    return g_string_free(detail, FALSE);
+}
+
+static void print_row(struct page *page, const struct process_row *row, uint64_t peak)
+{
+    struct screen *screen = &page->screen;
+    const struct process *process = profile_process(page->profile, row->largest);
+    g_autofree char *command = row_command(process, row);
+    g_autofree char *detail = row_detail(process, row);
+
+    screen_put_right(screen, STYLE_STRONG, units_size(peak).text,
+                     PAGE_MARGIN + sizeof "1.00 GiB" - 1);
+    screen_pad(screen, screen->column + GAP * (size_t)CLAMP(row->depth, 1, DEEPEST_INDENT));
+    screen_put(screen, STYLE_FAINT, row->depth > 0 ? "└ " : "");
+    screen->indent = screen->column;
+    size_t room = screen->width - MIN(screen->width, screen->column + GAP + text_width(detail));
+    g_autofree char *fitted = text_fit(
+        command, page->options->full ? SIZE_MAX : CLAMP(room, SHORTEST_COMMAND, LONGEST_COMMAND));
+    screen_field(screen, 0, STYLE_NAME, fitted);
+    screen_field(screen, GAP, STYLE_FAINT, detail);
+    screen_end_line(screen);
+}
+
+void process_list_print(struct page *page, size_t most_rows)
+{
+    const struct selection *selection = &page->options->selection;
+    const struct totals *totals = &page->totals[selection->space];
+    if (totals->image_count < 2)
+        return;
+    uint32_t left_out = 0;
+    g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out);
+    page_title(page, "Peak of each process");
+    screen_end_line(&page->screen);
+    for (uint32_t i = 0; i < rows->len; i++) {
+        const struct process_row *row = &g_array_index(rows, struct process_row, i);
+        print_row(page, row, totals->by_process[row->largest.index].peak);
+    }
+    if (left_out > 0) {
+        screen_indent(&page->screen, PAGE_MARGIN + sizeof "1.00 GiB" - 1 + GAP);
+        screen_prose(&page->screen, STYLE_FAINT, "and %s",
+                     units_count_of(left_out, "other process").text);
+        screen_end_line(&page->screen);
+    }
+}

@@ -1,0 +1,18 @@
+/* One ranked list of a text report: its title, its entries and what is left over. */
+#ifndef REPORT_SECTION_H
+#define REPORT_SECTION_H
+
+#include "report/page.h"
+
+struct section {
+    enum space space;
+    enum metric metric;
+    enum grouping by;
+    /* Past `fewest` entries it goes on, up to `most`, only until most of the total is explained. */
+    size_t fewest, most;
+    size_t chains; /* Under each entry. */
+};
+
+void section_print(struct page *page, const struct section *section);
+
+#endif

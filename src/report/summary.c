@@ -1,0 +1,63 @@
+#include "report/summary.h"
+
+#include "base/cleanup.h"
+#include "report/headline.h"
+#include "report/hints.h"
+#include "report/process_list.h"
+#include "report/section.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5 };
+
+static char *shell_word(const char *path)
+{
+    g_autofree char *word = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
+    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./,:@=");
+    return word[plain] ? g_shell_quote(word) : g_steal_pointer(&word);
+}
+
+static void print_saved(struct screen *screen, const char *path)
+{
+    struct stat status;
+    screen_indent(screen, PAGE_MARGIN);
+    if (stat(path, &status) == 0)
+        screen_prose(screen, STYLE_PLAIN, "Saved %s (%s).", path,
+                     units_size((uint64_t)status.st_size).text);
+    else
+        screen_prose(screen, STYLE_PLAIN, "Saved %s.", path);
+
+    /* The command stays whole and on one line, for copying. */
+    g_autofree char *word = shell_word(path);
+    g_autofree char *command = g_strconcat("heapledger report ", word, NULL);
+    screen_make_room(screen, 1, strlen("Next: ") + strlen(command));
+    screen_put(screen, STYLE_PLAIN, "Next: ");
+    screen_put(screen, STYLE_STRONG, command);
+    screen_end_line(screen);
+}
+
+void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
+                    FILE *out)
+{
+    struct report_options options = {.selection = {.profile = profile}, .wrappers = wrappers};
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, &options, out);
+
+    headline_print(&page, "heapledger: ");
+    if (page.totals[SPACE_HEAP].process_count > 1)
+        process_list_print(&page, MOST_PROCESS_ROWS);
+    uint64_t peak = page.totals[SPACE_HEAP].all.peak;
+    if (peak > 0)
+        section_print(&page, &(struct section){SPACE_HEAP, METRIC_PEAK, BY_LINE, FEWEST_ENTRIES,
+                                               MOST_ENTRIES, .chains = 1});
+    if (headline_mappings_matter(&page) && page.totals[SPACE_MAPPED].all.peak > peak)
+        section_print(&page,
+                      &(struct section){SPACE_MAPPED, METRIC_PEAK, BY_LINE, 1, 2, .chains = 1});
+    bool hinted = hints_print(&page);
+    if (!saved_path)
+        return;
+    if (!hinted)
+        screen_end_line(&page.screen);
+    print_saved(&page.screen, saved_path);
+}

@@ -1,0 +1,69 @@
+/* The text report: an overview, or one list if the user chose a metric or a grouping. */
+#include "base/cleanup.h"
+#include "report/headline.h"
+#include "report/hints.h"
+#include "report/plot.h"
+#include "report/process_list.h"
+#include "report/section.h"
+
+enum { LIST_ENTRIES = 20, LIST_CHAINS = 3, TREE_ENTRIES = 10, PROCESS_ROWS = 10 };
+
+static enum grouping default_grouping(const struct report_options *options)
+{
+    return options->full && !options->tree ? BY_STACK : BY_LINE;
+}
+
+static void print_list(struct page *page)
+{
+    const struct report_options *options = page->options;
+    size_t top = options->top ? options->top : options->tree ? TREE_ENTRIES : LIST_ENTRIES;
+    enum grouping by = options->by_chosen ? options->by : default_grouping(options);
+    section_print(page, &(struct section){options->selection.space, options->metric, by, top, top,
+                                          LIST_CHAINS});
+}
+
+static void print_part(struct page *page, struct section section)
+{
+    section.by = default_grouping(page->options);
+    if (page->options->top)
+        section.fewest = section.most = page->options->top;
+    if (metric_value(section.metric, &page->totals[section.space].all) > 0)
+        section_print(page, &section);
+}
+
+/* What is live at the end needs no list if it is a trifle, or much the same as the peak. */
+static bool end_is_worth_listing(const struct totals *totals)
+{
+    const struct account *all = &totals->all;
+    return all->live >= all->peak / 100 &&
+           (totals->image_count > 1 || all->live < all->peak - all->peak / 50);
+}
+
+static void print_overview(struct page *page)
+{
+    const struct report_options *options = page->options;
+    enum space space = options->selection.space;
+    const struct account *all = &page->totals[space].all;
+    if (!options->selection.stacks && !options->selection.processes)
+        plot_print(page);
+    process_list_print(page, options->top ? options->top : PROCESS_ROWS);
+    print_part(page, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
+    if (space == SPACE_HEAP && headline_mappings_matter(page))
+        print_part(page, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3, 1});
+    if (end_is_worth_listing(&page->totals[space]))
+        print_part(page, (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, 1});
+    if (all->allocations > all->peak_blocks)
+        print_part(page, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3, 1});
+}
+
+void report_text(const struct report_options *options, FILE *out)
+{
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, options, out);
+    headline_print(&page, "");
+    if (!options->metric_chosen && !options->by_chosen && !options->tree)
+        print_overview(&page);
+    else if (page.totals[options->selection.space].all.allocations > 0)
+        print_list(&page);
+    hints_print(&page);
+}
