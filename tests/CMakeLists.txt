@@ -30,6 +30,4 @@ if(HEAPLEDGER_TOOL)
     endforeach()
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/recorder/CMakeLists.txt)
-    add_subdirectory(recorder)
-endif()
+add_subdirectory(recorder)

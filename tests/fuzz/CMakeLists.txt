@@ -16,8 +16,6 @@ foreach(source ${sources})
 endforeach()
 
 # The recorder is never sanitized, so its CFI compiler is built again here.
-if(TARGET fuzz_cfi)
-    file(GLOB cfi_sources CONFIGURE_DEPENDS ${recorder}/unwind/cfi*.c)
-    target_sources(fuzz_cfi PRIVATE ${cfi_sources} ${recorder}/unwind/rule.c)
-    target_include_directories(fuzz_cfi PRIVATE ${recorder}/arch/${CMAKE_SYSTEM_PROCESSOR})
-endif()
+file(GLOB cfi_sources CONFIGURE_DEPENDS ${recorder}/unwind/cfi*.c)
+target_sources(fuzz_cfi PRIVATE ${cfi_sources} ${recorder}/unwind/rule.c)
+target_include_directories(fuzz_cfi PRIVATE ${recorder}/arch/${CMAKE_SYSTEM_PROCESSOR})

@@ -1,0 +1,62 @@
+/* The recorder's own view of the loaded modules, against the loader's. */
+#include "recorder/loader/dynamic.h"
+#include "recorder/loader/loaded.h"
+
+#include <dlfcn.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+static void lookups_agree_with_dlsym(void **state)
+{
+    (void)state;
+    /* Plain, indirect, with several versions, in another library, and absent. */
+    const char *names[] = {"malloc", "strlen", "posix_spawn", "_cmocka_run_group_tests", "no_such"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        assert_ptr_equal(dynamic_address(dynamic_find(names[i], _r_debug.r_map->l_next)),
+                         dlsym(RTLD_NEXT, names[i]));
+}
+
+static void both_searches_agree_with_dladdr(void **state)
+{
+    (void)state;
+    void *library = dlopen("libm.so.6", RTLD_NOW);
+    assert_non_null(library);
+    void *addresses[] = {lookups_agree_with_dlsym, dlsym(RTLD_NEXT, "malloc"),
+                         dlsym(library, "cbrt"), dlsym(RTLD_NEXT, "__tls_get_addr")};
+    for (size_t i = 0; i < sizeof addresses / sizeof *addresses; i++) {
+        Dl_info info;
+        void *expected;
+        assert_true(dladdr1(addresses[i], &info, &expected, RTLD_DL_LINKMAP));
+        struct loaded_module found;
+        assert_true(loaded_find((uintptr_t)addresses[i], &found));
+        assert_ptr_equal(found.link_map, expected);
+        assert_true(loaded_find_by_walking((uintptr_t)addresses[i], &found));
+        assert_ptr_equal(found.link_map, expected);
+        assert_ptr_equal(found.range.start, info.dli_fbase);
+    }
+    dlclose(library);
+}
+
+static void the_heap_and_the_stack_are_in_no_module(void **state)
+{
+    void *block = malloc(1);
+    struct loaded_module found;
+    assert_false(loaded_find((uintptr_t)block, &found));
+    assert_false(loaded_find_by_walking((uintptr_t)block, &found));
+    assert_false(loaded_find_by_walking((uintptr_t)&state, &found));
+    free(block);
+}
+
+int main(void)
+{
+    loaded_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lookups_agree_with_dlsym),
+        cmocka_unit_test(both_searches_agree_with_dladdr),
+        cmocka_unit_test(the_heap_and_the_stack_are_in_no_module),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
