@@ -103,7 +103,7 @@ bool perf_map_resolve(const char *path, struct profile *profile, const GArray *f
     g_autofree char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, map) > 0;)
         apply_line(line, wanted, names);
-    (void)fclose(map);
+    fclose(map);
     store_names(profile, wanted);
     return true;
 }

@@ -25,8 +25,8 @@ static void draw(const struct progress *progress)
     for (char *letter = name; *letter; letter++)
         if (!g_ascii_isprint(*letter))
             *letter = '?';
-    (void)fprintf(stderr, ERASE_LINE "heapledger: reading symbols, %zu%%: %.32s",
-                  100 * progress->done / MAX(progress->total, 1), name);
+    fprintf(stderr, ERASE_LINE "heapledger: reading symbols, %zu%%: %.32s",
+            100 * progress->done / MAX(progress->total, 1), name);
 }
 
 static void *show(void *data)
@@ -44,7 +44,7 @@ static void *show(void *data)
     }
     g_mutex_unlock(&progress->lock);
     if (drawn)
-        (void)fputs(ERASE_LINE, stderr);
+        fputs(ERASE_LINE, stderr);
     return NULL;
 }
 

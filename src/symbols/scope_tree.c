@@ -81,7 +81,6 @@ static bool may_hold_functions(int tag)
 
 /* Nearly all functions lie in the unit or its namespaces. The local ones, inside types and other
  * functions, take a walk of nearly everything, so they are a second pass. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH.
 static void add_functions(struct scope_tree *tree, Dwarf_Die *parent, bool is_local, int depth)
 {
     Dwarf_Die child;
@@ -104,7 +103,6 @@ static void add_local_functions(struct scope_tree *tree)
     add_functions(tree, &unit->die, false, 0);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH.
 static void add_inlined_calls(struct scope_tree *tree, struct scope *scope, Dwarf_Die *block,
                               int depth)
 {
