@@ -35,9 +35,7 @@ GPtrArray *callers_of_entries(struct paths *paths, const struct ranking_query *q
 static void count_strand(struct branch *branch, const struct paths *paths,
                          const struct strand *strand)
 {
-    const struct path *path = paths_get(paths, strand->reached);
-    branch->place = path->place;
-    branch->recursive |= path->recursive;
+    branch->place = paths_get(paths, strand->reached)->place;
     branch->value += strand->value;
     branch->count++;
 }

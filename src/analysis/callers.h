@@ -13,7 +13,7 @@ struct strand {
 /* Strands that have come through the same places. */
 struct branch {
     const struct place *place; /* The last of them, or NULL for strands that had no more. */
-    bool recursive;
+
     uint64_t value;
     struct strand *strands;
     size_t count;

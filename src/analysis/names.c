@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { LONGEST_KEPT_ARGUMENTS = 12, RUST_HASH_DIGITS = 16 };
+enum { LONGEST_KEPT_ARGUMENTS = 12, MOST_FAMILIAR_COMPONENTS = 3 };
 
 static const char anonymous_namespace[] = "(anonymous namespace)::";
 
@@ -93,7 +93,7 @@ static void copy_path(GString *out, const char *at, const char *end, bool keep_a
         size_t plain = MIN(strcspn(at, "<({[ >=!+-*/%&|^~,"), (size_t)(end - at));
         g_string_append_len(out, at, (gssize)plain);
         at += plain;
-        if (at == end || g_str_has_prefix(at, " [clone"))
+        if (at == end)
             return;
         if (awaits_operator(out) && (*at != '(' || g_str_has_prefix(at, "()"))) {
             const char *next = copy_operator(out, at);
@@ -106,9 +106,6 @@ static void copy_path(GString *out, const char *at, const char *end, bool keep_a
             at = skip_parameters(at);
         } else if (g_str_has_prefix(at, "[abi:")) {
             at = skip_group(at);
-        } else if (*at == ' ') {
-            g_string_truncate(out, 0); /* That was the return type. */
-            at++;
         } else {
             g_string_append_c(out, *at++);
         }
@@ -130,28 +127,6 @@ static const char *copy_rust_receiver(GString *out, const char *name, bool keep_
     return end;
 }
 
-static void drop_rust_hash(GString *out)
-{
-    size_t length = strlen("::h") + RUST_HASH_DIGITS;
-    if (out->len <= length)
-        return;
-    const char *hash = out->str + out->len - length;
-    if (g_str_has_prefix(hash, "::h") && strspn(hash + 3, "0123456789abcdef") == RUST_HASH_DIGITS)
-        g_string_truncate(out, out->len - length);
-}
-
-static void drop_clone_suffix(GString *out)
-{
-    static const char *const suffixes[] = {".cold",       ".part.",     ".isra.",
-                                           ".constprop.", ".lto_priv.", ".llvm."};
-    for (const char *dot = strchr(out->str, '.'); dot; dot = strchr(dot + 1, '.'))
-        for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
-            if (g_str_has_prefix(dot, suffixes[i])) {
-                g_string_truncate(out, (size_t)(dot - out->str));
-                return;
-            }
-}
-
 /* Markers and the names of generated code ("JS:*parse app.js:3") are phrases, not paths. */
 static bool is_path(const char *name)
 {
@@ -164,8 +139,6 @@ static void rewrite(GString *out, const char *name, bool keep_arguments)
     if (is_path(name)) {
         const char *rest = name[0] == '<' ? copy_rust_receiver(out, name, keep_arguments) : name;
         copy_path(out, rest, rest + strlen(rest), keep_arguments);
-        drop_clone_suffix(out);
-        drop_rust_hash(out);
     }
     if (out->len == 0)
         g_string_assign(out, name);
@@ -179,4 +152,23 @@ void name_shorten(GString *out, const char *name)
 void name_strip(GString *out, const char *name)
 {
     rewrite(out, name, false);
+}
+
+void name_familiar(GString *stripped)
+{
+    static const char *const inline_namespaces[] = {"std::__cxx11::", "std::__1::"};
+    for (size_t i = 0; i < G_N_ELEMENTS(inline_namespaces); i++)
+        if (g_str_has_prefix(stripped->str, inline_namespaces[i]))
+            g_string_erase(stripped, strlen("std::"),
+                           (gssize)(strlen(inline_namespaces[i]) - strlen("std::")));
+
+    const char *last = stripped->str;
+    const char *before_last = last;
+    size_t components = 1;
+    for (const char *separator; (separator = strstr(last, "::")); components++) {
+        before_last = last;
+        last = separator + 2;
+    }
+    if (components > MOST_FAMILIAR_COMPONENTS)
+        g_string_erase(stripped, 0, before_last - stripped->str);
 }

@@ -4,11 +4,15 @@
 
 #include <glib.h>
 
-/* Sets `out` to `name` without its return type, parameters, qualifiers, ABI tags, clone suffix or
- * hash, and with "<…>" for long template arguments. Rust's `<Type as Trait>::f` is `Type::f`. */
+/* Sets `out` to `name` without its parameters, qualifiers or ABI tags, and with "<…>" for long
+ * template arguments. Rust's `<Type as Trait>::f` becomes `Type::f`. */
 void name_shorten(GString *out, const char *name);
 
 /* The same, with no template arguments at all: what patterns are matched against. */
 void name_strip(GString *out, const char *name);
+
+/* Cuts a library function's stripped name down to what its users call it: "std::vector::push_back",
+ * "HashMap::entry". */
+void name_familiar(GString *stripped);
 
 #endif

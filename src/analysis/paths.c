@@ -67,17 +67,23 @@ static struct path_id extend(struct paths *paths, struct path_id caller, const s
     struct path_id recent = caller;
     for (int i = 0; paths->detail == DETAIL_BRIEF && i < LONGEST_CYCLE && recent.index; i++) {
         const struct path *path = paths_get(paths, recent);
-        if (path->function == step->function) {
-            struct path_id collapsed = callee_at(paths, path->caller, step);
-            paths_get(paths, collapsed)->recursive = true;
-            return collapsed;
-        }
+        if (path->function == step->function)
+            return callee_at(paths, path->caller, step);
         recent = path->caller;
     }
     return callee_at(paths, caller, step);
 }
 
-/* Adds a frame's steps, from the outermost down to and including `innermost`. */
+/* In a stripped module, the exported function further out says more than an offset does. */
+static bool is_nameless_helper(const struct paths *paths, struct path_id caller,
+                               const struct place *place)
+{
+    const struct place *outer = paths_get(paths, caller)->place;
+    return paths->detail == DETAIL_BRIEF && place->nameless && outer && !outer->nameless &&
+           outer->module.index == place->module.index;
+}
+
+/* Adds a frame's steps as callers, from the outermost down to and including `innermost`. */
 static struct path_id extend_by_frame(struct paths *paths, struct path_id path,
                                       struct frame_id frame, uint32_t innermost)
 {
@@ -85,7 +91,8 @@ static struct path_id extend_by_frame(struct paths *paths, struct path_id path,
     for (uint32_t i = steps->count; i-- > innermost;) {
         if (steps->at[i].role == ROLE_START_UP)
             path = (struct path_id){0};
-        else if (steps->at[i].role == ROLE_OWN)
+        else if (steps->at[i].role == ROLE_OWN &&
+                 !is_nameless_helper(paths, path, steps->at[i].place))
             path = extend(paths, path, &steps->at[i]);
     }
     return path;
@@ -111,6 +118,8 @@ struct path_id paths_find(struct paths *paths, const struct heading *heading)
     if (!heading->own)
         return callee_at(paths, (struct path_id){0}, &(struct step){.place = heading->place});
     const struct stack *stack = profile_stack(paths->profile, heading->position.stack);
-    return extend_by_frame(paths, path_of_stack(paths, stack->caller), stack->frame,
-                           heading->position.step);
+    uint32_t step = heading->position.step;
+    struct path_id caller =
+        extend_by_frame(paths, path_of_stack(paths, stack->caller), stack->frame, step + 1);
+    return extend(paths, caller, &places_of_frame(paths->places, stack->frame)->at[step]);
 }

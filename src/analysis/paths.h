@@ -1,7 +1,7 @@
 /* Stacks as a report shows them, in one tree of places: stacks that look the same are one path.
  *
- * With brief places, wrappers and start-up code are left out and recursion is collapsed. A stack
- * is converted when it is first asked for, and once.
+ * With brief places, recursion is collapsed, and wrappers, start-up code and the nameless helpers
+ * of a named function are left out. A stack is converted when it is first asked for, and once.
  */
 #ifndef ANALYSIS_PATHS_H
 #define ANALYSIS_PATHS_H
@@ -17,7 +17,6 @@ struct path {
     const struct place *place;
     struct path_id caller, first_callee;
     uint32_t function;
-    bool recursive; /* Calls that led back to this function were left out. */
 };
 
 struct paths {

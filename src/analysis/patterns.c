@@ -36,6 +36,9 @@ static bool function_passes(char *const *patterns, const char *function, GString
     if (path_passes(patterns, scratch->str))
         return true;
     name_strip(scratch, function);
+    if (path_passes(patterns, scratch->str))
+        return true;
+    name_familiar(scratch);
     return path_passes(patterns, scratch->str);
 }
 

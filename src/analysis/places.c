@@ -119,7 +119,9 @@ static struct function function_named(struct places *places, const char *name)
             places->wrappers && patterns_name_function(places->wrappers, stripped);
         function->role =
             function->chosen_wrapper ? ROLE_ALLOCATOR : role_of_function(name, stripped);
-        if (strchr(name, '<'))
+        if (function->role != ROLE_OWN)
+            name_familiar(places->scratch);
+        else if (strchr(name, '<'))
             name_shorten(places->scratch, name);
     } else {
         g_string_assign(places->scratch, name);

@@ -132,6 +132,17 @@ static void sort_by_branch_peak(GArray *nodes)
     g_array_sort(nodes, compare_nodes);
 }
 
+static void mark_open_levels(GArray *rows)
+{
+    uint64_t open = 0;
+    for (uint32_t i = rows->len; i-- > 0;) {
+        struct process_row *row = &g_array_index(rows, struct process_row, i);
+        uint64_t level = UINT64_C(1) << MIN(row->depth, 63);
+        row->open_levels = open & (level | (level - 1));
+        open = row->open_levels | level;
+    }
+}
+
 GArray *process_tree_rows(const struct selection *selection, const struct totals *totals,
                           size_t most_rows, uint32_t *processes_left_out)
 {
@@ -156,5 +167,6 @@ GArray *process_tree_rows(const struct selection *selection, const struct totals
         next_row[node->index] = next_row[node->parent] + 1;
         next_row[node->parent] += lengths[node->index];
     }
+    mark_open_levels(rows);
     return rows;
 }

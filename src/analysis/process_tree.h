@@ -9,6 +9,7 @@ struct process_row {
     struct process_id largest;
     uint32_t count, depth;
     uint64_t allocations;
+    uint64_t open_levels; /* Bit N: a later row at depth N hangs from an ancestor of this one. */
 };
 
 /* Returns at most `most_rows` rows, depth first. The branches that hold the largest peaks come

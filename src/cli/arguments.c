@@ -17,7 +17,6 @@ static void print_help(const struct argp_state *state)
     argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK, name);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the signature. */
 static error_t parse_common(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
     struct parse *parse = state->input;
@@ -40,7 +39,6 @@ static error_t parse_common(int key, G_GNUC_UNUSED char *argument, struct argp_s
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): parsers nest only as the source nests them. */
 static bool takes_value(const struct argp *argp, const char *word)
 {
     for (const struct argp_option *option = argp->options;

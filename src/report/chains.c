@@ -35,7 +35,7 @@ static struct branch follow_chain(struct page *page, struct branch chain, size_t
             return caller;
         if (!caller.place || (!first && caller.value <= chain.value / 2))
             break;
-        g_autofree char *link = page_caller(page, caller.place, caller.recursive, chain.place);
+        g_autofree char *link = page_caller(page, caller.place, chain.place);
         used += text_width(link) + 1;
         if (!first && (depth ? links->len == depth : used + ELLIPSIS_WIDTH > room))
             break;
@@ -75,7 +75,8 @@ void chains_print(struct page *page, enum metric metric, GArray *strands, size_t
         indent + strlen(page_value(metric, metric_is_bytes(metric) ? 1024 : whole).text);
     size_t room = screen->width - MIN(screen->width, rest.count > 1 ? value_end + 1 : indent);
 
-    for (size_t shown = 0; rest.count > 0; shown++) {
+    /* Each chain shows its weight, so a trifle that is left over needs no line. */
+    for (size_t shown = 0; rest.count > 0 && rest.value >= whole / 20; shown++) {
         g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
         struct branch chain = follow_chain(page, rest, room, links);
         bool minor = shown > 0 && chain.value < whole / 10;
@@ -139,7 +140,7 @@ static struct branch prune(const struct tree *tree, GArray *callers)
     return minor;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_TREE levels. */
+/* Recurses to at most DEEPEST_TREE levels. */
 static void print_callers(const struct tree *tree, const struct branch *branch, size_t level)
 {
     g_autoptr(GArray) callers = callers_split(&tree->page->paths, branch);
@@ -148,8 +149,7 @@ static void print_callers(const struct tree *tree, const struct branch *branch, 
     for (uint32_t i = 0; i < callers->len; i++) {
         const struct branch *caller = &g_array_index(callers, struct branch, i);
         bool last = i + 1 == callers->len && minor.count == 0;
-        g_autofree char *link =
-            page_caller(tree->page, caller->place, caller->recursive, branch->place);
+        g_autofree char *link = page_caller(tree->page, caller->place, branch->place);
         print_twig(tree, caller->value, last, STYLE_PLAIN, link + strlen("← "));
         g_string_append(tree->guides, last ? "  " : "│ ");
         if (level < tree->depth && caller->value >= tree->total / 100)

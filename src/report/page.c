@@ -78,13 +78,11 @@ char *page_source(const struct page *page, const struct place *place)
                                       : g_strdup(path);
 }
 
-char *page_caller(const struct page *page, const struct place *place, bool recursive,
-                  const struct place *callee)
+char *page_caller(const struct page *page, const struct place *place, const struct place *callee)
 {
     bool same_module = !place->file && place->module.index == callee->module.index;
     g_autofree char *source = same_module ? g_strdup("") : page_source(page, place);
-    return g_strconcat("← ", place->name, *source ? " " : "", source,
-                       recursive ? " (recursive)" : "", NULL);
+    return g_strconcat("← ", place->name, *source ? " " : "", source, NULL);
 }
 
 char *page_process(const struct page *page, struct process_id id)

@@ -37,8 +37,7 @@ char *page_source(const struct page *page, const struct place *place);
 
 /* "← index_file index.c:141", for g_free(). A place without a source names its module only if that
  * differs from its callee's. */
-char *page_caller(const struct page *page, const struct place *place, bool recursive,
-                  const struct place *callee);
+char *page_caller(const struct page *page, const struct place *place, const struct place *callee);
 
 /* "python3 (pid 4711)", for g_free(). */
 char *page_process(const struct page *page, struct process_id id);

@@ -39,8 +39,13 @@ static void print_row(struct page *page, const struct process_row *row, uint64_t
 
     screen_put_right(screen, STYLE_STRONG, units_size(peak).text,
                      PAGE_MARGIN + sizeof "1.00 GiB" - 1);
-    screen_pad(screen, screen->column + GAP * (size_t)CLAMP(row->depth, 1, DEEPEST_INDENT));
-    screen_put(screen, STYLE_FAINT, row->depth > 0 ? "└ " : "");
+    screen_pad(screen, screen->column + GAP);
+    uint32_t depth = MIN(row->depth, DEEPEST_INDENT);
+    for (uint32_t level = 1; level <= depth; level++) {
+        bool open = row->open_levels >> level & 1;
+        screen_put(screen, STYLE_FAINT,
+                   level < depth ? (open ? "│ " : "  ") : (open ? "├ " : "└ "));
+    }
     screen->indent = screen->column;
     size_t room = screen->width - MIN(screen->width, screen->column + GAP + text_width(detail));
     g_autofree char *fitted = text_fit(

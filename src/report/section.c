@@ -68,6 +68,8 @@ static char *entry_name(const struct list *list, const struct entry *entry)
 
 static char *entry_via(const struct entry *entry)
 {
+    if (!entry->heading.own && entry->heading.position.stack.index)
+        return g_strdup("for the runtime");
     if (!entry->heading.via)
         return g_strdup("");
     g_autofree char *via = text_fit(entry->heading.via, LONGEST_VIA);
