@@ -1,0 +1,51 @@
+#include "base/proc_stat.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Numbered as in proc(5). */
+enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_THREADS = 20, FIELD_START = 22 };
+
+bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%u/%s", pid, name);
+    CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+    if (length <= 0)
+        return false;
+    text[length] = '\0';
+    return true;
+}
+
+bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
+{
+    char text[1024];
+    /* The name, in parentheses, may hold anything. */
+    char *cursor = proc_read(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!cursor || strlen(cursor) < 3)
+        return false;
+    char state = cursor[2];
+    cursor += 3;
+    uint64_t fields[FIELD_START + 1] = {0};
+    for (int field = FIELD_STATE + 1; field <= FIELD_START; field++)
+        fields[field] = strtoull(cursor, &cursor, 10);
+    stat->parent_pid = (uint32_t)fields[FIELD_PARENT];
+    stat->start_ns = fields[FIELD_START] * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
+    /* A main thread that ends before the others is a zombie too. */
+    return (state != 'Z' && state != 'X') || fields[FIELD_THREADS] > 1;
+}
+
+bool proc_runs_since(uint32_t pid, uint64_t then_ns)
+{
+    struct proc_stat stat;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t suspended_ns = clock_ns(CLOCK_BOOTTIME) - now_ns;
+    /* A younger process has only been given the same pid. */
+    return proc_stat_read(pid, &stat) && stat.start_ns <= then_ns + suspended_ns;
+}

@@ -1,0 +1,23 @@
+/* Whether a process still runs, and whose child it is, from /proc. */
+#ifndef BASE_PROC_STAT_H
+#define BASE_PROC_STAT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct proc_stat {
+    uint32_t parent_pid;
+    uint64_t start_ns; /* CLOCK_BOOTTIME, rounded down to a hundredth of a second. */
+};
+
+/* Reads the start of /proc/PID/NAME as a string. */
+bool proc_read(uint32_t pid, const char *name, char *text, size_t size);
+
+/* False if the process has ended, even if nobody has waited for it yet. */
+bool proc_stat_read(uint32_t pid, struct proc_stat *stat);
+
+/* Whether the process that had `pid` at `then_ns` (CLOCK_MONOTONIC) still runs. */
+bool proc_runs_since(uint32_t pid, uint64_t then_ns);
+
+#endif

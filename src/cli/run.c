@@ -1,0 +1,143 @@
+/* heapledger run: record a program and its descendants. */
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/symbol_options.h"
+#include "report/summary.h"
+#include "supervisor/supervisor.h"
+
+#include <sys/wait.h>
+
+enum { STATUS_SIGNAL_BASE = 128 };
+
+struct request {
+    struct supervisor_options options;
+    char **wrappers;
+    bool quiet;
+    struct error *error;
+};
+
+enum { OPTION_NO_CHILDREN = 256, OPTION_WAIT, OPTION_LEDGER_DIR, OPTION_WRAPPER };
+
+static const struct argp_option option_table[] = {
+    {.doc = "Recording:", .group = 1},
+    {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.heap)", 0},
+    {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Record the first process only", 0},
+    {"wait", OPTION_WAIT, NULL, 0, "Wait for every descendant, not just the first process", 0},
+    {"ledger-dir", OPTION_LEDGER_DIR, "DIR", 0,
+     "Keep the ledger in DIR while the program runs (default: beside FILE)", 0},
+    {.doc = "Summary:", .group = 2},
+    {"quiet", 'q', NULL, 0, "Print no summary", 0},
+    {"wrapper", OPTION_WRAPPER, "PATTERN", 0,
+     "Charge this function's allocations to its callers (a name or a glob; repeatable)", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *word, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->options.symbols;
+        return 0;
+    case ARGP_KEY_ARG:
+        request->options.command = state->argv + state->next - 1;
+        state->next = state->argc;
+        return 0;
+    case 'o':
+        request->options.output = word;
+        return 0;
+    case OPTION_NO_CHILDREN:
+        request->options.no_children = true;
+        return 0;
+    case OPTION_WAIT:
+        request->options.wait = true;
+        return 0;
+    case OPTION_LEDGER_DIR:
+        request->options.ledger_dir = word;
+        return 0;
+    case 'q':
+        request->quiet = true;
+        return 0;
+    case OPTION_WRAPPER:
+        request->wrappers = option_list_append(request->wrappers, word);
+        return *word || error_set(request->error, "--wrapper: the pattern is empty") ? 0 : EINVAL;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp run_argp = {
+    .options = option_table,
+    .parser = parse_option,
+    .args_doc = "[--] PROGRAM [ARGUMENT...]",
+    .doc = "Record a program and its descendants, and print a summary on standard error. The exit "
+           "status is the program's, or 125 if heapledger itself fails.\v"
+           "Examples:\n"
+           "  heapledger run ./app input.txt\n"
+           "  heapledger run -o build.heap -- make -j4\n"
+           "  heapledger run --wait -- ./server --daemon",
+    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 3}, {0}},
+};
+
+G_GNUC_PRINTF(1, 2) static void tell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = text_safe(message);
+    fprintf(stderr, "heapledger: %s\n", safe);
+}
+
+static int status_of_refusal(enum program_verdict verdict)
+{
+    if (verdict == PROGRAM_NOT_FOUND)
+        return STATUS_NOT_FOUND;
+    return verdict == PROGRAM_NOT_EXECUTABLE ? STATUS_NOT_EXECUTABLE : STATUS_RUN_FAILED;
+}
+
+static int conclude(struct supervisor *supervisor, const struct request *request, int status)
+{
+    static struct profile profile;
+    profile_init(&profile);
+    /* A program that failed while loading keeps its own status. */
+    if (!supervisor_read(supervisor, &profile, request->error))
+        return status ? status : STATUS_RUN_FAILED;
+    bool sealed = supervisor_seal(supervisor, &profile, request->error);
+    const char *saved = sealed && supervisor->output.path ? supervisor->output.name : NULL;
+    if (!request->quiet)
+        report_summary(&profile, saved, request->wrappers, stderr);
+    if (!request->quiet && saved && supervisor->unfinished)
+        tell("some processes are still running, so %s is a snapshot and will be replaced when "
+             "they end; --wait waits for them",
+             saved);
+    return sealed ? status : STATUS_RUN_FAILED;
+}
+
+int command_run(int argc, char **argv, struct error *error)
+{
+    /* Static, like the profile: the process is about to exit, and freeing takes time. */
+    static struct request request;
+    static struct supervisor supervisor;
+    request = (struct request){.error = error};
+    if (!arguments_parse(&run_argp, argc, argv, ARGP_IN_ORDER, &request, error))
+        return STATUS_RUN_FAILED;
+    if (!request.options.command) {
+        error_set(error, "run needs a program, as in: heapledger run ./app input.txt");
+        return STATUS_RUN_FAILED;
+    }
+    request.options.symbols.show_progress &= !request.quiet;
+    enum program_verdict verdict = supervisor_start(&supervisor, &request.options, error);
+    if (verdict != PROGRAM_FINE)
+        return status_of_refusal(verdict);
+    if (supervisor.workspace.set_aside)
+        tell("an earlier run left its recording unsealed; it is now %s",
+             supervisor.workspace.set_aside);
+
+    int ending = supervisor_wait(&supervisor);
+    int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : STATUS_SIGNAL_BASE + WTERMSIG(ending);
+    status = conclude(&supervisor, &request, status);
+    supervisor_finish(&supervisor);
+    return status;
+}

@@ -1,0 +1,101 @@
+#include "formats/ledger_notes.h"
+
+#include "base/clock.h"
+#include "base/proc_stat.h"
+
+/* How long a program may take from exec to its recorder's first step. */
+#define LAUNCH_GRACE_NS (2 * SECOND_NS)
+
+static const struct {
+    enum ledger_loss bit;
+    const char *cause;
+} loss_causes[] = {
+    {LEDGER_LOSS_NO_SPACE, "the disk or a quota was full. Free some space, or record to another "
+                           "disk with -o."},
+    {LEDGER_LOSS_CAPACITY, "the ledger reached its largest size. Raise the limit on file size "
+                           "(ulimit -f) if there is one, or record fewer processes."},
+    {LEDGER_LOSS_NO_MEMORY, "the recorder could not get memory. Raise the limit on address space "
+                            "(ulimit -v) or on locked memory (ulimit -l)."},
+    {LEDGER_LOSS_INTERRUPTED, "a signal handler allocated, or jumped away, while the recorder was "
+                              "busy on the same thread. Keep allocation out of signal handlers."},
+    {LEDGER_LOSS_NO_REDIRECTION, "some calls to the allocator could not be hooked. Link the "
+                                 "allocator as a shared library, and load it without "
+                                 "RTLD_DEEPBIND."},
+};
+
+static void note_losses(struct profile *profile, struct process_id process, uint32_t losses)
+{
+    const char *missing = process.index ? "Some allocations are missing or have no stack"
+                                        : "Some processes were not recorded";
+    for (size_t i = 0; i < G_N_ELEMENTS(loss_causes); i++) {
+        if (losses & loss_causes[i].bit)
+            profile_note(profile, process, true, "%s: %s", missing, loss_causes[i].cause);
+        losses &= ~(uint32_t)loss_causes[i].bit;
+    }
+    if (losses)
+        profile_note(profile, process, true,
+                     "%s, for a reason that this heapledger does not know. Read the recording "
+                     "with the heapledger that made it.",
+                     missing);
+}
+
+void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc)
+{
+    if (entry->damaged)
+        profile_note(profile, entry->process, true,
+                     "Part of the ledger is damaged, so figures are missing or wrong. The file "
+                     "was cut short, or the program wrote over it: look for a stray pointer with "
+                     "AddressSanitizer or Valgrind.");
+    if (!entry->process.index)
+        return;
+    note_losses(profile, entry->process, entry->image.losses);
+    /* A forked child may simply not have called malloc; its ancestor has the note. */
+    if (!(entry->image.flags & LEDGER_IMAGE_OWN_MALLOC) || entry->image.flags & LEDGER_IMAGE_FORKED)
+        return;
+    if (saw_malloc)
+        profile_note(profile, entry->process, false,
+                     "The executable has a malloc of its own. What it passes on to the system's "
+                     "allocator is recorded; blocks that it serves itself are not.");
+    else
+        profile_note(profile, entry->process, true,
+                     "The executable has a malloc of its own, whose blocks are not seen; only the "
+                     "memory that it maps is. Link the allocator as a shared library, or build "
+                     "with the system's.");
+}
+
+static bool launch_succeeded(uint32_t pid, uint64_t start_ns, const GArray *entries)
+{
+    for (uint32_t i = 0; i < entries->len; i++) {
+        const struct image *image = &g_array_index(entries, struct ledger_entry, i).image;
+        if (image->pid == pid && image->start_ns >= start_ns)
+            return true;
+    }
+    return false;
+}
+
+static bool launch_is_under_way(const struct ledger_header *header, uint32_t pid, uint64_t start_ns)
+{
+    return ledger_is_of_this_boot(header) &&
+           clock_ns(CLOCK_MONOTONIC) - start_ns < LAUNCH_GRACE_NS && proc_runs_since(pid, start_ns);
+}
+
+void ledger_note_missing(struct profile *profile, const struct ledger_header *header,
+                         const GArray *entries)
+{
+    note_losses(profile, (struct process_id){0}, header->losses);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++) {
+        const struct ledger_launch *launch = &header->launches[slot];
+        uint32_t pid = (uint32_t)launch->claim;
+        if (!launch->claim || launch_succeeded(pid, launch->start_ns, entries) ||
+            launch_is_under_way(header, pid, launch->start_ns))
+            continue;
+        char *name = g_strndup(launch->name, sizeof launch->name);
+        if (g_hash_table_add(named, name))
+            profile_note(profile, (struct process_id){0}, true,
+                         "%s was started but not recorded: it is static, setuid or 32-bit, ran as "
+                         "another user, or died while loading. Record a dynamic 64-bit build of "
+                         "it, as the user that it runs as.",
+                         *name ? name : "A program");
+    }
+}

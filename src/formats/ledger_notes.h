@@ -1,0 +1,14 @@
+/* Says in plain words, with the remedy, what a ledger could not record. */
+#ifndef FORMATS_LEDGER_NOTES_H
+#define FORMATS_LEDGER_NOTES_H
+
+#include "formats/ledger_processes.h"
+
+/* Losses, damage and an allocator inside the executable. */
+void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc);
+
+/* Processes and programs that got no image. */
+void ledger_note_missing(struct profile *profile, const struct ledger_header *header,
+                         const GArray *entries);
+
+#endif

@@ -1,0 +1,224 @@
+#include "formats/ledger_profile.h"
+
+#include "base/cleanup.h"
+#include "formats/ledger_notes.h"
+#include "formats/ledger_stacks.h"
+#include "formats/timeline.h"
+
+#include <string.h>
+
+#define CALL_NAME(name, text) text,
+static const char *const call_names[LEDGER_CALL_COUNT] = {LEDGER_CALLS(CALL_NAME)};
+
+struct assembly {
+    struct profile *profile;
+    struct ledger_file file;
+    struct stack_merger merger;
+    const char *calls[LEDGER_CALL_COUNT]; /* Interned. */
+    GPtrArray *site_ids;                  /* As timeline_export() takes them. */
+    struct timeline_tick last_tick;
+    struct process_id last_to_end;
+    bool has_cut_stacks;
+};
+
+struct thread_name {
+    const char *text;
+    bool is_main;
+};
+
+/* Indexed by the ledger's id. */
+static GArray *read_thread_names(struct assembly *assembly, struct ledger_entry *entry)
+{
+    g_autoptr(GArray) stored = g_array_new(FALSE, FALSE, sizeof(struct ledger_thread_name));
+    entry->damaged |=
+        !ledger_file_extend(&assembly->file, &entry->image, LEDGER_THREAD_NAMES, stored);
+    GArray *names = g_array_new(FALSE, FALSE, sizeof(struct thread_name));
+    struct thread_name name = {profile_intern(assembly->profile, "[other threads]"), false};
+    g_array_append_val(names, name);
+    for (uint32_t i = 0; i < MIN(stored->len, UINT16_MAX); i++) {
+        const struct ledger_thread_name *raw = &g_array_index(stored, struct ledger_thread_name, i);
+        g_autofree char *text = g_strndup(raw->text, sizeof raw->text);
+        name = (struct thread_name){profile_intern(assembly->profile, text), raw->is_main != 0};
+        g_array_append_val(names, name);
+    }
+    return names;
+}
+
+/* Returns whether any of the sites is malloc's. */
+static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
+                      const struct tally *tally, const struct id_map *map, GArray *site_ids)
+{
+    g_autoptr(GArray) names = read_thread_names(assembly, entry);
+    g_array_set_size(site_ids, tally->sites->len + 1);
+    bool saw_malloc = false;
+    for (uint32_t i = 0; i < tally->sites->len; i++) {
+        struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
+        const struct account *total = &g_array_index(tally->totals, struct account, i);
+        if (memcmp(total, &(struct account){0}, sizeof *total) == 0)
+            continue;
+        struct stack_id stack = {id_map_get(map->stacks, raw.stack)};
+        bool known_thread = raw.thread_name < names->len;
+        entry->damaged |=
+            raw.call >= LEDGER_CALL_COUNT || !known_thread || (raw.stack && !stack.index);
+        if (raw.call >= LEDGER_CALL_COUNT)
+            continue;
+        struct thread_name thread =
+            g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
+        struct site site = {.process = entry->process,
+                            .stack = stack,
+                            .thread = thread.text,
+                            .call = assembly->calls[raw.call],
+                            .main_thread = thread.is_main,
+                            .space =
+                                tally_space(tally, i) == LEDGER_HEAP ? SPACE_HEAP : SPACE_MAPPED,
+                            .account = *total};
+        g_array_index(site_ids, uint32_t, i + 1) = profile_add_site(assembly->profile, site).index;
+        saw_malloc |= raw.call == LEDGER_CALL_MALLOC;
+    }
+    return saw_malloc;
+}
+
+static bool was_seen_to_die(const struct process *process)
+{
+    return process->ending == ENDING_EXITED || process->ending == ENDING_KILLED;
+}
+
+/* The last tick shows the processes that nobody saw end or, failing those, the last one to. */
+static struct process_id find_last_to_end(const struct profile *profile)
+{
+    struct process_id last = {0};
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        const struct process *process = profile_process(profile, id);
+        uint64_t latest_ns = profile_process(profile, last)->end_ns;
+        if (process->ending == ENDING_REPLACED)
+            continue;
+        if (!process->end_ns)
+            return (struct process_id){0};
+        if (process->end_ns > latest_ns ||
+            (process->end_ns == latest_ns && was_seen_to_die(process)))
+            last = id;
+    }
+    return last;
+}
+
+static void add_image(struct assembly *assembly, GArray *entries, uint32_t index)
+{
+    struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, index);
+    if (!entry->process.index) {
+        ledger_note_image(assembly->profile, entry, false);
+        return;
+    }
+    CLEANUP(tally_deinit) struct tally tally;
+    CLEANUP(id_map_deinit) struct id_map map;
+    tally_init(&tally);
+    id_map_init(&map);
+    const struct image *image = &entry->image;
+    /* The figures first, while they still match the peak that was copied with the image. */
+    bool sound = tally_update(&tally, &assembly->file, image);
+    sound &= stack_merger_add_frames(&assembly->merger, &assembly->file, image, &map);
+    sound &= stack_merger_add_stacks(&assembly->merger, &assembly->file, image, &map);
+    assembly->has_cut_stacks |= map.has_cut_stacks;
+
+    const struct process *process = profile_process(assembly->profile, entry->process);
+    entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
+    bool saw_malloc =
+        add_sites(assembly, entry, &tally, &map, g_ptr_array_index(assembly->site_ids, index));
+    ledger_note_image(assembly->profile, entry, saw_malloc);
+    bool at_end = (!process->end_ns && process->ending != ENDING_REPLACED) ||
+                  entry->process.index == assembly->last_to_end.index;
+    timeline_tick_add(&assembly->last_tick, index, image, &tally, at_end);
+}
+
+static void add_images(struct assembly *assembly, GArray *entries)
+{
+    const struct ledger_entry *all = (const struct ledger_entry *)entries->data;
+    uint32_t largest = 0;
+    for (uint32_t i = 0; i < entries->len; i++) {
+        g_ptr_array_add(assembly->site_ids, g_array_new(FALSE, TRUE, sizeof(uint32_t)));
+        if (all[i].image.counts[LEDGER_STACKS] >= all[largest].image.counts[LEDGER_STACKS])
+            largest = i;
+    }
+    for (uint32_t i = 0; i < entries->len; i++)
+        if (i != largest)
+            add_image(assembly, entries, i);
+    if (entries->len > 0)
+        add_image(assembly, entries, largest);
+}
+
+/* A peak mostly falls between two ticks; the later one accounts for it. */
+static void raise_ticks_to_peaks(struct profile *profile)
+{
+    g_autofree uint64_t *peaks = g_new0(uint64_t, profile->processes->len);
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        if (site->space == SPACE_HEAP)
+            peaks[site->process.index] += site->account.peak;
+    }
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        uint64_t peak_ns = profile_process(profile, id)->peak_ns;
+        uint32_t index = profile->ticks->len - 1;
+        while (peak_ns && index > 1 && profile_tick(profile, index - 1)->elapsed_ns >= peak_ns)
+            index--;
+        struct tick *tick = profile_tick(profile, index);
+        tick->heap_high = MAX(tick->heap_high, peaks[id.index]);
+    }
+}
+
+static void add_ticks(struct assembly *assembly, const GArray *timeline)
+{
+    struct profile *profile = assembly->profile;
+    struct timeline_tick *last = &assembly->last_tick;
+    if (timeline->len > 0) {
+        const struct timeline_tick *before =
+            &g_array_index(timeline, struct timeline_tick, timeline->len - 1);
+        profile->duration_ns = MAX(profile->duration_ns, before->elapsed_ns);
+        last->resident = before->resident;
+    }
+    last->elapsed_ns = profile->duration_ns;
+    timeline_export(timeline, last, assembly->site_ids, profile);
+    raise_ticks_to_peaks(profile);
+}
+
+static void assembly_init(struct assembly *assembly, struct profile *profile, int fd)
+{
+    *assembly = (struct assembly){
+        .profile = profile,
+        .site_ids = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    ledger_file_init(&assembly->file, fd);
+    /* Sound tables do not overlap, so together they fit in the file. */
+    assembly->file.budget = (uint64_t)MAX(lseek(fd, 0, SEEK_END), 0);
+    stack_merger_init(&assembly->merger, profile);
+    for (int call = 0; call < LEDGER_CALL_COUNT; call++)
+        assembly->calls[call] = profile_intern(profile, call_names[call]);
+}
+
+static void assembly_deinit(struct assembly *assembly)
+{
+    stack_merger_deinit(&assembly->merger);
+    ledger_file_deinit(&assembly->file);
+    g_ptr_array_unref(assembly->site_ids);
+}
+
+bool ledger_read_profile(struct profile *profile, const struct ledger_source *source,
+                         struct error *error)
+{
+    CLEANUP(assembly_deinit) struct assembly assembly;
+    assembly_init(&assembly, profile, source->fd);
+    struct ledger_header header;
+    if (!ledger_file_header(&assembly.file, &header, source->name, error))
+        return false;
+
+    g_autoptr(GArray) entries =
+        ledger_read_processes(profile, &assembly.file, &header, source->status);
+    assembly.last_to_end = find_last_to_end(profile);
+    add_images(&assembly, entries);
+    ledger_note_missing(profile, &header, entries);
+    if (assembly.has_cut_stacks)
+        profile_note(profile, (struct process_id){0}, false,
+                     "Stacks deeper than %d frames keep their innermost frames, under "
+                     "[deeper frames cut].",
+                     LEDGER_MAX_DEPTH);
+    if (source->status->command)
+        add_ticks(&assembly, source->timeline);
+    return true;
+}

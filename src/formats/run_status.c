@@ -1,0 +1,65 @@
+#include "formats/run_status.h"
+
+#include "formats/folder_files.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define STATUS_MAGIC "HLSTATE1"
+
+char *command_quote(char *const *words)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=/.,:@%";
+    GString *line = g_string_new(NULL);
+    for (char *const *word = words; *word; word++) {
+        bool is_plain = **word && (*word)[strspn(*word, plain)] == '\0';
+        g_autofree char *quoted = is_plain ? NULL : g_shell_quote(*word);
+        g_string_append(line, word == words ? "" : " ");
+        g_string_append(line, is_plain ? *word : quoted);
+    }
+    return g_string_free(line, FALSE);
+}
+
+static struct run_status status_empty(void)
+{
+    return (struct run_status){NULL, g_array_new(FALSE, TRUE, sizeof(struct image_status)), -1};
+}
+
+void run_status_create(struct run_status *status, int folder_fd, char *const *command)
+{
+    *status = status_empty();
+    status->command = command_quote(command);
+    g_autofree char *head = g_strconcat(STATUS_MAGIC, status->command, NULL);
+    size_t size = strlen(head) + 1;
+    status->fd = folder_file_create(folder_fd, FOLDER_STATUS);
+    if (status->fd >= 0 && write(status->fd, head, size) != (ssize_t)size) {
+        close(status->fd);
+        status->fd = -1;
+    }
+}
+
+void run_status_read(struct run_status *status, int folder_fd)
+{
+    *status = status_empty();
+    struct reader reader;
+    g_autofree uint8_t *bytes = folder_file_load(folder_fd, FOLDER_STATUS, STATUS_MAGIC, &reader);
+    status->command = g_strdup(reader_string(&reader));
+    struct image_status image;
+    while (folder_file_take(&reader, &image, sizeof image) && image.offset)
+        g_array_append_val(status->images, image);
+}
+
+void run_status_deinit(struct run_status *status)
+{
+    if (status->images && status->fd >= 0)
+        close(status->fd);
+    g_clear_pointer(&status->images, g_array_unref);
+    g_clear_pointer(&status->command, g_free);
+}
+
+bool run_status_save(const struct run_status *status, uint32_t index)
+{
+    const struct image_status *image = run_status_image(status, index);
+    size_t offset = FOLDER_MAGIC_SIZE + strlen(status->command) + 1 + index * sizeof *image;
+    return pwrite(status->fd, image, sizeof *image, (off_t)offset) == sizeof *image;
+}

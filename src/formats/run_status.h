@@ -1,0 +1,41 @@
+/* What only the supervisor knows of a run, and the folder's `status` file: the command, and when
+ * each image had its peak and how it ended. As with the timeline, writing is a best effort. */
+#ifndef FORMATS_RUN_STATUS_H
+#define FORMATS_RUN_STATUS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Times are since the recording began. */
+struct image_status {
+    uint64_t offset;        /* In the ledger. */
+    uint64_t end_ns;        /* Zero until it is seen to have ended. */
+    uint64_t peak, peak_ns; /* The heap's peak when last read, and when it was first that. */
+    uint32_t ending;        /* ENDING_EXITED, ENDING_KILLED or ENDING_UNKNOWN. */
+    uint32_t ending_code;
+};
+
+struct run_status {
+    char *command;  /* Quoted as for a shell. NULL if there was no supervisor. */
+    GArray *images; /* struct image_status, oldest first. */
+    int fd;         /* For writing, or -1. */
+};
+
+/* Starts the file in the open folder. */
+void run_status_create(struct run_status *status, int folder_fd, char *const *command);
+void run_status_read(struct run_status *status, int folder_fd);
+void run_status_deinit(struct run_status *status);
+
+static inline struct image_status *run_status_image(const struct run_status *status, uint32_t index)
+{
+    return &g_array_index(status->images, struct image_status, index);
+}
+
+/* Writes out one image's record. */
+bool run_status_save(const struct run_status *status, uint32_t index);
+
+/* Joins words, quoting those that a shell would not take as they are. g_free() the result. */
+char *command_quote(char *const *words);
+
+#endif

@@ -1,0 +1,190 @@
+#include "formats/timeline.h"
+
+#include "base/cleanup.h"
+#include "base/reader.h"
+#include "formats/folder_files.h"
+#include "formats/ledger_stacks.h"
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#define TIMELINE_MAGIC "HLTICKS1"
+
+enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples) };
+
+static void offer_sample(struct timeline_tick *tick, struct timeline_sample sample)
+{
+    struct timeline_sample *heap = tick->samples;
+    size_t slot = 0;
+    if (tick->sample_count < TIMELINE_SAMPLES) {
+        for (slot = tick->sample_count++; slot && heap[(slot - 1) / 2].live > sample.live;
+             slot = (slot - 1) / 2)
+            heap[slot] = heap[(slot - 1) / 2];
+    } else if (sample.live > heap[0].live) {
+        for (size_t child; (child = 2 * slot + 1) < TIMELINE_SAMPLES; slot = child) {
+            child += child + 1 < TIMELINE_SAMPLES && heap[child + 1].live < heap[child].live;
+            if (heap[child].live >= sample.live)
+                break;
+            heap[slot] = heap[child];
+        }
+    } else {
+        return;
+    }
+    heap[slot] = sample;
+}
+
+void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const struct image *image,
+                       const struct tally *tally, bool running)
+{
+    uint64_t heap = 0;
+    for (uint32_t i = 0; i < tally->totals->len; i++) {
+        const struct account *total = &g_array_index(tally->totals, struct account, i);
+        bool in_heap = tally_space(tally, i) == LEDGER_HEAP;
+        if (in_heap)
+            tick->allocations += total->allocations;
+        if (!running || total->live == 0)
+            continue;
+        *(in_heap ? &heap : &tick->mapped) += total->live;
+        if (in_heap)
+            offer_sample(tick, (struct timeline_sample){image_index, i + 1, total->live});
+    }
+    /* Accounts are read one after another, so their sum can pass any heap that there ever was. */
+    uint64_t peak = image->peak[LEDGER_HEAP];
+    if (image->flags & LEDGER_IMAGE_THREADED)
+        peak += peak / LEDGER_PEAK_MARGIN_DIVISOR;
+    tick->heap += MIN(heap, peak);
+    tick->heap_high = MAX(tick->heap_high, tick->heap);
+}
+
+GArray *timeline_create(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct timeline_tick));
+}
+
+static struct timeline_tick *tick_at(const GArray *timeline, uint32_t index)
+{
+    return &g_array_index(timeline, struct timeline_tick, index);
+}
+
+/* Thinning cuts the time until `end_ns` into equal stretches and keeps the last tick of each. */
+static bool ends_stretch(const GArray *timeline, uint32_t index, uint64_t end_ns, uint32_t count)
+{
+    uint64_t stretch_ns = end_ns / count + 1;
+    uint64_t next_ns =
+        index + 1 < timeline->len ? tick_at(timeline, index + 1)->elapsed_ns : end_ns;
+    return tick_at(timeline, index)->elapsed_ns / stretch_ns < MIN(next_ns, end_ns) / stretch_ns;
+}
+
+static void thin(GArray *timeline)
+{
+    uint64_t end_ns = tick_at(timeline, timeline->len - 1)->elapsed_ns, high = 0;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < timeline->len; i++) {
+        high = MAX(high, tick_at(timeline, i)->heap_high);
+        if (i + 1 < timeline->len && !ends_stretch(timeline, i, end_ns, TIMELINE_CAPACITY / 2))
+            continue;
+        *tick_at(timeline, kept) = *tick_at(timeline, i);
+        tick_at(timeline, kept++)->heap_high = high;
+        high = 0;
+    }
+    g_array_set_size(timeline, kept);
+}
+
+static size_t stored_size(const struct timeline_tick *tick)
+{
+    return TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples;
+}
+
+static void rewrite(const GArray *timeline, int folder_fd)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    g_byte_array_append(bytes, (const guint8 *)TIMELINE_MAGIC, FOLDER_MAGIC_SIZE);
+    for (uint32_t i = 0; i < timeline->len; i++)
+        g_byte_array_append(bytes, (const guint8 *)tick_at(timeline, i),
+                            stored_size(tick_at(timeline, i)));
+    CLEANUP(fd_close) int fd = folder_file_create(folder_fd, FOLDER_DRAFT);
+    if (fd >= 0 && write(fd, bytes->data, bytes->len) == (ssize_t)bytes->len)
+        renameat(folder_fd, FOLDER_DRAFT, folder_fd, FOLDER_TIMELINE);
+}
+
+void timeline_append(GArray *timeline, const struct timeline_tick *tick, int folder_fd)
+{
+    g_array_append_vals(timeline, tick, 1);
+    bool full = timeline->len >= TIMELINE_CAPACITY;
+    if (full)
+        thin(timeline);
+    if (full || timeline->len == 1) {
+        rewrite(timeline, folder_fd);
+        return;
+    }
+    CLEANUP(fd_close) int fd = openat(folder_fd, FOLDER_TIMELINE, O_WRONLY | O_APPEND | O_CLOEXEC);
+    /* Half a tick would garble those that follow it. */
+    if (fd >= 0 && write(fd, tick, stored_size(tick)) != (ssize_t)stored_size(tick))
+        unlinkat(folder_fd, FOLDER_TIMELINE, 0);
+}
+
+static bool read_tick(struct reader *reader, struct timeline_tick *tick)
+{
+    return folder_file_take(reader, tick, TICK_HEAD_SIZE) &&
+           tick->sample_count <= TIMELINE_SAMPLES &&
+           folder_file_take(reader, tick->samples, stored_size(tick) - TICK_HEAD_SIZE);
+}
+
+void timeline_read(GArray *timeline, int folder_fd)
+{
+    struct reader reader;
+    g_autofree uint8_t *bytes =
+        folder_file_load(folder_fd, FOLDER_TIMELINE, TIMELINE_MAGIC, &reader);
+    struct timeline_tick tick = {0};
+    for (uint64_t before_ns = 0; timeline->len < TIMELINE_CAPACITY && read_tick(&reader, &tick) &&
+                                 tick.elapsed_ns > before_ns;
+         before_ns = tick.elapsed_ns)
+        g_array_append_val(timeline, tick);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    uint32_t a = ((const struct sample *)left)->site.index;
+    uint32_t b = ((const struct sample *)right)->site.index;
+    return (a > b) - (a < b);
+}
+
+static void export_tick(const struct timeline_tick *source, uint64_t high,
+                        const GPtrArray *site_ids, struct profile *profile)
+{
+    struct tick tick = {.elapsed_ns = source->elapsed_ns,
+                        .heap = source->heap,
+                        .mapped = source->mapped,
+                        .resident = source->resident,
+                        .heap_high = MAX(high, source->heap_high),
+                        .allocations = source->allocations};
+    struct sample samples[TIMELINE_SAMPLES];
+    for (size_t i = 0; i < source->sample_count; i++) {
+        struct timeline_sample sample = source->samples[i];
+        uint32_t site = sample.image < site_ids->len
+                            ? id_map_get(g_ptr_array_index(site_ids, sample.image), sample.site)
+                            : 0;
+        if (site)
+            samples[tick.sample_count++] = (struct sample){{site}, sample.live};
+    }
+    /* In one order, alike ticks compress well. */
+    qsort(samples, tick.sample_count, sizeof *samples, compare_sites);
+    tick.first_sample = tick.sample_count ? profile->samples->len : 0;
+    g_array_append_vals(profile->samples, samples, tick.sample_count);
+    profile_add_tick(profile, tick);
+}
+
+void timeline_export(const GArray *timeline, const struct timeline_tick *last,
+                     const GPtrArray *site_ids, struct profile *profile)
+{
+    uint64_t high = 0;
+    for (uint32_t i = 0; i < timeline->len; i++) {
+        high = MAX(high, tick_at(timeline, i)->heap_high);
+        if (ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
+            export_tick(tick_at(timeline, i), high, site_ids, profile);
+            high = 0;
+        }
+    }
+    export_tick(last, high, site_ids, profile);
+}

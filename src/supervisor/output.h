@@ -1,0 +1,15 @@
+/* Decides where a recording is saved, and finds out early if it cannot be. */
+#ifndef SUPERVISOR_OUTPUT_H
+#define SUPERVISOR_OUTPUT_H
+
+#include "base/error.h"
+
+struct output {
+    char *name; /* As the user gave it. */
+    char *path; /* Absolute, with links followed. NULL for /dev/null: nothing is saved. */
+};
+
+bool output_init(struct output *output, const char *name, struct error *error);
+void output_deinit(struct output *output);
+
+#endif

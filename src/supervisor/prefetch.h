@@ -1,0 +1,20 @@
+/* Looks up a ledger's frames on a thread of its own while the program runs, so that sealing finds
+ * the symbolizer ready. It is only ever a head start: without a thread, nothing is lost. */
+#ifndef SUPERVISOR_PREFETCH_H
+#define SUPERVISOR_PREFETCH_H
+
+#include "symbols/symbolizer.h"
+
+struct prefetch;
+
+/* The symbolizer is the thread's until prefetch_destroy(). Returns NULL if there can be no thread,
+ * which the other functions accept. */
+struct prefetch *prefetch_create(int ledger_fd, struct symbolizer *symbolizer);
+
+/* Asks for one last pass, at once. */
+void prefetch_finish(struct prefetch *prefetch);
+
+/* Waits for that pass. */
+void prefetch_destroy(struct prefetch *prefetch, bool show_progress);
+
+#endif

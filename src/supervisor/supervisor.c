@@ -1,0 +1,271 @@
+#include "supervisor/supervisor.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "formats/heap_file.h"
+#include "formats/ledger_profile.h"
+#include "process/launch.h"
+#include "process/survey.h"
+#include "supervisor/checkpoint.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+/* A shorter run is over before a second thread would have paid for itself. */
+#define PREFETCH_AFTER_NS (3 * MILLISECOND_NS)
+/* For descendants that are on their way out with the first process. */
+#define STRAGGLER_GRACE_NS (50 * MILLISECOND_NS)
+#define FIRST_CHECKPOINT_NS (250 * MILLISECOND_NS)
+#define LONGEST_CHECKPOINT_GAP_NS (30 * SECOND_NS)
+
+enum { IDLE_PER_CHECKPOINT = 50, SECOND_LOOK_US = 10000, LONGEST_DEFAULT_NAME = 200 };
+
+static bool prepare(struct supervisor *supervisor, struct error *error)
+{
+    const struct supervisor_options *options = supervisor->options;
+    g_autofree char *default_name =
+        g_strdup_printf("%.*s.%d.heap", LONGEST_DEFAULT_NAME, text_basename(options->command[0]),
+                        supervisor->first_pid);
+    if (!output_init(&supervisor->output, options->output ? options->output : default_name,
+                     error) ||
+        !preload_init(&supervisor->preload, error))
+        return false;
+    if (workspace_open(&supervisor->workspace, &supervisor->output, options->ledger_dir,
+                       options->no_children ? LEDGER_OPTION_NO_CHILDREN : 0, error))
+        return true;
+    preload_deinit(&supervisor->preload);
+    return false;
+}
+
+static gpointer remove_files(gpointer data)
+{
+    struct supervisor *supervisor = data;
+    workspace_remove(&supervisor->workspace);
+    workspace_close(&supervisor->workspace);
+    preload_deinit(&supervisor->preload);
+    return NULL;
+}
+
+static enum program_verdict launch_program(struct supervisor *supervisor,
+                                           const struct program *program, struct error *error)
+{
+    char **command = supervisor->options->command;
+    sigset_t signals = relay_signals();
+    struct launch launch;
+    if (!launch_hold(&launch, program->path, command, &signals, error))
+        return PROGRAM_OUT_OF_REACH;
+    supervisor->first_pid = supervisor->relay.child = launch.pid;
+    if (!prepare(supervisor, error)) {
+        launch_cancel(&launch);
+        return PROGRAM_OUT_OF_REACH;
+    }
+    watcher_init(&supervisor->watcher, &supervisor->workspace, command);
+    supervisor->settings = preload_settings(&supervisor->preload, supervisor->workspace.variable,
+                                            program->needs_libasan);
+    int cause = launch_release(&launch, supervisor->settings);
+    if (!cause)
+        return PROGRAM_FINE;
+    remove_files(supervisor);
+    error_set(error, "%s: cannot be run: %s", program->path,
+              cause == ENOENT ? "its loader is missing" : strerror(cause));
+    return cause == ENOENT ? PROGRAM_NOT_FOUND : PROGRAM_NOT_EXECUTABLE;
+}
+
+enum program_verdict supervisor_start(struct supervisor *supervisor,
+                                      const struct supervisor_options *options, struct error *error)
+{
+    /* A shell that execs heapledger hands its own children down. */
+    siginfo_t child;
+    bool has_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+    *supervisor = (struct supervisor){.options = options,
+                                      .checkpoint_due_ns = FIRST_CHECKPOINT_NS,
+                                      .launch_ns = clock_ns(CLOCK_BOOTTIME),
+                                      .children_are_descendants = !has_children};
+    CLEANUP(program_deinit) struct program program = {0};
+    enum program_verdict verdict = program_init(&program, options->command[0], error);
+    return verdict == PROGRAM_FINE ? launch_program(supervisor, &program, error) : verdict;
+}
+
+/* Returns whether any child is left. */
+static bool reap(struct supervisor *supervisor)
+{
+    int status = 0;
+    pid_t pid = 0;
+    for (pid_t first = supervisor->relay.child; (pid = relay_reap(&supervisor->relay, &status)) > 0;
+         first = supervisor->relay.child) {
+        if (pid == first)
+            supervisor->wait_status = status;
+        supervisor->reaped_ns = watcher_note_death(&supervisor->watcher, (uint32_t)pid, status);
+    }
+    return pid == 0;
+}
+
+static uint32_t find_survivor(const struct supervisor *supervisor)
+{
+    struct stat ledger = {0};
+    fstat(supervisor->workspace.ledger_fd, &ledger);
+    struct survey_marks marks = {ledger.st_ino, LEDGER_FILE_NAME, supervisor->settings[0],
+                                 supervisor->launch_ns};
+    uint32_t pid = watcher_find_running(&supervisor->watcher, supervisor->launch_ns);
+    return pid ? pid : survey_find(&marks);
+}
+
+static bool descendants_run(struct supervisor *supervisor)
+{
+    bool has_children = reap(supervisor);
+    if (supervisor->relay.child)
+        return true;
+    if (supervisor->options->no_children)
+        return false;
+    if (supervisor->children_are_descendants)
+        return has_children;
+    if (survey_is_recent(supervisor->survivor, supervisor->launch_ns) ||
+        (supervisor->survivor = find_survivor(supervisor)))
+        return true;
+    /* One look can miss a process in the middle of fork or exec. */
+    g_usleep(SECOND_LOOK_US);
+    return (supervisor->survivor = find_survivor(supervisor)) != 0;
+}
+
+static void checkpoint_if_due(struct supervisor *supervisor)
+{
+    uint64_t before_ns = watcher_now(&supervisor->watcher);
+    if (!supervisor->workspace.remote || before_ns < supervisor->checkpoint_due_ns)
+        return;
+    checkpoint_write(supervisor->workspace.ledger_fd, supervisor->workspace.folder_fd);
+    uint64_t now_ns = watcher_now(&supervisor->watcher);
+    uint64_t gap_ns = MIN(now_ns, LONGEST_CHECKPOINT_GAP_NS);
+    supervisor->checkpoint_due_ns =
+        now_ns + MAX(gap_ns, (now_ns - before_ns) * IDLE_PER_CHECKPOINT);
+}
+
+/* Ticks if it is time to, or sleeps until something happens, for at most `limit_ns`. */
+static void step(struct supervisor *supervisor, uint64_t limit_ns)
+{
+    struct watcher *watcher = &supervisor->watcher;
+    uint64_t now_ns = watcher_now(watcher);
+    if (!supervisor->symbolizer && now_ns >= PREFETCH_AFTER_NS) {
+        supervisor->symbolizer = symbolizer_create(&supervisor->options->symbols);
+        supervisor->prefetch =
+            prefetch_create(supervisor->workspace.ledger_fd, supervisor->symbolizer);
+    }
+    if (now_ns >= watcher->due_ns) {
+        watcher_tick(watcher);
+        checkpoint_if_due(supervisor);
+        now_ns = watcher_now(watcher);
+    }
+    relay_sleep(&supervisor->relay, MIN(watcher->due_ns - MIN(now_ns, watcher->due_ns), limit_ns));
+}
+
+/* Goes on until every descendant has ended, a signal asks for an end, or it is `until_ns`. */
+static void follow(struct supervisor *supervisor, uint64_t until_ns)
+{
+    struct watcher *watcher = &supervisor->watcher;
+    for (uint64_t now_ns; (supervisor->unfinished = descendants_run(supervisor)) &&
+                          !supervisor->relay.asked_to_end &&
+                          (now_ns = watcher_now(watcher)) < until_ns;)
+        step(supervisor, until_ns - now_ns);
+    prefetch_finish(supervisor->prefetch);
+    if (supervisor->unfinished)
+        watcher_tick(watcher);
+    else
+        watcher_note_end(watcher, supervisor->children_are_descendants ? supervisor->reaped_ns
+                                                                       : watcher_now(watcher));
+}
+
+int supervisor_wait(struct supervisor *supervisor)
+{
+    for (reap(supervisor); supervisor->relay.child; reap(supervisor))
+        step(supervisor, UINT64_MAX);
+    follow(supervisor,
+           supervisor->options->wait ? UINT64_MAX : supervisor->reaped_ns + STRAGGLER_GRACE_NS);
+    relay_allow_interrupt();
+    return supervisor->wait_status;
+}
+
+static bool explain_emptiness(const struct supervisor *supervisor, const struct profile *profile,
+                              struct error *error)
+{
+    const char *name = supervisor->options->command[0];
+    if (profile->notes->len > 1)
+        return error_set(error, "%s: nothing was recorded. %s", name,
+                         g_array_index(profile->notes, struct note, 1).text);
+    return error_set(error,
+                     "%s: nothing was recorded: it ended while loading, or its loader does not "
+                     "preload glibc libraries",
+                     name);
+}
+
+bool supervisor_read(struct supervisor *supervisor, struct profile *profile, struct error *error)
+{
+    const struct symbolizer_options *symbols = &supervisor->options->symbols;
+    struct ledger_source source = {supervisor->workspace.ledger_fd, supervisor->workspace.folder,
+                                   &supervisor->watcher.status, supervisor->watcher.timeline};
+    bool readable = ledger_read_profile(profile, &source, error);
+    prefetch_destroy(g_steal_pointer(&supervisor->prefetch), symbols->show_progress);
+    if (!readable)
+        return false;
+    if (profile->processes->len == 1) {
+        if (!supervisor->unfinished)
+            remove_files(supervisor);
+        return explain_emptiness(supervisor, profile, error);
+    }
+    if (!supervisor->symbolizer)
+        supervisor->symbolizer = symbolizer_create(symbols);
+    symbolizer_resolve(supervisor->symbolizer, profile);
+    return true;
+}
+
+bool supervisor_seal(struct supervisor *supervisor, const struct profile *profile,
+                     struct error *error)
+{
+    const struct workspace *workspace = &supervisor->workspace;
+    struct error cause;
+    if (supervisor->output.path && !heap_file_write(profile, supervisor->output.path, &cause)) {
+        if (workspace->remote)
+            checkpoint_write(workspace->ledger_fd, workspace->folder_fd);
+        return error_set(error, "%s; the recording stays in %s, which heapledger report reads",
+                         cause.message, workspace->folder);
+    }
+    if (supervisor->unfinished)
+        return true;
+    supervisor->remover = g_thread_try_new("remover", remove_files, supervisor, NULL);
+    if (!supervisor->remover)
+        remove_files(supervisor);
+    return true;
+}
+
+/* The descendants are not this process's children, so how they end is not seen. */
+static void follow_detached(struct supervisor *supervisor)
+{
+    setsid();
+    launch_silence(STDERR_FILENO);
+    sigset_t signals = relay_signals();
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    supervisor->children_are_descendants = false;
+    supervisor->relay = (struct relay){0};
+    follow(supervisor, UINT64_MAX);
+
+    struct profile profile;
+    struct error error;
+    profile_init(&profile);
+    if (supervisor_read(supervisor, &profile, &error))
+        supervisor_seal(supervisor, &profile, &error);
+}
+
+void supervisor_finish(struct supervisor *supervisor)
+{
+    /* If fork fails, the folder is still there to be read. */
+    bool is_follower = supervisor->unfinished && fork() == 0;
+    if (is_follower)
+        follow_detached(supervisor);
+    if (supervisor->remover)
+        g_thread_join(supervisor->remover);
+    if (is_follower || !supervisor->unfinished)
+        preload_deinit(&supervisor->preload);
+    if (is_follower)
+        _exit(0);
+}

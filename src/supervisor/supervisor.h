@@ -1,0 +1,66 @@
+/* A recording's life: start the program, tick while it runs, seal, and clear up.
+ *
+ * The calls come in the order below, once each, and the process is expected to exit afterwards:
+ * it is left with most signals blocked, and memory is not given back.
+ */
+#ifndef SUPERVISOR_SUPERVISOR_H
+#define SUPERVISOR_SUPERVISOR_H
+
+#include "process/program.h"
+#include "process/relay.h"
+#include "supervisor/prefetch.h"
+#include "supervisor/preload.h"
+#include "supervisor/watcher.h"
+
+struct supervisor_options {
+    char **command;
+    const char *output;     /* NULL for PROGRAM.PID.heap. */
+    const char *ledger_dir; /* NULL to choose by the file system. */
+    bool no_children;
+    bool wait; /* For every descendant, not just the first process. */
+    struct symbolizer_options symbols;
+};
+
+struct supervisor {
+    const struct supervisor_options *options;
+    struct output output;
+    struct workspace workspace;
+    struct preload preload;
+    char **settings; /* Added to the program's environment. */
+    struct relay relay;
+    struct watcher watcher;
+    struct symbolizer *symbolizer;
+    struct prefetch *prefetch;
+    GThread *remover;
+
+    pid_t first_pid;
+    int wait_status;    /* The first process's. */
+    uint64_t reaped_ns; /* When a process was last waited for. */
+    uint64_t checkpoint_due_ns;
+    uint64_t launch_ns;            /* CLOCK_BOOTTIME */
+    bool children_are_descendants; /* Both ways, so that waiting tells when all have ended. */
+    uint32_t survivor;             /* Otherwise, a descendant that ran when last looked at. */
+    bool unfinished;               /* Descendants live on, so sealing gives a snapshot. */
+};
+
+/* Unless it returns PROGRAM_FINE, the program did not run and nothing is left on disk.
+ * PROGRAM_OUT_OF_REACH also stands for heapledger's own failures. */
+enum program_verdict supervisor_start(struct supervisor *supervisor,
+                                      const struct supervisor_options *options,
+                                      struct error *error);
+
+/* Returns the first process's wait status. */
+int supervisor_wait(struct supervisor *supervisor);
+
+/* Fills an initialised, empty profile, with symbols. Fails if nothing was recorded. */
+bool supervisor_read(struct supervisor *supervisor, struct profile *profile, struct error *error);
+
+/* Saves the profile, and starts to remove the folder unless descendants live on. If it fails, the
+ * folder stays. */
+bool supervisor_seal(struct supervisor *supervisor, const struct profile *profile,
+                     struct error *error);
+
+/* If descendants live on, leaves a detached process to follow them and seal again. */
+void supervisor_finish(struct supervisor *supervisor);
+
+#endif

@@ -1,0 +1,219 @@
+#include "supervisor/watcher.h"
+
+#include "base/clock.h"
+#include "formats/timeline.h"
+#include "process/survey.h"
+
+#include <sys/wait.h>
+
+#define SHORTEST_TICK_NS MILLISECOND_NS
+/* Later ticks are kept more rarely than this, but processes and peaks should be noticed. */
+#define LONGEST_TICK_NS (250 * MILLISECOND_NS)
+
+enum {
+    TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far, */
+    IDLE_PER_BUSY = 32,  /* and at least this many times what a tick costs. */
+};
+
+struct watched {
+    uint32_t index; /* In the status. */
+    uint32_t pid;
+    bool ended;
+    uint64_t resident;
+    struct tally tally;
+};
+
+/* An image that has ended waits for its last reading under a key that no pid has. */
+static gpointer ended_key(const struct watched *watched)
+{
+    return GSIZE_TO_POINTER((uint64_t)(watched->index + 1) << 32);
+}
+
+static void watched_destroy(gpointer data)
+{
+    struct watched *watched = data;
+    tally_deinit(&watched->tally);
+    g_free(watched);
+}
+
+void watcher_init(struct watcher *watcher, const struct workspace *workspace, char **command)
+{
+    *watcher = (struct watcher){.workspace = workspace,
+                                .timeline = timeline_create(),
+                                .running = g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
+                                .just_ended = g_hash_table_new(NULL, NULL),
+                                .due_ns = SHORTEST_TICK_NS};
+    ledger_file_init(&watcher->file, workspace->ledger_fd);
+    run_status_create(&watcher->status, workspace->folder_fd, command);
+}
+
+void watcher_deinit(struct watcher *watcher)
+{
+    ledger_file_deinit(&watcher->file);
+    run_status_deinit(&watcher->status);
+    g_clear_pointer(&watcher->timeline, g_array_unref);
+    g_clear_pointer(&watcher->running, g_hash_table_unref);
+    g_clear_pointer(&watcher->just_ended, g_hash_table_unref);
+}
+
+uint64_t watcher_now(const struct watcher *watcher)
+{
+    return clock_ns(CLOCK_MONOTONIC) - watcher->workspace->start_ns;
+}
+
+static struct image_status *status_of(const struct watcher *watcher, const struct watched *watched)
+{
+    return run_status_image(&watcher->status, watched->index);
+}
+
+static void mark_ended(struct watcher *watcher, struct watched *watched, uint64_t end_ns)
+{
+    watched->ended = true;
+    status_of(watcher, watched)->end_ns = end_ns;
+    run_status_save(&watcher->status, watched->index);
+}
+
+static void free_pid(struct watcher *watcher, struct watched *watched)
+{
+    g_hash_table_steal(watcher->running, GUINT_TO_POINTER(watched->pid));
+    g_hash_table_insert(watcher->running, ended_key(watched), watched);
+}
+
+static void watch(struct watcher *watcher, uint64_t offset)
+{
+    uint32_t index = watcher->status.images->len;
+    struct image_status status = {.offset = offset};
+    g_array_append_val(watcher->status.images, status);
+    run_status_save(&watcher->status, index);
+    struct image image;
+    if (!ledger_file_image(&watcher->file, offset, &image))
+        return;
+    struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(image.pid));
+    if (replaced) {
+        mark_ended(watcher, replaced, watcher_now(watcher));
+        free_pid(watcher, replaced);
+    }
+    struct watched *watched = g_new(struct watched, 1);
+    *watched = (struct watched){.index = index, .pid = image.pid};
+    tally_init(&watched->tally);
+    g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);
+}
+
+static void discover(struct watcher *watcher)
+{
+    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    ledger_file_list_images(&watcher->file, offsets);
+    for (uint32_t i = 0; i < offsets->len; i++)
+        watch(watcher, g_array_index(offsets, uint64_t, i));
+}
+
+/* Damage is not this reader's to report: sealing meets it again. */
+static void read_image(struct watcher *watcher, struct watched *watched, struct timeline_tick *tick)
+{
+    struct image_status *status = status_of(watcher, watched);
+    struct image image;
+    if (!ledger_file_image(&watcher->file, status->offset, &image))
+        return;
+    tally_update(&watched->tally, &watcher->file, &image);
+    timeline_tick_add(tick, watched->index, &image, &watched->tally, !watched->ended);
+    if (image.peak[LEDGER_HEAP] != status->peak) {
+        status->peak = image.peak[LEDGER_HEAP];
+        status->peak_ns = watched->ended ? status->end_ns : watcher_now(watcher);
+        run_status_save(&watcher->status, watched->index);
+    }
+}
+
+/* Returns the processor time that went on images that have ended, which will not recur. */
+static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
+{
+    uint64_t once_ns = 0;
+    g_hash_table_remove_all(watcher->just_ended);
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
+        struct watched *watched = value;
+        uint64_t resident = 0;
+        if (!watched->ended && survey_resident(watched->pid, &resident)) {
+            /* A process that is exiting has no memory left, but its accounts still stand. */
+            watched->resident = resident ? resident : watched->resident;
+            tick->resident += watched->resident;
+            read_image(watcher, watched, tick);
+            continue;
+        }
+        uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), before = tick->allocations;
+        if (!watched->ended) {
+            mark_ended(watcher, watched, watcher_now(watcher));
+            g_hash_table_insert(watcher->just_ended, GUINT_TO_POINTER(watched->pid),
+                                GUINT_TO_POINTER(watched->index + 1));
+        }
+        read_image(watcher, watched, tick);
+        watcher->ended_allocations += tick->allocations - before;
+        g_hash_table_iter_remove(&images);
+        once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    }
+    return once_ns;
+}
+
+void watcher_tick(struct watcher *watcher)
+{
+    discover(watcher);
+    uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct timeline_tick tick = {.allocations = watcher->ended_allocations};
+    uint64_t once_ns = read_images(watcher, &tick);
+    uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - once_ns;
+
+    tick.elapsed_ns = watcher_now(watcher);
+    tick.heap_high = watcher->unsaved_high = MAX(watcher->unsaved_high, tick.heap_high);
+    if (tick.elapsed_ns - watcher->saved_ns >= watcher->saved_ns / TICKS_PER_RUN &&
+        g_hash_table_size(watcher->running) > 0) {
+        timeline_append(watcher->timeline, &tick, watcher->workspace->folder_fd);
+        watcher->saved_ns = tick.elapsed_ns;
+        watcher->unsaved_high = 0;
+    }
+    uint64_t gap_ns = CLAMP(tick.elapsed_ns / TICKS_PER_RUN, SHORTEST_TICK_NS, LONGEST_TICK_NS);
+    watcher->due_ns = tick.elapsed_ns + MAX(gap_ns, cost_ns * IDLE_PER_BUSY);
+}
+
+uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status)
+{
+    discover(watcher);
+    uint64_t now_ns = watcher_now(watcher);
+    struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
+    uint32_t number =
+        watched ? watched->index + 1
+                : GPOINTER_TO_UINT(g_hash_table_lookup(watcher->just_ended, GUINT_TO_POINTER(pid)));
+    if (!number)
+        return now_ns;
+    struct image_status *status = run_status_image(&watcher->status, number - 1);
+    status->ending = WIFEXITED(wait_status) ? ENDING_EXITED : ENDING_KILLED;
+    status->ending_code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : WTERMSIG(wait_status);
+    status->end_ns = now_ns;
+    run_status_save(&watcher->status, number - 1);
+    if (watched) {
+        watched->ended = true;
+        free_pid(watcher, watched);
+    }
+    return now_ns;
+}
+
+void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
+{
+    discover(watcher);
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
+        if (!((struct watched *)value)->ended)
+            mark_ended(watcher, value, end_ns);
+}
+
+uint32_t watcher_find_running(const struct watcher *watcher, uint64_t since_ns)
+{
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
+        const struct watched *watched = value;
+        if (!watched->ended && survey_is_recent(watched->pid, since_ns))
+            return watched->pid;
+    }
+    return 0;
+}

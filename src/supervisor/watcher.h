@@ -1,0 +1,41 @@
+/* Reads the running images on each tick, and keeps the recording's timeline and status. */
+#ifndef SUPERVISOR_WATCHER_H
+#define SUPERVISOR_WATCHER_H
+
+#include "formats/ledger_file.h"
+#include "formats/run_status.h"
+#include "supervisor/workspace.h"
+
+struct watcher {
+    const struct workspace *workspace;
+    struct ledger_file file;
+    struct run_status status;
+    GArray *timeline;
+    GHashTable *running; /* By pid. An image that has ended is never read again. */
+    /* Pid to index plus one, for images that the last tick found dead before any wait did. */
+    GHashTable *just_ended;
+    uint64_t ended_allocations;
+    uint64_t unsaved_high;     /* The largest heap seen since the last tick that was kept. */
+    uint64_t saved_ns, due_ns; /* When that tick was, and when the next is due. */
+};
+
+void watcher_init(struct watcher *watcher, const struct workspace *workspace, char **command);
+void watcher_deinit(struct watcher *watcher);
+
+/* Since the recording began. */
+uint64_t watcher_now(const struct watcher *watcher);
+
+/* Takes a tick, and sets when the next is due. */
+void watcher_tick(struct watcher *watcher);
+
+/* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
+uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);
+
+/* Notes that every process has ended, at the latest at `end_ns`. */
+void watcher_note_end(struct watcher *watcher, uint64_t end_ns);
+
+/* Returns the pid of an image that still runs and began after `since_ns` (CLOCK_BOOTTIME), or
+ * zero. One that seems older has its pid from another namespace. */
+uint32_t watcher_find_running(const struct watcher *watcher, uint64_t since_ns);
+
+#endif
