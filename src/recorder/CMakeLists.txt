@@ -11,10 +11,10 @@ function(add_recorder target name)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} C_VISIBILITY_PRESET hidden)
     target_include_directories(${target} PRIVATE arch/${CMAKE_SYSTEM_PROCESSOR})
     # Exceptions pass through the hooks, and the compiler must assume nothing of functions named
-    # like libc's.
+    # like libc's. Paired loads of words that were stored one by one would stall.
     target_compile_options(${target} PRIVATE -O2 -fasynchronous-unwind-tables -fno-plt
         -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-delete-null-pointer-checks
-        -ftls-model=initial-exec -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread)
+        -ftls-model=initial-exec -fno-tree-slp-vectorize -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread)
     # Lazy binding would need kilobytes of the program's stack.
     target_link_options(${target} PRIVATE -pthread
         LINKER:-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed)

@@ -1,5 +1,7 @@
 #include "recorder/postings.h"
 
+#include "recorder/memory.h"
+
 static struct posting unattributed(const struct thread *thread)
 {
     return (struct posting){thread->unattributed, thread->process->unattributed_site};
@@ -38,23 +40,24 @@ uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum 
 struct ledger_account *postings_open_account(struct thread *thread, uint32_t site)
 {
     struct process *process = thread->process;
-    if (!map_make_room(&thread->accounts)) {
+    uint32_t id = site - process->site_base;
+    if (site == process->unattributed_site)
+        return thread->unattributed;
+    if (!memory_reserve(&thread->accounts, &thread->account_capacity, id + 1, sizeof(void *))) {
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
         return thread->unattributed;
     }
     if (!process_lock(process))
         return thread->unattributed;
-    struct ledger_account *account = image_add_account(&process->image, site - process->site_base);
+    struct ledger_account *account = image_add_account(&process->image, id);
     process_unlock();
-    if (!account)
-        account = thread->unattributed;
-    map_put(&thread->accounts, site, (uintptr_t)account);
-    return account;
+    return thread->accounts[id] = account ? account : thread->unattributed;
 }
 
-struct posting postings_unwind(struct thread *thread, struct position caller, enum ledger_call call)
+struct posting postings_unwind(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                               uintptr_t sp, uintptr_t fp)
 {
-    if (!unwind(&thread->unwinder, caller)) {
+    if (!unwind(&thread->unwinder, &(struct position){pc, sp, fp})) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
         return unattributed(thread);
     }

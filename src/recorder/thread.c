@@ -32,8 +32,7 @@ static struct thread *thread_create(struct process *process)
         return NULL;
     struct thread *thread = memory_create(sizeof *thread);
     if (!thread || !memo_init(&thread->memo) || !trail_init(&thread->unwinder.trail) ||
-        !rule_cache_init(&thread->unwinder.rules, process) ||
-        !map_put(&thread->accounts, process->unattributed_site, (uintptr_t)unattributed)) {
+        !rule_cache_init(&thread->unwinder.rules, process)) {
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
         if (thread)
             thread_destroy(thread);

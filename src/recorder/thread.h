@@ -15,7 +15,8 @@ struct thread {
     uint64_t generation; /* Of the identity, when the rest was last brought up to date. */
     struct process *process;
     struct peak_share share;
-    struct map accounts; /* By site. */
+    struct ledger_account **accounts; /* By the site's id in the ledger. */
+    size_t account_capacity;
     struct memo memo;
     bool borrowed;
 

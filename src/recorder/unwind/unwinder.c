@@ -108,10 +108,10 @@ bool unwind_cut(struct unwinder *unwinder)
     return trail_extend(&unwinder->trail, 0, LEDGER_MAX_DEPTH, false);
 }
 
-bool unwind(struct unwinder *unwinder, struct position start)
+bool unwind(struct unwinder *unwinder, const struct position *start)
 {
     struct trail *trail = &unwinder->trail;
-    struct position at = start;
+    struct position at = *start;
     size_t kept = trail->witnessed ? trail->depth : 0;
     bool witnessed = true;
     bounds_start(&unwinder->bounds, at.sp);

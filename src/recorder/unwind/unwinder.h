@@ -16,7 +16,7 @@ struct unwinder {
 };
 
 /* Follows cached rules from `start` until it meets the trail. */
-bool unwind(struct unwinder *unwinder, struct position start);
+bool unwind(struct unwinder *unwinder, const struct position *start);
 
 /* Tracks every callee-saved register from here on, for the frames that no rule can describe. */
 bool unwind_generally(struct unwinder *unwinder);
