@@ -54,6 +54,6 @@ int main(int count, char **arguments)
     cloned(&size, 0);
     split(count);
     kept = strdup(arguments[0]);
-    kept = fopen("/dev/null", "r");
+    kept = fdopen(0, "r");
     return 0;
 }
