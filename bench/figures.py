@@ -54,7 +54,7 @@ def size(bench: Bench, workloads: Sequence[Workload]) -> None:
 
 
 def startup(bench: Bench) -> None:
-    times = bench.best_seconds(["true"], list(Tool))
+    times = bench.best_seconds(["/bin/true"], list(Tool))
     print_table("Start-up", ["command", *(tool.value for tool in Tool)],
                 [["`true`", *(f"{times[tool] * 1000:.1f} ms" for tool in Tool)]])
 

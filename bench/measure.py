@@ -73,7 +73,8 @@ class Bench:
             out.seek(0)
             err.seek(0)
             if process.returncode:
-                sys.exit(f"{' '.join(command)} ended with {process.returncode}:\n{err.read()}")
+                sys.exit(f"{' '.join(command)} ended with {process.returncode}:\n"
+                         f"{out.read()}{err.read()}")
             return Run(seconds, usage.ru_maxrss * 1024, out.read())
 
     def best_seconds(self, command: Command, tools: Sequence[Tool]) -> Dict[Tool, float]:
