@@ -1,0 +1,214 @@
+#include "support/sketch.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+static char *overview(const struct profile *profile)
+{
+    return sketch_report(report_text, profile, (struct report_options){0});
+}
+
+static char *by_stack(const struct profile *profile)
+{
+    return sketch_report(report_text, profile, (struct report_options){.by_chosen = true});
+}
+
+static void an_entry_is_headed_by_the_users_own_code(void **state)
+{
+    sketch_site(*state,
+                "_start|libc.so.6!__libc_start_main|libc.so.6!?|main@src/"
+                "main.c:37|index_file@index.c:141|+add_posting@index.c:88|+xstrdup@util.c:9|libc."
+                "so.6!strdup",
+                900);
+    sketch_site(*state, "main@src/main.c:40|load()@load.cpp:5", 100)->call =
+        profile_intern(*state, "operator new");
+    g_autofree char *text = overview(*state);
+    assert_has(text, " 900 B 90% add_posting index.c:88 via xstrdup 1 block\n ← index_file "
+                     "index.c:141 ← main main.c:37\n");
+    assert_has(text, " 100 B 10% load load.cpp:5 via operator new 1 block\n");
+
+    g_autofree char *full =
+        sketch_report(report_text, *state, (struct report_options){.full = true});
+    assert_has(full, "90% strdup libc.so.6 1 block\n ← xstrdup util.c:9\n");
+    assert_has(
+        full,
+        "← main src/main.c:37\n ← libc.so.6+0x1003\n ← __libc_start_main\n ← _start /bin/app\n");
+}
+
+static void a_users_wrapper_is_folded_with_all_that_it_calls(void **state)
+{
+    sketch_site(*state, "main@m.c:1|get_all@m.c:7|app::Pool::get(int)@p.c:2|grow@p.c:3", 10);
+    g_autofree char *text = sketch_report(
+        report_text, *state, (struct report_options){.wrappers = (char *[]){"get", NULL}});
+    assert_has(text, "get_all m.c:7 via app::Pool::get 1 block");
+}
+
+static void a_stripped_module_gets_offsets_and_one_hint(void **state)
+{
+    sketch_site(*state,
+                "main@m.c:1|libdb.so!db_step|libdb.so!?|libdb.so!?|libdb.so!db_malloc|libdb.so!?",
+                500);
+    sketch_site(*state, "main@m.c:2|libz.so!deflate", 499);
+    sketch_site(*state, "main@m.c:3|libtiny.so!?", 1);
+    g_autofree char *text = overview(*state);
+    assert_has(text, "libdb.so+0x1004 via db_malloc 1 block\n ← db_step ← main m.c:1\n");
+    assert_has(text, "Stripped: libdb.so, libz.so. For names");
+}
+
+static void a_stack_with_no_code_of_the_users_still_has_a_heading(void **state)
+{
+    sketch_site(*state, "ld-linux-x86-64.so.2!_dl_init|libstdc++.so.6!?", 700);
+    sketch_site(*state, "", 300);
+    g_autofree char *text = overview(*state);
+    assert_has(text, "70% libstdc++.so.6+0x1002 for the runtime 1 block\n");
+    assert_has(text, "30% [stack not recorded] 1 block\n");
+    assert_lacks(text, "Stripped");
+}
+
+static void recursion_collapses_and_lookalike_stacks_merge(void **state)
+{
+    g_autoptr(GString) deep = g_string_new("main@m.c:1");
+    for (int i = 0; i < 8000; i++)
+        g_string_append(deep, "|value@p.c:5|list@p.c:9");
+    g_string_append(deep, "|value@p.c:6");
+    sketch_site(*state, deep->str, 60);
+    sketch_site(*state, "main@m.c:1|std::function<void ()>::operator()() const|value@p.c:6", 40);
+    g_autofree char *text = by_stack(*state);
+    assert_has(text, "100 B 100% value p.c:6 2 blocks\n ← main m.c:1\n");
+}
+
+static void one_line_with_many_callers_is_one_entry(void **state)
+{
+    sketch_site(*state, "main@m.c:1|load@m.c:2|node@n.c:3", 500);
+    for (int i = 0; i < 500; i++) {
+        g_autofree char *stack = g_strdup_printf("main@m.c:1|rule%d@r.c:1|node@n.c:3", i);
+        sketch_site(*state, stack, 1);
+    }
+    g_autofree char *text = overview(*state);
+    assert_has(text, "1000 B 100% node n.c:3 501 blocks\n 500 B ← load m.c:2 ← main m.c:1\n 500 B "
+                     "by 500 other paths\n");
+    g_autofree char *tree =
+        sketch_report(report_text, *state, (struct report_options){.tree = true});
+    assert_has(
+        tree,
+        " 500 B 50% ├ load m.c:2\n 500 B 50% │ └ main m.c:1\n 500 B 50% └ 500 other callers\n");
+}
+
+static void only_steady_growth_that_lasts_is_still_growing(void **state)
+{
+    struct profile *profile = *state;
+    sketch_site(profile, "leak@a.c:1", 1000);
+    sketch_site(profile, "warm@a.c:2", 900);
+    sketch_site(profile, "saw@a.c:3", 800);
+    sketch_site(profile, "freed@a.c:4", 700)->account.live = 0;
+    for (uint64_t i = 1; i <= 100; i++) {
+        uint64_t live[] = {i * 10, MIN(i * 30, 900), (i % 20 + 1) * 40, i * 7};
+        struct tick tick = {.elapsed_ns = i * 1000000,
+                            .heap = i * 30,
+                            .first_sample = profile->samples->len,
+                            .sample_count = 4};
+        profile_add_tick(profile, tick);
+        for (uint32_t site = 0; site < 4; site++)
+            profile_add_sample(profile, (struct sample){{site + 1}, live[site]});
+    }
+    g_autofree char *text = overview(profile);
+    assert_has(text, "leak a.c:1 1 block, still growing\n");
+    assert_has(text, "warm a.c:2 1 block\n");
+    assert_has(text, "saw a.c:3 1 block\n");
+    assert_has(text, "freed a.c:4 1 block\n");
+    assert_has(text, "2.93 KiB ┐");
+    assert_has(text, "heap over time 100 ms\n");
+}
+
+static void thousands_of_processes_take_a_few_rows(void **state)
+{
+    struct profile *profile = *state;
+    sketch_site(profile, "shell", 10);
+    for (uint64_t i = 0; i <= 2000; i++) {
+        struct process_id child =
+            sketch_process(profile, (struct process_id){1}, ORIGIN_FORKED, "./app");
+        sketch_site(profile, i < 2000 ? "compile" : "link", i < 2000 ? 20 : 500)->process =
+            sketch_process(profile, child, ORIGIN_EXEC, i < 2000 ? "cc" : "ld");
+    }
+    profile_add_tick(profile, (struct tick){.heap_high = 550});
+    g_autofree char *text = overview(profile);
+    assert_has(text, "peak 500 B (largest process) live at end 39.6 KiB");
+    assert_has(text, "2,002 processes together they peaked at 550 B (sampled)");
+    assert_has(text, " 10 B ./app pid 100, 1 allocation\n 500 B ├ ld pid 4101, 1 allocation\n 20 B "
+                     "└ 2,000 × cc largest is pid 101, 2,000 allocations in all\n");
+    assert_has(text, "At the peak of ld (pid 4101)\n 500 B 100% link");
+}
+
+static void the_headline_says_what_is_not_known(void **state)
+{
+    struct profile *profile = *state;
+    sketch_site(profile, "main", 10);
+    g_autofree char *before = overview(profile);
+    assert_has(before, "./app exited; the recording is complete\n");
+
+    *profile_process(profile, (struct process_id){1}) =
+        (struct process){.ending = ENDING_KILLED, .ending_code = 9, .peak_margin = 64};
+    profile->duration_ns = 41200000000;
+    profile_note(profile, (struct process_id){1}, true, "The disk was full.");
+    g_autofree char *after = overview(profile);
+    assert_has(after, "./app was killed by SIGKILL after 41.2 s; the recording is partial\n");
+    assert_has(after, "up to 64 B higher");
+    assert_has(after, "Partial: The disk was full.");
+}
+
+static void mappings_stay_apart_from_the_heap(void **state)
+{
+    sketch_site(*state, "main|small", 10);
+    sketch_site(*state, "main|arena", 8 << 20)->space = SPACE_MAPPED;
+    g_autofree char *heap = overview(*state);
+    assert_has(heap, "\n peak 10 B");
+    assert_has(heap, "mapped by the program: peak 8.00 MiB");
+    g_autofree char *mapped = sketch_report(
+        report_text, *state, (struct report_options){.selection.space = SPACE_MAPPED});
+    assert_has(mapped, "8.00 MiB 100% arena app 1 mapping");
+    assert_lacks(mapped, "small");
+}
+
+static void an_empty_recording_reads_sensibly(void **state)
+{
+    g_autofree char *text = overview(*state);
+    assert_string_equal(
+        text, "./app exited; the recording is complete\n No allocations were recorded.\n");
+    g_array_set_size(((struct profile *)*state)->processes, 1);
+    g_autofree char *without_processes = by_stack(*state);
+    assert_has(without_processes, "No allocations were recorded.");
+}
+
+static void names_cannot_send_escapes_and_colour_is_a_choice(void **state)
+{
+    struct profile *profile = *state;
+    profile->command = profile_intern(profile, "\033]0;title\a");
+    sketch_site(profile, "lib\033c.so!caller\033[2J|leaf\033[2J@\033[H.c:1", 10);
+    g_autofree char *plain = overview(profile);
+    assert_has(plain, "leaf\\x1b[2J");
+    assert_lacks(plain, "\033");
+    g_autofree char *colored =
+        sketch_report(report_text, profile, (struct report_options){.color = COLOR_ALWAYS});
+    assert_has(colored, "\033[1m");
+    assert_lacks(colored, "\033[2J");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SKETCH_TEST(an_entry_is_headed_by_the_users_own_code),
+        SKETCH_TEST(a_users_wrapper_is_folded_with_all_that_it_calls),
+        SKETCH_TEST(a_stripped_module_gets_offsets_and_one_hint),
+        SKETCH_TEST(a_stack_with_no_code_of_the_users_still_has_a_heading),
+        SKETCH_TEST(recursion_collapses_and_lookalike_stacks_merge),
+        SKETCH_TEST(one_line_with_many_callers_is_one_entry),
+        SKETCH_TEST(only_steady_growth_that_lasts_is_still_growing),
+        SKETCH_TEST(thousands_of_processes_take_a_few_rows),
+        SKETCH_TEST(the_headline_says_what_is_not_known),
+        SKETCH_TEST(mappings_stay_apart_from_the_heap),
+        SKETCH_TEST(an_empty_recording_reads_sensibly),
+        SKETCH_TEST(names_cannot_send_escapes_and_colour_is_a_choice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
