@@ -22,7 +22,7 @@ class Tool(Enum):
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    resident_bytes: int
+    resident_bytes: int  # The most; never less than that of this script, from which it forked.
     output: str
 
 
