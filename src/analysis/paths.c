@@ -1,7 +1,9 @@
 #include "analysis/paths.h"
 
+#include <string.h>
+
 /* The most functions in a cycle that is recognised as recursion. */
-enum { LONGEST_CYCLE = 8 };
+enum { LONGEST_CYCLE = sizeof(uint64_t) };
 
 _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "a key holds two ids");
 
@@ -56,7 +58,11 @@ static struct path_id callee_at(struct paths *paths, struct path_id caller, cons
     } else {
         paths_get(paths, caller)->first_callee = added;
     }
-    struct path path = {.place = step->place, .caller = caller, .function = step->function};
+    struct path path = {.place = step->place,
+                        .caller = caller,
+                        .function = step->function,
+                        .recent_functions = paths_get(paths, caller)->recent_functions << 8 |
+                                            (uint8_t)step->function};
     g_array_append_val(paths->table, path);
     return added;
 }
@@ -64,8 +70,11 @@ static struct path_id callee_at(struct paths *paths, struct path_id caller, cons
 /* A call back into a recent function takes that function's position in the path. */
 static struct path_id extend(struct paths *paths, struct path_id caller, const struct step *step)
 {
+    bool may_recur =
+        paths->detail == DETAIL_BRIEF &&
+        memchr(&paths_get(paths, caller)->recent_functions, (uint8_t)step->function, LONGEST_CYCLE);
     struct path_id recent = caller;
-    for (int i = 0; paths->detail == DETAIL_BRIEF && i < LONGEST_CYCLE && recent.index; i++) {
+    for (int i = 0; may_recur && i < LONGEST_CYCLE && recent.index; i++) {
         const struct path *path = paths_get(paths, recent);
         if (path->function == step->function)
             return callee_at(paths, path->caller, step);

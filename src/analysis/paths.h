@@ -17,6 +17,9 @@ struct path {
     const struct place *place;
     struct path_id caller, first_callee;
     uint32_t function;
+    /* The low byte of its function and of its nearest callers', to rule out recursion at a glance.
+     */
+    uint64_t recent_functions;
 };
 
 struct paths {

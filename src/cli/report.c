@@ -225,6 +225,8 @@ static bool write_report(const struct request *request, struct error *error)
     FILE *out = request->output ? fopen(request->output, "we") : stdout;
     if (!out)
         return error_set(error, "%s: cannot write: %s", request->output, strerror(errno));
+    static char buffer[1 << 16];
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
     format_writers[request->format](&request->options, out);
     return output_finish(out, request->output ? request->output : "standard output", error);
 }

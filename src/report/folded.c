@@ -5,65 +5,65 @@
 
 #include <inttypes.h>
 
-/* Consecutive paths share most of their callers, so the line is kept and only its end replaced. */
-struct line {
-    GString *text;
-    GArray *chain;    /* The paths that it holds, from the root. */
-    GArray *ends;     /* The text's length after each of them. */
-    GArray *missing;  /* Scratch. */
-    GPtrArray *names; /* Safe for output, by place. */
-    uint32_t *depths; /* By path: its position in the chain plus one, or zero. */
+/* Lines are written depth first, so each one changes only the end of the line before. */
+struct node {
+    struct path_id first_callee, next_sibling;
 };
 
-static const char *safe_name(struct line *line, const struct place *place)
+/* A path whose callees are being written. */
+struct level {
+    struct path_id next_callee;
+    size_t length; /* Of its own text. */
+};
+
+static struct node *link_callees(const struct paths *paths)
 {
-    if (place->index >= line->names->len)
-        g_ptr_array_set_size(line->names, (gint)place->index + 1);
-    if (!line->names->pdata[place->index])
-        line->names->pdata[place->index] = text_safe(place->name);
-    return line->names->pdata[place->index];
+    struct node *nodes = g_new0(struct node, paths->table->len);
+    for (struct path_id path = {paths->table->len - 1}; path.index > 0; path.index--) {
+        struct node *caller = &nodes[paths_get(paths, path)->caller.index];
+        nodes[path.index].next_sibling = caller->first_callee;
+        caller->first_callee = path;
+    }
+    return nodes;
 }
 
-static void line_set(struct line *line, const struct paths *paths, struct path_id path)
+/* `names` holds what has been made safe so far, by place. */
+static const char *safe_name(GPtrArray *names, const struct place *place)
 {
-    g_array_set_size(line->missing, 0);
-    for (; path.index && !line->depths[path.index]; path = paths_get(paths, path)->caller)
-        g_array_append_val(line->missing, path);
-
-    uint32_t kept = line->depths[path.index];
-    for (uint32_t i = kept; i < line->chain->len; i++)
-        line->depths[g_array_index(line->chain, struct path_id, i).index] = 0;
-    g_array_set_size(line->chain, kept);
-    g_array_set_size(line->ends, kept);
-    g_string_truncate(line->text, kept ? g_array_index(line->ends, gsize, kept - 1) : 0);
-
-    for (uint32_t i = line->missing->len; i-- > 0;) {
-        path = g_array_index(line->missing, struct path_id, i);
-        if (line->chain->len > 0)
-            g_string_append_c(line->text, ';');
-        g_string_append(line->text, safe_name(line, paths_get(paths, path)->place));
-        line->depths[path.index] = g_array_append_val(line->chain, path)->len;
-        g_array_append_val(line->ends, line->text->len);
-    }
+    if (place->index >= names->len)
+        g_ptr_array_set_size(names, (gint)place->index + 1);
+    if (!names->pdata[place->index])
+        names->pdata[place->index] = text_safe(place->name);
+    return names->pdata[place->index];
 }
 
 static void write_lines(const struct paths *paths, const GArray *values, FILE *out)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(struct path_id));
-    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(gsize));
-    g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(struct path_id));
+    g_autofree struct node *nodes = link_callees(paths);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_autofree uint32_t *depths = g_new0(uint32_t, paths->table->len);
-    struct line line = {text, chain, ends, missing, names, depths};
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(struct level));
+    g_array_append_vals(levels, &(struct level){nodes[0].first_callee, 0}, 1);
 
-    for (struct path_id path = {1}; path.index < values->len && !ferror(out); path.index++) {
-        uint64_t value = g_array_index(values, uint64_t, path.index);
-        if (value == 0)
+    while (levels->len > 0 && !ferror(out)) {
+        struct level *level = &g_array_index(levels, struct level, levels->len - 1);
+        struct path_id path = level->next_callee;
+        if (!path.index) {
+            g_array_set_size(levels, levels->len - 1);
             continue;
-        line_set(&line, paths, path);
-        fwrite(text->str, 1, text->len, out);
-        fprintf(out, " %" PRIu64 "\n", value);
+        }
+        level->next_callee = nodes[path.index].next_sibling;
+        g_string_truncate(line, level->length);
+        if (line->len > 0)
+            g_string_append_c(line, ';');
+        g_string_append(line, safe_name(names, paths_get(paths, path)->place));
+        g_array_append_vals(levels, &(struct level){nodes[path.index].first_callee, line->len}, 1);
+
+        uint64_t value = g_array_index(values, uint64_t, path.index);
+        if (value > 0) {
+            fwrite(line->str, 1, line->len, out);
+            fprintf(out, " %" PRIu64 "\n", value);
+        }
     }
 }
 
