@@ -41,7 +41,9 @@ static bool awaits_operator(const GString *out)
 
 static const char *copy_operator(GString *out, const char *at)
 {
-    size_t length = strspn(at, "<>=!+-*/%&|^~,[]");
+    /* Any further "<" opens the template arguments. */
+    size_t length = MIN(strspn(at, "<"), 2);
+    length += strspn(at + length, ">=!+-*/%&|^~,[]");
     if (g_str_has_prefix(at, "()"))
         length = 2;
     else if (*at == ' ')

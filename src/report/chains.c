@@ -122,7 +122,8 @@ static void print_twig(const struct tree *tree, uint64_t value, bool last, enum 
     screen_end_line(screen);
 }
 
-/* Drops the strands that end here and the callers below 1%, and adds up the latter. */
+/* Drops the strands that end here and the callers below 1%, and adds up the latter if
+ * together they matter. */
 static struct branch prune(const struct tree *tree, GArray *callers)
 {
     struct branch minor = {0};
@@ -137,7 +138,7 @@ static struct branch prune(const struct tree *tree, GArray *callers)
         }
     }
     g_array_set_size(callers, kept);
-    return minor;
+    return minor.value >= tree->total / 100 ? minor : (struct branch){0};
 }
 
 /* Recurses to at most DEEPEST_TREE levels. */

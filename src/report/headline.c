@@ -92,8 +92,9 @@ static void print_outcome(struct page *page, const char *prefix)
     screen_end_line(&page->screen);
 }
 
-__attribute__((format(printf, 3, 4))) static void print_total(struct page *page, enum style style,
-                                                              const char *format, ...)
+/* Starts a line or joins the present one, in one piece if it can. */
+__attribute__((format(printf, 3, 4))) static void print_phrase(struct page *page, enum style style,
+                                                               const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -113,30 +114,18 @@ static void print_totals(struct page *page, enum space space)
     const struct account *all = &totals->all;
     uint64_t peak_ns =
         space == SPACE_HEAP ? profile_process(page->profile, totals->largest)->peak_ns : 0;
-    print_total(page, STYLE_STRONG, "%speak %s%s%s%s",
-                space == SPACE_MAPPED ? "mapped by the program: " : "", units_size(all->peak).text,
-                peak_ns ? " at " : "", peak_ns ? units_duration(peak_ns).text : "",
-                totals->image_count > 1 ? " (largest process)" : "");
-    print_total(page, STYLE_PLAIN, "live %s %s",
-                headline_is_running(page->profile) ? "now" : "at end", units_size(all->live).text);
+    print_phrase(page, STYLE_STRONG, "%speak %s%s%s%s",
+                 space == SPACE_MAPPED ? "mapped by the program: " : "", units_size(all->peak).text,
+                 peak_ns ? " at " : "", peak_ns ? units_duration(peak_ns).text : "",
+                 totals->image_count > 1 ? " (largest process)" : "");
+    print_phrase(page, STYLE_PLAIN, "live %s %s",
+                 headline_is_running(page->profile) ? "now" : "at end", units_size(all->live).text);
     if (space == SPACE_MAPPED)
-        print_total(page, STYLE_PLAIN, "%s", units_count_of(all->allocations, "mapping").text);
+        print_phrase(page, STYLE_PLAIN, "%s", units_count_of(all->allocations, "mapping").text);
     else
-        print_total(page, STYLE_PLAIN, "%s (%s temporary)",
-                    units_count_of(all->allocations, "allocation").text,
-                    units_share(all->temporary, all->allocations).text);
-    screen_end_line(&page->screen);
-}
-
-__attribute__((format(printf, 3, 4))) static void print_remark(struct page *page, enum style style,
-                                                               const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    screen_indent(&page->screen, PAGE_MARGIN);
-    screen_prose(&page->screen, style, "%s", text);
+        print_phrase(page, STYLE_PLAIN, "%s (%s temporary)",
+                     units_count_of(all->allocations, "allocation").text,
+                     units_share(all->temporary, all->allocations).text);
     screen_end_line(&page->screen);
 }
 
@@ -146,14 +135,16 @@ static void print_scope(struct page *page)
     const struct totals *totals = &page->totals[selection->space];
     if (selection->processes) {
         g_autofree char *only = page_process(page, totals->largest);
-        print_remark(page, STYLE_WARNING, "Showing only %s",
+        print_phrase(page, STYLE_WARNING, "Showing only %s",
                      totals->process_count == 1
                          ? only
                          : units_count_of(totals->process_count, "selected process").text);
+        screen_end_line(&page->screen);
     }
     if (page->options->filters) {
         g_autofree char *patterns = g_strjoinv("' or '", page->options->filters);
-        print_remark(page, STYLE_WARNING, "Showing only the stacks that match '%s'", patterns);
+        print_phrase(page, STYLE_WARNING, "Showing only the stacks that match '%s'", patterns);
+        screen_end_line(&page->screen);
     }
 }
 
@@ -163,17 +154,20 @@ static void print_peak_caveats(struct page *page, enum space space)
     const struct totals *totals = &page->totals[space];
     uint64_t together = totals_timeline_peak(page->profile, space);
     if (totals->process_count > 1 && !selection->processes && !selection->stacks) {
-        print_total(page, STYLE_PLAIN, "%s", units_count_of(totals->process_count, "process").text);
+        print_phrase(page, STYLE_PLAIN, "%s",
+                     units_count_of(totals->process_count, "process").text);
         if (together > totals->all.peak)
-            print_total(page, STYLE_PLAIN, "together they peaked at %s (sampled)",
-                        units_size(together).text);
+            print_phrase(page, STYLE_PLAIN, "together they peaked at %s (sampled)",
+                         units_size(together).text);
         screen_end_line(&page->screen);
     }
     uint64_t margin = profile_process(page->profile, totals->largest)->peak_margin;
-    if (space == SPACE_HEAP && margin > 0)
-        print_remark(page, STYLE_FAINT,
+    if (space == SPACE_HEAP && margin > 0) {
+        print_phrase(page, STYLE_FAINT,
                      "With several threads, the true peak may be up to %s higher",
                      units_size(margin).text);
+        screen_end_line(&page->screen);
+    }
 }
 
 bool headline_mappings_matter(const struct page *page)
@@ -219,8 +213,9 @@ static void print_note(struct page *page, const struct distinct_note *distinct)
             g_string_append_printf(label, " and %s",
                                    units_count_of(distinct->count - 1, "other").text);
     }
-    print_remark(page, note->partial ? STYLE_WARNING : STYLE_PLAIN, "%s: %s", label->str,
+    print_phrase(page, note->partial ? STYLE_WARNING : STYLE_PLAIN, "%s: %s", label->str,
                  note->text);
+    screen_end_line(&page->screen);
 }
 
 static void print_notes(struct page *page)
@@ -231,9 +226,11 @@ static void print_notes(struct page *page)
     uint32_t shown = page->options->full ? notes->len : MIN(notes->len, MOST_NOTES);
     for (uint32_t i = 0; i < shown; i++)
         print_note(page, g_ptr_array_index(notes, i));
-    if (shown < notes->len)
-        print_remark(page, STYLE_PLAIN, "`heapledger report --full` shows %s",
+    if (shown < notes->len) {
+        print_phrase(page, STYLE_PLAIN, "`heapledger report --full` shows %s",
                      units_count_of(notes->len - shown, "more note").text);
+        screen_end_line(&page->screen);
+    }
 }
 
 void headline_print(struct page *page, const char *prefix)
@@ -246,9 +243,10 @@ void headline_print(struct page *page, const char *prefix)
         print_totals(page, selection->space);
         print_peak_caveats(page, selection->space);
     } else {
-        print_remark(page, STYLE_PLAIN, "No %s %s.",
+        print_phrase(page, STYLE_PLAIN, "No %s %s.",
                      selection->space == SPACE_HEAP ? "allocations" : "mappings",
                      selection->stacks ? "match" : "were recorded");
+        screen_end_line(&page->screen);
     }
     if (selection->space == SPACE_HEAP && headline_mappings_matter(page))
         print_totals(page, SPACE_MAPPED);

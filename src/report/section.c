@@ -99,8 +99,14 @@ static struct row entry_row(const struct list *list, size_t index)
 {
     const struct entry *entry = &list->ranking.entries[index];
     bool code = is_by_code(list->section->by);
+    const struct profile *profile = list->page->profile;
+    bool replaced =
+        list->section->by == BY_PROCESS &&
+        profile_process(profile, profile_site(profile, entry->heaviest)->process)->ending ==
+            ENDING_REPLACED;
     return (struct row){
-        {entry_name(list, entry), code ? page_source(list->page, entry->place) : g_strdup(""),
+        {entry_name(list, entry),
+         code ? page_source(list->page, entry->place) : g_strdup(replaced ? "before exec" : ""),
          code ? entry_via(entry) : g_strdup(""), entry_detail(list, entry, list->growing[index])}};
 }
 

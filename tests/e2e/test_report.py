@@ -60,7 +60,8 @@ class Report(harness.TestCase):
 
     def test_metrics_groupings_and_selections_give_the_programs_figures(self):
         def values(key, *options):
-            return {entry[key]: entry["value"] for entry in self.recording.json(*options)["entries"]}
+            entries = self.recording.json(*options)["entries"]
+            return {entry[key]: entry["value"] for entry in entries}
 
         self.assertEqual(values("function", "--metric", "temporary"), {"churn": 1000})
         self.assertEqual(values("thread", "--by", "thread")["worker"], MIB)

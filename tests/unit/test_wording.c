@@ -63,6 +63,8 @@ static void names_lose_only_their_clutter(G_GNUC_UNUSED void **state)
         {"run(int)::{lambda(char const*)#2}::operator()(char const*) const",
          "run::{lambda#2}::operator()"},
         {"Log::operator<< <std::basic_string<char> >(int)", "Log::operator<<<…>"},
+        {"std::operator+<char, std::char_traits<char> >(char)", "std::operator+<…>"},
+        {"operator<=><int>(int)", "operator<=><int>"},
         {"Ptr::operator->() const", "Ptr::operator->"},
         {"Row::operator[](int)", "Row::operator[]"},
         {"operator new[](unsigned long)", "operator new[]"},
