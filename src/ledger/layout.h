@@ -27,6 +27,9 @@ enum {
     LEDGER_LAUNCH_SLOTS = 60,
     /* With several threads, the peak found is short of the true one by at most this part of it. */
     LEDGER_PEAK_MARGIN_DIVISOR = 128,
+    /* Under sampling the heap's accounts count blocks, temporary ones too, in this many parts. */
+    LEDGER_SAMPLED_BLOCK = 1024,
+    LEDGER_MAX_SAMPLE_INTERVAL = 1 << 30,
 };
 
 /* Bits that say why figures are partial. */
@@ -38,7 +41,10 @@ enum ledger_loss {
     LEDGER_LOSS_NO_REDIRECTION = 1 << 4 /* Some of the allocator's calls could not be hooked. */
 };
 
-enum ledger_option { LEDGER_OPTION_NO_CHILDREN = 1 << 0 };
+enum ledger_option {
+    LEDGER_OPTION_NO_CHILDREN = 1 << 0,
+    LEDGER_OPTION_PAUSED = 1 << 1, /* A program starts paused; a forked child, as its parent is. */
+};
 
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with
  * no image of that pid started after it, names a program that could not be recorded. */
@@ -61,7 +67,8 @@ struct ledger_header {
     _Atomic uint64_t newest_image; /* Heads a list through ledger_image.previous. */
     _Atomic uint32_t losses;       /* Of processes that got no image at all. */
     _Atomic uint32_t first_pid;
-    uint8_t reserved[192];
+    uint64_t sample_interval; /* The mean bytes between samples, or zero to book every block. */
+    uint8_t reserved[184];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
 };
 
@@ -102,6 +109,10 @@ enum ledger_image_flag {
     LEDGER_IMAGE_THREADED = 1 << 1,
     /* The executable defines malloc, so only what it passes on to the system's is seen. */
     LEDGER_IMAGE_OWN_MALLOC = 1 << 2,
+    /* Recording began in mid-run, so older blocks are unknown. */
+    LEDGER_IMAGE_ATTACHED = 1 << 3,
+    /* It allocated while paused. */
+    LEDGER_IMAGE_SKIPPED = 1 << 4,
 };
 
 /* One run of one program in one process: from exec, or from a forked child's first allocation. */
@@ -120,6 +131,8 @@ struct ledger_image {
     struct ledger_table tables[LEDGER_TABLE_KINDS];
     /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
+    /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */
+    _Atomic uint32_t paused;
 };
 
 struct ledger_module {

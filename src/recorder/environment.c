@@ -31,13 +31,19 @@ const char *environment_init(char **environment)
     const char *output = find(environment, OUTPUT);
     if (!output || !*output)
         return NULL;
-    struct text variable = text_in(output_variable, sizeof output_variable);
-    text_add(&variable, OUTPUT);
-    text_add_absolute(&variable, output);
+    const char *absolute = environment_set_output(output);
     /* The program may change its directory before it starts another. */
     for (; output[0] != '/' && *environment; environment++)
         if (text_starts_with(*environment, OUTPUT))
             *environment = output_variable;
+    return absolute;
+}
+
+const char *environment_set_output(const char *output)
+{
+    struct text variable = text_in(output_variable, sizeof output_variable);
+    text_add(&variable, OUTPUT);
+    text_add_absolute(&variable, output);
 
     struct text path = text_in(library, sizeof library);
     text_add_absolute(&path, dynamic_self()->l_name);

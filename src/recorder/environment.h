@@ -10,6 +10,9 @@
 /* Returns the absolute path of the recording that the environment asks for, or NULL. */
 const char *environment_init(char **environment);
 
+/* The same for a recording that is asked for otherwise. */
+const char *environment_set_output(const char *output);
+
 /* Whether a program given this environment would record elsewhere, as under a second `run`. */
 bool environment_is_foreign(char *const *environment);
 

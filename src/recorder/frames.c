@@ -99,3 +99,10 @@ void frames_forget_addresses(struct frames *frames)
 {
     frames->loaded_count = 0;
 }
+
+void frames_deinit(struct frames *frames)
+{
+    memory_destroy(frames->loaded, frames->loaded_capacity * sizeof *frames->loaded);
+    map_deinit(&frames->module_ids);
+    map_deinit(&frames->frame_ids);
+}

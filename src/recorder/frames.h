@@ -41,4 +41,6 @@ uint32_t frames_intern(struct frames *frames, struct image *image,
 /* After any module was unloaded. */
 void frames_forget_addresses(struct frames *frames);
 
+void frames_deinit(struct frames *frames);
+
 #endif

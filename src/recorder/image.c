@@ -1,5 +1,7 @@
 #include "recorder/image.h"
 
+#include "recorder/memory.h"
+
 #include <string.h>
 
 /* Small starts keep a short-lived process cheap. */
@@ -31,6 +33,10 @@ static bool claim_chunk(struct image *image, size_t needed)
     image->failure = ledger_file_claim(size > needed ? size : needed, &image->free);
     if (image->failure && image->shared)
         image_note_loss(image, image->failure);
+    if (!image->failure && image->shared && image->shared->flags & LEDGER_IMAGE_ATTACHED &&
+        memory_reserve(&image->chunks, &image->chunk_capacity, image->chunk_count + 1,
+                       sizeof *image->chunks))
+        image->chunks[image->chunk_count++] = image->free;
     image->claimed_bytes += size;
     return !image->failure;
 }
@@ -73,6 +79,14 @@ void image_publish(struct image *image, struct ledger_header *header)
                                                   image->offset, memory_order_release,
                                                   memory_order_relaxed)) {
     }
+}
+
+void image_abandon(struct image *image)
+{
+    memory_blank(image->shared, FIRST_CHUNK_SIZE);
+    for (size_t i = 0; i < image->chunk_count; i++)
+        memory_blank(image->chunks[i].memory, image->chunks[i].size);
+    memory_destroy(image->chunks, image->chunk_capacity * sizeof *image->chunks);
 }
 
 void image_note_loss(struct image *image, enum ledger_loss loss)

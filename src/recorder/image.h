@@ -20,8 +20,9 @@ struct table_writer {
 struct image {
     struct ledger_image *shared;
     uint64_t offset;
-    struct chunk free; /* What is left of the latest chunk. */
-    size_t claimed_bytes;
+    struct chunk free;    /* What is left of the latest chunk. */
+    struct chunk *chunks; /* Kept only if the image can be abandoned. */
+    size_t chunk_count, chunk_capacity, claimed_bytes;
     uint32_t failure; /* enum ledger_loss */
     struct table_writer tables[LEDGER_TABLE_KINDS];
 };
@@ -29,6 +30,9 @@ struct image {
 /* Readers see the image only once it is published. */
 bool image_init(struct image *image);
 void image_publish(struct image *image, struct ledger_header *header);
+
+/* Parts a stopped process's image from the file. Later writes are harmless, and lost. */
+void image_abandon(struct image *image);
 
 /* Needs no lock. */
 void image_note_loss(struct image *image, enum ledger_loss loss);

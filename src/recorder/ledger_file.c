@@ -115,7 +115,7 @@ struct ledger_header *ledger_file_open(const char *output)
         return NULL;
     }
     header = found;
-    anchors[0].memory = (char *)found;
+    anchors[anchor_index] = (struct chunk){.memory = (char *)found};
     return header;
 }
 

@@ -31,3 +31,8 @@ bool map_put(struct map *map, uint64_t key, uint64_t value)
     *slot = (struct map_slot){key, value};
     return true;
 }
+
+void map_deinit(struct map *map)
+{
+    memory_destroy(map->slots, (map->mask + 1) * sizeof *map->slots);
+}

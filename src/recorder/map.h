@@ -43,4 +43,6 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
 bool map_make_room(struct map *map);
 bool map_put(struct map *map, uint64_t key, uint64_t value);
 
+void map_deinit(struct map *map);
+
 #endif

@@ -50,8 +50,12 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
     if (!thread)
         return;
     struct process *process = thread->process;
-    struct posting posting = postings_find(thread, (struct position){pc, sp, fp}, call);
     release(thread, range, UINT64_MAX);
+    if (process_is_paused(process)) {
+        thread_leave(thread);
+        return;
+    }
+    struct posting posting = postings_find(thread, (struct position){pc, sp, fp}, call);
     struct ledger_account *account = posting.account;
     if (account != thread->unattributed && remember(process, range, posting.site)) {
         uint64_t size = range.end - range.start;

@@ -52,6 +52,12 @@ void memory_destroy(void *memory, size_t size)
         os_call(munmap, memory, size);
 }
 
+void memory_blank(void *memory, size_t size)
+{
+    os_call(mmap, memory, size, PROT_READ | PROT_WRITE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
 void *memory_grow(void *memory, size_t size, size_t new_size)
 {
     if (!memory)

@@ -14,6 +14,9 @@ void *memory_create(size_t size);
 void *memory_create_filled(size_t size);
 void memory_destroy(void *memory, size_t size);
 
+/* Puts private zeros in place of a mapping that other threads may yet touch. */
+void memory_blank(void *memory, size_t size);
+
 /* Moves a mapping among ours and grows it. `memory` may be NULL; on failure it stays as it was. */
 void *memory_grow(void *memory, size_t size, size_t new_size);
 

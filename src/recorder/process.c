@@ -11,10 +11,10 @@
 struct identity *identity;
 
 /* A forked child inherits these. */
-static struct ledger_header *ledger;
+static struct ledger_header *_Atomic ledger;
 static _Atomic uint64_t last_generation;
 static uint32_t highest_site, inherited_flags, inherited_losses;
-static uint64_t latest_image;
+static const struct process *latest_process;
 
 static void advance_generation(void)
 {
@@ -43,8 +43,11 @@ static void describe_image(struct process *process, const struct program *progra
     shared->start_ns = os_now_ns(CLOCK_MONOTONIC);
     shared->losses = inherited_losses;
     shared->flags = inherited_flags | (program ? 0 : LEDGER_IMAGE_FORKED);
-    shared->forked_from = latest_image;
-    if (program) {
+    if (!program) {
+        shared->forked_from = latest_process ? latest_process->image.offset : 0;
+        shared->paused = latest_process && process_is_paused(latest_process);
+    } else {
+        shared->paused = (ledger->options & LEDGER_OPTION_PAUSED) != 0;
         shared->executable = add_string(&process->image, program->executable);
         shared->allocator = add_string(&process->image, program->allocator);
         shared->arguments = add_arguments(process, program->arguments);
@@ -64,22 +67,27 @@ static struct process *start_image(const struct program *program)
     }
     describe_image(process, program);
     process->peak.highest = &process->image.shared->peak[LEDGER_HEAP];
+    process->paused = &process->image.shared->paused;
     process->site_base = highest_site;
     process->unattributed_site = process_intern_site(process, (struct ledger_site){0});
     image_publish(&process->image, ledger);
-    latest_image = process->image.offset;
+    latest_process = process;
     return process;
 }
 
-static struct process *start(const struct program *program)
+static void start_locked(const struct program *program)
+{
+    identity->process = start_image(program);
+    identity->declined = !identity->process;
+    advance_generation();
+}
+
+static struct process *start_forked_child(void)
 {
     if (!lock_acquire(&identity->lock))
         return NULL;
-    if (!identity->process && !identity->declined) {
-        identity->process = start_image(program);
-        identity->declined = !identity->process;
-        advance_generation();
-    }
+    if (ledger && !identity->process && !identity->declined)
+        start_locked(NULL);
     lock_release(&identity->lock);
     return identity->process;
 }
@@ -91,24 +99,52 @@ static void wipe_identity(void)
         memset(identity, 0, sizeof *identity);
 }
 
-void process_set_up(struct ledger_header *header, const struct program *program)
+static bool create_identity(void)
 {
-    ledger = header;
-    inherited_flags = program->flags;
-    inherited_losses = program->losses;
-    uint32_t nobody = 0;
-    atomic_compare_exchange_strong(&header->first_pid, &nobody, os_call(getpid));
-
     struct identity *page = memory_create(sizeof *page);
-    if (!page) {
-        atomic_fetch_or(&ledger->losses, LEDGER_LOSS_NO_MEMORY);
-        return;
-    }
+    if (!page)
+        return false;
     os_call(madvise, page, sizeof *page, MADV_WIPEONFORK);
     identity = page;
     /* Emulators accept the advice and ignore it. */
     pthread_atfork(NULL, NULL, wipe_identity);
-    start(program);
+    return true;
+}
+
+void process_set_up(struct ledger_header *header, const struct program *program)
+{
+    uint32_t nobody = 0;
+    atomic_compare_exchange_strong(&header->first_pid, &nobody, os_call(getpid));
+    if (!identity && !create_identity()) {
+        atomic_fetch_or(&header->losses, LEDGER_LOSS_NO_MEMORY);
+        return;
+    }
+    if (!lock_acquire(&identity->lock))
+        return;
+    ledger = header;
+    inherited_flags = program->flags;
+    inherited_losses = program->losses;
+    start_locked(program);
+    lock_release(&identity->lock);
+}
+
+struct process *process_stop(void)
+{
+    if (!identity || !lock_acquire(&identity->lock))
+        return NULL;
+    struct process *process = identity->process;
+    ledger = NULL;
+    identity->process = NULL;
+    advance_generation();
+    lock_release(&identity->lock);
+    return process;
+}
+
+void process_deinit(struct process *process)
+{
+    ranges_deinit(&process->mappings);
+    sites_deinit(&process->sites);
+    frames_deinit(&process->frames);
 }
 
 struct process *process_current(void)
@@ -118,16 +154,20 @@ struct process *process_current(void)
 
 struct process *process_current_or_start(void)
 {
-    if (!identity || identity->declined)
+    if (!ledger || identity->declined)
         return NULL;
-    return identity->process ? identity->process : start(NULL);
+    return identity->process ? identity->process : start_forked_child();
 }
 
 bool process_lock(struct process *process)
 {
-    if (lock_acquire(&identity->lock))
+    if (!lock_acquire(&identity->lock)) {
+        image_note_loss(&process->image, LEDGER_LOSS_INTERRUPTED);
+        return false;
+    }
+    if (process == identity->process)
         return true;
-    image_note_loss(&process->image, LEDGER_LOSS_INTERRUPTED);
+    process_unlock();
     return false;
 }
 

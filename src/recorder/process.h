@@ -15,6 +15,7 @@
 
 struct process {
     struct peak peak;
+    _Atomic uint32_t *paused; /* In the ledger. */
     /* The shadow numbers sites from here on; smaller numbers were inherited through fork. */
     uint32_t site_base;
     uint32_t unattributed_site, pid;
@@ -54,11 +55,23 @@ struct program {
 /* Starts recording into a ledger; a failure is noted there. */
 void process_set_up(struct ledger_header *header, const struct program *program);
 
+/* Stops recording and returns the state, in which threads may still be at work, or NULL. */
+struct process *process_stop(void);
+
+/* Frees a stopped process's tables. The struct stays, for threads that still point to it. */
+void process_deinit(struct process *process);
+
+static inline bool process_is_paused(const struct process *process)
+{
+    /* Relaxed: a call that races with the change may fall on either side of it. */
+    return atomic_load_explicit(process->paused, memory_order_relaxed);
+}
+
 /* Both return NULL if the process is not being recorded; the second starts a forked child. */
 struct process *process_current(void);
 struct process *process_current_or_start(void);
 
-/* On failure the image is marked, and the caller gives up what it was booking. */
+/* Fails if the process has stopped, or the lock is stuck, which the image then says. */
 bool process_lock(struct process *process);
 void process_unlock(void);
 

@@ -100,3 +100,8 @@ bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, str
     }
     return true;
 }
+
+void ranges_deinit(struct ranges *ranges)
+{
+    memory_destroy(ranges->nodes, ranges->capacity * sizeof *ranges->nodes);
+}

@@ -23,4 +23,6 @@ bool ranges_insert(struct ranges *ranges, struct range range, uint32_t site, uin
  * Returns false if there is none. */
 bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, struct range_cut *cut);
 
+void ranges_deinit(struct ranges *ranges);
+
 #endif

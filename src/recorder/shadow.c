@@ -1,8 +1,28 @@
 #include "recorder/shadow.h"
 
 #include "recorder/memory.h"
+#include "recorder/os.h"
+
+#include <string.h>
+#include <sys/mman.h>
 
 struct shadow shadow;
+
+static bool ever_filled;
+
+void shadow_reset(bool sparse, bool has_gaps)
+{
+    shadow.sparse = sparse;
+    shadow.has_gaps = has_gaps;
+    if (!ever_filled)
+        return;
+    memset((void *)shadow.filter, 0, sizeof shadow.filter);
+    for (size_t i = 0; i < SHADOW_ROOT_BRANCHES; i++)
+        for (size_t k = 0; shadow.branches[i] && k < SHADOW_BRANCH_LEAVES; k++)
+            if (shadow.branches[i]->leaves[k])
+                os_call(madvise, shadow.branches[i]->leaves[k],
+                        SHADOW_LEAF_ENTRIES * sizeof(uint64_t), MADV_DONTNEED);
+}
 
 void shadow_enable_fine_planes(void)
 {
@@ -15,6 +35,7 @@ static void *create_once(void *_Atomic *pointer, size_t size)
     void *existing = atomic_load(pointer);
     if (existing)
         return existing;
+    ever_filled = true;
     void *created = memory_create(size);
     if (!created || atomic_compare_exchange_strong(pointer, &existing, created))
         return created;
@@ -44,6 +65,8 @@ static struct shadow_block take_slot(uint64_t *slot, const void *block)
     *slot = 0;
     if (!(entry & SHADOW_LIVE))
         return (struct shadow_block){0};
+    if (shadow.sparse)
+        --*shadow_filter_of(block);
     struct shadow_block taken = {entry >> 32, shadow_entry_site(entry),
                                  entry & (SHADOW_LIVE | SHADOW_WATCHED)};
     uint64_t *upper_half = entry & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
@@ -63,6 +86,8 @@ bool shadow_put(const void *block, struct shadow_block description, struct shado
         return false;
     *replaced = take_slot(slot, block);
     *slot = shadow_entry(block, description.size, description.site) | description.flags;
+    if (shadow.sparse)
+        ++*shadow_filter_of(block);
     if (huge) {
         *slot |= SHADOW_HUGE;
         *upper_half = description.size & ~(uint64_t)UINT32_MAX;
@@ -79,7 +104,10 @@ struct shadow_block shadow_take(const void *block)
 void shadow_watch(const void *block)
 {
     /* Its module has a frame on the caller's stack, so nobody is freeing it. */
-    uint64_t *slot = shadow_find(block, 0);
+    uint64_t *slot = shadow_find(block, SHADOW_WATCHED);
+    struct shadow_block unbooked = {.size = SHADOW_GRANULE, .flags = SHADOW_LIVE | SHADOW_WATCHED};
     if (slot)
         *slot |= SHADOW_WATCHED;
+    else if (shadow.has_gaps)
+        shadow_put(block, unbooked, &unbooked);
 }

@@ -17,9 +17,15 @@ struct shadow_branch {
     uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
+enum { SHADOW_FILTER_SIZE = 8192 };
+
 struct shadow {
     /* Smaller blocks go to the fine planes. Zero under glibc's allocator. */
     size_t fine_below;
+    /* Under sampling few blocks are here, and counting them by hash spares most frees a miss. */
+    bool sparse;
+    bool has_gaps; /* Some of the loader's blocks are not here. */
+    _Atomic uint16_t filter[SHADOW_FILTER_SIZE];
     struct shadow_branch *_Atomic branches[SHADOW_ROOT_BRANCHES];
 };
 
@@ -74,6 +80,22 @@ static ALWAYS_INLINE uint64_t *shadow_find(const void *block, uint32_t ignored)
     return slot && shadow_entry_is(*slot, block, ignored) ? slot : NULL;
 }
 
+static ALWAYS_INLINE _Atomic uint16_t *shadow_filter_of(const void *block)
+{
+    return &shadow.filter[((uintptr_t)block >> SHADOW_GRANULE_SHIFT ^ (uintptr_t)block >> 18) %
+                          SHADOW_FILTER_SIZE];
+}
+
+static ALWAYS_INLINE bool shadow_surely_lacks(const void *block)
+{
+    /* Relaxed: whoever hands a block to another thread orders its count too. */
+    return shadow.sparse &&
+           LIKELY(!atomic_load_explicit(shadow_filter_of(block), memory_order_relaxed));
+}
+
+/* Forgets every block and gives the pages back. Only shadow_put() may fill a sparse shadow. */
+void shadow_reset(bool sparse, bool has_gaps);
+
 /* For an allocator whose blocks may start less than a granule apart. */
 void shadow_enable_fine_planes(void);
 
@@ -81,7 +103,7 @@ void shadow_enable_fine_planes(void);
 bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced);
 struct shadow_block shadow_take(const void *block);
 
-/* Sets SHADOW_WATCHED on a known block. */
+/* Sets SHADOW_WATCHED on a block, which is entered unbooked if it may have been missed. */
 void shadow_watch(const void *block);
 
 #endif

@@ -42,3 +42,10 @@ uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_si
     uint64_t key = (uint64_t)site.stack << 32 | (uint64_t)site.thread_name << 16 | (site.call + 1);
     return image_intern(image, &sites->site_ids, key, LEDGER_SITES, &site);
 }
+
+void sites_deinit(struct sites *sites)
+{
+    memory_destroy(sites->nodes, sites->node_capacity * sizeof *sites->nodes);
+    map_deinit(&sites->name_ids);
+    map_deinit(&sites->site_ids);
+}

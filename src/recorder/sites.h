@@ -25,4 +25,6 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
                            const struct ledger_thread_name *name);
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site);
 
+void sites_deinit(struct sites *sites);
+
 #endif

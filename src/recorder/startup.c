@@ -1,17 +1,24 @@
 #include "recorder/startup.h"
 
+#include "recorder/control.h"
 #include "recorder/environment.h"
 #include "recorder/hooks/next.h"
-#include "recorder/launches.h"
 #include "recorder/os.h"
-#include "recorder/thread.h"
+#include "recorder/recording.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
 
-static struct ledger_header *_Atomic ledger;
+enum { DETACHED, CHANGING, ATTACHED };
+static _Atomic int stage_of_attachment;
+
+static bool begin_change(int from)
+{
+    return atomic_compare_exchange_strong(&stage_of_attachment, &from, CHANGING);
+}
 
 /* The first call may come before libc has set `environ`, but the kernel's copy is there. */
 static char **initial_arguments(void)
@@ -24,37 +31,6 @@ static char **current_environment(void)
     return environ ? environ : initial_arguments() + *(const uintptr_t *)__libc_stack_end + 1;
 }
 
-static bool install_hooks(void)
-{
-    static struct redirections list;
-    next_redirect(&list);
-    operators_redirect(&list);
-    extensions_redirect(&list);
-    return redirections_apply(&list);
-}
-
-static void start_recording(void)
-{
-    const char *output = getauxval(AT_SECURE) ? NULL : environment_init(current_environment());
-    struct ledger_header *header = output ? ledger_file_open(output) : NULL;
-    if (!header)
-        return;
-    loaded_init();
-    thread_set_up();
-    const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
-    struct program program = {
-        .executable = loaded_executable_path(),
-        .allocator = allocator ? allocator->l_name : "",
-        .arguments = initial_arguments(),
-        .flags = next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0,
-        .losses = install_hooks() ? 0 : LEDGER_LOSS_NO_REDIRECTION,
-    };
-    process_set_up(header, &program);
-    const char *name = (const char *)getauxval(AT_EXECFN);
-    launches_arrive(header, name ? name : "");
-    ledger = header;
-}
-
 __attribute__((constructor)) struct ledger_header *startup(void)
 {
     enum { NOT_BOUND, BINDING, BOUND };
@@ -64,14 +40,34 @@ __attribute__((constructor)) struct ledger_header *startup(void)
         /* Only a program with its own malloc can have started a thread this early. */
         while (stage != BOUND)
             os_call(sched_yield);
-        return ledger;
+        return recording_ledger();
     }
     int saved_errno = errno;
     next_bind();
     stage = BOUND;
-    tls.muted = true;
-    start_recording();
-    tls.muted = false;
+    const char *output = getauxval(AT_SECURE) ? NULL : environment_init(current_environment());
+    if (output)
+        recording_start(output, initial_arguments(), false);
     errno = saved_errno;
-    return ledger;
+    return recording_ledger();
+}
+
+EXPORT int hl_recorder_attach(const char *output)
+{
+    if (startup() || !begin_change(DETACHED))
+        return EBUSY;
+    int saved_errno = errno;
+    bool started = recording_start(environment_set_output(output), initial_arguments(), true);
+    errno = saved_errno;
+    stage_of_attachment = started ? ATTACHED : DETACHED;
+    return started ? 0 : EIO;
+}
+
+EXPORT int hl_recorder_detach(void)
+{
+    if (!begin_change(ATTACHED))
+        return ESRCH;
+    recording_stop();
+    stage_of_attachment = DETACHED;
+    return 0;
 }

@@ -14,12 +14,13 @@ __thread struct tls tls;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void thread_destroy(struct thread *thread)
+static void thread_deinit(struct thread *thread)
 {
+    memory_destroy(thread->accounts, thread->account_capacity * sizeof(void *));
+    map_deinit(&thread->sites);
     memo_deinit(&thread->memo);
     trail_deinit(&thread->unwinder.trail);
     rule_cache_deinit(&thread->unwinder.rules);
-    memory_destroy(thread, sizeof *thread);
 }
 
 static struct thread *thread_create(struct process *process)
@@ -35,7 +36,8 @@ static struct thread *thread_create(struct process *process)
         !rule_cache_init(&thread->unwinder.rules, process)) {
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
         if (thread)
-            thread_destroy(thread);
+            thread_deinit(thread);
+        memory_destroy(thread, sizeof *thread);
         return NULL;
     }
     process->spare_account = NULL;
@@ -91,6 +93,7 @@ static void read_name(struct thread *thread)
 static void move_in(struct thread *thread)
 {
     struct process *process = thread->process;
+    thread->tls = &tls;
     thread->tid = os_call(gettid);
     read_name(thread);
     struct bounds bounds;
@@ -126,10 +129,29 @@ static struct thread *take_thread(struct process *process, bool borrowed)
 
 void thread_give_back(struct thread *thread)
 {
-    if (thread->process == process_current() && process_lock(thread->process)) {
+    if (thread->process != process_current()) {
+        thread->tid = 0;
+    } else if (process_lock(thread->process)) {
         make_idle(thread);
         process_unlock();
     }
+}
+
+static bool is_at_work(const struct thread *thread)
+{
+    if (!thread->tid || !os_range_readable((uintptr_t)thread->tls, sizeof *thread->tls))
+        return false;
+    return thread->borrowed || thread->tls->ready != thread;
+}
+
+bool thread_free_all(struct process *process)
+{
+    for (const struct thread *thread = process->threads; thread; thread = thread->next)
+        if (is_at_work(thread))
+            return false;
+    for (struct thread *thread = process->threads; thread; thread = thread->next)
+        thread_deinit(thread);
+    return true;
 }
 
 static void watch_for_exit(void *value)
@@ -161,14 +183,12 @@ static void on_thread_exit(void *value)
 void thread_set_up(void)
 {
     bounds_note_first_thread();
-    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    has_exit_key = has_exit_key || pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
 static void catch_up(struct thread *thread)
 {
     struct process *process = thread->process;
-    /* First, so that a change during the rest brings the thread here again. */
-    thread->generation = identity->generation;
     uint32_t unloads = process->unloads;
     if (thread->unloads != unloads) {
         thread->unloads = unloads;
@@ -183,14 +203,22 @@ static void catch_up(struct thread *thread)
 
 struct thread *thread_enter_slowly(void)
 {
-    struct process *process = tls.muted ? NULL : process_current_or_start();
-    if (!process)
+    if (tls.muted)
         return NULL;
     struct thread *thread = tls.ready;
     tls.ready = NULL;
     atomic_signal_fence(memory_order_seq_cst);
-    if (tls.own && tls.own->process != process)
-        thread = tls.own = NULL; /* It is the parent's. */
+    /* Read first, so that any change from here on brings the thread back. */
+    uint64_t generation = identity ? identity->generation : 0;
+    struct process *process = process_current_or_start();
+    /* It is the parent's, or that of a recording that has stopped. */
+    if (tls.own && tls.own->process != process && (thread || process)) {
+        if (thread)
+            thread->tid = 0;
+        thread = tls.own = NULL;
+    }
+    if (!process)
+        return NULL;
 
     if (!thread) {
         bool borrows = tls.own || tls.exited;
@@ -202,6 +230,7 @@ struct thread *thread_enter_slowly(void)
             watch_for_exit(&exit_key);
         }
     }
+    thread->generation = generation ? generation : UINT64_MAX;
     catch_up(thread);
     return thread;
 }

@@ -21,7 +21,8 @@ struct thread {
     bool borrowed;
 
     uint16_t name;
-    uint32_t tid; /* Zero while idle. */
+    _Atomic uint32_t tid; /* Zero while idle. */
+    const volatile struct tls *tls;
     uint32_t unloads, renames;
     struct thread *next, *next_idle;
     struct ledger_account *unattributed; /* Made early, for when the ledger cannot grow. */
@@ -32,6 +33,9 @@ struct thread {
 /* Call once, muted. */
 void thread_set_up(void);
 
+/* Frees the tables of a stopped process's threads. Fails, freeing none, while any is at work. */
+bool thread_free_all(struct process *process);
+
 COLD struct thread *thread_enter_slowly(void);
 COLD void thread_give_back(struct thread *thread);
 
@@ -39,13 +43,17 @@ COLD void thread_give_back(struct thread *thread);
 static ALWAYS_INLINE struct thread *thread_try_enter(void)
 {
     struct thread *thread = tls.ready;
-    /* Relaxed: the loader's lock orders an unloading before any use of the addresses. */
-    if (UNLIKELY(!thread || thread->generation !=
-                                atomic_load_explicit(&identity->generation, memory_order_relaxed)))
+    if (UNLIKELY(!thread))
         return NULL;
+    /* Before the check, so that thread_free_all() cannot miss a thread that has passed it. */
     tls.ready = NULL;
     atomic_signal_fence(memory_order_seq_cst);
-    return thread;
+    /* Relaxed: the loader's lock orders an unloading before any use of the addresses. */
+    if (LIKELY(thread->generation ==
+               atomic_load_explicit(&identity->generation, memory_order_relaxed)))
+        return thread;
+    tls.ready = thread;
+    return NULL;
 }
 
 /* Returns NULL if the call is not to be booked. */

@@ -5,11 +5,14 @@
 #include "recorder/compiler.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct tls {
     struct thread *ready;   /* `own`, except while it is in use. */
     struct thread *own;     /* NULL before the first call and after the thread's destructors. */
     const void *last_block; /* The newest block, until the next allocation begins. */
+    uint64_t bytes_to_sample;
+    bool has_drawn; /* Otherwise `bytes_to_sample` is zero. */
     bool exited;
     bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
     bool holds_lock;

@@ -1,24 +1,44 @@
 /* The malloc family. A hook never changes a block's size or address. */
 #include "recorder/blocks.h"
 #include "recorder/hooks/next.h"
+#include "recorder/sampling.h"
 
 #define ALLOCATE(block, size, call)                                                                \
     (blocks_begin_allocation(), blocks_allocated(block, size, LEDGER_CALL_##call, CALLER))
 
-EXPORT void *malloc(size_t size)
+/* The busiest calls are split in two, so that one which sampling passes by needs no frame. */
+static NOINLINE void *book_malloc(size_t size)
 {
     return ALLOCATE(NEXT(malloc)(size), size, MALLOC);
 }
 
-EXPORT void free(void *block)
+EXPORT void *malloc(size_t size)
+{
+    return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
+}
+
+static NOINLINE void book_free(void *block)
 {
     blocks_freeing(block);
     NEXT(free)(block);
 }
 
-EXPORT void *calloc(size_t count, size_t size)
+EXPORT void free(void *block)
+{
+    if (shadow_surely_lacks(block))
+        next.free(block);
+    else
+        book_free(block);
+}
+
+static NOINLINE void *book_calloc(size_t count, size_t size)
 {
     return ALLOCATE(NEXT(calloc)(count, size), count * size, CALLOC);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    return sampling_passes(count * size) ? next.calloc(count, size) : book_calloc(count, size);
 }
 
 static NOINLINE void *move_block(void *old, size_t size)
@@ -40,9 +60,15 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
     return NEXT(realloc)(NULL, size);
 }
 
-EXPORT void *realloc(void *old, size_t size)
+static NOINLINE void *book_realloc(void *old, size_t size)
 {
     return blocks_allocated(resize(old, size), size, LEDGER_CALL_REALLOC, CALLER);
+}
+
+EXPORT void *realloc(void *old, size_t size)
+{
+    bool passes = shadow_surely_lacks(old) && sampling_passes(size);
+    return passes ? next.realloc(old, size) : book_realloc(old, size);
 }
 
 EXPORT void *reallocarray(void *old, size_t count, size_t size)

@@ -38,7 +38,7 @@ void next_bind(void)
     const struct link_map *first = dynamic_find("malloc", _r_debug.r_map).module;
     if (!dynamic_find_in("gnu_get_libc_version", forwarded_to).symbol)
         next.allocator = forwarded_to;
-    if (first != self && first != forwarded_to)
+    if (first != self && (first != forwarded_to || first == _r_debug.r_map))
         next.own_malloc = first;
 }
 

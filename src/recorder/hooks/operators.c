@@ -8,6 +8,7 @@
 
 #include "recorder/blocks.h"
 #include "recorder/hooks/next.h"
+#include "recorder/sampling.h"
 
 typedef void *new_operator(size_t size, size_t second, const void *third);
 
@@ -33,6 +34,8 @@ static ALWAYS_INLINE void *allocate(size_t size, size_t alignment, bool aligned)
         void *block = allocate(size, second, aligned);                                             \
         if (UNLIKELY(!block))                                                                      \
             return runtime##name(size, second, third);                                             \
+        if (sampling_passes(size))                                                                 \
+            return block;                                                                          \
         return blocks_allocated(block, size, LEDGER_CALL_##call, CALLER);                          \
     }
 NEW_OPERATORS(DEFINE_NEW)

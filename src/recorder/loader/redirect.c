@@ -126,3 +126,12 @@ bool redirections_apply(const struct redirections *list)
     }
     return !patcher.failed;
 }
+
+void redirections_reverse(struct redirections *list)
+{
+    for (struct redirection *entry = list->entries; entry < list->entries + list->count; entry++) {
+        uintptr_t original = entry->original;
+        entry->original = entry->hook;
+        entry->hook = original;
+    }
+}

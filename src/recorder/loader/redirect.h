@@ -29,4 +29,7 @@ void redirections_add(struct redirections *list, struct definition definition, v
 /* Returns false if the system refused any change. */
 bool redirections_apply(const struct redirections *list);
 
+/* Swaps hooks and originals, so that applying the list undoes it. */
+void redirections_reverse(struct redirections *list);
+
 #endif

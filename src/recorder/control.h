@@ -1,0 +1,13 @@
+/* The exported functions that record a process into which the library was loaded late. */
+#ifndef RECORDER_CONTROL_H
+#define RECORDER_CONTROL_H
+
+/* Hooks the allocator and records into OUTPUT.d/ledger, which is created if need be. Returns zero,
+ * EBUSY if the process is being recorded already, or EIO if the ledger cannot be used. */
+int hl_recorder_attach(const char *output);
+
+/* Stops, unhooks and lets go of the ledger. Returns zero, or ESRCH if nothing was attached. The
+ * library stays loaded, since threads may be inside its hooks. */
+int hl_recorder_detach(void);
+
+#endif

@@ -1,0 +1,106 @@
+#include "recorder/recording.h"
+
+#include "recorder/hooks/next.h"
+#include "recorder/launches.h"
+#include "recorder/memory.h"
+#include "recorder/os.h"
+#include "recorder/sampling.h"
+#include "recorder/shadow.h"
+#include "recorder/thread.h"
+
+#include <sys/auxv.h>
+
+static struct ledger_header *_Atomic ledger;
+static struct redirections redirections;
+
+struct ledger_header *recording_ledger(void)
+{
+    return ledger;
+}
+
+static int apply_redirections(struct dl_phdr_info *module, size_t size, void *applied)
+{
+    (void)module;
+    (void)size;
+    *(bool *)applied = redirections_apply(&redirections);
+    return 1;
+}
+
+static bool redirect(bool in_mid_run)
+{
+    bool applied = false;
+    /* The loader unloads nothing while it runs a callback. */
+    if (in_mid_run)
+        dl_iterate_phdr(apply_redirections, &applied);
+    else
+        applied = redirections_apply(&redirections);
+    return applied;
+}
+
+static bool install_hooks(bool in_mid_run)
+{
+    if (!redirections.count) {
+        next_redirect(&redirections);
+        operators_redirect(&redirections);
+        extensions_redirect(&redirections);
+    }
+    return redirect(in_mid_run);
+}
+
+bool recording_start(const char *output, char **arguments, bool in_mid_run)
+{
+    struct ledger_header *header = ledger_file_open(output);
+    if (!header)
+        return false;
+    tls.muted = true;
+    loaded_init();
+    thread_set_up();
+    uint64_t interval = header->sample_interval;
+    sampling_interval =
+        interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
+    shadow_reset(interval, interval || in_mid_run);
+    /* Hooks come first, or a block could be booked and its free missed. */
+    const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
+    struct program program = {
+        .executable = loaded_executable_path(),
+        .allocator = allocator ? allocator->l_name : "",
+        .arguments = arguments,
+        .flags = (next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0) |
+                 (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
+        .losses = install_hooks(in_mid_run) ? 0 : LEDGER_LOSS_NO_REDIRECTION,
+    };
+    process_set_up(header, &program);
+    const char *name = (const char *)getauxval(AT_EXECFN);
+    launches_arrive(header, name ? name : "");
+    ledger = header;
+    tls.muted = false;
+    return true;
+}
+
+/* If a thread stays inside a hook, as when a debugger holds it, the tables are left alone. */
+static void release(struct process *process)
+{
+    enum { TRIES = 20, PAUSE_NS = 200 * 1000 };
+    image_abandon(&process->image);
+    for (int i = 0; i < TRIES; i++) {
+        /* By the end of the pause, other threads' stores are visible. */
+        os_call(nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        if (thread_free_all(process)) {
+            process_deinit(process);
+            return;
+        }
+    }
+}
+
+void recording_stop(void)
+{
+    struct ledger_header *header = atomic_exchange(&ledger, NULL);
+    struct process *process = process_stop();
+    redirections_reverse(&redirections);
+    redirect(true);
+    redirections_reverse(&redirections);
+    if (process)
+        release(process);
+    memory_blank(header, sizeof *header);
+    shadow_reset(false, false);
+}
