@@ -60,7 +60,8 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
     if (account != thread->unattributed && remember(process, range, posting.site)) {
         uint64_t size = range.end - range.start;
         account_change(account, mapped_peak(process), &account->allocated, 1, size);
-        peak_raise(mapped_peak(process), process->mapped_bytes += (int64_t)size);
+        peak_raise(mapped_peak(process),
+                   atomic_fetch_add(&process->mapped_bytes, size) + (int64_t)size);
     }
     thread_leave(thread);
 }

@@ -53,7 +53,7 @@ static bool is_wanted(const struct ledger_header *ledger, bool as_child)
 
 static const char *program_name(const struct request *request)
 {
-    if (os_readable((uintptr_t)request->path) && *request->path)
+    if (request->path && os_readable((uintptr_t)request->path) && *request->path)
         return request->path;
     return request->arguments && request->arguments[0] ? request->arguments[0] : "";
 }

@@ -139,8 +139,8 @@ static void redirect_allocator(struct redirections *list, const struct extension
 void extensions_redirect(struct redirections *list)
 {
     redirect_allocator(list, standard, next.allocator);
-    const struct extension *families[] = {jemalloc, tcmalloc, mimalloc};
-    for (size_t i = 0; i < COUNT_OF(families); i++)
+    const struct extension *families[] = {jemalloc, tcmalloc, mimalloc, NULL};
+    for (size_t i = 0; families[i]; i++)
         redirect_allocator(list, families[i],
                            dynamic_find(families[i]->name, _r_debug.r_map).module);
     /* From glibc 2.43 on, libc has sized frees too. */

@@ -17,16 +17,16 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+// clang-format off
 /* A library opened with RTLD_DEEPBIND must reach these hooks too. */
-#define MEMORY_HOOKS(X)                                                                            \
-    X(malloc)                                                                                      \
-    X(free) X(calloc) X(realloc) X(reallocarray) X(posix_memalign) X(aligned_alloc) X(memalign)    \
-        X(valloc) X(pvalloc) X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk)
+#define MEMORY_HOOKS(X) \
+    X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) X(posix_memalign) X(aligned_alloc) \
+    X(memalign) X(valloc) X(pvalloc) X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk)
 
-#define OTHER_HOOKS(X)                                                                             \
-    X(execve)                                                                                      \
-    X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) X(mlockall) \
-        X(prctl) X(pthread_setname_np)
+#define OTHER_HOOKS(X) \
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) \
+    X(mlockall) X(prctl) X(pthread_setname_np)
+// clang-format on
 
 #define NEXT_MEMBER(name)                                                                          \
     __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): a declaration

@@ -43,7 +43,7 @@ void loaded_init(void)
 static bool read_elf_header(uintptr_t address, struct loaded_module *module)
 {
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)address;
-    if (address % OS_SMALLEST_PAGE || !os_readable(address) ||
+    if (!elf || address % OS_SMALLEST_PAGE || !os_readable(address) ||
         memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0)
         return false;
     module->headers = (const Elf64_Phdr *)(address + elf->e_phoff);

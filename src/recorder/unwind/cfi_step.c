@@ -71,8 +71,8 @@ static uintptr_t register_plus_offset(struct evaluation *state, uint64_t number)
     state->code.failed |= number >= ARCH_REGISTERS;
     if (state->code.failed)
         return 0;
-    /* The PLT's expression reads the pc, which has the last number on x86-64. */
-    bool is_pc = number == ARCH_REGISTERS - 1 && number != ARCH_SP;
+    /* The PLT's expression reads the pc. */
+    bool is_pc = number == ARCH_PC;
     return (is_pc ? state->registers->pc : state->registers->values[number]) +
            cfi_sleb(&state->code);
 }

@@ -6,7 +6,7 @@
 
 static bool read_word(void *bounds, uintptr_t address, uintptr_t *value)
 {
-    if (!bounds_allow(bounds, (const uintptr_t *)address))
+    if (!address || !bounds_allow(bounds, (const uintptr_t *)address))
         return false;
     *value = *(const uintptr_t *)address;
     return true;

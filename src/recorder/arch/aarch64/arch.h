@@ -12,7 +12,7 @@
 #include <sys/ucontext.h>
 
 /* Registers have their DWARF numbers. */
-enum { ARCH_FP = 29, ARCH_SP = 31, ARCH_REGISTERS = 32 };
+enum { ARCH_FP = 29, ARCH_SP = 31, ARCH_PC = 32, ARCH_REGISTERS = 32 };
 
 /* Whether the saved frame pointer and return address are a frame's topmost words. */
 #define ARCH_FRAME_RECORD_ON_TOP false

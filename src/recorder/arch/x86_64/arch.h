@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Registers have their DWARF numbers. */
-enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_REGISTERS = 17 };
+enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_PC = 16, ARCH_REGISTERS = 17 };
 
 /* Whether the saved frame pointer and return address are a frame's topmost words. */
 #define ARCH_FRAME_RECORD_ON_TOP true
