@@ -8,6 +8,7 @@
 #include "process/launch.h"
 #include "process/survey.h"
 #include "supervisor/checkpoint.h"
+#include "supervisor/headroom.h"
 
 #include <errno.h>
 #include <string.h>
@@ -204,6 +205,7 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
     const struct symbolizer_options *symbols = &supervisor->options->symbols;
     struct ledger_source source = {supervisor->workspace.ledger_fd, supervisor->workspace.folder,
                                    &supervisor->watcher.status, supervisor->watcher.timeline};
+    headroom_reserve(source.fd);
     bool readable = ledger_read_profile(profile, &source, error);
     prefetch_destroy(g_steal_pointer(&supervisor->prefetch), symbols->show_progress);
     if (!readable)
