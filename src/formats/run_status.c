@@ -42,7 +42,8 @@ void run_status_read(struct run_status *status, int folder_fd)
 {
     *status = status_empty();
     struct reader reader;
-    g_autofree uint8_t *bytes = folder_file_load(folder_fd, FOLDER_STATUS, STATUS_MAGIC, &reader);
+    G_GNUC_UNUSED g_autofree uint8_t *bytes =
+        folder_file_load(folder_fd, FOLDER_STATUS, STATUS_MAGIC, &reader);
     status->command = g_strdup(reader_string(&reader));
     struct image_status image;
     while (folder_file_take(&reader, &image, sizeof image) && image.offset)

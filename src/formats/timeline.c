@@ -134,7 +134,7 @@ static bool read_tick(struct reader *reader, struct timeline_tick *tick)
 void timeline_read(GArray *timeline, int folder_fd)
 {
     struct reader reader;
-    g_autofree uint8_t *bytes =
+    G_GNUC_UNUSED g_autofree uint8_t *bytes =
         folder_file_load(folder_fd, FOLDER_TIMELINE, TIMELINE_MAGIC, &reader);
     struct timeline_tick tick = {0};
     for (uint64_t before_ns = 0; timeline->len < TIMELINE_CAPACITY && read_tick(&reader, &tick) &&

@@ -84,6 +84,7 @@ enum program_verdict supervisor_start(struct supervisor *supervisor,
     *supervisor = (struct supervisor){.options = options,
                                       .checkpoint_due_ns = FIRST_CHECKPOINT_NS,
                                       .launch_ns = clock_ns(CLOCK_BOOTTIME),
+                                      .memory_is_limited = headroom_init(),
                                       .children_are_descendants = !has_children};
     CLEANUP(program_deinit) struct program program = {0};
     enum program_verdict verdict = program_init(&program, options->command[0], error);
@@ -148,7 +149,8 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
 {
     struct watcher *watcher = &supervisor->watcher;
     uint64_t now_ns = watcher_now(watcher);
-    if (!supervisor->symbolizer && now_ns >= PREFETCH_AFTER_NS) {
+    /* Running out of memory must not end the supervisor while the program needs it. */
+    if (!supervisor->symbolizer && now_ns >= PREFETCH_AFTER_NS && !supervisor->memory_is_limited) {
         supervisor->symbolizer = symbolizer_create(&supervisor->options->symbols);
         supervisor->prefetch =
             prefetch_create(supervisor->workspace.ledger_fd, supervisor->symbolizer);

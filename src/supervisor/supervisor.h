@@ -32,6 +32,7 @@ struct supervisor {
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;
     GThread *remover;
+    bool memory_is_limited;
 
     pid_t first_pid;
     int wait_status;    /* The first process's. */

@@ -86,6 +86,24 @@ class Starting(TestCase):
             resource.RLIMIT_FSIZE, (4 << 20, 4 << 20)))
         self.assertEqual(recording.under("main;hold"), 1000)
 
+    def test_a_limit_on_address_space_binds_heapledger_too(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (100 << 20, 100 << 20))
+        if b"__asan_init" in HEAPLEDGER.read_bytes():
+            self.skipTest("AddressSanitizer needs terabytes of addresses")
+        recording = self.record(self.compile("run/sawtooth.c"), 50, preexec_fn=limit)
+        self.assertEqual(recording.json()["totals"]["allocations"], 150)
+
+    def test_the_timeline_ends_with_the_totals_and_hides_no_peak(self):
+        report = self.record(self.compile("run/sawtooth.c"), 200).json()
+        ticks, totals = report["timeline"], report["totals"]
+        times = [tick["elapsed_ns"] for tick in ticks]
+        self.assertEqual(times, sorted(set(times)))
+        self.assertTrue(1 < len(ticks) <= 80)
+        self.assertEqual((ticks[-1]["heap"], ticks[-1]["allocations"]), (totals["live"], 600))
+        self.assertEqual(max(tick["heap_high"] for tick in ticks), totals["peak"])
+        self.assertGreater(ticks[-1]["resident"], 0)
+
     def test_ten_times_the_run_is_not_twice_the_file(self):
         program = self.compile("run/sawtooth.c")
         short, long = (self.record(program, steps).path.stat().st_size for steps in (150, 1500))
