@@ -1,6 +1,7 @@
 #include "recorder/environment.h"
 
 #include "ledger/layout.h"
+#include "recorder/ledger_file.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/os.h"
 
@@ -63,7 +64,8 @@ bool environment_is_foreign(char *const *environment)
 bool environment_can_preload(void)
 {
     /* A bare name is found through LD_LIBRARY_PATH. */
-    return library[0] != '/' || os_call(faccessat, AT_FDCWD, library, R_OK) == 0;
+    return (library[0] != '/' || os_call(faccessat, AT_FDCWD, library, R_OK) == 0) &&
+           ledger_file_is_in_reach();
 }
 
 static bool is_recorder(const char *entry, size_t length)
@@ -97,7 +99,8 @@ size_t environment_rewrite_size(char *const *environment, bool recorded)
 {
     const char *list = find(environment, PRELOAD);
     const char *output = find(environment, OUTPUT);
-    if (recorded ? output && *output && preloads_first(list) : !list)
+    if (recorded ? output && *output && preloads_first(list)
+                 : !list || !strstr(list, text_base_name(library)))
         return 0;
     return pointers_size(environment) + sizeof PRELOAD + strlen(library) + 1 +
            (list ? strlen(list) : 0) + strlen(output_variable);
@@ -145,7 +148,7 @@ static void add_quoted(struct text *command, const char *string)
     text_add(command, "'");
 }
 
-void environment_add_exports(char *const *environment, struct text *command)
+void environment_wrap_command(char *const *environment, const char *original, struct text *command)
 {
     text_add(command, "export ");
     add_quoted(command, output_variable);
@@ -153,5 +156,7 @@ void environment_add_exports(char *const *environment, struct text *command)
     add_quoted(command, library);
     if (find(environment, PRELOAD))
         text_add(command, "\":$LD_PRELOAD\"");
-    text_add(command, "; ");
+    text_add(command, "; exec /bin/sh -c -- ");
+    add_quoted(command, original);
+    text_add(command, " sh");
 }

@@ -16,7 +16,7 @@ const char *environment_set_output(const char *output);
 /* Whether a program given this environment would record elsewhere, as under a second `run`. */
 bool environment_is_foreign(char *const *environment);
 
-/* Whether the loader could still open the recorder, after any chroot or change of user. */
+/* Whether the recorder and its ledger could still be opened, after a chroot or change of user. */
 bool environment_can_preload(void);
 
 /* Returns the bytes that environment_rewrite() needs, or zero if there is nothing to change. */
@@ -25,8 +25,9 @@ size_t environment_rewrite_size(char *const *environment, bool recorded);
 /* Puts the recorder first in LD_PRELOAD, or takes it out. */
 char **environment_rewrite(char *const *environment, bool recorded, void *memory, size_t size);
 
-/* The same for a shell command, which gets the process's own environment: adds the commands that
- * set the variables. Their size is at most four times environment_rewrite_size(). */
-void environment_add_exports(char *const *environment, struct text *command);
+/* The same for a shell command, which gets the process's own environment: writes one that sets
+ * the variables and has a new shell run the original. It needs at most four times the original's
+ * length and environment_rewrite_size() together. */
+void environment_wrap_command(char *const *environment, const char *original, struct text *command);
 
 #endif

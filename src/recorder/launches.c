@@ -31,32 +31,33 @@ void launches_started(struct launch launch, uint32_t pid)
         atomic_compare_exchange_strong(&launch.slot->claim, &launch.claim, pid);
 }
 
+void launches_note_unreachable(struct ledger_header *ledger, const char *path)
+{
+    enum { NO_SUCH_PID = INT32_MAX };
+    launches_started(launches_announce(ledger, path, true), NO_SUCH_PID);
+}
+
 void launches_failed(struct launch launch)
 {
     launches_started(launch, 0);
 }
 
 /* Returns false if the claim changed meanwhile. */
-static bool free_if_ours(struct ledger_launch *slot, uint32_t pid, const char *name, bool *found)
+static bool free_if_ours(struct ledger_launch *slot, uint32_t pid, const char *name)
 {
     uint64_t claim = slot->claim;
     bool by_parent = claim & CLAIM_BY_PARENT;
-    bool ours = by_parent ? !*found && (uint32_t)claim == os_call(getppid) &&
+    /* Siblings of one name cannot be told apart yet. Freeing just one could strand our own. */
+    bool ours = by_parent ? (uint32_t)claim == os_call(getppid) &&
                                 strncmp(slot->name, name, sizeof slot->name - 1) == 0
                           : (uint32_t)claim == pid;
-    if (!ours)
-        return slot->claim == claim;
-    if (!atomic_compare_exchange_strong(&slot->claim, &claim, 0))
-        return false;
-    *found = true;
-    return true;
+    return ours ? atomic_compare_exchange_strong(&slot->claim, &claim, 0) : slot->claim == claim;
 }
 
 void launches_arrive(struct ledger_header *ledger, const char *path)
 {
     uint32_t pid = os_call(getpid);
-    bool found = false;
     for (size_t i = 0; i < LEDGER_LAUNCH_SLOTS; i++)
-        while (!free_if_ours(&ledger->launches[i], pid, text_base_name(path), &found)) {
+        while (!free_if_ours(&ledger->launches[i], pid, text_base_name(path))) {
         }
 }

@@ -21,6 +21,9 @@ struct launch launches_announce(struct ledger_header *ledger, const char *path, 
 void launches_started(struct launch launch, uint32_t pid);
 void launches_failed(struct launch launch);
 
+/* For a program whose pid is not known, and that is known to start without the recorder. */
+void launches_note_unreachable(struct ledger_header *ledger, const char *path);
+
 /* By the recorder of a program that has just started. */
 void launches_arrive(struct ledger_header *ledger, const char *path);
 

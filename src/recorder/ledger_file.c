@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -63,14 +64,27 @@ static void create_ledger(const char *output)
     os_call(unlinkat, AT_FDCWD, draft_path, 0);
 }
 
-static void complain_of_creation(void)
+/* A closed pipe or RLIMIT_FSIZE must not kill a program that would have written nothing. */
+static void write_harmlessly(const struct text *text)
+{
+    uint64_t fatal = 1UL << (SIGPIPE - 1) | 1UL << (SIGXFSZ - 1);
+    uint64_t blocked = 0;
+    if (os_call(rt_sigprocmask, SIG_BLOCK, &fatal, &blocked, sizeof fatal) != 0)
+        return;
+    long result = os_call(write, 2, text->bytes, text->length);
+    if (result == -EPIPE || result == -EFBIG)
+        os_call(rt_sigtimedwait, &fatal, NULL, &(struct timespec){0}, sizeof fatal);
+    os_call(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
+}
+
+void ledger_file_complain(void)
 {
     static char line[PATH_MAX + 64];
     struct text text = text_in(line, sizeof line);
-    text_add(&text, "heapledger: not recording: cannot create ");
+    text_add(&text, "heapledger: not recording: cannot create or use ");
     text_add(&text, path);
     text_add(&text, "\n");
-    os_call(write, 2, line, text.length);
+    write_harmlessly(&text);
 }
 
 static long open_ledger(void)
@@ -88,19 +102,12 @@ static char *map_range(long fd, uint64_t offset, size_t size)
     return (char *)memory;
 }
 
-struct ledger_header *ledger_file_open(const char *output)
+static struct ledger_header *map_header(const char *output)
 {
-    struct text text = text_in(path, sizeof path);
-    text_add(&text, output);
-    text_add(&text, LEDGER_FOLDER_SUFFIX "/" LEDGER_FILE_NAME);
-    if (text.cut)
-        return NULL;
     long fd = open_ledger();
     if (fd == -ENOENT) {
         create_ledger(output);
         fd = open_ledger();
-        if (fd < 0)
-            complain_of_creation();
     }
     if (fd < 0)
         return NULL;
@@ -114,9 +121,25 @@ struct ledger_header *ledger_file_open(const char *output)
         memory_destroy(found, sizeof *found);
         return NULL;
     }
+    return found;
+}
+
+struct ledger_header *ledger_file_open(const char *output)
+{
+    struct text text = text_in(path, sizeof path);
+    text_add(&text, output);
+    text_add(&text, LEDGER_FOLDER_SUFFIX "/" LEDGER_FILE_NAME);
+    struct ledger_header *found = text.cut ? NULL : map_header(output);
+    if (!found)
+        return NULL;
     header = found;
     anchors[anchor_index] = (struct chunk){.memory = (char *)found};
     return header;
+}
+
+bool ledger_file_is_in_reach(void)
+{
+    return os_call(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0;
 }
 
 /* An old size of zero makes mremap map the same file again, from the anchor's offset on. The

@@ -8,6 +8,7 @@
 
 #include "ledger/layout.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct chunk {
@@ -18,6 +19,12 @@ struct chunk {
 
 /* Maps the ledger of the recording `output`, creating it if no supervisor has. NULL on failure. */
 struct ledger_header *ledger_file_open(const char *output);
+
+/* Tells of that failure on standard error, since there is nowhere else. */
+void ledger_file_complain(void);
+
+/* Whether a program started now could open it, after any chroot or change of user. */
+bool ledger_file_is_in_reach(void);
 
 /* Maps at least `size` zeroed bytes that are safe to write. Returns zero or an enum ledger_loss. */
 uint32_t ledger_file_claim(size_t size, struct chunk *chunk);

@@ -15,11 +15,18 @@ static void *map_apart(size_t size, int protection)
     /* The kernel fills downwards from the libraries; this is 128 GiB further down on x86-64. */
     uintptr_t here = (uintptr_t)&placed_bytes;
     uintptr_t base = (here - here / 1024) & -(1UL << 30);
-    size_t offset =
-        atomic_fetch_add_explicit(&placed_bytes, os_round_to_pages(size), memory_order_relaxed);
-    long result = os_call(mmap, base + offset, size, protection,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return os_failed(result) ? NULL : (void *)result;
+    size = os_round_to_pages(size);
+    size_t offset = atomic_fetch_add_explicit(&placed_bytes, size, memory_order_relaxed);
+    /* Released places are not reused, so the count wraps before it leads up to the stack. */
+    uintptr_t hint = base + offset % (here - base);
+    long result =
+        os_call(mmap, hint, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!os_failed(result))
+        return (void *)result;
+    /* Under RLIMIT_AS every allocation may fail here, which would soon use up the distance. */
+    size_t end = offset + size;
+    atomic_compare_exchange_strong(&placed_bytes, &end, offset);
+    return NULL;
 }
 
 void *memory_create(size_t size)

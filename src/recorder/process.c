@@ -84,8 +84,12 @@ static void start_locked(const struct program *program)
 
 static struct process *start_forked_child(void)
 {
-    if (!lock_acquire(&identity->lock))
+    if (!lock_acquire(&identity->lock)) {
+        struct ledger_header *header = ledger;
+        if (header)
+            atomic_fetch_or(&header->losses, LEDGER_LOSS_INTERRUPTED);
         return NULL;
+    }
     if (ledger && !identity->process && !identity->declined)
         start_locked(NULL);
     lock_release(&identity->lock);

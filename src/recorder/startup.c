@@ -3,6 +3,7 @@
 #include "recorder/control.h"
 #include "recorder/environment.h"
 #include "recorder/hooks/next.h"
+#include "recorder/ledger_file.h"
 #include "recorder/os.h"
 #include "recorder/recording.h"
 
@@ -46,8 +47,8 @@ __attribute__((constructor)) struct ledger_header *startup(void)
     next_bind();
     stage = BOUND;
     const char *output = getauxval(AT_SECURE) ? NULL : environment_init(current_environment());
-    if (output)
-        recording_start(output, initial_arguments(), false);
+    if (output && !recording_start(output, initial_arguments(), false))
+        ledger_file_complain();
     errno = saved_errno;
     return recording_ledger();
 }

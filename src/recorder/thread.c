@@ -127,9 +127,25 @@ static struct thread *take_thread(struct process *process, bool borrowed)
     return thread;
 }
 
+/* A signal handler forked, and its child went back to finish a call in the parent's accounts. */
+static void note_trespass(struct thread *parents)
+{
+    if (parents->process->pid != os_call(getpid))
+        image_note_loss(&parents->process->image, LEDGER_LOSS_INTERRUPTED);
+}
+
+/* Makes an interrupted call end in thread_give_back(), at no cost to the usual one. */
+static void in_forked_child(void)
+{
+    if (tls.own && !tls.ready)
+        tls.own->borrowed = true;
+}
+
 void thread_give_back(struct thread *thread)
 {
     if (thread->process != process_current()) {
+        if (thread->borrowed)
+            note_trespass(thread);
         thread->tid = 0;
     } else if (process_lock(thread->process)) {
         make_idle(thread);
@@ -183,7 +199,10 @@ static void on_thread_exit(void *value)
 void thread_set_up(void)
 {
     bounds_note_first_thread();
-    has_exit_key = has_exit_key || pthread_key_create(&exit_key, on_thread_exit) == 0;
+    if (has_exit_key)
+        return;
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    pthread_atfork(NULL, NULL, in_forked_child);
 }
 
 static void catch_up(struct thread *thread)
@@ -211,6 +230,10 @@ struct thread *thread_enter_slowly(void)
     /* Read first, so that any change from here on brings the thread back. */
     uint64_t generation = identity ? identity->generation : 0;
     struct process *process = process_current_or_start();
+    if (thread && thread != tls.own) {
+        note_trespass(thread);
+        thread = tls.own;
+    }
     /* It is the parent's, or that of a recording that has stopped. */
     if (tls.own && tls.own->process != process && (thread || process)) {
         if (thread)

@@ -12,6 +12,8 @@ struct tls {
     struct thread *own;     /* NULL before the first call and after the thread's destructors. */
     const void *last_block; /* The newest block, until the next allocation begins. */
     uint64_t bytes_to_sample;
+    void *exec_memory; /* Holds a large environment for exec. */
+    uint32_t exec_memory_size;
     bool has_drawn; /* Otherwise `bytes_to_sample` is zero. */
     bool exited;
     bool muted; /* The recorder is calling libc, whose allocations are not the program's. */

@@ -1,12 +1,13 @@
 /* The ways to start a program. Each hands the recorder on, even through an emptied environment.
  *
- * They may run in a vfork child, so they change nothing in the process and work on the stack.
+ * They may run in a vfork child, so they change nothing that threads share and work on the stack.
  */
 #include "recorder/environment.h"
 #include "recorder/hooks/next.h"
 #include "recorder/launches.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
+#include "recorder/tls.h"
 
 #include <alloca.h>
 #include <stdarg.h>
@@ -58,6 +59,14 @@ static const char *program_name(const struct request *request)
     return request->arguments && request->arguments[0] ? request->arguments[0] : "";
 }
 
+/* A vfork child's mapping stays behind in its parent. They share TLS, so the next one frees it. */
+static void swap_exec_memory(void *memory, size_t size)
+{
+    memory_destroy(tls.exec_memory, tls.exec_memory_size);
+    tls.exec_memory = memory;
+    tls.exec_memory_size = size;
+}
+
 static int start_program(struct request request)
 {
     struct ledger_header *ledger = startup();
@@ -70,6 +79,8 @@ static int start_program(struct request request)
     bool recorded = wanted && environment_can_preload();
     size_t size = environment_rewrite_size(request.environment, recorded);
     void *mapped = size > MOST_STACK_BYTES ? memory_create(size) : NULL;
+    if (mapped)
+        swap_exec_memory(mapped, size);
     void *memory = size && size <= MOST_STACK_BYTES ? alloca(size) : mapped;
     char *const *environment =
         memory ? environment_rewrite(request.environment, recorded, memory, size)
@@ -87,7 +98,8 @@ static int start_program(struct request request)
     } else {
         launches_failed(launch);
     }
-    memory_destroy(mapped, size);
+    if (mapped)
+        swap_exec_memory(NULL, 0);
     return result;
 }
 
@@ -169,28 +181,43 @@ LIST_FORM(execlp, BY_SEARCH, false)
 SPAWN_FORM(posix_spawn, SPAWN_BY_PATH)
 SPAWN_FORM(posix_spawnp, SPAWN_BY_SEARCH)
 
+/* For good, since another thread may be reading the new array at any time. */
+static void leave_own_environment(void)
+{
+    size_t size = environment_rewrite_size(environ, false);
+    void *memory = size ? memory_create(size) : NULL;
+    if (memory)
+        environ = environment_rewrite(environ, false, memory, size);
+}
+
 /* system and popen start their shell inside libc, with the process's own environment. If that has
- * lost the variables, the shell is told to set them for what it runs. Returns an empty text
+ * lost the variables, the shell is told to set them and start again. Returns an empty text
  * otherwise. */
-static struct text with_exports(const char *command)
+static struct text prepare_shell(const char *command)
 {
     struct ledger_header *ledger = startup();
-    if (!command || !ledger || !is_wanted(ledger, true) || environment_is_foreign(environ))
+    if (!command || !ledger || environment_is_foreign(environ))
         return (struct text){0};
-    size_t size = 4 * environment_rewrite_size(environ, true);
-    char *memory =
-        size && environment_can_preload() ? memory_create(size += strlen(command)) : NULL;
-    if (!memory)
+    bool can_preload = environment_can_preload();
+    if (!can_preload)
+        leave_own_environment();
+    size_t size = environment_rewrite_size(environ, true);
+    if (!is_wanted(ledger, true) || (can_preload && !size))
         return (struct text){0};
+    size = 4 * (size + strlen(command));
+    char *memory = can_preload ? memory_create(size) : NULL;
+    if (!memory) {
+        launches_note_unreachable(ledger, "sh");
+        return (struct text){0};
+    }
     struct text text = text_in(memory, size);
-    environment_add_exports(environ, &text);
-    text_add(&text, command);
+    environment_wrap_command(environ, command, &text);
     return text;
 }
 
 EXPORT int system(const char *command)
 {
-    struct text longer = with_exports(command);
+    struct text longer = prepare_shell(command);
     int status = next.system(longer.bytes ? longer.bytes : command);
     memory_destroy(longer.bytes, longer.capacity);
     return status;
@@ -198,7 +225,7 @@ EXPORT int system(const char *command)
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-    struct text longer = with_exports(command);
+    struct text longer = prepare_shell(command);
     FILE *stream = next.popen(longer.bytes ? longer.bytes : command, mode);
     memory_destroy(longer.bytes, longer.capacity);
     return stream;

@@ -94,9 +94,9 @@ EXPORT void *sbrk(intptr_t change)
 
 EXPORT int brk(void *end)
 {
-    uintptr_t old = os_call(brk, 0);
+    uintptr_t old = (uintptr_t)NEXT(sbrk)(0);
     int result = NEXT(brk)(end);
-    book_break(old, os_call(brk, 0));
+    book_break(old, (uintptr_t)NEXT(sbrk)(0));
     return result;
 }
 
