@@ -24,6 +24,14 @@ static int open_ledger(struct profile *profile, int folder_fd)
     return fd;
 }
 
+static bool explain_emptiness(const struct profile *profile, const char *path, struct error *error)
+{
+    if (profile_is_complete(profile))
+        return error_set(error, "%s: no process has been recorded in it", path);
+    return error_set(error, "%s: no process can be read from it. %s", path,
+                     g_array_index(profile->notes, struct note, 1).text);
+}
+
 bool folder_read(struct profile *profile, const char *path, struct error *error)
 {
     CLEANUP(fd_close) int folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -42,10 +50,5 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     run_status_read(&status, folder_fd);
     if (!ledger_read_profile(profile, &(struct ledger_source){fd, path, &status, timeline}, error))
         return false;
-    if (profile->processes->len == 1)
-        return error_set(error, "%s: %s", path,
-                         profile_is_complete(profile)
-                             ? "no process has been recorded in it"
-                             : "no process can be read from it; its ledger is damaged or full");
-    return true;
+    return profile->processes->len > 1 || explain_emptiness(profile, path, error);
 }

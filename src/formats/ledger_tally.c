@@ -57,6 +57,26 @@ static bool clamp(uint64_t *sum)
     return true;
 }
 
+/* The end may be higher than the peak that was published: threads publish in batches, and a kill
+ * can fall between a block's account and the peak. */
+static void raise_peak_to_live(struct tally *tally, enum ledger_space space)
+{
+    struct account *totals = (struct account *)tally->totals->data;
+    uint64_t live = 0, peak = 0;
+    for (uint32_t i = 0; i < tally->totals->len; i++) {
+        if (tally_space(tally, i) == space) {
+            live += totals[i].live;
+            peak += totals[i].peak;
+        }
+    }
+    for (uint32_t i = 0; live > peak && i < tally->totals->len; i++) {
+        if (tally_space(tally, i) == space) {
+            totals[i].peak = totals[i].live;
+            totals[i].peak_blocks = totals[i].live_blocks;
+        }
+    }
+}
+
 bool tally_update(struct tally *tally, struct ledger_file *file, const struct image *image)
 {
     bool sound = ledger_file_extend(file, image, LEDGER_SITES, tally->sites);
@@ -72,5 +92,7 @@ bool tally_update(struct tally *tally, struct ledger_file *file, const struct im
         clamp(&total->peak);
         clamp(&total->peak_blocks);
     }
+    raise_peak_to_live(tally, LEDGER_HEAP);
+    raise_peak_to_live(tally, LEDGER_MAPPED);
     return sound;
 }
