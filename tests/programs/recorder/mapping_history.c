@@ -1,0 +1,159 @@
+/* Maps, moves and unmaps memory of its own. Sizes are in pages. */
+#include "recorder/scenario.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#define PAGES(count) ((size_t)(count) * (size_t)getpagesize())
+
+enum { WRITABLE = PROT_READ | PROT_WRITE, PRIVATE = MAP_PRIVATE | MAP_ANONYMOUS };
+
+static char *checked(void *memory)
+{
+    REQUIRE(memory != MAP_FAILED);
+    return memory;
+}
+
+#define MAPPER(name)                                                                               \
+    static FRAME char *name(void *at, size_t pages)                                                \
+    {                                                                                              \
+        return checked(mmap(at, PAGES(pages), WRITABLE, PRIVATE | (at ? MAP_FIXED : 0), -1, 0));   \
+    }
+MAPPER(map_first)
+MAPPER(map_second)
+MAPPER(map_third)
+
+static FRAME char *move(void *old, size_t old_pages, size_t pages, void *at)
+{
+    int flags = MREMAP_MAYMOVE | (at ? MREMAP_FIXED : 0);
+    return checked(mremap(old, PAGES(old_pages), PAGES(pages), flags, at));
+}
+
+static void unmap(void *at, size_t pages)
+{
+    REQUIRE(munmap(at, PAGES(pages)) == 0);
+}
+
+static FRAME void map_one_byte_of_file(void)
+{
+    checked(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(self, O_RDONLY), 0));
+}
+
+static FRAME void allocate_large_block(void)
+{
+    REQUIRE(malloc(8 << 20) != NULL);
+}
+
+static void pieces(void)
+{
+    char *memory = map_first(NULL, 100);
+    unmap(memory, 10);
+    unmap(memory + PAGES(40), 10);
+    map_second(memory + PAGES(45), 20);
+    move(map_third(NULL, 4), 4, 300, NULL);
+    map_one_byte_of_file();
+    allocate_large_block();
+}
+
+static void failures(void)
+{
+    char *memory = map_first(NULL, 8);
+    REQUIRE(munmap(memory + 1, PAGES(2)) == -1 && errno == EINVAL);
+    REQUIRE(mremap(memory, PAGES(4), PAGES(6), 0) == MAP_FAILED && errno == ENOMEM);
+    REQUIRE(mmap(memory, PAGES(1), PROT_READ, MAP_PRIVATE | MAP_FIXED, -1, 0) == MAP_FAILED &&
+            errno == EBADF);
+    REQUIRE(sbrk(INTPTR_MAX / 2) == MAP_FAILED && errno == ENOMEM);
+}
+
+static FRAME void grow_by_sbrk(void)
+{
+    checked(sbrk(50000));
+}
+
+static FRAME void grow_by_brk(void)
+{
+    REQUIRE(brk((char *)sbrk(0) + 7000) == 0);
+}
+
+static void program_break(void)
+{
+    grow_by_sbrk();
+    checked(sbrk(-10000));
+    grow_by_brk();
+    REQUIRE(brk((char *)sbrk(0) - 2000) == 0);
+}
+
+static char *inherited;
+
+static void replace_inherited(void)
+{
+    map_second(inherited, 3);
+    unmap(inherited + PAGES(2), 8);
+}
+
+static void in_forked_child(void)
+{
+    inherited = map_first(NULL, 10);
+    in_child(fork, replace_inherited);
+}
+
+/* The recorder grows while the range is free, and must not settle in it. */
+static void map_again_in_place(void)
+{
+    enum { SIZE = 4096 };
+    char *memory = map_first(NULL, SIZE);
+    for (unsigned round = 0; round < 32; round++) {
+        unmap(memory, SIZE);
+        for (unsigned i = 0; i < 512; i++)
+            free(allocate_along(round * 512 + i, 10));
+        for (size_t page = 0; page < SIZE; page++)
+            REQUIRE(round % 8 || msync(memory + PAGES(page), 1, MS_ASYNC) == -1);
+        map_second(memory, SIZE);
+    }
+}
+
+/* Threads are handed the addresses that others have just given up. */
+static void *keep_every_hundredth(void *unused)
+{
+    for (int i = 0; i < 3000; i++) {
+        char *memory = map_first(NULL, 2);
+        if (i % 100)
+            unmap(memory, 2);
+    }
+    return unused;
+}
+
+static void racing_threads(void)
+{
+    pthread_t threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        threads[i] = start_thread(keep_every_hundredth, NULL);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* Reads "VERB PAGE COUNT TARGET NEW_COUNT" lines, and plays them in an arena of words[0] pages. */
+static void obey(void)
+{
+    char verb[16];
+    /* Past the hooks, so that the arena itself is not booked. */
+    char *arena = checked((void *)syscall(SYS_mmap, 0, PAGES(atol(words[0])), 0, PRIVATE, -1, 0));
+    for (size_t page, count, target, new_count;
+         scanf("%15s %zu %zu %zu %zu", verb, &page, &count, &target, &new_count) == 5;) {
+        char *at = arena + PAGES(page);
+        if (strcmp(verb, "map_second") == 0)
+            map_second(at, count);
+        else if (strcmp(verb, "map_third") == 0)
+            map_third(at, count);
+        else if (strcmp(verb, "move") == 0)
+            move(at, count, new_count, arena + PAGES(target));
+        else
+            unmap(at, count);
+    }
+}
+
+#define LIST(X)                                                                                    \
+    X(pieces)                                                                                      \
+    X(failures) X(program_break) X(in_forked_child) X(map_again_in_place) X(racing_threads)        \
+        X(obey)
+SCENARIOS(LIST)
