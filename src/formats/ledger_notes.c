@@ -5,6 +5,9 @@
 
 /* How long a program may take from exec to its recorder's first step. */
 #define LAUNCH_GRACE_NS (2 * SECOND_NS)
+/* How long that usually takes at most, and how long after its last tick a run may have ended. */
+#define LOADING_NS (50 * MILLISECOND_NS)
+#define UNSEEN_END_NS (300 * MILLISECOND_NS)
 
 static const struct {
     enum ledger_loss bit;
@@ -79,23 +82,47 @@ static bool launch_is_under_way(const struct ledger_header *header, uint32_t pid
            clock_ns(CLOCK_MONOTONIC) - start_ns < LAUNCH_GRACE_NS && proc_runs_since(pid, start_ns);
 }
 
-void ledger_note_missing(struct profile *profile, const struct ledger_header *header,
-                         const GArray *entries)
+/* While the program runs, a launch can come and go between any two looks. */
+static bool slot_has_changed(const struct ledger_file *file, const struct ledger_header *header,
+                             size_t slot)
+{
+    struct ledger_header now;
+    struct error error;
+    return ledger_file_header(file, &now, "", &error) &&
+           (now.launches[slot].claim != header->launches[slot].claim ||
+            now.launches[slot].start_ns != header->launches[slot].start_ns);
+}
+
+static void note_launch(struct profile *profile, const char *name, bool killed_loading)
+{
+    if (killed_loading)
+        profile_note(profile, (struct process_id){0}, false,
+                     "%s was just being started when the run was killed.", name);
+    else
+        profile_note(profile, (struct process_id){0}, true,
+                     "%s was started but not recorded: it is static, setuid or 32-bit, ran as "
+                     "another user, or died while loading. Record a dynamic 64-bit build of it, "
+                     "as the user that it runs as.",
+                     name);
+}
+
+void ledger_note_missing(struct profile *profile, const struct ledger_file *file,
+                         const struct ledger_header *header, const GArray *entries, bool killed)
 {
     note_losses(profile, (struct process_id){0}, header->losses);
+    uint64_t end_ns = header->start_ns + profile->duration_ns;
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++) {
         const struct ledger_launch *launch = &header->launches[slot];
         uint32_t pid = (uint32_t)launch->claim;
         if (!launch->claim || launch_succeeded(pid, launch->start_ns, entries) ||
-            launch_is_under_way(header, pid, launch->start_ns))
+            launch_is_under_way(header, pid, launch->start_ns) ||
+            slot_has_changed(file, header, slot))
             continue;
-        char *name = g_strndup(launch->name, sizeof launch->name);
-        if (g_hash_table_add(named, name))
-            profile_note(profile, (struct process_id){0}, true,
-                         "%s was started but not recorded: it is static, setuid or 32-bit, ran as "
-                         "another user, or died while loading. Record a dynamic 64-bit build of "
-                         "it, as the user that it runs as.",
-                         *name ? name : "A program");
+        bool killed_loading = killed && launch->start_ns + LOADING_NS > end_ns &&
+                              launch->start_ns < end_ns + UNSEEN_END_NS;
+        g_autofree char *name = g_strndup(launch->name, sizeof launch->name);
+        if (g_hash_table_add(named, g_strdup_printf("%d%s", killed_loading, name)))
+            note_launch(profile, *name ? name : "A program", killed_loading);
     }
 }

@@ -7,8 +7,9 @@
 /* Losses, damage and an allocator inside the executable. */
 void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc);
 
-/* Processes and programs that got no image. */
-void ledger_note_missing(struct profile *profile, const struct ledger_header *header,
-                         const GArray *entries);
+/* Processes and programs that got no image. `killed` says that the run was cut off at the end of
+ * the profile's duration. */
+void ledger_note_missing(struct profile *profile, const struct ledger_file *file,
+                         const struct ledger_header *header, const GArray *entries, bool killed);
 
 #endif

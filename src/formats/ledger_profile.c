@@ -179,6 +179,18 @@ static void add_ticks(struct assembly *assembly, const GArray *timeline)
     raise_ticks_to_peaks(profile);
 }
 
+/* Either the supervisor saw the last process killed, or it died with them. */
+static bool was_killed(const struct assembly *assembly)
+{
+    const struct profile *profile = assembly->profile;
+    if (assembly->last_to_end.index)
+        return profile_process(profile, assembly->last_to_end)->ending == ENDING_KILLED;
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (profile_process(profile, id)->ending == ENDING_RUNNING)
+            return false;
+    return true;
+}
+
 static void assembly_init(struct assembly *assembly, struct profile *profile, int fd)
 {
     *assembly = (struct assembly){
@@ -212,7 +224,6 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
         ledger_read_processes(profile, &assembly.file, &header, source->status);
     assembly.last_to_end = find_last_to_end(profile);
     add_images(&assembly, entries);
-    ledger_note_missing(profile, &header, entries);
     if (assembly.has_cut_stacks)
         profile_note(profile, (struct process_id){0}, false,
                      "Stacks deeper than %d frames keep their innermost frames, under "
@@ -220,5 +231,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
                      LEDGER_MAX_DEPTH);
     if (source->status->command)
         add_ticks(&assembly, source->timeline);
+    ledger_note_missing(profile, &assembly.file, &header, entries,
+                        source->status->command && was_killed(&assembly));
     return true;
 }

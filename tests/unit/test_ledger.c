@@ -254,6 +254,23 @@ static void a_launch_without_an_image_is_named(void **state)
     assert_true(note_with(ledger, "static-tool")->partial);
 }
 
+static void a_launch_cut_off_by_a_kill_is_no_loss(void **state)
+{
+    struct mock_ledger *ledger = *state;
+    struct image_status shell = {mock_offset(ledger, add_process(ledger, 10, 1)),
+                                 .end_ns = SECOND_NS, .ending = ENDING_KILLED};
+    ledger->header->launches[0] = (struct ledger_launch){11, SECOND_NS - MILLISECOND_NS, "late"};
+    ledger->header->launches[1] = (struct ledger_launch){12, SECOND_NS / 2, "early"};
+    save_status(ledger, &shell, 1);
+    assert_true(mock_read(ledger));
+    assert_false(note_with(ledger, "late")->partial);
+    assert_true(note_with(ledger, "early")->partial);
+    shell.ending = ENDING_EXITED;
+    save_status(ledger, &shell, 1);
+    assert_true(mock_read(ledger));
+    assert_true(note_with(ledger, "late")->partial);
+}
+
 static void an_own_malloc_is_partial_unless_it_passes_calls_on(void **state)
 {
     struct mock_ledger *ledger = *state;
@@ -426,6 +443,7 @@ int main(void)
         MOCK_LEDGER_TEST(only_the_process_that_made_an_image_counts_as_running),
         MOCK_LEDGER_TEST(every_loss_makes_the_profile_partial),
         MOCK_LEDGER_TEST(a_launch_without_an_image_is_named),
+        MOCK_LEDGER_TEST(a_launch_cut_off_by_a_kill_is_no_loss),
         MOCK_LEDGER_TEST(an_own_malloc_is_partial_unless_it_passes_calls_on),
         MOCK_LEDGER_TEST(a_ring_of_segments_spoils_only_its_own_image),
         MOCK_LEDGER_TEST(a_broken_list_of_images_is_mended_from_the_status),
