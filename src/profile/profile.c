@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "profile/event.h"
+
 static GArray *table_create(size_t entry_size)
 {
     return g_array_set_size(g_array_new(FALSE, TRUE, entry_size), 1);
@@ -23,6 +25,8 @@ void profile_init(struct profile *profile)
 
 void profile_deinit(struct profile *profile)
 {
+    if (profile->events)
+        profile->events->destroy(profile->events);
     if (!profile->strings)
         return;
     GArray *tables[] = {profile->modules, profile->frames,    profile->locations,

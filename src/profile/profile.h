@@ -147,6 +147,7 @@ struct profile {
     uint64_t start_unix_ns, duration_ns;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GStringChunk *strings;
+    struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
 };
 
 void profile_init(struct profile *profile);
