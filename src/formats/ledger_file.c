@@ -7,16 +7,6 @@
 
 enum { LARGEST_PID = 1 << 22 };
 
-static const size_t entry_sizes[LEDGER_TABLE_KINDS] = {
-    [LEDGER_MODULES] = sizeof(struct ledger_module),
-    [LEDGER_FRAMES] = sizeof(struct ledger_frame),
-    [LEDGER_STACKS] = sizeof(struct ledger_stack),
-    [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
-    [LEDGER_SITES] = sizeof(struct ledger_site),
-    [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
-    [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),
-};
-
 void ledger_file_init(struct ledger_file *file, int fd)
 {
     *file = (struct ledger_file){fd, UINT64_MAX, g_hash_table_new(NULL, NULL)};
@@ -148,7 +138,7 @@ static bool enter_next_segment(struct table_cursor *cursor)
 
     uint64_t skipped = MIN(cursor->skip, segment.capacity);
     cursor->skip -= skipped;
-    cursor->position = offset + sizeof segment + skipped * entry_sizes[cursor->kind];
+    cursor->position = offset + sizeof segment + skipped * ledger_entry_size(cursor->kind);
     cursor->left_in_segment = segment.capacity - skipped;
     cursor->next_segment = segment.next;
     return true;
@@ -168,7 +158,7 @@ size_t table_cursor_read(struct table_cursor *cursor, void *batch)
     if (cursor->failed || cursor->remaining == 0)
         return 0;
 
-    size_t entry_size = entry_sizes[cursor->kind];
+    size_t entry_size = ledger_entry_size(cursor->kind);
     size_t count = MIN(cursor->remaining, cursor->left_in_segment);
     count = MIN(count, LEDGER_BATCH_BYTES / entry_size);
     size_t size = count * entry_size;

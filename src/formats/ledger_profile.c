@@ -179,16 +179,21 @@ static void add_ticks(struct assembly *assembly, const GArray *timeline)
     raise_ticks_to_peaks(profile);
 }
 
+static bool is_any_running(const struct profile *profile)
+{
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (profile_process(profile, id)->ending == ENDING_RUNNING)
+            return true;
+    return false;
+}
+
 /* Either the supervisor saw the last process killed, or it died with them. */
 static bool was_killed(const struct assembly *assembly)
 {
     const struct profile *profile = assembly->profile;
     if (assembly->last_to_end.index)
         return profile_process(profile, assembly->last_to_end)->ending == ENDING_KILLED;
-    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
-        if (profile_process(profile, id)->ending == ENDING_RUNNING)
-            return false;
-    return true;
+    return !is_any_running(profile);
 }
 
 static void assembly_init(struct assembly *assembly, struct profile *profile, int fd)
@@ -233,5 +238,8 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
         add_ticks(&assembly, source->timeline);
     ledger_note_missing(profile, &assembly.file, &header, entries,
                         source->status->command && was_killed(&assembly));
+    /* Without a supervisor, nobody saw when the last process ended. */
+    if (!source->status->command && !is_any_running(profile))
+        profile->duration_ns = 0;
     return true;
 }

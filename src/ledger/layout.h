@@ -209,6 +209,20 @@ struct ledger_account {
     uint64_t epoch;
 };
 
+static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
+{
+    static const uint8_t sizes[LEDGER_TABLE_KINDS] = {
+        [LEDGER_MODULES] = sizeof(struct ledger_module),
+        [LEDGER_FRAMES] = sizeof(struct ledger_frame),
+        [LEDGER_STACKS] = sizeof(struct ledger_stack),
+        [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
+        [LEDGER_SITES] = sizeof(struct ledger_site),
+        [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
+        [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),
+    };
+    return sizes[table];
+}
+
 _Static_assert(sizeof(struct ledger_header) == 4096, "the header fills the smallest page");
 _Static_assert(sizeof(struct ledger_account) == 64, "threads never share an account's cache line");
 

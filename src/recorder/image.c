@@ -13,16 +13,6 @@ enum {
     LARGEST_SEGMENT_SIZE = 64 << 10,
 };
 
-static const uint8_t entry_sizes[LEDGER_TABLE_KINDS] = {
-    [LEDGER_MODULES] = sizeof(struct ledger_module),
-    [LEDGER_FRAMES] = sizeof(struct ledger_frame),
-    [LEDGER_STACKS] = sizeof(struct ledger_stack),
-    [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
-    [LEDGER_SITES] = sizeof(struct ledger_site),
-    [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
-    [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),
-};
-
 static bool claim_chunk(struct image *image, size_t needed)
 {
     if (image->failure)
@@ -114,11 +104,12 @@ static bool make_room(struct image *image, enum ledger_table_kind kind)
         return false;
     }
     struct ledger_segment *segment;
-    struct chunk piece = carve(image, sizeof *segment + entry_sizes[kind], table->segment_size);
+    struct chunk piece =
+        carve(image, sizeof *segment + ledger_entry_size(kind), table->segment_size);
     if (!piece.memory)
         return false;
     segment = (struct ledger_segment *)piece.memory;
-    segment->capacity = table->room = (piece.size - sizeof *segment) / entry_sizes[kind];
+    segment->capacity = table->room = (piece.size - sizeof *segment) / ledger_entry_size(kind);
     *table->link = piece.offset;
     table->link = &segment->next;
     table->next = (char *)(segment + 1);
@@ -130,7 +121,7 @@ static bool make_room(struct image *image, enum ledger_table_kind kind)
 static uint32_t publish_entry(struct image *image, enum ledger_table_kind kind)
 {
     struct table_writer *table = &image->tables[kind];
-    table->next += entry_sizes[kind];
+    table->next += ledger_entry_size(kind);
     table->room--;
     /* Pairs with a reader's acquire, so that a counted entry is whole whenever the process dies. */
     atomic_store_explicit(&image->shared->tables[kind].count, ++table->count, memory_order_release);
@@ -141,7 +132,7 @@ uint32_t image_append(struct image *image, enum ledger_table_kind table, const v
 {
     if (!make_room(image, table))
         return 0;
-    memcpy(image->tables[table].next, entry, entry_sizes[table]);
+    memcpy(image->tables[table].next, entry, ledger_entry_size(table));
     return publish_entry(image, table);
 }
 

@@ -166,6 +166,18 @@ static struct location call_site(struct unit *unit, Dwarf_Die *inlined)
                              .line = line == UINT64_MAX ? 0 : line};
 }
 
+/* gcc may split a function and inline the part back, as a call from its own declaration. */
+static bool is_split_part(Dwarf_Die *inlined, const Dwarf_Die *outer)
+{
+    int line = 0;
+    int column = 0;
+    return die_declaration(*inlined).addr == die_declaration(*outer).addr &&
+           dwarf_decl_line(inlined, &line) == 0 &&
+           (uint64_t)line == number_attribute(inlined, DW_AT_call_line) &&
+           dwarf_decl_column(inlined, &column) == 0 &&
+           (uint64_t)column == number_attribute(inlined, DW_AT_call_column);
+}
+
 void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locations)
 {
     struct unit *unit = unit_at(info, address);
@@ -178,6 +190,8 @@ void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locati
         g_array_append_val(locations, location);
     while (depth-- > 0) {
         struct scope *scope = path[depth];
+        if (depth > 0 && is_split_part(&scope->die, &path[depth - 1]->die))
+            continue;
         if (!scope->name)
             scope->name = function_names_get(&info->names, &unit->scopes, &scope->die);
         location.function = scope->name;

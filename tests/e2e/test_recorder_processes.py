@@ -143,12 +143,19 @@ class Processes(ScenarioCase):
         self.assertEqual((result.stdout, result.stderr), ("0\n" * len(FORMS), ""))
         self.assertEqual(os.listdir(self.scratch), [])
 
+    def test_a_child_built_with_asan_runs_and_is_recorded(self):
+        program = self.compile("run/sawtooth.c", "-fsanitize=address")
+        recording = self.record("sh", "-c", f"{program} 5; exit $?",
+                                env={"ASAN_OPTIONS": "detect_leaks=0"})
+        self.assertEqual(recording.under("main", "allocations", "--process", "sawtooth"), 15)
+
     def test_library_exports_only_hooks(self):
         def exports(library):
             listing = self.execute("nm", "-D", "--defined-only", library).stdout
             return set(re.findall(r"^\w+ \w ([^@\n]+)", listing, re.MULTILINE))
 
         hooked = {"execveat"}  # Older releases of glibc lack it.
+        hooked.add("__asan_default_options")
         for name in "libc.so.6", "libdl.so.2", "libpthread.so.0", "libstdc++.so.6":
             hooked |= exports(self.execute("g++", f"-print-file-name={name}").stdout.strip())
         ours = exports(RECORDER)

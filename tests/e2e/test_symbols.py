@@ -27,6 +27,9 @@ class Names(TestCase):
                 self.assertEqual(recording.under(INLINED), 2001)
                 self.assertEqual(recording.under("main;split"), 2002)
 
+    def test_a_function_inlined_back_into_itself_appears_once(self):
+        self.assertEqual(allocators(self.record(self.compile("symbols/split.c")))[3001], ["parse"])
+
     def test_libc_functions_have_their_public_names(self):
         program = self.compile("symbols/clones.c", "-DSHORT")
         recording = self.record(program)

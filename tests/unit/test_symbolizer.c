@@ -153,8 +153,8 @@ static void packed_lines_match_the_oracle(void **state)
     const char *changes[] = {"objcopy --compress-debug-sections=zlib program",
                              "objcopy --compress-debug-sections=zlib-gnu program",
                              "cp program twin; dwz -m shared program twin",
-                             "cp program twin; dwz -m shared program twin;"
-                             "objcopy --compress-debug-sections shared"};
+                             ("cp program twin; dwz -m shared program twin;"
+                              "objcopy --compress-debug-sections shared")};
     shell("g++ -O2 -g -o built" SHAPES);
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         assert_lines_match_oracle("cp built program", changes[i]);
