@@ -13,6 +13,10 @@ struct bounds {
     struct range own;
     uintptr_t floor;       /* The own stack does not reach down to here. */
     uintptr_t probed_page; /* Of another stack, for this unwind only. */
+    uintptr_t sp;          /* Where this unwind started. */
+    /* It has read memory that is not the stack it started on, and that may go while its frames
+     * stay. No such word may be a witness. */
+    bool strayed;
 };
 
 /* Call once, early, so that the first thread is known even after fork. */
@@ -28,6 +32,8 @@ bool bounds_probe(struct bounds *bounds, uintptr_t address);
 static inline void bounds_start(struct bounds *bounds, uintptr_t sp)
 {
     bounds->probed_page = 0;
+    bounds->sp = sp;
+    bounds->strayed = false;
     if (UNLIKELY(!range_holds(bounds->own, sp)))
         bounds_enter_stack(bounds, sp);
 }

@@ -187,6 +187,16 @@ static bool execute(struct run *run, struct cfi_cursor code, uintptr_t address)
     return !run->code.failed;
 }
 
+/* A frame holds its own return address. glibc's lazy binding on AArch64 says otherwise, because
+ * its CFA leaves out the two words that the PLT pushed. */
+static void cover_return_address(struct cfi_machine *machine)
+{
+    struct cfi_place saved = machine->row.registers[machine->entry.return_register];
+    struct cfi_place *sp = &machine->row.registers[ARCH_SP];
+    if (saved.kind == CFI_AT_OFFSET && (int64_t)saved.operand >= 0 && sp->kind == CFI_SAME)
+        *sp = (struct cfi_place){.kind = CFI_IS_OFFSET, .operand = saved.operand + 8};
+}
+
 bool cfi_find_row(struct cfi_machine *machine, const struct cfi_table *table, uintptr_t address)
 {
     const struct cfi_entry *entry = &machine->entry;
@@ -203,5 +213,6 @@ bool cfi_find_row(struct cfi_machine *machine, const struct cfi_table *table, ui
         return false;
     if (machine->row.cfa.kind == CFI_IN_REGISTER)
         machine->row.cfa.operand = run.cfa_offset;
+    cover_return_address(machine);
     return machine->row.cfa.kind == CFI_IN_REGISTER || machine->row.cfa.kind == CFI_IS_EXPRESSION;
 }

@@ -59,6 +59,13 @@ static bool is_signal_code(uintptr_t address)
            arch_is_signal_code((const void *)address);
 }
 
+/* makecontext() has a coroutine return to the first instruction of a function. */
+static bool starts_function(const struct cfi_table *table, uintptr_t address)
+{
+    struct cfi_entry entry;
+    return cfi_find_entry(table, address, &entry) && entry.function_start == address;
+}
+
 static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
 {
     struct process *process = cache->process;
@@ -70,6 +77,10 @@ static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
         return (struct rule){.pc = return_address}; /* A wrong guess led here. */
     /* No call precedes a trampoline. */
     bool is_trampoline = rule.kind == RULE_SIGNAL || rule.kind == RULE_SIGNAL_CODE;
+    if (rule.kind == RULE_GUESSED && starts_function(&module.cfi, return_address)) {
+        rule.kind = RULE_ROOT;
+        is_trampoline = true;
+    }
     rule.frame =
         frames_intern(&process->frames, &process->image, &module, return_address + is_trampoline);
     rule.pc = return_address;

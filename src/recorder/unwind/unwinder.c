@@ -61,10 +61,8 @@ static enum outcome leave_realigned_frame(struct bounds *bounds, const struct ru
     return REACHED_CALLER;
 }
 
-/* Clears `witnessed` when a guess read a stack whose extent is unknown. */
 static NOINLINE enum outcome leave_rare_frame(struct unwinder *unwinder, const struct rule *rule,
-                                              struct step *step, struct position *at,
-                                              bool *witnessed)
+                                              struct step *step, struct position *at)
 {
     struct bounds *bounds = &unwinder->bounds;
     switch (rule->kind) {
@@ -73,8 +71,9 @@ static NOINLINE enum outcome leave_rare_frame(struct unwinder *unwinder, const s
     case RULE_REALIGNED:
         return leave_realigned_frame(bounds, rule, step, at);
     case RULE_GUESSED:
+        /* On a stack whose extent is unknown, any guess may have left it. */
         if (!range_holds(bounds->own, at->sp) && bounds_admit_frame_pointer(bounds, at->sp, at->fp))
-            *witnessed = false;
+            bounds->strayed = true;
         return unwind_guess(unwinder, step, at) ? REACHED_CALLER : REACHED_ROOT;
     default:
         return NEEDS_ALL_REGISTERS;
@@ -113,12 +112,11 @@ bool unwind(struct unwinder *unwinder, const struct position *start)
     struct trail *trail = &unwinder->trail;
     struct position at = *start;
     size_t kept = trail->witnessed ? trail->depth : 0;
-    bool witnessed = true;
     bounds_start(&unwinder->bounds, at.sp);
     for (size_t count = 0; count < LEDGER_MAX_DEPTH;) {
         if (meets_trail(trail, &kept, at)) {
             if (LIKELY(kept + count <= LEDGER_MAX_DEPTH))
-                return trail_extend(trail, kept, count, witnessed);
+                return trail_extend(trail, kept, count, !unwinder->bounds.strayed);
             kept = 0;
         }
         const struct rule *rule =
@@ -134,17 +132,16 @@ bool unwind(struct unwinder *unwinder, const struct position *start)
             uintptr_t cfa = (step->uses_fp ? at.fp : at.sp) + rule->cfa_offset;
             outcome = leave_frame(&unwinder->bounds, rule, cfa, step, &at);
         } else {
-            /* Copies, so that the usual frame's variables can stay in registers. */
+            /* A copy, so that the usual frame's variables can stay in registers. */
             struct position caller = at;
-            bool still_witnessed = witnessed;
-            outcome = leave_rare_frame(unwinder, rule, step, &caller, &still_witnessed);
+            outcome = leave_rare_frame(unwinder, rule, step, &caller);
             at = caller;
-            witnessed = still_witnessed;
         }
         if (UNLIKELY(outcome == NEEDS_ALL_REGISTERS))
             return unwind_generally(unwinder);
         if (UNLIKELY(outcome != REACHED_CALLER))
-            return trail_extend(trail, 0, count, witnessed && outcome == REACHED_ROOT);
+            return trail_extend(trail, 0, count,
+                                outcome == REACHED_ROOT && !unwinder->bounds.strayed);
     }
     return unwind_cut(unwinder);
 }
