@@ -1,5 +1,6 @@
 #include "cli/load.h"
 
+#include "analysis/suppressions.h"
 #include "base/cleanup.h"
 #include "formats/folder.h"
 #include "formats/heap_file.h"
@@ -83,6 +84,7 @@ bool load_recording(struct profile *profile, const char *path,
     struct symbolizer *symbolizer = symbolizer_create(symbols);
     symbolizer_resolve(symbolizer, profile);
     symbolizer_destroy(symbolizer);
+    suppressions_apply(&(struct suppressions){0}, profile);
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include "symbols/symbolizer.h"
 
 /* Fills an initialised, empty profile from a .heap file, a folder, or standard input for "-".
- * FILE.heap stands for FILE.heap.d while only that exists. */
+ * FILE.heap stands for FILE.heap.d while only that exists. The default suppressions apply. */
 bool load_recording(struct profile *profile, const char *path,
                     const struct symbolizer_options *symbols, struct error *error);
 

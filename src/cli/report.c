@@ -6,7 +6,9 @@
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/process_choice.h"
+#include "cli/suppression_options.h"
 #include "cli/symbol_options.h"
+#include "profile/leaks.h"
 
 #include <string.h>
 
@@ -19,10 +21,11 @@ static void (*const format_writers[])(const struct report_options *,
 struct request {
     const char *recording, *output;
     enum format format;
-    bool format_chosen, wants_leaks;
+    bool format_chosen;
     struct report_options options;
     struct process_choice processes;
     struct symbolizer_options symbols;
+    struct suppression_options suppressions;
     struct error *error;
 };
 
@@ -44,8 +47,8 @@ enum {
 
 static const struct argp_option option_table[] = {
     {.doc = "What to list:", .group = 1},
-    {"metric", OPTION_METRIC, "M", 0, "peak (default), live, allocated, allocations or temporary",
-     0},
+    {"metric", OPTION_METRIC, "M", 0,
+     "peak (default), live, allocated, allocations, temporary or leaked", 0},
     {"by", OPTION_BY, "G", 0, "stack, function, line, file, module, thread or process", 0},
     {"top", OPTION_TOP, "N", 0, "Show N entries, or 'all'", 0},
     {"tree", OPTION_TREE, NULL, 0, "Show each entry's callers as a tree", 0},
@@ -89,10 +92,7 @@ static bool parse_choice(struct request *request, int key, const char *word)
     struct report_options *options = &request->options;
     int choice = 0;
     if (key == OPTION_METRIC) {
-        request->wants_leaks = g_ascii_strcasecmp(word, "leaked") == 0;
-        if (!request->wants_leaks)
-            choice = arguments_choose("--metric", word, metric_names, request->error);
-        options->metric = choice;
+        options->metric = choice = arguments_choose("--metric", word, metric_names, request->error);
         options->metric_chosen = true;
     } else if (key == OPTION_BY) {
         options->by = choice = arguments_choose("--by", word, grouping_names, request->error);
@@ -129,6 +129,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->symbols;
+        state->child_inputs[1] = &request->suppressions;
+        request->suppressions.error = error;
         return 0;
     case ARGP_KEY_ARG:
         return refuse_unless(parse_recording(request, word));
@@ -178,7 +180,9 @@ static const struct argp report_argp = {
            "  heapledger report app.heap --metric allocations --by function\n"
            "  heapledger report app.heap --tree --filter parse_row\n"
            "  heapledger report app.heap --format folded | flamegraph.pl > peak.svg",
-    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 4}, {0}},
+    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 4},
+                                            {&suppression_options_argp, 0, "Leaks:", 5},
+                                            {0}},
 };
 
 static void request_deinit(struct request *request)
@@ -188,6 +192,7 @@ static void request_deinit(struct request *request)
     g_free(request->processes.pids);
     g_free(request->processes.names);
     symbol_options_deinit(&request->symbols);
+    suppressions_deinit(&request->suppressions.chosen);
 }
 
 static void infer_format(struct request *request)
@@ -237,10 +242,11 @@ static bool report(struct request *request, struct error *error)
     profile_init(&profile);
     if (!load_recording(&profile, request->recording, &request->symbols, error))
         return false;
-    if (request->wants_leaks)
+    suppressions_apply(&request->suppressions.chosen, &profile);
+    if (request->options.metric == METRIC_LEAKED && !profile_has_scan(&profile))
         return error_set(error,
                          "%s: the recording has no leak scan, so what leaked is not known; "
-                         "--metric live shows what was never freed",
+                         "record with --leaks, or --metric live shows what was never freed",
                          request->recording);
 
     g_autofree bool *processes = NULL;

@@ -137,11 +137,33 @@ static const char *note_fault(const struct profile *profile)
     return NULL;
 }
 
+static const char *scan_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        if (!is_id(profile_scan(profile, i)->process.index, profile->processes))
+            return "a scan names a missing process";
+    for (uint32_t i = 1; i < profile->leaks->len; i++) {
+        const struct leak *leak = profile_leak(profile, i);
+        if (!is_id(leak->site.index, profile->sites) || leak->through.index >= profile->sites->len)
+            return "a leak names a missing site";
+    }
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        const struct holder *holder = profile_holder(profile, i);
+        if (holder->parent >= i || holder->kind > HOLDER_UNBOOKED)
+            return "a holder comes before its parent, or is of an unknown kind";
+        if (!is_id(holder->process.index, profile->processes) ||
+            (holder->kind == HOLDER_BLOCKS ? !is_id(holder->site.index, profile->sites)
+                                           : holder->site.index != 0))
+            return "a holder names a missing process or site";
+    }
+    return NULL;
+}
+
 const char *heap_find_fault(const struct profile *profile)
 {
     static const char *(*const checks[])(const struct profile *) = {
         module_fault, frame_fault,    stack_fault, process_fault,
-        site_fault,   timeline_fault, note_fault,
+        site_fault,   timeline_fault, note_fault,  scan_fault,
     };
     const char *fault = NULL;
     for (size_t i = 0; !fault && i < G_N_ELEMENTS(checks); i++)

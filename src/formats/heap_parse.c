@@ -4,6 +4,7 @@
 #include "formats/heap_check.h"
 #include "formats/heap_columns.h"
 #include "formats/heap_container.h"
+#include "profile/leaks.h"
 
 #include <string.h>
 
@@ -133,6 +134,17 @@ static void sum_sample_changes(struct profile *profile)
     }
 }
 
+static bool parse_scans(const struct parser *parser)
+{
+    for (guint i = 0; i < parser->sections->len; i++)
+        if (g_str_equal(g_array_index(parser->sections, struct heap_section, i).tag,
+                        heap_tables[HEAP_SCANS].tag))
+            return parse_table(parser, HEAP_SCANS, parser->profile->scans) &&
+                   parse_table(parser, HEAP_LEAKS, parser->profile->leaks) &&
+                   parse_table(parser, HEAP_HOLDERS, parser->profile->holders);
+    return true;
+}
+
 static bool parse_tables(const struct parser *parser)
 {
     const struct profile *profile = parser->profile;
@@ -144,7 +156,7 @@ static bool parse_tables(const struct parser *parser)
            parse_table(parser, HEAP_PROCESSES, profile->processes) &&
            parse_table(parser, HEAP_SITES, profile->sites) &&
            parse_table(parser, HEAP_TICKS, profile->ticks) &&
-           parse_table(parser, HEAP_SAMPLES, profile->samples) &&
+           parse_table(parser, HEAP_SAMPLES, profile->samples) && parse_scans(parser) &&
            parse_table(parser, HEAP_NOTES, profile->notes);
 }
 
@@ -164,5 +176,6 @@ bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size,
     if (fault)
         return heap_damaged(error, name, fault);
     sum_sample_changes(profile);
+    leaks_book(profile);
     return true;
 }

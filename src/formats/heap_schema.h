@@ -43,6 +43,9 @@ enum heap_table_kind {
     HEAP_TICKS,
     HEAP_SAMPLES, /* In the order of their ticks, with `live` less the site's sample before. */
     HEAP_NOTES,
+    HEAP_SCANS, /* These three are present only after a leak scan. */
+    HEAP_LEAKS,
+    HEAP_HOLDERS,
     HEAP_TABLE_KINDS
 };
 

@@ -5,6 +5,7 @@
 #include "formats/heap_check.h"
 #include "formats/heap_columns.h"
 #include "formats/heap_container.h"
+#include "profile/leaks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,11 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_table(sections, HEAP_TICKS, profile->ticks, &strings);
     add_table(sections, HEAP_SAMPLES, samples, &strings);
     add_table(sections, HEAP_NOTES, profile->notes, &strings);
+    if (profile_has_scan(profile)) {
+        add_table(sections, HEAP_SCANS, profile->scans, &strings);
+        add_table(sections, HEAP_LEAKS, profile->leaks, &strings);
+        add_table(sections, HEAP_HOLDERS, profile->holders, &strings);
+    }
     add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
 }
 

@@ -1,6 +1,7 @@
 #include "profile/metric.h"
 
-const char *const metric_names[] = {"peak", "live", "allocated", "allocations", "temporary", NULL};
+const char *const metric_names[] = {"peak",      "live",   "allocated", "allocations",
+                                    "temporary", "leaked", NULL};
 
 uint64_t metric_value(enum metric metric, const struct account *account)
 {
@@ -15,6 +16,8 @@ uint64_t metric_value(enum metric metric, const struct account *account)
         return account->allocations;
     case METRIC_TEMPORARY:
         return account->temporary;
+    case METRIC_LEAKED:
+        return account->leaked;
     }
     g_assert_not_reached();
 }
@@ -33,4 +36,6 @@ void account_add(struct account *sum, const struct account *account)
     sum->live_blocks += account->live_blocks;
     sum->peak += account->peak;
     sum->peak_blocks += account->peak_blocks;
+    sum->leaked += account->leaked;
+    sum->leaked_blocks += account->leaked_blocks;
 }

@@ -4,7 +4,14 @@
 
 #include "profile/profile.h"
 
-enum metric { METRIC_PEAK, METRIC_LIVE, METRIC_ALLOCATED, METRIC_ALLOCATIONS, METRIC_TEMPORARY };
+enum metric {
+    METRIC_PEAK,
+    METRIC_LIVE,
+    METRIC_ALLOCATED,
+    METRIC_ALLOCATIONS,
+    METRIC_TEMPORARY,
+    METRIC_LEAKED
+};
 
 /* As on the command line and in JSON. NULL-terminated. */
 extern const char *const metric_names[];

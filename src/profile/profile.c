@@ -19,6 +19,9 @@ void profile_init(struct profile *profile)
         .ticks = table_create(sizeof(struct tick)),
         .samples = table_create(sizeof(struct sample)),
         .notes = table_create(sizeof(struct note)),
+        .scans = table_create(sizeof(struct scan)),
+        .leaks = table_create(sizeof(struct leak)),
+        .holders = table_create(sizeof(struct holder)),
         .strings = g_string_chunk_new(1 << 16),
     };
 }
@@ -29,9 +32,9 @@ void profile_deinit(struct profile *profile)
         profile->events->destroy(profile->events);
     if (!profile->strings)
         return;
-    GArray *tables[] = {profile->modules, profile->frames,    profile->locations,
-                        profile->stacks,  profile->processes, profile->sites,
-                        profile->ticks,   profile->samples,   profile->notes};
+    GArray *tables[] = {profile->modules,   profile->frames, profile->locations, profile->stacks,
+                        profile->processes, profile->sites,  profile->ticks,     profile->samples,
+                        profile->notes,     profile->scans,  profile->leaks,     profile->holders};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_string_chunk_free(profile->strings);

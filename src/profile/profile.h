@@ -81,7 +81,8 @@ enum space { SPACE_HEAP, SPACE_MAPPED, SPACE_COUNT };
 struct account {
     uint64_t allocations, allocated, temporary;
     uint64_t live, live_blocks;
-    uint64_t peak, peak_blocks; /* Live when its process had its peak in this space. */
+    uint64_t peak, peak_blocks;     /* Live when its process had its peak in this space. */
+    uint64_t leaked, leaked_blocks; /* Directly or not, less what is suppressed: leaks_book(). */
 };
 
 struct site {
@@ -142,10 +143,66 @@ struct note {
     const char *text;
 };
 
+struct amount {
+    uint64_t bytes, blocks;
+};
+
+/* Why a scan may have missed leaks, or called blocks leaked that are not. */
+enum scan_gap {
+    SCAN_GAP_THREAD = 1 << 0,   /* A thread could not be held. */
+    SCAN_GAP_ATTACHED = 1 << 1, /* Blocks older than the recording are unknown. */
+    SCAN_GAP_SAMPLED = 1 << 2,
+    SCAN_GAP_PAUSED = 1 << 3, /* Blocks allocated while paused are not judged. */
+    SCAN_GAP_LOSSES = 1 << 4, /* The recorder missed blocks. */
+};
+
+/* A process's latest leak scan. */
+struct scan {
+    struct process_id process; /* Never none. */
+    uint64_t elapsed_ns;
+    bool at_exit;
+    uint32_t gaps; /* enum scan_gap */
+    struct amount reachable;
+    const char *suppressions; /* The patterns given to `run`, each ended by a newline. */
+};
+
+/* Blocks of one site that no root leads to. */
+struct leak {
+    struct site_id site; /* Never none. */
+    /* The site of the directly leaked block that leads to them, or none if they are such blocks. */
+    struct site_id through;
+    struct amount amount;
+    const char *suppression; /* The pattern that hides them. Not stored: suppressions_apply(). */
+};
+
+enum holder_kind {
+    HOLDER_BLOCKS,
+    HOLDER_GLOBAL,
+    HOLDER_STACK, /* With the thread's registers. */
+    HOLDER_THREAD_LOCAL,
+    HOLDER_MAPPING,
+    HOLDER_UNBOOKED, /* Blocks that were inherited, or allocated while paused. */
+};
+
+/* A root, or the blocks of one site that are reached only by way of the parent. */
+struct holder {
+    struct process_id process; /* Never none. */
+    uint32_t parent;           /* An earlier holder, or zero for a root. */
+    enum holder_kind kind;
+    bool shared;         /* A root that stands for what it reaches together with other roots. */
+    struct site_id site; /* Of HOLDER_BLOCKS, and then never none. */
+    const char *name;    /* The variable's, the thread's or the mapped file's. */
+    const char *module, *file; /* Of a global. */
+    uint32_t line;
+    struct amount own;
+    struct amount retained; /* With all below it, even those too small to be in the table. */
+};
+
 struct profile {
     const char *command; /* What was run, quoted as for a shell. */
     uint64_t start_unix_ns, duration_ns;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
+    GArray *scans, *leaks, *holders;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
 };
@@ -183,5 +240,8 @@ PROFILE_TABLE(site, sites, struct site_id, id.index)
 PROFILE_TABLE(location, locations, uint32_t, id)
 PROFILE_TABLE(tick, ticks, uint32_t, id)
 PROFILE_TABLE(sample, samples, uint32_t, id)
+PROFILE_TABLE(scan, scans, uint32_t, id)
+PROFILE_TABLE(leak, leaks, uint32_t, id)
+PROFILE_TABLE(holder, holders, uint32_t, id)
 
 #endif

@@ -2,6 +2,7 @@
 #include "analysis/growth.h"
 #include "analysis/patterns.h"
 #include "base/cleanup.h"
+#include "profile/leaks.h"
 #include "profile/totals.h"
 #include "report/report.h"
 
@@ -15,6 +16,7 @@ struct writer {
     const struct profile *profile;
     FILE *out;
     struct totals totals[SPACE_COUNT];
+    struct leak_totals leaks;
     struct paths paths;
     GPtrArray *frames; /* Each place as JSON text, by its index. */
     bool list_started;
@@ -91,11 +93,23 @@ static json_t *account_value(const struct account *account)
         number_value(account->peak), "peak_blocks", number_value(account->peak_blocks));
 }
 
+/* Without a scan, what leaked is unknown rather than zero. */
+static json_t *heap_account_value(const struct account *account, bool scanned)
+{
+    json_t *value = account_value(account);
+    if (scanned) {
+        json_object_set_new(value, "leaked", number_value(account->leaked));
+        json_object_set_new(value, "leaked_blocks", number_value(account->leaked_blocks));
+    }
+    return value;
+}
+
 static void write_totals(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     const struct totals *heap = &writer->totals[SPACE_HEAP];
-    write_member(writer, "totals", account_value(&heap->all));
+    write_member(writer, "totals",
+                 heap_account_value(&heap->all, writer->leaks.coverage != COVERAGE_NONE));
     write_member(writer, "mapped", account_value(&writer->totals[SPACE_MAPPED].all));
     write_member(writer, "peak_process", number_or_null(heap->largest.index));
     write_member(writer, "peak_margin",
@@ -212,7 +226,8 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
 {
     const struct site *site = profile_site(writer->profile, entry->heaviest);
     json_t *value = json_pack("{so sb}", "value", number_value(entry->value), "growing", growing);
-    json_object_update_new(value, account_value(&entry->account));
+    json_object_update_new(
+        value, heap_account_value(&entry->account, writer->leaks.coverage != COVERAGE_NONE));
     if (by == BY_PROCESS) {
         json_object_set_new(value, "process", number_value(site->process.index));
         json_object_set_new(value, "pid",
@@ -271,6 +286,7 @@ void report_json(const struct report_options *options, FILE *out)
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(free);
     struct writer writer = {.options = options, .profile = profile, .out = out, .frames = frames};
     totals_init(writer.totals, &options->selection);
+    writer.leaks = leaks_total(&options->selection);
     paths_init(&writer.paths, profile, options->full ? DETAIL_FULL : DETAIL_BRIEF,
                options->wrappers);
 

@@ -30,11 +30,11 @@ static bool is_by_code(enum grouping by)
 
 static void print_title(struct page *page, const struct section *section)
 {
-    static const char *const titles[SPACE_COUNT][METRIC_TEMPORARY + 1] = {
+    static const char *const titles[SPACE_COUNT][METRIC_LEAKED + 1] = {
         {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
-         "Most temporary allocations"},
+         "Most temporary allocations", "Leaked"},
         {"Mapped by the program, at its peak", "Mapped at end", "Most bytes mapped",
-         "Most mappings", "Most temporary mappings"}};
+         "Most mappings", "Most temporary mappings", "Leaked"}};
     const struct totals *totals = &page->totals[section->space];
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
     if (section->metric == METRIC_LIVE && headline_is_running(page->profile))
@@ -90,6 +90,8 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
     if (metric == METRIC_ALLOCATIONS)
         return g_strdup_printf("%s, %s temporary", units_size(account->allocated).text,
                                units_share(account->temporary, account->allocations).text);
+    if (metric == METRIC_LEAKED)
+        return g_strdup(units_count_of(account->leaked_blocks, "block").text);
     uint64_t blocks = metric == METRIC_PEAK ? account->peak_blocks : account->live_blocks;
     return g_strconcat(units_count_of(blocks, heap ? "block" : "mapping").text,
                        growing ? ", still growing" : "", NULL);

@@ -105,7 +105,7 @@ static void add_random_site(GRand *random, struct profile *profile)
 {
     struct account account = {any_number(random), any_number(random), any_number(random),
                               any_number(random), any_number(random), any_number(random),
-                              any_number(random)};
+                              any_number(random), .leaked = 0};
     profile_add_site(profile, (struct site){{any_id(random, profile->processes)},
                                             {below(random, profile->stacks->len)},
                                             text_or_null(random, profile),

@@ -1,0 +1,204 @@
+#include "analysis/suppressions.h"
+
+#include "profile/leaks.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LARGEST_FILE = 1 << 20 };
+
+/* The runtimes keep these blocks for good, by pointers that a scan may not be able to see. */
+static const char built_in[] = "^_dl_allocate_tls\n"
+                               "^allocate_dtv$\n"
+                               "^_dl_resize_dtv$\n"
+                               "^tls_get_addr_tail$\n"
+                               "^__tls_get_addr$\n"
+                               "^__cxa_thread_atexit_impl$\n"
+                               "^_GLOBAL__sub_I_eh_alloc.cc$\n";
+
+/* Returns UTF-8 without a byte-order mark, or NULL if the bytes are no text. */
+static char *decode(const char *bytes, size_t size)
+{
+    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
+        return g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL);
+    size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return memchr(bytes, 0, size) ? NULL : g_strndup(bytes + mark, size - mark);
+}
+
+static char *read_text(const char *path, struct error *error)
+{
+    g_autofree char *bytes = g_malloc(LARGEST_FILE + 1);
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(bytes, 1, LARGEST_FILE + 1, file) : 0;
+    int cause = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    char *text = cause || size > LARGEST_FILE ? NULL : decode(bytes, size);
+    if (cause)
+        error_set(error, "%s: cannot read: %s", path, strerror(cause));
+    else if (!text)
+        error_set(error, "%s: not a suppression file: %s", path,
+                  size > LARGEST_FILE ? "it is larger than 1 MiB" : "it is not text");
+    return text;
+}
+
+/* Returns what is wrong with a trimmed line, or NULL. */
+static const char *add_line(GString *patterns, char *line)
+{
+    if (!*line || *line == '#')
+        return NULL;
+    if (*line == '{')
+        return "this is Valgrind's format; write one leak:PATTERN a line";
+    char *colon = strchr(line, ':');
+    if (colon)
+        *colon = '\0';
+    if (!colon || g_ascii_strcasecmp(g_strchomp(line), "leak") != 0)
+        return "expected leak:PATTERN, or # before a comment";
+    char *pattern = colon + 1;
+    for (char *mark = strchr(pattern, '#'); mark; mark = strchr(mark + 1, '#'))
+        if (g_ascii_isspace(mark[-1]))
+            *mark = '\0';
+    if (!*g_strstrip(pattern))
+        return "the pattern after leak: is empty";
+    g_string_append_printf(patterns, "%s\n", pattern);
+    return NULL;
+}
+
+bool suppressions_read(struct suppressions *suppressions, const char *path, struct error *error)
+{
+    g_autofree char *text = read_text(path, error);
+    if (!text)
+        return false;
+    if (!suppressions->patterns)
+        suppressions->patterns = g_string_new(NULL);
+    g_autoptr(GString) lines = g_string_new(text);
+    g_string_replace(lines, "\xc2\xa0", " ", 0); /* No-break spaces come with pasted text. */
+    char *rest = lines->str;
+    for (unsigned number = 1; *rest; number++) {
+        size_t length = strcspn(rest, "\r\n");
+        g_autofree char *line = g_strndup(rest, length);
+        rest += length + (rest[length] != '\0') + (strncmp(rest + length, "\r\n", 2) == 0);
+        const char *fault = add_line(suppressions->patterns, g_strstrip(line));
+        if (fault)
+            return error_set(error, "%s:%u: %s", path, number, fault);
+    }
+    return true;
+}
+
+void suppressions_deinit(struct suppressions *suppressions)
+{
+    if (suppressions->patterns)
+        g_string_free(g_steal_pointer(&suppressions->patterns), TRUE);
+}
+
+/* Not a glob: `?` and brackets are themselves, as they must be in C++ names. */
+static bool matches(const char *pattern, const char *text)
+{
+    bool tied = *pattern == '^';
+    for (pattern += tied; text; tied = false) {
+        size_t length = strcspn(pattern, "*$"), left = strlen(text);
+        if (pattern[length] == '$')
+            return (tied ? left == length : left >= length) &&
+                   memcmp(text + left - length, pattern, length) == 0;
+        const char *found = memmem(text, tied ? MIN(left, length) : left, pattern, length);
+        if (found && !pattern[length])
+            return true;
+        text = found ? found + length : NULL;
+        pattern += length + 1;
+    }
+    return false;
+}
+
+/* LeakSanitizer's names have their parameters, but people also write `^name$` for C++. */
+static bool matches_function(const char *pattern, const char *function)
+{
+    if (matches(pattern, function))
+        return true;
+    const char *parameters = function && strchr(pattern, '$') ? strrchr(function, '(') : NULL;
+    g_autofree char *name =
+        parameters ? g_strndup(function, (size_t)(parameters - function)) : NULL;
+    return matches(pattern, name);
+}
+
+static bool matches_frame(const char *pattern, const struct profile *profile, struct frame_id id)
+{
+    const struct frame *frame = profile_frame(profile, id);
+    for (uint32_t i = 0; i < frame->location_count; i++) {
+        const struct location *location = profile_location(profile, frame->first_location + i);
+        if (matches_function(pattern, location->function) || matches(pattern, location->file))
+            return true;
+    }
+    return matches(pattern, profile_module(profile, frame->module)->path);
+}
+
+struct matcher {
+    const struct profile *profile;
+    char **patterns;
+    /* By id: the first matching pattern's index plus one, or NO_MATCH. Zero until known. */
+    uint32_t *frames, *stacks;
+};
+
+#define NO_MATCH UINT32_MAX
+
+static uint32_t match_frame(struct matcher *matcher, struct frame_id id)
+{
+    uint32_t *known = &matcher->frames[id.index];
+    for (uint32_t i = 0; !*known; i++)
+        if (!matcher->patterns[i])
+            *known = NO_MATCH;
+        else if (*matcher->patterns[i] && matches_frame(matcher->patterns[i], matcher->profile, id))
+            *known = i + 1;
+    return *known;
+}
+
+static uint32_t match_stack(struct matcher *matcher, struct stack_id leaf)
+{
+    const struct profile *profile = matcher->profile;
+    struct stack_id end = leaf;
+    while (!matcher->stacks[end.index]) {
+        uint32_t match = match_frame(matcher, profile_stack(profile, end)->frame);
+        if (match == NO_MATCH)
+            end = profile_stack(profile, end)->caller;
+        else
+            matcher->stacks[end.index] = match;
+    }
+    for (; leaf.index != end.index; leaf = profile_stack(profile, leaf)->caller)
+        matcher->stacks[leaf.index] = matcher->stacks[end.index];
+    return matcher->stacks[end.index];
+}
+
+static const char *match_site(struct matcher *matcher, struct site_id id)
+{
+    const struct site *site = profile_site(matcher->profile, id);
+    uint32_t match = match_stack(matcher, site->stack);
+    if (match != NO_MATCH)
+        return matcher->patterns[match - 1];
+    /* For LeakSanitizer, the function called is a frame too. */
+    for (char **pattern = matcher->patterns; *pattern; pattern++)
+        if (**pattern && matches(*pattern, site->call))
+            return *pattern;
+    return NULL;
+}
+
+void suppressions_apply(const struct suppressions *suppressions, struct profile *profile)
+{
+    if (profile->leaks->len <= 1)
+        return;
+    const char *recorded = profile_scan(profile, profile->scans->len - 1)->suppressions;
+    g_autofree char *all = g_strconcat(suppressions->patterns ? suppressions->patterns->str : "",
+                                       suppressions->no_built_in ? "" : built_in, recorded, NULL);
+    g_auto(GStrv) patterns = g_strsplit(all, "\n", -1);
+    g_autofree uint32_t *frames = g_new0(uint32_t, profile->frames->len);
+    g_autofree uint32_t *stacks = g_new0(uint32_t, profile->stacks->len);
+    stacks[0] = NO_MATCH;
+    struct matcher matcher = {profile, patterns, frames, stacks};
+    for (uint32_t i = 1; i < profile->leaks->len; i++) {
+        struct leak *leak = profile_leak(profile, i);
+        const char *pattern = match_site(&matcher, leak->site);
+        if (!pattern && leak->through.index)
+            pattern = match_site(&matcher, leak->through);
+        leak->suppression = profile_intern(profile, pattern);
+    }
+    leaks_book(profile);
+}

@@ -1,0 +1,40 @@
+/* What a profile's leak scans add up to. */
+#ifndef PROFILE_LEAKS_H
+#define PROFILE_LEAKS_H
+
+#include "profile/selection.h"
+
+enum scan_coverage {
+    COVERAGE_NONE,    /* Nothing is known of leaks. */
+    COVERAGE_PARTIAL, /* A process lacks a scan, ran on after it, or has a scan with gaps. */
+    COVERAGE_FULL,
+};
+
+struct leak_totals {
+    enum scan_coverage coverage;
+    /* Processes without a scan. Not those that freed everything, or that exec replaced. */
+    uint32_t unscanned;
+    uint32_t outdated; /* Processes that ended some time after their last scan. */
+    uint32_t gaps;     /* enum scan_gap, of all the scans. */
+    struct amount direct, indirect, suppressed;
+    struct amount reachable; /* Of the selected processes, whatever stacks are selected. */
+};
+
+struct leak_totals leaks_total(const struct selection *selection);
+
+/* Sets each site's `leaked` and `leaked_blocks` from the leaks that are not suppressed. Whoever
+ * changes the table of leaks calls it. */
+void leaks_book(struct profile *profile);
+
+static inline bool profile_has_scan(const struct profile *profile)
+{
+    return profile->scans->len > 1;
+}
+
+static inline void amount_add(struct amount *sum, struct amount amount)
+{
+    sum->bytes += amount.bytes;
+    sum->blocks += amount.blocks;
+}
+
+#endif
