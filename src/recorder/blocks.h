@@ -2,13 +2,14 @@
 #ifndef RECORDER_BLOCKS_H
 #define RECORDER_BLOCKS_H
 
+#include "arch.h"
 #include "ledger/layout.h"
 #include "recorder/shadow.h"
 #include "recorder/tls.h"
 
 /* In a hook: the pc, sp and fp of its caller, as three arguments so that they stay in registers. */
 #define CALLER                                                                                     \
-    (uintptr_t) __builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),                     \
+    (uintptr_t) __builtin_return_address(0), (uintptr_t)ARCH_CALLER_SP(),                          \
         *(const uintptr_t *)__builtin_frame_address(0)
 
 /* Call before the allocator. If it then passes through another hook, the block counts once. */
@@ -35,5 +36,28 @@ struct detached_block {
 struct detached_block blocks_detach(const void *block);
 void blocks_detached_was_freed(const struct detached_block *detached);
 void blocks_detached_was_kept(const struct detached_block *detached);
+
+struct hush {
+    struct thread *ready;
+    uint64_t bytes_to_sample;
+    bool muted;
+};
+
+/* Until blocks_unhush(), the thread's calls are not booked. An allocator's realloc may call its
+ * own malloc, and both blocks would count towards the peak. Nothing may throw in between. */
+static ALWAYS_INLINE struct hush blocks_hush(void)
+{
+    struct hush before = {tls.ready, tls.bytes_to_sample, tls.muted};
+    tls.muted = true;
+    tls.ready = NULL;
+    return before;
+}
+
+static ALWAYS_INLINE void blocks_unhush(struct hush before)
+{
+    tls.ready = before.ready;
+    tls.bytes_to_sample = before.bytes_to_sample;
+    tls.muted = before.muted;
+}
 
 #endif

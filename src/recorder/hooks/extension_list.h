@@ -2,9 +2,10 @@
  * arguments, from one; a count of zero means that the size stands alone.
  *
  *   MAKES(name, size, count)              returns a block
- *   STORES(name, size)                    stores a block through its first argument, as
- * posix_memalign COPIES(name)                          returns a string FREES(name) frees its first
- * argument RESIZES(name, how, old, size, count)  returns the resized block
+ *   STORES(name, size)                    stores a block through its first argument
+ *   COPIES(name)                          returns a string
+ *   FREES(name)                           frees its first argument
+ *   RESIZES(name, how, old, size, count)  returns the resized block
  */
 #ifndef RECORDER_HOOKS_EXTENSION_LIST_H
 #define RECORDER_HOOKS_EXTENSION_LIST_H
@@ -59,7 +60,7 @@
     MI_RESIZES(rezalloc_aligned, OR_KEEPS, 2, 0) MI_RESIZES(rezalloc_aligned_at, OR_KEEPS, 2, 0) \
     MI_RESIZES(recalloc_aligned, OR_KEEPS, 3, 2) MI_RESIZES(recalloc_aligned_at, OR_KEEPS, 3, 2) \
     RESIZES(mi_expand, OR_KEEPS, 1, 2, 0) RESIZES(mi_reallocarray, OR_KEEPS, 1, 3, 2) \
-    RESIZES(mi_new_realloc, OR_KEEPS, 1, 2, 0) RESIZES(mi_new_reallocn, OR_KEEPS, 1, 3, 2) \
+    RESIZES(mi_new_realloc, OR_THROWS, 1, 2, 0) RESIZES(mi_new_reallocn, OR_THROWS, 1, 3, 2) \
     FREES(mi_free) FREES(mi_cfree) FREES(mi_free_size) FREES(mi_free_aligned) \
     FREES(mi_free_size_aligned)
 

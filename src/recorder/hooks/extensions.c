@@ -1,7 +1,7 @@
 /* The entry points of jemalloc, tcmalloc and mimalloc that do not pass through malloc or free.
  *
  * They are redirected and not exported: programs test for these names to learn which allocator
- * they have. An operator may throw through its hook, so nothing is held across a call.
+ * they have. An operator may throw through its hook, so nothing is held across its call.
  */
 #include "recorder/blocks.h"
 #include "recorder/hooks/extension_list.h"
@@ -18,7 +18,17 @@
 typedef void *entry_point(PARAMETERS);
 
 /* What becomes of the old block when NULL comes back. */
-enum resizing { OR_KEEPS, OR_FREES, AS_REALLOC, AND_RETURNS_SIZE };
+enum resizing { OR_KEEPS, OR_FREES, OR_THROWS, AS_REALLOC, AND_RETURNS_SIZE };
+
+static ALWAYS_INLINE void *resize(entry_point *real, enum resizing how, PARAMETERS)
+{
+    if (how == OR_THROWS)
+        return real(ARGUMENTS);
+    struct hush before = blocks_hush();
+    void *result = real(ARGUMENTS);
+    blocks_unhush(before);
+    return result;
+}
 
 static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizing how, void *result,
                                   size_t *size, size_t extra)
@@ -80,7 +90,7 @@ static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizin
     HOOK(name)                                                                                     \
     {                                                                                              \
         struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
-        void *result = real##name(ARGUMENTS);                                                      \
+        void *result = resize(real##name, how, ARGUMENTS);                                         \
         size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
         void *block = settle(&detached, how, result, &bytes, c);                                   \
         blocks_allocated(block, bytes, LEDGER_CALL_EXTENSION, CALLER);                             \

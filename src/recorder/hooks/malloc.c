@@ -41,10 +41,18 @@ EXPORT void *calloc(size_t count, size_t size)
     return sampling_passes(count * size) ? next.calloc(count, size) : book_calloc(count, size);
 }
 
+static NOINLINE void *realloc_hushed(void *old, size_t size)
+{
+    struct hush before = blocks_hush();
+    void *block = next.realloc(old, size);
+    blocks_unhush(before);
+    return block;
+}
+
 static NOINLINE void *move_block(void *old, size_t size)
 {
     struct detached_block detached = blocks_detach(old);
-    void *block = NEXT(realloc)(old, size);
+    void *block = next.allocator ? realloc_hushed(old, size) : NEXT(realloc)(old, size);
     if (block || size == 0)
         blocks_detached_was_freed(&detached);
     else

@@ -17,6 +17,14 @@ enum { ARCH_FP = 29, ARCH_SP = 31, ARCH_PC = 32, ARCH_REGISTERS = 32 };
 /* Whether the saved frame pointer and return address are a frame's topmost words. */
 #define ARCH_FRAME_RECORD_ON_TOP false
 
+/* The stack pointer of the function that called this one. clang gives the frame pointer for the
+ * CFA here, and has the right builtin from release 15 on. */
+#ifdef __clang__
+#define ARCH_CALLER_SP() __builtin_sponentry()
+#else
+#define ARCH_CALLER_SP() __builtin_dwarf_cfa()
+#endif
+
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long x8 __asm__("x8") = number;

@@ -14,6 +14,9 @@ enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_PC = 16, ARCH_REGISTERS = 17 };
 /* Whether the saved frame pointer and return address are a frame's topmost words. */
 #define ARCH_FRAME_RECORD_ON_TOP true
 
+/* The stack pointer of the function that called this one. */
+#define ARCH_CALLER_SP() __builtin_dwarf_cfa()
+
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;
