@@ -177,7 +177,9 @@ bool heap_columns_find(struct heap_columns *columns, const struct heap_table *ta
     section.bytes = g_bytes_get_data(content, &section.size);
     *columns = (struct heap_columns){.table = table, .row_count = reader_varint(&section)};
     for (size_t i = 0; i < column_count(table); i++) {
-        columns->readers[i] = reader_slice(&section, reader_varint(&section));
+        if (table->columns[i].optional && reader_finished(&section))
+            break;
+        columns->readers[columns->count++] = reader_slice(&section, reader_varint(&section));
         if (section.failed || columns->readers[i].size < columns->row_count)
             return false;
     }
@@ -234,7 +236,7 @@ static bool decode_batch(struct reader *reader, struct batch batch,
 bool heap_columns_decode(struct heap_columns *columns, void *rows, const GPtrArray *strings)
 {
     const struct heap_table *table = columns->table;
-    size_t count = column_count(table);
+    size_t count = columns->count;
     for (size_t done = 0; done < columns->row_count; done += BATCH_ROWS)
         for (size_t i = 0; i < count; i++)
             if (!decode_batch(&columns->readers[i],

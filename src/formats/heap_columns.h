@@ -24,6 +24,7 @@ GString *heap_columns_encode(const struct heap_table *table, const void *rows, s
 struct heap_columns {
     const struct heap_table *table;
     size_t row_count; /* Each row is backed by a byte or more in each column. */
+    size_t count;     /* Of those that the file has. */
     struct reader readers[HEAP_MAX_COLUMNS];
 };
 

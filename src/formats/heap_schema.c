@@ -2,10 +2,12 @@
 
 #include "profile/profile.h"
 
-#define COLUMN(row, field, coding)                                                                 \
+#define ANY_COLUMN(row, field, coding, optional)                                                   \
     {                                                                                              \
-        offsetof(struct row, field), sizeof(((struct row *)0)->field), coding                      \
+        offsetof(struct row, field), sizeof(((struct row *)0)->field), coding, optional            \
     }
+#define COLUMN(row, field, coding) ANY_COLUMN(row, field, coding, false)
+#define OPTIONAL_COLUMN(row, field, coding) ANY_COLUMN(row, field, coding, true)
 
 const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
     [HEAP_RUN] = {"INFO",
@@ -14,6 +16,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                       COLUMN(profile, command, HEAP_STRING),
                       COLUMN(profile, start_unix_ns, HEAP_PLAIN),
                       COLUMN(profile, duration_ns, HEAP_PLAIN),
+                      OPTIONAL_COLUMN(profile, sample_interval, HEAP_PLAIN),
                   }},
     [HEAP_MODULES] = {"MODS",
                       sizeof(struct module),
@@ -63,6 +66,8 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             COLUMN(process, peak_ns, HEAP_DELTA),
                             COLUMN(process, peak_margin, HEAP_PLAIN),
                             COLUMN(process, threads, HEAP_PLAIN),
+                            OPTIONAL_COLUMN(process, attached, HEAP_PLAIN),
+                            OPTIONAL_COLUMN(process, skipped, HEAP_PLAIN),
                         }},
     [HEAP_SITES] = {"SITE",
                     sizeof(struct site),

@@ -5,12 +5,13 @@
 #ifndef FORMATS_HEAP_SCHEMA_H
 #define FORMATS_HEAP_SCHEMA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define HEAP_STRINGS_TAG "STRS"
 
-enum { HEAP_MAX_COLUMNS = 16 };
+enum { HEAP_MAX_COLUMNS = 24 };
 
 /* How a field becomes the varint that is stored. */
 enum heap_coding {
@@ -24,6 +25,7 @@ enum heap_coding {
 struct heap_column {
     size_t offset, width; /* Of the field in its row. A field of one byte is a bool. */
     enum heap_coding coding;
+    bool optional; /* Older files end before it, and it reads as zeros. */
 };
 
 struct heap_table {

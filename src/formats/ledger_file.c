@@ -9,7 +9,11 @@ enum { LARGEST_PID = 1 << 22 };
 
 void ledger_file_init(struct ledger_file *file, int fd)
 {
-    *file = (struct ledger_file){fd, UINT64_MAX, g_hash_table_new(NULL, NULL)};
+    uint64_t interval = 0;
+    bool sampled = pread(fd, &interval, sizeof interval,
+                         offsetof(struct ledger_header, sample_interval)) > 0 &&
+                   interval;
+    *file = (struct ledger_file){fd, UINT64_MAX, g_hash_table_new(NULL, NULL), sampled};
     /* Reading ahead would fill the page cache with the zeros of holes. */
     posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 }

@@ -18,6 +18,7 @@ struct ledger_file {
     /* How many more bytes of tables may be read. It bounds the work on tables that overlap. */
     uint64_t budget;
     GHashTable *listed; /* The offsets of the images that are known. */
+    bool sampled;
 };
 
 /* A copy of struct ledger_image, with counts that name only published entries. */

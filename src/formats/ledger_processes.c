@@ -123,7 +123,9 @@ static void add_process(struct tree *tree, struct ledger_entry *entry)
     struct process process = {.pid = image->pid,
                               .start_ns = since(tree->header->start_ns, image->start_ns),
                               .end_ns = entry->status.end_ns,
-                              .threads = image->threads};
+                              .threads = image->threads,
+                              .attached = image->flags & LEDGER_IMAGE_ATTACHED,
+                              .skipped = image->flags & LEDGER_IMAGE_SKIPPED};
     const struct ledger_entry *ancestor = find(tree->by_offset, image->forked_from);
     if (ancestor) {
         const struct process *original = profile_process(tree->profile, ancestor->process);
@@ -185,6 +187,7 @@ GArray *ledger_read_processes(struct profile *profile, struct ledger_file *file,
             finish_process(&tree, &g_array_index(entries, struct ledger_entry, i));
 
     profile->start_unix_ns = header->start_unix_ns;
+    profile->sample_interval = MIN(header->sample_interval, LEDGER_MAX_SAMPLE_INTERVAL);
     profile->command = profile_intern(profile, status->command);
     if (!profile->command && profile->processes->len > 1)
         profile->command = profile_process(profile, (struct process_id){1})->command;

@@ -77,6 +77,31 @@ static void raise_peak_to_live(struct tally *tally, enum ledger_space space)
     }
 }
 
+/* The remainder goes on to the next site: rounding each by itself would bias the sum. */
+static uint64_t whole_blocks(uint64_t parts, uint64_t *remainder)
+{
+    parts += *remainder;
+    *remainder = parts % LEDGER_SAMPLED_BLOCK;
+    return parts / LEDGER_SAMPLED_BLOCK;
+}
+
+static void count_whole_blocks(struct tally *tally)
+{
+    uint64_t half = LEDGER_SAMPLED_BLOCK / 2;
+    struct account rest = {
+        .allocations = half, .temporary = half, .live_blocks = half, .peak_blocks = half};
+    for (uint32_t i = 0; i < tally->totals->len; i++) {
+        struct account *total = &g_array_index(tally->totals, struct account, i);
+        if (tally_space(tally, i) != LEDGER_HEAP)
+            continue;
+        total->allocations = whole_blocks(total->allocations, &rest.allocations);
+        total->temporary = whole_blocks(total->temporary, &rest.temporary);
+        total->temporary = MIN(total->temporary, total->allocations);
+        total->live_blocks = whole_blocks(total->live_blocks, &rest.live_blocks);
+        total->peak_blocks = whole_blocks(total->peak_blocks, &rest.peak_blocks);
+    }
+}
+
 bool tally_update(struct tally *tally, struct ledger_file *file, const struct image *image)
 {
     bool sound = ledger_file_extend(file, image, LEDGER_SITES, tally->sites);
@@ -92,6 +117,8 @@ bool tally_update(struct tally *tally, struct ledger_file *file, const struct im
         clamp(&total->peak);
         clamp(&total->peak_blocks);
     }
+    if (file->sampled)
+        count_whole_blocks(tally);
     raise_peak_to_live(tally, LEDGER_HEAP);
     raise_peak_to_live(tally, LEDGER_MAPPED);
     return sound;

@@ -119,6 +119,8 @@ struct process {
     uint64_t start_ns, end_ns, peak_ns;
     uint64_t peak_margin; /* The heap's true peak is at most this many bytes higher. */
     uint64_t threads;
+    bool attached; /* Recording began in mid-run, so older blocks are unknown. */
+    bool skipped;  /* It allocated while paused, and those blocks are not counted. */
 };
 
 /* One of a tick's largest heap sites. */
@@ -201,6 +203,8 @@ struct holder {
 struct profile {
     const char *command; /* What was run, quoted as for a shell. */
     uint64_t start_unix_ns, duration_ns;
+    /* The mean bytes between samples. Unless it is zero, the heap's figures are estimates. */
+    uint64_t sample_interval;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *holders;
     GStringChunk *strings;

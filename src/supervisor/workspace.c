@@ -184,7 +184,9 @@ static bool create_ledger(struct workspace *workspace, int home_fd, uint32_t opt
 static bool link_to_remote(const struct workspace *workspace)
 {
     g_autofree char *target = g_build_filename(workspace->remote, LEDGER_FILE_NAME, NULL);
-    return symlinkat(target, workspace->folder_fd, LEDGER_FILE_NAME) == 0;
+    g_autofree char *home = g_build_filename(workspace->remote, FOLDER_HOME, NULL);
+    return symlinkat(target, workspace->folder_fd, LEDGER_FILE_NAME) == 0 &&
+           symlink(workspace->folder, home) == 0;
 }
 
 static bool populate(struct workspace *workspace, const struct output *output,
@@ -242,7 +244,9 @@ void workspace_remove(const struct workspace *workspace)
     }
     if (workspace->remote) {
         g_autofree char *ledger = g_build_filename(workspace->remote, LEDGER_FILE_NAME, NULL);
+        g_autofree char *home = g_build_filename(workspace->remote, FOLDER_HOME, NULL);
         unlink(ledger);
+        unlink(home);
         rmdir(workspace->remote);
     }
 }

@@ -1,0 +1,151 @@
+#include "supervisor/running.h"
+
+#include "base/cleanup.h"
+#include "base/proc_stat.h"
+#include "formats/folder_files.h"
+#include "ledger/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define LEDGER_PATH_END LEDGER_FOLDER_SUFFIX "/" LEDGER_FILE_NAME
+
+bool running_parse_pid(const char *word, uint32_t *pid)
+{
+    guint64 number = 0;
+    bool is_pid = g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &number, NULL);
+    *pid = (uint32_t)number;
+    return is_pid;
+}
+
+uint32_t running_inner_pid(uint32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
+    g_autofree char *status = NULL;
+    char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:") : NULL;
+    if (!line)
+        return pid;
+    *strchrnul(line + 1, '\n') = '\0';
+    const char *last = strrchr(line, '\t');
+    return last ? (uint32_t)strtoul(last, NULL, 10) : pid;
+}
+
+/* Zero unless the file is a ledger. */
+static uint32_t first_pid_of(const char *ledger)
+{
+    CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
+    struct ledger_header header;
+    bool whole = fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header;
+    return whole && header.magic == LEDGER_MAGIC ? header.first_pid : 0;
+}
+
+static bool has_inode(const char *path, uint64_t inode)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_ino == inode;
+}
+
+/* The kernel writes a path from this process's root if it can, and otherwise from the other's. */
+static char *reach_mapped_file(uint32_t pid, char *line)
+{
+    char *path = strchr(line, '/');
+    if (!path || !g_str_has_suffix(path, LEDGER_PATH_END "\n"))
+        return NULL;
+    g_auto(GStrv) fields = g_strsplit(line, " ", 6);
+    uint64_t inode = g_strv_length(fields) == 6 ? strtoull(fields[4], NULL, 10) : 0;
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(path), "\\012", -1);
+    g_autofree char *here = g_strjoinv("\n", lines);
+    g_autofree char *there = g_strdup_printf("/proc/%u/root%s", pid, here);
+    if (has_inode(here, inode))
+        return g_steal_pointer(&here);
+    return has_inode(there, inode) ? g_steal_pointer(&there) : NULL;
+}
+
+/* Sets `cause` if the mappings cannot be read. */
+static char *find_mapped_ledger(uint32_t pid, int *cause)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    FILE *maps = fopen(path, "re");
+    *cause = maps ? 0 : errno;
+    if (!maps)
+        return NULL;
+    g_autofree char *line = NULL;
+    char *ledger = NULL;
+    for (size_t capacity = 0; !ledger && getline(&line, &capacity, maps) > 0;)
+        ledger = reach_mapped_file(pid, line);
+    fclose(maps);
+    return ledger;
+}
+
+/* A supervisor has its ledger open, but not mapped. */
+static char *find_open_ledger(uint32_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%u/fd", pid);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *link = g_build_filename(folder, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (target && g_str_has_suffix(target, LEDGER_PATH_END) && first_pid_of(target))
+            return g_steal_pointer(&target);
+    }
+    return NULL;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat file;
+    return stat(one, &file) == 0 && has_inode(other, file.st_ino);
+}
+
+/* A ledger that lies apart has a link to the folder with the timeline. */
+static char *find_folder(uint32_t pid, const char *ledger)
+{
+    g_autofree char *own = g_path_get_dirname(ledger);
+    g_autofree char *link = g_build_filename(own, FOLDER_HOME, NULL);
+    g_autofree char *home = g_file_read_link(link, NULL);
+    g_autofree char *root = g_strdup_printf("/proc/%u/root", pid);
+    const char *roots[] = {"", root};
+    for (size_t i = 0; home && i < G_N_ELEMENTS(roots); i++) {
+        g_autofree char *folder = g_strconcat(roots[i], home, NULL);
+        g_autofree char *member = g_build_filename(folder, LEDGER_FILE_NAME, NULL);
+        if (is_same_file(member, ledger))
+            return g_steal_pointer(&folder);
+    }
+    return g_steal_pointer(&own);
+}
+
+bool running_init(struct running *running, uint32_t pid, struct error *error)
+{
+    *running = (struct running){.pid = pid};
+    struct proc_stat stat;
+    if (!proc_stat_read(pid, &stat))
+        return error_set(error, "process %u: there is no such process", pid);
+    int cause = 0;
+    running->ledger = find_mapped_ledger(pid, &cause);
+    if (cause)
+        return error_set(error,
+                         "process %u: cannot read its mappings: %s; use sudo, or name its "
+                         "FILE.heap.d instead",
+                         pid, strerror(cause));
+    if (!running->ledger && (running->ledger = find_open_ledger(pid)))
+        running->pid = first_pid_of(running->ledger);
+    if (!running->ledger)
+        return error_set(error,
+                         "process %u: is not being recorded; start it with heapledger run, or use "
+                         "heapledger attach %u",
+                         pid, pid);
+    running->inner_pid = running_inner_pid(running->pid);
+    running->folder = find_folder(pid, running->ledger);
+    return true;
+}
+
+void running_deinit(struct running *running)
+{
+    g_clear_pointer(&running->folder, g_free);
+    g_clear_pointer(&running->ledger, g_free);
+}

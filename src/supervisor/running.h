@@ -1,0 +1,29 @@
+/* Finds the recording that a running process writes to, from the ledger that it has mapped.
+ *
+ * The process may be in another mount or pid namespace. The pid of a `heapledger run` or `attach`
+ * stands for the first process that it records.
+ */
+#ifndef SUPERVISOR_RUNNING_H
+#define SUPERVISOR_RUNNING_H
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct running {
+    uint32_t pid;       /* As this process sees it. */
+    uint32_t inner_pid; /* As it sees itself, and so as the ledger has it. */
+    char *folder;       /* FILE.heap.d, by a path that works here. */
+    char *ledger;
+};
+
+bool running_init(struct running *running, uint32_t pid, struct error *error);
+void running_deinit(struct running *running);
+
+/* Whether `word` is a pid: nothing but digits. */
+bool running_parse_pid(const char *word, uint32_t *pid);
+
+/* The pid that a process has in its own namespace. */
+uint32_t running_inner_pid(uint32_t pid);
+
+#endif
