@@ -1,67 +1,174 @@
 #include "analysis/growth.h"
 
-/* The last third of the run is compared at this many moments. */
-enum { MOMENTS = 5, FEWEST_RISES = 3, LEAST_GROWTH_PERCENT = 2 };
+#include "analysis/callers.h"
+#include "analysis/history.h"
+#include "base/cleanup.h"
 
-/* Picks ticks with samples, oldest first. Fails if the run was too short to have enough. */
-static bool pick_moments(const struct profile *profile, const struct tick *moments[MOMENTS])
+enum { LEAST_GROWTH_PERCENT = 2 };
+
+static struct trend trend_of_rows(const struct history *history, const GArray *members)
 {
-    int found = 0;
-    uint64_t latest_ns = UINT64_MAX;
-    for (uint32_t i = profile->ticks->len - 1; i > 0 && found < MOMENTS; i--) {
-        const struct tick *tick = profile_tick(profile, i);
-        if (tick->sample_count == 0 || tick->elapsed_ns > latest_ns)
-            continue;
-        moments[MOMENTS - ++found] = tick;
-        uint64_t end_ns = moments[MOMENTS - 1]->elapsed_ns;
-        latest_ns = end_ns - end_ns / 3 / (MOMENTS - 1) * found;
-    }
-    return found == MOMENTS;
+    uint64_t sum[HISTORY_MOST_MOMENTS] = {0};
+    for (uint32_t i = 0; i < members->len; i++)
+        for (size_t moment = 0; moment < history->count; moment++)
+            sum[moment] += history_row(history, g_array_index(members, uint32_t, i))->live[moment];
+    return trend_of_series(history->times_ns, sum, history->count);
 }
 
-/* A tick samples only its largest sites, so a site that some moment lacks says nothing. Returns
- * the number of moments that have each site. */
-static uint8_t *count_appearances(const struct profile *profile, const struct tick **moments)
+/* `members` holds indexes of rows, and keeps those that the trend is about. */
+static struct trend judge_group(const struct history *history, GArray *members)
 {
-    uint8_t *appearances = g_new0(uint8_t, profile->sites->len);
-    for (int moment = 0; moment < MOMENTS; moment++)
-        for (uint32_t i = 0; i < moments[moment]->sample_count; i++)
-            appearances[profile_sample(profile, moments[moment]->first_sample + i)->site.index]++;
-    return appearances;
+    struct trend together = trend_of_rows(history, members);
+    if (together.gain || members->len == 1)
+        return together;
+    for (uint32_t i = members->len; i-- > 0;) {
+        const struct history_row *row = history_row(history, g_array_index(members, uint32_t, i));
+        if (!trend_of_series(history->times_ns, row->live, history->count).gain)
+            g_array_remove_index_fast(members, i);
+    }
+    return trend_of_rows(history, members);
 }
 
-static bool keeps_rising(const uint64_t live[MOMENTS], uint64_t live_at_end)
+static double rise_of(const struct history *history, uint32_t row, const struct trend *trend)
 {
-    int rises = 0;
-    for (int i = 1; i < MOMENTS; i++) {
-        if (live[i] < live[i - 1])
-            return false;
-        rises += live[i] > live[i - 1];
+    double rise = 0;
+    for (size_t i = 0; i < history->count; i++) {
+        double live = (double)history_row(history, row)->live[i];
+        rise += history->times_ns[i] == trend->until_ns   ? live
+                : history->times_ns[i] == trend->since_ns ? -live
+                                                          : 0;
     }
-    /* A site that is a sliver of its entry does not speak for it. */
-    uint64_t gain = live[MOMENTS - 1] - live[0];
-    return rises >= FEWEST_RISES && live_at_end >= live[MOMENTS - 2] &&
-           gain >= live_at_end / 100 * LEAST_GROWTH_PERCENT;
+    return MAX(rise, 0);
+}
+
+/* Shares a group's gain among its rows, by how far each rose. */
+static void share_gain(const struct history *history, const GArray *members,
+                       const struct trend *trend, uint64_t *gains)
+{
+    double rise = 0;
+    for (uint32_t i = 0; i < members->len; i++)
+        rise += rise_of(history, g_array_index(members, uint32_t, i), trend);
+    for (uint32_t i = 0; i < members->len; i++) {
+        uint32_t row = g_array_index(members, uint32_t, i);
+        double share = rise > 0 ? rise_of(history, row, trend) / rise : 1.0 / members->len;
+        gains[row] = (uint64_t)((double)trend->gain * share + 0.5);
+    }
+}
+
+/* `ranks` holds each row's group, from one. `gains`, unless NULL, gets each row's part. */
+static struct trend *judge_groups(const struct history *history, const uint32_t *ranks,
+                                  size_t group_count, uint64_t *gains)
+{
+    g_autofree GArray **members = g_new0(GArray *, group_count + 1);
+    for (uint32_t row = 0; row < history->rows->len; row++) {
+        if (!members[ranks[row]])
+            members[ranks[row]] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        g_array_append_val(members[ranks[row]], row);
+    }
+    struct trend *trends = g_new0(struct trend, group_count + 1);
+    for (size_t i = 0; i < group_count; i++) {
+        g_autoptr(GArray) group = members[i + 1];
+        if (group)
+            trends[i] = judge_group(history, group);
+        if (group && gains && trends[i].gain)
+            share_gain(history, group, &trends[i], gains);
+    }
+    return trends;
+}
+
+struct trend *growth_trends(const struct profile *profile, const struct ranking *ranking)
+{
+    CLEANUP(history_deinit) struct history history = {0};
+    history_init(&history, profile, ranking->site_ranks);
+    g_autofree uint32_t *ranks = g_new(uint32_t, history.rows->len + 1);
+    for (uint32_t row = 0; row < history.rows->len; row++)
+        ranks[row] = ranking->site_ranks[history_row(&history, row)->site.index];
+    return judge_groups(&history, ranks, ranking->count, NULL);
 }
 
 bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking)
 {
+    g_autofree struct trend *trends = growth_trends(profile, ranking);
     bool *growing = g_new0(bool, ranking->count);
-    const struct tick *moments[MOMENTS];
-    if (!pick_moments(profile, moments))
-        return growing;
-
-    g_autofree uint8_t *appearances = count_appearances(profile, moments);
-    g_autofree uint64_t *live = g_new0(uint64_t, (ranking->count + 1) * MOMENTS);
-    for (int moment = 0; moment < MOMENTS; moment++)
-        for (uint32_t i = 0; i < moments[moment]->sample_count; i++) {
-            const struct sample *sample =
-                profile_sample(profile, moments[moment]->first_sample + i);
-            size_t rank = ranking->site_ranks[sample->site.index];
-            if (appearances[sample->site.index] == MOMENTS)
-                live[rank * MOMENTS + moment] += sample->live;
-        }
-    for (size_t i = 0; i < ranking->count; i++)
-        growing[i] = keeps_rising(&live[(i + 1) * MOMENTS], ranking->entries[i].account.live);
+    for (size_t i = 0; i < ranking->count; i++) {
+        uint64_t live = ranking->entries[i].account.live;
+        growing[i] = trends[i].gain && !trends[i].freed && live >= trends[i].reached / 2 &&
+                     trends[i].gain >= live / 100 * LEAST_GROWTH_PERCENT;
+    }
     return growing;
+}
+
+static void history_of_selection(struct history *history, const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    g_autofree uint32_t *wanted = g_new0(uint32_t, profile->sites->len);
+    for (uint32_t i = 1; i < profile->samples->len; i++) {
+        struct site_id site = profile_sample(profile, i)->site;
+        wanted[site.index] = selection_has_site(selection, profile_site(profile, site));
+    }
+    history_init(history, profile, wanted);
+}
+
+/* The view's sites are the history's rows, so that a ranking by live bytes groups any weights. */
+static void view_init(struct profile *view, const struct profile *profile,
+                      const struct history *history)
+{
+    *view = *profile;
+    view->sites = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct site)), 1);
+    for (uint32_t row = 0; row < history->rows->len; row++) {
+        struct site site = *profile_site(profile, history_row(history, row)->site);
+        site.account = (struct account){.live = 1};
+        profile_add_site(view, site);
+    }
+}
+
+static int compare_freed(const void *left, const void *right)
+{
+    return ((const struct grower *)left)->trend.freed - ((const struct grower *)right)->trend.freed;
+}
+
+void growth_init(struct growth *growth, const struct selection *selection, enum grouping by,
+                 enum detail detail, char *const *wrappers)
+{
+    CLEANUP(history_deinit) struct history history = {0};
+    history_of_selection(&history, selection);
+    view_init(&growth->view, selection->profile, &history);
+    paths_init(&growth->paths, &growth->view, detail, wrappers);
+    struct ranking_query query = {
+        .selection = {.profile = &growth->view}, .metric = METRIC_LIVE, .by = by, .top = SIZE_MAX};
+
+    CLEANUP(ranking_deinit) struct ranking groups = {0};
+    ranking_init(&groups, &growth->paths, &query);
+    g_autofree uint64_t *gains = g_new0(uint64_t, history.rows->len + 1);
+    g_autofree struct trend *trends =
+        judge_groups(&history, groups.site_ranks + 1, groups.count, gains);
+    for (uint32_t row = 0; row < history.rows->len; row++)
+        profile_site(&growth->view, (struct site_id){row + 1})->account.live = gains[row];
+
+    CLEANUP(ranking_deinit) struct ranking ranking = {0};
+    ranking_init(&ranking, &growth->paths, &query);
+    bool by_code = by == BY_STACK || by == BY_LINE || by == BY_FUNCTION;
+    g_autoptr(GPtrArray) strands =
+        by_code ? callers_of_entries(&growth->paths, &query, &ranking, ranking.count) : NULL;
+    growth->growers = g_array_new(FALSE, FALSE, sizeof(struct grower));
+    for (size_t i = 0; i < ranking.count; i++) {
+        struct entry entry = ranking.entries[i];
+        struct grower grower = {trends[groups.site_ranks[entry.heaviest.index] - 1], entry,
+                                strands ? g_array_ref(strands->pdata[i]) : NULL};
+        grower.entry.heaviest = history_row(&history, entry.heaviest.index - 1)->site;
+        grower.entry.account = (struct account){0};
+        g_array_append_val(growth->growers, grower);
+    }
+    g_array_sort(growth->growers, compare_freed);
+}
+
+void growth_deinit(struct growth *growth)
+{
+    if (!growth->growers)
+        return;
+    for (uint32_t i = 0; i < growth->growers->len; i++)
+        g_clear_pointer(&g_array_index(growth->growers, struct grower, i).strands, g_array_unref);
+    g_clear_pointer(&growth->growers, g_array_unref);
+    paths_deinit(&growth->paths);
+    g_array_unref(growth->view.sites);
 }

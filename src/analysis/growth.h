@@ -1,11 +1,37 @@
-/* Tells from the timeline's samples which entries were still growing when the recording ended. */
+/* Finds from the timeline's samples which of the heap's stacks keep growing, and how fast.
+ *
+ * A group grows if its sites do together, or else if some of them do alone, so that neither many
+ * callers nor a busy neighbour on the same line hides a slow cache.
+ */
 #ifndef ANALYSIS_GROWTH_H
 #define ANALYSIS_GROWTH_H
 
 #include "analysis/ranking.h"
+#include "analysis/trend.h"
 
-/* Returns a flag for each entry, for g_free(). An entry is still growing if it rose through most of
- * the last third of the run, never fell, and was not freed at the end. */
+struct grower {
+    struct trend trend;
+    /* Its value is the gain, its heaviest site the one that gained most, and its account empty. */
+    struct entry entry;
+    GArray *strands; /* For analysis/callers.h, by gain. NULL unless grouped by code. */
+};
+
+struct growth {
+    GArray *growers;    /* Largest gain first, but those that were freed at the end come last. */
+    struct paths paths; /* Of the growers' places and strands. */
+    struct profile view;
+};
+
+/* `detail` and `wrappers` are as for places_create(). The struct must not move. */
+void growth_init(struct growth *growth, const struct selection *selection, enum grouping by,
+                 enum detail detail, char *const *wrappers);
+void growth_deinit(struct growth *growth);
+
+/* Returns each entry's trend, for g_free(). */
+struct trend *growth_trends(const struct profile *profile, const struct ranking *ranking);
+
+/* Returns a flag for each entry, for g_free(): it grows by more than a sliver of its size, and was
+ * not freed at the end. */
 bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking);
 
 #endif

@@ -1,0 +1,26 @@
+/* Tells lasting growth in one series of sizes from warm-up, a sawtooth and noise.
+ *
+ * docs/growth.md gives the rules in words.
+ */
+#ifndef ANALYSIS_TREND_H
+#define ANALYSIS_TREND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* All zeros if the series does not grow. */
+struct trend {
+    uint64_t gain; /* Bytes, along the line that fits best, */
+    uint64_t since_ns, until_ns;
+    uint64_t reached; /* and what was live at the end of that stretch. */
+    bool freed;       /* Most of it went as the run ended. */
+};
+
+/* `times_ns` rise. */
+struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, size_t count);
+
+/* Bytes a second. */
+double trend_rate(const struct trend *trend);
+
+#endif
