@@ -7,7 +7,7 @@ enum { LONGEST_CYCLE = sizeof(uint64_t) };
 
 _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "a key holds two ids");
 
-static guint key_hash(gconstpointer key)
+guint paths_hash_ids(gconstpointer key)
 {
     return (guint)((GPOINTER_TO_SIZE(key) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
 }
@@ -20,7 +20,7 @@ void paths_init(struct paths *paths, const struct profile *profile, enum detail 
         .detail = detail,
         .places = places_create(profile, detail, wrappers),
         .table = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct path)), 1),
-        .later_callees = g_hash_table_new(key_hash, NULL),
+        .later_callees = g_hash_table_new(paths_hash_ids, NULL),
         .by_stack = g_new0(uint32_t, profile->stacks->len),
         .pending = g_array_new(FALSE, FALSE, sizeof(struct stack_id)),
     };

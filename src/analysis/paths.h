@@ -41,6 +41,9 @@ void paths_deinit(struct paths *paths);
 /* The path from the root down to the heading. It is never empty. */
 struct path_id paths_find(struct paths *paths, const struct heading *heading);
 
+/* For a GHashTable whose keys are two ids in one pointer. */
+guint paths_hash_ids(gconstpointer key);
+
 /* The pointer lasts until the next paths_find(). */
 static inline struct path *paths_get(const struct paths *paths, struct path_id id)
 {
