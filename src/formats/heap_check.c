@@ -122,6 +122,13 @@ static const char *timeline_fault(const struct profile *profile)
     for (uint32_t i = 1; i < profile->samples->len; i++)
         if (!is_id(profile_sample(profile, i)->site.index, profile->sites))
             return "a sample names a missing site";
+    for (uint32_t i = 1; i < profile->activities->len; i++)
+        if (profile_activity(profile, i)->site.index >= profile->sites->len ||
+            !is_id(profile_activity(profile, i)->tick, profile->ticks))
+            return "a site's activity names a missing site or tick";
+    for (uint32_t i = 1; i < profile->residents->len; i++)
+        if (!is_id(profile_resident(profile, i)->process.index, profile->processes))
+            return "a measurement of resident memory names a missing process";
     return NULL;
 }
 

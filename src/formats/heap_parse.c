@@ -134,15 +134,26 @@ static void sum_sample_changes(struct profile *profile)
     }
 }
 
-static bool parse_scans(const struct parser *parser)
+static bool has_table(const struct parser *parser, enum heap_table_kind kind)
 {
     for (guint i = 0; i < parser->sections->len; i++)
         if (g_str_equal(g_array_index(parser->sections, struct heap_section, i).tag,
-                        heap_tables[HEAP_SCANS].tag))
-            return parse_table(parser, HEAP_SCANS, parser->profile->scans) &&
-                   parse_table(parser, HEAP_LEAKS, parser->profile->leaks) &&
-                   parse_table(parser, HEAP_HOLDERS, parser->profile->holders);
-    return true;
+                        heap_tables[kind].tag))
+            return true;
+    return false;
+}
+
+static bool parse_scans(const struct parser *parser)
+{
+    return !has_table(parser, HEAP_SCANS) ||
+           (parse_table(parser, HEAP_SCANS, parser->profile->scans) &&
+            parse_table(parser, HEAP_LEAKS, parser->profile->leaks) &&
+            parse_table(parser, HEAP_HOLDERS, parser->profile->holders));
+}
+
+static bool parse_if_present(const struct parser *parser, enum heap_table_kind kind, GArray *array)
+{
+    return !has_table(parser, kind) || parse_table(parser, kind, array);
 }
 
 static bool parse_tables(const struct parser *parser)
@@ -157,6 +168,8 @@ static bool parse_tables(const struct parser *parser)
            parse_table(parser, HEAP_SITES, profile->sites) &&
            parse_table(parser, HEAP_TICKS, profile->ticks) &&
            parse_table(parser, HEAP_SAMPLES, profile->samples) && parse_scans(parser) &&
+           parse_if_present(parser, HEAP_ACTIVITIES, profile->activities) &&
+           parse_if_present(parser, HEAP_RESIDENTS, profile->residents) &&
            parse_table(parser, HEAP_NOTES, profile->notes);
 }
 

@@ -48,6 +48,8 @@ enum heap_table_kind {
     HEAP_SCANS, /* These three are present only after a leak scan. */
     HEAP_LEAKS,
     HEAP_HOLDERS,
+    HEAP_ACTIVITIES, /* These two are left out when empty. */
+    HEAP_RESIDENTS,
     HEAP_TABLE_KINDS
 };
 

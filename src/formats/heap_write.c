@@ -81,6 +81,10 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_table(sections, HEAP_TICKS, profile->ticks, &strings);
     add_table(sections, HEAP_SAMPLES, samples, &strings);
     add_table(sections, HEAP_NOTES, profile->notes, &strings);
+    if (profile->activities->len > 1)
+        add_table(sections, HEAP_ACTIVITIES, profile->activities, &strings);
+    if (profile->residents->len > 1)
+        add_table(sections, HEAP_RESIDENTS, profile->residents, &strings);
     if (profile_has_scan(profile)) {
         add_table(sections, HEAP_SCANS, profile->scans, &strings);
         add_table(sections, HEAP_LEAKS, profile->leaks, &strings);

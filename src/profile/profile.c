@@ -18,6 +18,8 @@ void profile_init(struct profile *profile)
         .sites = table_create(sizeof(struct site)),
         .ticks = table_create(sizeof(struct tick)),
         .samples = table_create(sizeof(struct sample)),
+        .activities = table_create(sizeof(struct activity)),
+        .residents = table_create(sizeof(struct resident)),
         .notes = table_create(sizeof(struct note)),
         .scans = table_create(sizeof(struct scan)),
         .leaks = table_create(sizeof(struct leak)),
@@ -32,9 +34,11 @@ void profile_deinit(struct profile *profile)
         profile->events->destroy(profile->events);
     if (!profile->strings)
         return;
-    GArray *tables[] = {profile->modules,   profile->frames, profile->locations, profile->stacks,
-                        profile->processes, profile->sites,  profile->ticks,     profile->samples,
-                        profile->notes,     profile->scans,  profile->leaks,     profile->holders};
+    GArray *tables[] = {profile->modules,    profile->frames,    profile->locations,
+                        profile->stacks,     profile->processes, profile->sites,
+                        profile->ticks,      profile->samples,   profile->notes,
+                        profile->activities, profile->residents, profile->scans,
+                        profile->leaks,      profile->holders};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_string_chunk_free(profile->strings);

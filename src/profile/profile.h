@@ -123,7 +123,7 @@ struct process {
     bool skipped;  /* It allocated while paused, and those blocks are not counted. */
 };
 
-/* One of a tick's largest heap sites. */
+/* One of a tick's largest or most steadily growing heap sites. */
 struct sample {
     struct site_id site;
     uint64_t live;
@@ -136,6 +136,36 @@ struct tick {
     uint64_t heap_high;   /* The largest heap known since the tick before. */
     uint64_t allocations; /* So far, ended processes included. */
     uint32_t first_sample, sample_count;
+};
+
+/* What one of a tick's busiest heap sites had done so far. */
+struct activity {
+    struct site_id site; /* None for all sites together. */
+    uint32_t tick;       /* Never zero. */
+    uint64_t allocations, allocated, temporary;
+};
+
+enum resident_part {
+    RESIDENT_HEAP,      /* Live blocks, less their pages that are not resident. */
+    RESIDENT_ALLOCATOR, /* The rest of the allocator's memory: free blocks, headers, padding. */
+    RESIDENT_MAPPINGS,  /* The program's own, other than of files. */
+    RESIDENT_STACKS,
+    RESIDENT_GLOBALS,
+    RESIDENT_FILES,
+    RESIDENT_RECORDER,
+    RESIDENT_OTHER,
+    RESIDENT_PARTS
+};
+
+/* One process's resident memory at one moment. The parts add up to the kernel's figure. */
+struct resident {
+    struct process_id process; /* Never none. */
+    bool at_exit;
+    bool has_unbooked; /* Blocks that were inherited or not recorded count as the allocator's. */
+    uint64_t elapsed_ns;
+    uint64_t live;       /* The heap then, resident or not. */
+    uint64_t high_water; /* The most that the kernel had seen resident by then. */
+    uint64_t parts[RESIDENT_PARTS];
 };
 
 /* Something that the reader of a report must know, as a sentence with any remedy. */
@@ -207,6 +237,7 @@ struct profile {
     uint64_t sample_interval;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *holders;
+    GArray *activities, *residents;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
 };
@@ -244,6 +275,8 @@ PROFILE_TABLE(site, sites, struct site_id, id.index)
 PROFILE_TABLE(location, locations, uint32_t, id)
 PROFILE_TABLE(tick, ticks, uint32_t, id)
 PROFILE_TABLE(sample, samples, uint32_t, id)
+PROFILE_TABLE(activity, activities, uint32_t, id)
+PROFILE_TABLE(resident, residents, uint32_t, id)
 PROFILE_TABLE(scan, scans, uint32_t, id)
 PROFILE_TABLE(leak, leaks, uint32_t, id)
 PROFILE_TABLE(holder, holders, uint32_t, id)

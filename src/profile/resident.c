@@ -1,0 +1,83 @@
+#include "profile/resident.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { SMALLEST_SHARE_WORTH_A_REMEDY = 4 << 20 };
+
+const char *const resident_part_names[RESIDENT_PARTS] = {
+    "heap", "allocator", "mappings", "stacks", "globals", "files", "heapledger", "other"};
+
+const char *const resident_part_titles[RESIDENT_PARTS] = {"live heap",
+                                                          "kept by the allocator",
+                                                          "mapped by the program",
+                                                          "stacks",
+                                                          "globals",
+                                                          "code and files",
+                                                          "heapledger",
+                                                          "other"};
+
+uint64_t resident_total(const struct resident *resident)
+{
+    uint64_t total = 0;
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        total += resident->parts[part];
+    return total;
+}
+
+struct resident_pair *resident_by_process(const struct profile *profile)
+{
+    struct resident_pair *pairs = g_new0(struct resident_pair, profile->processes->len);
+    for (uint32_t i = 1; i < profile->residents->len; i++) {
+        const struct resident *resident = profile_resident(profile, i);
+        struct resident_pair *pair = &pairs[resident->process.index];
+        if (!pair->peak || resident_total(resident) > resident_total(pair->peak))
+            pair->peak = resident;
+        if (!pair->end || resident->elapsed_ns >= pair->end->elapsed_ns)
+            pair->end = resident;
+    }
+    return pairs;
+}
+
+struct resident_pair resident_of_largest(const struct selection *selection)
+{
+    g_autofree struct resident_pair *pairs = resident_by_process(selection->profile);
+    struct resident_pair largest = {0};
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
+        struct resident_pair pair = pairs[id.index];
+        if (pair.peak && selection_has_process(selection, id) &&
+            (!largest.peak || resident_total(pair.peak) > resident_total(largest.peak)))
+            largest = pair;
+    }
+    return largest;
+}
+
+const char *resident_remedy(const struct profile *profile, const struct resident *resident)
+{
+    uint64_t kept = resident->parts[RESIDENT_ALLOCATOR];
+    if (resident->has_unbooked || kept < SMALLEST_SHARE_WORTH_A_REMEDY)
+        return NULL;
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        if (part != RESIDENT_RECORDER && resident->parts[part] > kept)
+            return NULL;
+
+    const char *path = profile_process(profile, resident->process)->allocator;
+    const char *allocator = path ? text_basename(path) : "";
+    if (strstr(allocator, "jemalloc"))
+        return "jemalloc returns freed pages slowly, and only while it is in use: try "
+               "MALLOC_CONF=background_thread:true,dirty_decay_ms:1000.";
+    if (strstr(allocator, "tcmalloc"))
+        return "tcmalloc returns freed pages slowly: try TCMALLOC_RELEASE_RATE=10, or call "
+               "MallocExtension::ReleaseFreeMemory() after freeing much.";
+    if (strstr(allocator, "mimalloc"))
+        return "mimalloc returns freed pages after a delay: try MIMALLOC_PURGE_DELAY=0, or call "
+               "mi_collect(true) after freeing much.";
+    if (path)
+        return "See how this allocator can be told to return freed pages.";
+    if (profile_process(profile, resident->process)->threads > 1)
+        return "glibc keeps freed memory in each thread's arena: try MALLOC_ARENA_MAX=2, or call "
+               "malloc_trim(0) after freeing much.";
+    return "glibc keeps freed memory that lies below a live block: call malloc_trim(0) after "
+           "freeing much, or try MALLOC_MMAP_THRESHOLD_=65536 if the blocks are large.";
+}

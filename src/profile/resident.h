@@ -1,0 +1,28 @@
+/* Picks from a profile's measurements of resident memory, and names their parts. */
+#ifndef PROFILE_RESIDENT_H
+#define PROFILE_RESIDENT_H
+
+#include "profile/selection.h"
+
+/* As in JSON, and for a reader. */
+extern const char *const resident_part_names[RESIDENT_PARTS];
+extern const char *const resident_part_titles[RESIDENT_PARTS];
+
+/* One process's highest measurement and its last, which may be the same one. */
+struct resident_pair {
+    const struct resident *peak, *end;
+};
+
+/* Those of the selected process that had most resident, or NULLs if none was measured. */
+struct resident_pair resident_of_largest(const struct selection *selection);
+
+/* Returns a pair for each process id, for g_free(). */
+struct resident_pair *resident_by_process(const struct profile *profile);
+
+/* The kernel's figure. */
+uint64_t resident_total(const struct resident *resident);
+
+/* What to try, as a sentence or two, if most of it is memory that the allocator keeps; or NULL. */
+const char *resident_remedy(const struct profile *profile, const struct resident *resident);
+
+#endif
