@@ -2,6 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 SECONDS = 10
+PREFIX ?= /usr/local
 # SETUP=no neither looks for packages nor installs them.
 SETUP = yes
 
@@ -12,7 +13,7 @@ run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-o
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined
 
-.PHONY: all test demo bench lint format sanitize fuzz clean
+.PHONY: all install package test demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -20,8 +21,15 @@ all:
 	$(call configure,$(BUILD),-DBUILD_TESTING=OFF)
 	$(call compile,$(BUILD))
 
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: all
+	$(call need,package)
+	cd $(BUILD) && cpack
+
 test:
-	$(call need,build test)
+	$(call need,build package test)
 	$(call configure,$(BUILD),-DBUILD_TESTING=ON)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))

@@ -1,4 +1,5 @@
 /* Picks the command, and prints its error. */
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -48,8 +49,26 @@ static void print_help(FILE *out)
           out);
 }
 
+/* A program of that name comes first. */
+static const struct command *find_mistyped_command(const char *word)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (strchr(word, '/') || !spelling_is_near(word, commands[i].name))
+            continue;
+        g_autofree char *program = g_find_program_in_path(word);
+        return program ? NULL : &commands[i];
+    }
+    return NULL;
+}
+
 static int run_shorthand(int argc, char **argv, struct error *error)
 {
+    const struct command *meant = find_mistyped_command(argv[1]);
+    if (meant) {
+        error_set(error, "%s: no such command or program; did you mean `heapledger %s`?", argv[1],
+                  meant->name);
+        return STATUS_NOT_FOUND;
+    }
     if (g_str_has_suffix(argv[1], ".heap") && !g_file_test(argv[1], G_FILE_TEST_IS_EXECUTABLE)) {
         error_set(error, "%s: is not a program; to read a recording, use heapledger report",
                   argv[1]);
