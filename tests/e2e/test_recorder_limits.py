@@ -10,6 +10,8 @@ from harness import RECORDER, ROOT, Recording
 from scenarios import ScenarioCase
 
 UNSUPPORTED = 77
+# A thread's own arena would reserve 64 MiB, which counts against both limits on memory.
+ONE_ARENA = {"MALLOC_ARENA_MAX": "1"}
 DISK_FULL, LEDGER_FULL, NO_MEMORY = "disk or a quota was full", "largest size", "not get memory"
 
 
@@ -72,13 +74,15 @@ class Limits(TallyCase):
         self.assertEqual((outcomes[0], outcomes[-1]), (False, True))
 
     def test_limit_on_address_space_from_the_start(self):
-        outcomes = [self.check(self.record("sh", "-c", f'ulimit -v {kib}; exec "$0" plainly',
-                                           self.worker), NO_MEMORY)
-                    for kib in (4500, 6000, 9000, 400_000)]
+        alone = self.execute(self.worker, "count_address_space", env=ONE_ARENA).stdout.split()[-1]
+        scripts = [f'ulimit -v {int(alone) + spare_kib}; exec "$0" plainly'
+                   for spare_kib in (1000, 1600, 16000)]
+        outcomes = [self.check(self.record("sh", "-c", script, self.worker, env=ONE_ARENA),
+                               NO_MEMORY) for script in scripts]
         self.assertEqual((outcomes[0], outcomes[-1]), (False, True))
 
     def test_locked_memory_loses_nothing(self):
-        recording = self.record(self.worker, "locked", "current too", status=None)
+        recording = self.record(self.worker, "locked", "current too", status=None, env=ONE_ARENA)
         self.skip_if_unsupported(recording.result, "mlockall")
         self.check(recording)
 

@@ -117,5 +117,4 @@ static void forking_and_returning(void)
     loop_under(fork_and_return, 100);
 }
 
-#define LIST(X) X(allocating) X(mapping) X(forking) X(forking_and_returning)
-SCENARIOS(LIST)
+SCENARIOS(NAMED(allocating), NAMED(mapping), NAMED(forking), NAMED(forking_and_returning))

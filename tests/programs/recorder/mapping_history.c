@@ -152,8 +152,5 @@ static void obey(void)
     }
 }
 
-#define LIST(X)                                                                                    \
-    X(pieces)                                                                                      \
-    X(failures) X(program_break) X(in_forked_child) X(map_again_in_place) X(racing_threads)        \
-        X(obey)
-SCENARIOS(LIST)
+SCENARIOS(NAMED(pieces), NAMED(failures), NAMED(program_break), NAMED(in_forked_child),
+          NAMED(map_again_in_place), NAMED(racing_threads), NAMED(obey))

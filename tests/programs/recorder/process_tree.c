@@ -42,7 +42,8 @@ static pid_t raw_clone(void)
 
 static pid_t (*chosen_fork(void))(void)
 {
-    return strcmp(words[0], "clone") == 0 ? raw_clone : dlsym(RTLD_DEFAULT, words[0]);
+    return strcmp(words[0], "clone") == 0 ? raw_clone
+                                          : (pid_t(*)(void))dlsym(RTLD_DEFAULT, words[0]);
 }
 
 static void middle_generation(void)
@@ -264,8 +265,6 @@ static void drop_privileges(void)
     in_child(fork, work_as_nobody);
 }
 
-#define LIST(X)                                                                                    \
-    X(generations)                                                                                 \
-    X(idle_child) X(fork_among_threads) X(leaf) X(start) X(replace_self) X(vfork_repeatedly)       \
-        X(spawn_from_threads) X(daemonize) X(drop_privileges)
-SCENARIOS(LIST)
+SCENARIOS(NAMED(generations), NAMED(idle_child), NAMED(fork_among_threads), NAMED(leaf),
+          NAMED(start), NAMED(replace_self), NAMED(vfork_repeatedly), NAMED(spawn_from_threads),
+          NAMED(daemonize), NAMED(drop_privileges))

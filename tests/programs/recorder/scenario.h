@@ -55,10 +55,12 @@ static inline void *shared_memory(size_t size)
     return memory;
 }
 
+/* Keeps the compiler from merging the two calls below. */
+static volatile int side;
+
 /* Allocates on a stack that spells out `path`, so that new paths make the ledger grow. */
 static FRAME void *allocate_along(unsigned path, size_t size)
 {
-    static volatile int side;
     if (path <= 1)
         return malloc(size);
     void *block;
@@ -92,11 +94,14 @@ static inline int play_scenario(const struct scenario *scenarios, size_t count, 
     return 2;
 }
 
-#define SCENARIO(name) {#name, name},
-#define SCENARIOS(LIST)                                                                            \
+#define NAMED(function)                                                                            \
+    {                                                                                              \
+        .name = #function, .play = (function)                                                      \
+    }
+#define SCENARIOS(...)                                                                             \
     int main(int argc, char **argv)                                                                \
     {                                                                                              \
-        static const struct scenario scenarios[] = {LIST(SCENARIO)};                               \
+        static const struct scenario scenarios[] = {__VA_ARGS__};                                  \
         return argc > 1 ? play_scenario(scenarios, COUNT_OF(scenarios), argv) : 2;                 \
     }
 

@@ -132,6 +132,12 @@ static void on_full_disk(void)
     work_around(fill_disk);
 }
 
+static void count_address_space(void)
+{
+    work_around(NULL);
+    printf("%ld\n", status_kib("VmSize:"));
+}
+
 /* Prints how much of the quota of locked memory is used. */
 static void count_locked(void)
 {
@@ -167,6 +173,5 @@ static void tour(void)
     print_tally();
 }
 
-#define LIST(X)                                                                                    \
-    X(plainly) X(without_files) X(with_headroom) X(locked) X(on_full_disk) X(count_locked) X(tour)
-SCENARIOS(LIST)
+SCENARIOS(NAMED(plainly), NAMED(without_files), NAMED(with_headroom), NAMED(locked),
+          NAMED(on_full_disk), NAMED(count_locked), NAMED(count_address_space), NAMED(tour))
