@@ -10,4 +10,12 @@ int hl_recorder_attach(const char *output);
  * library stays loaded, since threads may be inside its hooks. */
 int hl_recorder_detach(void);
 
+/* Truncates the file and logs every call to it, in the form of glibc's mtrace(). It hooks the
+ * allocator if need be, and needs no ledger. Returns zero, EBUSY if a log is open, or the reason
+ * why the file cannot be written. The log is also finished at exit, _exit and exec. */
+int hl_recorder_open_log(const char *path);
+
+/* Finishes the log. Returns zero, ESRCH if none is open, or EIO if some calls are missing. */
+int hl_recorder_close_log(void);
+
 #endif

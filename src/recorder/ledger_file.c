@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -64,19 +63,6 @@ static void create_ledger(const char *output)
     os_call(unlinkat, AT_FDCWD, draft_path, 0);
 }
 
-/* A closed pipe or RLIMIT_FSIZE must not kill a program that would have written nothing. */
-static void write_harmlessly(const struct text *text)
-{
-    uint64_t fatal = 1UL << (SIGPIPE - 1) | 1UL << (SIGXFSZ - 1);
-    uint64_t blocked = 0;
-    if (os_call(rt_sigprocmask, SIG_BLOCK, &fatal, &blocked, sizeof fatal) != 0)
-        return;
-    long result = os_call(write, 2, text->bytes, text->length);
-    if (result == -EPIPE || result == -EFBIG)
-        os_call(rt_sigtimedwait, &fatal, NULL, &(struct timespec){0}, sizeof fatal);
-    os_call(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
-}
-
 void ledger_file_complain(void)
 {
     static char line[PATH_MAX + 64];
@@ -84,7 +70,7 @@ void ledger_file_complain(void)
     text_add(&text, "heapledger: not recording: cannot create or use ");
     text_add(&text, path);
     text_add(&text, "\n");
-    write_harmlessly(&text);
+    os_write(2, text.bytes, text.length, OS_AT_POSITION);
 }
 
 static long open_ledger(void)

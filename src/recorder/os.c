@@ -1,6 +1,7 @@
 #include "recorder/os.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -44,6 +45,35 @@ bool os_range_readable(uintptr_t address, size_t size)
         if (!os_readable(at))
             return false;
     return true;
+}
+
+static long write_all(int fd, const char *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        long result = offset == OS_AT_POSITION
+                          ? os_call(write, fd, bytes + done, size - done)
+                          : os_call(pwrite64, fd, bytes + done, size - done, offset + done);
+        if (result > 0)
+            done += result;
+        else if (result == -EAGAIN)
+            os_call(ppoll, (&(struct pollfd){fd, POLLOUT, 0}), 1, NULL, NULL, KERNEL_SIGSET_SIZE);
+        else if (result != -EINTR)
+            return result ? result : -EIO;
+    }
+    return 0;
+}
+
+bool os_write(int fd, const void *bytes, size_t size, off_t offset)
+{
+    uint64_t fatal = 1UL << (SIGPIPE - 1) | 1UL << (SIGXFSZ - 1);
+    uint64_t blocked = 0;
+    if (os_call(rt_sigprocmask, SIG_BLOCK, &fatal, &blocked, sizeof fatal) != 0)
+        return false;
+    long result = write_all(fd, bytes, size, offset);
+    if (result == -EPIPE || result == -EFBIG)
+        os_call(rt_sigtimedwait, &fatal, NULL, &(struct timespec){0}, sizeof fatal);
+    os_call(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
+    return result == 0;
 }
 
 bool os_populate(void *memory, size_t size)

@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 #include <sys/syscall.h>
+#include <sys/types.h>
 #include <time.h>
 
 /* os_call(openat, ...) returns the result, or an errno value negated. */
@@ -32,6 +33,11 @@ uint64_t os_now_ns(clockid_t clock);
 /* Whether the aligned word that holds this address can be read. */
 bool os_readable(uintptr_t address);
 bool os_range_readable(uintptr_t address, size_t size);
+
+/* Writes all or fails. A closed pipe or RLIMIT_FSIZE raises no signal, as the program would have
+ * written nothing. */
+enum { OS_AT_POSITION = -1 };
+bool os_write(int fd, const void *bytes, size_t size, off_t offset);
 
 /* Gives zeroed pages of a shared mapping their disk space; fails where a store would get SIGBUS. */
 bool os_populate(void *memory, size_t size);

@@ -12,6 +12,8 @@
 
 static struct ledger_header *_Atomic ledger;
 static struct redirections redirections;
+static _Atomic unsigned hook_users;
+static bool hooked_fully;
 
 struct ledger_header *recording_ledger(void)
 {
@@ -37,14 +39,26 @@ static bool redirect(bool in_mid_run)
     return applied;
 }
 
-static bool install_hooks(bool in_mid_run)
+bool recording_hook(bool in_mid_run)
 {
+    if (hook_users++)
+        return hooked_fully;
+    loaded_init();
     if (!redirections.count) {
         next_redirect(&redirections);
         operators_redirect(&redirections);
         extensions_redirect(&redirections);
     }
-    return redirect(in_mid_run);
+    return hooked_fully = redirect(in_mid_run);
+}
+
+void recording_unhook(void)
+{
+    if (--hook_users)
+        return;
+    redirections_reverse(&redirections);
+    redirect(true);
+    redirections_reverse(&redirections);
 }
 
 bool recording_start(const char *output, char **arguments, bool in_mid_run)
@@ -53,13 +67,13 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     if (!header)
         return false;
     tls.muted = true;
-    loaded_init();
     thread_set_up();
     uint64_t interval = header->sample_interval;
     sampling_interval =
         interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
     shadow_reset(interval, interval || in_mid_run);
     /* Hooks come first, or a block could be booked and its free missed. */
+    bool hooked = recording_hook(in_mid_run);
     const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
     struct program program = {
         .executable = loaded_executable_path(),
@@ -67,7 +81,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         .arguments = arguments,
         .flags = (next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0) |
                  (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
-        .losses = install_hooks(in_mid_run) ? 0 : LEDGER_LOSS_NO_REDIRECTION,
+        .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
     };
     process_set_up(header, &program);
     const char *name = (const char *)getauxval(AT_EXECFN);
@@ -96,9 +110,7 @@ void recording_stop(void)
 {
     struct ledger_header *header = atomic_exchange(&ledger, NULL);
     struct process *process = process_stop();
-    redirections_reverse(&redirections);
-    redirect(true);
-    redirections_reverse(&redirections);
+    recording_unhook();
     if (process)
         release(process);
     memory_blank(header, sizeof *header);

@@ -13,6 +13,11 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run);
 /* Only for a recording that was started in mid-run. */
 void recording_stop(void);
 
+/* For a log, which needs the hooks and no ledger. They stay until their last user has left.
+ * The first returns false if some calls could not be hooked. */
+bool recording_hook(bool in_mid_run);
+void recording_unhook(void);
+
 /* NULL unless a recording is under way. Any thread may ask. */
 struct ledger_header *recording_ledger(void);
 

@@ -2,6 +2,7 @@
 
 #include "recorder/control.h"
 #include "recorder/environment.h"
+#include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
 #include "recorder/ledger_file.h"
 #include "recorder/os.h"
@@ -45,6 +46,7 @@ __attribute__((constructor)) struct ledger_header *startup(void)
     }
     int saved_errno = errno;
     next_bind();
+    events_detours &= ~EVENTS_UNBOUND;
     stage = BOUND;
     const char *output = getauxval(AT_SECURE) ? NULL : environment_init(current_environment());
     if (output && !recording_start(output, initial_arguments(), false))

@@ -7,6 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct event_tls {
+    uint32_t thread_id, era;
+    bool inside_call; /* It may stay set after a throw. */
+};
+
 struct tls {
     struct thread *ready;   /* `own`, except while it is in use. */
     struct thread *own;     /* NULL before the first call and after the thread's destructors. */
@@ -18,6 +23,7 @@ struct tls {
     bool exited;
     bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
     bool holds_lock;
+    struct event_tls events;
 };
 
 extern INTERNAL __thread struct tls tls;

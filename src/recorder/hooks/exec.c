@@ -3,6 +3,7 @@
  * They may run in a vfork child, so they change nothing that threads share and work on the stack.
  */
 #include "recorder/environment.h"
+#include "recorder/events/mtrace_log.h"
 #include "recorder/hooks/next.h"
 #include "recorder/launches.h"
 #include "recorder/memory.h"
@@ -67,7 +68,7 @@ static void swap_exec_memory(void *memory, size_t size)
     tls.exec_memory_size = size;
 }
 
-static int start_program(struct request request)
+static int start_recorded(struct request request)
 {
     struct ledger_header *ledger = startup();
     if (!ledger || environment_is_foreign(request.environment))
@@ -100,6 +101,15 @@ static int start_program(struct request request)
     }
     if (mapped)
         swap_exec_memory(NULL, 0);
+    return result;
+}
+
+static int start_program(struct request request)
+{
+    bool ends_log = request.way < SPAWN_BY_PATH && mtrace_log_prepare_to_end();
+    int result = start_recorded(request);
+    if (ends_log)
+        mtrace_log_carry_on();
     return result;
 }
 

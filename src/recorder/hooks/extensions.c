@@ -4,6 +4,7 @@
  * they have. An operator may throw through its hook, so nothing is held across its call.
  */
 #include "recorder/blocks.h"
+#include "recorder/events/events.h"
 #include "recorder/hooks/extension_list.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
@@ -47,16 +48,46 @@ static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizin
     return block;
 }
 
+/* A hook's body is inlined twice, with `event` NULL and with one for it to describe the call in. */
 #define HOOK(name)                                                                                 \
     static entry_point *real##name;                                                                \
-    static void *hook##name(PARAMETERS)
+    static ALWAYS_INLINE void *body##name(PARAMETERS, struct event *event);                        \
+    static COLD void *trace##name(PARAMETERS)                                                      \
+    {                                                                                              \
+        return body##name(ARGUMENTS, &(struct event){.caller = {CALLER}});                         \
+    }                                                                                              \
+    static void *hook##name(PARAMETERS)                                                            \
+    {                                                                                              \
+        return events_detour() ? trace##name(ARGUMENTS) : body##name(ARGUMENTS, NULL);             \
+    }                                                                                              \
+    static ALWAYS_INLINE void *body##name(PARAMETERS, struct event *event)
+
+static ALWAYS_INLINE void begin(struct event *event, unsigned call, uintptr_t old)
+{
+    if (event) {
+        event->call = call;
+        event->old = (const void *)old;
+        events_begin(event);
+    }
+    if (call != EVENT_FREE)
+        blocks_begin_allocation();
+}
+
+static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
+                                  enum ledger_call call)
+{
+    block = blocks_allocated(block, size, call, CALLER);
+    if (!event)
+        return block;
+    event->size = size;
+    return events_end_with(event, block);
+}
 
 #define MAKES_AS(name, size, count, call)                                                          \
     HOOK(name)                                                                                     \
     {                                                                                              \
-        blocks_begin_allocation();                                                                 \
-        return blocks_allocated(real##name(ARGUMENTS), ARGUMENT(size) * ARGUMENT(count), call,     \
-                                CALLER);                                                           \
+        begin(event, call, 0);                                                                     \
+        return finish(event, real##name(ARGUMENTS), ARGUMENT(size) * ARGUMENT(count), call);       \
     }
 #define MAKES(name, size, count) MAKES_AS(name, size, count, LEDGER_CALL_EXTENSION)
 #define NEW(name, call, aligned) MAKES_AS(name, 1, 0, LEDGER_CALL_##call)
@@ -64,36 +95,42 @@ static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizin
 #define STORES(name, size)                                                                         \
     HOOK(name)                                                                                     \
     {                                                                                              \
-        blocks_begin_allocation();                                                                 \
+        begin(event, LEDGER_CALL_EXTENSION, 0);                                                    \
         void *error = real##name(ARGUMENTS);                                                       \
-        if ((uint32_t)(uintptr_t)error == 0)                                                       \
-            blocks_allocated(*(void **)a, ARGUMENT(size), LEDGER_CALL_EXTENSION, CALLER);          \
+        void *block = (uint32_t)(uintptr_t)error ? NULL : *(void **)a;                             \
+        finish(event, block, ARGUMENT(size), LEDGER_CALL_EXTENSION);                               \
         return error;                                                                              \
     }
 
 #define COPIES(name)                                                                               \
     HOOK(name)                                                                                     \
     {                                                                                              \
-        blocks_begin_allocation();                                                                 \
+        begin(event, LEDGER_CALL_EXTENSION, 0);                                                    \
         char *copy = real##name(ARGUMENTS);                                                        \
-        return blocks_allocated(copy, copy ? strlen(copy) + 1 : 0, LEDGER_CALL_EXTENSION, CALLER); \
+        return finish(event, copy, copy ? strlen(copy) + 1 : 0, LEDGER_CALL_EXTENSION);            \
     }
 
 #define FREES(name)                                                                                \
     HOOK(name)                                                                                     \
     {                                                                                              \
+        begin(event, EVENT_FREE, a);                                                               \
         blocks_freeing((void *)a);                                                                 \
-        return real##name(ARGUMENTS);                                                              \
+        void *result = real##name(ARGUMENTS);                                                      \
+        if (event)                                                                                 \
+            events_end(event);                                                                     \
+        return result;                                                                             \
     }
 
 #define RESIZES(name, how, old, size, count)                                                       \
     HOOK(name)                                                                                     \
     {                                                                                              \
         struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
+        begin(event, LEDGER_CALL_EXTENSION, ARGUMENT(old));                                        \
         void *result = resize(real##name, how, ARGUMENTS);                                         \
         size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
         void *block = settle(&detached, how, result, &bytes, c);                                   \
-        blocks_allocated(block, bytes, LEDGER_CALL_EXTENSION, CALLER);                             \
+        /* To a sink, no block for no bytes is a free. */                                          \
+        finish(event, block, (how) == OR_FREES && !block ? 0 : bytes, LEDGER_CALL_EXTENSION);      \
         return result;                                                                             \
     }
 

@@ -1,31 +1,54 @@
 /* The malloc family. A hook never changes a block's size or address. */
 #include "recorder/blocks.h"
+#include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
 #include "recorder/sampling.h"
 
 #define ALLOCATE(block, size, call)                                                                \
     (blocks_begin_allocation(), blocks_allocated(block, size, LEDGER_CALL_##call, CALLER))
 
-/* The busiest calls are split in two, so that one which sampling passes by needs no frame. */
+#define EVENT(call, ...) ((struct event){call, {CALLER}, __VA_ARGS__})
+
+/* The busiest calls are split up, so that one which sampling passes by needs no frame, and so that
+ * events stay off the usual path. The parts are reached by tail calls, and see the same caller. */
 static NOINLINE void *book_malloc(size_t size)
 {
-    return ALLOCATE(NEXT(malloc)(size), size, MALLOC);
+    return ALLOCATE(next.malloc(size), size, MALLOC);
+}
+
+static NOINLINE void *trace_malloc(size_t size)
+{
+    struct event event = EVENT(LEDGER_CALL_MALLOC, .size = size);
+    events_begin(&event);
+    return events_end_with(&event, ALLOCATE(next.malloc(size), size, MALLOC));
 }
 
 EXPORT void *malloc(size_t size)
 {
+    if (events_detour())
+        return trace_malloc(size);
     return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
 }
 
 static NOINLINE void book_free(void *block)
 {
     blocks_freeing(block);
-    NEXT(free)(block);
+    next.free(block);
+}
+
+static NOINLINE void trace_free(void *block)
+{
+    struct event event = EVENT(EVENT_FREE, .old = block);
+    events_begin(&event);
+    book_free(block);
+    events_end(&event);
 }
 
 EXPORT void free(void *block)
 {
-    if (shadow_surely_lacks(block))
+    if (events_detour())
+        trace_free(block);
+    else if (shadow_surely_lacks(block))
         next.free(block);
     else
         book_free(block);
@@ -33,11 +56,27 @@ EXPORT void free(void *block)
 
 static NOINLINE void *book_calloc(size_t count, size_t size)
 {
-    return ALLOCATE(NEXT(calloc)(count, size), count * size, CALLOC);
+    return ALLOCATE(next.calloc(count, size), count * size, CALLOC);
+}
+
+static size_t saturated_product(size_t count, size_t size)
+{
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+static NOINLINE void *trace_calloc(size_t count, size_t size)
+{
+    struct event event = EVENT(LEDGER_CALL_CALLOC, .size = saturated_product(count, size),
+                               .arguments = {(long)count, (long)size});
+    events_begin(&event);
+    return events_end_with(&event, ALLOCATE(next.calloc(count, size), event.size, CALLOC));
 }
 
 EXPORT void *calloc(size_t count, size_t size)
 {
+    if (events_detour())
+        return trace_calloc(count, size);
     return sampling_passes(count * size) ? next.calloc(count, size) : book_calloc(count, size);
 }
 
@@ -52,7 +91,7 @@ static NOINLINE void *realloc_hushed(void *old, size_t size)
 static NOINLINE void *move_block(void *old, size_t size)
 {
     struct detached_block detached = blocks_detach(old);
-    void *block = next.allocator ? realloc_hushed(old, size) : NEXT(realloc)(old, size);
+    void *block = next.allocator ? realloc_hushed(old, size) : next.realloc(old, size);
     if (block || size == 0)
         blocks_detached_was_freed(&detached);
     else
@@ -65,7 +104,7 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
     if (old)
         return move_block(old, size);
     blocks_begin_allocation();
-    return NEXT(realloc)(NULL, size);
+    return next.realloc(NULL, size);
 }
 
 static NOINLINE void *book_realloc(void *old, size_t size)
@@ -73,8 +112,22 @@ static NOINLINE void *book_realloc(void *old, size_t size)
     return blocks_allocated(resize(old, size), size, LEDGER_CALL_REALLOC, CALLER);
 }
 
+static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)
+{
+    struct event event = EVENT(call, .old = old, .size = size);
+    events_begin(&event);
+    return events_end_with(&event, blocks_allocated(resize(old, size), size, call, CALLER));
+}
+
+static NOINLINE void *trace_realloc(void *old, size_t size)
+{
+    return trace_resize(old, size, LEDGER_CALL_REALLOC);
+}
+
 EXPORT void *realloc(void *old, size_t size)
 {
+    if (events_detour())
+        return trace_realloc(old, size);
     bool passes = shadow_surely_lacks(old) && sampling_passes(size);
     return passes ? next.realloc(old, size) : book_realloc(old, size);
 }
@@ -86,34 +139,41 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size)
     size_t bytes;
     if (next.own_malloc || __builtin_mul_overflow(count, size, &bytes))
         return forward(old, count, size);
+    if (events_detour())
+        return trace_resize(old, bytes, LEDGER_CALL_REALLOCARRAY);
     return blocks_allocated(resize(old, bytes), bytes, LEDGER_CALL_REALLOCARRAY, CALLER);
 }
 
-EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+static ALWAYS_INLINE int book_posix_memalign(void **block, size_t alignment, size_t size)
 {
     blocks_begin_allocation();
-    int error = NEXT(posix_memalign)(block, alignment, size);
+    int error = next.posix_memalign(block, alignment, size);
     if (!error)
         blocks_allocated(*block, size, LEDGER_CALL_POSIX_MEMALIGN, CALLER);
     return error;
 }
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size)
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    return ALLOCATE(NEXT(aligned_alloc)(alignment, size), size, ALIGNED_ALLOC);
+    if (!events_detour())
+        return book_posix_memalign(block, alignment, size);
+    struct event event = EVENT(LEDGER_CALL_POSIX_MEMALIGN, .size = size, .alignment = alignment);
+    events_begin(&event);
+    int error = book_posix_memalign(block, alignment, size);
+    events_end_with(&event, error ? NULL : *block);
+    return error;
 }
 
-EXPORT void *memalign(size_t alignment, size_t size)
-{
-    return ALLOCATE(NEXT(memalign)(alignment, size), size, MEMALIGN);
-}
-
-EXPORT void *valloc(size_t size)
-{
-    return ALLOCATE(NEXT(valloc)(size), size, VALLOC);
-}
-
-EXPORT void *pvalloc(size_t size)
-{
-    return ALLOCATE(NEXT(pvalloc)(size), size, PVALLOC);
-}
+#define ALIGNING_HOOK(name, call, parameters, arguments, aligned_to)                               \
+    EXPORT void *name parameters                                                                   \
+    {                                                                                              \
+        if (!events_detour())                                                                      \
+            return ALLOCATE(next.name arguments, size, call);                                      \
+        struct event event = EVENT(LEDGER_CALL_##call, .size = size, .alignment = (aligned_to));   \
+        events_begin(&event);                                                                      \
+        return events_end_with(&event, ALLOCATE(next.name arguments, size, call));                 \
+    }
+ALIGNING_HOOK(aligned_alloc, ALIGNED_ALLOC, (size_t to, size_t size), (to, size), to)
+ALIGNING_HOOK(memalign, MEMALIGN, (size_t to, size_t size), (to, size), to)
+ALIGNING_HOOK(valloc, VALLOC, (size_t size), (size), 0)
+ALIGNING_HOOK(pvalloc, PVALLOC, (size_t size), (size), 0)

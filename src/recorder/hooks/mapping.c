@@ -1,5 +1,6 @@
 /* mmap, its relatives and the program break. glibc's own uses of them do not come through here. */
 #include "recorder/blocks.h"
+#include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
 #include "recorder/mappings.h"
 #include "recorder/memory.h"
@@ -19,13 +20,32 @@ void mapping_hooks_ignore(const struct link_map *allocator)
         allocators[allocator_count++] = module.range;
 }
 
+bool is_allocator_code(uintptr_t address)
+{
+    for (size_t i = 0; i < allocator_count; i++)
+        if (range_holds(allocators[i], address))
+            return true;
+    return false;
+}
+
 static ALWAYS_INLINE bool called_by_program(void)
 {
-    uintptr_t caller = arch_strip_return_address((uintptr_t)__builtin_return_address(0));
-    for (size_t i = 0; i < allocator_count; i++)
-        if (range_holds(allocators[i], caller))
-            return false;
-    return true;
+    return !is_allocator_code(arch_strip_return_address((uintptr_t)__builtin_return_address(0)));
+}
+
+/* These calls are rare and slow, so they bracket themselves even when no sink is connected. */
+static ALWAYS_INLINE void begin_event(struct event *event)
+{
+    event->caller = (struct position){CALLER};
+    event->ignored = !called_by_program();
+    events_begin(event);
+}
+
+static void end_mapping_event(struct event *event, void *memory)
+{
+    event->failed = memory == MAP_FAILED;
+    event->block = event->failed ? NULL : memory;
+    events_end(event);
 }
 
 static struct range pages_of(const void *start, size_t size)
@@ -42,9 +62,13 @@ static enum ledger_call mmap_call(int protection, int flags)
 
 EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    void *memory = NEXT(mmap)(hint, size, protection, flags, fd, offset);
+    struct event event = {mmap_call(protection, flags), .size = size,
+                          .arguments = {(long)hint, protection, flags, fd, offset}};
+    begin_event(&event);
+    void *memory = next.mmap(hint, size, protection, flags, fd, offset);
+    end_mapping_event(&event, memory);
     if (memory != MAP_FAILED && called_by_program())
-        mappings_mapped(pages_of(memory, size), mmap_call(protection, flags), CALLER);
+        mappings_mapped(pages_of(memory, size), event.call, CALLER);
     return memory;
 }
 
@@ -53,7 +77,11 @@ EXPORT __attribute__((alias("mmap"))) __typeof__(mmap64) mmap64;
 EXPORT int munmap(void *memory, size_t size)
 {
     uint64_t serial = mappings_serial();
-    int result = NEXT(munmap)(memory, size);
+    struct event event = {EVENT_MUNMAP, .old = memory, .size = size};
+    begin_event(&event);
+    int result = next.munmap(memory, size);
+    event.failed = result != 0;
+    events_end(&event);
     if (result == 0 && called_by_program())
         mappings_unmapped(pages_of(memory, size), serial);
     return result;
@@ -67,7 +95,11 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     va_end(rest);
 
     uint64_t serial = mappings_serial();
-    void *memory = NEXT(mremap)(old, old_size, size, flags, target);
+    struct event event = {LEDGER_CALL_MREMAP, .old = old, .size = size,
+                          .arguments = {flags & DONT_UNMAP ? 0 : (long)old_size}};
+    begin_event(&event);
+    void *memory = next.mremap(old, old_size, size, flags, target);
+    end_mapping_event(&event, memory);
     if (memory == MAP_FAILED || !called_by_program())
         return memory;
     if (!(flags & DONT_UNMAP))
@@ -102,8 +134,12 @@ EXPORT int brk(void *end)
 
 EXPORT int mlockall(int flags)
 {
-    int result = NEXT(mlockall)(flags);
+    struct event event = {EVENT_MLOCKALL, .arguments = {flags}};
+    begin_event(&event);
+    int result = next.mlockall(flags);
+    event.failed = result != 0;
     if (result == 0 && flags & MCL_FUTURE)
         memory_keep_unlocked();
+    events_end(&event);
     return result;
 }

@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <mcheck.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -25,7 +26,7 @@
 
 #define OTHER_HOOKS(X) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) \
-    X(mlockall) X(prctl) X(pthread_setname_np)
+    X(mlockall) X(prctl) X(pthread_setname_np) X(_exit) X(mtrace) X(muntrace)
 // clang-format on
 
 #define NEXT_MEMBER(name)                                                                          \
@@ -55,5 +56,6 @@ void extensions_redirect(struct redirections *list);
 
 /* An allocator's mappings are the heap, and not the program's own. */
 void mapping_hooks_ignore(const struct link_map *allocator);
+bool is_allocator_code(uintptr_t address);
 
 #endif

@@ -7,6 +7,7 @@
 #include "recorder/hooks/operators.h"
 
 #include "recorder/blocks.h"
+#include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
 #include "recorder/sampling.h"
 
@@ -26,11 +27,29 @@ static ALWAYS_INLINE void *allocate(size_t size, size_t alignment, bool aligned)
                : NULL;
 }
 
+static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned,
+                                     enum ledger_call call)
+{
+    struct event event = {call, {CALLER}, .size = size, .alignment = aligned ? alignment : 0};
+    events_begin(&event);
+    void *block = blocks_allocated(allocate(size, alignment, aligned), size, call, CALLER);
+    /* The runtime's own try will be seen. */
+    event.ignored |= !block;
+    return events_end_with(&event, block);
+}
+
 /* On failure the runtime tries again, calls the new-handler and may throw through this frame. */
 #define DEFINE_NEW(name, call, aligned)                                                            \
     static new_operator *runtime##name;                                                            \
+    static NOINLINE void *trace##name(size_t size, size_t second, const void *third)               \
+    {                                                                                              \
+        void *block = trace_new(size, second, aligned, LEDGER_CALL_##call);                        \
+        return block ? block : runtime##name(size, second, third);                                 \
+    }                                                                                              \
     static void *hook##name(size_t size, size_t second, const void *third)                         \
     {                                                                                              \
+        if (events_detour())                                                                       \
+            return trace##name(size, second, third);                                               \
         void *block = allocate(size, second, aligned);                                             \
         if (UNLIKELY(!block))                                                                      \
             return runtime##name(size, second, third);                                             \

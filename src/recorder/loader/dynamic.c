@@ -108,6 +108,38 @@ void *dynamic_address(struct definition definition)
     return address;
 }
 
+/* The table has no stated length, but its last symbol ends the last chain of the hash table. */
+static size_t count_symbols(const struct link_map *module)
+{
+    const uint32_t *header = tag_pointer(module, DT_GNU_HASH);
+    if (!header) {
+        header = tag_pointer(module, DT_HASH);
+        return header ? header[1] : 0;
+    }
+    const uint32_t *buckets = header + 4 + 2 * (size_t)header[2];
+    uint32_t last = 0;
+    for (uint32_t i = header[0]; i > 0 && !last; i--)
+        last = buckets[i - 1];
+    while (last && !(buckets[header[0] + last - header[1]] & 1))
+        last++;
+    return last ? last + 1 : 0;
+}
+
+struct dynamic_function dynamic_function_at(uintptr_t address, const struct link_map *module)
+{
+    const Elf64_Sym *symbols = tag_pointer(module, DT_SYMTAB);
+    const char *names = tag_pointer(module, DT_STRTAB);
+    size_t count = symbols && names ? count_symbols(module) : 0;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = module->l_addr + symbols[i].st_value;
+        if (address - start < symbols[i].st_size && symbols[i].st_shndx != SHN_UNDEF &&
+            ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
+            return (struct dynamic_function){names + symbols[i].st_name, start,
+                                             start + symbols[i].st_size};
+    }
+    return (struct dynamic_function){0};
+}
+
 void dynamic_relocations(const struct link_map *module, struct relocations tables[2])
 {
     size_t relative_count = tag_value(module, DT_RELACOUNT);

@@ -8,6 +8,7 @@
 
 #include <link.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Both members are NULL if there is no such function. */
 struct definition {
@@ -27,6 +28,15 @@ struct definition dynamic_find_in(const char *name, const struct link_map *modul
 struct definition dynamic_find(const char *name, const struct link_map *first);
 
 void *dynamic_address(struct definition definition);
+
+/* The exported function that covers an address. Its name is NULL if there is none. */
+struct dynamic_function {
+    const char *name;
+    uintptr_t start, end;
+};
+
+/* It reads the module's whole table, so keep the answer. */
+struct dynamic_function dynamic_function_at(uintptr_t address, const struct link_map *module);
 
 /* Gives the PLT's relocations and the others that name a symbol. */
 void dynamic_relocations(const struct link_map *module, struct relocations tables[2]);

@@ -1,0 +1,136 @@
+#include "recorder/events/events.h"
+
+#include "recorder/hooks/next.h"
+#include "recorder/map.h"
+#include "recorder/os.h"
+#include "recorder/tls.h"
+#include "recorder/wiped.h"
+
+enum { MOVE_SLOTS = 256, YIELDS = 100, NAP_NS = 100 * 1000, PATIENCE_NAPS = 10 * 1000 };
+
+/* A free is passed on before the call, but realloc and munmap only after it, when another thread
+ * may have the address already. So they announce it here, and that thread waits its turn. */
+struct traffic {
+    const void *_Atomic moving[MOVE_SLOTS];
+    _Atomic uint32_t era; /* Zero after fork, when thread ids must be asked for again. */
+};
+
+_Atomic uint32_t events_detours = EVENTS_UNBOUND;
+
+static event_sink *_Atomic sinks[EVENT_OUTLETS];
+static struct traffic *traffic;
+static struct range own_code;
+
+bool events_connect(enum event_outlet outlet, event_sink *sink)
+{
+    struct loaded_module self;
+    if (!traffic && loaded_describe(dynamic_self(), &self)) {
+        own_code = self.range;
+        traffic = wiped_create(sizeof *traffic);
+    }
+    if (!traffic)
+        return false;
+    sinks[outlet] = sink;
+    events_detours |= 1U << outlet;
+    return true;
+}
+
+void events_disconnect(enum event_outlet outlet)
+{
+    events_detours &= ~(1U << outlet);
+    sinks[outlet] = NULL;
+}
+
+static const void *_Atomic *move_slot(const void *block)
+{
+    return &traffic->moving[hash_mix((uintptr_t)block) % MOVE_SLOTS];
+}
+
+/* The mover may have been stopped, or have thrown, so its announcement expires. */
+static COLD void await_move(const void *block)
+{
+    const void *_Atomic *slot = move_slot(block);
+    for (int i = 0; i < YIELDS && *slot == block; i++)
+        os_call(sched_yield);
+    for (int i = 0; i < PATIENCE_NAPS && *slot == block; i++)
+        os_call(nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    if (*slot == block)
+        atomic_compare_exchange_strong(slot, &block, NULL);
+}
+
+static void announce_move(const void *block)
+{
+    const void *other = NULL;
+    for (; !atomic_compare_exchange_strong(move_slot(block), &other, block); other = NULL)
+        await_move(other);
+}
+
+static void pass_on(const struct event *event)
+{
+    for (size_t i = 0; i < EVENT_OUTLETS; i++) {
+        event_sink *sink = sinks[i];
+        if (sink)
+            sink(event);
+    }
+}
+
+/* An allocator's entry points call one another, and only the outermost is the program's call. */
+static bool is_part_of_outer_call(const struct event *event)
+{
+    uintptr_t pc = arch_strip_return_address(event->caller.pc);
+    return event->nested && (range_holds(own_code, pc) || is_allocator_code(pc));
+}
+
+void events_begin(struct event *event)
+{
+    if (UNLIKELY(events_detours & EVENTS_UNBOUND))
+        startup();
+    struct event_tls *state = &tls.events;
+    event->nested = state->inside_call;
+    state->inside_call = true;
+    event->ignored |=
+        !(events_detours & ~EVENTS_UNBOUND) || tls.muted || is_part_of_outer_call(event);
+    if (event->ignored)
+        return;
+    if (event_is_free(event)) {
+        pass_on(event);
+        event->ignored = true;
+    } else if (event->old) {
+        announce_move(event->old);
+        event->moving = true;
+    }
+}
+
+void events_end(struct event *event)
+{
+    tls.events.inside_call = event->nested;
+    if (event->ignored)
+        return;
+    const void *old = event->old;
+    if (event->block && event->block != old && UNLIKELY(*move_slot(event->block) == event->block))
+        await_move(event->block);
+    pass_on(event);
+    if (event->moving)
+        atomic_compare_exchange_strong(move_slot(old), &old, NULL);
+}
+
+void *events_end_with(struct event *event, void *block)
+{
+    event->block = block;
+    event->failed = !block && (!event->old || event->size);
+    events_end(event);
+    return block;
+}
+
+uint32_t events_thread_id(void)
+{
+    static _Atomic uint32_t latest_era;
+    if (!traffic->era)
+        traffic->era = ++latest_era;
+    struct event_tls *state = &tls.events;
+    if (state->era != traffic->era) {
+        state->thread_id = os_call(gettid);
+        state->era = traffic->era;
+    }
+    return state->thread_id;
+}

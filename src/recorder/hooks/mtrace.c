@@ -1,0 +1,32 @@
+/* mtrace() and muntrace(), which since glibc 2.34 do nothing in libc itself. */
+#include "recorder/control.h"
+#include "recorder/events/mtrace_log.h"
+#include "recorder/hooks/next.h"
+
+#include <errno.h>
+
+EXPORT int hl_recorder_open_log(const char *path)
+{
+    startup();
+    int saved_errno = errno;
+    int error = mtrace_log_open(path);
+    errno = saved_errno;
+    return error;
+}
+
+EXPORT int hl_recorder_close_log(void)
+{
+    return mtrace_log_close();
+}
+
+EXPORT void mtrace(void)
+{
+    const char *path = secure_getenv("MALLOC_TRACE");
+    if (path && *path)
+        hl_recorder_open_log(path);
+}
+
+EXPORT void muntrace(void)
+{
+    hl_recorder_close_log();
+}

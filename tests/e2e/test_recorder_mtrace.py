@@ -1,0 +1,103 @@
+"""mtrace() and muntrace() under the recorder, and logs opened in a process that loaded it late."""
+import signal
+
+import mtrace_logs
+from harness import RECORDER
+from mtrace_logs import GLIBC_TRACER, shape
+
+TRACE = {"MALLOC_TRACE": "log"}
+
+
+class Windows(mtrace_logs.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.builder = mtrace_logs.TestCase()
+        cls.builder.setUp()
+        cls.addClassCleanup(cls.builder.doCleanups)
+        cls.program = cls.builder.build_calls("-rdynamic")
+
+    def play(self, *words, library=RECORDER, log="log", **options):
+        return self.execute(self.program, *words,
+                            env={"LD_PRELOAD": str(library), "MALLOC_TRACE": log}, **options)
+
+    def test_a_window_holds_what_glibcs_tracer_logs(self):
+        for program in self.program, self.build_calls("-no-pie", "-rdynamic"):
+            self.program = program
+            self.play("every_call_in_window", library=GLIBC_TRACER, log="theirs")
+            theirs = self.calls_in("theirs")
+            self.assertGreater(len(theirs), 20)
+            for flags in [], ["--sample", "1M"] if self.can_sample() else []:
+                self.record(program, "every_call_in_window", flags=flags, env=TRACE)
+                ours = self.calls_in("log")
+                self.assertEqual(shape(ours), shape(theirs))
+                self.assertEqual([call[:3] for call in ours[:10]],
+                                 [call[:3] for call in theirs[:10]])
+
+    def can_sample(self):
+        return "--sample" in self.heapledger("run", "--help").stdout
+
+    def test_a_window_changes_no_figure(self):
+        plain = self.record(self.program, "every_call_in_window").json()["totals"]
+        traced = self.record(self.program, "every_call_in_window", env=TRACE).json()["totals"]
+        self.assertEqual(traced, plain)
+
+    def test_glibcs_script_finds_no_leak_in_libcs_own_buffers(self):
+        self.assertEqual(self.play("window_left_open").stdout, "done\n")
+        self.assertIn("No memory leaks.", self.execute("mtrace", self.program, "log").stdout)
+
+    def test_an_unwritable_log_is_passed_over_in_silence(self):
+        result = self.play("window_left_open", log="no/such/folder")
+        self.assertEqual((result.stdout, result.stderr), ("done\n", ""))
+
+    def test_a_log_may_be_a_pipe(self):
+        (self.scratch / "log").write_text(self.play("window_left_open", log="/dev/stderr").stderr)
+        self.assertEqual(self.sizes_in("log")[11], 1)
+
+    def test_no_ending_loses_a_call(self):
+        for way, status in ("exec", 0), ("_exit", 0), ("kill", -signal.SIGKILL):
+            self.play("ending", way, status=status)
+            self.assertEqual(self.sizes_in("log", ended=way != "kill"), {11: 5000, 22: 5000})
+
+    def test_a_child_never_writes_into_its_parents_log(self):
+        self.play("forks")
+        self.assertEqual(self.sizes_in("log"), {11: 1, 22: 1})
+
+    def test_a_process_survives_another_that_takes_its_logs_name(self):
+        self.play("child_takes_the_name")
+        self.assertEqual(self.sizes_in("log"), {33: 1})
+
+    def test_a_descriptors_number_is_not_trusted(self):
+        (self.scratch / "elsewhere").mkdir()
+        self.play("reuses_descriptors")
+        self.assertEqual((self.scratch / "elsewhere/own").read_text(), "")
+        self.assertEqual(self.sizes_in("log"), {11: 5000})
+
+    def test_a_log_that_cannot_grow_has_whole_lines_and_no_end(self):
+        self.play("file_size_limit")
+        self.assertLess(10, self.sizes_in("log", ended=False)[11])
+
+    def test_a_block_is_released_before_another_thread_gets_it(self):
+        self.play("threads")
+        live = set()
+        calls = self.calls_in("log")
+        for call in calls:
+            self.assertEqual(call.block in live, call.operation in "-<", call)
+            live ^= {call.block}
+        self.assertEqual(sum(call.operation == ">" for call in calls), 40000)
+
+    def test_a_process_that_loads_the_recorder_late_opens_logs_without_a_ledger(self):
+        self.execute(self.program, "loads_late", RECORDER)
+        self.assertEqual(self.sizes_in("first"), {11: 2})
+        self.assertEqual(self.sizes_in("second"), {33: 2})
+        self.assertEqual({path.name for path in self.scratch.iterdir()}, {"first", "second"})
+
+    def test_a_debugger_brackets_a_region(self):
+        # The second time it opens the window from inside libc, which has a mtrace of its own.
+        for first_stop in ["region_begins"], ["main", "continue", "tbreak __libc_free"]:
+            commands = [f"set exec-wrapper env LD_PRELOAD={RECORDER}", f"tbreak {first_stop[0]}",
+                        "break region_ends", "run", *first_stop[2:], *first_stop[1:2],
+                        "call (void)mtrace()", "continue", "call (void)muntrace()", "continue"]
+            self.execute("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands),
+                         "--args", self.program, "debugged", env=TRACE)
+            self.assertEqual(self.sizes_in("log"), {11: 1})
+            (self.scratch / "log").unlink()

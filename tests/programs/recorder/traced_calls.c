@@ -1,0 +1,202 @@
+/* Calls for the logs and the events to show. Sizes tell the calls apart. */
+#include "recorder/scenario.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <mcheck.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+static void *volatile kept;
+static volatile size_t too_much = SIZE_MAX / 2;
+
+static FRAME void churn(size_t size, int count)
+{
+    for (int i = 0; i < count; i++)
+        free(kept = malloc(size));
+}
+
+FRAME void every_call(void)
+{
+    kept = malloc(100);
+    free(kept = malloc(0));
+    kept = calloc(3, 70);
+    kept = realloc(kept, 300000);
+    kept = realloc(kept, 299999);
+    REQUIRE(!realloc(kept, too_much));
+    kept = realloc(kept, 0);
+    free(kept);
+    kept = realloc(kept, 40);
+    kept = reallocarray(kept, 5, 11);
+    REQUIRE(!(kept = malloc(too_much)));
+    REQUIRE(!(kept = realloc(kept, too_much)));
+    REQUIRE(!(kept = calloc(too_much, 4)));
+    free(kept = memalign(64, 500));
+    free(kept = aligned_alloc(128, 256));
+    free(kept = valloc(600));
+    free(kept = pvalloc(701)); /* glibc's tracer rounds some sizes wrongly. */
+    void *block;
+    REQUIRE(posix_memalign(&block, 3, 801) == EINVAL);
+    REQUIRE(posix_memalign(&block, 32, 800) == 0);
+    free(block);
+    free(kept = strdup(self));
+    puts("done");
+}
+
+static void every_call_in_window(void)
+{
+    void *older = kept = malloc(9);
+    mtrace();
+    free(older);
+    every_call();
+    muntrace();
+    churn(7777, 1);
+}
+
+static void window_left_open(void)
+{
+    mtrace();
+    churn(11, 1);
+    puts("done");
+}
+
+static void mapping_calls(void)
+{
+    char *memory = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(mlock(memory, 4096) == 0 && munlock(memory, 4096) == 0);
+    REQUIRE(mlockall(0) == -1 && munlockall() == 0);
+    REQUIRE(munmap(memory, 8192) == 0);
+    REQUIRE(mmap(NULL, 0, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+}
+
+static void ending(void)
+{
+    mtrace();
+    churn(11, 5000);
+    execl("/no/such/program", "program", NULL);
+    churn(22, 5000);
+    if (strcmp(words[0], "exec") == 0)
+        execl(self, self, "nothing", NULL);
+    if (strcmp(words[0], "kill") == 0)
+        raise(SIGKILL);
+    _exit(0);
+}
+
+static void nothing(void)
+{
+}
+
+static void child_churns(void)
+{
+    churn(33, 100);
+}
+
+static void forks(void)
+{
+    mtrace();
+    churn(11, 1);
+    in_child(fork, child_churns);
+    in_child(_Fork, child_churns);
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (child == 0)
+        _exit(0);
+    await_success(child);
+    churn(22, 1);
+}
+
+static void child_traces(void)
+{
+    mtrace();
+    churn(33, 1);
+}
+
+static void child_takes_the_name(void)
+{
+    mtrace();
+    churn(11, 5000);
+    in_child(fork, child_traces);
+    churn(22, 5000);
+}
+
+static void reuses_descriptors(void)
+{
+    mtrace();
+    REQUIRE(chdir("elsewhere") == 0);
+    int own = open("own", O_RDWR | O_CREAT, 0600);
+    REQUIRE(own == 3);
+    for (int fd = own + 1; fd < 1000; fd++)
+        REQUIRE(dup2(own, fd) == fd);
+    churn(11, 5000);
+}
+
+static void file_size_limit(void)
+{
+    mtrace();
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, 20000}) == 0);
+    churn(11, 5000);
+}
+
+/* Without caches or arenas of their own, threads get one another's blocks at once. */
+static void *resize_often(void *unused)
+{
+    for (size_t i = 0; i < 10000; i++) {
+        void *block = malloc(2000);
+        void *guard = kept = malloc(2000);
+        free(realloc(block, 4000 + i % 64 * 1000));
+        free(guard);
+    }
+    return unused;
+}
+
+static void threads(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mtrace();
+    pthread_t started[4];
+    for (size_t i = 0; i < COUNT_OF(started); i++)
+        started[i] = start_thread(resize_often, NULL);
+    for (size_t i = 0; i < COUNT_OF(started); i++)
+        pthread_join(started[i], NULL);
+}
+
+static void loads_late(void)
+{
+    void *recorder = dlopen(words[0], RTLD_NOW);
+    REQUIRE(recorder != NULL);
+    int (*open_log)(const char *) = dlsym(recorder, "hl_recorder_open_log");
+    int (*close_log)(void) = dlsym(recorder, "hl_recorder_close_log");
+    REQUIRE(open_log("no/such/folder") == ENOENT && close_log() == ESRCH);
+    REQUIRE(open_log("first") == 0 && open_log("never") == EBUSY);
+    churn(11, 2);
+    REQUIRE(close_log() == 0);
+    churn(22, 2);
+    REQUIRE(open_log("second") == 0);
+    churn(33, 2);
+    _exit(0);
+}
+
+FRAME void region_begins(void)
+{
+    churn(11, 1);
+}
+
+FRAME void region_ends(void)
+{
+    churn(33, 1);
+}
+
+static void debugged(void)
+{
+    churn(22, 1);
+    region_begins();
+    region_ends();
+}
+
+// clang-format off
+#define LIST(X) \
+    X(every_call) X(every_call_in_window) X(window_left_open) X(mapping_calls) X(ending) \
+    X(nothing) X(forks) X(child_takes_the_name) X(reuses_descriptors) X(file_size_limit) \
+    X(threads) X(loads_late) X(debugged)
+// clang-format on
+SCENARIOS(LIST)
