@@ -103,6 +103,12 @@ static void wipe_identity(void)
         memset(identity, 0, sizeof *identity);
 }
 
+/* A daemon may fork its workers before it allocates, and they must still appear under it. */
+static void become_a_parent(void)
+{
+    process_current_or_start();
+}
+
 static bool create_identity(void)
 {
     struct identity *page = memory_create(sizeof *page);
@@ -111,7 +117,7 @@ static bool create_identity(void)
     os_call(madvise, page, sizeof *page, MADV_WIPEONFORK);
     identity = page;
     /* Emulators accept the advice and ignore it. */
-    pthread_atfork(NULL, NULL, wipe_identity);
+    pthread_atfork(become_a_parent, NULL, wipe_identity);
     return true;
 }
 

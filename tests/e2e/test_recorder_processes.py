@@ -44,6 +44,10 @@ class Processes(ScenarioCase):
         self.assertEqual(self.kept(recording), [PARENT])
         self.assertEqual(len(recording.json()["processes"]), 1)
 
+    def test_child_that_only_forks_stays_in_the_tree(self):
+        processes = self.record(self.tree, "idle_parent").json()["processes"]
+        self.assertEqual([process["parent"] for process in processes], [None, 1, 2])
+
     def test_fork_from_any_thread_while_others_allocate(self):
         recording = self.record(self.tree, "fork_among_threads")
         self.assertEqual(self.kept(recording), [CHILD] * 50)

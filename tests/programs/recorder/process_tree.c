@@ -71,6 +71,16 @@ static void idle_child(void)
     in_child(fork, free_inherited);
 }
 
+static void only_fork(void)
+{
+    in_child(fork, keep_in_grandchild);
+}
+
+static void idle_parent(void)
+{
+    in_child(fork, only_fork);
+}
+
 static atomic_bool finished;
 
 static void *allocate_until_finished(void *unused)
@@ -265,6 +275,6 @@ static void drop_privileges(void)
     in_child(fork, work_as_nobody);
 }
 
-SCENARIOS(NAMED(generations), NAMED(idle_child), NAMED(fork_among_threads), NAMED(leaf),
-          NAMED(start), NAMED(replace_self), NAMED(vfork_repeatedly), NAMED(spawn_from_threads),
-          NAMED(daemonize), NAMED(drop_privileges))
+SCENARIOS(NAMED(generations), NAMED(idle_child), NAMED(idle_parent), NAMED(fork_among_threads),
+          NAMED(leaf), NAMED(start), NAMED(replace_self), NAMED(vfork_repeatedly),
+          NAMED(spawn_from_threads), NAMED(daemonize), NAMED(drop_privileges))
