@@ -7,6 +7,7 @@ PREFIX ?= /usr/local
 SETUP = yes
 
 need = $(if $(filter no,$(SETUP)),@:,@scripts/need-packages $(1))
+need_web = $(if $(filter no,$(SETUP)),@:,@$(MAKE) --silent web/node_modules/.package-lock.json)
 configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
 run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
@@ -30,6 +31,7 @@ package: all
 
 test:
 	$(call need,build package test)
+	$(need_web)
 	$(call configure,$(BUILD),-DBUILD_TESTING=ON)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
@@ -44,6 +46,7 @@ bench: all
 
 lint:
 	$(call need,build test format lint)
+	$(need_web)
 	$(call configure,$(BUILD)/lint,$(CLANG) -DHEAPLEDGER_FUZZ=ON)
 	python3 scripts/lint.py --build $(BUILD)/lint --jobs $(JOBS) $(FILES)
 
@@ -65,6 +68,9 @@ fuzz: all
 	$(call configure,$(BUILD)/fuzz,$(SANITIZED) -DBUILD_TESTING=OFF -DHEAPLEDGER_FUZZ=ON)
 	$(call compile,$(BUILD)/fuzz,--target fuzzers)
 	scripts/fuzz $(BUILD) $(SECONDS) $(JOBS) $(TARGETS)
+
+web/node_modules/.package-lock.json: web/package-lock.json
+	cd web && npm ci --ignore-scripts --no-audit --no-fund
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,4 @@
-"""Checks the project's C, C++, Python and shell files, or with --format reformats the C and C++."""
+"""Checks the project's source files, or with --format reformats the C and C++."""
 import argparse
 import json
 import os
@@ -65,7 +65,10 @@ def check_commands(files: List[str], build: Path) -> List[List[str]]:
              (["flake8"], python),
              (["shellcheck"], [name for name in files if is_shell(name)]),
              (["clang-format", "--dry-run", "--Werror"], native(files))]
-    return [tool + names for tool, names in tools if names] + tidy_commands(native(files), build)
+    commands = [tool + names for tool, names in tools if names]
+    if any(name.startswith("web/") for name in files):
+        commands.append(["npm", "--prefix", "web", "run", "--silent", "lint"])
+    return commands + tidy_commands(native(files), build)
 
 
 def native(files: List[str]) -> List[str]:

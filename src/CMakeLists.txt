@@ -24,7 +24,14 @@ add_part(process hl_base PkgConfig::ELFUTILS)
 add_part(supervisor hl_formats hl_symbols hl_process Threads::Threads)
 add_part(analysis hl_profile)
 add_part(report hl_analysis PkgConfig::JANSSON)
+target_link_libraries(hl_report PRIVATE PkgConfig::DEFLATE)
 add_part(cli hl_supervisor hl_report)
+
+file(GLOB page_files CONFIGURE_DEPENDS ../web/page/*.js ../web/page/*.css)
+add_custom_command(OUTPUT web_files.c VERBATIM DEPENDS ${page_files} ../web/embed.cmake
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=web_files.c
+            -P ${PROJECT_SOURCE_DIR}/web/embed.cmake)
+target_sources(hl_report PRIVATE web_files.c)
 
 if(HEAPLEDGER_SANITIZE)
     target_compile_options(hl_base PUBLIC

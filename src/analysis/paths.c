@@ -122,10 +122,15 @@ static struct path_id path_of_stack(struct paths *paths, struct stack_id stack)
     return path;
 }
 
+struct path_id paths_callee(struct paths *paths, struct path_id caller, const struct place *place)
+{
+    return callee_at(paths, caller, &(struct step){.place = place});
+}
+
 struct path_id paths_find(struct paths *paths, const struct heading *heading)
 {
     if (!heading->own)
-        return callee_at(paths, (struct path_id){0}, &(struct step){.place = heading->place});
+        return paths_callee(paths, (struct path_id){0}, heading->place);
     const struct stack *stack = profile_stack(paths->profile, heading->position.stack);
     uint32_t step = heading->position.step;
     struct path_id caller =

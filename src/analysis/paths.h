@@ -41,6 +41,10 @@ void paths_deinit(struct paths *paths);
 /* The path from the root down to the heading. It is never empty. */
 struct path_id paths_find(struct paths *paths, const struct heading *heading);
 
+/* Finds or adds a path that goes on from `caller`, or starts, at a place that no stack has there.
+ */
+struct path_id paths_callee(struct paths *paths, struct path_id caller, const struct place *place);
+
 /* For a GHashTable whose keys are two ids in one pointer. */
 guint paths_hash_ids(gconstpointer key);
 

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 #include "cli/load.h"
 #include "cli/process_choice.h"
 #include "cli/suppression_options.h"
@@ -12,14 +13,15 @@
 
 #include <string.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
 
-static const char *const format_names[] = {"text", "json", "folded", NULL};
-static void (*const format_writers[])(const struct report_options *,
-                                      FILE *) = {report_text, report_json, report_folded};
+static const char *const format_names[] = {"text", "json", "folded", "html", NULL};
+static void (*const format_writers[])(const struct report_options *, FILE *) = {
+    report_text, report_json, report_folded, report_html};
 
 struct request {
-    const char *recording, *output;
+    const char *recording;
+    struct destination output;
     enum format format;
     bool format_chosen;
     struct report_options options;
@@ -43,6 +45,8 @@ enum {
     OPTION_MAPPED,
     OPTION_FORMAT,
     OPTION_COLOR,
+    OPTION_OPEN,
+    OPTION_NO_SOURCE,
 };
 
 static const struct argp_option option_table[] = {
@@ -63,9 +67,11 @@ static const struct argp_option option_table[] = {
     {"process", OPTION_PROCESS, "NAME", 0, "Only processes of this name or glob (repeatable)", 0},
     {"mapped", OPTION_MAPPED, NULL, 0, "The program's own mappings instead of its heap", 0},
     {.doc = "Output:", .group = 3},
-    {"format", OPTION_FORMAT, "F", 0, "text, json or folded (default: by FILE's ending, or text)",
-     0},
+    {"format", OPTION_FORMAT, "F", 0,
+     "text, json, folded or html (default: by FILE's ending, or text)", 0},
     {"output", 'o', "FILE", 0, "Write to FILE instead of standard output", 0},
+    {"open", OPTION_OPEN, NULL, 0, "Write an HTML report and open it in the browser", 0},
+    {"no-source", OPTION_NO_SOURCE, NULL, 0, "Keep lines of source code out of an HTML report", 0},
     {"color", OPTION_COLOR, "WHEN", OPTION_ARG_OPTIONAL, "auto (default), always or never", 0},
     {0},
 };
@@ -161,8 +167,14 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     case OPTION_MAPPED:
         options->selection.space = SPACE_MAPPED;
         return 0;
+    case OPTION_OPEN:
+        request->output.browse = true;
+        return 0;
+    case OPTION_NO_SOURCE:
+        options->no_source = true;
+        return 0;
     case 'o':
-        request->output = strcmp(word, "-") == 0 ? NULL : word;
+        request->output.path = strcmp(word, "-") == 0 ? NULL : word;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -177,6 +189,7 @@ static const struct argp report_argp = {
            "input. Without --metric, --by or --tree, the report is an overview.\v"
            "Examples:\n"
            "  heapledger report app.heap\n"
+           "  heapledger report app.heap --open\n"
            "  heapledger report app.heap --metric allocations --by function\n"
            "  heapledger report app.heap --tree --filter parse_row\n"
            "  heapledger report app.heap --format folded | flamegraph.pl > peak.svg",
@@ -192,15 +205,20 @@ static void request_deinit(struct request *request)
     g_free(request->processes.pids);
     g_free(request->processes.names);
     symbol_options_deinit(&request->symbols);
+    destination_deinit(&request->output);
     suppressions_deinit(&request->suppressions.chosen);
 }
 
 static void infer_format(struct request *request)
 {
-    const char *ending = request->output ? strrchr(request->output, '.') : NULL;
+    const char *ending = request->output.path ? strrchr(request->output.path, '.') : NULL;
+    if (request->output.browse && !request->format_chosen)
+        request->format = FORMAT_HTML;
     for (int i = 0; ending && !request->format_chosen && format_names[i]; i++)
         if (g_ascii_strcasecmp(ending + 1, format_names[i]) == 0)
             request->format = i;
+    if (request->recording && request->format == FORMAT_HTML)
+        destination_avoid_terminal(&request->output, request->recording, ".html");
 }
 
 static bool check_request(const struct request *request, struct error *error)
@@ -213,27 +231,30 @@ static bool check_request(const struct request *request, struct error *error)
                          format_names[request->format]);
     if (options->tree && options->by_chosen && options->by != BY_LINE && options->by != BY_FUNCTION)
         return error_set(error, "--tree goes with --by line or --by function");
-    if (request->format == FORMAT_FOLDED &&
+    if (request->format >= FORMAT_FOLDED &&
         (options->by != BY_STACK || options->top || options->depth))
-        return error_set(
-            error, "--format folded has every whole stack: it takes no --by, --top or --depth");
-    if (request->output && load_reads_from(request->recording, request->output))
-        return error_set(error, "%s: is the recording itself; choose another -o", request->output);
-    if (request->output && g_str_has_suffix(request->output, ".heap"))
+        return error_set(error,
+                         "--format %s has every whole stack: it takes no --by, --top or --depth",
+                         format_names[request->format]);
+    if (request->output.browse && request->format != FORMAT_HTML)
+        return error_set(error, "--open is for HTML reports, not %s",
+                         format_names[request->format]);
+    const char *output = request->output.path;
+    if (output && load_reads_from(request->recording, output))
+        return error_set(error, "%s: is the recording itself; choose another -o", output);
+    if (output && g_str_has_suffix(output, ".heap"))
         return error_set(error, "%s: .heap is for recordings, not reports; choose another -o",
-                         request->output);
+                         output);
     return true;
 }
 
 static bool write_report(const struct request *request, struct error *error)
 {
-    FILE *out = request->output ? fopen(request->output, "we") : stdout;
+    FILE *out = destination_open(&request->output, error);
     if (!out)
-        return error_set(error, "%s: cannot write: %s", request->output, strerror(errno));
-    static char buffer[1 << 16];
-    setvbuf(out, buffer, _IOFBF, sizeof buffer);
+        return false;
     format_writers[request->format](&request->options, out);
-    return output_finish(out, request->output ? request->output : "standard output", error);
+    return destination_close(&request->output, out, error);
 }
 
 static bool report(struct request *request, struct error *error)

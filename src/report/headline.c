@@ -7,8 +7,7 @@
 
 enum { LONGEST_COMMAND = 40, MOST_NOTES = 6, SMALLEST_NOTABLE_MAPPINGS = 1 << 20 };
 
-/* The program that was run is the first process, and whatever that became by exec. */
-static const struct process *last_image_of_first(const struct profile *profile)
+const struct process *headline_program(const struct profile *profile)
 {
     struct process_id last = {profile->processes->len > 1};
     for (struct process_id id = {2}; id.index < profile->processes->len; id.index++) {
@@ -22,7 +21,7 @@ static const struct process *last_image_of_first(const struct profile *profile)
 
 bool headline_is_running(const struct profile *profile)
 {
-    return last_image_of_first(profile)->ending == ENDING_RUNNING;
+    return headline_program(profile)->ending == ENDING_RUNNING;
 }
 
 static const char *signal_name(uint32_t number)
@@ -62,7 +61,7 @@ static char *shown_command(const struct page *page)
 {
     const char *command = page->profile->command;
     if (!command)
-        command = last_image_of_first(page->profile)->command;
+        command = headline_program(page->profile)->command;
     if (!command || !*command)
         return g_strdup("The program");
     g_auto(GStrv) words = NULL;
@@ -79,7 +78,7 @@ static void print_outcome(struct page *page, const char *prefix)
     g_autofree char *command = shown_command(page);
     g_autoptr(GString) outcome = g_string_new(NULL);
     g_string_printf(outcome, "%s%s %s", prefix, command,
-                    headline_ending(last_image_of_first(profile)).text);
+                    headline_ending(headline_program(profile)).text);
     if (profile->duration_ns > 0)
         g_string_append_printf(outcome, " after %s", units_duration(profile->duration_ns).text);
     screen_prose(&page->screen, STYLE_STRONG, "%s;", outcome->str);

@@ -13,6 +13,9 @@ bool headline_mappings_matter(const struct page *page);
 /* "exited with status 1", "was killed by SIGKILL", "is still running" */
 struct figure headline_ending(const struct process *process);
 
+/* The program that was run: the first process, or whatever that became by exec. */
+const struct process *headline_program(const struct profile *profile);
+
 /* Whether the recording was taken while its program still ran. */
 bool headline_is_running(const struct profile *profile);
 

@@ -18,6 +18,7 @@ struct report_options {
     size_t top;                    /* Entries in a list. */
     size_t depth;                  /* Callers under an entry. */
     bool full, tree;
+    bool no_source;  /* A page leaves out the lines of source around its sites. */
     char **wrappers; /* NULL-terminated, or NULL. */
     char **filters;  /* Likewise: the patterns that picked the selection's stacks. */
     enum color_choice color;
@@ -26,5 +27,6 @@ struct report_options {
 void report_text(const struct report_options *options, FILE *out);
 void report_json(const struct report_options *options, FILE *out);
 void report_folded(const struct report_options *options, FILE *out);
+void report_html(const struct report_options *options, FILE *out);
 
 #endif

@@ -30,7 +30,7 @@ static void print_saved(struct screen *screen, const char *path)
 
     /* The command stays whole and on one line, for copying. */
     g_autofree char *word = shell_word(path);
-    g_autofree char *command = g_strconcat("heapledger report ", word, NULL);
+    g_autofree char *command = g_strconcat("heapledger report ", word, " --format html", NULL);
     screen_make_room(screen, 1, strlen("Next: ") + strlen(command));
     screen_put(screen, STYLE_PLAIN, "Next: ");
     screen_put(screen, STYLE_STRONG, command);

@@ -39,7 +39,7 @@ class CommandLine(harness.TestCase):
     def test_run_may_be_left_out(self):
         result = self.heapledger("-o", "a b.heap", "sh", "-c", "exit 7", status=7)
         self.assertIn("exited with status 7", result.stderr)
-        self.assertIn("Next: heapledger report 'a b.heap'", result.stderr)
+        self.assertIn("Next: heapledger report 'a b.heap' --format html", result.stderr)
         self.assertIn("use heapledger report", self.heapledger("a b.heap", status=2).stderr)
 
 

@@ -1,0 +1,55 @@
+#include "cli/destination.h"
+
+#include "base/text.h"
+#include "cli/arguments.h"
+
+#include <string.h>
+#include <unistd.h>
+
+void destination_avoid_terminal(struct destination *destination, const char *recording,
+                                const char *ending)
+{
+    if (destination->path || !(destination->browse || isatty(STDOUT_FILENO)))
+        return;
+    g_autofree char *name = g_path_get_basename(strcmp(recording, "-") == 0 ? "report" : recording);
+    destination->path = destination->made_path = g_strconcat(name, ending, NULL);
+}
+
+void destination_deinit(struct destination *destination)
+{
+    g_clear_pointer(&destination->made_path, g_free);
+}
+
+FILE *destination_open(const struct destination *destination, struct error *error)
+{
+    static char buffer[1 << 16];
+    FILE *out = destination->path ? fopen(destination->path, "we") : stdout;
+    if (out)
+        setvbuf(out, buffer, _IOFBF, sizeof buffer);
+    else
+        error_set(error, "%s: cannot write: %s", destination->path, strerror(errno));
+    return out;
+}
+
+/* It is not waited for: xdg-open may last as long as the browser does. */
+static bool browse(const char *path, struct error *error)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    char *command[] = {"xdg-open", absolute, NULL};
+    g_autoptr(GError) failure = NULL;
+    return g_spawn_async(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
+                         NULL, NULL, NULL, &failure) ||
+           error_set(error, "%s: written, but no browser could be started: %s", path,
+                     failure->message);
+}
+
+bool destination_close(const struct destination *destination, FILE *out, struct error *error)
+{
+    if (!output_finish(out, destination->path ? destination->path : "standard output", error))
+        return false;
+    if (destination->made_path) {
+        g_autofree char *name = text_safe(destination->made_path);
+        fprintf(stderr, "Wrote %s\n", name);
+    }
+    return !destination->browse || browse(destination->path, error);
+}

@@ -1,0 +1,26 @@
+/* Where a command's output goes: a file, standard output, or a file and then the browser. */
+#ifndef CLI_DESTINATION_H
+#define CLI_DESTINATION_H
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+struct destination {
+    const char *path; /* NULL for standard output. */
+    bool browse;
+    char *made_path; /* Owned: `path`, if the user gave none. */
+};
+
+/* For a format that is not read in a terminal: unless it is redirected, it goes to a file in the
+ * current folder, named like the recording with `ending` added. */
+void destination_avoid_terminal(struct destination *destination, const char *recording,
+                                const char *ending);
+void destination_deinit(struct destination *destination);
+
+FILE *destination_open(const struct destination *destination, struct error *error);
+
+/* Also names a file that the user did not, and starts the browser if that was asked for. */
+bool destination_close(const struct destination *destination, FILE *out, struct error *error);
+
+#endif

@@ -1,0 +1,85 @@
+// The data that src/report/html.c puts into the document, and how to read it.
+
+/**
+ * @typedef {Record<string, number>} Account Figures by their names in the JSON report.
+ *
+ * @typedef {object} Process
+ * @property {number} id
+ * @property {?number} parent
+ * @property {number} pid
+ * @property {string} name
+ * @property {?string} command
+ * @property {string} ending
+ * @property {?number} exit_status
+ * @property {?number} signal
+ * @property {?number} peak_ns
+ * @property {number} threads
+ * @property {Account} totals
+ * @property {Account} mapped
+ *
+ * @typedef {object} Tick
+ * @property {number} elapsed_ns
+ * @property {number} heap
+ * @property {number} heap_high
+ * @property {number} mapped
+ * @property {number} resident
+ * @property {number} allocations
+ *
+ * @typedef {object} Report The JSON report by thread, as docs/reports.md describes it.
+ * @property {?string} command
+ * @property {number} start_unix_ms
+ * @property {number} duration_ns
+ * @property {boolean} complete
+ * @property {{process: ?number, partial: boolean, text: string}[]} notes
+ * @property {Account} totals
+ * @property {Account} mapped
+ * @property {?number} peak_process
+ * @property {number} peak_margin
+ * @property {number} timeline_peak
+ * @property {'heap' | 'mapped'} space
+ * @property {(Account & {thread: ?string, main_thread: boolean})[]} entries
+ * @property {Process[]} processes
+ * @property {{path: string, symbols: string}[]} modules
+ * @property {Tick[]} timeline
+ *
+ * @typedef {object} Stacks A tree of nodes with node 0 at its root, and rows that end at them.
+ * @property {{whole: number, merged: number, without_site: number}} counts
+ * @property {[name: string, file: ?string, line: number, module: ?string][]} places
+ * @property {number[]} node_callers How far before each node its caller is.
+ * @property {number[]} node_places
+ * @property {number[]} row_nodes
+ * @property {number[]} row_wrappers How many of a row's last nodes are wrappers.
+ * @property {Record<string, number[]>} figures By name, then by row.
+ *
+ * @typedef {{first: number, lines: string[], newer: boolean}} Source
+ *
+ * @typedef {object} Table
+ * @property {string} title
+ * @property {?string} caption
+ * @property {{title: string, unit: 'text' | 'bytes' | 'count'}[]} columns
+ * @property {(string | number)[][]} rows
+ *
+ * @typedef {object} Run
+ * @property {string} ending
+ * @property {boolean} running
+ * @property {string[]} filters
+ * @property {boolean} some_processes
+ * @property {string} metric The one to show first.
+ *
+ * @typedef {object} Recording
+ * @property {Report} report
+ * @property {Run} run
+ * @property {Stacks} stacks
+ * @property {[row: number, live: number][][]} samples By tick.
+ * @property {?Record<number, Source>} sources By place.
+ * @property {Table[]} tables
+ */
+
+/** @returns {Promise<Recording>} */
+export async function loadData() {
+  const text = atob(document.getElementById('data')?.textContent ?? '');
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
+  return new Response(stream).json();
+}

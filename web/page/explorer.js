@@ -1,0 +1,50 @@
+// The tabs under the timeline, with the controls that the flame graph and the sites share.
+import { choiceGroup, fill, html } from '#dom.js';
+import { FlameView } from '#flame.js';
+import { drawSites } from '#sites.js';
+import * as state from '#state.js';
+
+/** @typedef {{key: string, label: string, content?: () => import('#dom.js').Child[]}} View */
+
+export class Explorer {
+  tabs = html('nav', { 'aria-label': 'Views' });
+  banner = html('div');
+  controls = html('div', { class: 'controls' });
+  panel = html('div', { class: 'panel' });
+  search = html('input', {
+    type: 'search', placeholder: 'Search  /', 'aria-label': 'Search functions and files',
+    input: () => state.set({ search: this.search.value }, 'replaceState'),
+  });
+  toolbar = html('div', { class: 'toolbar' }, this.controls, this.search);
+  element = html('section', { class: 'card explorer' }, this.tabs, this.banner, this.toolbar, this.panel);
+
+  /** @param {import('#model.js').Model} model @param {View[]} moreViews @param {string} firstMetric */
+  constructor(model, moreViews, firstMetric) {
+    this.model = model;
+    this.firstMetric = firstMetric;
+    this.flame = new FlameView(model);
+    /** @type {View[]} */
+    this.views = [{ key: '', label: 'Flame graph' }, { key: 'sites', label: 'Sites' }, ...moreViews];
+    addEventListener('keydown', (event) => {
+      if (event.key !== '/' || event.target === this.search) return;
+      event.preventDefault();
+      this.search.focus();
+    });
+  }
+
+  /** @param {import('#metrics.js').Metric[]} metrics @param {(follows: boolean) => import('#dom.js').Child} [banner] */
+  draw(metrics, banner) {
+    const view = this.views.find(({ key }) => key === state.get('view')) ?? this.views[0];
+    fill(this.tabs, choiceGroup('View', this.views, view.key, (key) => state.set({ view: key, sort: '' })));
+    fill(this.banner, banner?.(!view.content));
+    this.toolbar.hidden = Boolean(view.content);
+    if (view.content) return fill(this.panel, ...view.content());
+
+    const metric = metrics.find(({ key }) => key === (state.get('metric') || this.firstMetric)) ?? metrics[0];
+    if (this.search.value !== state.get('search')) this.search.value = state.get('search');
+    fill(this.controls, choiceGroup('Metric', metrics, metric.key, (key) => state.set({ metric: key, sort: '' })),
+      ...(view.key === 'sites' ? [] : this.flame.controls()));
+    if (view.key === 'sites') drawSites(this.panel, this.model, metrics, metric);
+    else this.flame.draw(this.panel, metric);
+  }
+}

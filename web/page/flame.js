@@ -1,0 +1,116 @@
+// The flame graph's view: its controls, the pointer and the keys.
+import { caption, choiceGroup, fill, html, showTip } from '#dom.js';
+import { FlameCanvas } from '#flame_canvas.js';
+import { FlameTree } from '#flame_tree.js';
+import { sum } from '#model.js';
+import * as state from '#state.js';
+import { figure, share, signed } from '#units.js';
+
+/** @typedef {import('#flame_tree.js').Frame} Frame @typedef {import('#metrics.js').Metric} Metric */
+
+export class FlameView {
+  graph = new FlameCanvas();
+  status = html('p', { class: 'status', 'aria-live': 'polite' });
+  shape = '';
+
+  /** @param {import('#model.js').Model} model */
+  constructor(model) {
+    this.model = model;
+    const { element } = this.graph;
+    element.dataset.key = 'flame';
+    element.ariaLabel = 'Flame graph. Arrows move, Enter zooms in, Escape zooms out.';
+    element.addEventListener('click', (event) => this.#zoom(this.graph.frameAt(event)));
+    element.addEventListener('mousemove', (event) => this.#point(event));
+    element.addEventListener('mouseleave', () => showTip(null));
+    element.addEventListener('keydown', (event) => this.#press(event));
+  }
+
+  controls() {
+    const directions = [{ key: '', label: 'Top-down' }, { key: 'up', label: 'Bottom-up' }];
+    const unfolded = Boolean(state.get('wrappers'));
+    return [
+      choiceGroup('Direction', directions, state.get('direction'), (direction) => state.set({ direction, zoom: '' })),
+      html('label', {}, html('input', {
+        type: 'checkbox', checked: unfolded ? undefined : '', 'data-key': 'wrappers',
+        change: () => state.set({ wrappers: unfolded ? '' : 'shown', zoom: '' }),
+      }), 'Fold wrappers'),
+    ];
+  }
+
+  /** @param {HTMLElement} panel @param {Metric} metric */
+  draw(panel, metric) {
+    const { graph } = this;
+    const options = { bottomUp: state.get('direction') === 'up', wrappers: Boolean(state.get('wrappers')) };
+    const shape = JSON.stringify([metric.key, state.get('stretch'), options]);
+    const tree = graph.tree && shape === this.shape ? graph.tree : new FlameTree(this.model, metric, options);
+    this.shape = shape;
+    if (!tree.root.weight) return fill(panel, html('p', { class: 'empty' }, `${metric.meaning}: none.`));
+
+    const found = state.get('search') ? this.model.search(state.get('search'), options.wrappers) : undefined;
+    const matched = found && sum(tree.root.rows.map((row) => found.rows[row] * metric.values[row]));
+    const colors = metric.before
+      ? 'Red grew and blue shrank; a width is the larger of before and after.'
+      : 'A frame has the colour of its largest site.';
+    fill(panel, this.status, graph.element, caption(`${metric.meaning}. ${colors} Click to zoom, or use the arrow keys, Enter and Escape.`));
+    const focus = tree.find(state.get('zoom'));
+    graph.matches = found?.places;
+    graph.layOut(tree, focus);
+    graph.reveal(Math.max(0, focus.depth - 3), graph.levels.length);
+    this.focus = focus;
+    this.matchText = matched === undefined ? undefined : html('span', { class: 'matches' },
+      'Matching stacks: ', figure(matched, metric.format), ` (${share(matched, tree.root.value)})`);
+    this.#moveTo(focus, false);
+  }
+
+  /** @param {Frame} frame @param {FlameTree} tree */
+  #describe(frame, { metric, root }) {
+    const { format } = metric;
+    const figures = metric.before
+      ? [figure(frame.value - frame.before, signed(format)), ' (', figure(frame.before, format), ' → ', figure(frame.value, format), ')']
+      : [figure(frame.value, format), ` (${share(frame.value, root.value)})`];
+    return [html('b', { class: 'name' }, this.model.name(frame.place)), ' ',
+      html('span', { class: 'faint' }, this.model.where(frame.place)), ' ', html('span', { class: 'figures' }, ...figures)];
+  }
+
+  /** @param {Frame} frame @param {boolean} outlined */
+  #moveTo(frame, outlined) {
+    if (!this.graph.tree) return;
+    this.current = frame;
+    this.graph.cursor = outlined ? frame : undefined;
+    if (outlined) this.graph.reveal(frame.depth, frame.depth);
+    this.graph.paint();
+    fill(this.status, ...this.#describe(frame, this.graph.tree), this.matchText,
+      Boolean(this.focus?.depth) && html('a', { href: state.linkTo({ zoom: '' }) }, 'Reset zoom'));
+  }
+
+  /** @param {Frame | null | undefined} frame */
+  #zoom(frame) {
+    showTip(null);
+    if (frame && frame !== this.focus) state.set({ zoom: this.graph.tree?.address(frame) });
+  }
+
+  /** @param {MouseEvent} event */
+  #point(event) {
+    const frame = this.graph.frameAt(event);
+    if (frame && this.graph.tree) showTip(event, ...this.#describe(frame, this.graph.tree));
+    else showTip(null);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const { current, graph: { levels } } = this;
+    if (!current || event.altKey) return;
+    const level = levels[current.depth].map((box) => box.frame);
+    const moves = {
+      ArrowUp: current.parent,
+      ArrowDown: levels[current.depth + 1]?.find((box) => box.frame.parent === current)?.frame,
+      ArrowLeft: level[level.indexOf(current) - 1],
+      ArrowRight: level[level.indexOf(current) + 1],
+    };
+    if (event.key in moves) this.#moveTo(moves[/** @type {keyof moves} */ (event.key)] ?? current, true);
+    else if (event.key === 'Enter') this.#zoom(current);
+    else if (event.key === 'Escape') this.#zoom(this.graph.tree?.root);
+    else return;
+    event.preventDefault();
+  }
+}

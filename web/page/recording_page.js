@@ -1,0 +1,57 @@
+// The page about one recording.
+import { html } from '#dom.js';
+import { Explorer } from '#explorer.js';
+import { findings, notices } from '#findings.js';
+import { wholeRunMetrics } from '#metrics.js';
+import { addedTableView, processesView } from '#processes.js';
+import * as state from '#state.js';
+import { chosenStretch, stretchMetrics } from '#stretch.js';
+import { featuredSites, Timeline } from '#timeline.js';
+import { countOf, duration } from '#units.js';
+
+/** @typedef {import('#data.js').Recording} Recording */
+
+/** @param {Recording} data @param {import('#stretch.js').Stretch} stretch @param {boolean} viewFollows */
+function stretchBanner({ report }, { first, last }, viewFollows) {
+  const [from, to] = [report.timeline[first], report.timeline[last]];
+  const scope = viewFollows
+    ? 'Each tick holds the live bytes of its largest stacks only: a smaller stack counts as “not sampled”, and allocations by site are known only for the whole run. '
+    : 'This view is about the whole run. ';
+  return html('p', { class: 'notice stretch' },
+    html('b', {}, `${duration(from.elapsed_ns)} to ${duration(to.elapsed_ns)}, ${countOf(to.allocations - from.allocations, 'allocation')}. `),
+    scope, html('a', { href: state.linkTo({ stretch: '' }) }, 'Show the whole run'));
+}
+
+/** @param {Recording} data */
+function subtitle({ report, run }) {
+  const started = new Date(report.start_unix_ms).toISOString().slice(0, 16).replace('T', ' ');
+  return [
+    run.ending.replace(/^(was|is) /, '') + (report.duration_ns ? ` after ${duration(report.duration_ns)}` : ''),
+    report.complete ? 'complete recording' : 'partial recording',
+    report.start_unix_ms && `${started} UTC`,
+  ].filter(Boolean).join(' · ');
+}
+
+/** @param {Recording} data @param {import('#model.js').Model} model @returns {import('#main.js').Page} */
+export function recordingPage(data, model) {
+  const { report, run } = data;
+  model.featured = featuredSites(data, model);
+  const metrics = wholeRunMetrics(model, run.running);
+  const timeline = report.timeline.length > 1 ? new Timeline(data, model) : undefined;
+  const explorer = new Explorer(model, [
+    { key: 'processes', label: 'Processes and threads', content: () => processesView(report, metrics) },
+    ...data.tables.map((added, i) => ({ key: `table${i}`, label: added.title, content: () => addedTableView(added) })),
+  ], run.metric);
+  return {
+    title: report.command ?? report.processes[0]?.command ?? 'Recording',
+    subtitle: subtitle(data),
+    findings: findings(data, model),
+    sections: [...notices(data), timeline?.element, explorer.element],
+    draw() {
+      const stretch = chosenStretch(data);
+      timeline?.draw();
+      if (stretch) explorer.draw(stretchMetrics(data, model, stretch), (follows) => stretchBanner(data, stretch, follows));
+      else explorer.draw(metrics);
+    },
+  };
+}

@@ -1,0 +1,92 @@
+// The table of sites.
+import { siteColor } from '#colors.js';
+import { caption, fill, html, swatch } from '#dom.js';
+import { sum } from '#model.js';
+import { placeLabel, siteDetail } from '#site_detail.js';
+import * as state from '#state.js';
+import { table } from '#table.js';
+import { figure, share, signed, size } from '#units.js';
+
+/** @typedef {import('#model.js').Model} Model @typedef {import('#metrics.js').Metric} Metric */
+/** @typedef {import('#table.js').Column<number>} Column */
+/** @typedef {(values: ArrayLike<number>) => Float64Array} Summer Adds up the rows that count, by site. */
+
+const MEAN_SIZES = [
+  ['peak', 'peak_blocks', 'Mean size at peak'],
+  ['live', 'live_blocks', 'Mean size live'],
+  ['allocated', 'allocations', 'Mean size allocated'],
+];
+
+/** @param {Metric} metric @param {Summer} bySite @param {boolean} chosen @returns {Column} */
+function metricColumn({ key, label, meaning, format, values }, bySite, chosen) {
+  const sums = bySite(values);
+  const total = sum(values);
+  const withShare = (/** @type {number} */ site) => [figure(sums[site], format),
+    html('span', { class: 'share', style: `--share: ${(100 * sums[site]) / (total || 1)}%` }, share(sums[site], total))];
+  return { key, title: label, hint: meaning, format, value: (site) => sums[site], cell: chosen ? withShare : undefined };
+}
+
+/** @param {Metric} metric @param {ArrayLike<number>} before @param {Summer} bySite @returns {Column[]} */
+function changeColumns({ key, values, format }, before, bySite) {
+  const [was, is] = [before, values].map(bySite);
+  const change = (/** @type {number} */ site) => is[site] - was[site];
+  return [
+    { key, title: 'Change', format, value: change, cell: (site) =>
+      [html('span', { class: change(site) > 0 ? 'grew' : change(site) < 0 ? 'shrank' : '' }, figure(change(site), signed(format)))] },
+    { key: 'before', title: 'Before', format, value: (site) => was[site] },
+    { key: 'after', title: 'After', format, value: (site) => is[site] },
+  ];
+}
+
+/** @param {Model} model @param {Summer} bySite @returns {Column[]} */
+function meanSizeColumns({ figures }, bySite) {
+  return MEAN_SIZES.map(([bytesKey, blocksKey, title]) => {
+    const [bytes, blocks] = [figures[bytesKey], figures[blocksKey]].map(bySite);
+    return { key: `mean_${bytesKey}`, title, format: size, value: (site) => (blocks[site] ? Math.round(bytes[site] / blocks[site]) : NaN) };
+  });
+}
+
+/** @param {Model} model @param {Map<number, number>} heaviestRows By site. @returns {Column} */
+function siteColumn(model, heaviestRows) {
+  const cell = (/** @type {number} */ site) => {
+    const open = state.get('site') === String(site);
+    const row = heaviestRows.get(site) ?? 0;
+    const caller = model.callers[model.headings[row]];
+    const context = [model.via(row) && `via ${model.via(row)}`, caller && `← ${model.name(model.nodePlaces[caller])}`];
+    return [html('button', {
+      class: 'site', 'aria-expanded': open, 'data-key': `site:${site}`, title: model.name(site),
+      click: () => state.set({ site: open ? '' : String(site) }),
+    }, swatch(siteColor(model, site)), ...placeLabel(model, site), html('small', {}, context.filter(Boolean).join('  ')))];
+  };
+  return { key: 'site', title: 'Site', value: (site) => model.name(site), cell };
+}
+
+/** @param {HTMLElement} panel @param {Model} model @param {Metric[]} metrics @param {Metric} chosen */
+export function drawSites(panel, model, metrics, chosen) {
+  const matches = state.get('search') ? model.search(state.get('search'), true).rows : undefined;
+  /** @type {Summer} */
+  const bySite = (values) => model.bySite(matches ? matches.map((match, row) => match * values[row]) : values);
+  const listed = chosen.before ? [chosen] : metrics.filter((metric) => !metric.before);
+
+  /** @type {Map<number, number>} */
+  const heaviestRows = new Map();
+  model.sites.forEach((site, row) => {
+    if (matches?.[row] === 0 || !listed.some(({ values, before }) => values[row] || before?.[row])) return;
+    const heaviest = heaviestRows.get(site);
+    if (heaviest === undefined || chosen.values[row] > chosen.values[heaviest]) heaviestRows.set(site, row);
+  });
+  if (!heaviestRows.size) return fill(panel, html('p', { class: 'empty' }, matches ? 'No stack matches.' : 'Nothing was allocated.'));
+
+  const hasBlocks = !chosen.before && chosen.values === model.figures[chosen.key];
+  const columns = [
+    siteColumn(model, heaviestRows),
+    ...(chosen.before ? changeColumns(chosen, chosen.before, bySite)
+      : listed.map((metric) => metricColumn(metric, bySite, metric === chosen))),
+    ...(hasBlocks ? meanSizeColumns(model, bySite) : []),
+  ];
+  const open = Number(state.get('site'));
+  fill(panel,
+    table(columns, [...heaviestRows.keys()], { label: 'Sites', sort: chosen.key, open, detail: () => siteDetail(model, open, chosen) }),
+    caption(matches && 'Only the stacks that match the search are counted. ', 'Open a site for its callers and source.',
+      hasBlocks && ' A mean size is bytes divided by blocks: the sizes of single blocks are not recorded.'));
+}

@@ -1,0 +1,219 @@
+// Memory over time, stacked by the largest sites. Dragging over it picks a stretch.
+import { FEATURED_SITES, paletteColor } from '#colors.js';
+import { fill, html, showTip, svg, swatch } from '#dom.js';
+import { sum } from '#model.js';
+import { siteLink } from '#site_detail.js';
+import * as state from '#state.js';
+import { chosenStretch, hasSamples, ticksAreInScope } from '#stretch.js';
+import { duration, size } from '#units.js';
+
+/** @typedef {import('#data.js').Recording} Recording @typedef {import('#model.js').Model} Model */
+
+const HEIGHT = 196;
+const MARGIN = { left: 60, right: 12, top: 20, bottom: 24 };
+
+/** The sites with the most bytes over all ticks. @param {Recording} data @param {Model} model */
+export function featuredSites(data, model) {
+  const weights = Float64Array.from(model.figures.peak);
+  for (const [row, live] of data.samples.flat()) weights[row] += live;
+  const sums = model.bySite(weights);
+  return [...sums.keys()].filter((site) => sums[site] > 0)
+    .sort((a, b) => sums[b] - sums[a]).slice(0, FEATURED_SITES);
+}
+
+/** Round values from zero to `top`. @param {number} top @param {number} most @param {number[]} units Ascending. */
+function gridValues(top, most, units) {
+  const unit = units.findLast((candidate) => candidate <= top / most) ?? 1;
+  const decade = unit * 10 ** Math.max(0, Math.floor(Math.log10(top / most / unit)));
+  const step = decade * ([1, 2, 5].find((factor) => decade * factor >= top / most) ?? 10);
+  return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => i * step);
+}
+
+/** @param {string} text */
+const trimZeros = (text) => text.replace(/\.0+ /, ' ').replace(/(\.\d)0 /, '$1 ').replace(/ 0 \w+$/, '');
+
+export class Timeline {
+  /** @param {Recording} data @param {Model} model */
+  constructor(data, model) {
+    this.data = data;
+    this.model = model;
+    this.ticks = data.report.timeline;
+    this.bands = this.#findBands();
+    this.lines = this.#findLines();
+    this.endNs = Math.max(1, ...this.ticks.map((tick) => tick.elapsed_ns));
+    this.top = 1.04 * Math.max(1, ...this.lines.flatMap((line) => line.values),
+      ...this.ticks.map((_, i) => sum(this.bands.map((band) => band.values[i]))));
+    this.width = 0;
+    /** Where a drag began. @type {number | undefined} */
+    this.anchor = undefined;
+    this.shade = svg('rect', { class: 'stretch', y: MARGIN.top, height: HEIGHT - MARGIN.top - MARGIN.bottom });
+    this.plot = html('div', {
+      class: 'plot', tabindex: 0, role: 'application',
+      'aria-label': 'Memory over time. Arrows move the end of the stretch, or with Shift its start. Escape clears it.',
+      pointerdown: (event) => this.#startDrag(event),
+      pointermove: (event) => this.#point(event),
+      pointerup: (event) => this.#endDrag(event),
+      pointercancel: () => this.#endDrag(),
+      pointerleave: () => showTip(null),
+      keydown: (event) => this.#press(event),
+    });
+    this.legend = html('ul', { class: 'legend' });
+    this.element = html('section', { class: 'card timeline' },
+      html('header', {}, html('h2', {}, 'Memory over time'),
+        hasSamples(data) && html('span', { class: 'faint' }, 'Drag to pick a stretch')),
+      html('div', { class: 'chart' }, this.plot, this.legend));
+  }
+
+  #findBands() {
+    const { data, model } = this;
+    const bands = model.featured.map((site, color) => ({
+      site, color, label: model.name(site),
+      values: data.samples.map((samples) => sum(samples.map(([row, live]) => (model.sites[row] === site ? live : 0)))),
+    })).filter((band) => sum(band.values) > 0);
+    const values = this.ticks.map((tick, i) => Math.max(0,
+      (ticksAreInScope(data) ? tick.heap : sum(data.samples[i].map(([, live]) => live))) -
+      sum(bands.map((band) => band.values[i]))));
+    const rest = { site: 0, color: -1, label: bands.length ? 'Other sites' : 'Heap', values };
+    return sum(values) > 0 ? [...bands, rest] : bands;
+  }
+
+  #findLines() {
+    const { ticks, data } = this;
+    const heap = Math.max(...ticks.map((tick) => tick.heap));
+    const mapped = Math.max(...ticks.map((tick) => tick.mapped));
+    const resident = Math.max(...ticks.map((tick) => tick.resident));
+    // Address space that is only reserved would flatten all else.
+    const mappedMatters = mapped > heap / 10 && mapped < 4 * Math.max(heap, resident);
+    return [
+      { kind: 'resident', label: 'Resident', shown: resident > 0, values: ticks.map((tick) => tick.resident) },
+      { kind: 'mapped', label: 'Mapped by the program', shown: mappedMatters || data.report.space === 'mapped',
+        values: ticks.map((tick) => tick.mapped) },
+      { kind: 'high', values: ticks.map((tick) => Math.max(tick.heap, tick.heap_high)),
+        label: ticksAreInScope(data) ? 'Highest between ticks' : 'Whole heap',
+        shown: !ticksAreInScope(data) || ticks.some((tick) => tick.heap_high > tick.heap + heap / 10) },
+    ].filter((line) => line.shown);
+  }
+
+  /** @param {number} ns */
+  #x(ns) {
+    return MARGIN.left + (this.width - MARGIN.left - MARGIN.right) * Math.min(1, ns / this.endNs);
+  }
+
+  /** @param {number} bytes */
+  #y(bytes) {
+    return HEIGHT - MARGIN.bottom - (HEIGHT - MARGIN.top - MARGIN.bottom) * (bytes / this.top);
+  }
+
+  /** @param {number[]} values */
+  #points(values) {
+    return values.map((value, i) => `${this.#x(this.ticks[i].elapsed_ns).toFixed(1)},${this.#y(value).toFixed(1)}`);
+  }
+
+  #grid() {
+    const sizes = gridValues(this.top, 5, [1, 2 ** 10, 2 ** 20, 2 ** 30, 2 ** 40]).flatMap((bytes) => [
+      svg('line', { class: 'grid', x1: MARGIN.left, x2: this.#x(this.endNs), y1: this.#y(bytes), y2: this.#y(bytes) }),
+      svg('text', { x: MARGIN.left - 8, y: this.#y(bytes) + 4, 'text-anchor': 'end' }, bytes ? trimZeros(size(bytes)) : '0')]);
+    const times = gridValues(this.endNs, Math.max(2, this.width / 90), [1, 60e9, 3600e9, 86400e9]).map((ns) =>
+      svg('text', { x: Math.min(this.#x(ns), this.width - 22), y: HEIGHT - 6, 'text-anchor': 'middle' },
+        ns ? trimZeros(duration(ns)) : '0'));
+    return [...sizes, ...times];
+  }
+
+  #areas() {
+    let below = this.ticks.map(() => 0);
+    return this.bands.map((band) => {
+      const above = below.map((value, i) => value + band.values[i]);
+      const points = [...this.#points(above), ...this.#points(below).reverse()].join(' ');
+      below = above;
+      return svg('polygon', { points, fill: paletteColor(band.color) });
+    });
+  }
+
+  /** The peak and the program's own marks. A label that would cover another is left to the tip. */
+  #moments() {
+    const { report } = this.data;
+    const peakNs = report.processes.find((process) => process.id === report.peak_process)?.peak_ns;
+    const moments = peakNs && ticksAreInScope(this.data) ? [{ name: 'peak', elapsed_ns: peakNs }] : [];
+    /** @type {[number, number][]} */
+    const taken = [];
+    return moments.map(({ name, elapsed_ns }) => {
+      const x = this.#x(elapsed_ns);
+      const label = name.length > 24 ? `${name.slice(0, 23)}…` : name;
+      const half = 3.3 * label.length + 4;
+      const middle = Math.max(half, Math.min(x, this.width - half));
+      const free = taken.every(([left, right]) => middle + half < left || middle - half > right);
+      if (free) taken.push([middle - half, middle + half]);
+      return svg('g', { class: 'moment' }, svg('line', { x1: x, x2: x, y1: MARGIN.top - 4, y2: this.#y(0) }),
+        free && svg('text', { x: middle, y: MARGIN.top - 8, 'text-anchor': 'middle' }, label));
+    });
+  }
+
+  /** The element must be in the document. */
+  draw() {
+    this.width = this.plot.clientWidth;
+    fill(this.plot, svg('svg', { width: this.width, height: HEIGHT, 'aria-hidden': true },
+      ...this.#grid(), ...this.#areas(),
+      ...this.lines.map((line) => svg('polyline', { class: line.kind, points: this.#points(line.values).join(' ') })),
+      ...this.#moments(), this.shade));
+    const stretch = chosenStretch(this.data);
+    this.#shadeTicks(stretch?.first ?? 0, stretch?.last ?? 0);
+    fill(this.legend,
+      ...this.lines.map((line) => html('li', {}, html('i', { class: `stroke ${line.kind}` }), line.label)),
+      ...this.bands.toReversed().map((band) => html('li', {}, swatch(paletteColor(band.color)),
+        band.site ? siteLink(this.model, band.site) : band.label)));
+  }
+
+  /** @param {number} from @param {number} to */
+  #shadeTicks(from, to) {
+    const [a, b] = [from, to].map((tick) => this.#x(this.ticks[tick].elapsed_ns));
+    this.shade.setAttribute('x', String(Math.min(a, b)));
+    this.shade.setAttribute('width', String(Math.abs(a - b)));
+  }
+
+  /** @param {MouseEvent} event */
+  #tickAt(event) {
+    const x = event.clientX - this.plot.getBoundingClientRect().left;
+    const distances = this.ticks.map((tick) => Math.abs(this.#x(tick.elapsed_ns) - x));
+    return distances.indexOf(Math.min(...distances));
+  }
+
+  /** @param {PointerEvent} event */
+  #startDrag(event) {
+    if (event.button !== 0 || !hasSamples(this.data)) return;
+    this.anchor = this.#tickAt(event);
+    this.plot.setPointerCapture(event.pointerId);
+  }
+
+  /** @param {PointerEvent} event */
+  #point(event) {
+    const tick = this.#tickAt(event);
+    if (this.anchor !== undefined) this.#shadeTicks(this.anchor, tick);
+    const row = (/** @type {Node} */ key, /** @type {{label: string, values: number[]}} */ series) =>
+      series.values[tick] > 0 && html('div', { class: 'pair' }, key, html('span', {}, series.label), size(series.values[tick]));
+    showTip(event, html('b', {}, `Heap ${size(this.ticks[tick].heap)} at ${duration(this.ticks[tick].elapsed_ns)}`),
+      ...this.lines.map((line) => row(html('i', { class: `stroke ${line.kind}` }), line)),
+      ...this.bands.toReversed().map((band) => row(swatch(paletteColor(band.color)), band)));
+  }
+
+  /** @param {PointerEvent} [event] None if the drag was cancelled. */
+  #endDrag(event) {
+    const { anchor } = this;
+    this.anchor = undefined;
+    if (anchor === undefined || !event) return this.draw();
+    const [first, last] = [anchor, this.#tickAt(event)].sort((a, b) => a - b);
+    state.set({ stretch: first < last ? `${first}-${last}` : '', zoom: '' });
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    if (event.key === 'Escape') state.set({ stretch: '' });
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!step || event.altKey) return;
+    event.preventDefault();
+    const stretch = chosenStretch(this.data) ?? { first: 0, last: this.ticks.length - 1 };
+    stretch[event.shiftKey ? 'first' : 'last'] += step;
+    if (stretch.first >= 0 && stretch.first < stretch.last && stretch.last < this.ticks.length) {
+      state.set({ stretch: `${stretch.first}-${stretch.last}` }, 'replaceState');
+    }
+  }
+}
