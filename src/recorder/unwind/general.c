@@ -40,9 +40,13 @@ static bool leave_by_cfi(struct unwinder *unwinder, uintptr_t address,
     uintptr_t pc = registers->pc;
     uintptr_t sp = registers->values[ARCH_SP];
     struct cfi_memory memory = {read_word, &unwinder->bounds};
-    return rule_cache_load_row(&unwinder->rules, address) &&
-           cfi_step(&unwinder->rules.machine, memory, registers) &&
-           (registers->pc != pc || registers->values[ARCH_SP] != sp);
+    const struct cfi_machine *machine = &unwinder->rules.machine;
+    if (!rule_cache_load_row(&unwinder->rules, address) || !cfi_step(machine, memory, registers))
+        return false;
+    /* Only a function that has saved its return address can be its own caller. */
+    return registers->pc != pc ||
+           (registers->values[ARCH_SP] != sp &&
+            machine->row.registers[machine->entry.return_register].kind != CFI_SAME);
 }
 
 static bool leave_frame(struct unwinder *unwinder, struct rule rule,
