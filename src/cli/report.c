@@ -63,7 +63,8 @@ static const struct argp_option option_table[] = {
     {.doc = "Which part of the recording:", .group = 2},
     {"filter", OPTION_FILTER, "PATTERN", 0,
      "Only stacks with such a function, file or module (a substring or a glob; repeatable)", 0},
-    {"pid", OPTION_PID, "PID", 0, "Only this process (repeatable)", 0},
+    {"pid", OPTION_PID, "PID", 0,
+     "Only this process (repeatable); for a log, the running process that can name its callers", 0},
     {"process", OPTION_PROCESS, "NAME", 0, "Only processes of this name or glob (repeatable)", 0},
     {"mapped", OPTION_MAPPED, NULL, 0, "The program's own mappings instead of its heap", 0},
     {.doc = "Output:", .group = 3},
@@ -185,7 +186,8 @@ static const struct argp report_argp = {
     .options = option_table,
     .parser = parse_option,
     .args_doc = "REC",
-    .doc = "Say where the memory went. REC is a .heap file, a .heap.d folder, or - for standard "
+    .doc = "Say where the memory went. REC is a .heap file, a .heap.d folder, a log, or - for "
+           "standard "
            "input. Without --metric, --by or --tree, the report is an overview.\v"
            "Examples:\n"
            "  heapledger report app.heap\n"
@@ -261,6 +263,7 @@ static bool report(struct request *request, struct error *error)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
     profile_init(&profile);
+    symbol_options_set_pids(&request->symbols, request->processes.pids);
     if (!load_recording(&profile, request->recording, &request->symbols, error))
         return false;
     suppressions_apply(&request->suppressions.chosen, &profile);

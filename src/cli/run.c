@@ -77,7 +77,8 @@ static const struct argp run_argp = {
            "  heapledger run ./app input.txt\n"
            "  heapledger run -o build.heap -- make -j4\n"
            "  heapledger run --wait -- ./server --daemon",
-    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 3}, {0}},
+    .children =
+        (const struct argp_child[]){{&recording_symbol_options_argp, 0, "Symbols:", 3}, {0}},
 };
 
 G_GNUC_PRINTF(1, 2) static void tell(const char *format, ...)

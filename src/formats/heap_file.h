@@ -10,6 +10,9 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
+/* No text begins with it, so it tells a .heap file from a log. */
+enum { HEAP_FIRST_BYTE = 0x89 };
+
 /* Replaces `path` only once the new file is whole. */
 bool heap_file_write(const struct profile *profile, const char *path, struct error *error);
 

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/event.h"
+#include "profile/log_facts.h"
 
 static GArray *table_create(size_t entry_size)
 {
@@ -32,6 +33,9 @@ void profile_deinit(struct profile *profile)
 {
     if (profile->events)
         profile->events->destroy(profile->events);
+    if (profile->log)
+        g_array_unref(profile->log->callers);
+    g_free(profile->log);
     if (!profile->strings)
         return;
     GArray *tables[] = {profile->modules,    profile->frames,    profile->locations,

@@ -240,6 +240,7 @@ struct profile {
     GArray *activities, *residents;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
+    struct log_facts *log;       /* Owned; see profile/log_facts.h. NULL unless it is a log. */
 };
 
 void profile_init(struct profile *profile);

@@ -1,6 +1,7 @@
 #include "report/headline.h"
 
 #include "base/text.h"
+#include "profile/log_facts.h"
 
 #include <signal.h>
 #include <string.h>
@@ -77,10 +78,15 @@ static void print_outcome(struct page *page, const char *prefix)
     const struct profile *profile = page->profile;
     g_autofree char *command = shown_command(page);
     g_autoptr(GString) outcome = g_string_new(NULL);
-    g_string_printf(outcome, "%s%s %s", prefix, command,
-                    headline_ending(headline_program(profile)).text);
+    if (profile->log)
+        g_string_printf(outcome, "%sRead %s of %s", prefix,
+                        units_count_of(profile->log->lines, "line").text, profile->command);
+    else
+        g_string_printf(outcome, "%s%s %s", prefix, command,
+                        headline_ending(headline_program(profile)).text);
     if (profile->duration_ns > 0)
-        g_string_append_printf(outcome, " after %s", units_duration(profile->duration_ns).text);
+        g_string_append_printf(outcome, " %s %s", profile->log ? "covering" : "after",
+                               units_duration(profile->duration_ns).text);
     screen_prose(&page->screen, STYLE_STRONG, "%s;", outcome->str);
     page->screen.indent = PAGE_MARGIN;
     if (profile_is_complete(profile))

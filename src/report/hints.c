@@ -40,6 +40,14 @@ static char *name_modules(const struct page *page, const struct hint *hint)
     return count ? g_strdup(names->str) : NULL;
 }
 
+static const char *remedy_of(const struct page *page, const struct hint *hint)
+{
+    if (page->profile->log && hint->symbols <= SYMBOLS_MISMATCHED)
+        return "For lines, name the build that was logged with --exe FILE, or its process with "
+               "--pid PID.";
+    return hint->remedy;
+}
+
 bool hints_print(struct page *page)
 {
     bool printed = false;
@@ -52,7 +60,7 @@ bool hints_print(struct page *page)
         printed = true;
         screen_indent(&page->screen, PAGE_MARGIN);
         screen_prose(&page->screen, STYLE_WARNING, "%s: %s.", hints[i].lack, names);
-        screen_prose(&page->screen, STYLE_PLAIN, "%s", hints[i].remedy);
+        screen_prose(&page->screen, STYLE_PLAIN, "%s", remedy_of(page, &hints[i]));
         screen_end_line(&page->screen);
     }
     return printed;

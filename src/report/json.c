@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "profile/leaks.h"
 #include "profile/totals.h"
+#include "report/json_log.h"
 #include "report/report.h"
 
 #include <jansson.h>
@@ -301,6 +302,8 @@ void report_json(const struct report_options *options, FILE *out)
     write_processes(&writer);
     write_modules(&writer);
     write_timeline(&writer);
+    if (profile->log)
+        write_member(&writer, "log", json_log_value(&options->selection));
     fputs("\n}\n", out);
 
     paths_deinit(&writer.paths);

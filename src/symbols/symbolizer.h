@@ -13,6 +13,10 @@ struct symbolizer_options {
     char **debug_dirs; /* NULL-terminated, or NULL. */
     const char *sysroot;
     bool show_progress; /* On standard error, when symbolizer_resolve() is slow. */
+    /* For logs: see symbols/log_placement.h. */
+    char **executables; /* NULL-terminated, or NULL. */
+    uint32_t live_pid;  /* The process that wrote the log, or zero. */
+    bool keep_mangled;
 };
 
 struct symbolizer;

@@ -1,0 +1,182 @@
+#include "formats/log_stacks.h"
+
+#include "formats/log_mtrace.h"
+
+void log_stacks_init(struct log_stacks *stacks, struct profile *profile)
+{
+    *stacks = (struct log_stacks){.profile = profile,
+                                  .modules = g_hash_table_new(NULL, NULL),
+                                  .texts = g_ptr_array_new(),
+                                  .names = g_ptr_array_new()};
+    g_ptr_array_add(stacks->texts, NULL);
+    g_ptr_array_add(stacks->names, NULL);
+}
+
+void log_stacks_deinit(struct log_stacks *stacks)
+{
+    g_clear_pointer(&stacks->modules, g_hash_table_unref);
+    g_clear_pointer(&stacks->texts, g_ptr_array_unref);
+    g_clear_pointer(&stacks->names, g_ptr_array_unref);
+    log_table_deinit(&stacks->by_text);
+    log_table_deinit(&stacks->by_address);
+    log_table_deinit(&stacks->by_callee);
+    log_table_deinit(&stacks->functions);
+}
+
+/* NULL for an empty text. */
+static const char *intern(struct profile *profile, struct span text)
+{
+    g_autofree char *copy = span_copy(text);
+    return *copy ? profile_intern(profile, copy) : NULL;
+}
+
+static struct module_id module_at(struct log_stacks *stacks, const char *path)
+{
+    path = path ? path : profile_intern(stacks->profile, LOG_NO_MODULE);
+    struct module_id id = {GPOINTER_TO_UINT(g_hash_table_lookup(stacks->modules, path))};
+    if (!id.index) {
+        id = profile_add_module(stacks->profile, (struct module){.path = path});
+        g_hash_table_insert(stacks->modules, (gpointer)path, GUINT_TO_POINTER(id.index));
+    }
+    return id;
+}
+
+/* A symbol that starts after the address is merely the nearest. */
+static void name_frame(struct profile *profile, struct frame_id id)
+{
+    const struct logged_caller *caller = logged_caller(profile, id);
+    if (!caller->symbol || caller->offset < 0)
+        return;
+    struct frame *frame = profile_frame(profile, id);
+    frame->first_location =
+        profile_add_location(profile, (struct location){.function = caller->symbol});
+    frame->location_count = 1;
+}
+
+static struct frame_id add_frame(struct log_stacks *stacks, struct logged_caller caller)
+{
+    struct profile *profile = stacks->profile;
+    struct frame frame = {.module = module_at(stacks, caller.module), .address = caller.address};
+    struct frame_id id = profile_add_frame(profile, frame);
+    g_array_append_val(profile->log->callers, caller);
+    name_frame(profile, id);
+    return id;
+}
+
+static uint64_t hash_text(struct span text)
+{
+    uint64_t hash = span_size(text);
+    uint64_t word = 0;
+    if (span_size(text) < sizeof word) {
+        memcpy(&word, text.start, span_size(text));
+        return hash ^ word << 8;
+    }
+    for (const char *last = text.end - sizeof word;; text.start += sizeof word) {
+        memcpy(&word, MIN(text.start, last), sizeof word);
+        hash = (hash ^ word) * UINT64_C(0x9fb21c651e98df25);
+        hash ^= hash >> 29;
+        if (text.start >= last)
+            return hash;
+    }
+}
+
+static bool add_caller(struct log_stacks *stacks, struct span text, uint64_t key,
+                       struct stack_id *stack)
+{
+    struct profile *profile = stacks->profile;
+    struct mtrace_caller parts;
+    if (!mtrace_parse_caller(text, &parts))
+        return false;
+    if (!profile)
+        return true;
+    struct logged_caller caller = {intern(profile, text), intern(profile, parts.module),
+                                   intern(profile, parts.symbol), parts.offset, parts.address};
+    *stack = profile_add_stack(profile, (struct stack){.frame = add_frame(stacks, caller)});
+    g_ptr_array_add(stacks->texts, (gpointer)caller.text);
+    *log_table_claim(&stacks->by_text, key) =
+        (struct log_entry){key, span_size(text), stack->index};
+    return true;
+}
+
+bool log_stacks_of_caller(struct log_stacks *stacks, struct span text, struct stack_id *stack)
+{
+    *stack = (struct stack_id){0};
+    if (text.start == text.end)
+        return true;
+    /* Texts with the same hash take the keys that follow it. */
+    for (uint64_t key = hash_text(text);; key++) {
+        const struct log_entry *entry = log_table_find(&stacks->by_text, key);
+        if (!entry)
+            return add_caller(stacks, text, key, stack);
+        if (entry->amount == span_size(text) &&
+            memcmp(stacks->texts->pdata[entry->id], text.start, span_size(text)) == 0) {
+            stack->index = entry->id;
+            return true;
+        }
+    }
+}
+
+static const char *function_name(struct profile *profile, struct span name)
+{
+    return span_is(name, "?") ? NULL : intern(profile, name);
+}
+
+void log_stacks_define_function(struct log_stacks *stacks, const struct libmtrace_line *line)
+{
+    if (!stacks->profile)
+        return;
+    struct log_entry *entry = log_table_claim(&stacks->functions, line->function);
+    if (!entry->id) {
+        entry->id = stacks->names->len;
+        g_ptr_array_add(stacks->names, NULL);
+    }
+    stacks->names->pdata[entry->id] = (gpointer)function_name(stacks->profile, line->name);
+}
+
+/* Returns whether the line settles the name: another thread may not have defined it yet. */
+static bool learn_name(struct log_stacks *stacks, struct frame_id id,
+                       const struct libmtrace_line *line)
+{
+    const struct log_entry *function = log_table_find(&stacks->functions, line->function);
+    if (!function && line->name.start == line->name.end)
+        return false;
+    struct logged_caller *caller = logged_caller(stacks->profile, id);
+    caller->symbol =
+        function ? stacks->names->pdata[function->id] : function_name(stacks->profile, line->name);
+    caller->offset = (int64_t)line->offset;
+    name_frame(stacks->profile, id);
+    return true;
+}
+
+struct frame_id log_stacks_frame(struct log_stacks *stacks, const struct libmtrace_line *line)
+{
+    if (!stacks->profile) {
+        const struct log_entry *known = log_table_find(&stacks->by_address, line->address);
+        return (struct frame_id){known ? known->id : 0};
+    }
+    struct log_entry *entry = log_table_claim(&stacks->by_address, line->address);
+    if (!entry->id)
+        entry->id = add_frame(stacks, (struct logged_caller){.address = line->address}).index;
+    if (!entry->amount)
+        entry->amount = learn_name(stacks, (struct frame_id){entry->id}, line);
+    return (struct frame_id){entry->id};
+}
+
+struct stack_id log_stacks_of_frames(struct log_stacks *stacks, const struct frame_id *frames,
+                                     size_t count)
+{
+    struct stack_id stack = {0};
+    while (count-- > 0) {
+        uint64_t key = (uint64_t)stack.index << 32 | frames[count].index;
+        const struct log_entry *known = log_table_find(&stacks->by_callee, key);
+        if (known) {
+            stack.index = known->id;
+        } else if (stacks->profile) {
+            stack = profile_add_stack(stacks->profile, (struct stack){stack, frames[count]});
+            log_table_claim(&stacks->by_callee, key)->id = stack.index;
+        } else {
+            return (struct stack_id){0};
+        }
+    }
+    return stack;
+}
