@@ -7,6 +7,8 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC protoc-c REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 
 function(add_part name)
@@ -25,14 +27,22 @@ add_part(process hl_base PkgConfig::ELFUTILS)
 add_part(supervisor hl_formats hl_symbols hl_process Threads::Threads)
 add_part(analysis hl_profile)
 add_part(report hl_analysis PkgConfig::JANSSON)
-target_link_libraries(hl_report PRIVATE PkgConfig::DEFLATE)
+target_link_libraries(hl_report PRIVATE PkgConfig::DEFLATE PkgConfig::PROTOBUF)
 add_part(cli hl_supervisor hl_report)
 
 file(GLOB page_files CONFIGURE_DEPENDS ../web/page/*.js ../web/page/*.css)
 add_custom_command(OUTPUT web_files.c VERBATIM DEPENDS ${page_files} ../web/embed.cmake
     COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=web_files.c
             -P ${PROJECT_SOURCE_DIR}/web/embed.cmake)
-target_sources(hl_report PRIVATE web_files.c)
+
+# Made while configuring, since lint needs the header and builds nothing.
+configure_file(report/pprof.proto pprof.proto COPYONLY)
+if(${CMAKE_CURRENT_BINARY_DIR}/pprof.proto IS_NEWER_THAN ${CMAKE_CURRENT_BINARY_DIR}/pprof.pb-c.c)
+    execute_process(COMMAND ${PROTOC} --c_out=. pprof.proto
+                    WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+target_sources(hl_report PRIVATE web_files.c ${CMAKE_CURRENT_BINARY_DIR}/pprof.pb-c.c)
+target_include_directories(hl_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 if(HEAPLEDGER_SANITIZE)
     target_compile_options(hl_base PUBLIC

@@ -13,11 +13,12 @@
 
 #include <string.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML, FORMAT_PPROF, FORMAT_MASSIF };
 
-static const char *const format_names[] = {"text", "json", "folded", "html", NULL};
+static const char *const format_names[] = {"text",  "json",   "folded", "html",
+                                           "pprof", "massif", NULL};
 static void (*const format_writers[])(const struct report_options *, FILE *) = {
-    report_text, report_json, report_folded, report_html};
+    report_text, report_json, report_folded, report_html, report_pprof, report_massif};
 
 struct request {
     const char *recording;
@@ -69,7 +70,7 @@ static const struct argp_option option_table[] = {
     {"mapped", OPTION_MAPPED, NULL, 0, "The program's own mappings instead of its heap", 0},
     {.doc = "Output:", .group = 3},
     {"format", OPTION_FORMAT, "F", 0,
-     "text, json, folded or html (default: by FILE's ending, or text)", 0},
+     "text, json, folded, html, pprof or massif (default: by FILE's ending, or text)", 0},
     {"output", 'o', "FILE", 0, "Write to FILE instead of standard output", 0},
     {"open", OPTION_OPEN, NULL, 0, "Write an HTML report and open it in the browser", 0},
     {"no-source", OPTION_NO_SOURCE, NULL, 0, "Keep lines of source code out of an HTML report", 0},
@@ -219,8 +220,11 @@ static void infer_format(struct request *request)
     for (int i = 0; ending && !request->format_chosen && format_names[i]; i++)
         if (g_ascii_strcasecmp(ending + 1, format_names[i]) == 0)
             request->format = i;
-    if (request->recording && request->format == FORMAT_HTML)
-        destination_avoid_terminal(&request->output, request->recording, ".html");
+    if (ending && !request->format_chosen && g_str_has_suffix(request->output.path, ".pb.gz"))
+        request->format = FORMAT_PPROF;
+    if (request->recording && (request->format == FORMAT_HTML || request->format == FORMAT_PPROF))
+        destination_avoid_terminal(&request->output, request->recording,
+                                   request->format == FORMAT_HTML ? ".html" : ".pb.gz");
 }
 
 static bool check_request(const struct request *request, struct error *error)
@@ -238,6 +242,11 @@ static bool check_request(const struct request *request, struct error *error)
         return error_set(error,
                          "--format %s has every whole stack: it takes no --by, --top or --depth",
                          format_names[request->format]);
+    if (request->format == FORMAT_PPROF && options->metric == METRIC_TEMPORARY)
+        return error_set(error, "--format pprof has no sample type for --metric temporary");
+    if (request->format == FORMAT_MASSIF && options->metric > METRIC_LIVE)
+        return error_set(error, "--format massif has live bytes only, not --metric %s",
+                         metric_names[options->metric]);
     if (request->output.browse && request->format != FORMAT_HTML)
         return error_set(error, "--open is for HTML reports, not %s",
                          format_names[request->format]);

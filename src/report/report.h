@@ -28,5 +28,7 @@ void report_text(const struct report_options *options, FILE *out);
 void report_json(const struct report_options *options, FILE *out);
 void report_folded(const struct report_options *options, FILE *out);
 void report_html(const struct report_options *options, FILE *out);
+void report_pprof(const struct report_options *options, FILE *out);
+void report_massif(const struct report_options *options, FILE *out);
 
 #endif
