@@ -14,7 +14,7 @@ run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-o
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined
 
-.PHONY: all install package test demo bench lint format sanitize fuzz clean
+.PHONY: all install install-heaptrace uninstall package test demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -24,6 +24,13 @@ all:
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+install-heaptrace: all
+	compat/heaptrace/per-user install $(BUILD)
+
+uninstall:
+	compat/heaptrace/per-user uninstall
+	if [ -f $(BUILD)/install_manifest.txt ]; then xargs -d '\n' rm -f < $(BUILD)/install_manifest.txt; fi
 
 package: all
 	$(call need,package)

@@ -3,6 +3,8 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS heapledger recorder RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS heaptrace LIBRARY DESTINATION lib PUBLIC_HEADER DESTINATION include)
+install(TARGETS heaptrace_summary RUNTIME DESTINATION libexec/heapledger)
 install(FILES heapledger.bash DESTINATION share/bash-completion/completions RENAME heapledger)
 install(FILES heapledger.zsh DESTINATION share/zsh/site-functions RENAME _heapledger)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/heapledger)

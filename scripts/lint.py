@@ -37,6 +37,7 @@ def plain_command(name: str) -> Dict[str, object]:
     return {"directory": str(ROOT), "file": str(ROOT / name),
             "arguments": [*language, f"--target={cpu}-linux-gnu", *warnings, "-O2",
                           "-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{ROOT}/{ARCH}/{cpu}",
+                          f"-I{ROOT}/include", f"-I{ROOT}/compat/heaptrace",
                           f"-I{ROOT}/tests/programs", "-c", str(ROOT / name)]}
 
 

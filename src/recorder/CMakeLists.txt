@@ -3,7 +3,7 @@ if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
     message(FATAL_ERROR "heapledger runs on x86-64 and AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c events/*.c hooks/*.c loader/*.c unwind/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c api/*.c events/*.c hooks/*.c loader/*.c unwind/*.c)
 list(FILTER sources EXCLUDE REGEX "/check\\.c$")
 
 function(add_recorder target name)

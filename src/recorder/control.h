@@ -2,6 +2,8 @@
 #ifndef RECORDER_CONTROL_H
 #define RECORDER_CONTROL_H
 
+#include <stddef.h>
+
 /* Hooks the allocator and records into OUTPUT.d/ledger, which is created if need be. Returns zero,
  * EBUSY if the process is being recorded already, or EIO if the ledger cannot be used. */
 int hl_recorder_attach(const char *output);
@@ -17,5 +19,13 @@ int hl_recorder_open_log(const char *path);
 
 /* Finishes the log. Returns zero, ESRCH if none is open, or EIO if some calls are missing. */
 int hl_recorder_close_log(void);
+
+/* Leaves the blocks that are live now out of a later census. Returns zero or ENOMEM. */
+int hl_recorder_begin_census(void);
+
+/* Runs `program`, named from the folder above the recorder's, with a census of the recorded blocks
+ * but `spared` as its input. Returns zero, ESRCH without a recording, or another errno value. */
+int hl_recorder_hand_over_census(const char *program, const void *const *spared,
+                                 size_t spared_count);
 
 #endif

@@ -1,0 +1,118 @@
+/* Lists the live blocks from the shadow, for heaptrace. The ledger is reached through its mapping,
+ * so it needs neither a name nor a descriptor. */
+#include "ledger/census_layout.h"
+#include "recorder/api/tool.h"
+#include "recorder/control.h"
+#include "recorder/hooks/next.h"
+#include "recorder/memory.h"
+#include "recorder/os.h"
+#include "recorder/process.h"
+#include "recorder/recording.h"
+#include "recorder/shadow.h"
+
+#include <errno.h>
+
+struct census {
+    uint32_t site_base;
+    const void *const *spared;
+    size_t spared_count;
+    struct census_block *blocks;
+    size_t count, capacity;
+};
+
+typedef bool block_visitor(uint64_t address, uint64_t entry, struct census *census);
+
+/* The shadow's entries when the census began, by address. */
+static struct map older_blocks;
+
+static bool visit_leaf(const uint64_t *leaf, uint64_t key, block_visitor *visit,
+                       struct census *census)
+{
+    for (uint64_t i = 0; leaf && i < SHADOW_LEAF_ENTRIES; i++) {
+        uint64_t entry = leaf[i] & ~(uint64_t)SHADOW_WATCHED;
+        uint64_t granule = shadow_coarse_key(key | i << SHADOW_GRANULE_SHIFT);
+        if (entry & SHADOW_LIVE && !visit(granule | (entry & SHADOW_PLACE), entry, census))
+            return false;
+    }
+    return true;
+}
+
+static bool visit_blocks(block_visitor *visit, struct census *census)
+{
+    for (uint64_t i = 0; i < SHADOW_ROOT_BRANCHES; i++)
+        for (uint64_t k = 0; shadow.branches[i] && k < SHADOW_BRANCH_LEAVES; k++)
+            if (!visit_leaf(shadow.branches[i]->leaves[k],
+                            i << SHADOW_BRANCH_SHIFT | k << SHADOW_LEAF_SHIFT, visit, census))
+                return false;
+    return true;
+}
+
+static bool remember_block(uint64_t address, uint64_t entry, struct census *unused)
+{
+    (void)unused;
+    return map_put(&older_blocks, address, entry);
+}
+
+EXPORT int hl_recorder_begin_census(void)
+{
+    return visit_blocks(remember_block, NULL) ? 0 : ENOMEM;
+}
+
+static bool list_block(uint64_t address, uint64_t entry, struct census *census)
+{
+    uint32_t site = shadow_entry_site(entry);
+    if (site <= census->site_base || map_get(&older_blocks, address) == entry)
+        return true;
+    for (size_t i = 0; i < census->spared_count; i++)
+        if ((uintptr_t)census->spared[i] == address)
+            return true;
+    if (!memory_reserve(&census->blocks, &census->capacity, census->count + 1,
+                        sizeof *census->blocks))
+        return false;
+    census->blocks[census->count++] = (struct census_block){address, site - census->site_base};
+    return true;
+}
+
+static bool write_census(int fd, const struct ledger_header *header, const struct process *process,
+                         const struct census *census)
+{
+    uint64_t size = LEDGER_FIRST_CHUNK + header->claimed;
+    size = size < header->capacity ? size : header->capacity;
+    long ledger = os_call(mremap, header, 0, size, MREMAP_MAYMOVE);
+    if (os_failed(ledger))
+        return false;
+    struct census_trailer trailer = {
+        .image = process ? process->image.offset : 0,
+        .first_block = size,
+        .block_count = census->count,
+        .calls = {(uintptr_t)next.malloc, (uintptr_t)next.calloc, (uintptr_t)next.realloc,
+                  (uintptr_t)next.reallocarray, (uintptr_t)next.posix_memalign,
+                  (uintptr_t)next.aligned_alloc, (uintptr_t)next.memalign, (uintptr_t)next.valloc,
+                  (uintptr_t)next.pvalloc}};
+    bool written =
+        os_write(fd, (const void *)ledger, size, OS_AT_POSITION) &&
+        os_write(fd, census->blocks, census->count * sizeof *census->blocks, OS_AT_POSITION) &&
+        os_write(fd, &trailer, sizeof trailer, OS_AT_POSITION);
+    os_call(munmap, ledger, size);
+    return written;
+}
+
+EXPORT int hl_recorder_hand_over_census(const char *program, const void *const *spared,
+                                        size_t spared_count)
+{
+    const struct ledger_header *header = recording_ledger();
+    if (!header || !identity || identity->declined)
+        return ESRCH;
+    int fd = (int)os_call(memfd_create, "census", MFD_CLOEXEC);
+    if (fd < 0)
+        return -fd;
+    const struct process *process = process_current();
+    struct census census = {process ? process->site_base : SHADOW_MAX_SITE, spared,
+                            .spared_count = spared_count};
+    /* The blocks first, so that the copy of the ledger has all their sites. */
+    bool written = visit_blocks(list_block, &census) && write_census(fd, header, process, &census);
+    memory_destroy(census.blocks, census.capacity * sizeof *census.blocks);
+    int error = written ? tool_run((const char *[]){program, NULL}, fd) : ENOMEM;
+    os_call(close, fd);
+    return error;
+}
