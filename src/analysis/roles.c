@@ -6,9 +6,17 @@
 
 /* In these lists a final * stands for any ending. */
 
-static const char *const start_up_functions[] = {
-    "_start",     "__libc_start_*", "start_thread",         "__clone*", "__GI___clone*", "clone3",
-    "_dl_start*", "thread_start",   "std::rt::lang_start*", NULL};
+static const char *const start_up_functions[] = {"_start",
+                                                 "__libc_start_*",
+                                                 "__libc_init_first",
+                                                 "start_thread",
+                                                 "__clone*",
+                                                 "__GI___clone*",
+                                                 "clone3",
+                                                 "_dl_start*",
+                                                 "thread_start",
+                                                 "std::rt::lang_start*",
+                                                 NULL};
 
 static const char *const allocator_functions[] = {"operator new*",
                                                   "__rust_alloc*",

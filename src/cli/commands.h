@@ -15,5 +15,6 @@ enum {
 
 int command_run(int argc, char **argv, struct error *error);
 int command_report(int argc, char **argv, struct error *error);
+int command_events(int argc, char **argv, struct error *error);
 
 #endif

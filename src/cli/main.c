@@ -15,6 +15,7 @@ struct command {
 static const struct command commands[] = {
     {"run", command_run, "Record a program and its descendants, and print a summary"},
     {"report", command_report, "Say where the memory went in a recording"},
+    {"events", command_events, "List every call in order, from run --events or a log"},
 };
 
 static const struct command *find_command(const char *name)

@@ -2,6 +2,7 @@
 
 #include "analysis/growth.h"
 #include "base/text.h"
+#include "profile/log_facts.h"
 #include "report/chains.h"
 #include "report/headline.h"
 
@@ -66,10 +67,16 @@ static char *entry_name(const struct list *list, const struct entry *entry)
                : g_strdup_printf("%s (no source files known)", text_basename(module));
 }
 
-static char *entry_via(const struct entry *entry)
+/* An mtrace log does not say who called the runtime. */
+static bool has_callers(const struct profile *profile)
+{
+    return !profile->log || profile->log->dialect != LOG_MTRACE;
+}
+
+static char *entry_via(const struct profile *profile, const struct entry *entry)
 {
     if (!entry->heading.own && entry->heading.position.stack.index)
-        return g_strdup("for the runtime");
+        return g_strdup(has_callers(profile) ? "for the runtime" : "");
     if (!entry->heading.via)
         return g_strdup("");
     g_autofree char *via = text_fit(entry->heading.via, LONGEST_VIA);
@@ -109,7 +116,8 @@ static struct row entry_row(const struct list *list, size_t index)
     return (struct row){
         {entry_name(list, entry),
          code ? page_source(list->page, entry->place) : g_strdup(replaced ? "before exec" : ""),
-         code ? entry_via(entry) : g_strdup(""), entry_detail(list, entry, list->growing[index])}};
+         code ? entry_via(list->page->profile, entry) : g_strdup(""),
+         entry_detail(list, entry, list->growing[index])}};
 }
 
 /* Gives the rows common columns if they then all fit, and otherwise leaves the widths at zero. */

@@ -1,0 +1,17 @@
+#include "cli/notes.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+void notes_print(const struct profile *profile, const char *command)
+{
+    g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 1; i < profile->notes->len; i++) {
+        const struct note *note = &g_array_index(profile->notes, struct note, i);
+        if (!g_hash_table_add(printed, (gpointer)note->text))
+            continue;
+        g_autofree char *text = text_safe(note->text);
+        fprintf(stderr, "%s: %s: %s\n", command, note->partial ? "partial" : "note", text);
+    }
+}
