@@ -111,8 +111,7 @@ static bool read_file(struct profile *profile, const struct input *input, struct
     }
     g_autoptr(GBytes) bytes =
         is_file ? map_file(input->fd, name, error) : read_stream(input->fd, first, name, error);
-    return bytes && heap_file_parse(profile, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
-                                    name, error);
+    return bytes && heap_file_parse_shared(profile, bytes, name, error);
 }
 
 static char *actual_path(const char *path)

@@ -17,12 +17,13 @@ struct request {
     struct error *error;
 };
 
-enum { OPTION_NO_CHILDREN = 256, OPTION_WAIT, OPTION_LEDGER_DIR, OPTION_WRAPPER };
+enum { OPTION_NO_CHILDREN = 256, OPTION_EVENTS, OPTION_WAIT, OPTION_LEDGER_DIR, OPTION_WRAPPER };
 
 static const struct argp_option option_table[] = {
     {.doc = "Recording:", .group = 1},
     {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.heap)", 0},
     {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Record the first process only", 0},
+    {"events", OPTION_EVENTS, NULL, 0, "Also keep every call in order, for heapledger events", 0},
     {"wait", OPTION_WAIT, NULL, 0, "Wait for every descendant, not just the first process", 0},
     {"ledger-dir", OPTION_LEDGER_DIR, "DIR", 0,
      "Keep the ledger in DIR while the program runs (default: beside FILE)", 0},
@@ -49,6 +50,9 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         return 0;
     case OPTION_NO_CHILDREN:
         request->options.no_children = true;
+        return 0;
+    case OPTION_EVENTS:
+        request->options.events = true;
         return 0;
     case OPTION_WAIT:
         request->options.wait = true;

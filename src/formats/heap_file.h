@@ -24,4 +24,8 @@ GBytes *heap_file_encode(const struct profile *profile, const char *name, struct
 bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size, const char *name,
                      struct error *error);
 
+/* The same, but a profile with events keeps a reference to the file instead of a copy of them. */
+bool heap_file_parse_shared(struct profile *profile, GBytes *file, const char *name,
+                            struct error *error);
+
 #endif

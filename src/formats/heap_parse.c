@@ -4,6 +4,7 @@
 #include "formats/heap_check.h"
 #include "formats/heap_columns.h"
 #include "formats/heap_container.h"
+#include "formats/heap_events.h"
 #include "profile/leaks.h"
 
 #include <string.h>
@@ -173,8 +174,8 @@ static bool parse_tables(const struct parser *parser)
            parse_table(parser, HEAP_NOTES, profile->notes);
 }
 
-bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size, const char *name,
-                     struct error *error)
+static bool parse(struct profile *profile, const uint8_t *bytes, size_t size, GBytes *owner,
+                  const char *name, struct error *error)
 {
     g_autoptr(GArray) sections = heap_container_split(bytes, size, name, error);
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
@@ -188,7 +189,21 @@ bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size,
         fault = heap_find_fault(profile);
     if (fault)
         return heap_damaged(error, name, fault);
+    if (!heap_events_attach(profile, sections, owner, strings, name))
+        return bad_section(&parser, heap_tables[HEAP_EVENT_SUMMARY].tag, "missing or corrupt");
     sum_sample_changes(profile);
     leaks_book(profile);
     return true;
+}
+
+bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size, const char *name,
+                     struct error *error)
+{
+    return parse(profile, bytes, size, NULL, name, error);
+}
+
+bool heap_file_parse_shared(struct profile *profile, GBytes *file, const char *name,
+                            struct error *error)
+{
+    return parse(profile, g_bytes_get_data(file, NULL), g_bytes_get_size(file), file, name, error);
 }

@@ -1,5 +1,6 @@
 #include "formats/heap_schema.h"
 
+#include "profile/event.h"
 #include "profile/profile.h"
 
 #define ANY_COLUMN(row, field, coding, optional)                                                   \
@@ -166,6 +167,30 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             COLUMN(resident, parts[RESIDENT_RECORDER], HEAP_PLAIN),
                             COLUMN(resident, parts[RESIDENT_OTHER], HEAP_PLAIN),
                         }},
+    [HEAP_EVENT_SUMMARY] = {"EVSM",
+                            sizeof(struct event_source),
+                            {
+                                COLUMN(event_source, timed, HEAP_PLAIN),
+                                COLUMN(event_source, threaded, HEAP_PLAIN),
+                                COLUMN(event_source, cut, HEAP_PLAIN),
+                            }},
+    [HEAP_EVENTS] = {"EVNT",
+                     sizeof(struct event),
+                     {
+                         COLUMN(event, kind, HEAP_PLAIN),
+                         COLUMN(event, call, HEAP_STRING),
+                         COLUMN(event, process, HEAP_PLAIN),
+                         COLUMN(event, thread, HEAP_DELTA),
+                         COLUMN(event, stack, HEAP_PLAIN),
+                         COLUMN(event, elapsed_ns, HEAP_DELTA),
+                         COLUMN(event, block, HEAP_DELTA),
+                         COLUMN(event, size, HEAP_PLAIN),
+                         COLUMN(event, old_block, HEAP_PLAIN),
+                         COLUMN(event, old_size, HEAP_PLAIN),
+                         COLUMN(event, protection, HEAP_PLAIN),
+                         COLUMN(event, failed, HEAP_PLAIN),
+                         COLUMN(event, unknown, HEAP_PLAIN),
+                     }},
     [HEAP_NOTES] = {"NOTE",
                     sizeof(struct note),
                     {

@@ -50,6 +50,8 @@ enum heap_table_kind {
     HEAP_HOLDERS,
     HEAP_ACTIVITIES, /* These two are left out when empty. */
     HEAP_RESIDENTS,
+    HEAP_EVENT_SUMMARY, /* One row, present if events were kept. */
+    HEAP_EVENTS,        /* Any number of sections. */
     HEAP_TABLE_KINDS
 };
 

@@ -5,6 +5,7 @@
 #include "formats/heap_check.h"
 #include "formats/heap_columns.h"
 #include "formats/heap_container.h"
+#include "formats/heap_events.h"
 #include "profile/leaks.h"
 
 #include <stdlib.h>
@@ -66,6 +67,17 @@ static void add_table(GArray *sections, enum heap_table_kind kind, const GArray 
     add_section(sections, heap_tables[kind].tag, pack_table(kind, rows, table->len - 1, strings));
 }
 
+static void add_events_and_notes(GArray *sections, const struct profile *profile,
+                                 struct heap_strings *strings)
+{
+    g_autoptr(GArray) notes = g_array_copy(profile->notes);
+    struct note loss = {.text =
+                            profile->events ? heap_events_pack(sections, profile, strings) : NULL};
+    if (loss.text)
+        g_array_append_val(notes, loss);
+    add_table(sections, HEAP_NOTES, notes, strings);
+}
+
 static void add_all_but_stacks(GArray *sections, const struct profile *profile)
 {
     g_autoptr(GArray) locations = locations_by_frame(profile);
@@ -80,7 +92,7 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_table(sections, HEAP_SITES, profile->sites, &strings);
     add_table(sections, HEAP_TICKS, profile->ticks, &strings);
     add_table(sections, HEAP_SAMPLES, samples, &strings);
-    add_table(sections, HEAP_NOTES, profile->notes, &strings);
+    add_events_and_notes(sections, profile, &strings);
     if (profile->activities->len > 1)
         add_table(sections, HEAP_ACTIVITIES, profile->activities, &strings);
     if (profile->residents->len > 1)

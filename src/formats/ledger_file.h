@@ -28,6 +28,7 @@ struct image {
     struct ledger_bytes executable, arguments, allocator;
     uint64_t first_segments[LEDGER_TABLE_KINDS], counts[LEDGER_TABLE_KINDS];
     uint64_t peak[LEDGER_SPACES];
+    uint64_t first_event_segment;
 };
 
 struct table_cursor {

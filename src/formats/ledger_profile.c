@@ -1,6 +1,7 @@
 #include "formats/ledger_profile.h"
 
 #include "base/cleanup.h"
+#include "formats/ledger_events.h"
 #include "formats/ledger_notes.h"
 #include "formats/ledger_stacks.h"
 #include "formats/timeline.h"
@@ -124,6 +125,8 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     bool saw_malloc =
         add_sites(assembly, entry, &tally, &map, g_ptr_array_index(assembly->site_ids, index));
     ledger_note_image(assembly->profile, entry, saw_malloc);
+    if (assembly->profile->events)
+        ledger_events_add_image(assembly->profile, entry, &tally, &map);
     bool at_end = (!process->end_ns && process->ending != ENDING_REPLACED) ||
                   entry->process.index == assembly->last_to_end.index;
     timeline_tick_add(&assembly->last_tick, index, image, &tally, at_end);
@@ -228,6 +231,8 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     g_autoptr(GArray) entries =
         ledger_read_processes(profile, &assembly.file, &header, source->status);
     assembly.last_to_end = find_last_to_end(profile);
+    if (header.options & LEDGER_OPTION_EVENTS)
+        ledger_events_attach(profile, source->fd, header.start_ns);
     add_images(&assembly, entries);
     if (assembly.has_cut_stacks)
         profile_note(profile, (struct process_id){0}, false,

@@ -44,6 +44,7 @@ enum ledger_loss {
 enum ledger_option {
     LEDGER_OPTION_NO_CHILDREN = 1 << 0,
     LEDGER_OPTION_PAUSED = 1 << 1, /* A program starts paused; a forked child, as its parent is. */
+    LEDGER_OPTION_EVENTS = 1 << 4, /* Every call is kept too, as event_layout.h says. */
 };
 
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with
@@ -67,8 +68,9 @@ struct ledger_header {
     _Atomic uint64_t newest_image; /* Heads a list through ledger_image.previous. */
     _Atomic uint32_t losses;       /* Of processes that got no image at all. */
     _Atomic uint32_t first_pid;
-    uint64_t sample_interval; /* The mean bytes between samples, or zero to book every block. */
-    uint8_t reserved[184];
+    uint64_t sample_interval;     /* The mean bytes between samples, or zero to book every block. */
+    _Atomic uint64_t event_bytes; /* Claimed for events; may pass their limit. */
+    uint8_t reserved[176];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
 };
 
@@ -113,6 +115,8 @@ enum ledger_image_flag {
     LEDGER_IMAGE_ATTACHED = 1 << 3,
     /* It allocated while paused. */
     LEDGER_IMAGE_SKIPPED = 1 << 4,
+    /* Its later events were not kept. */
+    LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
 };
 
 /* One run of one program in one process: from exec, or from a forked child's first allocation. */
@@ -129,6 +133,7 @@ struct ledger_image {
     struct ledger_bytes arguments; /* Each ends in NUL; a very long command line is cut. */
     struct ledger_bytes allocator; /* Its library's path; empty for glibc's. */
     struct ledger_table tables[LEDGER_TABLE_KINDS];
+    _Atomic uint64_t first_event_segment;
     /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
     /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */

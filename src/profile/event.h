@@ -48,6 +48,7 @@ struct event_source {
                   struct error *error);
     void (*destroy)(struct event_source *source); /* Called by profile_deinit(). */
     bool timed, threaded;                         /* Whether events have times, and threads. */
+    bool cut;                                     /* Some are missing, and a note says why. */
 };
 
 #endif

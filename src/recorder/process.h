@@ -7,6 +7,7 @@
 #ifndef RECORDER_PROCESS_H
 #define RECORDER_PROCESS_H
 
+#include "recorder/events/ledger_sink.h"
 #include "recorder/frames.h"
 #include "recorder/lock.h"
 #include "recorder/peak.h"
@@ -28,6 +29,7 @@ struct process {
     struct thread *threads, *idle_threads;
     uint32_t thread_count, next_thread_audit;
     struct ledger_account *spare_account; /* Made for a thread that could not be set up. */
+    struct event_stream events;
     struct ranges mappings;
     struct sites sites;
     uint32_t frames_unloads;

@@ -84,6 +84,8 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
     };
     process_set_up(header, &program);
+    if (header->options & LEDGER_OPTION_EVENTS && !in_mid_run)
+        ledger_sink_connect(header);
     const char *name = (const char *)getauxval(AT_EXECFN);
     launches_arrive(header, name ? name : "");
     ledger = header;

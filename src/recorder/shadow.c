@@ -101,6 +101,16 @@ struct shadow_block shadow_take(const void *block)
     return slot ? take_slot(slot, block) : (struct shadow_block){0};
 }
 
+struct shadow_block shadow_peek(const void *block)
+{
+    const uint64_t *slot = shadow_find(block, SHADOW_WATCHED | SHADOW_HUGE);
+    if (!slot)
+        return (struct shadow_block){0};
+    const uint64_t *upper_half = *slot & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
+    return (struct shadow_block){*slot >> 32 | (upper_half ? *upper_half : 0),
+                                 shadow_entry_site(*slot), SHADOW_LIVE};
+}
+
 void shadow_watch(const void *block)
 {
     /* Its module has a frame on the caller's stack, so nobody is freeing it. */

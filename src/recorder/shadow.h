@@ -102,6 +102,7 @@ void shadow_enable_fine_planes(void);
 /* Fails for lack of memory. `replaced` gets the block whose entry this overwrote, if any. */
 bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced);
 struct shadow_block shadow_take(const void *block);
+struct shadow_block shadow_peek(const void *block);
 
 /* Sets SHADOW_WATCHED on a block, which is entered unbooked if it may have been missed. */
 void shadow_watch(const void *block);

@@ -35,7 +35,9 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
         !preload_init(&supervisor->preload, error))
         return false;
     if (workspace_open(&supervisor->workspace, &supervisor->output, options->ledger_dir,
-                       options->no_children ? LEDGER_OPTION_NO_CHILDREN : 0, error))
+                       (options->no_children ? LEDGER_OPTION_NO_CHILDREN : 0) |
+                           (options->events ? LEDGER_OPTION_EVENTS : 0),
+                       error))
         return true;
     preload_deinit(&supervisor->preload);
     return false;

@@ -17,6 +17,7 @@ struct supervisor_options {
     const char *output;     /* NULL for PROGRAM.PID.heap. */
     const char *ledger_dir; /* NULL to choose by the file system. */
     bool no_children;
+    bool events;
     bool wait; /* For every descendant, not just the first process. */
     struct symbolizer_options symbols;
 };

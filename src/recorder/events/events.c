@@ -3,6 +3,7 @@
 #include "recorder/hooks/next.h"
 #include "recorder/map.h"
 #include "recorder/os.h"
+#include "recorder/shadow.h"
 #include "recorder/tls.h"
 #include "recorder/wiped.h"
 
@@ -20,12 +21,15 @@ _Atomic uint32_t events_detours = EVENTS_UNBOUND;
 static event_sink *_Atomic sinks[EVENT_OUTLETS];
 static struct traffic *traffic;
 static struct range own_code;
+static int (*vdso_clock)(clockid_t clock, struct timespec *now);
 
 bool events_connect(enum event_outlet outlet, event_sink *sink)
 {
     struct loaded_module self;
     if (!traffic && loaded_describe(dynamic_self(), &self)) {
         own_code = self.range;
+        /* Not libc's, which the program may have replaced with one that allocates. */
+        vdso_clock = dynamic_address(dynamic_find(ARCH_VDSO_CLOCK, _r_debug.r_map));
         traffic = wiped_create(sizeof *traffic);
     }
     if (!traffic)
@@ -92,6 +96,11 @@ void events_begin(struct event *event)
         !(events_detours & ~EVENTS_UNBOUND) || tls.muted || is_part_of_outer_call(event);
     if (event->ignored)
         return;
+    if (events_detours & 1U << EVENTS_TO_LEDGER && event->old && event_is_of_heap(event)) {
+        struct shadow_block entry = shadow_peek(event->old);
+        event->old_size = entry.size;
+        event->old_site = entry.site;
+    }
     if (event_is_free(event)) {
         pass_on(event);
         event->ignored = true;
@@ -133,4 +142,20 @@ uint32_t events_thread_id(void)
         state->era = traffic->era;
     }
     return state->thread_id;
+}
+
+uint64_t events_now_ns(clockid_t clock)
+{
+    struct timespec now;
+    if (!vdso_clock || vdso_clock(clock, &now) != 0)
+        return os_now_ns(clock);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+size_t event_size_for_libc(const struct event *event)
+{
+    if (event->call != LEDGER_CALL_NEW && event->call != LEDGER_CALL_NEW_ARRAY)
+        return event->size;
+    size_t unit = event->alignment ? event->alignment : 1;
+    return event->size ? (event->size + unit - 1) & -unit : unit;
 }

@@ -8,29 +8,22 @@
 #ifndef RECORDER_EVENTS_EVENTS_H
 #define RECORDER_EVENTS_EVENTS_H
 
-#include "ledger/layout.h"
+#include "ledger/event_layout.h"
 #include "recorder/compiler.h"
 #include "recorder/unwind/trail.h"
 
-/* The calls that only events name. They go on from enum ledger_call. */
-enum event_call {
-    EVENT_FREE = LEDGER_CALL_COUNT,
-    EVENT_CFREE,
-    EVENT_MUNMAP,
-    EVENT_MLOCK,
-    EVENT_MUNLOCK,
-    EVENT_MLOCKALL,
-    EVENT_MUNLOCKALL,
-};
+#include <time.h>
 
 struct event {
-    unsigned call; /* enum ledger_call or enum event_call */
+    unsigned call; /* enum ledger_call or enum ledger_event_call */
     struct position caller;
     const void *block; /* What the call returned, or NULL. */
     const void *old;   /* What it frees, resizes, unmaps or locks. */
     size_t size, alignment;
-    /* calloc's two factors, mlockall's flags, the length that mremap releases, or mmap's hint,
-     * protection, flags, descriptor and offset. */
+    /* How much mremap and brk release. While the ledger is connected, also a block's old entry. */
+    size_t old_size;
+    uint32_t old_site;
+    /* calloc's factors; mlockall's flags; mmap's hint, protection, flags, descriptor and offset. */
     long arguments[5];
     bool failed;
 
@@ -64,17 +57,26 @@ void events_end(struct event *event);
 /* Ends an allocation that fails by returning NULL, and returns `block`. */
 void *events_end_with(struct event *event, void *block);
 
-/* The calling thread's id, without a system call each time. */
+/* The calling thread's id and the time, without a system call each time. */
 uint32_t events_thread_id(void);
+uint64_t events_now_ns(clockid_t clock);
+
+/* What the C++ runtime would ask of malloc or aligned_alloc, or else the event's own size. */
+size_t event_size_for_libc(const struct event *event);
 
 static inline bool event_is_free(const struct event *event)
 {
-    return event->call == EVENT_FREE || event->call == EVENT_CFREE;
+    return event->call == LEDGER_EVENT_FREE || event->call == LEDGER_EVENT_CFREE;
 }
 
 static inline bool event_is_of_heap(const struct event *event)
 {
-    return event_is_free(event) || event->call < LEDGER_CALL_MMAP;
+    return ledger_event_is_of_heap(event->call);
+}
+
+static inline bool event_is_mmap(const struct event *event)
+{
+    return event->call >= LEDGER_CALL_MMAP && event->call < LEDGER_CALL_MREMAP;
 }
 
 #endif

@@ -65,10 +65,7 @@ static size_t size_allocated(const struct event *event)
 {
     if (event->call == LEDGER_CALL_PVALLOC && !event->failed)
         return os_round_to_pages(event->size);
-    if (event->call != LEDGER_CALL_NEW && event->call != LEDGER_CALL_NEW_ARRAY)
-        return event->size;
-    size_t unit = event->alignment ? event->alignment : 1;
-    return event->size ? (event->size + unit - 1) & -unit : unit;
+    return event_size_for_libc(event);
 }
 
 static void add_line(struct text *text, struct callers *callers, const struct event *event,

@@ -69,7 +69,7 @@ static ALWAYS_INLINE void begin(struct event *event, unsigned call, uintptr_t ol
         event->old = (const void *)old;
         events_begin(event);
     }
-    if (call != EVENT_FREE)
+    if (call != LEDGER_EVENT_FREE && !old)
         blocks_begin_allocation();
 }
 
@@ -113,7 +113,7 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
 #define FREES(name)                                                                                \
     HOOK(name)                                                                                     \
     {                                                                                              \
-        begin(event, EVENT_FREE, a);                                                               \
+        begin(event, LEDGER_EVENT_FREE, a);                                                        \
         blocks_freeing((void *)a);                                                                 \
         void *result = real##name(ARGUMENTS);                                                      \
         if (event)                                                                                 \
@@ -124,8 +124,8 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
 #define RESIZES(name, how, old, size, count)                                                       \
     HOOK(name)                                                                                     \
     {                                                                                              \
-        struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
         begin(event, LEDGER_CALL_EXTENSION, ARGUMENT(old));                                        \
+        struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
         void *result = resize(real##name, how, ARGUMENTS);                                         \
         size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
         void *block = settle(&detached, how, result, &bytes, c);                                   \

@@ -38,7 +38,7 @@ static NOINLINE void book_free(void *block)
 
 static NOINLINE void trace_free(void *block)
 {
-    struct event event = EVENT(EVENT_FREE, .old = block);
+    struct event event = EVENT(LEDGER_EVENT_FREE, .old = block);
     events_begin(&event);
     book_free(block);
     events_end(&event);

@@ -77,7 +77,7 @@ EXPORT __attribute__((alias("mmap"))) __typeof__(mmap64) mmap64;
 EXPORT int munmap(void *memory, size_t size)
 {
     uint64_t serial = mappings_serial();
-    struct event event = {EVENT_MUNMAP, .old = memory, .size = size};
+    struct event event = {LEDGER_EVENT_MUNMAP, .old = memory, .size = size};
     begin_event(&event);
     int result = next.munmap(memory, size);
     event.failed = result != 0;
@@ -96,7 +96,7 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 
     uint64_t serial = mappings_serial();
     struct event event = {LEDGER_CALL_MREMAP, .old = old, .size = size,
-                          .arguments = {flags & DONT_UNMAP ? 0 : (long)old_size}};
+                          .old_size = flags & DONT_UNMAP ? 0 : old_size};
     begin_event(&event);
     void *memory = next.mremap(old, old_size, size, flags, target);
     end_mapping_event(&event, memory);
@@ -110,6 +110,13 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 
 static ALWAYS_INLINE void book_break(uintptr_t old, uintptr_t now)
 {
+    struct event event =
+        now > old ? (struct event){LEDGER_CALL_BRK, .block = (void *)old, .size = now - old}
+                  : (struct event){LEDGER_CALL_BRK, .old = (void *)now, .old_size = old - now};
+    if (now != old) {
+        begin_event(&event);
+        events_end(&event);
+    }
     if (now > old && called_by_program())
         mappings_mapped((struct range){old, now}, LEDGER_CALL_BRK, CALLER);
     else if (now < old && called_by_program())
@@ -134,7 +141,7 @@ EXPORT int brk(void *end)
 
 EXPORT int mlockall(int flags)
 {
-    struct event event = {EVENT_MLOCKALL, .arguments = {flags}};
+    struct event event = {LEDGER_EVENT_MLOCKALL, .arguments = {flags}};
     begin_event(&event);
     int result = next.mlockall(flags);
     event.failed = result != 0;

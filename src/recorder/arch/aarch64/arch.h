@@ -25,6 +25,8 @@ enum { ARCH_FP = 29, ARCH_SP = 31, ARCH_PC = 32, ARCH_REGISTERS = 32 };
 #define ARCH_CALLER_SP() __builtin_dwarf_cfa()
 #endif
 
+#define ARCH_VDSO_CLOCK "__kernel_clock_gettime"
+
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long x8 __asm__("x8") = number;
