@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/mode_options.h"
 #include "cli/symbol_options.h"
 #include "report/summary.h"
 #include "supervisor/supervisor.h"
@@ -12,6 +13,7 @@ enum { STATUS_SIGNAL_BASE = 128 };
 
 struct request {
     struct supervisor_options options;
+    struct mode_input mode;
     char **wrappers;
     bool quiet;
     struct error *error;
@@ -40,6 +42,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->options.symbols;
+        request->mode = (struct mode_input){&request->options.mode, request->error};
+        state->child_inputs[1] = &request->mode;
         return 0;
     case ARGP_KEY_ARG:
         request->options.command = state->argv + state->next - 1;
@@ -81,8 +85,9 @@ static const struct argp run_argp = {
            "  heapledger run ./app input.txt\n"
            "  heapledger run -o build.heap -- make -j4\n"
            "  heapledger run --wait -- ./server --daemon",
-    .children =
-        (const struct argp_child[]){{&recording_symbol_options_argp, 0, "Symbols:", 3}, {0}},
+    .children = (const struct argp_child[]){{&recording_symbol_options_argp, 0, "Symbols:", 3},
+                                            {&mode_options_argp, 0, "Long runs:", 2},
+                                            {0}},
 };
 
 G_GNUC_PRINTF(1, 2) static void tell(const char *format, ...)

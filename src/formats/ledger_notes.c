@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/proc_stat.h"
+#include "base/units.h"
+#include "profile/estimate.h"
 
 /* How long a program may take from exec to its recorder's first step. */
 #define LAUNCH_GRACE_NS (2 * SECOND_NS)
@@ -42,6 +44,27 @@ static void note_losses(struct profile *profile, struct process_id process, uint
                      missing);
 }
 
+static void note_window(struct profile *profile, struct process_id id)
+{
+    if (profile_process(profile, id)->attached)
+        profile_note(profile, id, false,
+                     "Recording began in mid-run, so older blocks are unknown: the figures count "
+                     "only what was allocated since.");
+    if (profile_process(profile, id)->skipped)
+        profile_note(profile, id, false,
+                     "Blocks allocated while the recording was paused are not counted.");
+}
+
+static void note_sampling(struct profile *profile)
+{
+    if (profile->sample_interval)
+        profile_note(profile, (struct process_id){0}, false,
+                     "The heap's figures are estimates from one sample per %s allocated. Sizes "
+                     "are within their ± at least %d%% of the time; counts are rougher, and the "
+                     "peak leans high.",
+                     units_size(profile->sample_interval).text, ESTIMATE_CONFIDENCE_PERCENT);
+}
+
 void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc)
 {
     if (entry->damaged)
@@ -52,6 +75,7 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
     if (!entry->process.index)
         return;
     note_losses(profile, entry->process, entry->image.losses);
+    note_window(profile, entry->process);
     /* A forked child may simply not have called malloc; its ancestor has the note. */
     if (!(entry->image.flags & LEDGER_IMAGE_OWN_MALLOC) || entry->image.flags & LEDGER_IMAGE_FORKED)
         return;
@@ -110,6 +134,7 @@ void ledger_note_missing(struct profile *profile, const struct ledger_file *file
                          const struct ledger_header *header, const GArray *entries, bool killed)
 {
     note_losses(profile, (struct process_id){0}, header->losses);
+    note_sampling(profile);
     uint64_t end_ns = header->start_ns + profile->duration_ns;
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++) {

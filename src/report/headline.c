@@ -90,8 +90,9 @@ static void print_outcome(struct page *page, const char *prefix)
     screen_prose(&page->screen, STYLE_STRONG, "%s;", outcome->str);
     page->screen.indent = PAGE_MARGIN;
     if (profile_is_complete(profile))
-        screen_prose(&page->screen, STYLE_PLAIN, "the recording is complete%s",
-                     headline_is_running(profile) ? " so far" : "");
+        screen_prose(&page->screen, STYLE_PLAIN, "the recording is %s%s",
+                     profile->sample_interval ? "sampled" : "complete",
+                     headline_is_running(profile) && !profile->sample_interval ? " so far" : "");
     else
         screen_prose(&page->screen, STYLE_WARNING, "the recording is partial");
     screen_end_line(&page->screen);
@@ -113,6 +114,14 @@ __attribute__((format(printf, 3, 4))) static void print_phrase(struct page *page
         screen_prose(&page->screen, style, "%s", text);
 }
 
+static struct figure size_with_error(const struct page *page, enum space space, uint64_t bytes)
+{
+    struct figure size = units_size(bytes), error = page_error(page, space, bytes);
+    g_strlcat(size.text, *error.text ? " " : "", sizeof size.text);
+    g_strlcat(size.text, error.text, sizeof size.text);
+    return size;
+}
+
 static void print_totals(struct page *page, enum space space)
 {
     const struct totals *totals = &page->totals[space];
@@ -120,15 +129,18 @@ static void print_totals(struct page *page, enum space space)
     uint64_t peak_ns =
         space == SPACE_HEAP ? profile_process(page->profile, totals->largest)->peak_ns : 0;
     print_phrase(page, STYLE_STRONG, "%speak %s%s%s%s",
-                 space == SPACE_MAPPED ? "mapped by the program: " : "", units_size(all->peak).text,
-                 peak_ns ? " at " : "", peak_ns ? units_duration(peak_ns).text : "",
+                 space == SPACE_MAPPED ? "mapped by the program: " : "",
+                 size_with_error(page, space, all->peak).text, peak_ns ? " at " : "",
+                 peak_ns ? units_duration(peak_ns).text : "",
                  totals->image_count > 1 ? " (largest process)" : "");
     print_phrase(page, STYLE_PLAIN, "live %s %s",
-                 headline_is_running(page->profile) ? "now" : "at end", units_size(all->live).text);
+                 headline_is_running(page->profile) ? "now" : "at end",
+                 size_with_error(page, space, all->live).text);
     if (space == SPACE_MAPPED)
         print_phrase(page, STYLE_PLAIN, "%s", units_count_of(all->allocations, "mapping").text);
     else
-        print_phrase(page, STYLE_PLAIN, "%s (%s temporary)",
+        print_phrase(page, STYLE_PLAIN, "%s%s (%s temporary)",
+                     page->profile->sample_interval ? "about " : "",
                      units_count_of(all->allocations, "allocation").text,
                      units_share(all->temporary, all->allocations).text);
     screen_end_line(&page->screen);

@@ -2,6 +2,7 @@
 #include "analysis/growth.h"
 #include "analysis/patterns.h"
 #include "base/cleanup.h"
+#include "profile/estimate.h"
 #include "profile/leaks.h"
 #include "profile/totals.h"
 #include "report/json_log.h"
@@ -105,12 +106,29 @@ static json_t *heap_account_value(const struct account *account, bool scanned)
     return value;
 }
 
+static json_t *errors_value(uint64_t interval, const struct account *account)
+{
+    return json_pack("{so so so}", "allocated",
+                     number_value(estimate_error(interval, account->allocated)), "live",
+                     number_value(estimate_error(interval, account->live)), "peak",
+                     number_value(estimate_error(interval, account->peak)));
+}
+
+static json_t *sampling_value(uint64_t interval, const struct account *totals)
+{
+    if (!interval)
+        return json_null();
+    return json_pack("{so si so}", "interval", number_value(interval), "confidence_percent",
+                     ESTIMATE_CONFIDENCE_PERCENT, "error", errors_value(interval, totals));
+}
+
 static void write_totals(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     const struct totals *heap = &writer->totals[SPACE_HEAP];
     write_member(writer, "totals",
                  heap_account_value(&heap->all, writer->leaks.coverage != COVERAGE_NONE));
+    write_member(writer, "sampling", sampling_value(profile->sample_interval, &heap->all));
     write_member(writer, "mapped", account_value(&writer->totals[SPACE_MAPPED].all));
     write_member(writer, "peak_process", number_or_null(heap->largest.index));
     write_member(writer, "peak_margin",
@@ -151,6 +169,8 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
         account_value(&writer->totals[SPACE_HEAP].by_process[id.index]), "mapped",
         account_value(&writer->totals[SPACE_MAPPED].by_process[id.index]));
     json_decref(code);
+    json_object_set_new(value, "attached", json_boolean(process->attached));
+    json_object_set_new(value, "paused", json_boolean(process->skipped));
     return value;
 }
 
@@ -229,6 +249,9 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
     json_t *value = json_pack("{so sb}", "value", number_value(entry->value), "growing", growing);
     json_object_update_new(
         value, heap_account_value(&entry->account, writer->leaks.coverage != COVERAGE_NONE));
+    if (writer->profile->sample_interval && site->space == SPACE_HEAP)
+        json_object_set_new(value, "error",
+                            errors_value(writer->profile->sample_interval, &entry->account));
     if (by == BY_PROCESS) {
         json_object_set_new(value, "process", number_value(site->process.index));
         json_object_set_new(value, "pid",

@@ -2,6 +2,7 @@
 
 #include "analysis/patterns.h"
 #include "base/text.h"
+#include "profile/estimate.h"
 
 #include <string.h>
 
@@ -38,6 +39,16 @@ void page_title(struct page *page, const char *title)
 struct figure page_value(enum metric metric, uint64_t value)
 {
     return metric_is_bytes(metric) ? units_size(value) : units_count(value);
+}
+
+struct figure page_error(const struct page *page, enum space space, uint64_t bytes)
+{
+    struct figure figure = {""};
+    uint64_t error =
+        space == SPACE_HEAP ? estimate_error(page->profile->sample_interval, bytes) : 0;
+    if (error)
+        g_snprintf(figure.text, sizeof figure.text, "± %s", units_size(error).text);
+    return figure;
 }
 
 static size_t value_end(const struct page *page, enum metric metric)

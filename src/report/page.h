@@ -25,6 +25,9 @@ void page_title(struct page *page, const char *title);
 
 struct figure page_value(enum metric metric, uint64_t value);
 
+/* "± 1.20 MiB" for an estimate of so many bytes, or "" if the figure is exact. */
+struct figure page_error(const struct page *page, enum space space, uint64_t bytes);
+
 /* Starts a row with a value and its share, which is left out if `total` is zero. The rest of the
  * row is indented past them. */
 void page_start_row(struct page *page, enum metric metric, uint64_t value, uint64_t total);

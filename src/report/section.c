@@ -104,6 +104,17 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
                        growing ? ", still growing" : "", NULL);
 }
 
+/* Consumes `detail`. */
+static char *with_error(const struct list *list, const struct entry *entry, char *detail)
+{
+    if (!list->page->profile->sample_interval || list->section->space != SPACE_HEAP ||
+        !metric_is_bytes(list->section->metric))
+        return detail;
+    g_autofree char *rest = detail;
+    return g_strconcat(page_error(list->page, SPACE_HEAP, entry->value).text, ", about ", rest,
+                       NULL);
+}
+
 static struct row entry_row(const struct list *list, size_t index)
 {
     const struct entry *entry = &list->ranking.entries[index];
@@ -117,7 +128,7 @@ static struct row entry_row(const struct list *list, size_t index)
         {entry_name(list, entry),
          code ? page_source(list->page, entry->place) : g_strdup(replaced ? "before exec" : ""),
          code ? entry_via(list->page->profile, entry) : g_strdup(""),
-         entry_detail(list, entry, list->growing[index])}};
+         with_error(list, entry, entry_detail(list, entry, list->growing[index]))}};
 }
 
 /* Gives the rows common columns if they then all fit, and otherwise leaves the widths at zero. */

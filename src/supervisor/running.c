@@ -4,6 +4,7 @@
 #include "base/proc_stat.h"
 #include "formats/folder_files.h"
 #include "ledger/layout.h"
+#include "process/status.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,14 +26,8 @@ bool running_parse_pid(const char *word, uint32_t *pid)
 
 uint32_t running_inner_pid(uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-    g_autofree char *status = NULL;
-    char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:") : NULL;
-    if (!line)
-        return pid;
-    *strchrnul(line + 1, '\n') = '\0';
-    const char *last = strrchr(line, '\t');
-    return last ? (uint32_t)strtoul(last, NULL, 10) : pid;
+    uint32_t inner = status_number(pid, "NSpid", STATUS_LAST);
+    return inner ? inner : pid;
 }
 
 /* Zero unless the file is a ledger. */
@@ -98,8 +93,25 @@ static char *find_open_ledger(uint32_t pid)
 
 static bool is_same_file(const char *one, const char *other)
 {
-    struct stat file;
-    return stat(one, &file) == 0 && has_inode(other, file.st_ino);
+    struct stat file, same;
+    return stat(one, &file) == 0 && stat(other, &same) == 0 && file.st_ino == same.st_ino &&
+           file.st_dev == same.st_dev;
+}
+
+char *running_other_root(uint32_t pid)
+{
+    g_autofree char *root = g_strdup_printf("/proc/%u/root", pid);
+    g_autofree char *mounts = g_strdup_printf("/proc/%u/ns/mnt", pid);
+    bool is_ours = is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt");
+    return is_ours ? NULL : g_steal_pointer(&root);
+}
+
+char *running_program_name(uint32_t pid)
+{
+    char name[64] = "process";
+    proc_read(pid, "comm", name, sizeof name);
+    g_strcanon(g_strchomp(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.", '_');
+    return g_strconcat(g_ascii_isalnum(name[0]) ? "" : "_", name, NULL);
 }
 
 /* A ledger that lies apart has a link to the folder with the timeline. */
@@ -140,6 +152,7 @@ bool running_init(struct running *running, uint32_t pid, struct error *error)
                          "heapledger attach %u",
                          pid, pid);
     running->inner_pid = running_inner_pid(running->pid);
+    running->root = running_other_root(running->pid);
     running->folder = find_folder(pid, running->ledger);
     return true;
 }
@@ -148,4 +161,5 @@ void running_deinit(struct running *running)
 {
     g_clear_pointer(&running->folder, g_free);
     g_clear_pointer(&running->ledger, g_free);
+    g_clear_pointer(&running->root, g_free);
 }

@@ -15,6 +15,7 @@ struct running {
     uint32_t inner_pid; /* As it sees itself, and so as the ledger has it. */
     char *folder;       /* FILE.heap.d, by a path that works here. */
     char *ledger;
+    char *root; /* Where its files are found, or NULL if they are where this process's are. */
 };
 
 bool running_init(struct running *running, uint32_t pid, struct error *error);
@@ -25,5 +26,11 @@ bool running_parse_pid(const char *word, uint32_t *pid);
 
 /* The pid that a process has in its own namespace. */
 uint32_t running_inner_pid(uint32_t pid);
+
+/* /proc/PID/root if the process has other mounts or another root, or NULL. For g_free(). */
+char *running_other_root(uint32_t pid);
+
+/* A name for the process's program that can start a file's name. For g_free(). */
+char *running_program_name(uint32_t pid);
 
 #endif

@@ -34,10 +34,11 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
                      error) ||
         !preload_init(&supervisor->preload, error))
         return false;
-    if (workspace_open(&supervisor->workspace, &supervisor->output, options->ledger_dir,
-                       (options->no_children ? LEDGER_OPTION_NO_CHILDREN : 0) |
-                           (options->events ? LEDGER_OPTION_EVENTS : 0),
-                       error))
+    if (mode_open_workspace(&options->mode, &supervisor->workspace, &supervisor->output,
+                            options->ledger_dir,
+                            (options->no_children ? LEDGER_OPTION_NO_CHILDREN : 0) |
+                                (options->events ? LEDGER_OPTION_EVENTS : 0),
+                            error))
         return true;
     preload_deinit(&supervisor->preload);
     return false;
@@ -174,6 +175,7 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
                           (now_ns = watcher_now(watcher)) < until_ns;)
         step(supervisor, until_ns - now_ns);
     prefetch_finish(supervisor->prefetch);
+    series_stop(&supervisor->series);
     if (supervisor->unfinished)
         watcher_tick(watcher);
     else
@@ -181,8 +183,16 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
                                                                        : watcher_now(watcher));
 }
 
+static void start_series(struct supervisor *supervisor)
+{
+    series_start(&supervisor->series, supervisor->options->mode.series,
+                 supervisor->workspace.folder, supervisor->output.path,
+                 &supervisor->options->symbols);
+}
+
 int supervisor_wait(struct supervisor *supervisor)
 {
+    start_series(supervisor);
     for (reap(supervisor); supervisor->relay.child; reap(supervisor))
         step(supervisor, UINT64_MAX);
     follow(supervisor,
@@ -253,6 +263,7 @@ static void follow_detached(struct supervisor *supervisor)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     supervisor->children_are_descendants = false;
     supervisor->relay = (struct relay){0};
+    start_series(supervisor);
     follow(supervisor, UINT64_MAX);
 
     struct profile profile;

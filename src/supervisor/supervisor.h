@@ -8,6 +8,7 @@
 
 #include "process/program.h"
 #include "process/relay.h"
+#include "supervisor/mode.h"
 #include "supervisor/prefetch.h"
 #include "supervisor/preload.h"
 #include "supervisor/watcher.h"
@@ -19,6 +20,7 @@ struct supervisor_options {
     bool no_children;
     bool events;
     bool wait; /* For every descendant, not just the first process. */
+    struct recording_mode mode;
     struct symbolizer_options symbols;
 };
 
@@ -32,6 +34,7 @@ struct supervisor {
     struct watcher watcher;
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;
+    struct series series;
     GThread *remover;
     bool memory_is_limited;
 

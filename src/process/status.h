@@ -1,0 +1,15 @@
+/* The lines of /proc/PID/status. */
+#ifndef PROCESS_STATUS_H
+#define PROCESS_STATUS_H
+
+#include <stdint.h>
+
+enum { STATUS_FIRST = 0, STATUS_LAST = -1 };
+
+/* One of the tab-separated values of the line "NAME:", for g_free(), or NULL. */
+char *status_text(uint32_t pid, const char *name, int column);
+
+/* The same as a decimal number, or zero. */
+uint32_t status_number(uint32_t pid, const char *name, int column);
+
+#endif
