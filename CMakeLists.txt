@@ -34,6 +34,8 @@ add_compile_definitions(_GNU_SOURCE HEAPLEDGER_VERSION="${PROJECT_VERSION}")
 include_directories(src)
 
 add_subdirectory(src/recorder)
+add_subdirectory(compat/libmtrace)
+add_subdirectory(compat/libmtraceall)
 if(HEAPLEDGER_TOOL)
     add_subdirectory(src)
     add_subdirectory(examples)

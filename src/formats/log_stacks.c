@@ -144,6 +144,12 @@ static bool learn_name(struct log_stacks *stacks, struct frame_id id,
     caller->symbol =
         function ? stacks->names->pdata[function->id] : function_name(stacks->profile, line->name);
     caller->offset = (int64_t)line->offset;
+    /* libmtrace.so gives the module in place of a function that is not exported. */
+    if (caller->symbol && caller->symbol[0] == '/') {
+        *caller = (struct logged_caller){.module = caller->symbol, .address = line->offset};
+        *profile_frame(stacks->profile, id) =
+            (struct frame){.module = module_at(stacks, caller->module), .address = caller->address};
+    }
     name_frame(stacks->profile, id);
     return true;
 }

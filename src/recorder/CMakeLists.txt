@@ -6,22 +6,31 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c api/*.c events/*.c hooks/*.c loader/*.c unwind/*.c)
 list(FILTER sources EXCLUDE REGEX "/check\\.c$")
 
-function(add_recorder target name)
-    add_library(${target} SHARED ${sources} ${ARGN})
-    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} C_VISIBILITY_PRESET hidden)
-    target_include_directories(${target} PRIVATE arch/${CMAKE_SYSTEM_PROCESSOR})
+function(compile_as_recorder target)
+    set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(${target} PRIVATE
+        ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
     # Exceptions pass through the hooks, and the compiler must assume nothing of functions named
     # like libc's. Paired loads of words that were stored one by one would stall.
     target_compile_options(${target} PRIVATE -O2 -fasynchronous-unwind-tables -fno-plt
         -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-delete-null-pointer-checks
         -ftls-model=initial-exec -fno-tree-slp-vectorize -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread)
+endfunction()
+
+function(add_recorder_library target name)
+    add_library(${target} SHARED ${ARGN})
+    compile_as_recorder(${target})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
     # Lazy binding would need kilobytes of the program's stack.
     target_link_options(${target} PRIVATE -pthread
         LINKER:-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed)
     target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
 endfunction()
 
-add_recorder(recorder heapledger)
+# The front ends in compat/ are made of these objects too.
+add_library(recorder_objects OBJECT ${sources})
+compile_as_recorder(recorder_objects)
+add_recorder_library(recorder heapledger $<TARGET_OBJECTS:recorder_objects>)
 
-add_recorder(recorder_check heapledger_check check.c)
+add_recorder_library(recorder_check heapledger_check ${sources} check.c)
 target_compile_definitions(recorder_check PRIVATE HEAPLEDGER_CHECK)

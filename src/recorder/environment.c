@@ -17,8 +17,7 @@
 static char output_variable[sizeof OUTPUT + PATH_MAX];
 static char library[PATH_MAX];
 
-/* The last one, as the loader takes it. Returns its value, or NULL. */
-static const char *find(char *const *environment, const char *prefix)
+const char *environment_find(char *const *environment, const char *prefix)
 {
     const char *value = NULL;
     for (; environment && *environment; environment++)
@@ -29,7 +28,7 @@ static const char *find(char *const *environment, const char *prefix)
 
 const char *environment_init(char **environment)
 {
-    const char *output = find(environment, OUTPUT);
+    const char *output = environment_find(environment, OUTPUT);
     if (!output || !*output)
         return NULL;
     const char *absolute = environment_set_output(output);
@@ -57,7 +56,7 @@ const char *environment_set_output(const char *output)
 
 bool environment_is_foreign(char *const *environment)
 {
-    const char *output = find(environment, OUTPUT);
+    const char *output = environment_find(environment, OUTPUT);
     return output && *output && strcmp(output, output_variable + strlen(OUTPUT)) != 0;
 }
 
@@ -97,8 +96,8 @@ static size_t pointers_size(char *const *environment)
 
 size_t environment_rewrite_size(char *const *environment, bool recorded)
 {
-    const char *list = find(environment, PRELOAD);
-    const char *output = find(environment, OUTPUT);
+    const char *list = environment_find(environment, PRELOAD);
+    const char *output = environment_find(environment, OUTPUT);
     if (recorded ? output && *output && preloads_first(list)
                  : !list || !strstr(list, text_base_name(library)))
         return 0;
@@ -126,7 +125,7 @@ char **environment_rewrite(char *const *environment, bool recorded, void *memory
     size_t offset = pointers_size(environment);
     struct text preload = text_in((char *)memory + offset, size - offset);
     text_add(&preload, PRELOAD);
-    add_preload_list(&preload, find(environment, PRELOAD), recorded);
+    add_preload_list(&preload, environment_find(environment, PRELOAD), recorded);
 
     char **variable = memory;
     for (; environment && *environment; environment++)
@@ -154,7 +153,7 @@ void environment_wrap_command(char *const *environment, const char *original, st
     add_quoted(command, output_variable);
     text_add(command, " " PRELOAD);
     add_quoted(command, library);
-    if (find(environment, PRELOAD))
+    if (environment_find(environment, PRELOAD))
         text_add(command, "\":$LD_PRELOAD\"");
     text_add(command, "; exec /bin/sh -c -- ");
     add_quoted(command, original);

@@ -7,6 +7,9 @@
 
 #include "recorder/text.h"
 
+/* The value after `prefix` (NAME=) in the last such entry, as the loader takes it, or NULL. */
+const char *environment_find(char *const *environment, const char *prefix);
+
 /* Returns the absolute path of the recording that the environment asks for, or NULL. */
 const char *environment_init(char **environment);
 

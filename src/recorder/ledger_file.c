@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-static char path[PATH_MAX];
+static char path[PATH_MAX]; /* Empty for a private ledger. */
 static struct ledger_header *header;
 static struct stat identity;
 
@@ -123,6 +123,14 @@ struct ledger_header *ledger_file_open(const char *output)
     return header;
 }
 
+struct ledger_header *ledger_file_open_private(void)
+{
+    header = memory_create(sizeof *header);
+    if (header)
+        header->sample_interval = LEDGER_MAX_SAMPLE_INTERVAL;
+    return header;
+}
+
 bool ledger_file_is_in_reach(void)
 {
     return os_call(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0;
@@ -189,6 +197,10 @@ uint32_t ledger_file_claim(size_t size, struct chunk *chunk)
     /* Relaxed: the claim only has to be unique. */
     uint64_t offset = LEDGER_FIRST_CHUNK +
                       atomic_fetch_add_explicit(&header->claimed, size, memory_order_relaxed);
+    if (!path[0]) {
+        *chunk = (struct chunk){memory_create(size), offset, size};
+        return chunk->memory ? 0 : LEDGER_LOSS_NO_MEMORY;
+    }
     if (offset > (uint64_t)identity.st_size || size > identity.st_size - offset)
         return LEDGER_LOSS_CAPACITY;
 

@@ -20,7 +20,10 @@ struct chunk {
 /* Maps the ledger of the recording `output`, creating it if no supervisor has. NULL on failure. */
 struct ledger_header *ledger_file_open(const char *output);
 
-/* Tells of that failure on standard error, since there is nowhere else. */
+/* A ledger in the process's own memory, which samples as seldom as can be. NULL on failure. */
+struct ledger_header *ledger_file_open_private(void);
+
+/* Tells why ledger_file_open() failed on standard error, since there is nowhere else. */
 void ledger_file_complain(void);
 
 /* Whether a program started now could open it, after any chroot or change of user. */

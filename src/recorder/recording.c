@@ -63,7 +63,7 @@ void recording_unhook(void)
 
 bool recording_start(const char *output, char **arguments, bool in_mid_run)
 {
-    struct ledger_header *header = ledger_file_open(output);
+    struct ledger_header *header = output ? ledger_file_open(output) : ledger_file_open_private();
     if (!header)
         return false;
     tls.muted = true;
@@ -88,7 +88,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         ledger_sink_connect(header);
     const char *name = (const char *)getauxval(AT_EXECFN);
     launches_arrive(header, name ? name : "");
-    ledger = header;
+    ledger = output ? header : NULL;
     tls.muted = false;
     return true;
 }

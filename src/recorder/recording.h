@@ -7,7 +7,8 @@
 
 #include <stdbool.h>
 
-/* Fails if the ledger cannot be used. */
+/* Fails if the ledger cannot be used. Without `output` it only readies the threads' unwinders:
+ * the ledger is private and books next to nothing, and recording_ledger() stays NULL. */
 bool recording_start(const char *output, char **arguments, bool in_mid_run);
 
 /* Only for a recording that was started in mid-run. */

@@ -3,6 +3,7 @@
 #include "recorder/control.h"
 #include "recorder/environment.h"
 #include "recorder/events/events.h"
+#include "recorder/front_end.h"
 #include "recorder/hooks/next.h"
 #include "recorder/ledger_file.h"
 #include "recorder/os.h"
@@ -48,7 +49,10 @@ __attribute__((constructor)) struct ledger_header *startup(void)
     next_bind();
     events_detours &= ~EVENTS_UNBOUND;
     stage = BOUND;
-    const char *output = getauxval(AT_SECURE) ? NULL : environment_init(current_environment());
+    char **environment = getauxval(AT_SECURE) ? NULL : current_environment();
+    if (front_end_start)
+        front_end_start(environment, initial_arguments());
+    const char *output = front_end_start || !environment ? NULL : environment_init(environment);
     if (output && !recording_start(output, initial_arguments(), false))
         ledger_file_complain();
     errno = saved_errno;

@@ -50,6 +50,13 @@ void text_add_absolute(struct text *text, const char *path)
     text_add(text, path);
 }
 
+void text_mask_controls(struct text *text, size_t start)
+{
+    for (size_t i = start; i < text->length; i++)
+        if ((unsigned char)text->bytes[i] < ' ' || text->bytes[i] == '\x7f')
+            text->bytes[i] = '?';
+}
+
 const char *text_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

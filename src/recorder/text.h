@@ -21,6 +21,9 @@ void text_add_number(struct text *text, uint64_t number, unsigned base);
 /* Adds `path`, after the working directory unless it is absolute. */
 void text_add_absolute(struct text *text, const char *path);
 
+/* Puts a question mark for each control character from `start` on. */
+void text_mask_controls(struct text *text, size_t start);
+
 const char *text_base_name(const char *path);
 bool text_starts_with(const char *string, const char *prefix);
 

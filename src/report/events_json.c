@@ -97,7 +97,7 @@ bool events_write_json(const struct event_listing *listing, FILE *out, struct er
     g_autoptr(GHashTable) calls = g_hash_table_new_full(NULL, NULL, NULL, free);
     struct writer writer = {profile, out, named, calls, "\n    "};
     fprintf(out, "{\n  \"version\": %d,\n  \"complete\": %s,\n  \"events\": [", JSON_VERSION,
-            profile_is_complete(profile) ? "true" : "false");
+            profile_is_complete(profile) && !profile->events->cut ? "true" : "false");
     if (!event_filter_visit(&listing->filter, profile, write_event, &writer, error))
         return false;
     fputs("\n  ],\n  \"stacks\": {", out);

@@ -11,8 +11,18 @@ LINE = re.compile(r"@ (?:(.*):(?:\((.*)\+[0-9a-f]+\))?)?\[(0x[0-9a-f]+)\] ([-+<>
 
 
 class TestCase(harness.TestCase):
+    """Its tests share one build of the program that plays their scenarios."""
+
+    @classmethod
+    def setUpClass(cls):
+        builder = TestCase()
+        builder.setUp()
+        cls.addClassCleanup(builder.doCleanups)
+        cls.program = builder.build_calls("-rdynamic")
+
     def build_calls(self, *flags):
-        return self.compile("recorder/traced_calls.c", "-fno-builtin", "-w", *flags)
+        return self.compile("recorder/traced_calls.c", "-fno-builtin", "-w", "-fno-optimize-sibling-calls",
+                            *flags)
 
     def calls_in(self, path, ended=True):
         lines = (self.scratch / path).read_text().split("\n")

@@ -9,13 +9,6 @@ TRACE = {"MALLOC_TRACE": "log"}
 
 
 class Windows(mtrace_logs.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.builder = mtrace_logs.TestCase()
-        cls.builder.setUp()
-        cls.addClassCleanup(cls.builder.doCleanups)
-        cls.program = cls.builder.build_calls("-rdynamic")
-
     def play(self, *words, library=RECORDER, log="log", **options):
         return self.execute(self.program, *words,
                             env={"LD_PRELOAD": str(library), "MALLOC_TRACE": log}, **options)

@@ -18,12 +18,13 @@ struct event {
     unsigned call; /* enum ledger_call or enum ledger_event_call */
     struct position caller;
     const void *block; /* What the call returned, or NULL. */
-    const void *old;   /* What it frees, resizes, unmaps or locks. */
+    const void *old;   /* What it frees, resizes or unmaps. */
     size_t size, alignment;
     /* How much mremap and brk release. While the ledger is connected, also a block's old entry. */
     size_t old_size;
     uint32_t old_site;
-    /* calloc's factors; mlockall's flags; mmap's hint, protection, flags, descriptor and offset. */
+    /* calloc's factors; a locking call's first argument; mmap's hint, protection, flags,
+     * descriptor and offset. */
     long arguments[5];
     bool failed;
 
@@ -72,6 +73,13 @@ static inline bool event_is_free(const struct event *event)
 static inline bool event_is_of_heap(const struct event *event)
 {
     return ledger_event_is_of_heap(event->call);
+}
+
+/* Of an allocation. */
+static inline bool event_is_resize(const struct event *event)
+{
+    return event->old || event->call == LEDGER_CALL_REALLOC ||
+           event->call == LEDGER_CALL_REALLOCARRAY;
 }
 
 static inline bool event_is_mmap(const struct event *event)

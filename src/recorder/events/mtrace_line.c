@@ -18,8 +18,7 @@ static void add_module(const struct loaded_module *module, struct text *text)
         text->length = start;
         text_add(text, as_opened);
     }
-    for (char *letter = text->bytes + start; (letter = strchr(letter, '\n'));)
-        *letter = '?';
+    text_mask_controls(text, start);
 }
 
 static void write_caller(const struct caller *caller, struct text *text)
@@ -102,10 +101,8 @@ bool mtrace_line_is_due(const struct event *event)
 
 void mtrace_line_add(struct text *text, struct callers *callers, const struct event *event)
 {
-    bool resizes =
-        event->old || event->call == LEDGER_CALL_REALLOC || event->call == LEDGER_CALL_REALLOCARRAY;
     if (event->failed) {
-        add_line(text, callers, event, resizes ? '!' : '+');
+        add_line(text, callers, event, event_is_resize(event) ? '!' : '+');
     } else if (!event->block) {
         add_line(text, callers, event, '-');
         callers_note_free(callers, event->old);

@@ -79,7 +79,7 @@ NOINLINE bool unwind_generally(struct unwinder *unwinder)
         struct step *step = trail_step(&unwinder->trail, count);
         if (!step)
             return false;
-        *step = (struct step){.frame = rule.frame};
+        *step = (struct step){.at.pc = address, .frame = rule.frame};
         count += rule.frame != 0;
         if (!leave_frame(unwinder, rule, &registers))
             break;

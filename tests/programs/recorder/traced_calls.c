@@ -66,7 +66,8 @@ static void mapping_calls(void)
     char *memory = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(mlock(memory, 4096) == 0 && munlock(memory, 4096) == 0);
     REQUIRE(mlockall(0) == -1 && munlockall() == 0);
-    REQUIRE(munmap(memory, 8192) == 0);
+    memory = mremap(memory, 8192, 65536, MREMAP_MAYMOVE);
+    REQUIRE(munmap(memory, 65536) == 0);
     REQUIRE(mmap(NULL, 0, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
 }
 
@@ -193,10 +194,47 @@ static void debugged(void)
     region_ends();
 }
 
-// clang-format off
-#define LIST(X) \
-    X(every_call) X(every_call_in_window) X(window_left_open) X(mapping_calls) X(ending) \
-    X(nothing) X(forks) X(child_takes_the_name) X(reuses_descriptors) X(file_size_limit) \
-    X(threads) X(loads_late) X(debugged)
-// clang-format on
-SCENARIOS(LIST)
+static void sizes(void)
+{
+    for (char **word = words; *word; word++)
+        churn(strtoul(*word, NULL, 10), 1);
+}
+
+/* The first block's pages become resident between the calls. */
+static void grows(void)
+{
+    enum { SIZE = 32 << 20 };
+    memset(kept = malloc(SIZE), 1, SIZE);
+    churn(11, 1);
+    churn(22, 1000);
+}
+
+static void deep(void)
+{
+    kept = allocate_along(1U << 31, 11);
+}
+
+static void in_handler(int signal)
+{
+    churn(signal, 1);
+}
+
+static void handles_signal(void)
+{
+    signal(SIGUSR1, in_handler);
+    raise(SIGUSR1);
+}
+
+static void takes_turns_with_child(void)
+{
+    for (size_t size = 101; size <= 103; size++) {
+        churn(size, 1);
+        in_child(fork, child_churns);
+    }
+}
+
+SCENARIOS(NAMED(every_call), NAMED(every_call_in_window), NAMED(window_left_open),
+          NAMED(mapping_calls), NAMED(ending), NAMED(nothing), NAMED(forks),
+          NAMED(child_takes_the_name), NAMED(reuses_descriptors), NAMED(file_size_limit),
+          NAMED(threads), NAMED(loads_late), NAMED(debugged), NAMED(sizes), NAMED(grows),
+          NAMED(deep), NAMED(handles_signal), NAMED(takes_turns_with_child))
