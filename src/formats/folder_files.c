@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* The status of six million processes. */
-enum { LARGEST_FILE = 256 << 20 };
+/* The status of four million processes. */
+enum { LARGEST_FILE = 1 << 30 };
 
 int folder_file_create(int folder_fd, const char *name)
 {

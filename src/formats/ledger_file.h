@@ -26,6 +26,7 @@ struct image {
     uint64_t offset, forked_from, start_ns, threads;
     uint32_t pid, parent_pid, flags, losses;
     struct ledger_bytes executable, arguments, allocator;
+    struct ledger_addresses addresses;
     uint64_t first_segments[LEDGER_TABLE_KINDS], counts[LEDGER_TABLE_KINDS];
     uint64_t peak[LEDGER_SPACES];
     uint64_t first_event_segment;

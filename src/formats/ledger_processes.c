@@ -117,6 +117,20 @@ static void place_in_tree(struct tree *tree, const struct image *image, struct p
         parent ? parent->process : (struct process_id){tree->profile->processes->len > 1};
 }
 
+/* The file may hold any byte where a bool is. */
+static void add_resident(struct profile *profile, struct process_id process,
+                         const struct resident *saved)
+{
+    struct resident resident = {.process = process,
+                                .at_exit = *(const uint8_t *)&saved->at_exit != 0,
+                                .has_unbooked = *(const uint8_t *)&saved->has_unbooked != 0,
+                                .elapsed_ns = saved->elapsed_ns,
+                                .live = saved->live,
+                                .high_water = saved->high_water};
+    memcpy(resident.parts, saved->parts, sizeof resident.parts);
+    profile_add_resident(profile, resident);
+}
+
 static void add_process(struct tree *tree, struct ledger_entry *entry)
 {
     const struct image *image = &entry->image;
@@ -145,6 +159,10 @@ static void add_process(struct tree *tree, struct ledger_entry *entry)
         process.peak_margin = image->peak[LEDGER_HEAP] / LEDGER_PEAK_MARGIN_DIVISOR;
     place_in_tree(tree, image, &process);
     entry->process = profile_add_process(tree->profile, process);
+    if (entry->status.highest.elapsed_ns != entry->status.latest.elapsed_ns)
+        add_resident(tree->profile, entry->process, &entry->status.highest);
+    if (entry->status.latest.elapsed_ns)
+        add_resident(tree->profile, entry->process, &entry->status.latest);
     g_hash_table_insert(tree->by_pid, GUINT_TO_POINTER(image->pid), entry);
     g_hash_table_insert(tree->by_offset, GSIZE_TO_POINTER(image->offset), entry);
 }

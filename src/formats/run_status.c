@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define STATUS_MAGIC "HLSTATE1"
+#define STATUS_MAGIC "HLSTATE2"
 
 char *command_quote(char *const *words)
 {

@@ -3,6 +3,8 @@
 #ifndef FORMATS_RUN_STATUS_H
 #define FORMATS_RUN_STATUS_H
 
+#include "profile/profile.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +16,8 @@ struct image_status {
     uint64_t peak, peak_ns; /* The heap's peak when last read, and when it was first that. */
     uint32_t ending;        /* ENDING_EXITED, ENDING_KILLED or ENDING_UNKNOWN. */
     uint32_t ending_code;
+    /* The highest measurement and the latest. Until there is one, their times are zero. */
+    struct resident highest, latest;
 };
 
 struct run_status {

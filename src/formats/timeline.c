@@ -9,30 +9,9 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#define TIMELINE_MAGIC "HLTICKS1"
+#define TIMELINE_MAGIC "HLTICKS2"
 
 enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples) };
-
-static void offer_sample(struct timeline_tick *tick, struct timeline_sample sample)
-{
-    struct timeline_sample *heap = tick->samples;
-    size_t slot = 0;
-    if (tick->sample_count < TIMELINE_SAMPLES) {
-        for (slot = tick->sample_count++; slot && heap[(slot - 1) / 2].live > sample.live;
-             slot = (slot - 1) / 2)
-            heap[slot] = heap[(slot - 1) / 2];
-    } else if (sample.live > heap[0].live) {
-        for (size_t child; (child = 2 * slot + 1) < TIMELINE_SAMPLES; slot = child) {
-            child += child + 1 < TIMELINE_SAMPLES && heap[child + 1].live < heap[child].live;
-            if (heap[child].live >= sample.live)
-                break;
-            heap[slot] = heap[child];
-        }
-    } else {
-        return;
-    }
-    heap[slot] = sample;
-}
 
 void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const struct image *image,
                        const struct tally *tally, bool running)
@@ -41,13 +20,18 @@ void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const s
     for (uint32_t i = 0; i < tally->totals->len; i++) {
         const struct account *total = &g_array_index(tally->totals, struct account, i);
         bool in_heap = tally_space(tally, i) == LEDGER_HEAP;
-        if (in_heap)
-            tick->allocations += total->allocations;
+        if (in_heap) {
+            tick->counts.allocations += total->allocations;
+            tick->counts.allocated += total->allocated;
+            tick->counts.temporary += total->temporary;
+        }
         if (!running || total->live == 0)
             continue;
         *(in_heap ? &heap : &tick->mapped) += total->live;
         if (in_heap)
-            offer_sample(tick, (struct timeline_sample){image_index, i + 1, total->live});
+            tick->sample_count =
+                shortlist_offer(tick->samples, tick->sample_count, TIMELINE_SAMPLES,
+                                (struct candidate){image_index, i + 1, total->live});
     }
     /* Accounts are read one after another, so their sum can pass any heap that there ever was. */
     uint64_t peak = image->peak[LEDGER_HEAP];
@@ -91,9 +75,11 @@ static void thin(GArray *timeline)
     g_array_set_size(timeline, kept);
 }
 
-static size_t stored_size(const struct timeline_tick *tick)
+static void append_tick(GByteArray *bytes, const struct timeline_tick *tick)
 {
-    return TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples;
+    g_byte_array_append(bytes, (const guint8 *)tick,
+                        TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples);
+    g_byte_array_append(bytes, (const guint8 *)tick->busy, tick->busy_count * sizeof *tick->busy);
 }
 
 static void rewrite(const GArray *timeline, int folder_fd)
@@ -101,8 +87,7 @@ static void rewrite(const GArray *timeline, int folder_fd)
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     g_byte_array_append(bytes, (const guint8 *)TIMELINE_MAGIC, FOLDER_MAGIC_SIZE);
     for (uint32_t i = 0; i < timeline->len; i++)
-        g_byte_array_append(bytes, (const guint8 *)tick_at(timeline, i),
-                            stored_size(tick_at(timeline, i)));
+        append_tick(bytes, tick_at(timeline, i));
     CLEANUP(fd_close) int fd = folder_file_create(folder_fd, FOLDER_DRAFT);
     if (fd >= 0 && write(fd, bytes->data, bytes->len) == (ssize_t)bytes->len)
         renameat(folder_fd, FOLDER_DRAFT, folder_fd, FOLDER_TIMELINE);
@@ -119,16 +104,19 @@ void timeline_append(GArray *timeline, const struct timeline_tick *tick, int fol
         return;
     }
     CLEANUP(fd_close) int fd = openat(folder_fd, FOLDER_TIMELINE, O_WRONLY | O_APPEND | O_CLOEXEC);
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    append_tick(bytes, tick);
     /* Half a tick would garble those that follow it. */
-    if (fd >= 0 && write(fd, tick, stored_size(tick)) != (ssize_t)stored_size(tick))
+    if (fd >= 0 && write(fd, bytes->data, bytes->len) != (ssize_t)bytes->len)
         unlinkat(folder_fd, FOLDER_TIMELINE, 0);
 }
 
 static bool read_tick(struct reader *reader, struct timeline_tick *tick)
 {
     return folder_file_take(reader, tick, TICK_HEAD_SIZE) &&
-           tick->sample_count <= TIMELINE_SAMPLES &&
-           folder_file_take(reader, tick->samples, stored_size(tick) - TICK_HEAD_SIZE);
+           tick->sample_count <= G_N_ELEMENTS(tick->samples) && tick->busy_count <= TIMELINE_BUSY &&
+           folder_file_take(reader, tick->samples, tick->sample_count * sizeof *tick->samples) &&
+           folder_file_take(reader, tick->busy, tick->busy_count * sizeof *tick->busy);
 }
 
 void timeline_read(GArray *timeline, int folder_fd)
@@ -150,6 +138,46 @@ static int compare_sites(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static struct site_id site_of(const GPtrArray *site_ids, uint32_t image, uint32_t site)
+{
+    return (struct site_id){
+        image < site_ids->len ? id_map_get(g_ptr_array_index(site_ids, image), site) : 0};
+}
+
+static void add_activity(struct profile *profile, struct site_id site, uint32_t tick,
+                         struct timeline_counts counts)
+{
+    profile_add_activity(profile, (struct activity){site, tick, counts.allocations,
+                                                    counts.allocated, counts.temporary});
+}
+
+/* A site's first activity is preceded by a row of zeros, at the last tick before it began. */
+static void export_activities(const struct timeline_tick *source, const GPtrArray *site_ids,
+                              GHashTable *begun, struct profile *profile)
+{
+    uint32_t tick = profile->ticks->len - 1;
+    add_activity(profile, (struct site_id){0}, tick, source->counts);
+    for (size_t i = 0; i < source->busy_count; i++) {
+        const struct timeline_activity *busy = &source->busy[i];
+        struct site_id site = site_of(site_ids, busy->image, busy->site);
+        if (!site.index)
+            continue;
+        uint32_t idle = g_hash_table_add(begun, GUINT_TO_POINTER(site.index)) ? tick - 1 : 0;
+        while (idle && profile_tick(profile, idle)->elapsed_ns > busy->idle_ns)
+            idle--;
+        if (idle)
+            add_activity(profile, site, idle, (struct timeline_counts){0});
+        add_activity(profile, site, tick, busy->counts);
+    }
+}
+
+static int compare_activities(const void *left, const void *right)
+{
+    uint32_t a = ((const struct activity *)left)->site.index;
+    uint32_t b = ((const struct activity *)right)->site.index;
+    return (a > b) - (a < b);
+}
+
 static void export_tick(const struct timeline_tick *source, uint64_t high,
                         const GPtrArray *site_ids, struct profile *profile)
 {
@@ -158,15 +186,13 @@ static void export_tick(const struct timeline_tick *source, uint64_t high,
                         .mapped = source->mapped,
                         .resident = source->resident,
                         .heap_high = MAX(high, source->heap_high),
-                        .allocations = source->allocations};
-    struct sample samples[TIMELINE_SAMPLES];
+                        .allocations = source->counts.allocations};
+    struct sample samples[G_N_ELEMENTS(source->samples)];
     for (size_t i = 0; i < source->sample_count; i++) {
-        struct timeline_sample sample = source->samples[i];
-        uint32_t site = sample.image < site_ids->len
-                            ? id_map_get(g_ptr_array_index(site_ids, sample.image), sample.site)
-                            : 0;
-        if (site)
-            samples[tick.sample_count++] = (struct sample){{site}, sample.live};
+        struct candidate sample = source->samples[i];
+        struct site_id site = site_of(site_ids, sample.image, sample.site);
+        if (site.index)
+            samples[tick.sample_count++] = (struct sample){site, sample.score};
     }
     /* In one order, alike ticks compress well. */
     qsort(samples, tick.sample_count, sizeof *samples, compare_sites);
@@ -179,12 +205,17 @@ void timeline_export(const GArray *timeline, const struct timeline_tick *last,
                      const GPtrArray *site_ids, struct profile *profile)
 {
     uint64_t high = 0;
+    g_autoptr(GHashTable) begun = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < timeline->len; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
         if (ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
             export_tick(tick_at(timeline, i), high, site_ids, profile);
+            export_activities(tick_at(timeline, i), site_ids, begun, profile);
             high = 0;
         }
     }
     export_tick(last, high, site_ids, profile);
+    export_activities(last, site_ids, begun, profile);
+    /* The sort is stable, and one site's counts in order of time compress well. */
+    g_array_sort(profile->activities, compare_activities);
 }

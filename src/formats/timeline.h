@@ -8,28 +8,37 @@
 #define FORMATS_TIMELINE_H
 
 #include "formats/ledger_tally.h"
+#include "formats/shortlist.h"
 
 enum {
-    TIMELINE_SAMPLES = 256,  /* The most sites in a tick. */
+    TIMELINE_SAMPLES = 256,  /* A tick has this many of the largest sites, */
+    TIMELINE_RISING = 128,   /* this many smaller ones that are growing, */
+    TIMELINE_BUSY = 48,      /* and the counts of this many of the busiest. */
     TIMELINE_CAPACITY = 256, /* Reaching it thins the ticks to half as many. */
     TIMELINE_SEALED = 80,    /* The most ticks in a profile. */
 };
 
-struct timeline_sample {
-    uint32_t image; /* Counted from zero, oldest first. */
-    uint32_t site;  /* The ledger's id in that image. */
-    uint64_t live;
+struct timeline_counts {
+    uint64_t allocations, allocated, temporary;
 };
 
-/* The figures mean what they do in struct tick. */
+struct timeline_activity {
+    uint32_t image, site; /* As in struct candidate. */
+    uint64_t idle_ns;     /* It had allocated nothing by then. */
+    struct timeline_counts counts;
+};
+
+/* The figures mean what they do in struct tick. The file holds only the entries in use. */
 struct timeline_tick {
-    uint64_t elapsed_ns, heap, mapped, resident, heap_high, allocations;
-    uint64_t sample_count;
-    struct timeline_sample samples[TIMELINE_SAMPLES]; /* The file holds only those in use. */
+    uint64_t elapsed_ns, heap, mapped, resident, heap_high;
+    struct timeline_counts counts;
+    uint64_t sample_count, busy_count;
+    struct candidate samples[TIMELINE_SAMPLES + TIMELINE_RISING]; /* Scored by live bytes. */
+    struct timeline_activity busy[TIMELINE_BUSY];
 };
 
-/* Adds an image's allocations and, if it is running, its memory. The samples are kept as a binary
- * heap with the smallest on top. */
+/* Adds an image's allocations and, if it is running, its memory. The samples are a shortlist
+ * until formats/lookout.h adds to them. */
 void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const struct image *image,
                        const struct tally *tally, bool running);
 

@@ -56,6 +56,13 @@ struct ledger_launch {
     char name[48]; /* The program's base name, NUL-terminated. */
 };
 
+/* An exiting process puts its pid in `caller`, wakes the futex `listening`, and waits briefly on
+ * `caller` while the supervisor measures its resident memory and clears it. */
+struct ledger_last_call {
+    _Atomic uint32_t listening, caller;
+    _Atomic uint64_t largest_peak; /* Of those that have called. */
+};
+
 /* All zeros but for magic, version, capacity and the start times is an empty ledger. */
 struct ledger_header {
     _Atomic uint64_t magic;
@@ -70,7 +77,8 @@ struct ledger_header {
     _Atomic uint32_t first_pid;
     uint64_t sample_interval;     /* The mean bytes between samples, or zero to book every block. */
     _Atomic uint64_t event_bytes; /* Claimed for events; may pass their limit. */
-    uint8_t reserved[176];
+    struct ledger_last_call last_call;
+    uint8_t reserved[160];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
 };
 
@@ -119,6 +127,21 @@ enum ledger_image_flag {
     LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
 };
 
+/* One of the program's own mappings, in the recorder's private array. Unused ones are empty. */
+struct ledger_mapping {
+    uint64_t start, end;
+    uint64_t recorder_only[3];
+};
+
+/* Where a reader of the process's memory finds the recorder's private state. */
+struct ledger_addresses {
+    uint64_t region;        /* Its own memory and the ledger's chunks lie from here on, */
+    uint64_t region_size;   /* for as many bytes as the uint64_t at this address says. */
+    uint64_t shadow;        /* The root: SHADOW_ROOT_BRANCHES pointers. */
+    uint64_t mappings;      /* A pointer to an array of struct ledger_mapping, */
+    uint64_t mapping_count; /* and a uint32_t: the highest index in use. */
+};
+
 /* One run of one program in one process: from exec, or from a forked child's first allocation. */
 struct ledger_image {
     uint64_t previous;
@@ -132,6 +155,7 @@ struct ledger_image {
     struct ledger_bytes executable;
     struct ledger_bytes arguments; /* Each ends in NUL; a very long command line is cut. */
     struct ledger_bytes allocator; /* Its library's path; empty for glibc's. */
+    struct ledger_addresses addresses;
     struct ledger_table tables[LEDGER_TABLE_KINDS];
     _Atomic uint64_t first_event_segment;
     /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */

@@ -10,11 +10,22 @@
 static _Atomic size_t placed_bytes;
 static atomic_bool program_locks_memory;
 
+/* The kernel fills downwards from the libraries; this is 128 GiB further down on x86-64. */
+static uintptr_t region_start(void)
+{
+    uintptr_t here = (uintptr_t)&placed_bytes;
+    return (here - here / 1024) & -(1UL << 30);
+}
+
+void memory_describe(struct ledger_addresses *addresses)
+{
+    addresses->region = region_start();
+    addresses->region_size = (uintptr_t)&placed_bytes;
+}
+
 static void *map_apart(size_t size, int protection)
 {
-    /* The kernel fills downwards from the libraries; this is 128 GiB further down on x86-64. */
-    uintptr_t here = (uintptr_t)&placed_bytes;
-    uintptr_t base = (here - here / 1024) & -(1UL << 30);
+    uintptr_t here = (uintptr_t)&placed_bytes, base = region_start();
     size = os_round_to_pages(size);
     size_t offset = atomic_fetch_add_explicit(&placed_bytes, size, memory_order_relaxed);
     /* Released places are not reused, so the count wraps before it leads up to the stack. */

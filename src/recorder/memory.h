@@ -6,6 +6,8 @@
 #ifndef RECORDER_MEMORY_H
 #define RECORDER_MEMORY_H
 
+#include "ledger/layout.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,6 +24,9 @@ void *memory_grow(void *memory, size_t size, size_t new_size);
 
 /* Grows an array to hold `count` entries, at least doubling it. `array` points to its pointer. */
 bool memory_reserve(void *array, size_t *capacity, size_t count, size_t entry_size);
+
+/* Fills in where these pages lie. */
+void memory_describe(struct ledger_addresses *addresses);
 
 /* After mlockall(MCL_FUTURE), new pages would be made resident and use up the program's quota. */
 void memory_keep_unlocked(void);

@@ -3,6 +3,7 @@
 #include "ledger/shadow_layout.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
+#include "recorder/shadow.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -43,6 +44,11 @@ static void describe_image(struct process *process, const struct program *progra
     shared->start_ns = os_now_ns(CLOCK_MONOTONIC);
     shared->losses = inherited_losses;
     shared->flags = inherited_flags | (program ? 0 : LEDGER_IMAGE_FORKED);
+    shared->addresses =
+        (struct ledger_addresses){.shadow = (uintptr_t)shadow.branches,
+                                  .mappings = (uintptr_t)&process->mappings.nodes,
+                                  .mapping_count = (uintptr_t)&process->mappings.used};
+    memory_describe(&shared->addresses);
     if (!program) {
         shared->forked_from = latest_process ? latest_process->image.offset : 0;
         shared->paused = latest_process && process_is_paused(latest_process);

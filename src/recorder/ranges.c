@@ -10,6 +10,8 @@ struct range_node {
     uint32_t children[2]; /* Lower and higher addresses. */
 };
 
+_Static_assert(sizeof(struct range_node) == sizeof(struct ledger_mapping), "the tool reads these");
+
 static uint64_t priority(uint32_t index)
 {
     return hash_mix(hash_mix(index));
@@ -63,7 +65,7 @@ static void remove_node(struct ranges *ranges, uint32_t index)
         sides[higher] = *link;
     }
     *link = sides[0] | sides[1];
-    node->children[0] = ranges->unused;
+    *node = (struct range_node){.children = {ranges->unused}};
     ranges->unused = index;
 }
 

@@ -69,9 +69,11 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
     watcher_init(&supervisor->watcher, &supervisor->workspace, command);
     supervisor->settings = preload_settings(&supervisor->preload, supervisor->workspace.variable,
                                             program->needs_libasan);
+    doorbell_open(&supervisor->doorbell, supervisor->workspace.ledger_fd);
     int cause = launch_release(&launch, supervisor->settings);
     if (!cause)
         return PROGRAM_FINE;
+    doorbell_close(&supervisor->doorbell);
     remove_files(supervisor);
     error_set(error, "%s: cannot be run: %s", program->path,
               cause == ENOENT ? "its loader is missing" : strerror(cause));
@@ -151,6 +153,11 @@ static void checkpoint_if_due(struct supervisor *supervisor)
 static void step(struct supervisor *supervisor, uint64_t limit_ns)
 {
     struct watcher *watcher = &supervisor->watcher;
+    uint32_t caller = doorbell_caller(&supervisor->doorbell);
+    if (caller) {
+        watcher_measure_exit(watcher, caller);
+        doorbell_answer(&supervisor->doorbell);
+    }
     uint64_t now_ns = watcher_now(watcher);
     /* Running out of memory must not end the supervisor while the program needs it. */
     if (!supervisor->symbolizer && now_ns >= PREFETCH_AFTER_NS && !supervisor->memory_is_limited) {
@@ -174,6 +181,7 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
                           !supervisor->relay.asked_to_end &&
                           (now_ns = watcher_now(watcher)) < until_ns;)
         step(supervisor, until_ns - now_ns);
+    doorbell_close(&supervisor->doorbell);
     prefetch_finish(supervisor->prefetch);
     series_stop(&supervisor->series);
     if (supervisor->unfinished)

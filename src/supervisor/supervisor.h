@@ -8,6 +8,7 @@
 
 #include "process/program.h"
 #include "process/relay.h"
+#include "supervisor/doorbell.h"
 #include "supervisor/mode.h"
 #include "supervisor/prefetch.h"
 #include "supervisor/preload.h"
@@ -32,6 +33,7 @@ struct supervisor {
     char **settings; /* Added to the program's environment. */
     struct relay relay;
     struct watcher watcher;
+    struct doorbell doorbell;
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;
     struct series series;

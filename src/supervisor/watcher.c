@@ -1,7 +1,7 @@
 #include "supervisor/watcher.h"
 
 #include "base/clock.h"
-#include "formats/timeline.h"
+#include "formats/lookout.h"
 #include "process/survey.h"
 
 #include <sys/wait.h>
@@ -19,8 +19,9 @@ struct watched {
     uint32_t index; /* In the status. */
     uint32_t pid;
     bool ended;
-    uint64_t resident;
+    struct gauge_reading reading;
     struct tally tally;
+    struct lookout lookout;
 };
 
 /* An image that has ended waits for its last reading under a key that no pid has. */
@@ -32,6 +33,7 @@ static gpointer ended_key(const struct watched *watched)
 static void watched_destroy(gpointer data)
 {
     struct watched *watched = data;
+    lookout_deinit(&watched->lookout);
     tally_deinit(&watched->tally);
     g_free(watched);
 }
@@ -44,6 +46,7 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .just_ended = g_hash_table_new(NULL, NULL),
                                 .due_ns = SHORTEST_TICK_NS};
     ledger_file_init(&watcher->file, workspace->ledger_fd);
+    gauge_init(&watcher->gauge, &watcher->file, workspace->start_ns);
     run_status_create(&watcher->status, workspace->folder_fd, command);
 }
 
@@ -96,6 +99,7 @@ static void watch(struct watcher *watcher, uint64_t offset)
     struct watched *watched = g_new(struct watched, 1);
     *watched = (struct watched){.index = index, .pid = image.pid};
     tally_init(&watched->tally);
+    lookout_init(&watched->lookout, &watched->tally, index);
     g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);
 }
 
@@ -115,7 +119,9 @@ static void read_image(struct watcher *watcher, struct watched *watched, struct 
     if (!ledger_file_image(&watcher->file, status->offset, &image))
         return;
     tally_update(&watched->tally, &watcher->file, &image);
+    uint64_t others_heap = tick->heap;
     timeline_tick_add(tick, watched->index, &image, &watched->tally, !watched->ended);
+    watched->reading.live = tick->heap - others_heap;
     if (image.peak[LEDGER_HEAP] != status->peak) {
         status->peak = image.peak[LEDGER_HEAP];
         status->peak_ns = watched->ended ? status->end_ns : watcher_now(watcher);
@@ -135,41 +141,90 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
         uint64_t resident = 0;
         if (!watched->ended && survey_resident(watched->pid, &resident)) {
             /* A process that is exiting has no memory left, but its accounts still stand. */
-            watched->resident = resident ? resident : watched->resident;
-            tick->resident += watched->resident;
+            gauge_note_resident(&watched->reading, resident);
+            tick->resident += watched->reading.resident;
             read_image(watcher, watched, tick);
             continue;
         }
-        uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), before = tick->allocations;
+        uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        struct timeline_counts before = tick->counts;
         if (!watched->ended) {
             mark_ended(watcher, watched, watcher_now(watcher));
             g_hash_table_insert(watcher->just_ended, GUINT_TO_POINTER(watched->pid),
                                 GUINT_TO_POINTER(watched->index + 1));
         }
         read_image(watcher, watched, tick);
-        watcher->ended_allocations += tick->allocations - before;
+        watcher->ended_counts.allocations += tick->counts.allocations - before.allocations;
+        watcher->ended_counts.allocated += tick->counts.allocated - before.allocated;
+        watcher->ended_counts.temporary += tick->counts.temporary - before.temporary;
         g_hash_table_iter_remove(&images);
         once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
     return once_ns;
 }
 
+static void keep_tick(struct watcher *watcher, struct timeline_tick *tick)
+{
+    g_autoptr(GPtrArray) lookouts = g_ptr_array_new();
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
+        g_ptr_array_add(lookouts, &((struct watched *)value)->lookout);
+    lookouts_add_samples(lookouts, tick);
+    timeline_append(watcher->timeline, tick, watcher->workspace->folder_fd);
+    watcher->saved_ns = tick->elapsed_ns;
+    watcher->unsaved_high = 0;
+}
+
+static void measure(struct watcher *watcher, struct watched *watched, bool at_exit)
+{
+    if (gauge_measure(&watcher->gauge, &watched->reading, status_of(watcher, watched), at_exit))
+        run_status_save(&watcher->status, watched->index);
+}
+
+static void measure_most_urgent(struct watcher *watcher, uint64_t now_ns)
+{
+    struct watched *chosen = NULL;
+    uint64_t most = 0;
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
+        struct watched *watched = value;
+        uint64_t urgency =
+            gauge_urgency(&watcher->gauge, &watched->reading, status_of(watcher, watched), now_ns);
+        if (urgency > most) {
+            most = urgency;
+            chosen = watched;
+        }
+    }
+    if (chosen)
+        measure(watcher, chosen, false);
+}
+
+void watcher_measure_exit(struct watcher *watcher, uint32_t pid)
+{
+    discover(watcher);
+    struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
+    if (!watched || watched->ended)
+        return;
+    read_image(watcher, watched, &(struct timeline_tick){0});
+    measure(watcher, watched, true);
+}
+
 void watcher_tick(struct watcher *watcher)
 {
     discover(watcher);
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    struct timeline_tick tick = {.allocations = watcher->ended_allocations};
+    struct timeline_tick tick = {.counts = watcher->ended_counts};
     uint64_t once_ns = read_images(watcher, &tick);
     uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - once_ns;
 
     tick.elapsed_ns = watcher_now(watcher);
     tick.heap_high = watcher->unsaved_high = MAX(watcher->unsaved_high, tick.heap_high);
     if (tick.elapsed_ns - watcher->saved_ns >= watcher->saved_ns / TICKS_PER_RUN &&
-        g_hash_table_size(watcher->running) > 0) {
-        timeline_append(watcher->timeline, &tick, watcher->workspace->folder_fd);
-        watcher->saved_ns = tick.elapsed_ns;
-        watcher->unsaved_high = 0;
-    }
+        g_hash_table_size(watcher->running) > 0)
+        keep_tick(watcher, &tick);
+    measure_most_urgent(watcher, tick.elapsed_ns);
     uint64_t gap_ns = CLAMP(tick.elapsed_ns / TICKS_PER_RUN, SHORTEST_TICK_NS, LONGEST_TICK_NS);
     watcher->due_ns = tick.elapsed_ns + MAX(gap_ns, cost_ns * IDLE_PER_BUSY);
 }

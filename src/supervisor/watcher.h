@@ -4,6 +4,8 @@
 
 #include "formats/ledger_file.h"
 #include "formats/run_status.h"
+#include "formats/timeline.h"
+#include "supervisor/gauge.h"
 #include "supervisor/workspace.h"
 
 struct watcher {
@@ -14,7 +16,8 @@ struct watcher {
     GHashTable *running; /* By pid. An image that has ended is never read again. */
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;
-    uint64_t ended_allocations;
+    struct timeline_counts ended_counts;
+    struct gauge gauge;
     uint64_t unsaved_high;     /* The largest heap seen since the last tick that was kept. */
     uint64_t saved_ns, due_ns; /* When that tick was, and when the next is due. */
 };
@@ -27,6 +30,9 @@ uint64_t watcher_now(const struct watcher *watcher);
 
 /* Takes a tick, and sets when the next is due. */
 void watcher_tick(struct watcher *watcher);
+
+/* Measures the resident memory of a process that is waiting to exit. */
+void watcher_measure_exit(struct watcher *watcher, uint32_t pid);
 
 /* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);

@@ -1,0 +1,36 @@
+/* Finds how much of a running process's live heap is not resident, from the gaps among its pages
+ * and the recorder's shadow around them.
+ *
+ * The work is bounded, so on a heap with very many gaps the result is too low.
+ */
+#ifndef SUPERVISOR_UNTOUCHED_H
+#define SUPERVISOR_UNTOUCHED_H
+
+#include "process/pages.h"
+#include "process/smaps.h"
+
+struct span {
+    uint64_t start, end;
+};
+
+struct untouched {
+    struct pages *pages;
+    uint64_t branches; /* Where the shadow's root is. */
+    uint64_t bytes;
+    uint32_t reads_left;
+    uint64_t searched; /* `latest` is the last block that starts below this. */
+    struct span latest;
+};
+
+struct untouched untouched_start(struct pages *pages, uint64_t branches);
+
+/* Takes anonymous areas in order of address. False if the area surely holds no live block. */
+bool untouched_add(struct untouched *untouched, const struct smaps_area *area);
+
+static inline uint64_t span_overlap(struct span a, struct span b)
+{
+    uint64_t start = MAX(a.start, b.start), end = MIN(a.end, b.end);
+    return end > start ? end - start : 0;
+}
+
+#endif
