@@ -9,6 +9,7 @@
 #include "cli/process_choice.h"
 #include "cli/suppression_options.h"
 #include "cli/symbol_options.h"
+#include "cli/time_options.h"
 #include "profile/leaks.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ struct request {
     struct process_choice processes;
     struct symbolizer_options symbols;
     struct suppression_options suppressions;
+    struct time_options times;
     struct error *error;
 };
 
@@ -37,6 +39,8 @@ enum {
     OPTION_BY,
     OPTION_TOP,
     OPTION_TREE,
+    OPTION_GROWTH,
+    OPTION_RSS,
     OPTION_DEPTH,
     OPTION_FULL,
     OPTION_WRAPPER,
@@ -55,6 +59,8 @@ static const struct argp_option option_table[] = {
     {"metric", OPTION_METRIC, "M", 0,
      "peak (default), live, allocated, allocations, temporary or leaked", 0},
     {"by", OPTION_BY, "G", 0, "stack, function, line, file, module, thread or process", 0},
+    {"growth", OPTION_GROWTH, NULL, 0, "The stacks that keep growing, and how fast", 0},
+    {"rss", OPTION_RSS, NULL, 0, "Where resident memory went, at its peak and at the end", 0},
     {"top", OPTION_TOP, "N", 0, "Show N entries, or 'all'", 0},
     {"tree", OPTION_TREE, NULL, 0, "Show each entry's callers as a tree", 0},
     {"depth", OPTION_DEPTH, "N", 0, "Show N levels of callers, or 'all'", 0},
@@ -138,7 +144,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->symbols;
         state->child_inputs[1] = &request->suppressions;
-        request->suppressions.error = error;
+        state->child_inputs[2] = &request->times;
+        request->suppressions.error = request->times.error = error;
         return 0;
     case ARGP_KEY_ARG:
         return refuse_unless(parse_recording(request, word));
@@ -162,6 +169,12 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         return 0;
     case OPTION_TREE:
         options->tree = true;
+        return 0;
+    case OPTION_GROWTH:
+        options->growth = true;
+        return 0;
+    case OPTION_RSS:
+        options->resident = true;
         return 0;
     case OPTION_FULL:
         options->full = true;
@@ -194,10 +207,12 @@ static const struct argp report_argp = {
            "  heapledger report app.heap\n"
            "  heapledger report app.heap --open\n"
            "  heapledger report app.heap --metric allocations --by function\n"
+           "  heapledger report app.heap --growth --from 10m\n"
            "  heapledger report app.heap --tree --filter parse_row\n"
            "  heapledger report app.heap --format folded | flamegraph.pl > peak.svg",
     .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 4},
                                             {&suppression_options_argp, 0, "Leaks:", 5},
+                                            {&time_options_argp, 0, "Time:", 2},
                                             {0}},
 };
 
@@ -225,6 +240,24 @@ static void infer_format(struct request *request)
     if (request->recording && (request->format == FORMAT_HTML || request->format == FORMAT_PPROF))
         destination_avoid_terminal(&request->output, request->recording,
                                    request->format == FORMAT_HTML ? ".html" : ".pb.gz");
+}
+
+static bool check_explanations(const struct request *request, struct error *error)
+{
+    const struct report_options *options = &request->options;
+    const char *flag = options->growth ? "--growth" : options->resident ? "--rss" : NULL;
+    if (flag && request->format != FORMAT_TEXT && request->format != FORMAT_JSON &&
+        request->format != FORMAT_HTML)
+        return error_set(error, "%s cannot be shown as %s", flag, format_names[request->format]);
+    if (flag && request->format == FORMAT_TEXT &&
+        (options->metric_chosen || options->tree || options->selection.space != SPACE_HEAP))
+        return error_set(error, "%s takes no --metric, --tree or --mapped", flag);
+    if (options->resident && options->filters)
+        return error_set(error, "--rss is about whole processes, so it takes no --filter");
+    if (options->metric == METRIC_LEAKED && time_options_given(&request->times))
+        return error_set(error, "--metric leaked takes no --from or --to: a scan does not know "
+                                "when a block was lost");
+    return true;
 }
 
 static bool check_request(const struct request *request, struct error *error)
@@ -282,6 +315,9 @@ static bool report(struct request *request, struct error *error)
                          "record with --leaks, or --metric live shows what was never freed",
                          request->recording);
 
+    if (!time_options_apply(&request->times, &profile, request->recording, error))
+        return false;
+
     g_autofree bool *processes = NULL;
     if (!process_choice_apply(&request->processes, &profile, &processes, error))
         return false;
@@ -299,5 +335,8 @@ int command_report(int argc, char **argv, struct error *error)
     if (!arguments_parse(&report_argp, argc, argv, 0, &request, error))
         return STATUS_ERROR;
     infer_format(&request);
-    return check_request(&request, error) && report(&request, error) ? 0 : STATUS_ERROR;
+    return check_request(&request, error) && check_explanations(&request, error) &&
+                   report(&request, error)
+               ? 0
+               : STATUS_ERROR;
 }

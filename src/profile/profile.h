@@ -230,11 +230,17 @@ struct holder {
     struct amount retained; /* With all below it, even those too small to be in the table. */
 };
 
+/* Both are zero unless profile/window.h has narrowed the profile. Not stored. */
+struct time_window {
+    uint64_t from_ns, to_ns;
+};
+
 struct profile {
     const char *command; /* What was run, quoted as for a shell. */
     uint64_t start_unix_ns, duration_ns;
     /* The mean bytes between samples. Unless it is zero, the heap's figures are estimates. */
     uint64_t sample_interval;
+    struct time_window window;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *holders;
     GArray *activities, *residents;

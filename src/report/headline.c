@@ -133,12 +133,17 @@ static void print_totals(struct page *page, enum space space)
                  size_with_error(page, space, all->peak).text, peak_ns ? " at " : "",
                  peak_ns ? units_duration(peak_ns).text : "",
                  totals->image_count > 1 ? " (largest process)" : "");
-    print_phrase(page, STYLE_PLAIN, "live %s %s",
-                 headline_is_running(page->profile) ? "now" : "at end",
-                 size_with_error(page, space, all->live).text);
-    if (space == SPACE_MAPPED)
-        print_phrase(page, STYLE_PLAIN, "%s", units_count_of(all->allocations, "mapping").text);
+    uint64_t to_ns = page->profile->window.to_ns;
+    if (to_ns)
+        print_phrase(page, STYLE_PLAIN, "live %s at %s",
+                     size_with_error(page, space, all->live).text, units_duration(to_ns).text);
     else
+        print_phrase(page, STYLE_PLAIN, "live %s %s",
+                     headline_is_running(page->profile) ? "now" : "at end",
+                     size_with_error(page, space, all->live).text);
+    if (space == SPACE_MAPPED && !to_ns)
+        print_phrase(page, STYLE_PLAIN, "%s", units_count_of(all->allocations, "mapping").text);
+    else if (space == SPACE_HEAP)
         print_phrase(page, STYLE_PLAIN, "%s%s (%s temporary)",
                      page->profile->sample_interval ? "about " : "",
                      units_count_of(all->allocations, "allocation").text,

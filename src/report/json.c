@@ -5,11 +5,15 @@
 #include "profile/estimate.h"
 #include "profile/leaks.h"
 #include "profile/totals.h"
+#include "report/growth_list.h"
 #include "report/json_log.h"
+#include "report/json_places.h"
 #include "report/report.h"
+#include "report/resident_table.h"
 
 #include <jansson.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { JSON_VERSION = 1, DEFAULT_ENTRIES = 100 };
 
@@ -21,6 +25,7 @@ struct writer {
     struct leak_totals leaks;
     struct paths paths;
     GPtrArray *frames; /* Each place as JSON text, by its index. */
+    GHashTable *vias;  /* Likewise, by the name's pointer. */
     bool list_started;
 };
 
@@ -86,23 +91,37 @@ static void end_list(struct writer *writer)
     fputs(writer->list_started ? "\n  ]" : "]", writer->out);
 }
 
-static json_t *account_value(const struct account *account)
+struct field {
+    const char *name;
+    uint64_t value;
+    bool unknown;
+};
+
+enum { MOST_FIELDS = 9, LEAK_FIELDS = 2 };
+
+/* Returns how many there are. Without a scan, what leaked is left out rather than zero. */
+static size_t list_fields(const struct writer *writer, const struct account *account, bool scanned,
+                          struct field fields[MOST_FIELDS])
 {
-    return json_pack(
-        "{so so so so so so so}", "allocations", number_value(account->allocations), "allocated",
-        number_value(account->allocated), "temporary", number_value(account->temporary), "live",
-        number_value(account->live), "live_blocks", number_value(account->live_blocks), "peak",
-        number_value(account->peak), "peak_blocks", number_value(account->peak_blocks));
+    bool narrowed = writer->profile->window.to_ns != 0;
+    const struct field all[MOST_FIELDS] = {
+        {"allocations", account->allocations, false},    {"allocated", account->allocated, false},
+        {"temporary", account->temporary, false},        {"live", account->live, false},
+        {"live_blocks", account->live_blocks, narrowed}, {"peak", account->peak, false},
+        {"peak_blocks", account->peak_blocks, narrowed}, {"leaked", account->leaked, false},
+        {"leaked_blocks", account->leaked_blocks, false}};
+    memcpy(fields, all, sizeof all);
+    return scanned ? MOST_FIELDS : MOST_FIELDS - LEAK_FIELDS;
 }
 
-/* Without a scan, what leaked is unknown rather than zero. */
-static json_t *heap_account_value(const struct account *account, bool scanned)
+static json_t *account_value(const struct writer *writer, const struct account *account,
+                             bool scanned)
 {
-    json_t *value = account_value(account);
-    if (scanned) {
-        json_object_set_new(value, "leaked", number_value(account->leaked));
-        json_object_set_new(value, "leaked_blocks", number_value(account->leaked_blocks));
-    }
+    struct field fields[MOST_FIELDS];
+    json_t *value = json_object();
+    for (size_t i = 0, count = list_fields(writer, account, scanned, fields); i < count; i++)
+        json_object_set_new(value, fields[i].name,
+                            fields[i].unknown ? json_null() : number_value(fields[i].value));
     return value;
 }
 
@@ -127,9 +146,9 @@ static void write_totals(struct writer *writer)
     const struct profile *profile = writer->profile;
     const struct totals *heap = &writer->totals[SPACE_HEAP];
     write_member(writer, "totals",
-                 heap_account_value(&heap->all, writer->leaks.coverage != COVERAGE_NONE));
+                 account_value(writer, &heap->all, writer->leaks.coverage != COVERAGE_NONE));
     write_member(writer, "sampling", sampling_value(profile->sample_interval, &heap->all));
-    write_member(writer, "mapped", account_value(&writer->totals[SPACE_MAPPED].all));
+    write_member(writer, "mapped", account_value(writer, &writer->totals[SPACE_MAPPED].all, false));
     write_member(writer, "peak_process", number_or_null(heap->largest.index));
     write_member(writer, "peak_margin",
                  number_value(profile_process(profile, heap->largest)->peak_margin));
@@ -166,8 +185,8 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
         "end_ns", number_or_null(process->end_ns), "peak_ns", number_or_null(process->peak_ns),
         "peak_margin", number_value(process->peak_margin), "threads",
         number_value(process->threads), "totals",
-        account_value(&writer->totals[SPACE_HEAP].by_process[id.index]), "mapped",
-        account_value(&writer->totals[SPACE_MAPPED].by_process[id.index]));
+        account_value(writer, &writer->totals[SPACE_HEAP].by_process[id.index], false), "mapped",
+        account_value(writer, &writer->totals[SPACE_MAPPED].by_process[id.index], false));
     json_decref(code);
     json_object_set_new(value, "attached", json_boolean(process->attached));
     json_object_set_new(value, "paused", json_boolean(process->skipped));
@@ -219,58 +238,110 @@ static const char *place_members(struct writer *writer, const struct place *plac
         g_ptr_array_set_size(writer->frames, (gint)place->index + 1);
     gpointer *known = &writer->frames->pdata[place->index];
     if (!*known)
-        *known =
-            encode(json_pack("{so so so so}", "function", text_value(place->name), "file",
-                             text_value(place->file), "line", number_or_null(place->line), "module",
-                             text_value(profile_module(writer->profile, place->module)->path)),
-                   JSON_EMBED);
+        *known = encode(json_place(writer->profile, place), JSON_EMBED);
     return *known;
+}
+
+/* There may be millions of entries, so they are put together from text that is encoded once. */
+static void put(struct writer *writer, const char *text)
+{
+    fputs_unlocked(text, writer->out);
+}
+
+static void write_fields(struct writer *writer, const struct field *fields, size_t count)
+{
+    char text[MOST_FIELDS * 64], *end = text;
+    for (const struct field *field = fields; field < fields + count; field++) {
+        char digits[24] = "", *first = digits + sizeof digits - 1;
+        uint64_t rest = MIN(field->value, INT64_MAX);
+        do
+            *--first = (char)('0' + rest % 10);
+        while (rest /= 10);
+        end = stpcpy(stpcpy(stpcpy(end, "\""), field->name), "\": ");
+        end = stpcpy(stpcpy(end, field->unknown ? "null" : first), ", ");
+    }
+    fwrite_unlocked(text, 1, (size_t)(end - text), writer->out);
 }
 
 static void write_stack(struct writer *writer, const struct heading *heading)
 {
     size_t depth = writer->options->depth ? writer->options->depth : SIZE_MAX;
     struct path_id id = paths_find(&writer->paths, heading);
-    fputs(", \"stack\": [", writer->out);
     for (size_t callers = 0; id.index && callers <= depth; callers++) {
         const struct path *path = paths_get(&writer->paths, id);
-        fputs(callers ? ", {" : "{", writer->out);
-        fputs(place_members(writer, path->place), writer->out);
-        fputc('}', writer->out);
+        put(writer, callers ? "}, {" : ", \"stack\": [{");
+        put(writer, place_members(writer, path->place));
         id = path->caller;
     }
-    fputc(']', writer->out);
+    put(writer, "}]");
+}
+
+static void write_via(struct writer *writer, const char *via)
+{
+    char *known = g_hash_table_lookup(writer->vias, via);
+    if (!known) {
+        known = encode(text_value(via), 0);
+        g_hash_table_insert(writer->vias, (gpointer)via, known);
+    }
+    put(writer, ", \"via\": ");
+    put(writer, known);
+}
+
+static void write_owner(struct writer *writer, enum grouping by, const struct site *site)
+{
+    uint32_t pid = profile_process(writer->profile, site->process)->pid;
+    put(writer, ", ");
+    write_value(writer,
+                by == BY_PROCESS
+                    ? json_pack("{so so}", "process", number_value(site->process.index), "pid",
+                                number_value(pid))
+                    : json_pack("{so sb}", "thread", text_value(site->thread), "main_thread",
+                                site->main_thread),
+                JSON_EMBED);
 }
 
 static void write_entry(struct writer *writer, enum grouping by, const struct entry *entry,
                         bool growing)
 {
-    const struct site *site = profile_site(writer->profile, entry->heaviest);
-    json_t *value = json_pack("{so sb}", "value", number_value(entry->value), "growing", growing);
-    json_object_update_new(
-        value, heap_account_value(&entry->account, writer->leaks.coverage != COVERAGE_NONE));
-    if (writer->profile->sample_interval && site->space == SPACE_HEAP)
-        json_object_set_new(value, "error",
-                            errors_value(writer->profile->sample_interval, &entry->account));
-    if (by == BY_PROCESS) {
-        json_object_set_new(value, "process", number_value(site->process.index));
-        json_object_set_new(value, "pid",
-                            number_value(profile_process(writer->profile, site->process)->pid));
-    } else if (by == BY_THREAD) {
-        json_object_set_new(value, "thread", text_value(site->thread));
-        json_object_set_new(value, "main_thread", json_boolean(site->main_thread));
-    } else if (by != BY_FILE && by != BY_MODULE) {
-        json_object_set_new(value, "via", text_value(entry->heading.via));
-    }
-
+    bool by_owner = by == BY_PROCESS || by == BY_THREAD;
     start_element(writer);
-    fputc('{', writer->out);
-    if (by != BY_PROCESS && by != BY_THREAD)
-        fprintf(writer->out, "%s, ", place_members(writer, entry->place));
-    write_value(writer, value, JSON_EMBED);
+    put(writer, "{");
+    if (!by_owner) {
+        put(writer, place_members(writer, entry->place));
+        put(writer, ", ");
+    }
+    struct field fields[1 + MOST_FIELDS] = {{"value", entry->value, false}};
+    bool scanned = writer->leaks.coverage != COVERAGE_NONE;
+    write_fields(writer, fields, 1 + list_fields(writer, &entry->account, scanned, fields + 1));
+    put(writer, growing ? "\"growing\": true" : "\"growing\": false");
+    if (writer->profile->sample_interval && writer->options->selection.space == SPACE_HEAP) {
+        put(writer, ", \"error\": ");
+        write_value(writer, errors_value(writer->profile->sample_interval, &entry->account), 0);
+    }
+    if (by_owner)
+        write_owner(writer, by, profile_site(writer->profile, entry->heaviest));
+    else if (by != BY_FILE && by != BY_MODULE)
+        write_via(writer, entry->heading.via);
     if (by == BY_STACK)
         write_stack(writer, &entry->heading);
-    fputc('}', writer->out);
+    put(writer, "}");
+}
+
+static void write_explanations(struct writer *writer)
+{
+    const struct report_options *options = writer->options;
+    struct time_window window = writer->profile->window;
+    write_member(writer, "window",
+                 window.to_ns ? json_pack("{so so}", "from_ns", number_value(window.from_ns),
+                                          "to_ns", number_value(window.to_ns))
+                              : json_null());
+    json_t *growers = growth_list_json(options, options->top ? options->top : DEFAULT_ENTRIES);
+    start_list(writer, "growth");
+    for (size_t i = 0; i < json_array_size(growers); i++)
+        write_element(writer, json_incref(json_array_get(growers, i)));
+    end_list(writer);
+    json_decref(growers);
+    write_member(writer, "resident", resident_table_json(&options->selection));
 }
 
 static void write_entries(struct writer *writer)
@@ -308,7 +379,9 @@ void report_json(const struct report_options *options, FILE *out)
 {
     const struct profile *profile = options->selection.profile;
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(free);
-    struct writer writer = {.options = options, .profile = profile, .out = out, .frames = frames};
+    g_autoptr(GHashTable) vias = g_hash_table_new_full(NULL, NULL, NULL, free);
+    struct writer writer = {
+        .options = options, .profile = profile, .out = out, .frames = frames, .vias = vias};
     totals_init(writer.totals, &options->selection);
     writer.leaks = leaks_total(&options->selection);
     paths_init(&writer.paths, profile, options->full ? DETAIL_FULL : DETAIL_BRIEF,
@@ -322,6 +395,7 @@ void report_json(const struct report_options *options, FILE *out)
     write_notes(&writer);
     write_totals(&writer);
     write_entries(&writer);
+    write_explanations(&writer);
     write_processes(&writer);
     write_modules(&writer);
     write_timeline(&writer);

@@ -79,6 +79,17 @@ void page_start_row(struct page *page, enum metric metric, uint64_t value, uint6
     screen->indent = page_row_indent(page, metric);
 }
 
+void page_start_change(struct page *page, enum metric metric, uint64_t before, uint64_t after)
+{
+    struct screen *screen = &page->screen;
+    g_autofree char *text =
+        g_strconcat(after < before ? "-" : "+",
+                    page_value(metric, MAX(before, after) - MIN(before, after)).text, NULL);
+    screen_put_right(screen, STYLE_STRONG, text, value_end(page, metric) + 1);
+    screen_pad(screen, MAX(screen->column + 1, value_end(page, metric) + SHARE_WIDTH + GAP));
+    screen->indent = page_row_indent(page, metric);
+}
+
 char *page_source(const struct page *page, const struct place *place)
 {
     const char *module = profile_module(page->profile, place->module)->path;

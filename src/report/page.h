@@ -32,6 +32,9 @@ struct figure page_error(const struct page *page, enum space space, uint64_t byt
  * row is indented past them. */
 void page_start_row(struct page *page, enum metric metric, uint64_t value, uint64_t total);
 
+/* Starts a row with the signed difference of two values. */
+void page_start_change(struct page *page, enum metric metric, uint64_t before, uint64_t after);
+
 /* The column at which the rows' text starts. */
 size_t page_row_indent(const struct page *page, enum metric metric);
 

@@ -10,12 +10,14 @@ static uint64_t fill_columns(const struct page *page, uint64_t end_ns, uint64_t 
                              size_t count)
 {
     bool heap = page->options->selection.space == SPACE_HEAP;
+    uint64_t from_ns = page->profile->window.from_ns;
     uint64_t held = 0;
     uint64_t highest = 0;
     size_t filled = 0;
     for (uint32_t i = 1; i < page->profile->ticks->len; i++) {
         const struct tick *tick = profile_tick(page->profile, i);
-        double position = (double)MIN(tick->elapsed_ns, end_ns) / (double)end_ns;
+        double position = (double)(CLAMP(tick->elapsed_ns, from_ns, end_ns) - from_ns) /
+                          (double)(end_ns - from_ns);
         size_t column = MIN((size_t)(position * (double)count), count - 1);
         for (; filled < column; filled++)
             columns[filled] = columns[filled] ? columns[filled] : held;
@@ -50,7 +52,9 @@ static void print_time_axis(struct page *page, uint64_t end_ns, size_t count)
     g_autofree char *caption = g_strconcat(
         what, page->profile->processes->len > 2 ? " of all processes" : "", " over time", NULL);
     struct figure end = units_duration(end_ns);
-    screen_put_right(screen, STYLE_PLAIN, "0", AXIS_COLUMN + 1);
+    uint64_t from_ns = page->profile->window.from_ns;
+    screen_pad(screen, AXIS_COLUMN);
+    screen_put(screen, STYLE_PLAIN, from_ns ? units_duration(from_ns).text : "0");
     if (strlen(caption) + 2 * (strlen(end.text) + 1) <= count)
         screen_put_right(screen, STYLE_FAINT, caption, AXIS_COLUMN + (count + strlen(caption)) / 2);
     screen_put_right(screen, STYLE_PLAIN, end.text, AXIS_COLUMN + 1 + count);
@@ -61,7 +65,7 @@ void plot_print(struct page *page)
 {
     uint32_t tick_count = page->profile->ticks->len - 1;
     uint64_t end_ns = profile_tick(page->profile, tick_count)->elapsed_ns;
-    if (tick_count < FEWEST_TICKS || end_ns == 0)
+    if (tick_count < FEWEST_TICKS || end_ns <= page->profile->window.from_ns)
         return;
     uint64_t columns[MOST_COLUMNS] = {0};
     size_t count = MIN(page->screen.width - AXIS_COLUMN - 2, MOST_COLUMNS);

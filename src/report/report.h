@@ -18,9 +18,10 @@ struct report_options {
     size_t top;                    /* Entries in a list. */
     size_t depth;                  /* Callers under an entry. */
     bool full, tree;
-    bool no_source;  /* A page leaves out the lines of source around its sites. */
-    char **wrappers; /* NULL-terminated, or NULL. */
-    char **filters;  /* Likewise: the patterns that picked the selection's stacks. */
+    bool growth, resident; /* A text report shows only these. */
+    bool no_source;        /* A page leaves out the lines of source around its sites. */
+    char **wrappers;       /* NULL-terminated, or NULL. */
+    char **filters;        /* Likewise: the patterns that picked the selection's stacks. */
     enum color_choice color;
 };
 

@@ -40,6 +40,9 @@ static void print_title(struct page *page, const struct section *section)
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
     if (section->metric == METRIC_LIVE && headline_is_running(page->profile))
         g_string_assign(title, section->space == SPACE_HEAP ? "Live now" : "Mapped now");
+    if (section->metric == METRIC_LIVE && page->profile->window.to_ns)
+        g_string_printf(title, "%s at %s", section->space == SPACE_HEAP ? "Live" : "Mapped",
+                        units_duration(page->profile->window.to_ns).text);
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
         g_autofree char *largest = page_process(page, totals->largest);
         g_string_append_printf(title, " %s %s", section->space == SPACE_HEAP ? "of" : "in",
@@ -51,20 +54,18 @@ static void print_title(struct page *page, const struct section *section)
     screen_end_line(&page->screen);
 }
 
-static char *entry_name(const struct list *list, const struct entry *entry)
+static char *entry_name(const struct page *page, enum grouping by, const struct entry *entry)
 {
-    const struct page *page = list->page;
     const struct place *place = entry->place;
     const char *module = profile_module(page->profile, place->module)->path;
-    if (list->section->by == BY_PROCESS)
+    if (by == BY_PROCESS)
         return page_process(page, profile_site(page->profile, entry->heaviest)->process);
     if (place->name || place->file)
         return g_strdup(place->name ? place->name : place->file);
     if (!module)
         return g_strdup("[unknown]");
-    return list->section->by == BY_MODULE
-               ? g_strdup(module)
-               : g_strdup_printf("%s (no source files known)", text_basename(module));
+    return by == BY_MODULE ? g_strdup(module)
+                           : g_strdup_printf("%s (no source files known)", text_basename(module));
 }
 
 /* An mtrace log does not say who called the runtime. */
@@ -99,6 +100,8 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
                                units_share(account->temporary, account->allocations).text);
     if (metric == METRIC_LEAKED)
         return g_strdup(units_count_of(account->leaked_blocks, "block").text);
+    if (list->page->profile->window.to_ns)
+        return g_strdup(growing ? "still growing" : "");
     uint64_t blocks = metric == METRIC_PEAK ? account->peak_blocks : account->live_blocks;
     return g_strconcat(units_count_of(blocks, heap ? "block" : "mapping").text,
                        growing ? ", still growing" : "", NULL);
@@ -125,7 +128,7 @@ static struct row entry_row(const struct list *list, size_t index)
         profile_process(profile, profile_site(profile, entry->heaviest)->process)->ending ==
             ENDING_REPLACED;
     return (struct row){
-        {entry_name(list, entry),
+        {entry_name(list->page, list->section->by, entry),
          code ? page_source(list->page, entry->place) : g_strdup(replaced ? "before exec" : ""),
          code ? entry_via(list->page->profile, entry) : g_strdup(""),
          with_error(list, entry, entry_detail(list, entry, list->growing[index]))}};
@@ -160,6 +163,18 @@ static void print_fields(struct screen *screen, const struct row *row, const siz
         }
     }
     screen_end_line(screen);
+}
+
+void section_print_heading(struct page *page, enum grouping by, const struct entry *entry)
+{
+    g_autofree char *name = entry_name(page, by, entry);
+    g_autofree char *source = page_source(page, entry->place);
+    g_autofree char *via = entry_via(page->profile, entry);
+    screen_field(&page->screen, 0, STYLE_NAME, name);
+    if (is_by_code(by) && *source)
+        screen_field(&page->screen, GAP, STYLE_PLAIN, source);
+    if (is_by_code(by) && *via)
+        screen_field(&page->screen, GAP, STYLE_FAINT, via);
 }
 
 static void print_entry(const struct list *list, size_t index, const struct row *row,

@@ -15,4 +15,7 @@ struct section {
 
 void section_print(struct page *page, const struct section *section);
 
+/* Adds an entry's name, source and wrapper to a row of another list. */
+void section_print_heading(struct page *page, enum grouping by, const struct entry *entry);
+
 #endif

@@ -1,15 +1,17 @@
 #include "report/summary.h"
 
 #include "base/cleanup.h"
+#include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
 #include "report/process_list.h"
+#include "report/resident_table.h"
 #include "report/section.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5 };
+enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5, MOST_GROWERS = 2 };
 
 static char *shell_word(const char *path)
 {
@@ -45,6 +47,8 @@ void report_summary(const struct profile *profile, const char *saved_path, char 
     page_init(&page, &options, out);
 
     headline_print(&page, "heapledger: ");
+    resident_table_print_hint(&page);
+    growth_list_print_notable(&page, MOST_GROWERS);
     if (page.totals[SPACE_HEAP].process_count > 1)
         process_list_print(&page, MOST_PROCESS_ROWS);
     uint64_t peak = page.totals[SPACE_HEAP].all.peak;

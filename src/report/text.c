@@ -1,12 +1,14 @@
 /* The text report: an overview, or one list if the user chose a metric or a grouping. */
 #include "base/cleanup.h"
+#include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
 #include "report/plot.h"
 #include "report/process_list.h"
+#include "report/resident_table.h"
 #include "report/section.h"
 
-enum { LIST_ENTRIES = 20, LIST_CHAINS = 3, TREE_ENTRIES = 10, PROCESS_ROWS = 10 };
+enum { LIST_ENTRIES = 20, LIST_CHAINS = 3, TREE_ENTRIES = 10, PROCESS_ROWS = 10, GROWERS = 3 };
 
 static enum grouping default_grouping(const struct report_options *options)
 {
@@ -44,8 +46,10 @@ static void print_overview(struct page *page)
     const struct report_options *options = page->options;
     enum space space = options->selection.space;
     const struct account *all = &page->totals[space].all;
+    resident_table_print_hint(page);
     if (!options->selection.stacks && !options->selection.processes)
         plot_print(page);
+    growth_list_print_notable(page, options->top ? options->top : GROWERS);
     process_list_print(page, options->top ? options->top : PROCESS_ROWS);
     print_part(page, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
     if (space == SPACE_HEAP && headline_mappings_matter(page))
@@ -56,14 +60,27 @@ static void print_overview(struct page *page)
         print_part(page, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3, 1});
 }
 
+static void print_explanations(struct page *page)
+{
+    const struct report_options *options = page->options;
+    if (options->growth)
+        growth_list_print(page, options->by_chosen ? options->by : default_grouping(options),
+                          options->top ? options->top : LIST_ENTRIES);
+    if (options->resident)
+        resident_table_print(page);
+}
+
 void report_text(const struct report_options *options, FILE *out)
 {
     CLEANUP(page_deinit) struct page page = {0};
     page_init(&page, options, out);
     headline_print(&page, "");
-    if (!options->metric_chosen && !options->by_chosen && !options->tree)
+    const struct account *all = &page.totals[options->selection.space].all;
+    if (options->growth || options->resident)
+        print_explanations(&page);
+    else if (!options->metric_chosen && !options->by_chosen && !options->tree)
         print_overview(&page);
-    else if (page.totals[options->selection.space].all.allocations > 0)
+    else if (all->allocations > 0 || all->peak > 0)
         print_list(&page);
     hints_print(&page);
 }

@@ -1,0 +1,34 @@
+/* --from and --to, which narrow a recording to a stretch of time. */
+#ifndef CLI_TIME_OPTIONS_H
+#define CLI_TIME_OPTIONS_H
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+#include <argp.h>
+
+/* A duration, or a percentage of the recording; after a minus sign, counted from its end. */
+struct moment {
+    bool given, from_end;
+    uint64_t nanoseconds;
+    double percent;
+};
+
+struct time_options {
+    struct moment from, to;
+    struct error *error; /* Set by the command, before parsing. */
+};
+
+/* A child parser, whose input is a struct time_options. */
+extern const struct argp time_options_argp;
+
+static inline bool time_options_given(const struct time_options *options)
+{
+    return options->from.given || options->to.given;
+}
+
+/* `name` is the recording's, for messages. */
+bool time_options_apply(const struct time_options *options, struct profile *profile,
+                        const char *name, struct error *error);
+
+#endif

@@ -1,0 +1,368 @@
+#include "profile/window.h"
+
+#include "base/units.h"
+
+struct window {
+    struct profile *profile;
+    uint32_t first, last; /* Ticks. The placeholder, tick zero, stands for the very start. */
+    uint64_t from_ns, to_ns;
+    struct process_id *owners; /* By tick: the only process that was running, if just one was. */
+    struct process_id several; /* Stands for processes that cannot be told apart. */
+    struct stack_id rest_stack;
+    GHashTable *rest_sites;
+    GArray *accounts; /* By site id: the new ones. */
+};
+
+/* The first tick at or after a time, or the table's length. */
+static uint32_t tick_from(const struct profile *profile, uint64_t time_ns)
+{
+    uint32_t low = 1, high = profile->ticks->len;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (profile_tick(profile, middle)->elapsed_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static uint32_t nearest_tick(const struct profile *profile, uint64_t time_ns)
+{
+    uint32_t after = tick_from(profile, time_ns);
+    if (after == profile->ticks->len)
+        return after - 1;
+    return time_ns - profile_tick(profile, after - 1)->elapsed_ns <=
+                   profile_tick(profile, after)->elapsed_ns - time_ns
+               ? after - 1
+               : after;
+}
+
+static uint64_t end_of(const struct profile *profile, struct process_id id)
+{
+    uint64_t end_ns = profile_process(profile, id)->end_ns;
+    return end_ns ? end_ns : profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
+}
+
+static struct process_id *find_owners(const struct profile *profile)
+{
+    uint32_t count = profile->ticks->len;
+    struct process_id *owners = g_new0(struct process_id, count + 1);
+    g_autofree int64_t *running = g_new0(int64_t, count + 1);
+    /* Each process enters and leaves a running sum of ids, which is its id while it is alone. */
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        uint32_t first = tick_from(profile, profile_process(profile, id)->start_ns);
+        uint32_t after = MAX(first, tick_from(profile, end_of(profile, id) + 1));
+        owners[first].index += id.index;
+        owners[after].index -= id.index;
+        running[first]++;
+        running[after]--;
+    }
+    for (uint32_t i = 1; i < count; i++) {
+        owners[i].index += owners[i - 1].index;
+        running[i] += running[i - 1];
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (running[i] != 1)
+            owners[i].index = 0;
+    return owners;
+}
+
+static struct account *account_of(const struct window *window, struct site_id site)
+{
+    return &g_array_index(window->accounts, struct account, site.index);
+}
+
+static struct stack_id add_rest_stack(struct profile *profile)
+{
+    struct location location = {.function = profile_intern(profile, WINDOW_REST)};
+    struct frame frame = {.first_location = profile_add_location(profile, location),
+                          .location_count = 1};
+    return profile_add_stack(profile, (struct stack){.frame = profile_add_frame(profile, frame)});
+}
+
+static struct account *rest_of(struct window *window, struct process_id owner, enum space space)
+{
+    struct profile *profile = window->profile;
+    if (!owner.index && !window->several.index)
+        window->several = profile_add_process(
+            profile,
+            (struct process){.parent = {1}, .command = profile_intern(profile, "[several]")});
+    owner = owner.index ? owner : window->several;
+    gpointer key = GSIZE_TO_POINTER((size_t)owner.index * SPACE_COUNT + space);
+    struct site_id site = {GPOINTER_TO_UINT(g_hash_table_lookup(window->rest_sites, key))};
+    if (!site.index) {
+        site = profile_add_site(profile, (struct site){.process = owner,
+                                                       .stack = window->rest_stack,
+                                                       .call = profile_intern(profile, WINDOW_REST),
+                                                       .space = space});
+        g_hash_table_insert(window->rest_sites, key, GUINT_TO_POINTER(site.index));
+        g_array_set_size(window->accounts, profile->sites->len);
+    }
+    return account_of(window, site);
+}
+
+static uint64_t less(uint64_t whole, uint64_t part)
+{
+    return whole - MIN(whole, part);
+}
+
+static uint64_t unsampled_at(const struct profile *profile, const struct tick *tick)
+{
+    uint64_t rest = tick->heap;
+    for (uint32_t i = 0; i < tick->sample_count; i++)
+        rest = less(rest, profile_sample(profile, tick->first_sample + i)->live);
+    return rest;
+}
+
+/* A process that ended within the stretch counts with what it had then, as in any report. */
+static void book_live(struct window *window)
+{
+    const struct profile *profile = window->profile;
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        uint64_t end_ns = end_of(profile, site->process);
+        if (end_ns > window->from_ns && end_ns <= window->to_ns)
+            account_of(window, id)->live = site->account.live;
+    }
+    if (window->last + 1 == profile->ticks->len)
+        return;
+    const struct tick *tick = profile_tick(profile, window->last);
+    for (uint32_t i = 0; i < tick->sample_count; i++) {
+        const struct sample *sample = profile_sample(profile, tick->first_sample + i);
+        account_of(window, sample->site)->live = sample->live;
+    }
+    if (unsampled_at(profile, tick))
+        rest_of(window, window->owners[window->last], SPACE_HEAP)->live =
+            unsampled_at(profile, tick);
+    if (tick->mapped)
+        rest_of(window, window->owners[window->last], SPACE_MAPPED)->live = tick->mapped;
+}
+
+struct summit {
+    uint32_t tick, summed_tick;
+    uint64_t height, sum;
+    bool exact; /* The process's own peak lies in the stretch. */
+};
+
+static void climb(struct summit *summit, uint32_t tick, uint64_t bytes)
+{
+    summit->sum = (summit->summed_tick == tick ? summit->sum : 0) + bytes;
+    summit->summed_tick = tick;
+    if (!summit->exact && summit->sum > summit->height) {
+        summit->height = summit->sum;
+        summit->tick = tick;
+    }
+}
+
+/* By process id; entry zero is for what several processes had outside the samples. */
+static struct summit *find_summits(const struct window *window, uint32_t process_count)
+{
+    const struct profile *profile = window->profile;
+    struct summit *summits = g_new0(struct summit, process_count);
+    for (struct process_id id = {1}; id.index < process_count; id.index++) {
+        uint64_t peak_ns = profile_process(profile, id)->peak_ns;
+        summits[id.index].exact = peak_ns > window->from_ns && peak_ns <= window->to_ns;
+    }
+    for (uint32_t index = window->first; index <= window->last; index++) {
+        const struct tick *tick = profile_tick(profile, index);
+        for (uint32_t i = 0; i < tick->sample_count; i++) {
+            const struct sample *sample = profile_sample(profile, tick->first_sample + i);
+            climb(&summits[profile_site(profile, sample->site)->process.index], index,
+                  sample->live);
+        }
+        climb(&summits[window->owners[index].index], index, unsampled_at(profile, tick));
+    }
+    return summits;
+}
+
+static void book_peaks_of_tick(struct window *window, const struct summit *summits, uint32_t index)
+{
+    const struct profile *profile = window->profile;
+    const struct tick *tick = profile_tick(profile, index);
+    for (uint32_t i = 0; i < tick->sample_count; i++) {
+        const struct sample *sample = profile_sample(profile, tick->first_sample + i);
+        if (summits[profile_site(profile, sample->site)->process.index].tick == index)
+            account_of(window, sample->site)->peak = sample->live;
+    }
+    struct process_id owner = window->owners[index];
+    if (summits[owner.index].tick == index && unsampled_at(profile, tick))
+        rest_of(window, owner, SPACE_HEAP)->peak = unsampled_at(profile, tick);
+    if (tick->mapped) {
+        struct account *mapped = rest_of(window, owner, SPACE_MAPPED);
+        mapped->peak = MAX(mapped->peak, tick->mapped);
+    }
+}
+
+/* Returns whether any peak is only the highest that a tick saw. */
+static bool book_peaks(struct window *window)
+{
+    const struct profile *profile = window->profile;
+    uint32_t process_count = profile->processes->len;
+    g_autofree struct summit *summits = find_summits(window, process_count);
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        if (site->space == SPACE_HEAP && summits[site->process.index].exact)
+            account_of(window, id)->peak = site->account.peak;
+    }
+    for (uint32_t index = window->first; index <= window->last; index++)
+        book_peaks_of_tick(window, summits, index);
+
+    bool sampled = false;
+    for (struct process_id id = {1}; id.index < process_count; id.index++) {
+        struct process *process = profile_process(profile, id);
+        if (summits[id.index].exact)
+            continue;
+        process->peak_ns = profile_tick(profile, summits[id.index].tick)->elapsed_ns;
+        process->peak_margin = 0;
+        sampled |= summits[id.index].tick != 0;
+    }
+    return sampled;
+}
+
+/* The lowest and the highest of a site's counts that are known within the stretch. */
+struct progress {
+    struct activity low, high;
+    bool known;
+};
+
+static void note_progress(const struct window *window, struct progress *progress, uint64_t time_ns,
+                          struct activity counts)
+{
+    if (time_ns < window->from_ns || time_ns > window->to_ns)
+        return;
+    if (!progress->known || counts.allocations < progress->low.allocations)
+        progress->low = counts;
+    if (!progress->known || counts.allocations > progress->high.allocations)
+        progress->high = counts;
+    progress->known = true;
+}
+
+static void set_counts(struct account *account, const struct progress *progress)
+{
+    account->allocations = progress->high.allocations - progress->low.allocations;
+    account->allocated = less(progress->high.allocated, progress->low.allocated);
+    account->temporary = less(progress->high.temporary, progress->low.temporary);
+}
+
+/* By site id; entry zero is for all of them. */
+static struct progress *find_progress(const struct window *window)
+{
+    const struct profile *profile = window->profile;
+    struct progress *all = g_new0(struct progress, profile->sites->len);
+    note_progress(window, &all[0], 0, (struct activity){0});
+    for (uint32_t i = 1; i < profile->activities->len; i++) {
+        struct activity activity = *profile_activity(profile, i);
+        /* What had not begun by a later tick had not begun at the start either. */
+        uint64_t time_ns = profile_tick(profile, activity.tick)->elapsed_ns;
+        note_progress(window, &all[activity.site.index],
+                      activity.allocations ? time_ns : MIN(time_ns, window->to_ns), activity);
+    }
+    for (uint32_t tick = window->first; tick <= window->last && profile->activities->len == 1;
+         tick++)
+        note_progress(window, &all[0], profile_tick(profile, tick)->elapsed_ns,
+                      (struct activity){.allocations = profile_tick(profile, tick)->allocations});
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        note_progress(window, &all[id.index], profile_process(profile, site->process)->start_ns,
+                      (struct activity){0});
+        note_progress(window, &all[id.index], end_of(profile, site->process),
+                      (struct activity){.allocations = site->account.allocations,
+                                        .allocated = site->account.allocated,
+                                        .temporary = site->account.temporary});
+    }
+    return all;
+}
+
+static void book_counts(struct window *window)
+{
+    const struct profile *profile = window->profile;
+    g_autofree struct progress *all = find_progress(window);
+    struct account rest = {0};
+    set_counts(&rest, &all[0]);
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        struct account *account = account_of(window, id);
+        if (profile_site(profile, id)->space != SPACE_HEAP)
+            continue;
+        set_counts(account, &all[id.index]);
+        rest.allocations = less(rest.allocations, account->allocations);
+        rest.allocated = less(rest.allocated, account->allocated);
+        rest.temporary = less(rest.temporary, account->temporary);
+    }
+    struct process_id owner = window->owners[window->last];
+    for (uint32_t tick = window->first + 1; tick < window->last; tick++)
+        if (window->owners[tick].index != owner.index)
+            owner.index = 0;
+    if (!rest.allocations)
+        return;
+    struct account *account = rest_of(window, owner, SPACE_HEAP);
+    account->allocations = rest.allocations;
+    account->allocated = rest.allocated;
+    account->temporary = rest.temporary;
+}
+
+static void drop_what_is_outside(const struct window *window)
+{
+    struct profile *profile = window->profile;
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++)
+        profile_site(profile, id)->account = *account_of(window, id);
+    uint32_t kept = 1;
+    for (uint32_t i = 1; i < profile->residents->len; i++) {
+        struct resident resident = *profile_resident(profile, i);
+        if (resident.elapsed_ns >= window->from_ns && resident.elapsed_ns <= window->to_ns)
+            *profile_resident(profile, kept++) = resident;
+    }
+    g_array_set_size(profile->residents, kept);
+    g_array_set_size(profile->ticks, window->last + 1);
+    if (window->first > 0) {
+        g_array_remove_range(profile->ticks, 1, window->first - 1);
+        profile_tick(profile, 1)->heap_high = profile_tick(profile, 1)->heap;
+    }
+    GArray *emptied[] = {profile->activities, profile->scans, profile->leaks, profile->holders};
+    for (size_t i = 0; i < G_N_ELEMENTS(emptied); i++)
+        g_array_set_size(emptied[i], 1);
+}
+
+bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, const char *name,
+                  struct error *error)
+{
+    uint64_t end_ns = profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
+    if (!end_ns)
+        return error_set(
+            error, "%s: the recording has no timeline, so --from and --to cannot apply", name);
+    if (from_ns >= end_ns)
+        return error_set(error, "%s: --from %s is not before the recording's end, at %s", name,
+                         units_duration(from_ns).text, units_duration(end_ns).text);
+    if (from_ns >= to_ns)
+        return error_set(error, "--from %s is not before --to %s", units_duration(from_ns).text,
+                         units_duration(to_ns).text);
+
+    struct window window = {.profile = profile};
+    window.first = MIN(nearest_tick(profile, from_ns), profile->ticks->len - 2);
+    window.last = MAX(nearest_tick(profile, to_ns), window.first + 1);
+    window.from_ns = profile_tick(profile, window.first)->elapsed_ns;
+    window.to_ns = profile_tick(profile, window.last)->elapsed_ns;
+    if (window.first == 0 && window.last + 1 == profile->ticks->len)
+        return true;
+    g_autofree struct process_id *owners = window.owners = find_owners(profile);
+    g_autoptr(GHashTable) rest_sites = window.rest_sites = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) accounts = window.accounts =
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct account)), profile->sites->len);
+    window.rest_stack = add_rest_stack(profile);
+
+    book_counts(&window);
+    book_live(&window);
+    bool sampled_peak = book_peaks(&window);
+    drop_what_is_outside(&window);
+    profile->window = (struct time_window){window.from_ns, window.to_ns};
+    profile_note(profile, (struct process_id){0}, false,
+                 "This is only the time from %s to %s, in which blocks and mappings are not "
+                 "counted%s.%s",
+                 window.first ? units_duration(window.from_ns).text : "the start",
+                 units_duration(window.to_ns).text,
+                 sampled_peak ? " and the peak is the highest that a tick saw" : "",
+                 g_hash_table_size(rest_sites) ? " " WINDOW_REST
+                                                 " holds what the ticks did not attribute."
+                                               : "");
+    return true;
+}

@@ -1,0 +1,132 @@
+#include "report/growth_list.h"
+
+#include "analysis/growth.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "report/chains.h"
+#include "report/json_places.h"
+#include "report/json_values.h"
+#include "report/section.h"
+
+#define SHORTEST_NOTABLE_NS (200 * MILLISECOND_NS)
+
+enum { SMALLEST_NOTABLE_GAIN = 1024, MINOR_DIVISOR = 100, ENOUGH_TICKS = 20, LIST_CHAINS = 3 };
+
+static void find_growth(struct growth *growth, const struct report_options *options,
+                        enum grouping by)
+{
+    growth_init(growth, &options->selection, by, options->full ? DETAIL_FULL : DETAIL_BRIEF,
+                options->wrappers);
+}
+
+static const struct grower *grower_at(const struct growth *growth, size_t index)
+{
+    return &g_array_index(growth->growers, struct grower, index);
+}
+
+static char *describe(const struct trend *trend)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } periods[] = {{"s", 1}, {"min", 60}, {"h", 3600}};
+    /* A slow leak reads better by the hour, if it was watched for that long. */
+    uint64_t span_ns = trend->until_ns - trend->since_ns;
+    size_t period = 0;
+    while (period + 1 < G_N_ELEMENTS(periods) &&
+           trend_rate(trend) * periods[period].seconds < 1024 &&
+           (double)span_ns / SECOND_NS >= periods[period + 1].seconds)
+        period++;
+    double amount = MIN(trend_rate(trend) * periods[period].seconds + 0.5, 0x1p63);
+    return g_strdup_printf("%s/%s for %s, to %s%s", units_size((uint64_t)amount).text,
+                           periods[period].name, units_duration(span_ns).text,
+                           units_size(trend->reached).text, trend->freed ? ", then freed" : "");
+}
+
+static void print_grower(struct page *page, const struct growth *growth, enum grouping by,
+                         const struct grower *grower, size_t chains)
+{
+    g_autofree char *pace = describe(&grower->trend);
+    page_start_change(page, METRIC_LIVE, 0, grower->trend.gain);
+    section_print_heading(page, by, &grower->entry);
+    screen_field(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
+    screen_end_line(&page->screen);
+    if (!grower->strands)
+        return;
+    struct page borrowed = *page;
+    borrowed.paths = growth->paths;
+    chains_print(&borrowed, METRIC_LIVE, grower->strands, chains);
+}
+
+static void print_more(struct page *page, size_t count, const char *remedy)
+{
+    if (count == 0)
+        return;
+    screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
+    screen_prose(&page->screen, STYLE_FAINT, "and %s more: %s", units_count(count).text, remedy);
+    screen_end_line(&page->screen);
+}
+
+void growth_list_print_notable(struct page *page, size_t most)
+{
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    find_growth(&growth, page->options, BY_LINE);
+    size_t shown = 0;
+    uint64_t least = SMALLEST_NOTABLE_GAIN;
+    for (size_t i = 0; i < growth.growers->len && shown < most; i++) {
+        const struct trend *trend = &grower_at(&growth, i)->trend;
+        if (trend->gain < least || trend->until_ns - trend->since_ns < SHORTEST_NOTABLE_NS)
+            continue;
+        if (shown++ == 0) {
+            page_title(page, "Growing");
+            screen_end_line(&page->screen);
+            least = MAX(least, trend->gain / MINOR_DIVISOR);
+        }
+        print_grower(page, &growth, BY_LINE, grower_at(&growth, i), 1);
+    }
+    if (shown > 0)
+        print_more(page, growth.growers->len - shown, "report --growth");
+}
+
+void growth_list_print(struct page *page, enum grouping by, size_t most)
+{
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    find_growth(&growth, page->options, by);
+    page_title(page, "Growing");
+    screen_end_line(&page->screen);
+    size_t shown = MIN(growth.growers->len, most);
+    for (size_t i = 0; i < shown; i++)
+        print_grower(page, &growth, by, grower_at(&growth, i), LIST_CHAINS);
+    print_more(page, growth.growers->len - shown, "--top all");
+    if (shown > 0)
+        return;
+    screen_indent(&page->screen, PAGE_MARGIN);
+    if (page->profile->ticks->len > ENOUGH_TICKS)
+        screen_prose(&page->screen, STYLE_PLAIN, "Nothing keeps growing.");
+    else
+        screen_prose(&page->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
+                     units_count_of(page->profile->ticks->len - 1, "tick").text);
+    screen_end_line(&page->screen);
+}
+
+json_t *growth_list_json(const struct report_options *options, size_t most)
+{
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    find_growth(&growth, options, BY_STACK);
+    json_t *list = json_array();
+    for (size_t i = 0; i < MIN(growth.growers->len, most); i++) {
+        const struct grower *grower = grower_at(&growth, i);
+        const struct trend *trend = &grower->trend;
+        json_t *value = json_place(options->selection.profile, grower->entry.place);
+        struct path_id path = paths_find(&growth.paths, &grower->entry.heading);
+        json_object_update_new(
+            value,
+            json_pack("{so so sf so so so sb so}", "via", json_text(grower->entry.heading.via),
+                      "gain", json_count(trend->gain), "bytes_per_second", trend_rate(trend),
+                      "since_ns", json_count(trend->since_ns), "until_ns",
+                      json_count(trend->until_ns), "reached", json_count(trend->reached), "freed",
+                      trend->freed, "stack", json_stack(&growth.paths, path, options->depth)));
+        json_array_append_new(list, value);
+    }
+    return list;
+}

@@ -1,0 +1,17 @@
+/* The stacks that keep growing, in a text report and in JSON. */
+#ifndef REPORT_GROWTH_LIST_H
+#define REPORT_GROWTH_LIST_H
+
+#include "report/page.h"
+
+#include <jansson.h>
+
+/* For a first screen: up to `most` entries, and nothing if growth is slight or brief. */
+void growth_list_print_notable(struct page *page, size_t most);
+
+/* For --growth: every entry up to `most`, or why there is none. */
+void growth_list_print(struct page *page, enum grouping by, size_t most);
+
+json_t *growth_list_json(const struct report_options *options, size_t most);
+
+#endif
