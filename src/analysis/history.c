@@ -82,6 +82,7 @@ static void fill_gaps(const struct history *history, const struct profile *profi
     while (first + 1 < history->count && row->live[first] == UNKNOWN)
         first++;
     uint64_t nearest = row->live[first];
+    size_t judged = MAX(first, history->count / 2), guessed = 0;
     for (size_t i = 0; i < history->count; i++) {
         uint64_t time_ns = history->times_ns[i];
         if (row->live[i] != UNKNOWN)
@@ -90,9 +91,16 @@ static void fill_gaps(const struct history *history, const struct profile *profi
             row->live[i] = 0;
         else if (time_ns == profile->duration_ns)
             row->live[i] = profile_site(profile, row->site)->account.live;
-        else
+        else {
             row->live[i] = unsampled[i] ? nearest : 0;
+            guessed += unsampled[i] && i >= judged;
+        }
     }
+    /* A site that is seen only when it happens to be large would seem to have few, rising values.
+     */
+    if (guessed * 4 > history->count - judged)
+        for (size_t i = 0; i < history->count; i++)
+            row->live[i] = nearest;
 }
 
 void history_init(struct history *history, const struct profile *profile, const uint32_t *wanted)

@@ -1,7 +1,8 @@
 /* The live bytes of each sampled site over time, as rows of one table.
  *
  * A tick holds only some sites. Where it lacks one that may have been live, the row repeats its
- * nearest earlier sample, or else its first, so a gap never looks like a change.
+ * nearest earlier sample, or else its first, so a gap never looks like a change. A row
+ * with many late gaps is flat.
  */
 #ifndef ANALYSIS_HISTORY_H
 #define ANALYSIS_HISTORY_H

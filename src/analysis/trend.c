@@ -87,12 +87,12 @@ static bool rises_evenly(const uint64_t floors[PARTS])
     return true;
 }
 
-/* `share` is the stretch's part of the run, and `earlier_high` what it must have outgrown. */
-static bool keeps_growing(struct points stretch, double share, uint64_t earlier_high)
+/* `share` is the stretch's part of the run, and `earlier` what came between warm-up and it. */
+static bool keeps_growing(struct points stretch, double share, struct shape earlier)
 {
     uint64_t floors[PARTS];
     find_floors(stretch, floors);
-    if (count_rises(floors) < PARTS - 2 || floors[PARTS - 1] <= earlier_high)
+    if (count_rises(floors) < PARTS - 2 || floors[PARTS - 1] <= earlier.high)
         return false;
 
     /* Warm-up stops or slows down, and a shorter stretch sees less of the slowing. */
@@ -103,10 +103,9 @@ static bool keeps_growing(struct points stretch, double share, uint64_t earlier_
          (double)shape.last_pause_ns > (double)span_ns(stretch) / share / PAUSE_DIVISOR))
         return false;
 
-    uint64_t rise = early + late;
-    return rise / 2 >= shape.deepest_fall ||
-           (stretch.count >= POINTS_TO_SEE_TEETH && rises_evenly(floors) &&
-            rise >= shape.deepest_fall / 2);
+    uint64_t rise = early + late, noise = MAX(shape.deepest_fall, earlier.deepest_fall);
+    return rise / 2 >= noise ||
+           (stretch.count >= POINTS_TO_SEE_TEETH && rises_evenly(floors) && rise >= noise / 2);
 }
 
 /* By least squares. */
@@ -144,14 +143,15 @@ struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, siz
     struct points run = {times_ns, live, count};
     run.count = count_before_teardown(run);
 
-    uint64_t earlier_high = 0;
-    for (size_t i = 0, seen = start_of_last(run, shares[0]); i < G_N_ELEMENTS(shares); i++) {
-        for (size_t first = start_of_last(run, shares[i]); seen < first; seen++)
-            earlier_high = MAX(earlier_high, live[seen]);
-        struct points stretch = points_from(run, seen);
-        if (stretch.count >= FEWEST_POINTS && keeps_growing(stretch, shares[i], earlier_high) &&
+    size_t warm = start_of_last(run, shares[0]);
+    for (size_t i = 0; i < G_N_ELEMENTS(shares); i++) {
+        size_t first = start_of_last(run, shares[i]);
+        struct shape earlier =
+            shape_of((struct points){times_ns + warm, live + warm, first - warm});
+        struct points stretch = points_from(run, first);
+        if (stretch.count >= FEWEST_POINTS && keeps_growing(stretch, shares[i], earlier) &&
             fitted_gain(stretch) > 0)
-            return (struct trend){fitted_gain(stretch), times_ns[seen], times_ns[run.count - 1],
+            return (struct trend){fitted_gain(stretch), times_ns[first], times_ns[run.count - 1],
                                   live[run.count - 1], run.count < count};
     }
     return (struct trend){0};
