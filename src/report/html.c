@@ -1,20 +1,23 @@
 #include "report/html.h"
 
+#include "analysis/growth.h"
 #include "base/cleanup.h"
+#include "profile/leaks.h"
+#include "profile/resident.h"
 #include "report/headline.h"
 #include "report/html_document.h"
+#include "report/html_leaks.h"
 #include "report/html_sources.h"
 #include "report/json_values.h"
 
 #include <stdlib.h>
 
 /* The page takes totals, notes, processes, threads and ticks from the JSON report itself. */
-static json_t *json_report(struct report_options options, enum metric metric, enum grouping by,
-                           size_t top)
+static json_t *json_report(struct report_options options)
 {
-    options.metric = metric;
-    options.by = by;
-    options.top = top;
+    options.metric = METRIC_ALLOCATIONS;
+    options.by = BY_THREAD;
+    options.top = SIZE_MAX;
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
@@ -28,8 +31,10 @@ static json_t *json_report(struct report_options options, enum metric metric, en
     return report;
 }
 
-static const char *const figure_names[] = {"peak",      "peak_blocks", "live",      "live_blocks",
-                                           "allocated", "allocations", "temporary", NULL};
+/* The last two are left out unless there was a scan. */
+static const char *const figure_names[] = {"peak",        "peak_blocks", "live",
+                                           "live_blocks", "allocated",   "allocations",
+                                           "temporary",   "leaked",      "leaked_blocks"};
 
 /* Returns each selected site's handle plus one, by its id. */
 static uint32_t *add_sites(struct html_stacks *stacks, const struct page *page)
@@ -44,8 +49,9 @@ static uint32_t *add_sites(struct html_stacks *stacks, const struct page *page)
         if (site->process.index != page->totals[selection->space].largest.index)
             account.peak = account.peak_blocks = 0;
         const uint64_t figures[HTML_MOST_FIGURES] = {
-            account.peak,      account.peak_blocks, account.live,     account.live_blocks,
-            account.allocated, account.allocations, account.temporary};
+            account.peak,        account.peak_blocks, account.live,
+            account.live_blocks, account.allocated,   account.allocations,
+            account.temporary,   account.leaked,      account.leaked_blocks};
         handles[id.index] = html_stacks_add_site(stacks, site, figures) + 1;
     }
     return handles;
@@ -106,26 +112,78 @@ static json_t *run_value(const struct page *page)
                      options->selection.processes != NULL, "metric", metric_names[options->metric]);
 }
 
+/* Growth has places of its own. */
+static uint32_t foreign_place(struct html_stacks *stacks, struct place place)
+{
+    place.name = places_named(stacks->paths->places, place.name)->name;
+    return html_stacks_place(stacks, places_intern(stacks->paths->places, place));
+}
+
+static json_t *grower_list(struct html_stacks *stacks, const struct report_options *options)
+{
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    growth_init(&growth, &options->selection, BY_LINE, stacks->paths->detail, options->wrappers);
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < growth.growers->len; i++) {
+        const struct grower *grower = &g_array_index(growth.growers, struct grower, i);
+        const struct trend *trend = &grower->trend;
+        json_array_append_new(
+            list, json_pack("{so so so so so sb}", "site",
+                            json_count(foreign_place(stacks, *grower->entry.place)), "gain",
+                            json_count(trend->gain), "rate", json_real(trend_rate(trend)),
+                            "since_ns", json_count(trend->since_ns), "until_ns",
+                            json_count(trend->until_ns), "freed", trend->freed));
+    }
+    return list;
+}
+
+static json_t *moment_value(const struct resident *resident)
+{
+    json_t *parts = json_array();
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        json_array_append_new(parts, json_count(resident->parts[part]));
+    return json_pack("{so so}", "elapsed_ns", json_count(resident->elapsed_ns), "parts", parts);
+}
+
+static json_t *resident_value(const struct selection *selection)
+{
+    struct resident_pair pair = resident_of_largest(selection);
+    if (!pair.peak)
+        return json_null();
+    json_t *titles = json_array();
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        json_array_append_new(titles, json_string(resident_part_titles[part]));
+    const char *remedy = resident_remedy(selection->profile, pair.end);
+    return json_pack("{so so s[oo] so sb}", "process", json_count(pair.peak->process.index),
+                     "titles", titles, "moments", moment_value(pair.peak), moment_value(pair.end),
+                     "remedy",
+                     json_text(remedy ? remedy : resident_remedy(selection->profile, pair.peak)),
+                     "has_unbooked", pair.peak->has_unbooked);
+}
+
 void report_html_with_tables(const struct report_options *options, const struct html_table *tables,
                              size_t table_count, FILE *out)
 {
+    const struct selection *selection = &options->selection;
     CLEANUP(page_deinit) struct page page = {0};
     page_init(&page, options, out);
-    json_t *report = json_report(*options, METRIC_ALLOCATIONS, BY_THREAD, SIZE_MAX);
-
-    CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
-    html_stacks_init(&stacks, &page.paths, figure_names);
-    g_autofree uint32_t *handles = add_sites(&stacks, &page);
-    json_t *rows = html_stacks_finish(&stacks);
-
-    json_t *more_tables = json_array();
+    json_t *data = json_pack("{so so so s[]}", "report", json_report(*options), "run",
+                             run_value(&page), "resident", resident_value(selection), "tables");
     for (size_t i = 0; i < table_count; i++)
-        json_array_append_new(more_tables, table_value(&tables[i]));
-    html_document_write(
-        json_pack("{so so so so so so}", "report", report, "run", run_value(&page), "stacks", rows,
-                  "samples", sample_lists(&stacks, handles), "sources",
-                  options->no_source ? json_null() : html_sources(&stacks), "tables", more_tables),
-        out);
+        json_array_append_new(json_object_get(data, "tables"), table_value(&tables[i]));
+
+    bool scanned =
+        selection->space == SPACE_HEAP && leaks_total(selection).coverage != COVERAGE_NONE;
+    CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
+    html_stacks_init(&stacks, &page.paths, figure_names,
+                     G_N_ELEMENTS(figure_names) - (scanned ? 0 : 2));
+    g_autofree uint32_t *handles = add_sites(&stacks, &page);
+    json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
+    json_object_set_new(data, "samples", sample_lists(&stacks, handles));
+    json_object_set_new(data, "growers", grower_list(&stacks, options));
+    json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
+    json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
+    html_document_write(data, out);
 }
 
 void report_html(const struct report_options *options, FILE *out)

@@ -98,7 +98,7 @@ static json_t *excerpt(const struct source *source, uint32_t line)
                      source->newer);
 }
 
-json_t *html_sources(const struct html_stacks *finished)
+json_t *html_sources(struct html_stacks *finished)
 {
     g_autoptr(GHashTable) by_path = g_hash_table_new_full(NULL, NULL, NULL, source_destroy);
     struct reading reading = {by_path, 0, finished->paths->profile->start_unix_ns};

@@ -9,6 +9,6 @@
 #include "report/html_stacks.h"
 
 /* Returns the page's `Source` for each site that has one, by the id of its place. */
-json_t *html_sources(const struct html_stacks *finished);
+json_t *html_sources(struct html_stacks *finished);
 
 #endif

@@ -38,20 +38,19 @@ static GArray *slots_create(void)
 }
 
 void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
-                      const char *const *figure_names)
+                      const char *const *figure_names, size_t figure_count)
 {
     *stacks = (struct html_stacks){
         .paths = paths,
         .figure_names = figure_names,
-        .figure_count = g_strv_length((char **)figure_names),
+        .figure_count = figure_count,
         .rows = g_array_new(FALSE, TRUE, sizeof(struct row)),
         .row_by_path = slots_create(),
         .place_ids = slots_create(),
-        .places = g_ptr_array_new(),
+        .places = json_pack("[[s n i n]]", "all", 0),
         .sites = g_ptr_array_new(),
     };
     g_assert(stacks->figure_count <= HTML_MOST_FIGURES);
-    g_ptr_array_add(stacks->places, NULL);
 }
 
 void html_stacks_deinit(struct html_stacks *stacks)
@@ -59,7 +58,7 @@ void html_stacks_deinit(struct html_stacks *stacks)
     g_clear_pointer(&stacks->rows, g_array_unref);
     g_clear_pointer(&stacks->row_by_path, g_array_unref);
     g_clear_pointer(&stacks->place_ids, g_array_unref);
-    g_clear_pointer(&stacks->places, g_ptr_array_unref);
+    g_clear_pointer(&stacks->places, json_decref);
     g_clear_pointer(&stacks->sites, g_ptr_array_unref);
 }
 
@@ -154,12 +153,15 @@ struct tables {
     uint64_t steps;
 };
 
-static uint32_t show_place(struct html_stacks *stacks, const struct place *place)
+uint32_t html_stacks_place(struct html_stacks *stacks, const struct place *place)
 {
     uint32_t *id = slot(stacks->place_ids, place->index);
     if (!*id) {
-        *id = stacks->places->len;
-        g_ptr_array_add(stacks->places, (gpointer)place);
+        const char *module = profile_module(stacks->paths->profile, place->module)->path;
+        *id = (uint32_t)json_array_size(stacks->places);
+        json_array_append_new(stacks->places,
+                              json_pack("[o o o o]", json_text(place->name), json_text(place->file),
+                                        json_count(place->line), json_text(module)));
     }
     return *id;
 }
@@ -182,7 +184,7 @@ static uint32_t show_path(struct tables *tables, struct path_id path)
         json_array_append_new(tables->node_callers, json_integer(node - caller));
         json_array_append_new(
             tables->node_places,
-            json_integer(show_place(tables->stacks, paths_get(paths, path)->place)));
+            json_integer(html_stacks_place(tables->stacks, paths_get(paths, path)->place)));
         caller = *slot(tables->node_by_path, path.index) = node;
     }
     return caller;
@@ -258,19 +260,6 @@ static json_t *figure_columns(const struct tables *tables)
     return columns;
 }
 
-static json_t *place_list(const struct html_stacks *stacks)
-{
-    json_t *list = json_pack("[[s n i n]]", "all", 0);
-    for (uint32_t i = 1; i < stacks->places->len; i++) {
-        const struct place *place = stacks->places->pdata[i];
-        const char *module = profile_module(stacks->paths->profile, place->module)->path;
-        json_array_append_new(list,
-                              json_pack("[o o o o]", json_text(place->name), json_text(place->file),
-                                        json_count(place->line), json_text(module)));
-    }
-    return list;
-}
-
 json_t *html_stacks_finish(struct html_stacks *stacks)
 {
     g_autoptr(GArray) node_by_path = slots_create();
@@ -289,18 +278,13 @@ json_t *html_stacks_finish(struct html_stacks *stacks)
                             .row_nodes = json_array(),
                             .row_wrappers = json_array()};
     json_t *counts = show_rows(&tables);
-    return json_pack("{so so so so so so so}", "counts", counts, "places", place_list(stacks),
-                     "node_callers", tables.node_callers, "node_places", tables.node_places,
-                     "row_nodes", tables.row_nodes, "row_wrappers", tables.row_wrappers, "figures",
-                     figure_columns(&tables));
+    return json_pack("{so so so so so so so}", "counts", counts, "places",
+                     json_incref(stacks->places), "node_callers", tables.node_callers,
+                     "node_places", tables.node_places, "row_nodes", tables.row_nodes,
+                     "row_wrappers", tables.row_wrappers, "figures", figure_columns(&tables));
 }
 
 uint32_t html_stacks_row(const struct html_stacks *stacks, uint32_t handle)
 {
     return row_at(stacks, row_at(stacks, handle)->shown_as)->position;
-}
-
-uint32_t html_stacks_place(const struct html_stacks *stacks, const struct place *place)
-{
-    return *slot(stacks->place_ids, place->index);
 }

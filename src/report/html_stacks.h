@@ -20,13 +20,12 @@ struct html_stacks {
     GArray *rows;
     GArray *row_by_path; /* A row's index plus one. */
     GArray *place_ids;   /* By a place's index: its id in the page, or zero. */
-    GPtrArray *places;   /* By their id in the page. Those of the heaviest rows come first. */
+    json_t *places;      /* By their id in the page. */
     GPtrArray *sites;    /* The places that head a row, heaviest first. */
 };
 
-/* `figure_names` is NULL-terminated. */
 void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
-                      const char *const *figure_names);
+                      const char *const *figure_names, size_t figure_count);
 void html_stacks_deinit(struct html_stacks *stacks);
 
 /* Adds figures to the row of a path whose last `wrappers` places are folded. Returns a handle. */
@@ -40,8 +39,10 @@ uint32_t html_stacks_add_site(struct html_stacks *stacks, const struct site *sit
 /* Merges what must be merged, and returns the page's `Stacks`. Nothing can be added afterwards. */
 json_t *html_stacks_finish(struct html_stacks *stacks);
 
-/* Once finished: the page's row for a handle, and its id for a place (zero if it has none). */
+/* The page's row for a handle, once finished. */
 uint32_t html_stacks_row(const struct html_stacks *stacks, uint32_t handle);
-uint32_t html_stacks_place(const struct html_stacks *stacks, const struct place *place);
+
+/* The page's id for a place, which joins the page's `Stacks` even if they are finished. */
+uint32_t html_stacks_place(struct html_stacks *stacks, const struct place *place);
 
 #endif

@@ -41,6 +41,7 @@
  * @property {Process[]} processes
  * @property {{path: string, symbols: string}[]} modules
  * @property {Tick[]} timeline
+ * @property {{lines: number}} [log]
  *
  * @typedef {object} Stacks A tree of nodes with node 0 at its root, and rows that end at them.
  * @property {{whole: number, merged: number, without_site: number}} counts
@@ -66,16 +67,61 @@
  * @property {boolean} some_processes
  * @property {string} metric The one to show first.
  *
+ * @typedef {{bytes: number, blocks: number}} Amount
+ *
+ * @typedef {object} Holder As struct holder in src/profile/profile.h.
+ * @property {number} id
+ * @property {number} parent
+ * @property {number} process
+ * @property {'blocks' | 'global' | 'stack' | 'thread_local' | 'mapping' | 'unbooked'} kind
+ * @property {boolean} shared
+ * @property {number} site
+ * @property {?string} name
+ * @property {?string} file
+ * @property {number} line
+ * @property {Amount} own
+ * @property {Amount} retained
+ *
+ * @typedef {object} Scan As struct leak_totals in src/profile/leaks.h, with its lists.
+ * @property {number} unscanned
+ * @property {number} outdated
+ * @property {number} gaps
+ * @property {Amount} direct
+ * @property {Amount} indirect
+ * @property {Amount} suppressed
+ * @property {Amount} reachable
+ * @property {{site: number, through: number, amount: Amount}[]} leaks
+ * @property {Holder[]} holders
+ *
+ * @typedef {object} Resident
+ * @property {number} process
+ * @property {string[]} titles Of the parts.
+ * @property {{elapsed_ns: number, parts: number[]}[]} moments The highest and the last.
+ * @property {?string} remedy
+ * @property {boolean} has_unbooked
+ *
+ * @typedef {{site: number, gain: number, rate: number, since_ns: number, until_ns: number, freed: boolean}} Grower
+ *
  * @typedef {object} Recording
  * @property {Report} report
  * @property {Run} run
  * @property {Stacks} stacks
  * @property {[row: number, live: number][][]} samples By tick.
  * @property {?Record<number, Source>} sources By place.
+ * @property {Grower[]} growers
+ * @property {?Scan} scan
+ * @property {?Resident} resident
  * @property {Table[]} tables
+ *
+ * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, filtered: boolean}} Side
+ *
+ * @typedef {object} Comparison From src/report/html_diff.c. Each figure has a twin named `old_…`.
+ * @property {Side[]} sides
+ * @property {string} metric The one to show first.
+ * @property {Stacks} stacks
  */
 
-/** @returns {Promise<Recording>} */
+/** @returns {Promise<Recording | Comparison>} */
 export async function loadData() {
   const text = atob(document.getElementById('data')?.textContent ?? '');
   const bytes = new Uint8Array(text.length);

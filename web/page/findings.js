@@ -1,7 +1,9 @@
 // The top of the page: what the recording says, in a few sentences, and what the reader must know.
 import { html } from '#dom.js';
+import { scanGaps } from '#leaks.js';
+import { basename } from '#model.js';
 import { siteLink } from '#site_detail.js';
-import { count, countOf, duration, figure, share, size } from '#units.js';
+import { count, countOf, duration, figure, perSecond, share, size } from '#units.js';
 
 /** @typedef {import('#data.js').Recording} Recording @typedef {import('#model.js').Model} Model */
 /** @typedef {import('#dom.js').Child} Child */
@@ -39,7 +41,26 @@ function liveFinding({ run }, model, totals) {
   return finding('live', run.running ? 'Live now' : 'Live at end',
     [figure(totals.live, size), aside(`in ${countOf(totals.live_blocks, 'block')}`)],
     ...mostFrom(model, 'live', totals.live),
-    totals.live ? 'No leak scan was made, so what leaked is not known.' : 'Everything was freed.');
+    totals.live ? 'Whether it leaked is not known without --leaks.' : 'Everything was freed.');
+}
+
+/** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
+function leakFinding(scan, model, totals) {
+  return finding('leaks', 'Leaked', [figure(totals.leaked, size), aside(`in ${countOf(totals.leaked_blocks, 'block')}`)],
+    ...mostFrom(model, 'leaked', totals.leaked), `${size(scan.reachable.bytes)} is still reachable.`);
+}
+
+/** @param {Recording} data @param {Model} model */
+function growthFinding({ growers, samples, report }, model) {
+  const [first] = growers;
+  if (!first) {
+    return report.space === 'heap' && samples.length > 1 &&
+      finding('growth', 'Growth', ['None seen'], `No site rose steadily over the ${countOf(samples.length, 'tick')} of the timeline.`);
+  }
+  return finding('growth', 'Growth', [figure(first.rate, perSecond), aside(`since ${duration(first.since_ns)}`)],
+    siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' }),
+    ` gained ${size(first.gain)}${first.freed ? ', which was freed at the end' : ' and kept it'}.`,
+    growers.length > 1 && ` ${countOf(growers.length - 1, 'other site')} grew too.`);
 }
 
 /** @param {Model} model @param {import('#data.js').Account} totals */
@@ -52,7 +73,12 @@ function churnFinding(model, totals) {
 /** @param {Recording} data @param {Model} model */
 export function findings(data, model) {
   const totals = data.report.space === 'heap' ? data.report.totals : data.report.mapped;
-  return [peakFinding(data, model, totals), liveFinding(data, model, totals), churnFinding(model, totals)];
+  return [
+    peakFinding(data, model, totals),
+    data.scan ? leakFinding(data.scan, model, totals) : liveFinding(data, model, totals),
+    growthFinding(data, model),
+    churnFinding(model, totals),
+  ];
 }
 
 /** @param {string} label @param {string} text @param {boolean} warning */
@@ -68,7 +94,7 @@ export function mergeNotice({ counts: { whole, merged, without_site } }) {
 }
 
 /** Each distinct note once, the partial ones first. @param {import('#data.js').Report} report */
-export function noteList({ notes }) {
+function noteList({ notes }) {
   const distinct = [...new Map(notes.map((note) => [note.text, note])).values()]
     .sort((a, b) => Number(b.partial) - Number(a.partial))
     .map((note) => notice(note.partial ? 'Partial' : 'Note', note.text, note.partial));
@@ -76,14 +102,24 @@ export function noteList({ notes }) {
   return [...distinct, rest.length > 0 && html('details', {}, html('summary', {}, countOf(rest.length, 'more note')), ...rest)];
 }
 
-/** @param {Recording} data @returns {Child[]} */
-export function notices({ report, run, stacks }) {
+/** Names the modules of the largest sites that have no names. @param {import('#data.js').Report} report @param {Model} model */
+function symbolNotice({ modules }, model) {
+  const nameless = model.featured.filter((site) => !model.where(site)).map((site) => model.places[site][3]);
+  const names = modules.filter(({ path }) => nameless.includes(path)).map(({ path }) => basename(path));
+  return names.length > 0 && notice('No symbols',
+    `${names.join(', ')}. For names and lines, install debug symbols or set DEBUGINFOD_URLS, and report again.`);
+}
+
+/** @param {Recording} data @param {Model} model @returns {Child[]} */
+export function notices({ report, run, stacks, scan }, model) {
   const mappingsMatter = report.space === 'heap' && report.mapped.peak > Math.max(2 ** 20, report.totals.peak);
   return [
     ...noteList(report),
+    scan && scanGaps(scan) && notice('The leak scan is partial', `${scanGaps(scan)}.`, true),
     run.filters.length > 0 && notice('Filtered', `Only the stacks that match “${run.filters.join('” or “')}” are counted.`, true),
     run.some_processes && notice('Filtered', 'Only the chosen processes are counted.', true),
     mappingsMatter && notice('Mappings', `The program also mapped up to ${size(report.mapped.peak)} itself. Report with --mapped to see where.`),
+    symbolNotice(report, model),
     mergeNotice(stacks),
   ];
 }

@@ -1,6 +1,7 @@
 // Reads the data, builds the page, and redraws it when the reader's choices or the window change.
 import { isDark } from '#colors.js';
 import { loadData } from '#data.js';
+import { diffPage } from '#diff_page.js';
 import { html, keepingFocus } from '#dom.js';
 import { Model } from '#model.js';
 import { recordingPage } from '#recording_page.js';
@@ -42,7 +43,8 @@ function show(page) {
 
 try {
   const data = await loadData();
-  show(recordingPage(data, new Model(data.stacks, data.sources)));
+  if ('sides' in data) show(diffPage(data, new Model(data.stacks)));
+  else show(recordingPage(data, new Model(data.stacks, data.sources)));
 } catch (error) {
   document.body.prepend(html('p', { class: 'notice warning' }, `This report cannot be shown: the file is damaged, or the browser is too old (${error}).`));
   throw error;

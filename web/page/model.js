@@ -6,7 +6,7 @@ export function basename(path) {
 }
 
 export class Model {
-  /** @param {import('#data.js').Stacks} stacks @param {?Record<number, import('#data.js').Source>} sources */
+  /** @param {import('#data.js').Stacks} stacks @param {?Record<number, import('#data.js').Source>} [sources] */
   constructor(stacks, sources) {
     this.sources = sources;
     this.figures = stacks.figures;

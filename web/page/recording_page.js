@@ -2,8 +2,11 @@
 import { html } from '#dom.js';
 import { Explorer } from '#explorer.js';
 import { findings, notices } from '#findings.js';
+import { growthView } from '#growth.js';
+import { leaksView } from '#leaks.js';
 import { wholeRunMetrics } from '#metrics.js';
 import { addedTableView, processesView } from '#processes.js';
+import { residentView } from '#resident.js';
 import * as state from '#state.js';
 import { chosenStretch, stretchMetrics } from '#stretch.js';
 import { featuredSites, Timeline } from '#timeline.js';
@@ -26,7 +29,8 @@ function stretchBanner({ report }, { first, last }, viewFollows) {
 function subtitle({ report, run }) {
   const started = new Date(report.start_unix_ms).toISOString().slice(0, 16).replace('T', ' ');
   return [
-    run.ending.replace(/^(was|is) /, '') + (report.duration_ns ? ` after ${duration(report.duration_ns)}` : ''),
+    report.log ? `a log of ${countOf(report.log.lines, 'line')}`
+      : run.ending.replace(/^(was|is) /, '') + (report.duration_ns ? ` after ${duration(report.duration_ns)}` : ''),
     report.complete ? 'complete recording' : 'partial recording',
     report.start_unix_ms && `${started} UTC`,
   ].filter(Boolean).join(' · ');
@@ -34,11 +38,14 @@ function subtitle({ report, run }) {
 
 /** @param {Recording} data @param {import('#model.js').Model} model @returns {import('#main.js').Page} */
 export function recordingPage(data, model) {
-  const { report, run } = data;
+  const { report, run, growers, scan, resident } = data;
   model.featured = featuredSites(data, model);
   const metrics = wholeRunMetrics(model, run.running);
   const timeline = report.timeline.length > 1 ? new Timeline(data, model) : undefined;
   const explorer = new Explorer(model, [
+    ...(scan ? [{ key: 'leaks', label: 'Leaks and holders', content: () => leaksView(scan, model, report.processes) }] : []),
+    ...(growers.length ? [{ key: 'growth', label: 'Growth', content: () => growthView(growers, model) }] : []),
+    ...(resident ? [{ key: 'resident', label: 'Resident memory', content: () => residentView(resident, report.processes) }] : []),
     { key: 'processes', label: 'Processes and threads', content: () => processesView(report, metrics) },
     ...data.tables.map((added, i) => ({ key: `table${i}`, label: added.title, content: () => addedTableView(added) })),
   ], run.metric);
@@ -46,7 +53,7 @@ export function recordingPage(data, model) {
     title: report.command ?? report.processes[0]?.command ?? 'Recording',
     subtitle: subtitle(data),
     findings: findings(data, model),
-    sections: [...notices(data), timeline?.element, explorer.element],
+    sections: [...notices(data, model), timeline?.element, explorer.element],
     draw() {
       const stretch = chosenStretch(data);
       timeline?.draw();

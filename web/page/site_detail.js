@@ -71,5 +71,6 @@ function sourceLines(model, site) {
 
 /** @param {Model} model @param {number} site @param {Metric} metric */
 export function siteDetail(model, site, metric) {
-  return html('div', { class: 'site-detail' }, callerList(model, site, metric), sourceLines(model, site));
+  return html('div', { class: 'site-detail' }, callerList(model, site, metric),
+    model.sources !== undefined && sourceLines(model, site));
 }

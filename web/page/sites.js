@@ -5,7 +5,7 @@ import { sum } from '#model.js';
 import { placeLabel, siteDetail } from '#site_detail.js';
 import * as state from '#state.js';
 import { table } from '#table.js';
-import { figure, share, signed, size } from '#units.js';
+import { change, figure, shareBar, size } from '#units.js';
 
 /** @typedef {import('#model.js').Model} Model @typedef {import('#metrics.js').Metric} Metric */
 /** @typedef {import('#table.js').Column<number>} Column */
@@ -21,18 +21,16 @@ const MEAN_SIZES = [
 function metricColumn({ key, label, meaning, format, values }, bySite, chosen) {
   const sums = bySite(values);
   const total = sum(values);
-  const withShare = (/** @type {number} */ site) => [figure(sums[site], format),
-    html('span', { class: 'share', style: `--share: ${(100 * sums[site]) / (total || 1)}%` }, share(sums[site], total))];
+  const withShare = (/** @type {number} */ site) => [figure(sums[site], format), shareBar(sums[site], total)];
   return { key, title: label, hint: meaning, format, value: (site) => sums[site], cell: chosen ? withShare : undefined };
 }
 
 /** @param {Metric} metric @param {ArrayLike<number>} before @param {Summer} bySite @returns {Column[]} */
 function changeColumns({ key, values, format }, before, bySite) {
   const [was, is] = [before, values].map(bySite);
-  const change = (/** @type {number} */ site) => is[site] - was[site];
+  const gain = (/** @type {number} */ site) => is[site] - was[site];
   return [
-    { key, title: 'Change', format, value: change, cell: (site) =>
-      [html('span', { class: change(site) > 0 ? 'grew' : change(site) < 0 ? 'shrank' : '' }, figure(change(site), signed(format)))] },
+    { key, title: 'Change', format, value: (site) => Math.abs(gain(site)), cell: (site) => [change(gain(site), format)] },
     { key: 'before', title: 'Before', format, value: (site) => was[site] },
     { key: 'after', title: 'After', format, value: (site) => is[site] },
   ];

@@ -18,6 +18,11 @@ export function size(bytes) {
   return threeDigits(value, ['KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'][unit]);
 }
 
+/** Slow growth is worded by the minute or the hour. @type {Format} */
+export function perSecond(bytes) {
+  return bytes >= 1024 ? `${size(bytes)}/s` : bytes >= 17 ? `${size(bytes * 60)}/min` : `${size(bytes * 3600)}/h`;
+}
+
 /** @type {Format} */
 export function count(number) {
   return String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ',').replace('-', '−');
@@ -56,4 +61,14 @@ export function duration(nanoseconds) {
 /** A rounded figure that tells its exact value when pointed at. @param {number} value @param {Format} format */
 export function figure(value, format) {
   return html('data', { value, title: count(value) }, format(value));
+}
+
+/** A signed figure in the colour of its direction. @param {number} value @param {Format} format */
+export function change(value, format) {
+  return html('span', { class: value > 0 ? 'grew' : value < 0 ? 'shrank' : undefined }, figure(value, signed(format)));
+}
+
+/** @param {number} part @param {number} whole */
+export function shareBar(part, whole) {
+  return html('span', { class: 'share', style: `--share: ${(100 * part) / (whole || 1)}%` }, share(part, whole));
 }
