@@ -49,6 +49,7 @@ demo: all
 
 bench: all
 	$(call need,bench)
+	$(need_web)
 	python3 -B bench/run.py --build $(BUILD) $(BENCH)
 
 lint:

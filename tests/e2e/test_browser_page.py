@@ -17,7 +17,7 @@ class Browser(harness.TestCase):
         self.record(renamed, 2, MARKUP).report("-o", "markup.html")
         self.record("true").report("-o", "empty.html")
         paths = self.compile(harness.ROOT / "bench/workloads/paths.c")
-        self.record(paths, 110000).report("-o", "merged.html")
+        self.record(paths, 110000).report("-o", "merged.html", "--full")
 
         old = self.record(program, 10, flags=["--leaks"])
         expected = {"markup": MARKUP, "old": old.json("--by", "function")}

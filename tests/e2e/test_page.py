@@ -36,7 +36,7 @@ class Page(harness.TestCase):
 
     def test_too_many_stacks_are_merged_and_no_figure_is_lost(self):
         recording = self.record(self.compile(harness.ROOT / "bench/workloads/paths.c"), 110000)
-        data = data_of(recording.report("--format", "html"))
+        data = data_of(recording.report("--format", "html", "--full"))
         self.assertGreater(data["stacks"]["counts"]["merged"], 0)
         self.assert_sums_are_totals(data, recording.json("--by", "process")["totals"])
 

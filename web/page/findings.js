@@ -41,7 +41,7 @@ function liveFinding({ run }, model, totals) {
   return finding('live', run.running ? 'Live now' : 'Live at end',
     [figure(totals.live, size), aside(`in ${countOf(totals.live_blocks, 'block')}`)],
     ...mostFrom(model, 'live', totals.live),
-    totals.live ? 'Whether it leaked is not known without --leaks.' : 'Everything was freed.');
+    totals.live ? html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.') : 'Everything was freed.');
 }
 
 /** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
@@ -55,7 +55,7 @@ function growthFinding({ growers, samples, report }, model) {
   const [first] = growers;
   if (!first) {
     return report.space === 'heap' && samples.length > 1 &&
-      finding('growth', 'Growth', ['None seen'], `No site rose steadily over the ${countOf(samples.length, 'tick')} of the timeline.`);
+      finding('growth', 'Growth', ['None seen'], `No stack that the timeline sampled rose steadily.`);
   }
   return finding('growth', 'Growth', [figure(first.rate, perSecond), aside(`since ${duration(first.since_ns)}`)],
     siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' }),

@@ -4,13 +4,16 @@ import { FlameCanvas } from '#flame_canvas.js';
 import { FlameTree } from '#flame_tree.js';
 import { sum } from '#model.js';
 import * as state from '#state.js';
-import { figure, share, signed } from '#units.js';
+import { countOf, figure, share, signed } from '#units.js';
 
 /** @typedef {import('#flame_tree.js').Frame} Frame @typedef {import('#metrics.js').Metric} Metric */
+
+const LONGEST_TOWER = 10;
 
 export class FlameView {
   graph = new FlameCanvas();
   status = html('p', { class: 'status', 'aria-live': 'polite' });
+  above = html('button', { class: 'faint', click: () => this.graph.reveal(0, 0) });
   shape = '';
 
   /** @param {import('#model.js').Model} model */
@@ -21,6 +24,7 @@ export class FlameView {
     element.ariaLabel = 'Flame graph. Arrows move, Enter zooms in, Escape zooms out.';
     element.addEventListener('click', (event) => this.#zoom(this.graph.frameAt(event)));
     element.addEventListener('mousemove', (event) => this.#point(event));
+    element.addEventListener('scroll', () => this.#paint());
     element.addEventListener('mouseleave', () => showTip(null));
     element.addEventListener('keydown', (event) => this.#press(event));
   }
@@ -55,7 +59,9 @@ export class FlameView {
     const focus = tree.find(state.get('zoom'));
     graph.matches = found?.places;
     graph.layOut(tree, focus);
-    graph.reveal(Math.max(0, focus.depth - 3), graph.levels.length);
+    // A tower of callers that all stacks share is scrolled out of the way.
+    const fork = graph.firstFork();
+    graph.reveal(Math.max(0, (fork - focus.depth > LONGEST_TOWER ? fork : focus.depth) - 3), graph.levels.length);
     this.focus = focus;
     this.matchText = matched === undefined ? undefined : html('span', { class: 'matches' },
       'Matching stacks: ', figure(matched, metric.format), ` (${share(matched, tree.root.value)})`);
@@ -78,9 +84,16 @@ export class FlameView {
     this.current = frame;
     this.graph.cursor = outlined ? frame : undefined;
     if (outlined) this.graph.reveal(frame.depth, frame.depth);
-    this.graph.paint();
-    fill(this.status, ...this.#describe(frame, this.graph.tree), this.matchText,
+    this.#paint();
+    fill(this.status, ...this.#describe(frame, this.graph.tree), this.matchText, this.above,
       Boolean(this.focus?.depth) && html('a', { href: state.linkTo({ zoom: '' }) }, 'Reset zoom'));
+  }
+
+  #paint() {
+    const levels = this.graph.levelsAbove();
+    this.above.hidden = !levels;
+    this.above.textContent = `↑ ${countOf(levels, 'more level')}`;
+    this.graph.paint();
   }
 
   /** @param {Frame | null | undefined} frame */

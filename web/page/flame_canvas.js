@@ -8,12 +8,13 @@ import { signed } from '#units.js';
 
 const ROW = 21;
 const NARROWEST = 1.5;
+const FORK_SHARE = 0.8;
 const [RED, BLUE, VIOLET] = [25, 256, 325];
 
 export class FlameCanvas {
   canvas = html('canvas');
   sheet = html('div', {}, this.canvas);
-  element = html('div', { class: 'flame', tabindex: 0, role: 'application', scroll: () => this.paint() }, this.sheet);
+  element = html('div', { class: 'flame', tabindex: 0, role: 'application' }, this.sheet);
   /** By depth. @type {Box[][]} */
   levels = [];
   /** @type {Frame | undefined} */
@@ -49,6 +50,17 @@ export class FlameCanvas {
     return this.levels[Math.floor((event.clientY - top) / ROW)]?.find((box) => x >= box.x && x < box.x + box.width)?.frame;
   }
 
+  /** The depth at which the graph has first lost a good part of its width. */
+  firstFork() {
+    const [{ width }] = this.levels[0];
+    const depth = this.levels.findIndex((level) => level.every((box) => box.width < FORK_SHARE * width));
+    return depth < 0 ? this.levels.length : depth;
+  }
+
+  levelsAbove() {
+    return Math.round(this.element.scrollTop / ROW);
+  }
+
   /** Scrolls as little as shows these depths; the first wins. @param {number} first @param {number} last */
   reveal(first, last) {
     const { scrollTop, clientHeight } = this.element;
@@ -72,9 +84,7 @@ export class FlameCanvas {
       const y = box.frame.depth * ROW - Math.round(scrollTop);
       pen.globalAlpha = box.frame.depth < this.focusDepth ? 0.55 : 1;
       pen.fillStyle = this.#color(tree, box.frame);
-      pen.beginPath();
-      pen.roundRect(box.x, y, box.width - Math.min(1, box.width / 3), ROW - 1, box.width > 8 ? 3 : 0);
-      pen.fill();
+      pen.fillRect(box.x, y, box.width - Math.min(1, box.width / 3), ROW - 1);
       pen.fillStyle = style.color;
       if (box.width > 30) writeLabel(pen, tree, box, y + 14);
       if (box.frame === this.cursor) pen.strokeRect(box.x + 0.5, y + 0.5, box.width - 2, ROW - 2);
@@ -82,14 +92,15 @@ export class FlameCanvas {
   }
 
   /** @param {import('#flame_tree.js').FlameTree} tree @param {Frame} frame */
-  #color({ model, metric }, frame) {
+  #color(tree, frame) {
+    const { model, metric } = tree;
     if (this.matches) return this.matches[frame.place] ? tint(VIOLET, 1, 4) : tint(BLUE, 0, 0);
     if (metric.before) {
       const change = (frame.value - frame.before) / frame.weight;
       return tint(change > 0 ? RED : BLUE, change ? 0.25 + 0.95 * Math.sqrt(Math.abs(change)) : 0);
     }
     if (!frame.depth) return tint(BLUE, 0);
-    return siteTint(model, model.sites[frame.rows[0]], model.functions[frame.place] % 5);
+    return siteTint(model, tree.largestSite(frame), model.functions[frame.place] % 5);
   }
 }
 

@@ -10,6 +10,7 @@
  * @property {number} value
  * @property {number} before
  * @property {Frame[]} [children]
+ * @property {number} [largestSite]
  */
 
 export class FlameTree {
@@ -28,6 +29,9 @@ export class FlameTree {
       .sort((a, b) => this.weights[b] - this.weights[a]);
     /** Each row's places in the order of the graph, once needed. @type {Int32Array[]} */
     this.paths = new Array(model.rowCount);
+    // Scratch space by place, all zeros between calls. Maps would take most of the time.
+    this.groupOf = new Int32Array(model.places.length);
+    this.siteWeights = new Float64Array(model.places.length);
     this.root = this.#frame(null, 0, rows);
   }
 
@@ -57,19 +61,34 @@ export class FlameTree {
   /** One for each function, widest first. @param {Frame} frame */
   children(frame) {
     if (frame.children) return frame.children;
-    /** @type {Map<number, number[]>} */
-    const groups = new Map();
+    const { paths, groupOf, model: { functions } } = this;
+    const { depth } = frame;
+    /** @type {number[][]} */
+    const groups = [];
     for (const row of frame.rows) {
-      const path = this.paths[row] ?? this.#path(row);
-      if (frame.depth >= path.length) continue;
-      const key = this.model.functions[path[frame.depth]];
-      const group = groups.get(key);
-      if (group) group.push(row);
-      else groups.set(key, [row]);
+      const path = paths[row] ?? this.#path(row);
+      if (depth >= path.length) continue;
+      const key = functions[path[depth]];
+      if (groupOf[key]) groups[groupOf[key] - 1].push(row);
+      else groupOf[key] = groups.push([row]);
     }
-    frame.children = Array.from(groups.values(), (rows) => this.#frame(frame, this.paths[rows[0]][frame.depth], rows))
+    for (const [row] of groups) groupOf[functions[paths[row][depth]]] = 0;
+    frame.children = groups.map((rows) => this.#frame(frame, paths[rows[0]][depth], rows))
       .sort((a, b) => b.weight - a.weight);
     return frame.children;
+  }
+
+  /** @param {Frame} frame */
+  largestSite(frame) {
+    if (frame.largestSite) return frame.largestSite;
+    const { siteWeights, weights, model: { sites } } = this;
+    let largest = 0;
+    for (const row of frame.rows) {
+      siteWeights[sites[row]] += weights[row];
+      if (siteWeights[sites[row]] > siteWeights[largest]) largest = sites[row];
+    }
+    for (const row of frame.rows) siteWeights[sites[row]] = 0;
+    return (frame.largestSite = largest);
   }
 
   /** A short name for the URL. It means the same calls under every metric. @param {Frame} frame */

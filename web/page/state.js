@@ -1,6 +1,6 @@
 // What the reader has chosen. It lives in the URL's fragment, so a link or the Back button restores it.
 
-/** @typedef {'view' | 'metric' | 'direction' | 'wrappers' | 'search' | 'zoom' | 'site' | 'sort' | 'stretch' | 'theme'} Key */
+/** @typedef {'view' | 'metric' | 'direction' | 'wrappers' | 'search' | 'zoom' | 'site' | 'sort' | 'stretch' | 'hide' | 'theme'} Key */
 /** @typedef {Partial<Record<Key, string>>} Changes */
 
 let chosen = new URLSearchParams(location.hash.slice(1));

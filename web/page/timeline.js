@@ -1,5 +1,5 @@
 // Memory over time, stacked by the largest sites. Dragging over it picks a stretch.
-import { FEATURED_SITES, paletteColor } from '#colors.js';
+import { FEATURED_SITES, isDark, paletteColor } from '#colors.js';
 import { fill, html, showTip, svg, swatch } from '#dom.js';
 import { sum } from '#model.js';
 import { siteLink } from '#site_detail.js';
@@ -12,10 +12,10 @@ import { duration, size } from '#units.js';
 const HEIGHT = 196;
 const MARGIN = { left: 60, right: 12, top: 20, bottom: 24 };
 
-/** The sites with the most bytes over all ticks. @param {Recording} data @param {Model} model */
+/** The sites with the most bytes, at the peak and on average. @param {Recording} data @param {Model} model */
 export function featuredSites(data, model) {
   const weights = Float64Array.from(model.figures.peak);
-  for (const [row, live] of data.samples.flat()) weights[row] += live;
+  for (const [row, live] of data.samples.flat()) weights[row] += live / data.samples.length;
   const sums = model.bySite(weights);
   return [...sums.keys()].filter((site) => sums[site] > 0)
     .sort((a, b) => sums[b] - sums[a]).slice(0, FEATURED_SITES);
@@ -32,6 +32,14 @@ function gridValues(top, most, units) {
 /** @param {string} text */
 const trimZeros = (text) => text.replace(/\.0+ /, ' ').replace(/(\.\d)0 /, '$1 ').replace(/ 0 \w+$/, '');
 
+/** @param {{kind: string, label: string}} line @param {string[]} hidden Kinds of lines. */
+function lineSwitch({ kind, label }, hidden) {
+  const shown = !hidden.includes(kind);
+  const hide = (shown ? [...hidden, kind] : hidden.filter((other) => other !== kind)).join('.');
+  return html('button', { 'aria-pressed': shown, 'data-key': `line:${kind}`, title: 'Show or hide', click: () => state.set({ hide }) },
+    html('i', { class: `stroke ${kind}` }), label);
+}
+
 export class Timeline {
   /** @param {Recording} data @param {Model} model */
   constructor(data, model) {
@@ -41,8 +49,9 @@ export class Timeline {
     this.bands = this.#findBands();
     this.lines = this.#findLines();
     this.endNs = Math.max(1, ...this.ticks.map((tick) => tick.elapsed_ns));
-    this.top = 1.04 * Math.max(1, ...this.lines.flatMap((line) => line.values),
-      ...this.ticks.map((_, i) => sum(this.bands.map((band) => band.values[i]))));
+    this.top = 1;
+    /** All that the picture depends on. */
+    this.drawn = '';
     this.width = 0;
     /** Where a drag began. @type {number | undefined} */
     this.anchor = undefined;
@@ -73,7 +82,7 @@ export class Timeline {
     const values = this.ticks.map((tick, i) => Math.max(0,
       (ticksAreInScope(data) ? tick.heap : sum(data.samples[i].map(([, live]) => live))) -
       sum(bands.map((band) => band.values[i]))));
-    const rest = { site: 0, color: -1, label: bands.length ? 'Other sites' : 'Heap', values };
+    const rest = { site: 0, color: -1, label: bands.length ? 'Other, or not sampled' : 'Heap', values };
     return sum(values) > 0 ? [...bands, rest] : bands;
   }
 
@@ -151,14 +160,21 @@ export class Timeline {
   /** The element must be in the document. */
   draw() {
     this.width = this.plot.clientWidth;
+    const wanted = [this.width, isDark(), state.get('stretch'), state.get('hide')].join();
+    if (wanted === this.drawn) return;
+    this.drawn = wanted;
+    const hidden = state.get('hide').split('.').filter(Boolean);
+    const lines = this.lines.filter(({ kind }) => !hidden.includes(kind));
+    this.top = 1.04 * Math.max(1, ...lines.flatMap((line) => line.values),
+      ...this.ticks.map((_, i) => sum(this.bands.map((band) => band.values[i]))));
     fill(this.plot, svg('svg', { width: this.width, height: HEIGHT, 'aria-hidden': true },
       ...this.#grid(), ...this.#areas(),
-      ...this.lines.map((line) => svg('polyline', { class: line.kind, points: this.#points(line.values).join(' ') })),
+      ...lines.map((line) => svg('polyline', { class: line.kind, points: this.#points(line.values).join(' ') })),
       ...this.#moments(), this.shade));
     const stretch = chosenStretch(this.data);
     this.#shadeTicks(stretch?.first ?? 0, stretch?.last ?? 0);
     fill(this.legend,
-      ...this.lines.map((line) => html('li', {}, html('i', { class: `stroke ${line.kind}` }), line.label)),
+      ...this.lines.map((line) => html('li', {}, lineSwitch(line, hidden))),
       ...this.bands.toReversed().map((band) => html('li', {}, swatch(paletteColor(band.color)),
         band.site ? siteLink(this.model, band.site) : band.label)));
   }
@@ -199,6 +215,7 @@ export class Timeline {
   #endDrag(event) {
     const { anchor } = this;
     this.anchor = undefined;
+    this.drawn = '';
     if (anchor === undefined || !event) return this.draw();
     const [first, last] = [anchor, this.#tickAt(event)].sort((a, b) => a - b);
     state.set({ stretch: first < last ? `${first}-${last}` : '', zoom: '' });
