@@ -21,7 +21,7 @@ export function siteColor(model, site) {
 /** Behind text. @param {number} hue @param {number} strength From 0 for grey to 1. @param {number} shade 0 to 4. */
 export function tint(hue, strength, shade = 2) {
   return isDark()
-    ? `oklch(${0.33 + 0.1 * strength + 0.012 * shade} ${0.008 + 0.085 * strength} ${hue})`
+    ? `oklch(${0.34 + 0.125 * strength + 0.012 * shade} ${0.008 + 0.092 * strength} ${hue})`
     : `oklch(${0.935 - 0.075 * strength - 0.011 * shade} ${0.008 + 0.082 * strength} ${hue})`;
 }
 

@@ -16,13 +16,16 @@ export function finding(key, title, headline, ...sentence) {
     html('p', { class: 'headline' }, ...headline), html('p', {}, ...sentence));
 }
 
+/** A long name is cut short. @param {Child[]} children */
+export const oneLine = (...children) => html('span', { class: 'one-line' }, ...children);
+
 /** @param {string} text */
 export const aside = (text) => html('small', {}, ` ${text}`);
 
-/** "61% from add_posting index.c:88." @param {Model} model @param {string} metric @param {number} total */
+/** "61% from add_posting index.c:88" @param {Model} model @param {string} metric @param {number} total */
 function mostFrom(model, metric, total) {
   const largest = model.largestSite(model.figures[metric]);
-  return largest ? [`${share(largest.value, total)} from `, siteLink(model, largest.site, { metric, stretch: '', sort: '' }), '. '] : [];
+  return largest && oneLine(`${share(largest.value, total)} from `, siteLink(model, largest.site, { metric, stretch: '', sort: '' }));
 }
 
 /** @param {Recording} data @param {Model} model @param {import('#data.js').Account} totals */
@@ -31,7 +34,7 @@ function peakFinding({ report }, model, totals) {
   const heap = report.space === 'heap';
   return finding('peak', heap ? 'Peak heap' : 'Peak of mappings',
     [figure(totals.peak, size), heap && process?.peak_ns ? aside(`at ${duration(process.peak_ns)}`) : null],
-    ...mostFrom(model, 'peak', totals.peak),
+    mostFrom(model, 'peak', totals.peak),
     report.processes.length > 1 && `In ${process?.name} (pid ${process?.pid}), the largest process. `,
     heap && report.peak_margin > 0 && `With several threads, it may have been ${size(report.peak_margin)} higher.`);
 }
@@ -40,14 +43,14 @@ function peakFinding({ report }, model, totals) {
 function liveFinding({ run }, model, totals) {
   return finding('live', run.running ? 'Live now' : 'Live at end',
     [figure(totals.live, size), aside(`in ${countOf(totals.live_blocks, 'block')}`)],
-    ...mostFrom(model, 'live', totals.live),
+    mostFrom(model, 'live', totals.live),
     totals.live ? html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.') : 'Everything was freed.');
 }
 
 /** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
 function leakFinding(scan, model, totals) {
   return finding('leaks', 'Leaked', [figure(totals.leaked, size), aside(`in ${countOf(totals.leaked_blocks, 'block')}`)],
-    ...mostFrom(model, 'leaked', totals.leaked), `${size(scan.reachable.bytes)} is still reachable.`);
+    mostFrom(model, 'leaked', totals.leaked), `${size(scan.reachable.bytes)} is still reachable.`);
 }
 
 /** @param {Recording} data @param {Model} model */
@@ -58,15 +61,15 @@ function growthFinding({ growers, samples, report }, model) {
       finding('growth', 'Growth', ['None seen'], `No stack that the timeline sampled rose steadily.`);
   }
   return finding('growth', 'Growth', [figure(first.rate, perSecond), aside(`since ${duration(first.since_ns)}`)],
-    siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' }),
-    ` gained ${size(first.gain)}${first.freed ? ', which was freed at the end' : ' and kept it'}.`,
+    oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
+    `It gained ${size(first.gain)}${first.freed ? ', freed at the end' : ' and kept it'}.`,
     growers.length > 1 && ` ${countOf(growers.length - 1, 'other site')} grew too.`);
 }
 
 /** @param {Model} model @param {import('#data.js').Account} totals */
 function churnFinding(model, totals) {
   return finding('churn', 'Allocations', [figure(totals.allocations, count), aside(`${size(totals.allocated)} in all`)],
-    ...mostFrom(model, 'allocations', totals.allocations),
+    mostFrom(model, 'allocations', totals.allocations),
     totals.allocations > 0 && `${share(totals.temporary, totals.allocations)} were temporary.`);
 }
 

@@ -8,6 +8,7 @@ import { signed } from '#units.js';
 
 const ROW = 21;
 const NARROWEST = 1.5;
+const NAMESPACE = /^\w+(<[^<>]*>)?::/;
 const FORK_SHARE = 0.8;
 const [RED, BLUE, VIOLET] = [25, 256, 325];
 
@@ -107,7 +108,12 @@ export class FlameCanvas {
 /** @param {CanvasRenderingContext2D} pen @param {import('#flame_tree.js').FlameTree} tree @param {Box} box @param {number} y */
 function writeLabel(pen, { model, metric }, { frame, x, width }, y) {
   const room = width - 11;
-  let name = model.name(frame.place).slice(0, Math.ceil(room / 3));
+  let name = model.name(frame.place);
+  // Neighbours tend to share their namespaces, so those go first.
+  while (NAMESPACE.test(name) && (name.length > room / 3 || pen.measureText(name).width > room)) {
+    name = name.replace(NAMESPACE, '');
+  }
+  name = name.slice(0, Math.ceil(room / 3));
   const needed = pen.measureText(name).width;
   if (needed > room) {
     name = name.slice(0, Math.floor((name.length * room) / needed));
