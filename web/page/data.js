@@ -42,6 +42,7 @@
  * @property {{path: string, symbols: string}[]} modules
  * @property {Tick[]} timeline
  * @property {{lines: number}} [log]
+ * @property {?{interval: number, confidence_percent: number, error: Account}} sampling
  *
  * @typedef {object} Stacks A tree of nodes with node 0 at its root, and rows that end at them.
  * @property {{whole: number, merged: number, without_site: number}} counts

@@ -115,8 +115,12 @@ function symbolNotice({ modules }, model) {
 
 /** @param {Recording} data @param {Model} model @returns {Child[]} */
 export function notices({ report, run, stacks, scan }, model) {
+  const { sampling } = report;
   const mappingsMatter = report.space === 'heap' && report.mapped.peak > Math.max(2 ** 20, report.totals.peak);
   return [
+    sampling && report.space === 'heap' && notice('Estimates', `One allocation in about every ${size(sampling.interval)} was recorded. ` +
+      `The peak is within ±${size(sampling.error.peak)} and the live bytes are within ±${size(sampling.error.live)}, ` +
+      `${sampling.confidence_percent}% of the time; small sites are less certain.`, true),
     ...noteList(report),
     scan && scanGaps(scan) && notice('The leak scan is partial', `${scanGaps(scan)}.`, true),
     run.filters.length > 0 && notice('Filtered', `Only the stacks that match “${run.filters.join('” or “')}” are counted.`, true),
