@@ -16,6 +16,8 @@ static const struct command commands[] = {
     {"run", command_run, "Record a program and its descendants, and print a summary"},
     {"report", command_report, "Say where the memory went in a recording"},
     {"events", command_events, "List every call in order, from run --events or a log"},
+    {"attach", command_attach, "Record a process that is already running"},
+    {"detach", command_detach, "Remove the hooks that a killed attach left behind"},
     {"snapshot", command_snapshot, "Save the present state of a recording in progress"},
     {"start", command_start, "Resume a paused recording"},
     {"stop", command_stop, "Pause a recording, and let the program run on"},

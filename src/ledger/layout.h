@@ -43,8 +43,9 @@ enum ledger_loss {
 
 enum ledger_option {
     LEDGER_OPTION_NO_CHILDREN = 1 << 0,
-    LEDGER_OPTION_PAUSED = 1 << 1, /* A program starts paused; a forked child, as its parent is. */
-    LEDGER_OPTION_EVENTS = 1 << 4, /* Every call is kept too, as event_layout.h says. */
+    LEDGER_OPTION_PAUSED = 1 << 1,  /* A program starts paused; a forked child, as its parent is. */
+    LEDGER_OPTION_EVENTS = 1 << 4,  /* Every call is kept too, as event_layout.h says. */
+    LEDGER_OPTION_NO_EXEC = 1 << 8, /* Not even the program that the first process becomes. */
 };
 
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with

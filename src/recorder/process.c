@@ -31,7 +31,10 @@ static struct ledger_bytes add_string(struct image *image, const char *string)
 static struct ledger_bytes add_arguments(struct process *process, char **arguments)
 {
     struct text text = text_in(process->frames.path, sizeof process->frames.path);
-    for (; *arguments && !text.cut; arguments++)
+    /* By the time of an attach, the program may have pointed them at memory that has gone. */
+    bool may_dangle = inherited_flags & LEDGER_IMAGE_ATTACHED;
+    for (; *arguments && !text.cut && (!may_dangle || os_readable((uintptr_t)*arguments));
+         arguments++)
         text_add_bytes(&text, *arguments, strlen(*arguments) + 1);
     return image_add_bytes(&process->image, text.bytes, text.length + text.cut);
 }

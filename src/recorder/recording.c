@@ -99,8 +99,9 @@ static void release(struct process *process)
     enum { TRIES = 20, PAUSE_NS = 200 * 1000 };
     image_abandon(&process->image);
     for (int i = 0; i < TRIES; i++) {
-        /* By the end of the pause, other threads' stores are visible. */
-        os_call(nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        /* By the end of the pause, other threads' stores are visible. nanosleep would make the
+         * kernel forget how to resume the call that this thread was borrowed from. */
+        os_call(ppoll, NULL, 0, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL, 0);
         if (thread_free_all(process)) {
             process_deinit(process);
             return;

@@ -3,12 +3,12 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "formats/heap_file.h"
 #include "formats/ledger_profile.h"
 #include "process/launch.h"
 #include "process/survey.h"
 #include "supervisor/checkpoint.h"
 #include "supervisor/headroom.h"
+#include "supervisor/sealing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -246,14 +246,8 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
 bool supervisor_seal(struct supervisor *supervisor, const struct profile *profile,
                      struct error *error)
 {
-    const struct workspace *workspace = &supervisor->workspace;
-    struct error cause;
-    if (supervisor->output.path && !heap_file_write(profile, supervisor->output.path, &cause)) {
-        if (workspace->remote)
-            checkpoint_write(workspace->ledger_fd, workspace->folder_fd);
-        return error_set(error, "%s; the recording stays in %s, which heapledger report reads",
-                         cause.message, workspace->folder);
-    }
+    if (!sealing_save(&supervisor->workspace, profile, supervisor->output.path, error))
+        return false;
     if (supervisor->unfinished)
         return true;
     supervisor->remover = g_thread_try_new("remover", remove_files, supervisor, NULL);

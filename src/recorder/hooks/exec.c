@@ -49,6 +49,8 @@ static int forward(const struct request *request, char *const *environment, pid_
 
 static bool is_wanted(const struct ledger_header *ledger, bool as_child)
 {
+    if (ledger->options & LEDGER_OPTION_NO_EXEC)
+        return false;
     return !(ledger->options & LEDGER_OPTION_NO_CHILDREN) ||
            (!as_child && ledger->first_pid == os_call(getpid));
 }

@@ -1,0 +1,103 @@
+#include "process/safe_point.h"
+
+#include "process/syscalls.h"
+
+#include <string.h>
+
+enum { STACK_NEEDED = 48 << 10, MOST_FRAMES = 512 };
+
+#define IN_ALLOCATOR "inside the allocator"
+#define IN_LIBC "inside the C library"
+
+struct walk {
+    const struct target *target;
+    enum syscall_kind kind;
+    int depth;
+    bool has_left_libc;
+    const char *objection;
+};
+
+/* Those that take the allocator's locks or the loader's, or tear the process down. */
+static bool is_forbidden(const char *name, bool in_libc)
+{
+    static const char *const anywhere[] = {
+        "malloc",         "calloc",        "realloc", "free",    "cfree", "memalign",
+        "posix_memalign", "aligned_alloc", "valloc",  "pvalloc", NULL};
+    static const char *const libc_parts[] = {
+        "alloc",           "mall", "memalign", "_int_free",      "_libc_free", "fork",
+        "dl_iterate_phdr", "_dl_", "exit",     "pthread_create", "freeres"};
+    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(libc_parts); i++)
+        if (strstr(name, libc_parts[i]))
+            return true;
+    return g_strv_contains(anywhere, name);
+}
+
+static const char *function_at(Dwfl_Module *module, Dwarf_Addr address)
+{
+    GElf_Off offset = 0;
+    GElf_Sym symbol = {0};
+    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    return offset < symbol.st_size ? name : NULL;
+}
+
+static const char *judge_frame(struct walk *walk, Dwarf_Addr address)
+{
+    const struct target *target = walk->target;
+    Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
+    bool in_libc = module == target->libc;
+    walk->has_left_libc |= !in_libc;
+    if (module == target->loader)
+        return "inside the dynamic loader";
+    if (module &&
+        (module == target->recorder || g_ptr_array_find(target->allocators, module, NULL)))
+        return IN_ALLOCATOR;
+    if (!in_libc && !(module && target->has_own_malloc))
+        return NULL;
+    const char *name = function_at(module, address);
+    if (name && is_forbidden(name, in_libc))
+        return in_libc ? IN_LIBC : IN_ALLOCATOR;
+    /* libc is stripped, and a tail call hides free(): what has no name may be the allocator. */
+    bool is_known = walk->kind == SYSCALL_WAITS || (name && walk->kind != SYSCALL_NONE);
+    return walk->has_left_libc || is_known ? NULL : IN_LIBC;
+}
+
+static int visit(Dwfl_Frame *frame, void *data)
+{
+    struct walk *walk = data;
+    Dwarf_Addr pc = 0;
+    bool is_interrupted = false;
+    if (!dwfl_frame_pc(frame, &pc, &is_interrupted))
+        return DWARF_CB_ABORT;
+    if (is_interrupted && walk->depth > 0)
+        walk->objection = "in a signal handler";
+    else
+        walk->objection = judge_frame(walk, pc - !is_interrupted);
+    return walk->objection || ++walk->depth == MOST_FRAMES ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+/* glibc keeps a thread's descriptor at the top of its stack. A coroutine's stack has no known end.
+ */
+static bool has_room(const struct target *target, const struct cpu_state *state)
+{
+    for (uint32_t i = 0; i < target->regions->len; i++) {
+        const struct region *region = &g_array_index(target->regions, struct region, i);
+        if (state->sp >= region->start && state->sp < region->end)
+            return region->is_main_stack ||
+                   (state->sp - region->start >= STACK_NEEDED &&
+                    state->thread_pointer > state->sp && state->thread_pointer < region->end);
+    }
+    return false;
+}
+
+const char *safe_point_objection(struct target *target, const struct cpu_state *state)
+{
+    struct walk walk = {.target = target, .kind = syscall_kind(state->call, state->arguments)};
+    if (walk.kind == SYSCALL_DELICATE || walk.kind == SYSCALL_DIVISIBLE)
+        return "in a system call that must not be disturbed";
+    if (!has_room(target, state))
+        return "on a small stack or a coroutine's";
+    if (target->has_own_malloc && walk.kind == SYSCALL_NONE)
+        return "in a program that holds its own allocator";
+    target_unwind(target, state, visit, &walk);
+    return walk.depth > 0 || walk.objection ? walk.objection : "on a stack that cannot be read";
+}

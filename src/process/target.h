@@ -1,0 +1,51 @@
+/* The libraries and the memory of a process that is about to be called into.
+ *
+ * It is learnt while the process runs. After an exec its memory can be neither read nor written
+ * here, so stale addresses can do no harm.
+ */
+#ifndef PROCESS_TARGET_H
+#define PROCESS_TARGET_H
+
+#include "process/cpu.h"
+
+#include <elfutils/libdwfl.h>
+#include <glib.h>
+
+struct region {
+    uint64_t start, end;
+    bool is_code, is_main_stack;
+};
+
+struct target {
+    uint32_t pid;
+    int memory_fd;
+    GArray *regions; /* struct region: its mappings, in order. */
+    Dwfl *modules;
+    Elf *machine;               /* Tells libdw which CPU this is. */
+    Dwfl_Module *loader, *libc; /* NULL if the process has none, or none yet. */
+    Dwfl_Module *recorder;
+    char *recorder_path;      /* By which the process would open it. */
+    GPtrArray *allocators;    /* Libraries other than libc that define malloc. */
+    bool has_own_malloc;      /* In the executable, among the rest of its code. */
+    struct cpu_request calls; /* Its functions and flags. `dlopen` is zero if there is none. */
+    bool has_dlerror;
+    const struct cpu_state *unwound; /* The state from which libdw unwinds. */
+};
+
+/* Returns zero or an errno. The struct must not move. */
+int target_open(struct target *target, uint32_t pid);
+void target_close(struct target *target);
+
+bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
+bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
+
+/* Copies the stub into unused bytes at the end of a library's code, through a stopped thread.
+ * Returns its address, or zero. */
+uint64_t target_place_stub(const struct target *target, pid_t tid);
+
+/* Calls `visit` for each frame of a stopped thread, innermost first, as dwfl_thread_getframes()
+ * does. */
+void target_unwind(struct target *target, const struct cpu_state *state,
+                   int (*visit)(Dwfl_Frame *frame, void *data), void *data);
+
+#endif

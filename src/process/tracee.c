@@ -1,0 +1,132 @@
+#include "process/tracee.h"
+
+#include "base/clock.h"
+#include "process/syscalls.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+/* Only a thread in uninterruptible sleep takes longer to stop. */
+#define STOPPING_NS (2 * SECOND_NS)
+#define NEXT_CALL_NS (2 * MILLISECOND_NS)
+#define DIVISIBLE_CALL_NS SECOND_NS
+
+enum { CALL_STOP = SIGTRAP | 0x80, EVENT_SHIFT = 16 };
+
+static enum tracee_stop classify(struct tracee *tracee, int status)
+{
+    if (!WIFSTOPPED(status) || !cpu_read(tracee->tid, &tracee->state))
+        return TRACEE_GONE;
+    if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP)
+        return TRACEE_INTERRUPTED;
+    if (WSTOPSIG(status) == CALL_STOP)
+        return TRACEE_AT_CALL;
+    tracee->signal = WSTOPSIG(status);
+    return TRACEE_SIGNALLED;
+}
+
+static enum tracee_stop await(struct tracee *tracee, uint64_t timeout_ns)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
+    for (;;) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        int status = 0;
+        pid_t found = waitpid(tracee->tid, &status, __WALL | WNOHANG);
+        if (found != 0)
+            return tracee->stop = found < 0 ? TRACEE_GONE : classify(tracee, status);
+        if (now_ns >= deadline_ns)
+            return tracee->stop = TRACEE_RUNNING;
+        struct timespec left = {(time_t)((deadline_ns - now_ns) / SECOND_NS),
+                                (long)((deadline_ns - now_ns) % SECOND_NS)};
+        sigtimedwait(&child, NULL, &left);
+    }
+}
+
+static void resume(struct tracee *tracee, int request)
+{
+    if (tracee->stop != TRACEE_RUNNING)
+        ptrace(request, tracee->tid, NULL, (long)tracee->signal);
+    tracee->signal = 0;
+}
+
+enum tracee_stop tracee_step(struct tracee *tracee, uint64_t timeout_ns)
+{
+    resume(tracee, PTRACE_SYSCALL);
+    return await(tracee, timeout_ns);
+}
+
+enum tracee_stop tracee_interrupt(struct tracee *tracee)
+{
+    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+    resume(tracee, PTRACE_CONT);
+    return await(tracee, STOPPING_NS);
+}
+
+/* The kernel restarts most calls by itself, but not epoll_wait and a few more. */
+static void undo_interruption(struct tracee *tracee)
+{
+    const struct cpu_state *state = &tracee->state;
+    bool stopped = tracee->stop == TRACEE_INTERRUPTED || tracee->stop == TRACEE_SIGNALLED;
+    if (stopped && state->call != CPU_NO_CALL && state->result == -EINTR &&
+        syscall_kind(state->call, state->arguments) != SYSCALL_DELICATE)
+        cpu_repeat_call(tracee->tid, state,
+                        tracee->knows_first_argument ? &tracee->first_argument : NULL);
+}
+
+int tracee_catch(struct tracee *tracee, uint32_t pid, pid_t tid)
+{
+    uint64_t arguments[6] = {0};
+    enum syscall_kind kind = syscall_peek(pid, tid, arguments);
+    if (kind == SYSCALL_DIVISIBLE)
+        return EAGAIN;
+    *tracee = (struct tracee){.tid = tid,
+                              .interrupted_call = CPU_NO_CALL,
+                              .knows_first_argument = kind != SYSCALL_NONE,
+                              .first_argument = arguments[0]};
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
+        return errno;
+    tracee_interrupt(tracee);
+    undo_interruption(tracee);
+    if (tracee->stop != TRACEE_INTERRUPTED || tracee->state.call == CPU_NO_CALL)
+        return 0;
+    struct cpu_state before = tracee->state;
+    if (tracee_step(tracee, NEXT_CALL_NS) == TRACEE_RUNNING)
+        tracee_interrupt(tracee);
+    if (tracee->state.call == SYS_restart_syscall)
+        tracee->interrupted_call = before.call;
+    return 0;
+}
+
+bool tracee_is_caught(const struct tracee *tracee)
+{
+    return tracee->stop == TRACEE_AT_CALL ||
+           (tracee->stop == TRACEE_INTERRUPTED && tracee->state.call == CPU_NO_CALL);
+}
+
+/* Detaching at the entry would interrupt the call, with nobody left to undo that. */
+static void see_call_through(struct tracee *tracee)
+{
+    enum syscall_kind kind = syscall_kind(tracee->state.call, tracee->state.arguments);
+    tracee->knows_first_argument = true;
+    tracee->first_argument = tracee->state.arguments[0];
+    if (kind == SYSCALL_DIVISIBLE || kind == SYSCALL_DELICATE)
+        tracee_step(tracee, DIVISIBLE_CALL_NS);
+    else
+        tracee_interrupt(tracee);
+}
+
+void tracee_release(struct tracee *tracee)
+{
+    if (tracee->stop == TRACEE_AT_CALL)
+        see_call_through(tracee);
+    if (tracee->stop == TRACEE_RUNNING)
+        tracee_interrupt(tracee);
+    undo_interruption(tracee);
+    resume(tracee, PTRACE_DETACH);
+}

@@ -1,0 +1,99 @@
+#include "supervisor/hooking.h"
+
+#include "base/cleanup.h"
+#include "formats/folder_files.h"
+#include "formats/ledger_file.h"
+#include "process/inject.h"
+#include "supervisor/running.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+
+#define ATTACH_SYMBOL "hl_recorder_attach"
+#define DETACH_SYMBOL "hl_recorder_detach"
+
+void hooking_prepare(void)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+}
+
+static bool has_supervisor(const char *folder)
+{
+    CLEANUP(fd_close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+bool hooking_check_owner(uint32_t pid, bool *is_abandoned, struct error *error)
+{
+    CLEANUP(running_deinit) struct running running = {0};
+    struct error ignored;
+    if (!running_init(&running, pid, &ignored) || running.pid != pid)
+        return true;
+    CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, running.ledger);
+    CLEANUP(ledger_file_deinit) struct ledger_file file;
+    ledger_file_init(&file, fd);
+    struct ledger_header header;
+    struct image image = {0};
+    if (!ledger_file_header(&file, &header, running.ledger, &ignored))
+        return true;
+    bool is_attached =
+        !header.newest_image || (ledger_file_image(&file, header.newest_image, &image) &&
+                                 image.flags & LEDGER_IMAGE_ATTACHED);
+    bool is_its_own = header.first_pid == pid || header.first_pid == running.inner_pid;
+    *is_abandoned = is_attached && !(is_its_own && has_supervisor(running.folder));
+    return *is_abandoned || error_set(error,
+                                      "process %u: is already being recorded, into %s; use "
+                                      "heapledger top %u or heapledger snapshot %u",
+                                      pid, running.folder, pid, pid);
+}
+
+static const char *refuse_to_load(void *pid, struct error *error)
+{
+    error_set(error, "process %u: has no recorder in it", *(const uint32_t *)pid);
+    return NULL;
+}
+
+bool hooking_stop(uint32_t pid, uint64_t limit_ns, struct error *error)
+{
+    struct injection injection = {
+        .pid = pid, .limit_ns = limit_ns, .provide_library = refuse_to_load, .data = &pid};
+    return inject_call(&injection, DETACH_SYMBOL, "", error) &&
+           (injection.result == 0 ||
+            error_set(error,
+                      "process %u: is not attached to; a program that heapledger run started can "
+                      "only be paused, with heapledger stop",
+                      pid));
+}
+
+bool hooking_start(struct foothold *foothold, const char *output, uint64_t limit_ns,
+                   uint64_t *pause_ns, struct error *error)
+{
+    uint32_t pid = foothold->pid;
+    struct injection injection = {.pid = pid,
+                                  .limit_ns = limit_ns,
+                                  .provide_library = foothold_provide_library,
+                                  .data = foothold};
+    bool called = inject_call(&injection, ATTACH_SYMBOL, output, error);
+    /* It may be writing to a ledger that has been deleted. */
+    if (called && injection.result == EBUSY && hooking_stop(pid, limit_ns, &(struct error){{0}}))
+        called = inject_call(&injection, ATTACH_SYMBOL, output, error);
+    foothold_remove_library(foothold);
+    *pause_ns = injection.pause_ns;
+    if (!called || injection.result == 0)
+        return called;
+    if (injection.result == EBUSY)
+        return error_set(
+            error, "process %u: is already being recorded, or was started by a program that is",
+            pid);
+    return error_set(
+        error,
+        "process %u: cannot open its ledger in %s.d: it has no descriptor to spare, or "
+        "may not write there; name another folder with --ledger-dir",
+        pid, output);
+}

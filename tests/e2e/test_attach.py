@@ -1,0 +1,241 @@
+"""Attaching to processes that the tests start, and leaving them as they were."""
+import os
+import platform
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import live
+from harness import BUILD, HEAPLEDGER, PROGRAMS
+
+CYCLES = int(os.environ.get("HEAPLEDGER_ATTACH_CYCLES", 4))
+KILL_STRIDE = int(os.environ.get("HEAPLEDGER_KILL_STRIDE", 0))
+NOBODY = 65534
+is_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
+
+
+def status(pid, name):
+    return re.search(rf"^{name}:\t(.*)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
+
+
+class AttachCase(live.TestCase):
+    def attach(self, pid, *flags):
+        attach = self.start(HEAPLEDGER, "attach", pid, "-o", "app.heap", *flags)
+        self.assertIn(f"attached to {pid}", attach.stderr.readline())
+        return attach
+
+    def interrupt(self, attach):
+        attach.send_signal(signal.SIGINT)
+        return self.finish(attach)
+
+    def record_orders(self, program, pid, *orders, flags=()):
+        attach = self.attach(pid, *flags)
+        self.tell(program, *orders)
+        self.interrupt(attach)
+        return self.recording("app.heap")
+
+    def build_plugin(self):
+        return self.compile("live/plugin.c", "-shared", "-fPIC", output="plugin.so")
+
+
+class RecordingTest(AttachCase):
+    def test_each_attach_counts_exactly_its_own_time(self):
+        for allocator in ((), ("-Wl,--no-as-needed", "-ljemalloc", "-Wl,-z,now")):
+            program, pid = self.start_obedient(flags=allocator)
+            self.tell(program, "apples 1")
+            first = self.record_orders(program, pid, "apples 20", "free", "pears 300").json()
+            self.assertEqual((first["totals"]["allocated"], first["totals"]["live"]), (320, 300))
+            self.assertTrue(first["processes"][0]["attached"])
+            self.assertIn("older blocks are unknown", first["notes"][0]["text"])
+            self.tell(program, "apples 4000")
+            second = self.record_orders(program, pid, "free", "apples 50000")
+            self.assertEqual([(stack[-1], size) for stack, size in second.folded("allocated")],
+                             [("keep_apples", 50000)])
+            self.assertNotIn("ledger", Path(f"/proc/{pid}/maps").read_text()
+                             .replace("heapledger", ""))
+            self.finish(program)
+
+    def test_a_library_loaded_later_is_covered_and_outlives_the_hooks(self):
+        program, pid = self.start_obedient()
+        order = f"plugin {self.build_plugin()}"
+        self.assertEqual(self.record_orders(program, pid, order).under("plugin_make"), 7777)
+        self.tell(program, order, "free")
+        self.finish(program)
+
+    def test_sampling_gives_estimates(self):
+        program, pid = self.start_obedient()
+        report = self.record_orders(program, pid, "apples 9000000", "churn 1000",
+                                    flags=("--sample", "64K")).json()
+        self.assertEqual(report["sampling"]["interval"], 65536)
+        self.assertEqual(report["totals"]["live"], 9000000)
+
+    def test_it_seals_when_the_program_exits_or_execs(self):
+        program, pid = self.start_obedient()
+        for end in (lambda: self.tell(program, "exec"), lambda: self.finish(program)):
+            attach = self.attach(pid)
+            self.tell(program, "apples 20")
+            end()
+            self.assertIn("ended after", self.finish(attach))
+            self.assertEqual(self.recording("app.heap").under("keep_apples"), 20)
+
+    def test_a_libc_that_an_upgrade_has_replaced_still_serves(self):
+        libc = re.search(r"/\S*/libc[.-]\S*", Path("/proc/self/maps").read_text())[0]
+        copy = shutil.copy(libc, self.scratch / "libc.so.6")
+        program, pid = self.start_obedient(env={"LD_LIBRARY_PATH": self.scratch})
+        os.unlink(copy)
+        self.assertEqual(self.record_orders(program, pid, "apples 20").under("keep_apples"), 20)
+
+    def test_a_killed_attach_leaves_a_recording_and_can_be_taken_over(self):
+        program, pid = self.start_obedient()
+        for take_over in (("detach", pid), ("attach", pid, "--for", "0", "-o", "app.heap")):
+            attach = self.attach(pid)
+            self.assertIn("already being recorded", self.refusal(*take_over))
+            attach.kill()
+            attach.wait()
+            self.tell(program, "apples 20")
+            self.assertEqual(self.recording("app.heap.d").under("keep_apples"), 20)
+            self.heapledger(*take_over)
+            self.assertIn("not being recorded", self.refusal("snapshot", pid))
+            shutil.rmtree(self.scratch / "app.heap.d", ignore_errors=True)
+        self.finish(program)
+
+    @is_root
+    def test_it_reaches_another_user(self):
+        program, pid = self.start_obedient()
+        self.tell(program, f"become {NOBODY}")
+        for size in (20, 300):
+            recording = self.record_orders(program, pid, f"apples {size}")
+            self.assertEqual(recording.under("keep_apples"), size)
+
+    @is_root
+    def test_it_reaches_into_a_container_and_leaves_nothing_there(self):
+        if self.execute("unshare", "-mpf", "--mount-proc", "true", status=None).returncode:
+            self.skipTest("namespaces are not allowed")
+        script = (f'mount -t tmpfs -o noexec none /dev/shm && exec 9<"$0" && '
+                  f'mount -t tmpfs none {BUILD} && mount -t tmpfs none /tmp && '
+                  f'cp /proc/self/fd/9 /tmp/app && exec /tmp/app')
+        program, inner = self.start_obedient("unshare", "-mpf", "--kill-child", "--mount-proc",
+                                             "sh", "-c", script)
+        self.assertEqual(inner, 1)
+        pid = int(Path(f"/proc/{program.pid}/task/{program.pid}/children").read_text())
+        for size in (20, 300):
+            attach = self.attach(pid)
+            self.tell(program, f"apples {size}")
+            self.heapledger("snapshot", pid, "-o", "now.heap")
+            self.assertIn("is still running", self.interrupt(attach))
+            for name in ("now.heap", "app.heap"):
+                self.assertEqual(self.recording(name).under("keep_apples"), size)
+        self.assertEqual(os.listdir(f"/proc/{pid}/root/tmp"), ["app"])
+        self.assertEqual(os.listdir(f"/proc/{pid}/root/dev/shm"), [])
+
+
+class SafetyTest(AttachCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory(prefix="heapledger-test-")
+        cls.addClassCleanup(folder.cleanup)
+        cls.patient = Path(folder.name) / "patient"
+        vectors = ["-march=native"] if platform.machine() == "x86_64" else []
+        subprocess.run(["gcc", "-O2", "-g", "-pthread", "-rdynamic", "-D_GNU_SOURCE", *vectors,
+                        PROGRAMS / "live/patient.c", "-o", cls.patient, "-ldl"], check=True)
+
+    def start_patient(self, state):
+        patient = self.start(self.patient, state)
+        self.assertEqual(patient.stdout.readline(), "ready\n")
+        if state not in ("loop", "threads"):
+            self.wait_until(lambda: status(patient.pid, "State")[0] == "S")
+        return patient
+
+    def test_the_borrowed_thread_notices_nothing(self):
+        for state in ("read", "poll", "epoll", "sleep", "sigwait", "loop", "threads"):
+            with self.subTest(state):
+                patient = self.start_patient(state)
+                for _ in range(CYCLES if state == "threads" else 2):
+                    self.heapledger("attach", patient.pid, "--for", "5ms", "-q", "-o", "/dev/null")
+                self.finish(patient)
+
+    def test_a_signal_waits_for_the_thread_and_then_interrupts_its_call(self):
+        program = self.start(self.compile("live/signalled.c", "-rdynamic"))
+        program.stdout.readline()
+        self.wait_until(lambda: status(program.pid, "State")[0] == "S")
+        self.heapledger("attach", program.pid, "-o", "/dev/null", status=None)
+        self.finish(program)
+
+    def test_it_gives_up_where_it_is_not_safe(self):
+        self.build_plugin()
+        for state, where in (("handler", "signal handler"), ("coroutine", "coroutine"),
+                             ("allocator", "C library"), ("write", "cut short"),
+                             ("deadlock", "dynamic loader")):
+            with self.subTest(state):
+                patient = self.start_patient(state)
+                errors = self.refusal("attach", patient.pid, "--timeout", "30ms", "-o", "app.heap")
+                self.assertRegex(errors, f"no thread came to a safe point.*{where}")
+                self.assertFalse(list(self.scratch.glob("app.heap*")))
+                self.finish(patient)
+
+    def attach_under_strace(self, patient, *options):
+        return self.execute("strace", "-o", "calls", "-e", "trace=ptrace", *options, HEAPLEDGER,
+                            "attach", patient.pid, "--for", "0", "-o", "app.heap", status=None,
+                            env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+    def moments_to_kill_at(self, state):
+        """Numbers of ptrace calls: those around the diversion and the return, or every Nth."""
+        patient = self.start_patient(state)
+        self.assertEqual(self.attach_under_strace(patient).returncode, 0)
+        self.finish(patient)
+        calls = (self.scratch / "calls").read_text().splitlines()
+        if KILL_STRIDE:
+            return range(1, len(calls), KILL_STRIDE)
+        writes = [i + 1 for i, call in enumerate(calls) if "PTRACE_SET" in call]
+        return [writes[1], (writes[1] + writes[2]) // 2, writes[2], writes[4]]
+
+    def test_the_thread_finds_its_own_way_back_if_heapledger_is_killed(self):
+        for state in ("poll", "loop"):
+            for moment in self.moments_to_kill_at(state):
+                with self.subTest(state=state, moment=moment):
+                    patient = self.start_patient(state)
+                    self.attach_under_strace(patient, f"-einject=ptrace:signal=KILL:when={moment}")
+                    self.heapledger("attach", patient.pid, "--for", "0", "-o", "app.heap")
+                    self.finish(patient)
+
+
+class RefusalTest(AttachCase):
+    def test_a_static_program(self):
+        program, pid = self.start_obedient(flags=("-static",))
+        self.assertIn("static", self.refusal("attach", pid, "--timeout", "50ms"))
+        self.finish(program)
+
+    def test_a_stopped_process_stays_stopped(self):
+        program, pid = self.start_obedient()
+        program.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: status(pid, "State")[0] == "T")
+        self.assertIn("kill -CONT", self.refusal("attach", pid))
+        self.assertEqual(status(pid, "State")[0], "T")
+
+    def test_a_process_under_a_debugger_or_a_run(self):
+        strace, pid = self.start_obedient("strace", "-o", "/dev/null")
+        self.assertIn(f"traced by process {strace.pid}", self.refusal("attach", pid))
+        self.finish(strace)
+        run, pid = self.start_obedient(HEAPLEDGER, "run", "--")
+        self.assertIn("already being recorded", self.refusal("attach", pid))
+        self.finish(run)
+
+    def test_no_such_process_and_no_recorder(self):
+        self.assertIn("no such process", self.refusal("attach", 2**31 - 1))
+        self.assertIn("no recorder", self.refusal("detach", self.start_obedient()[1]))
+
+    @is_root
+    def test_the_kernels_reasons(self):
+        program, pid = self.start_obedient()
+        with open(HEAPLEDGER, "rb") as tool:
+            def as_nobody():
+                return self.execute(f"/proc/self/fd/{tool.fileno()}", "attach", pid, status=2,
+                                    user=NOBODY, group=NOBODY, pass_fds=[tool.fileno()],
+                                    env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+            self.assertIn("another user; use sudo", as_nobody())
+            self.tell(program, f"become {NOBODY}", "hide")
+            self.assertIn("not dumpable", as_nobody())
