@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Callable, Dict
 
 import figures
+import logs
 import page_figures
 import programs
 from measure import Bench
@@ -16,7 +17,7 @@ from measure import Bench
 FOR_WORKLOADS = {"speed": figures.speed, "size": figures.size}
 ALONE: Dict[str, Callable[[Bench], None]] = {
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
-    "processes": figures.processes, "soak": figures.soak,
+    "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
     "page": page_figures.page}
 
 

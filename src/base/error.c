@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -10,4 +12,11 @@ bool error_set(struct error *error, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     return false;
+}
+
+void error_print(const struct error *error, const char *command)
+{
+    g_autofree char *message = text_safe(error->message);
+    if (*message)
+        fprintf(stderr, "%s: %s\n", command, message);
 }

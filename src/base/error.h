@@ -12,4 +12,7 @@ struct error {
 /* Returns false, so that failing takes one statement. */
 __attribute__((format(printf, 2, 3))) bool error_set(struct error *error, const char *format, ...);
 
+/* Prints the message, if there is one, safely and after the name of `command`. */
+void error_print(const struct error *error, const char *command);
+
 #endif

@@ -1,9 +1,9 @@
 /* Picks the command, and prints its error. */
 #include "base/spelling.h"
-#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 
+#include <glib.h>
 #include <string.h>
 
 struct command {
@@ -119,9 +119,6 @@ int main(int argc, char **argv)
 {
     struct error error = {{0}};
     int status = dispatch(argc, argv, &error);
-    if (error.message[0]) {
-        g_autofree char *message = text_safe(error.message);
-        fprintf(stderr, "heapledger: %s\n", message);
-    }
+    error_print(&error, "heapledger");
     return status;
 }

@@ -96,8 +96,9 @@ static json_t *table_value(const struct html_table *table)
                                            : json_count(cell->number));
         json_array_append_new(rows, row);
     }
-    return json_pack("{so so so so}", "title", json_text(table->title), "caption",
-                     json_text(table->caption), "columns", columns, "rows", rows);
+    return json_pack("{so so so so so}", "map_column", json_count(table->map_column), "title",
+                     json_text(table->title), "caption", json_text(table->caption), "columns",
+                     columns, "rows", rows);
 }
 
 static json_t *run_value(const struct page *page)

@@ -24,6 +24,7 @@ struct html_table {
     const struct html_column *columns;
     const struct html_cell *cells; /* Row after row. */
     size_t column_count, row_count;
+    size_t map_column; /* Unless zero, the rows are also a map of tiles, sized by this column. */
 };
 
 /* report_html(), with more tables. */

@@ -56,6 +56,7 @@
  * @typedef {{first: number, lines: string[], newer: boolean}} Source
  *
  * @typedef {object} Table
+ * @property {number} map_column Unless zero, the rows are also a map of tiles, sized by this column.
  * @property {string} title
  * @property {?string} caption
  * @property {{title: string, unit: 'text' | 'bytes' | 'count'}[]} columns

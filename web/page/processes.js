@@ -1,6 +1,7 @@
 // The tables of processes and threads, and those that the page's writer added.
 import { caption, html } from '#dom.js';
 import { table } from '#table.js';
+import { tileMap } from '#tile_map.js';
 import { count, size } from '#units.js';
 
 /** @typedef {import('#data.js').Process} Process @typedef {import('#metrics.js').Metric} Metric */
@@ -53,5 +54,6 @@ export function addedTableView(added) {
   /** @type {import('#table.js').Column<(string | number)[]>[]} */
   const columns = added.columns.map(({ title, unit }, i) =>
     ({ key: `column${i}`, title, format: { bytes: size, count, text: undefined }[unit], value: (row) => row[i] }));
-  return [table(columns, added.rows, { label: added.title }), added.caption && caption(added.caption)];
+  const sort = added.map_column ? `column${added.map_column}` : undefined;
+  return [sort && tileMap(added), table(columns, added.rows, { label: added.title, sort }), added.caption && caption(added.caption)];
 }
