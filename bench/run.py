@@ -8,13 +8,15 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Dict
 
+import event_figures
 import figures
 import logs
 import page_figures
 import programs
 from measure import Bench
 
-FOR_WORKLOADS = {"speed": figures.speed, "size": figures.size}
+FOR_WORKLOADS = {"speed": figures.speed, "events": event_figures.events,
+                 "size": figures.size}
 ALONE: Dict[str, Callable[[Bench], None]] = {
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
@@ -27,7 +29,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help=f"figures ({', '.join(known_figures)}; default: all but soak) and "
-                             f"workloads for speed and size ({', '.join(known_workloads)})")
+                             f"workloads for speed, size and events ({', '.join(known_workloads)})")
     parser.add_argument("--rounds", type=int, default=7, help="the best of this many counts")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the work")
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build")

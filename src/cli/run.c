@@ -137,6 +137,10 @@ int command_run(int argc, char **argv, struct error *error)
         error_set(error, "run needs a program, as in: heapledger run ./app input.txt");
         return STATUS_RUN_FAILED;
     }
+    if (request.options.events && request.options.mode.sample_interval) {
+        error_set(error, "--events keeps every call, and --sample only a few; choose one");
+        return STATUS_RUN_FAILED;
+    }
     request.options.symbols.show_progress &= !request.quiet;
     enum program_verdict verdict = supervisor_start(&supervisor, &request.options, error);
     if (verdict != PROGRAM_FINE)

@@ -21,8 +21,8 @@ class TestCase(harness.TestCase):
         cls.program = builder.build_calls("-rdynamic")
 
     def build_calls(self, *flags):
-        return self.compile("recorder/traced_calls.c", "-fno-builtin", "-w", "-fno-optimize-sibling-calls",
-                            *flags)
+        return self.compile("recorder/traced_calls.c", "-fno-builtin", "-w",
+                            "-fno-optimize-sibling-calls", *flags)
 
     def calls_in(self, path, ended=True):
         lines = (self.scratch / path).read_text().split("\n")

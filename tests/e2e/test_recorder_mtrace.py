@@ -2,7 +2,7 @@
 import signal
 
 import mtrace_logs
-from harness import RECORDER
+from harness import RECORDER, Recording
 from mtrace_logs import GLIBC_TRACER, shape
 
 TRACE = {"MALLOC_TRACE": "log"}
@@ -19,15 +19,12 @@ class Windows(mtrace_logs.TestCase):
             self.play("every_call_in_window", library=GLIBC_TRACER, log="theirs")
             theirs = self.calls_in("theirs")
             self.assertGreater(len(theirs), 20)
-            for flags in [], ["--sample", "1M"] if self.can_sample() else []:
+            for flags in [], ["--sample", "1M"]:
                 self.record(program, "every_call_in_window", flags=flags, env=TRACE)
                 ours = self.calls_in("log")
                 self.assertEqual(shape(ours), shape(theirs))
                 self.assertEqual([call[:3] for call in ours[:10]],
                                  [call[:3] for call in theirs[:10]])
-
-    def can_sample(self):
-        return "--sample" in self.heapledger("run", "--help").stdout
 
     def test_a_window_changes_no_figure(self):
         plain = self.record(self.program, "every_call_in_window").json()["totals"]
@@ -65,9 +62,10 @@ class Windows(mtrace_logs.TestCase):
         self.assertEqual((self.scratch / "elsewhere/own").read_text(), "")
         self.assertEqual(self.sizes_in("log"), {11: 5000})
 
-    def test_a_log_that_cannot_grow_has_whole_lines_and_no_end(self):
+    def test_a_log_that_cannot_grow_reads_as_partial(self):
         self.play("file_size_limit")
         self.assertLess(10, self.sizes_in("log", ended=False)[11])
+        self.assertFalse(Recording(self, self.scratch / "log").json()["complete"])
 
     def test_a_block_is_released_before_another_thread_gets_it(self):
         self.play("threads")
@@ -86,10 +84,11 @@ class Windows(mtrace_logs.TestCase):
 
     def test_a_debugger_brackets_a_region(self):
         # The second time it opens the window from inside libc, which has a mtrace of its own.
-        for first_stop in ["region_begins"], ["main", "continue", "tbreak __libc_free"]:
-            commands = [f"set exec-wrapper env LD_PRELOAD={RECORDER}", f"tbreak {first_stop[0]}",
-                        "break region_ends", "run", *first_stop[2:], *first_stop[1:2],
-                        "call (void)mtrace()", "continue", "call (void)muntrace()", "continue"]
+        for approach in (["break region_begins", "run"],
+                         ["break main", "run", "tbreak __libc_free", "continue"]):
+            commands = [f"set exec-wrapper env LD_PRELOAD={RECORDER}", "break region_ends",
+                        *approach, "call (void)mtrace()", "continue", "call (void)muntrace()",
+                        "continue"]
             self.execute("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands),
                          "--args", self.program, "debugged", env=TRACE)
             self.assertEqual(self.sizes_in("log"), {11: 1})

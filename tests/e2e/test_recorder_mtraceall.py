@@ -54,6 +54,15 @@ class MtraceAll(mtrace_logs.TestCase):
         self.trace(self.program, "every_call_in_window")
         self.assertEqual(self.sizes_in(*self.logs())[7777], 1)
 
+    def test_it_works_before_or_after_another_allocator(self):
+        for other in GLIBC_TRACER, "libjemalloc.so.2":
+            for library in f"{LIBRARY}:{other}", f"{other}:{LIBRARY}":
+                self.trace(self.program, "ending", "_exit", library=library)
+                [log] = self.logs()
+                self.assertEqual(self.sizes_in(log), {11: 5000, 22: 5000}, library)
+                self.assertEqual({call.module for call in self.calls_in(log)}, {str(self.program)})
+                log.unlink()
+
     def test_without_a_usable_prefix_it_does_nothing(self):
         for prefix in None, "no/such/folder":
             result = self.trace(self.program, "every_call", prefix=prefix)

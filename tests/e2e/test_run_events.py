@@ -62,6 +62,12 @@ class Events(mtrace_logs.TestCase):
         plain = self.record(self.program, "every_call").json()["totals"]
         self.assertEqual(self.play("every_call").json()["totals"], plain)
 
+    def test_a_pause_leaves_calls_out_and_sampling_is_refused(self):
+        paused = self.record(self.program, "every_call", flags=["--events", "--paused"])
+        self.assertEqual(self.listing(paused)["events"], [])
+        refused = self.record(self.program, flags=["--events", "--sample=1M"], status=125)
+        self.assertIn("choose one", refused.result.stderr)
+
     def test_threads_are_told_apart_and_in_one_order(self):
         events = self.assert_adds_up(self.play("threads"))
         resizes = collections.Counter(event["thread"] for event in events

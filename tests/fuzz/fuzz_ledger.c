@@ -4,8 +4,18 @@
 #include "formats/heap_check.h"
 #include "formats/ledger_profile.h"
 #include "formats/timeline.h"
+#include "profile/event.h"
 
 #include <sys/mman.h>
+
+static bool check_event(const struct event *event, void *context)
+{
+    const struct profile *profile = context;
+    if (!event->process.index || event->process.index >= profile->processes->len ||
+        event->stack.index >= profile->stacks->len)
+        g_error("an event names what the profile lacks");
+    return true;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -25,5 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ledger_read_profile(&profile, &source, &error) ? heap_find_fault(&profile) : NULL;
     if (fault)
         g_error("%s", fault);
+    if (profile.events)
+        profile.events->visit(profile.events, check_event, &profile, &error);
     return 0;
 }

@@ -173,13 +173,13 @@ static void copy_backwards(char *target, const char *bytes, size_t size)
     memcpy(target, bytes, size);
 }
 
+/* A file that has lost something ends in an unfinished line, which tells readers so. */
 static void write_trailer(struct log_file *file)
 {
-    const char *trailer = file->trailer && !file->failed ? file->trailer : "";
-    size_t size = strlen(trailer);
-    bool written = os_write(file->fd, trailer, size, (off_t)file->length);
-    os_call(ftruncate, file->fd, file->length + (written ? size : 0));
-    file->failed |= !written;
+    size_t size = file->trailer ? strlen(file->trailer) : 0;
+    file->failed = file->failed || !os_write(file->fd, file->trailer, size, (off_t)file->length);
+    os_call(ftruncate, file->fd,
+            file->failed ? file->length - !!file->length : file->length + size);
 }
 
 static COLD void write_through(struct log_file *file, const char *bytes, size_t size)

@@ -12,6 +12,7 @@
 
 #define START "= Start\n"
 #define END "= End\n"
+#define UNFINISHED "@ [0x0] + "
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libc's names
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
@@ -123,10 +124,10 @@ static bool lock_open_log(void)
     return false;
 }
 
-/* Only a whole log says that it has ended. */
+/* The form has no word for missing calls, but readers take an unfinished line to mean that. */
 static void finish_file(void)
 {
-    log_file_set_trailer(&file, state->missed_calls ? "" : END);
+    log_file_set_trailer(&file, state->missed_calls ? UNFINISHED : END);
 }
 
 int mtrace_log_close(void)
@@ -173,7 +174,7 @@ static bool is_only_thread(void)
 static void end_at_exit(void *unused)
 {
     (void)unused;
-    if (is_only_thread())
+    if (state->pid == os_call(getpid) && is_only_thread())
         __libc_freeres();
     mtrace_log_prepare_to_end();
 }

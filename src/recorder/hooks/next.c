@@ -1,5 +1,7 @@
 #include "recorder/hooks/next.h"
 
+#include "recorder/front_end.h"
+
 #include <string.h>
 
 struct next next;
@@ -17,6 +19,28 @@ struct exported_hook {
 
 static struct exported_hook hooks[] = {MEMORY_HOOKS(MEMORY_HOOK) OTHER_HOOKS(OTHER_HOOK)};
 
+/* As opposed to a wrapper, which may pass its calls on to the hooks. */
+static bool is_allocator(const struct link_map *module)
+{
+    static const char *const marks[] = {"mallocx", "tc_malloc", "mi_malloc", "mcheck"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (dynamic_find_any_version_in(marks[i], module).symbol)
+            return module != _r_debug.r_map;
+    return false;
+}
+
+/* `run` puts the recorder first, but a front end's users write LD_PRELOAD themselves, and have
+ * learnt to start it with libc_malloc_debug.so. */
+static struct definition find_ahead(const char *name, const struct link_map *self)
+{
+    for (const struct link_map *module = _r_debug.r_map; module != self; module = module->l_next) {
+        struct definition found = dynamic_find_any_version_in(name, module);
+        if (found.symbol)
+            return is_allocator(module) ? found : (struct definition){0};
+    }
+    return (struct definition){0};
+}
+
 static void bind_hook(struct exported_hook *hook, const struct link_map *self)
 {
     hook->definition = dynamic_find(hook->name, self->l_next);
@@ -24,6 +48,12 @@ static void bind_hook(struct exported_hook *hook, const struct link_map *self)
     hook->bound_past_hook = !hook->definition.symbol;
     if (hook->bound_past_hook)
         hook->definition = dynamic_find(hook->name, _r_debug.r_map);
+    struct definition ahead =
+        front_end_start ? find_ahead(hook->name, self) : (struct definition){0};
+    if (ahead.symbol) {
+        hook->definition = ahead;
+        hook->bound_past_hook = true;
+    }
     void *address = hook->definition.module == self ? NULL : dynamic_address(hook->definition);
     memcpy(hook->next, &address, sizeof address);
 }

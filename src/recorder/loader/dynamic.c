@@ -77,10 +77,11 @@ static uint32_t search_sysv_hash(const struct symbol_table *table, const uint32_
     return index;
 }
 
-struct definition dynamic_find_in(const char *name, const struct link_map *module)
+static struct definition find_in(const char *name, const struct link_map *module,
+                                 const uint16_t *versions)
 {
     struct symbol_table table = {tag_pointer(module, DT_SYMTAB), tag_pointer(module, DT_STRTAB),
-                                 tag_pointer(module, DT_VERSYM)};
+                                 versions};
     const uint32_t *gnu_hash = tag_pointer(module, DT_GNU_HASH);
     const uint32_t *sysv_hash = gnu_hash ? NULL : tag_pointer(module, DT_HASH);
     if (!table.symbols || !table.names || !(gnu_hash || sysv_hash))
@@ -88,6 +89,16 @@ struct definition dynamic_find_in(const char *name, const struct link_map *modul
     uint32_t index = gnu_hash ? search_gnu_hash(&table, gnu_hash, name)
                               : search_sysv_hash(&table, sysv_hash, name);
     return index ? (struct definition){module, &table.symbols[index]} : (struct definition){0};
+}
+
+struct definition dynamic_find_in(const char *name, const struct link_map *module)
+{
+    return find_in(name, module, tag_pointer(module, DT_VERSYM));
+}
+
+struct definition dynamic_find_any_version_in(const char *name, const struct link_map *module)
+{
+    return find_in(name, module, NULL);
 }
 
 struct definition dynamic_find(const char *name, const struct link_map *first)

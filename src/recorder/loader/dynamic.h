@@ -23,6 +23,7 @@ struct relocations {
 
 /* Looks in one module only. */
 struct definition dynamic_find_in(const char *name, const struct link_map *module);
+struct definition dynamic_find_any_version_in(const char *name, const struct link_map *module);
 
 /* Looks in `first` and the modules after it, which is the order that the loader binds in. */
 struct definition dynamic_find(const char *name, const struct link_map *first);

@@ -221,7 +221,7 @@ static void in_handler(int signal)
 
 static void handles_signal(void)
 {
-    signal(SIGUSR1, in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR1);
 }
 
