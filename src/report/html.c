@@ -8,6 +8,7 @@
 #include "report/html_document.h"
 #include "report/html_leaks.h"
 #include "report/html_sources.h"
+#include "report/html_ticks.h"
 #include "report/json_values.h"
 
 #include <stdlib.h>
@@ -57,25 +58,12 @@ static uint32_t *add_sites(struct html_stacks *stacks, const struct page *page)
     return handles;
 }
 
-/* For each tick, its samples as pairs of a row and its live bytes. */
-static json_t *sample_lists(const struct html_stacks *stacks, const uint32_t *handles)
+/* Turns each handle into its row, both plus one. */
+static void find_rows(const struct html_stacks *finished, uint32_t *handles)
 {
-    const struct profile *profile = stacks->paths->profile;
-    json_t *lists = json_array();
-    for (uint32_t i = 1; i < profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(profile, i);
-        json_t *list = json_array();
-        for (uint32_t j = 0; j < tick->sample_count; j++) {
-            const struct sample *sample = profile_sample(profile, tick->first_sample + j);
-            uint32_t handle = handles[sample->site.index];
-            if (handle)
-                json_array_append_new(
-                    list, json_pack("[o o]", json_count(html_stacks_row(stacks, handle - 1)),
-                                    json_count(sample->live)));
-        }
-        json_array_append_new(lists, list);
-    }
-    return lists;
+    for (uint32_t i = 1; i < finished->paths->profile->sites->len; i++)
+        if (handles[i])
+            handles[i] = html_stacks_row(finished, handles[i] - 1) + 1;
 }
 
 static json_t *table_value(const struct html_table *table)
@@ -107,10 +95,13 @@ static json_t *run_value(const struct page *page)
     json_t *filters = json_array();
     for (char **filter = options->filters; filter && *filter; filter++)
         json_array_append_new(filters, json_text(*filter));
-    return json_pack("{ss sb so sb ss}", "ending",
-                     headline_ending(headline_program(page->profile)).text, "running",
-                     headline_is_running(page->profile), "filters", filters, "some_processes",
-                     options->selection.processes != NULL, "metric", metric_names[options->metric]);
+    return json_pack(
+        "{ss sb so sb ss ss}", "ending", headline_ending(headline_program(page->profile)).text,
+        "running", headline_is_running(page->profile), "filters", filters, "some_processes",
+        options->selection.processes != NULL, "metric", metric_names[options->metric], "view",
+        options->growth     ? "growth"
+        : options->resident ? "resident"
+                            : "flame");
 }
 
 /* Growth has places of its own. */
@@ -138,28 +129,13 @@ static json_t *grower_list(struct html_stacks *stacks, const struct report_optio
     return list;
 }
 
-static json_t *moment_value(const struct resident *resident)
+static json_t *resident_titles(void)
 {
-    json_t *parts = json_array();
+    json_t *titles = json_object();
     for (int part = 0; part < RESIDENT_PARTS; part++)
-        json_array_append_new(parts, json_count(resident->parts[part]));
-    return json_pack("{so so}", "elapsed_ns", json_count(resident->elapsed_ns), "parts", parts);
-}
-
-static json_t *resident_value(const struct selection *selection)
-{
-    struct resident_pair pair = resident_of_largest(selection);
-    if (!pair.peak)
-        return json_null();
-    json_t *titles = json_array();
-    for (int part = 0; part < RESIDENT_PARTS; part++)
-        json_array_append_new(titles, json_string(resident_part_titles[part]));
-    const char *remedy = resident_remedy(selection->profile, pair.end);
-    return json_pack("{so so s[oo] so sb}", "process", json_count(pair.peak->process.index),
-                     "titles", titles, "moments", moment_value(pair.peak), moment_value(pair.end),
-                     "remedy",
-                     json_text(remedy ? remedy : resident_remedy(selection->profile, pair.peak)),
-                     "has_unbooked", pair.peak->has_unbooked);
+        json_object_set_new(titles, resident_part_names[part],
+                            json_string(resident_part_titles[part]));
+    return titles;
 }
 
 void report_html_with_tables(const struct report_options *options, const struct html_table *tables,
@@ -169,7 +145,7 @@ void report_html_with_tables(const struct report_options *options, const struct 
     CLEANUP(page_deinit) struct page page = {0};
     page_init(&page, options, out);
     json_t *data = json_pack("{so so so s[]}", "report", json_report(*options), "run",
-                             run_value(&page), "resident", resident_value(selection), "tables");
+                             run_value(&page), "resident_titles", resident_titles(), "tables");
     for (size_t i = 0; i < table_count; i++)
         json_array_append_new(json_object_get(data, "tables"), table_value(&tables[i]));
 
@@ -178,9 +154,11 @@ void report_html_with_tables(const struct report_options *options, const struct 
     CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
     html_stacks_init(&stacks, &page.paths, figure_names,
                      G_N_ELEMENTS(figure_names) - (scanned ? 0 : 2));
-    g_autofree uint32_t *handles = add_sites(&stacks, &page);
+    g_autofree uint32_t *rows = add_sites(&stacks, &page);
     json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
-    json_object_set_new(data, "samples", sample_lists(&stacks, handles));
+    find_rows(&stacks, rows);
+    json_object_set_new(data, "samples", html_samples(page.profile, rows));
+    json_object_set_new(data, "progress", html_progress(page.profile, rows));
     json_object_set_new(data, "growers", grower_list(&stacks, options));
     json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));

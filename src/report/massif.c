@@ -69,7 +69,7 @@ static void write_tree(struct writer *writer, const struct branch *branch, const
         write_tree(writer, caller, caller_label, depth + 1, 0);
     }
     if (unsampled)
-        fprintf(writer->out, " n0: %" PRIu64 " 0x0: [smaller sites, not sampled]\n", unsampled);
+        fprintf(writer->out, " n0: %" PRIu64 " 0x0: [stacks not sampled]\n", unsampled);
     if (small.blocks)
         fprintf(writer->out,
                 "%*sn0: %" PRIu64 " in %" PRIu64 " %s below massif's threshold (%d.00%%)\n",
@@ -103,9 +103,11 @@ static void write_tick(struct writer *writer, const struct tick *tick)
         const struct sample *sample = profile_sample(profile, tick->first_sample + i);
         add_strand(writer, profile_site(profile, sample->site), sample->live);
     }
-    uint64_t whole = selection->space == SPACE_HEAP ? tick->heap : tick->mapped;
-    write_snapshot(writer, tick->elapsed_ns, selection->processes || selection->stacks ? 0 : whole,
-                   "detailed");
+    bool whole = !selection->processes && !selection->stacks;
+    if (selection->space == SPACE_HEAP)
+        write_snapshot(writer, tick->elapsed_ns, whole ? tick->heap : 0, "detailed");
+    else if (selection->space == SPACE_MAPPED && whole)
+        write_snapshot(writer, tick->elapsed_ns, tick->mapped, "detailed");
 }
 
 static void write_metric(struct writer *writer, enum metric metric, uint64_t elapsed_ns)
@@ -148,8 +150,10 @@ void report_massif(const struct report_options *options, FILE *out)
             profile->sample_interval ? ", estimated from samples" : "", command);
 
     uint64_t peak_ns = peak_time(&writer.page);
-    uint64_t end_ns = MAX(profile->duration_ns, peak_ns);
-    write_snapshot(&writer, 0, 0, "empty");
+    uint64_t end_ns =
+        MAX(profile->window.to_ns ? profile->window.to_ns : profile->duration_ns, peak_ns);
+    if (!profile->window.from_ns)
+        write_snapshot(&writer, 0, 0, "empty");
     uint32_t tick = 1;
     for (; tick < profile->ticks->len && profile_tick(profile, tick)->elapsed_ns < peak_ns; tick++)
         write_tick(&writer, profile_tick(profile, tick));

@@ -25,6 +25,9 @@
  * @property {number} resident
  * @property {number} allocations
  *
+ * @typedef {{elapsed_ns: number, total: number, has_unrecorded_blocks: boolean, parts: Record<string, number>}} Measurement
+ * @typedef {{process: number, high_water: number, peak: Measurement, end: Measurement, remedy: ?string}} Resident
+ *
  * @typedef {object} Report The JSON report by thread, as docs/reports.md describes it.
  * @property {?string} command
  * @property {number} start_unix_ms
@@ -36,11 +39,16 @@
  * @property {?number} peak_process
  * @property {number} peak_margin
  * @property {number} timeline_peak
- * @property {'heap' | 'mapped'} space
+ * @property {'heap' | 'mapped' | 'pooled'} space
  * @property {(Account & {thread: ?string, main_thread: boolean})[]} entries
  * @property {Process[]} processes
  * @property {{path: string, symbols: string}[]} modules
  * @property {Tick[]} timeline
+ * @property {?{from_ns: number, to_ns: number}} window
+ * @property {?Resident} resident
+ * @property {{name: string, process: number, elapsed_ns: number, live: number}[]} [marks]
+ * @property {Account} pooled
+ * @property {(Account & {name: string})[]} [pools]
  * @property {{lines: number}} [log]
  * @property {?{interval: number, confidence_percent: number, error: Account}} sampling
  *
@@ -68,6 +76,7 @@
  * @property {string[]} filters
  * @property {boolean} some_processes
  * @property {string} metric The one to show first.
+ * @property {string} view Likewise.
  *
  * @typedef {{bytes: number, blocks: number}} Amount
  *
@@ -95,12 +104,9 @@
  * @property {{site: number, through: number, amount: Amount}[]} leaks
  * @property {Holder[]} holders
  *
- * @typedef {object} Resident
- * @property {number} process
- * @property {string[]} titles Of the parts.
- * @property {{elapsed_ns: number, parts: number[]}[]} moments The highest and the last.
- * @property {?string} remedy
- * @property {boolean} has_unbooked
+ * @typedef {object} Progress What a site had done by some moments.
+ * @property {?number} row None for all sites together.
+ * @property {[elapsed_ns: number, allocated: number, allocations: number, temporary: number][]} points
  *
  * @typedef {{site: number, gain: number, rate: number, since_ns: number, until_ns: number, freed: boolean}} Grower
  *
@@ -112,7 +118,8 @@
  * @property {?Record<number, Source>} sources By place.
  * @property {Grower[]} growers
  * @property {?Scan} scan
- * @property {?Resident} resident
+ * @property {Progress[]} progress
+ * @property {Record<string, string>} resident_titles By the name of the part.
  * @property {Table[]} tables
  *
  * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, filtered: boolean}} Side

@@ -29,7 +29,7 @@ function sideNotices({ name, gaps, sampled }) {
 /** @param {import('#data.js').Comparison} data @param {Model} model @returns {import('#main.js').Page} */
 export function diffPage({ sides, metric, stacks }, model) {
   const metrics = wholeRunMetrics(model, false);
-  const explorer = new Explorer(model, [], metric);
+  const explorer = new Explorer(model, [], { metric, view: 'flame' });
   return {
     title: sides.map(({ name }) => name).join(' → '),
     subtitle: [...new Set(sides.map(({ command }) => command))].filter(Boolean).join(' → '),

@@ -18,13 +18,13 @@ export class Explorer {
   toolbar = html('div', { class: 'toolbar' }, this.controls, this.search);
   element = html('section', { class: 'card explorer' }, this.tabs, this.banner, this.toolbar, this.panel);
 
-  /** @param {import('#model.js').Model} model @param {View[]} moreViews @param {string} firstMetric */
-  constructor(model, moreViews, firstMetric) {
+  /** @param {import('#model.js').Model} model @param {View[]} moreViews @param {{view: string, metric: string}} first */
+  constructor(model, moreViews, first) {
     this.model = model;
-    this.firstMetric = firstMetric;
+    this.first = first;
     this.flame = new FlameView(model);
     /** @type {View[]} */
-    this.views = [{ key: '', label: 'Flame graph' }, { key: 'sites', label: 'Sites' }, ...moreViews];
+    this.views = [{ key: 'flame', label: 'Flame graph' }, { key: 'sites', label: 'Sites' }, ...moreViews];
     addEventListener('keydown', (event) => {
       if (event.key !== '/' || event.target === this.search) return;
       event.preventDefault();
@@ -34,13 +34,13 @@ export class Explorer {
 
   /** @param {import('#metrics.js').Metric[]} metrics @param {(follows: boolean) => import('#dom.js').Child} [banner] */
   draw(metrics, banner) {
-    const view = this.views.find(({ key }) => key === state.get('view')) ?? this.views[0];
+    const view = this.views.find(({ key }) => key === (state.get('view') || this.first.view)) ?? this.views[0];
     fill(this.tabs, choiceGroup('View', this.views, view.key, (key) => state.set({ view: key, sort: '' })));
     fill(this.banner, banner?.(!view.content));
     this.toolbar.hidden = Boolean(view.content);
     if (view.content) return fill(this.panel, ...view.content());
 
-    const metric = metrics.find(({ key }) => key === (state.get('metric') || this.firstMetric)) ?? metrics[0];
+    const metric = metrics.find(({ key }) => key === (state.get('metric') || this.first.metric)) ?? metrics[0];
     if (this.search.value !== state.get('search')) this.search.value = state.get('search');
     fill(this.controls, choiceGroup('Metric', metrics, metric.key, (key) => state.set({ metric: key, sort: '' })),
       ...(view.key === 'sites' ? [] : this.flame.controls()));

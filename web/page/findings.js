@@ -32,7 +32,7 @@ function mostFrom(model, metric, total) {
 function peakFinding({ report }, model, totals) {
   const process = report.processes.find(({ id }) => id === report.peak_process);
   const heap = report.space === 'heap';
-  return finding('peak', heap ? 'Peak heap' : 'Peak of mappings',
+  return finding('peak', { heap: 'Peak heap', mapped: 'Peak of mappings', pooled: 'Peak of pools' }[report.space],
     [figure(totals.peak, size), heap && process?.peak_ns ? aside(`at ${duration(process.peak_ns)}`) : null],
     mostFrom(model, 'peak', totals.peak),
     report.processes.length > 1 && `In ${process?.name} (pid ${process?.pid}), the largest process. `,
@@ -40,11 +40,12 @@ function peakFinding({ report }, model, totals) {
 }
 
 /** @param {Recording} data @param {Model} model @param {import('#data.js').Account} totals */
-function liveFinding({ run }, model, totals) {
+function liveFinding({ run, report }, model, totals) {
   return finding('live', run.running ? 'Live now' : 'Live at end',
-    [figure(totals.live, size), aside(`in ${countOf(totals.live_blocks, 'block')}`)],
+    [figure(totals.live, size), !report.window && aside(`in ${countOf(totals.live_blocks, 'block')}`)],
     mostFrom(model, 'live', totals.live),
-    totals.live ? html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.') : 'Everything was freed.');
+    !totals.live && 'Everything was freed.',
+    totals.live > 0 && report.space === 'heap' && !report.window && html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.'));
 }
 
 /** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
@@ -75,7 +76,7 @@ function churnFinding(model, totals) {
 
 /** @param {Recording} data @param {Model} model */
 export function findings(data, model) {
-  const totals = data.report.space === 'heap' ? data.report.totals : data.report.mapped;
+  const totals = data.report.space === 'heap' ? data.report.totals : data.report[data.report.space];
   return [
     peakFinding(data, model, totals),
     data.scan ? leakFinding(data.scan, model, totals) : liveFinding(data, model, totals),

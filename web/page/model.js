@@ -19,7 +19,7 @@ export class Model {
       return node;
     });
     /** Holds what a tick's samples leave out. */
-    this.unsampledRow = this.#addRow('[smaller sites, not sampled]');
+    this.unsampledRow = this.#addRow('[stacks not sampled]');
     this.rowCount = this.leaves.length;
     this.sites = this.headings.map((node) => this.nodePlaces[node]);
 

@@ -5,7 +5,7 @@ import { findings, notices } from '#findings.js';
 import { growthView } from '#growth.js';
 import { leaksView } from '#leaks.js';
 import { wholeRunMetrics } from '#metrics.js';
-import { addedTableView, processesView } from '#processes.js';
+import { addedTableView, marksView, poolsView, processesView } from '#lists.js';
 import { residentView } from '#resident.js';
 import * as state from '#state.js';
 import { chosenStretch, stretchMetrics } from '#stretch.js';
@@ -18,10 +18,10 @@ import { countOf, duration } from '#units.js';
 function stretchBanner({ report }, { first, last }, viewFollows) {
   const [from, to] = [report.timeline[first], report.timeline[last]];
   const scope = viewFollows
-    ? 'Each tick holds the live bytes of its largest stacks only: a smaller stack counts as “not sampled”, and allocations by site are known only for the whole run. '
+    ? 'A tick knows only its largest, growing and busiest stacks; the rest count as “not sampled”, and block sizes and leaks are unknown. '
     : 'This view is about the whole run. ';
   return html('p', { class: 'notice stretch' },
-    html('b', {}, `${duration(from.elapsed_ns)} to ${duration(to.elapsed_ns)}, ${countOf(to.allocations - from.allocations, 'allocation')}. `),
+    html('b', {}, `${duration(from.elapsed_ns)} to ${duration(to.elapsed_ns)}. `),
     scope, html('a', { href: state.linkTo({ stretch: '' }) }, 'Show the whole run'));
 }
 
@@ -38,17 +38,20 @@ function subtitle({ report, run }) {
 
 /** @param {Recording} data @param {import('#model.js').Model} model @returns {import('#main.js').Page} */
 export function recordingPage(data, model) {
-  const { report, run, growers, scan, resident } = data;
+  const { report, run, growers, scan } = data;
+  const { resident, pools, marks } = report;
   model.featured = featuredSites(data, model);
   const metrics = wholeRunMetrics(model, run.running);
   const timeline = report.timeline.length > 1 ? new Timeline(data, model) : undefined;
   const explorer = new Explorer(model, [
     ...(scan ? [{ key: 'leaks', label: 'Leaks and holders', content: () => leaksView(scan, model, report.processes) }] : []),
     ...(growers.length ? [{ key: 'growth', label: 'Growth', content: () => growthView(growers, model) }] : []),
-    ...(resident ? [{ key: 'resident', label: 'Resident memory', content: () => residentView(resident, report.processes) }] : []),
+    ...(resident ? [{ key: 'resident', label: 'Resident memory', content: () => residentView(resident, data) }] : []),
+    ...(pools?.length ? [{ key: 'pools', label: 'Pools', content: () => poolsView(pools, metrics) }] : []),
+    ...(marks?.length ? [{ key: 'marks', label: 'Marks', content: () => marksView(marks, report.processes) }] : []),
     { key: 'processes', label: 'Processes and threads', content: () => processesView(report, metrics) },
     ...data.tables.map((added, i) => ({ key: `table${i}`, label: added.title, content: () => addedTableView(added) })),
-  ], run.metric);
+  ], run);
   return {
     title: report.command ?? report.processes[0]?.command ?? 'Recording',
     subtitle: subtitle(data),

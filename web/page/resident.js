@@ -2,29 +2,28 @@
 import { paletteColor } from '#colors.js';
 import { caption, html, swatch } from '#dom.js';
 import { notice } from '#findings.js';
-import { sum } from '#model.js';
 import { table } from '#table.js';
 import { duration, figure, shareBar, size } from '#units.js';
 
-/** @param {import('#data.js').Resident} resident @param {import('#data.js').Process[]} processes */
-export function residentView({ process, titles, moments, remedy, has_unbooked }, processes) {
-  const owner = processes.find(({ id }) => id === process);
-  const parts = [...titles.keys()];
-  const color = (/** @type {number} */ part) => paletteColor(part === titles.length - 1 ? -1 : part);
-  const widest = Math.max(...moments.map((moment) => sum(moment.parts)));
-  const labels = ['At its highest', 'At the end'];
-  const bars = moments.map((moment, i) => html('div', { class: 'resident-bar' },
-    html('p', {}, html('b', {}, `${labels[i]}: `), figure(sum(moment.parts), size), html('span', { class: 'faint' }, ` at ${duration(moment.elapsed_ns)}`)),
+/** @param {import('#data.js').Resident} resident @param {import('#data.js').Recording} data */
+export function residentView({ process, high_water, peak, end, remedy }, { report, resident_titles: titles }) {
+  const owner = report.processes.find(({ id }) => id === process);
+  const parts = Object.keys(titles);
+  const color = (/** @type {string} */ part) => paletteColor(part === 'other' ? -1 : parts.indexOf(part));
+  const moments = [{ key: 'highest', title: 'Highest measured', ...peak }, { key: 'end', title: 'Last measured', ...end }];
+  const bars = moments.map((moment) => html('div', { class: 'resident-bar' },
+    html('p', {}, html('b', {}, `${moment.title}: `), figure(moment.total, size),
+      html('span', { class: 'faint' }, ` at ${duration(moment.elapsed_ns)}`)),
     html('div', {}, ...parts.map((part) => html('i', {
       title: `${titles[part]}: ${size(moment.parts[part])}`,
-      style: `width: ${(100 * moment.parts[part]) / widest}%; background: ${color(part)}`,
+      style: `width: ${(100 * moment.parts[part]) / peak.total}%; background: ${color(part)}`,
     })))));
-  /** @type {import('#table.js').Column<number>[]} */
+  /** @type {import('#table.js').Column<string>[]} */
   const columns = [
     { key: 'part', title: 'Part', value: (part) => titles[part], cell: (part) => [swatch(color(part)), titles[part]] },
-    ...moments.map(({ parts: bytes }, i) => ({
-      key: ['highest', 'end'][i], title: labels[i], format: size, value: (/** @type {number} */ part) => bytes[part],
-      cell: (/** @type {number} */ part) => [figure(bytes[part], size), shareBar(bytes[part], sum(bytes))],
+    ...moments.map(({ key, title, total, parts: bytes }) => ({
+      key, title, format: size, value: (/** @type {string} */ part) => bytes[part],
+      cell: (/** @type {string} */ part) => [figure(bytes[part], size), shareBar(bytes[part], total)],
     })),
   ];
   return [
@@ -32,6 +31,7 @@ export function residentView({ process, titles, moments, remedy, has_unbooked },
     remedy && notice('What to try', remedy, true),
     table(columns, parts, { label: 'Resident memory' }),
     caption(`Measured in ${owner?.name} (pid ${owner?.pid}). The parts add up to the kernel’s figure. Heap that was never touched is not resident.`,
-      has_unbooked && ' Blocks that were inherited or not recorded count as the allocator’s.'),
+      high_water > 1.05 * peak.total && ` Between measurements it reached ${size(high_water)}.`,
+      peak.has_unrecorded_blocks && ' Blocks that were inherited or not recorded count as the allocator’s.'),
   ];
 }

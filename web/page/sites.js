@@ -75,7 +75,7 @@ export function drawSites(panel, model, metrics, chosen) {
   });
   if (!heaviestRows.size) return fill(panel, html('p', { class: 'empty' }, matches ? 'No stack matches.' : 'Nothing was allocated.'));
 
-  const hasBlocks = !chosen.before && chosen.values === model.figures[chosen.key];
+  const hasBlocks = !chosen.before && listed.every(({ key, values }) => values === model.figures[key]);
   const columns = [
     siteColumn(model, heaviestRows),
     ...(chosen.before ? changeColumns(chosen, chosen.before, bySite)

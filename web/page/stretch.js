@@ -1,7 +1,7 @@
 // A stretch of the timeline, and what the ticks' samples can say about it.
 import { sum } from '#model.js';
 import * as state from '#state.js';
-import { duration, size } from '#units.js';
+import { count, duration, size } from '#units.js';
 
 /** @typedef {import('#data.js').Recording} Recording */
 /** @typedef {{first: number, last: number}} Stretch Indexes of ticks. */
@@ -33,22 +33,57 @@ function liveAt(data, model, tick) {
 }
 
 /**
+ * One figure of the progress, by row: the distance between its known points within the stretch.
+ * @param {Recording} data @param {import('#model.js').Model} model @param {Stretch} stretch @param {1 | 2 | 3} figure
+ */
+function countsWithin(data, model, { first, last }, figure) {
+  const [from, to] = [first, last].map((tick) => data.report.timeline[tick].elapsed_ns);
+  const counts = new Float64Array(model.rowCount);
+  let total = 0;
+  for (const { row, points } of data.progress) {
+    // What had not begun by a later time had not begun at the start either.
+    const known = points.filter(([ns, , allocations]) => ns >= from && (ns <= to || !allocations)).map((point) => point[figure]);
+    const done = known.length && Math.max(...known) - Math.min(...known);
+    if (row === null) total = done;
+    else counts[row] += done;
+  }
+  if (ticksAreInScope(data)) counts[model.unsampledRow] = Math.max(0, total - sum(counts));
+  return counts;
+}
+
+/**
+ * The run's own peak is known in full. Any other is the highest that a tick saw.
+ * @param {Recording} data @param {import('#model.js').Model} model @param {Stretch} stretch
+ */
+function peakWithin(data, model, { first, last }) {
+  const { timeline: ticks, processes: [{ peak_ns }, ...others] } = data.report;
+  if (!others.length && peak_ns && peak_ns >= ticks[first].elapsed_ns && peak_ns <= ticks[last].elapsed_ns) {
+    return { values: model.figures.peak, meaning: `Bytes live at ${duration(peak_ns)}, the peak of the whole run` };
+  }
+  const height = (/** @type {number} */ tick) =>
+    ticksAreInScope(data) ? ticks[tick].heap : sum(data.samples[tick].map(([, bytes]) => bytes));
+  let highest = first;
+  for (let tick = first; tick <= last; tick++) if (height(tick) > height(highest)) highest = tick;
+  return { values: liveAt(data, model, highest), meaning: `Bytes live at ${duration(ticks[highest].elapsed_ns)}, the highest tick of the stretch` };
+}
+
+/**
  * @param {Recording} data @param {import('#model.js').Model} model @param {Stretch} stretch
  * @returns {import('#metrics.js').Metric[]}
  */
-export function stretchMetrics(data, model, { first, last }) {
-  const ticks = data.report.timeline;
-  const height = (/** @type {number} */ tick) =>
-    ticksAreInScope(data) ? ticks[tick].heap : sum(data.samples[tick].map(([, bytes]) => bytes));
-  const time = (/** @type {number} */ tick) => duration(ticks[tick].elapsed_ns);
-  let highest = first;
-  for (let tick = first; tick <= last; tick++) if (height(tick) > height(highest)) highest = tick;
-  const atEnd = liveAt(data, model, last);
+export function stretchMetrics(data, model, stretch) {
+  const [from, to] = [stretch.first, stretch.last].map((tick) => duration(data.report.timeline[tick].elapsed_ns));
+  const atEnd = liveAt(data, model, stretch.last);
+  const counts = (/** @type {1 | 2 | 3} */ figure) => countsWithin(data, model, stretch, figure);
   return [
-    { key: 'peak', label: 'At its highest', format: size, values: liveAt(data, model, highest),
-      meaning: `Bytes live at ${time(highest)}, the highest tick of the stretch` },
-    { key: 'live', label: 'At its end', format: size, values: atEnd, meaning: `Bytes live at ${time(last)}` },
-    { key: 'change', label: 'Change', format: size, values: atEnd, before: liveAt(data, model, first),
-      meaning: `Live bytes from ${time(first)} to ${time(last)}` },
+    { key: 'peak', label: 'At its highest', format: size, ...peakWithin(data, model, stretch) },
+    { key: 'live', label: 'At its end', format: size, values: atEnd, meaning: `Bytes live at ${to}` },
+    { key: 'change', label: 'Change', format: size, values: atEnd, before: liveAt(data, model, stretch.first),
+      meaning: `Live bytes from ${from} to ${to}` },
+    ...(data.progress.length ? [
+      { key: 'allocated', label: 'Allocated', format: size, values: counts(1), meaning: `Bytes allocated from ${from} to ${to}` },
+      { key: 'allocations', label: 'Allocations', format: count, values: counts(2), meaning: `Calls from ${from} to ${to}` },
+      { key: 'temporary', label: 'Temporary', format: count, values: counts(3), meaning: `Temporary blocks from ${from} to ${to}` },
+    ] : []),
   ];
 }

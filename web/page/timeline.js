@@ -10,6 +10,7 @@ import { duration, size } from '#units.js';
 /** @typedef {import('#data.js').Recording} Recording @typedef {import('#model.js').Model} Model */
 
 const HEIGHT = 196;
+const MOST_MARKS = 100;
 const MARGIN = { left: 60, right: 12, top: 20, bottom: 24 };
 
 /** The sites with the most bytes, at the peak and on average. @param {Recording} data @param {Model} model */
@@ -21,12 +22,14 @@ export function featuredSites(data, model) {
     .sort((a, b) => sums[b] - sums[a]).slice(0, FEATURED_SITES);
 }
 
-/** Round values from zero to `top`. @param {number} top @param {number} most @param {number[]} units Ascending. */
-function gridValues(top, most, units) {
-  const unit = units.findLast((candidate) => candidate <= top / most) ?? 1;
-  const decade = unit * 10 ** Math.max(0, Math.floor(Math.log10(top / most / unit)));
-  const step = decade * ([1, 2, 5].find((factor) => decade * factor >= top / most) ?? 10);
-  return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => i * step);
+/** Round values in a range. @param {number} bottom @param {number} top @param {number} most @param {number[]} units Ascending. */
+function gridValues(bottom, top, most, units) {
+  const least = (top - bottom) / most;
+  const unit = units.findLast((candidate) => candidate <= least) ?? 1;
+  const decade = unit * 10 ** Math.max(0, Math.floor(Math.log10(least / unit)));
+  const step = decade * ([1, 2, 5].find((factor) => decade * factor >= least) ?? 10);
+  const first = Math.ceil(bottom / step);
+  return Array.from({ length: Math.floor(top / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
 /** @param {string} text */
@@ -48,7 +51,8 @@ export class Timeline {
     this.ticks = data.report.timeline;
     this.bands = this.#findBands();
     this.lines = this.#findLines();
-    this.endNs = Math.max(1, ...this.ticks.map((tick) => tick.elapsed_ns));
+    this.startNs = data.report.window?.from_ns ?? 0;
+    this.endNs = Math.max(this.startNs + 1, ...this.ticks.map((tick) => tick.elapsed_ns));
     this.top = 1;
     /** All that the picture depends on. */
     this.drawn = '';
@@ -105,7 +109,7 @@ export class Timeline {
 
   /** @param {number} ns */
   #x(ns) {
-    return MARGIN.left + (this.width - MARGIN.left - MARGIN.right) * Math.min(1, ns / this.endNs);
+    return MARGIN.left + (this.width - MARGIN.left - MARGIN.right) * Math.min(1, (ns - this.startNs) / (this.endNs - this.startNs));
   }
 
   /** @param {number} bytes */
@@ -119,10 +123,10 @@ export class Timeline {
   }
 
   #grid() {
-    const sizes = gridValues(this.top, 5, [1, 2 ** 10, 2 ** 20, 2 ** 30, 2 ** 40]).flatMap((bytes) => [
+    const sizes = gridValues(0, this.top, 6, [1, 2 ** 10, 2 ** 20, 2 ** 30, 2 ** 40]).flatMap((bytes) => [
       svg('line', { class: 'grid', x1: MARGIN.left, x2: this.#x(this.endNs), y1: this.#y(bytes), y2: this.#y(bytes) }),
       svg('text', { x: MARGIN.left - 8, y: this.#y(bytes) + 4, 'text-anchor': 'end' }, bytes ? trimZeros(size(bytes)) : '0')]);
-    const times = gridValues(this.endNs, Math.max(2, this.width / 90), [1, 60e9, 3600e9, 86400e9]).map((ns) =>
+    const times = gridValues(this.startNs, this.endNs, Math.max(2, this.width / 90), [1, 60e9, 3600e9, 86400e9]).map((ns) =>
       svg('text', { x: Math.min(this.#x(ns), this.width - 22), y: HEIGHT - 6, 'text-anchor': 'middle' },
         ns ? trimZeros(duration(ns)) : '0'));
     return [...sizes, ...times];
@@ -138,11 +142,13 @@ export class Timeline {
     });
   }
 
-  /** The peak and the program's own marks. A label that would cover another is left to the tip. */
+  /** The peak and the program's own marks. A label that would cover another is left to the table of marks. */
   #moments() {
     const { report } = this.data;
     const peakNs = report.processes.find((process) => process.id === report.peak_process)?.peak_ns;
-    const moments = peakNs && ticksAreInScope(this.data) ? [{ name: 'peak', elapsed_ns: peakNs }] : [];
+    const peaks = peakNs && ticksAreInScope(this.data) ? [{ name: 'peak', elapsed_ns: peakNs }] : [];
+    const moments = [...peaks, ...(report.marks ?? []).slice(0, MOST_MARKS)]
+      .filter(({ elapsed_ns }) => elapsed_ns >= this.startNs && elapsed_ns <= (report.window?.to_ns ?? Infinity));
     /** @type {[number, number][]} */
     const taken = [];
     return moments.map(({ name, elapsed_ns }) => {

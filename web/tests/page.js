@@ -1,5 +1,6 @@
 // Clicks through the pages that tests/e2e/test_browser_page.py wrote into the current folder.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { after, afterEach, test } from 'node:test';
 import { launch, openTab } from './browser.js';
@@ -103,11 +104,15 @@ test('a dragged stretch is what the graph shows', async () => {
   await page.mouse.down();
   await page.mouse.move(box.x + box.width * 0.7, box.y + 80);
   await page.mouse.up();
-  const [first, last] = (/stretch=(\d+)-(\d+)/.exec(page.url()) ?? assert.fail(page.url())).slice(1).map((tick) => report.timeline[tick].heap);
-  await press('At its end');
-  assert.deepEqual(await currentFrame(), ['all', last]);
+  const [from, to] = (/stretch=(\d+)-(\d+)/.exec(page.url()) ?? assert.fail(page.url())).slice(1).map((tick) => report.timeline[tick]);
   await press('Change');
-  assert.deepEqual(await currentFrame(), ['all', last - first, first, last]);
+  assert.deepEqual(await currentFrame(), ['all', to.heap - from.heap, from.heap, to.heap]);
+  const narrowed = JSON.parse(execFileSync(expected.heapledger, ['report', 'test.heap', '--format', 'json', '--by', 'function',
+    '--from', `${from.elapsed_ns / 1e9}s`, '--to', `${to.elapsed_ns / 1e9}s`], { encoding: 'utf8' }));
+  for (const [metric, label] of [['live', 'At its end'], ['allocated', 'Allocated'], ['allocations', 'Allocations']]) {
+    await press(label);
+    assert.deepEqual(await currentFrame(), ['all', narrowed.totals[metric]]);
+  }
   await page.getByText('Show the whole run').click();
   await page.getByRole('button', { name: 'At peak' }).waitFor();
 });
@@ -121,7 +126,8 @@ test('leaks, holders, resident memory and threads have their views', async () =>
 
   await press('Resident memory');
   const parts = await figures('td[data-column=highest]');
-  assert.equal(parts.reduce((a, b) => a + b), (await figures('.resident-bar'))[0]);
+  assert.deepEqual(parts, Object.values(report.resident.peak.parts));
+  assert.deepEqual(await figures('.resident-bar'), [report.resident.peak.total, report.resident.end.total]);
 
   await press('Processes and threads');
   assert.deepEqual(await figures('[aria-label=Processes] [data-column=allocated]'), [report.totals.allocated]);

@@ -1,8 +1,8 @@
-// The tables of processes and threads, and those that the page's writer added.
+// The views that are plain tables: processes and threads, pools, marks, and any that the page's writer added.
 import { caption, html } from '#dom.js';
 import { table } from '#table.js';
 import { tileMap } from '#tile_map.js';
-import { count, size } from '#units.js';
+import { count, duration, size } from '#units.js';
 
 /** @typedef {import('#data.js').Process} Process @typedef {import('#metrics.js').Metric} Metric */
 
@@ -19,7 +19,7 @@ function ending(process) {
  * @returns {import('#table.js').Column<Row>[]}
  */
 function accountColumns(metrics, account) {
-  return metrics.map(({ key, label, format }) => ({ key, title: label, format, value: (row) => account(row)[key] ?? NaN }));
+  return metrics.filter(({ key }) => key !== 'leaked').map(({ key, label, format }) => ({ key, title: label, format, value: (row) => account(row)[key] ?? NaN }));
 }
 
 /** @param {import('#data.js').Report} report @param {Metric[]} metrics */
@@ -32,7 +32,8 @@ export function processesView(report, metrics) {
     { key: 'pid', title: 'Pid', format: String, value: (process) => process.pid },
     { key: 'parent', title: 'Parent', format: String, value: (process) => pids.get(process.parent ?? 0) ?? NaN },
     { key: 'threads', title: 'Threads', format: count, value: (process) => process.threads },
-    ...accountColumns(metrics, (/** @type {Process} */ process) => (report.space === 'heap' ? process.totals : process.mapped)),
+    ...accountColumns(report.space === 'pooled' ? [] : metrics,
+      (/** @type {Process} */ process) => (report.space === 'heap' ? process.totals : process.mapped)),
     { key: 'ending', title: 'Ending', value: ending },
   ];
   /** @type {import('#table.js').Column<import('#data.js').Report['entries'][0]>[]} */
@@ -47,6 +48,26 @@ export function processesView(report, metrics) {
     table(threadColumns, report.entries, { label: 'Threads', sort: 'peak' }),
     caption('Threads of one name are counted together. A block counts for the thread that allocated it.'),
   ];
+}
+
+/** @param {(import('#data.js').Account & {name: string})[]} pools @param {Metric[]} metrics */
+export function poolsView(pools, metrics) {
+  /** @type {import('#table.js').Column<pools[0]>[]} */
+  const columns = [{ key: 'pool', title: 'Pool', value: ({ name }) => name }, ...accountColumns(metrics, (/** @type {pools[0]} */ pool) => pool)];
+  return [table(columns, pools, { label: 'Pools', sort: 'peak' }),
+    caption('A pool’s blocks lie within the heap or the program’s mappings, so they are not added to those. ',
+      'For a page about their stacks, report with ', html('code', {}, '--pools'), '.')];
+}
+
+/** @param {NonNullable<import('#data.js').Report['marks']>} marks @param {Process[]} processes */
+export function marksView(marks, processes) {
+  const pids = new Map(processes.map(({ id, pid }) => [id, pid]));
+  return [table([
+    { key: 'mark', title: 'Mark', value: ({ name }) => name },
+    { key: 'time', title: 'Time', format: duration, value: ({ elapsed_ns }) => elapsed_ns },
+    { key: 'live', title: 'Heap then', format: size, value: ({ live }) => live },
+    { key: 'pid', title: 'Pid', format: String, value: ({ process }) => pids.get(process) ?? NaN },
+  ], marks, { label: 'Marks' })];
 }
 
 /** @param {import('#data.js').Table} added */
