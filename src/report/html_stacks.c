@@ -3,7 +3,7 @@
 #include "report/json_values.h"
 
 enum {
-    MOST_WRAPPERS = 32,
+    MOST_WRAPPERS = 64,
     MOST_WHOLE_ROWS = 100000,
     MOST_NODES = 1000000,
     MOST_STEPS = 12000000, /* The depths of all rows together. */
@@ -75,6 +75,11 @@ uint32_t html_stacks_add(struct html_stacks *stacks, struct path_id path, uint32
     return *known - 1;
 }
 
+static bool is_at(struct position a, struct position b)
+{
+    return a.stack.index == b.stack.index && a.step == b.step;
+}
+
 /* Lists what the heading called, innermost first. Of a longer chain only the via is kept. */
 static uint32_t find_wrappers(struct paths *paths, const struct site *site,
                               const struct heading *heading, const struct place **wrappers)
@@ -82,9 +87,8 @@ static uint32_t find_wrappers(struct paths *paths, const struct site *site,
     uint32_t count = 0;
     wrappers[count++] = places_named(paths->places, site->call);
     struct position at = {site->stack, 0};
-    while (heading->own &&
-           (at.stack.index != heading->position.stack.index || at.step != heading->position.step)) {
-        if (count == MOST_WRAPPERS) {
+    for (uint32_t passed = 1; heading->own && !is_at(at, heading->position); passed++) {
+        if (passed == MOST_WRAPPERS) {
             wrappers[1] = places_named(paths->places, heading->via);
             return 2;
         }

@@ -63,8 +63,8 @@ function growthFinding({ growers, samples, report }, model) {
   }
   return finding('growth', 'Growth', [figure(first.rate, perSecond), aside(`since ${duration(first.since_ns)}`)],
     oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
-    `It gained ${size(first.gain)}${first.freed ? ', freed at the end' : ' and kept it'}.`,
-    growers.length > 1 && ` ${countOf(growers.length - 1, 'other site')} grew too.`);
+    first.freed ? 'Freed at the end.' : 'Still live.',
+    growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`);
 }
 
 /** @param {Model} model @param {import('#data.js').Account} totals */

@@ -13,13 +13,16 @@ const HEIGHT = 196;
 const MOST_MARKS = 100;
 const MARGIN = { left: 60, right: 12, top: 20, bottom: 24 };
 
-/** The sites with the most bytes, at the peak and on average. @param {Recording} data @param {Model} model */
+/** The sites that were largest at some moment. @param {Recording} data @param {Model} model */
 export function featuredSites(data, model) {
-  const weights = Float64Array.from(model.figures.peak);
-  for (const [row, live] of data.samples.flat()) weights[row] += live / data.samples.length;
-  const sums = model.bySite(weights);
-  return [...sums.keys()].filter((site) => sums[site] > 0)
-    .sort((a, b) => sums[b] - sums[a]).slice(0, FEATURED_SITES);
+  const highs = model.bySite(model.figures.peak);
+  for (const samples of data.samples) {
+    const sums = new Map();
+    for (const [row, live] of samples) sums.set(model.sites[row], live + (sums.get(model.sites[row]) ?? 0));
+    for (const [site, live] of sums) highs[site] = Math.max(highs[site], live);
+  }
+  return [...highs.keys()].filter((site) => highs[site] > 0)
+    .sort((a, b) => highs[b] - highs[a]).slice(0, FEATURED_SITES);
 }
 
 /** Round values in a range. @param {number} bottom @param {number} top @param {number} most @param {number[]} units Ascending. */
