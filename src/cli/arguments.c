@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "cli/commands.h"
+#include "cli/symbol_options.h"
 
 #include <glib.h>
 #include <stdlib.h>
@@ -81,6 +82,22 @@ int arguments_choose(const char *option, const char *word, const char *const *ch
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
     error_set(error, "%s: '%s' is not one of %s", option, word, list);
     return -1;
+}
+
+bool arguments_limit(const char *option, const char *word, size_t *limit, struct error *error)
+{
+    uint64_t number = SIZE_MAX;
+    if (g_ascii_strcasecmp(word, "all") != 0 &&
+        !g_ascii_string_to_unsigned(word, 10, 1, SIZE_MAX, &number, NULL))
+        return error_set(error, "%s: '%s' is neither a number from 1 up nor 'all'", option, word);
+    *limit = number;
+    return true;
+}
+
+bool arguments_pattern(const char *option, char *word, char ***patterns, struct error *error)
+{
+    *patterns = option_list_append(*patterns, word);
+    return *word || error_set(error, "%s: the pattern is empty", option);
 }
 
 bool output_finish(FILE *out, const char *name, struct error *error)

@@ -15,6 +15,12 @@ bool arguments_parse(const struct argp *argp, int argc, char **argv, unsigned fl
 int arguments_choose(const char *option, const char *word, const char *const *choices,
                      struct error *error);
 
+/* A number from one up, or SIZE_MAX for "all". */
+bool arguments_limit(const char *option, const char *word, size_t *limit, struct error *error);
+
+/* Adds `word` as option_list_append() does, and refuses an empty one. */
+bool arguments_pattern(const char *option, char *word, char ***patterns, struct error *error);
+
 /* Ends the output of a command, and closes it unless it is standard output. A reader that has gone
  * away is no error. */
 bool output_finish(FILE *out, const char *name, struct error *error);

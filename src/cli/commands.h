@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 enum {
+    STATUS_OVER_BUDGET = 1,
     STATUS_ERROR = 2,
     /* `run` passes the program's status on, so its own failures use a shell's numbers. */
     STATUS_RUN_FAILED = 125,
@@ -15,6 +16,8 @@ enum {
 
 int command_run(int argc, char **argv, struct error *error);
 int command_report(int argc, char **argv, struct error *error);
+int command_diff(int argc, char **argv, struct error *error);
+int command_check(int argc, char **argv, struct error *error);
 int command_events(int argc, char **argv, struct error *error);
 int command_attach(int argc, char **argv, struct error *error);
 int command_detach(int argc, char **argv, struct error *error);

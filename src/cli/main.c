@@ -15,6 +15,8 @@ struct command {
 static const struct command commands[] = {
     {"run", command_run, "Record a program and its descendants, and print a summary"},
     {"report", command_report, "Say where the memory went in a recording"},
+    {"diff", command_diff, "Say what changed between two recordings"},
+    {"check", command_check, "Hold a recording to budgets, for CI"},
     {"events", command_events, "List every call in order, from run --events or a log"},
     {"attach", command_attach, "Record a process that is already running"},
     {"detach", command_detach, "Remove the hooks that a killed attach left behind"},

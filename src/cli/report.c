@@ -84,22 +84,6 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-static bool parse_limit(const char *option, const char *word, size_t *limit, struct error *error)
-{
-    uint64_t number = SIZE_MAX;
-    if (g_ascii_strcasecmp(word, "all") != 0 &&
-        !g_ascii_string_to_unsigned(word, 10, 1, SIZE_MAX, &number, NULL))
-        return error_set(error, "%s: '%s' is neither a number from 1 up nor 'all'", option, word);
-    *limit = number;
-    return true;
-}
-
-static bool parse_pattern(const char *option, char *word, char ***patterns, struct error *error)
-{
-    *patterns = option_list_append(*patterns, word);
-    return *word || error_set(error, "%s: the pattern is empty", option);
-}
-
 static bool parse_choice(struct request *request, int key, const char *word)
 {
     static const char *const colors[] = {"auto", "always", "never", NULL};
@@ -155,15 +139,16 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     case OPTION_COLOR:
         return refuse_unless(parse_choice(request, key, word));
     case OPTION_TOP:
-        return refuse_unless(parse_limit("--top", word, &options->top, error));
+        return refuse_unless(arguments_limit("--top", word, &options->top, error));
     case OPTION_DEPTH:
-        return refuse_unless(parse_limit("--depth", word, &options->depth, error));
+        return refuse_unless(arguments_limit("--depth", word, &options->depth, error));
     case OPTION_WRAPPER:
-        return refuse_unless(parse_pattern("--wrapper", word, &options->wrappers, error));
+        return refuse_unless(arguments_pattern("--wrapper", word, &options->wrappers, error));
     case OPTION_FILTER:
-        return refuse_unless(parse_pattern("--filter", word, &options->filters, error));
+        return refuse_unless(arguments_pattern("--filter", word, &options->filters, error));
     case OPTION_PROCESS:
-        return refuse_unless(parse_pattern("--process", word, &request->processes.names, error));
+        return refuse_unless(
+            arguments_pattern("--process", word, &request->processes.names, error));
     case OPTION_PID:
         request->processes.pids = option_list_append(request->processes.pids, word);
         return 0;

@@ -269,7 +269,8 @@ void section_print(struct page *page, const struct section *section)
     if (is_by_code(section->by))
         list.strands = callers_of_entries(&page->paths, &query, &list.ranking, list.shown);
 
-    print_title(page, section);
+    if (!section->untitled)
+        print_title(page, section);
     for (size_t first = 0; first < list.shown; first += ROWS_ALIGNED_TOGETHER)
         print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
     if (list.shown < list.ranking.group_count)

@@ -11,6 +11,7 @@ struct section {
     /* Past `fewest` entries it goes on, up to `most`, only until most of the total is explained. */
     size_t fewest, most;
     size_t chains; /* Under each entry. */
+    bool untitled;
 };
 
 void section_print(struct page *page, const struct section *section);

@@ -21,7 +21,7 @@ static void print_list(struct page *page)
     size_t top = options->top ? options->top : options->tree ? TREE_ENTRIES : LIST_ENTRIES;
     enum grouping by = options->by_chosen ? options->by : default_grouping(options);
     section_print(page, &(struct section){options->selection.space, options->metric, by, top, top,
-                                          LIST_CHAINS});
+                                          .chains = LIST_CHAINS});
 }
 
 static void print_part(struct page *page, struct section section)
@@ -53,11 +53,13 @@ static void print_overview(struct page *page)
     process_list_print(page, options->top ? options->top : PROCESS_ROWS);
     print_part(page, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
     if (space == SPACE_HEAP && headline_mappings_matter(page))
-        print_part(page, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3, 1});
+        print_part(
+            page, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3, .chains = 1});
     if (end_is_worth_listing(&page->totals[space]))
-        print_part(page, (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, 1});
+        print_part(page, (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, .chains = 1});
     if (all->allocations > all->peak_blocks)
-        print_part(page, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3, 1});
+        print_part(
+            page, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3, .chains = 1});
 }
 
 static void print_explanations(struct page *page)

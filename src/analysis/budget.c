@@ -1,0 +1,142 @@
+#include "analysis/budget.h"
+
+#include "base/units.h"
+#include "profile/leaks.h"
+#include "profile/totals.h"
+
+#include <math.h>
+
+static bool is_compared(const struct budget *budget, const struct subject *baseline,
+                        enum metric metric)
+{
+    if (!baseline)
+        return false;
+    for (int other = 0; other < BUDGET_METRICS; other++)
+        if (budget->compared[other])
+            return budget->compared[metric];
+    return metric == METRIC_PEAK || metric == METRIC_ALLOCATIONS ||
+           (metric == METRIC_LEAKED && profile_has_scan(baseline->selection.profile));
+}
+
+bool budget_needs_scan(const struct budget *budget, const struct subject *baseline)
+{
+    return budget->limited[METRIC_LEAKED] || is_compared(budget, baseline, METRIC_LEAKED);
+}
+
+static struct account total_of(const struct subject *subject)
+{
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, &subject->selection);
+    struct account all = totals[SPACE_HEAP].all;
+    totals_deinit(totals);
+    return all;
+}
+
+static bool refuse(const struct subject *subject, const char *reason, struct error *error)
+{
+    return error_set(error, "%s: cannot be judged: %s", subject->name, reason);
+}
+
+static const char *process_fault(const struct subject *subject)
+{
+    const struct profile *profile = subject->selection.profile;
+    bool skipped = false;
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        const struct process *process = profile_process(profile, id);
+        if (!selection_has_process(&subject->selection, id))
+            continue;
+        if (process->ending == ENDING_RUNNING)
+            return "it is incomplete, as a process was still running; record with run --wait";
+        if (process->attached)
+            return "it began in mid-run, so older blocks are missing; record with heapledger run";
+        skipped |= process->skipped;
+    }
+    return skipped && !total_of(subject).allocations ? "it was paused throughout" : NULL;
+}
+
+static bool check_scans(const struct subject *subject, struct error *error)
+{
+    struct leak_totals leaks = leaks_total(&subject->selection);
+    if (leaks.coverage == COVERAGE_NONE)
+        return refuse(subject,
+                      profile_has_scan(subject->selection.profile)
+                          ? "the chosen processes have no leak scan"
+                          : "it has no leak scan; record with --leaks, and let the program exit",
+                      error);
+    if (leaks.unscanned || leaks.outdated)
+        return error_set(error,
+                         "%s: cannot be judged: %s ended without a leak scan; choose others with "
+                         "--process",
+                         subject->name,
+                         units_count_of(leaks.unscanned + leaks.outdated, "process").text);
+    return leaks.coverage == COVERAGE_FULL ||
+           refuse(subject, "its leak scan is partial; heapledger leaks says why", error);
+}
+
+static bool check_subject(const struct subject *subject, bool needs_scan, struct error *error)
+{
+    const struct profile *profile = subject->selection.profile;
+    for (uint32_t i = 1; i < profile->notes->len; i++) {
+        const struct note *note = &g_array_index(profile->notes, struct note, i);
+        if (note->partial)
+            return error_set(error, "%s: cannot be judged: it is incomplete. %s", subject->name,
+                             note->text);
+    }
+    if (profile->sample_interval)
+        return refuse(
+            subject, "it is sampled, so its figures are estimates; record without --sample", error);
+    const char *fault = process_fault(subject);
+    return fault ? refuse(subject, fault, error) : !needs_scan || check_scans(subject, error);
+}
+
+bool budget_check_baseline(const struct budget *budget, const struct subject *baseline,
+                           struct error *error)
+{
+    return !baseline ||
+           check_subject(baseline, is_compared(budget, baseline, METRIC_LEAKED), error);
+}
+
+/* In millionths of a percent, so that exactly 0.3% more passes a limit of 0.3%. */
+static uint64_t grown_by(uint64_t value, double percent)
+{
+    __uint128_t parts = (uint64_t)fmin(round(percent * 1e6), 0x1p62);
+    return (uint64_t)MIN(value + value * parts / 100000000, UINT64_MAX);
+}
+
+static void add_verdict(GArray *verdicts, struct verdict verdict)
+{
+    verdict.over = verdict.value > verdict.limit;
+    g_array_append_val(verdicts, verdict);
+}
+
+GArray *budget_judge(const struct budget *budget, const struct subject *subject,
+                     const struct subject *baseline, struct error *error)
+{
+    if (!budget_check_baseline(budget, baseline, error) ||
+        !check_subject(subject, budget_needs_scan(budget, baseline), error))
+        return NULL;
+    struct account now = total_of(subject);
+    struct account before = baseline ? total_of(baseline) : (struct account){0};
+    GArray *verdicts = g_array_new(FALSE, FALSE, sizeof(struct verdict));
+    for (int metric = 0; metric < BUDGET_METRICS; metric++) {
+        struct verdict verdict = {
+            .metric = metric, .value = metric_value(metric, &now), .limit = budget->limits[metric]};
+        if (budget->limited[metric])
+            add_verdict(verdicts, verdict);
+        verdict.relative = true;
+        verdict.baseline = metric_value(metric, &before);
+        verdict.growth_percent = budget->growth_percent;
+        verdict.limit = grown_by(verdict.baseline, budget->growth_percent);
+        if (is_compared(budget, baseline, metric))
+            add_verdict(verdicts, verdict);
+    }
+    return verdicts;
+}
+
+bool verdicts_pass(const GArray *verdicts)
+{
+    for (uint32_t i = 0; i < verdicts->len; i++)
+        if (g_array_index(verdicts, struct verdict, i).over)
+            return false;
+    return true;
+}

@@ -1,0 +1,30 @@
+/* The outputs that compare two profiles. Like the reports, they do not fail. */
+#ifndef REPORT_COMPARISON_H
+#define REPORT_COMPARISON_H
+
+#include "analysis/difference.h"
+#include "report/page.h"
+
+struct comparison {
+    struct report_options options; /* With the new side's selection. */
+    struct selection old;
+    const char *names[SIDE_COUNT]; /* Of the files. */
+};
+
+void comparison_text(const struct comparison *comparison, FILE *out);
+void comparison_json(const struct comparison *comparison, FILE *out);
+
+/* "root;…;leaf OLD NEW", from which flamegraph.pl draws a differential flame graph. */
+void comparison_folded(const struct comparison *comparison, FILE *out);
+
+struct difference_query comparison_query(const struct comparison *comparison, enum metric metric,
+                                         enum grouping by);
+
+/* "212 MiB → 261 MiB (+23%", for g_free(). The caller closes the bracket. */
+char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after);
+
+/* Prints up to `most` changes, each with its callers, and sums up the rest. */
+void comparison_print_changes(struct page *page, const struct difference *difference, size_t most,
+                              bool only_rises);
+
+#endif

@@ -1,0 +1,119 @@
+#include "report/verdicts.h"
+
+#include "base/cleanup.h"
+#include "profile/leaks.h"
+#include "report/headline.h"
+#include "report/json_values.h"
+#include "report/section.h"
+
+enum { JSON_VERSION = 1, CULPRITS = 3, LABEL_END = 6 };
+
+static char *describe(const struct verdict *verdict)
+{
+    enum metric metric = verdict->metric;
+    if (verdict->relative) {
+        g_autofree char *change = comparison_phrase(metric, verdict->baseline, verdict->value);
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        return g_strdup_printf(
+            "%s, limit %s%%)", change,
+            g_ascii_formatd(digits, sizeof digits, "%g", verdict->growth_percent));
+    }
+    struct figure value = page_value(metric, verdict->value);
+    struct figure limit = page_value(metric, verdict->limit);
+    if (!verdict->over || !verdict->limit)
+        return g_strdup_printf("%s (limit %s)", value.text, limit.text);
+    return g_strdup_printf("%s (%s over the limit of %s)", value.text,
+                           page_value(metric, verdict->value - verdict->limit).text, limit.text);
+}
+
+static void print_culprits(struct page *page, const struct comparison *comparison,
+                           const struct verdict *verdict)
+{
+    size_t most = page->options->top ? page->options->top : CULPRITS;
+    if (!verdict->relative) {
+        section_print(page, &(struct section){SPACE_HEAP, verdict->metric, BY_LINE,
+                                              page->options->top ? most : 1, most, .chains = 1,
+                                              .untitled = true});
+        return;
+    }
+    struct difference_query query = comparison_query(comparison, verdict->metric, BY_FUNCTION);
+    CLEANUP(difference_deinit) struct difference difference = {0};
+    difference_init(&difference, &query);
+    comparison_print_changes(page, &difference, most, true);
+}
+
+static void print_verdict(struct page *page, const struct verdict *verdict)
+{
+    struct screen *screen = &page->screen;
+    const struct totals *totals = &page->totals[SPACE_HEAP];
+    g_autofree char *figures = describe(verdict);
+    screen_put(screen, verdict->over ? STYLE_WARNING : STYLE_PLAIN, verdict->over ? "FAIL" : "ok");
+    screen_indent(screen, LABEL_END);
+    screen_prose(screen, verdict->over ? STYLE_STRONG : STYLE_PLAIN, "%s %s",
+                 metric_names[verdict->metric], figures);
+    if (verdict->metric == METRIC_PEAK && totals->image_count > 1) {
+        g_autofree char *process = page_process(page, totals->largest);
+        screen_prose(screen, STYLE_PLAIN, "in %s", process);
+    }
+    uint64_t margin = profile_process(page->profile, totals->largest)->peak_margin;
+    if (verdict->metric == METRIC_PEAK && !verdict->over &&
+        margin > verdict->limit - verdict->value)
+        screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
+                     units_size(margin).text);
+    struct amount hidden = leaks_total(&page->options->selection).suppressed;
+    if (verdict->metric == METRIC_LEAKED && hidden.blocks)
+        screen_prose(screen, STYLE_FAINT, "with %s more suppressed", units_size(hidden.bytes).text);
+    screen_end_line(screen);
+}
+
+/* A program that stopped early, or was only partly watched, keeps any budget more easily. */
+static void print_caveats(struct page *page)
+{
+    const struct process *program = headline_program(page->profile);
+    if (program->ending == ENDING_KILLED ||
+        (program->ending == ENDING_EXITED && program->ending_code)) {
+        screen_prose(&page->screen, STYLE_WARNING, "Note: the program %s.",
+                     headline_ending(program).text);
+        screen_end_line(&page->screen);
+    }
+    bool skipped = false;
+    for (struct process_id id = {1}; id.index < page->profile->processes->len; id.index++)
+        skipped |= profile_process(page->profile, id)->skipped;
+    if (skipped) {
+        screen_prose(&page->screen, STYLE_WARNING,
+                     "Note: what was allocated while paused is not counted.");
+        screen_end_line(&page->screen);
+    }
+}
+
+void verdicts_text(const struct comparison *comparison, const GArray *verdicts, FILE *out)
+{
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, &comparison->options, out);
+    for (uint32_t i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        print_verdict(&page, verdict);
+        if (verdict->over)
+            print_culprits(&page, comparison, verdict);
+    }
+    print_caveats(&page);
+}
+
+void verdicts_json(const struct comparison *comparison, const GArray *verdicts, FILE *out)
+{
+    json_t *budgets = json_array();
+    for (uint32_t i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        json_array_append_new(
+            budgets, json_pack("{ss sb so so so}", "metric", metric_names[verdict->metric],
+                               "passed", !verdict->over, "value", json_count(verdict->value),
+                               "limit", json_count(verdict->limit), "baseline",
+                               verdict->relative ? json_count(verdict->baseline) : json_null()));
+    }
+    json_t *result = json_pack("{si so sb so}", "version", JSON_VERSION, "file",
+                               json_text(comparison->names[SIDE_NEW]), "passed",
+                               verdicts_pass(verdicts), "budgets", budgets);
+    json_dumpf(result, out, JSON_ENSURE_ASCII | JSON_INDENT(2));
+    json_decref(result);
+    fputc('\n', out);
+}
