@@ -24,8 +24,8 @@ static uint64_t release(struct log_blocks *blocks, struct event *event, uint64_t
     if (event->failed)
         return block ? block->amount : 0;
     struct log_entry *debt = blocks->owed ? log_table_find(&blocks->owing, address) : NULL;
-    bool moves = event->kind == EVENT_REALLOCATE && event->block != address;
-    if (debt && (moves || !block)) {
+    bool in_place = event->kind == EVENT_REALLOCATE && event->block == address;
+    if (debt && !(in_place && block)) {
         uint64_t size = debt->amount;
         pay(blocks, debt);
         return size;

@@ -2,7 +2,7 @@
  *
  * A call is logged after it returns, so another thread may be seen to get an address before its
  * release is. The earlier block is then retired at once and the address *owes* a release, which
- * the next realloc that moves away from it pays, or else a free that finds nothing there.
+ * the next free of it pays, or the next realloc that moves away from it.
  * A zeroed struct is empty.
  */
 #ifndef FORMATS_LOG_BLOCKS_H

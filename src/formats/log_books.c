@@ -5,6 +5,8 @@
 
 #include <sys/mman.h>
 
+enum { CALLS_AHEAD = 8 };
+
 static void open_process(struct log_books *books)
 {
     books->process = profile_add_process(books->profile, (struct process){0});
@@ -27,6 +29,7 @@ void log_books_init(struct log_books *books, struct profile *profile)
 {
     *books = (struct log_books){
         .profile = profile,
+        .names = g_string_chunk_new(1 << 10),
         .epochs = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint64_t)), 1)};
     open_process(books);
 }
@@ -34,6 +37,7 @@ void log_books_init(struct log_books *books, struct profile *profile)
 void log_books_deinit(struct log_books *books)
 {
     forget_process(books);
+    g_clear_pointer(&books->names, g_string_chunk_free);
     g_clear_pointer(&books->epochs, g_array_unref);
 }
 
@@ -83,8 +87,8 @@ static uint32_t add_site(struct log_books *books, const struct event *event)
     g_autofree char *thread = event->thread ? g_strdup_printf("thread %u", event->thread) : NULL;
     struct site site = {.process = books->process,
                         .stack = event->stack,
-                        .thread = profile_intern(profile, thread),
-                        .call = profile_intern(profile, event->call ? event->call : "malloc"),
+                        .thread = thread ? g_string_chunk_insert_const(books->names, thread) : NULL,
+                        .call = event->call ? event->call : "malloc",
                         .main_thread = thread && event->thread ==
                                                      profile_process(profile, books->process)->pid,
                         .space = event->kind == EVENT_MAP ? SPACE_MAPPED : SPACE_HEAP};
@@ -163,7 +167,7 @@ static void tick(struct log_books *books)
     books->now.heap_high = books->now.heap;
 }
 
-void log_books_close(struct log_books *books)
+static void close_process(struct log_books *books)
 {
     struct profile *profile = books->profile;
     for (uint32_t i = books->first_site; i < profile->sites->len; i++)
@@ -177,12 +181,11 @@ void log_books_close(struct log_books *books)
     forget_process(books);
 }
 
-bool log_books_enter(struct log_call *call, void *context)
+static void enter(struct log_books *books, struct log_call *call)
 {
-    struct log_books *books = context;
     const struct event *event = &call->event;
     if (event->process.index != books->process.index) {
-        log_books_close(books);
+        close_process(books);
         open_process(books);
     }
     if (event->thread != books->thread)
@@ -201,5 +204,25 @@ bool log_books_enter(struct log_call *call, void *context)
         enter_mapping_call(books, call);
     else
         enter_heap_call(books, call);
-    return true;
+}
+
+void log_books_enter(struct log_books *books, struct log_call *calls, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct event *ahead = &calls[MIN(i + CALLS_AHEAD, count - 1)].event;
+        log_table_prefetch(&books->blocks.live, ahead->block);
+        if (ahead->old_block)
+            log_table_prefetch(&books->blocks.live, ahead->old_block);
+        enter(books, &calls[i]);
+    }
+}
+
+void log_books_close(struct log_books *books)
+{
+    close_process(books);
+    for (struct site_id id = {1}; id.index < books->profile->sites->len; id.index++) {
+        struct site *site = profile_site(books->profile, id);
+        site->thread = profile_intern(books->profile, site->thread);
+        site->call = profile_intern(books->profile, site->call);
+    }
 }

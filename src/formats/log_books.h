@@ -5,8 +5,10 @@
 #include "formats/log_blocks.h"
 #include "formats/log_decoder.h"
 
-struct log_books {
+/* Aligned, so that the books share no cache line with the thread that decodes. */
+struct __attribute__((aligned(128))) log_books {
     struct profile *profile;
+    GStringChunk *names; /* Of threads, until the profile's strings may be touched. */
     uint64_t unknown_frees, missing_frees, writable_code, without_backtrace;
 
     struct process_id process;
@@ -28,8 +30,8 @@ struct log_books {
 void log_books_init(struct log_books *books, struct profile *profile);
 void log_books_deinit(struct log_books *books);
 
-/* A log_call_handler, whose context is the books. */
-bool log_books_enter(struct log_call *call, void *context);
+/* Of the profile, this touches only processes, sites, ticks and samples. */
+void log_books_enter(struct log_books *books, struct log_call *calls, size_t count);
 
 /* Completes the last process. */
 void log_books_close(struct log_books *books);

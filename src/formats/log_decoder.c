@@ -123,6 +123,14 @@ static void begin_call(struct log_decoder *decoder, const struct libmtrace_line 
 
 static bool decode_libmtrace(struct log_decoder *decoder, struct span text)
 {
+    bool wants_frame = decoder->has_pending && decoder->depth < PROFILE_MAX_DEPTH;
+    struct frame_id known = {0};
+    if (wants_frame && *text.start == '#')
+        known = log_stacks_known_frame(decoder->stacks, text);
+    if (known.index) {
+        decoder->frames[decoder->depth++] = known;
+        return true;
+    }
     struct libmtrace_line line;
     enum libmtrace_kind kind = libmtrace_parse_line(text, &line);
     if (kind == LIBMTRACE_CALL || kind == LIBMTRACE_IGNORED)
@@ -130,8 +138,8 @@ static bool decode_libmtrace(struct log_decoder *decoder, struct span text)
     if (kind == LIBMTRACE_FOREIGN || decoder->dialect != LOG_LIBMTRACE)
         return false;
     if (kind == LIBMTRACE_FRAME) {
-        if (decoder->has_pending && decoder->depth < PROFILE_MAX_DEPTH)
-            decoder->frames[decoder->depth++] = log_stacks_frame(decoder->stacks, &line);
+        if (wants_frame)
+            decoder->frames[decoder->depth++] = log_stacks_frame(decoder->stacks, &line, text);
     } else if (kind == LIBMTRACE_CALL) {
         begin_call(decoder, &line);
     } else if (kind == LIBMTRACE_FUNCTION) {
@@ -147,8 +155,10 @@ static bool decode_libmtrace(struct log_decoder *decoder, struct span text)
 }
 
 /* Logs that were joined may each have a byte-order mark. */
-static inline bool trim(struct span *text)
+__attribute__((always_inline)) static inline bool trim(struct span *text)
 {
+    if (text->start != text->end && (signed char)text->start[0] > ' ' && text->end[-1] > ' ')
+        return true;
     span_take(text, BYTE_ORDER_MARK);
     span_take_blanks(text);
     span_take_last_blanks(text);

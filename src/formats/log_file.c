@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "formats/log_books.h"
+#include "formats/log_pipeline.h"
 #include "formats/log_scan.h"
 
 #include <fcntl.h>
@@ -153,8 +153,12 @@ bool log_file_read(struct profile *profile, const struct log_origin *origin, str
     CLEANUP(log_books_deinit) struct log_books books;
     log_books_init(&books, profile);
     CLEANUP(log_decoder_deinit) struct log_decoder decoder;
-    log_decoder_init(&decoder, &stacks, log_books_enter, &books);
-    if (!log_scan(origin, &decoder, error))
+    struct log_pipeline pipeline;
+    log_pipeline_init(&pipeline, &books);
+    log_decoder_init(&decoder, &stacks, log_pipeline_push, &pipeline);
+    bool read = log_scan(origin, &decoder, error);
+    log_pipeline_drain(&pipeline);
+    if (!read)
         return false;
     log_books_close(&books);
 

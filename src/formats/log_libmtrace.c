@@ -243,5 +243,5 @@ bool libmtrace_may_begin(struct span text)
     for (size_t i = 0; i < G_N_ELEMENTS(openings); i++)
         if (memcmp(text.start, openings[i], MIN(span_size(text), strlen(openings[i]))) == 0)
             return true;
-    return span_take(&text, "#") && text.start != text.end && hex_digit_plus_one(*text.start);
+    return span_take(&text, "#") && text.start != text.end && g_ascii_isxdigit(*text.start);
 }

@@ -6,13 +6,12 @@ struct number {
     bool is_pointer; /* As opposed to a bare "0", which only a size can be. */
 };
 
-static inline bool take_last_number(struct span *text, struct number *number)
+__attribute__((always_inline)) static inline bool take_last_number(struct span *text,
+                                                                   struct number *number)
 {
     *number = (struct number){.is_pointer = true};
-    if (span_take_last(text, "(nil)"))
-        return span_take_last_blanks(text);
     if (!span_take_last_hex(text, &number->value))
-        return false;
+        return span_take_last(text, "(nil)") && span_take_last_blanks(text);
     number->is_pointer = span_take_last(text, "0x") || span_take_last(text, "0X");
     return (number->is_pointer || number->value == 0) && span_take_last_blanks(text);
 }

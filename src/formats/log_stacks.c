@@ -8,7 +8,6 @@ void log_stacks_init(struct log_stacks *stacks, struct profile *profile)
                                   .modules = g_hash_table_new(NULL, NULL),
                                   .texts = g_ptr_array_new(),
                                   .names = g_ptr_array_new()};
-    g_ptr_array_add(stacks->texts, NULL);
     g_ptr_array_add(stacks->names, NULL);
 }
 
@@ -63,25 +62,51 @@ static struct frame_id add_frame(struct log_stacks *stacks, struct logged_caller
     return id;
 }
 
-static uint64_t hash_text(struct span text)
+static inline uint64_t hash_pair(uint64_t hash, const char *bytes)
 {
-    uint64_t hash = span_size(text);
-    uint64_t word = 0;
-    if (span_size(text) < sizeof word) {
-        memcpy(&word, text.start, span_size(text));
-        return hash ^ word << 8;
-    }
-    for (const char *last = text.end - sizeof word;; text.start += sizeof word) {
-        memcpy(&word, MIN(text.start, last), sizeof word);
-        hash = (hash ^ word) * UINT64_C(0x9fb21c651e98df25);
-        hash ^= hash >> 29;
-        if (text.start >= last)
-            return hash;
-    }
+    uint64_t words[2];
+    memcpy(words, bytes, sizeof words);
+    __uint128_t product = (__uint128_t)(words[0] ^ UINT64_C(0x9fb21c651e98df25)) *
+                          (words[1] ^ hash ^ UINT64_C(0xc2b2ae3d27d4eb4f));
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static bool add_caller(struct log_stacks *stacks, struct span text, uint64_t key,
-                       struct stack_id *stack)
+static inline uint64_t hash_text(struct span text)
+{
+    char padded[2 * sizeof(uint64_t)] = {0};
+    uint64_t hash = span_size(text);
+    if (span_size(text) < sizeof padded)
+        return hash_pair(hash, memcpy(padded, text.start, span_size(text)));
+    const char *last = text.end - sizeof padded;
+    for (; text.start < last; text.start += sizeof padded)
+        hash = hash_pair(hash, text.start);
+    return hash_pair(hash, last);
+}
+
+/* Returns the text's frame, or zero and the key under which it belongs. Texts with the same hash
+ * take the keys that follow it. */
+static inline uint32_t find_text(const struct log_stacks *stacks, struct span text, uint64_t *key)
+{
+    const struct log_entry *entry;
+    for (*key = hash_text(text); (entry = log_table_find(&stacks->by_text, *key)); ++*key)
+        if (entry->amount == span_size(text) &&
+            memcmp(stacks->texts->pdata[entry->id], text.start, span_size(text)) == 0)
+            return entry->id;
+    return 0;
+}
+
+static void remember_text(struct log_stacks *stacks, struct span text, struct frame_id frame)
+{
+    uint64_t key = 0;
+    find_text(stacks, text, &key);
+    g_ptr_array_set_size(stacks->texts, (gint)stacks->profile->frames->len);
+    stacks->texts->pdata[frame.index] =
+        g_string_chunk_insert_len(stacks->profile->strings, text.start, (gssize)span_size(text));
+    *log_table_claim(&stacks->by_text, key) = (struct log_entry){key, span_size(text), frame.index};
+}
+
+__attribute__((noinline)) static bool add_caller(struct log_stacks *stacks, struct span text,
+                                                 struct stack_id *stack)
 {
     struct profile *profile = stacks->profile;
     struct mtrace_caller parts;
@@ -91,29 +116,24 @@ static bool add_caller(struct log_stacks *stacks, struct span text, uint64_t key
         return true;
     struct logged_caller caller = {intern(profile, text), intern(profile, parts.module),
                                    intern(profile, parts.symbol), parts.offset, parts.address};
-    *stack = profile_add_stack(profile, (struct stack){.frame = add_frame(stacks, caller)});
-    g_ptr_array_add(stacks->texts, (gpointer)caller.text);
-    *log_table_claim(&stacks->by_text, key) =
-        (struct log_entry){key, span_size(text), stack->index};
+    struct frame_id frame = add_frame(stacks, caller);
+    remember_text(stacks, text, frame);
+    *stack = profile_add_stack(profile, (struct stack){.frame = frame});
     return true;
 }
 
 bool log_stacks_of_caller(struct log_stacks *stacks, struct span text, struct stack_id *stack)
 {
-    *stack = (struct stack_id){0};
-    if (text.start == text.end)
-        return true;
-    /* Texts with the same hash take the keys that follow it. */
-    for (uint64_t key = hash_text(text);; key++) {
-        const struct log_entry *entry = log_table_find(&stacks->by_text, key);
-        if (!entry)
-            return add_caller(stacks, text, key, stack);
-        if (entry->amount == span_size(text) &&
-            memcmp(stacks->texts->pdata[entry->id], text.start, span_size(text)) == 0) {
-            stack->index = entry->id;
-            return true;
-        }
-    }
+    uint64_t key = 0;
+    /* Each caller is one frame and one stack, so their ids agree. */
+    stack->index = text.start == text.end ? 0 : find_text(stacks, text, &key);
+    return stack->index || text.start == text.end || add_caller(stacks, text, stack);
+}
+
+struct frame_id log_stacks_known_frame(const struct log_stacks *stacks, struct span text)
+{
+    uint64_t key = 0;
+    return (struct frame_id){find_text(stacks, text, &key)};
 }
 
 static const char *function_name(struct profile *profile, struct span name)
@@ -154,7 +174,8 @@ static bool learn_name(struct log_stacks *stacks, struct frame_id id,
     return true;
 }
 
-struct frame_id log_stacks_frame(struct log_stacks *stacks, const struct libmtrace_line *line)
+struct frame_id log_stacks_frame(struct log_stacks *stacks, const struct libmtrace_line *line,
+                                 struct span text)
 {
     if (!stacks->profile) {
         const struct log_entry *known = log_table_find(&stacks->by_address, line->address);
@@ -163,9 +184,12 @@ struct frame_id log_stacks_frame(struct log_stacks *stacks, const struct libmtra
     struct log_entry *entry = log_table_claim(&stacks->by_address, line->address);
     if (!entry->id)
         entry->id = add_frame(stacks, (struct logged_caller){.address = line->address}).index;
-    if (!entry->amount)
-        entry->amount = learn_name(stacks, (struct frame_id){entry->id}, line);
-    return (struct frame_id){entry->id};
+    struct frame_id id = {entry->id};
+    if (!entry->amount && learn_name(stacks, id, line)) {
+        entry->amount = true;
+        remember_text(stacks, text, id);
+    }
+    return id;
 }
 
 struct stack_id log_stacks_of_frames(struct log_stacks *stacks, const struct frame_id *frames,

@@ -13,7 +13,7 @@
 struct log_stacks {
     struct profile *profile; /* NULL freezes it. */
     GHashTable *modules;     /* By interned path. */
-    GPtrArray *texts;        /* Of callers, by stack id. */
+    GPtrArray *texts;        /* Of callers and of frames' lines, by frame id. */
     GPtrArray *names;        /* Of libmtrace's functions. */
     struct log_table by_text, by_address, by_callee, functions;
 };
@@ -26,7 +26,12 @@ void log_stacks_deinit(struct log_stacks *stacks);
 bool log_stacks_of_caller(struct log_stacks *stacks, struct span text, struct stack_id *stack);
 
 void log_stacks_define_function(struct log_stacks *stacks, const struct libmtrace_line *line);
-struct frame_id log_stacks_frame(struct log_stacks *stacks, const struct libmtrace_line *line);
+
+/* `line` is what `text` was parsed into. */
+struct frame_id log_stacks_frame(struct log_stacks *stacks, const struct libmtrace_line *line,
+                                 struct span text);
+/* Most lines repeat an earlier frame's, and need no parsing. Zero for any other. */
+struct frame_id log_stacks_known_frame(const struct log_stacks *stacks, struct span text);
 
 /* The frames come innermost first. */
 struct stack_id log_stacks_of_frames(struct log_stacks *stacks, const struct frame_id *frames,

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, SPARSE_CAPACITY = 1 << 16 };
 
 void log_table_deinit(struct log_table *table)
 {
@@ -18,7 +18,7 @@ static size_t home_of(const struct log_table *table, uint64_t key)
 }
 
 /* The key's entry, or the unused one where it belongs. */
-static struct log_entry *probe(const struct log_table *table, uint64_t key)
+static inline struct log_entry *probe(const struct log_table *table, uint64_t key)
 {
     size_t at = home_of(table, key);
     while (table->entries[at].id && table->entries[at].key != key)
@@ -30,6 +30,15 @@ struct log_entry *log_table_find(const struct log_table *table, uint64_t key)
 {
     struct log_entry *entry = table->count ? probe(table, key) : NULL;
     return entry && entry->id ? entry : NULL;
+}
+
+void log_table_prefetch(const struct log_table *table, uint64_t key)
+{
+    if (table->capacity < SPARSE_CAPACITY)
+        return;
+    const struct log_entry *home = &table->entries[home_of(table, key)];
+    __builtin_prefetch(home);
+    __builtin_prefetch(home + 2);
 }
 
 static void grow(struct log_table *table)
@@ -45,7 +54,9 @@ static void grow(struct log_table *table)
 
 struct log_entry *log_table_claim(struct log_table *table, uint64_t key)
 {
-    if (table->count >= table->capacity / 8 * 5)
+    /* While that costs little memory, few probes should need a second step. */
+    size_t eighths = table->capacity < SPARSE_CAPACITY ? 1 : 4;
+    if (table->count >= table->capacity / 8 * eighths)
         grow(table);
     struct log_entry *entry = probe(table, key);
     if (!entry->id) {

@@ -26,6 +26,9 @@ void log_table_deinit(struct log_table *table);
 /* NULL if the key is absent. */
 struct log_entry *log_table_find(const struct log_table *table, uint64_t key);
 
+/* Starts to fetch the memory that the key will need. */
+void log_table_prefetch(const struct log_table *table, uint64_t key);
+
 /* Finds or adds the key. A new entry's id is zero, and the caller must set it at once. */
 struct log_entry *log_table_claim(struct log_table *table, uint64_t key);
 

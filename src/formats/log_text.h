@@ -70,41 +70,91 @@ static inline bool span_take_last_blanks(struct span *text)
     return text->end != end;
 }
 
-/* One more than the digit's value, or zero. A table, since digits and letters come at random. */
-static inline unsigned hex_digit_plus_one(char byte)
+/* Digits and letters come at random, so hexadecimal is read eight bytes at a time and without
+ * branches. In a word, the text's first byte is the highest. */
+enum { WORD_BYTES = sizeof(uint64_t) };
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+static inline uint64_t word_at(const char *bytes)
 {
-    static const uint8_t values[256] = {
-        ['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,
-        ['6'] = 7,  ['7'] = 8,  ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12,
-        ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16, ['A'] = 11, ['B'] = 12,
-        ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16};
-    return values[(unsigned char)byte];
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return GUINT64_FROM_BE(word);
 }
 
-/* Digits without "0x". */
-static inline bool span_take_hex(struct span *text, uint64_t *number)
+/* A shorter text, in the low bytes. */
+static inline uint64_t short_word(struct span text)
 {
-    const char *at = text->start;
-    uint64_t value = 0;
-    for (unsigned digit; at < text->end && (digit = hex_digit_plus_one(*at)); at++)
-        value = value << 4 | (digit - 1);
-    size_t digits = at - text->start;
-    text->start = at;
-    *number = value;
-    return digits >= 1 && digits <= 16;
+    uint64_t word = 0;
+    while (text.start < text.end)
+        word = word << 8 | (uint8_t)*text.start++;
+    return word;
 }
 
-static inline bool span_take_last_hex(struct span *text, uint64_t *number)
+/* The top bit of each byte that is no digit. */
+static inline uint64_t word_non_digits(uint64_t word)
 {
-    const char *at = text->end;
-    uint64_t value = 0;
-    unsigned shift = 0;
-    for (unsigned digit; at > text->start && shift < 64 && (digit = hex_digit_plus_one(at[-1]));
-         at--, shift += 4)
-        value |= (uint64_t)(digit - 1) << shift;
-    text->end = at;
-    *number = value;
-    return shift > 0;
+    uint64_t ascii = word & EACH_BYTE(0x7f);
+    uint64_t lower = ascii | EACH_BYTE(0x20);
+    uint64_t digits = (ascii + EACH_BYTE(0x80 - '0')) & ~(ascii + EACH_BYTE(0x7f - '9'));
+    uint64_t letters = (lower + EACH_BYTE(0x80 - 'a')) & ~(lower + EACH_BYTE(0x7f - 'f'));
+    return (word | ~(digits | letters)) & EACH_BYTE(0x80);
+}
+
+/* Four bits for each byte, which mean nothing unless it is a digit. */
+static inline uint64_t word_value(uint64_t word)
+{
+    word = ((word & EACH_BYTE(0x0f)) + (word >> 6 & EACH_BYTE(1)) * 9) & EACH_BYTE(0x0f);
+    word = (word | word >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word | word >> 8) & UINT64_C(0x0000ffff0000ffff);
+    return (uint32_t)(word | word >> 16);
+}
+
+/* Each takes up to eight digits, and returns how many. */
+static inline unsigned take_hex_word(struct span *text, uint64_t *value)
+{
+    size_t size = span_size(*text);
+    uint64_t word = size >= WORD_BYTES ? word_at(text->start)
+                                       : short_word(*text) << 8 << 8 * (WORD_BYTES - 1 - size);
+    uint64_t stops = word_non_digits(word);
+    unsigned count = stops ? __builtin_clzll(stops) / 8 : WORD_BYTES;
+    *value = word_value(word) >> 4 * (WORD_BYTES - count);
+    text->start += count;
+    return count;
+}
+
+static inline unsigned take_last_hex_word(struct span *text, uint64_t *value)
+{
+    uint64_t word =
+        span_size(*text) >= WORD_BYTES ? word_at(text->end - WORD_BYTES) : short_word(*text);
+    uint64_t stops = word_non_digits(word);
+    unsigned count = stops ? __builtin_ctzll(stops) / 8 : WORD_BYTES;
+    *value = word_value(word) & ((UINT64_C(1) << 4 * count) - 1);
+    text->end -= count;
+    return count;
+}
+
+/* Up to sixteen digits, without "0x". */
+__attribute__((always_inline)) static inline bool span_take_hex(struct span *text, uint64_t *number)
+{
+    unsigned count = take_hex_word(text, number);
+    uint64_t low = 0;
+    if (count == WORD_BYTES) {
+        *number <<= 4 * take_hex_word(text, &low);
+        *number |= low;
+    }
+    return count > 0;
+}
+
+__attribute__((always_inline)) static inline bool span_take_last_hex(struct span *text,
+                                                                     uint64_t *number)
+{
+    unsigned count = take_last_hex_word(text, number);
+    uint64_t high = 0;
+    if (count == WORD_BYTES && take_last_hex_word(text, &high) > 0)
+        *number |= high << 4 * WORD_BYTES;
+    return count > 0;
 }
 
 static inline bool span_take_decimal(struct span *text, uint64_t *number)

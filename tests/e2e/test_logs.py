@@ -1,6 +1,7 @@
 """mtrace and libmtrace logs as recordings."""
 import gzip
 import json
+import random
 import re
 import subprocess
 
@@ -36,6 +37,17 @@ class Reading(made_logs.TestCase):
                 self.assert_totals(report, {**TOTALS, "skipped_lines": 0})
                 self.assertTrue(report["complete"])
                 self.assertIn(f"{TOTALS['unknown_frees']} frees of unknown blocks", notes(report))
+
+    def test_a_long_log_of_many_blocks_adds_up(self):
+        chance = random.Random(3)
+        sizes = {chance.getrandbits(chance.randint(20, 64)) | 1: chance.getrandbits(40)
+                 for _ in range(40000)}
+        freed = chance.sample(sorted(sizes), 30000)
+        text = "".join(f"+ {block:#x} 0x{size:X}\n" for block, size in sizes.items())
+        peak = sum(sizes.values())
+        self.assert_totals(self.read(text + "".join(f"- 0x{block:016X}\n" for block in freed)),
+                           {"peak": peak, "live": peak - sum(sizes[block] for block in freed),
+                            "unknown_frees": 0})
 
     def test_a_log_as_people_save_it_gives_the_same_totals(self):
         for name, text in BOTH.items():
@@ -98,11 +110,12 @@ class Reading(made_logs.TestCase):
             self.assertFalse(report["complete"])
             self.assertIn("1 line with a damaged event (line 2)", notes(report))
 
-    def test_an_address_may_be_reused_before_its_realloc_is_logged(self):
+    def test_an_address_may_be_reused_before_its_release_is_logged(self):
         for middle, live in (("", 0x22), ("- 0x10\n", 0x20)):
             report = self.read(f"+ 0x10 0x1\n+ 0x10 0x2\n{middle}< 0x10\n> 0x50 0x20\n")
             self.assert_totals(report, {"live": live, "unknown_frees": 0})
             self.assertTrue(report["complete"])
+        self.assert_totals(self.read("+ 0x10 0x1\n+ 0x10 0x2\n- 0x10\n"), {"live": 2})
         report = self.read("+ 0x10 0x1\n+ 0x10 0x2\n")
         self.assertEqual((report["totals"]["live"], report["complete"]), (2, False))
 
