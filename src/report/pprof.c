@@ -157,9 +157,21 @@ static void write_location(struct writer *writer, struct frame_id id)
                     .address = call, .n_lines = lines->len, .lines = (Pprof__Line **)lines->pdata));
 }
 
+/* Readers would list a sample without locations nowhere. Its id is the first that no frame has. */
+static void write_missing_stack(struct writer *writer)
+{
+    struct location missing = {.function = "[stack not recorded]"};
+    Pprof__Line *line = &MESSAGE(Line, line, .function = function_id(writer, &missing));
+    APPEND(writer, locations,
+           &MESSAGE(Location, location, .id = writer->profile->frames->len, .n_lines = 1,
+                    .lines = &line));
+}
+
 static GArray *locations_of_stack(struct writer *writer, struct stack_id stack)
 {
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    if (!stack.index)
+        g_array_append_vals(ids, &(uint64_t){writer->profile->frames->len}, 1);
     for (; stack.index; stack = profile_stack(writer->profile, stack)->caller) {
         struct frame_id frame = profile_stack(writer->profile, stack)->frame;
         if (!writer->frames_written[frame.index])
@@ -237,6 +249,7 @@ void report_pprof(const struct report_options *options, FILE *out)
     write_header(&writer);
     write_comments(&writer);
     write_mappings(&writer);
+    write_missing_stack(&writer);
     write_samples(&writer);
     g_autoptr(GBytes) packed = gzip_compress(bytes->str, bytes->len);
     fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);

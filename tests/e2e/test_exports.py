@@ -46,6 +46,11 @@ class Exports(harness.TestCase):
                       if entry["function"] == function]
             self.assertRegex(top, rf"% +{live}B +[\d.]+% +{function}\b")
 
+    def test_pprof_lists_blocks_that_have_no_stack(self):
+        self.recording.path = self.scratch / "calls.log"
+        self.recording.path.write_text("= Start\n+ 0x1000 0x40\n")
+        self.assertRegex(self.pprof("-top"), r"64B +100% +\[stack not recorded\]")
+
     def test_pprof_can_name_the_addresses_from_the_mapping_alone(self):
         raw = self.pprof("-raw")
         build_id = re.search(r"Build ID: (\w+)", self.execute("readelf", "-n", self.program).stdout)

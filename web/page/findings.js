@@ -22,6 +22,9 @@ export const oneLine = (...children) => html('span', { class: 'one-line' }, ...c
 /** @param {string} text */
 export const aside = (text) => html('small', {}, ` ${text}`);
 
+/** How far an estimate may be off. @param {import('#data.js').Report} report @param {string} metric */
+const margin = ({ sampling, space }, metric) => sampling && space === 'heap' && aside(`±${size(sampling.error[metric])}`);
+
 /** "61% from add_posting index.c:88" @param {Model} model @param {string} metric @param {number} total */
 function mostFrom(model, metric, total) {
   const largest = model.largestSite(model.figures[metric]);
@@ -33,7 +36,7 @@ function peakFinding({ report }, model, totals) {
   const process = report.processes.find(({ id }) => id === report.peak_process);
   const heap = report.space === 'heap';
   return finding('peak', { heap: 'Peak heap', mapped: 'Peak of mappings', pooled: 'Peak of pools' }[report.space],
-    [figure(totals.peak, size), heap && process?.peak_ns ? aside(`at ${duration(process.peak_ns)}`) : null],
+    [figure(totals.peak, size), margin(report, 'peak'), heap && process?.peak_ns ? aside(`at ${duration(process.peak_ns)}`) : null],
     mostFrom(model, 'peak', totals.peak),
     report.processes.length > 1 && `In ${process?.name} (pid ${process?.pid}), the largest process. `,
     heap && report.peak_margin > 0 && `With several threads, it may have been ${size(report.peak_margin)} higher.`);
@@ -42,10 +45,10 @@ function peakFinding({ report }, model, totals) {
 /** @param {Recording} data @param {Model} model @param {import('#data.js').Account} totals */
 function liveFinding({ run, report }, model, totals) {
   return finding('live', run.running ? 'Live now' : 'Live at end',
-    [figure(totals.live, size), !report.window && aside(`in ${countOf(totals.live_blocks, 'block')}`)],
+    [figure(totals.live, size), margin(report, 'live'), !report.window && aside(`in ${countOf(totals.live_blocks, 'block')}`)],
     mostFrom(model, 'live', totals.live),
     !totals.live && 'Everything was freed.',
-    totals.live > 0 && report.space === 'heap' && !report.window && html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.'));
+    totals.live > 0 && report.space === 'heap' && !report.window && !report.log && html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.'));
 }
 
 /** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
@@ -116,12 +119,8 @@ function symbolNotice({ modules }, model) {
 
 /** @param {Recording} data @param {Model} model @returns {Child[]} */
 export function notices({ report, run, stacks, scan }, model) {
-  const { sampling } = report;
   const mappingsMatter = report.space === 'heap' && report.mapped.peak > Math.max(2 ** 20, report.totals.peak);
   return [
-    sampling && report.space === 'heap' && notice('Estimates', `One allocation in about every ${size(sampling.interval)} was recorded. ` +
-      `The peak is within ±${size(sampling.error.peak)} and the live bytes are within ±${size(sampling.error.live)}, ` +
-      `${sampling.confidence_percent}% of the time; small sites are less certain.`, true),
     ...noteList(report),
     scan && scanGaps(scan) && notice('The leak scan is partial', `${scanGaps(scan)}.`, true),
     run.filters.length > 0 && notice('Filtered', `Only the stacks that match “${run.filters.join('” or “')}” are counted.`, true),
