@@ -8,6 +8,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 find_program(PROTOC protoc-c REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 
@@ -28,7 +29,9 @@ add_part(supervisor hl_formats hl_symbols hl_process Threads::Threads)
 add_part(analysis hl_profile)
 add_part(report hl_analysis PkgConfig::JANSSON)
 target_link_libraries(hl_report PRIVATE PkgConfig::DEFLATE PkgConfig::PROTOBUF)
-add_part(cli hl_supervisor hl_report)
+add_part(top hl_supervisor hl_analysis)
+target_link_libraries(hl_top PRIVATE PkgConfig::NCURSES)
+add_part(cli hl_supervisor hl_report hl_top)
 
 file(GLOB page_files CONFIGURE_DEPENDS ../web/page/*.js ../web/page/*.css)
 add_custom_command(OUTPUT web_files.c VERBATIM DEPENDS ${page_files} ../web/embed.cmake

@@ -21,6 +21,7 @@ int command_check(int argc, char **argv, struct error *error);
 int command_events(int argc, char **argv, struct error *error);
 int command_attach(int argc, char **argv, struct error *error);
 int command_detach(int argc, char **argv, struct error *error);
+int command_top(int argc, char **argv, struct error *error);
 int command_snapshot(int argc, char **argv, struct error *error);
 int command_start(int argc, char **argv, struct error *error);
 int command_stop(int argc, char **argv, struct error *error);

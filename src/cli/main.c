@@ -20,6 +20,7 @@ static const struct command commands[] = {
     {"events", command_events, "List every call in order, from run --events or a log"},
     {"attach", command_attach, "Record a process that is already running"},
     {"detach", command_detach, "Remove the hooks that a killed attach left behind"},
+    {"top", command_top, "Watch a recording on the terminal, as it is made or afterwards"},
     {"snapshot", command_snapshot, "Save the present state of a recording in progress"},
     {"start", command_start, "Resume a paused recording"},
     {"stop", command_stop, "Pause a recording, and let the program run on"},

@@ -1,0 +1,247 @@
+#include "top/draw.h"
+
+#include "analysis/patterns.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/estimate.h"
+
+#include <curses.h>
+#include <math.h>
+#include <string.h>
+
+enum { LABEL_WIDTH = 22, GRAPH_ROWS = 3, EIGHTHS = 8, ROOMY_SCREEN = 24, CRAMPED_SCREEN = 12 };
+enum { SHOWN_CALLERS = 24 };
+
+/* Text that is too long loses its end. */
+G_GNUC_PRINTF(3, 4) static void put(int line, attr_t style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = text_safe(text);
+    char *end = safe;
+    int width = 0;
+    for (; *end; end = g_utf8_next_char(end)) {
+        int next = MAX(wcwidth((wchar_t)g_utf8_get_char(end)), 0);
+        if (width + next > COLS)
+            break;
+        width += next;
+    }
+    attrset(style);
+    mvprintw(line, 0, "%.*s%*s", (int)(end - safe), safe, COLS - width, "");
+}
+
+static struct figure signed_size(int64_t bytes)
+{
+    struct figure figure = {"0"};
+    if (bytes)
+        g_snprintf(figure.text, sizeof figure.text, "%c%s", bytes > 0 ? '+' : '-',
+                   units_size(bytes > 0 ? (uint64_t)bytes : -(uint64_t)bytes).text);
+    return figure;
+}
+
+static struct figure rate_text(double rate)
+{
+    return units_count((uint64_t)fmin(ceil(rate), 0x1p63));
+}
+
+static char *process_text(const struct profile *profile, uint32_t index)
+{
+    if (!index || index >= profile->processes->len)
+        return g_strdup("all processes");
+    const struct process *process = profile_process(profile, (struct process_id){index});
+    g_autofree char *name = process_name(process);
+    return g_strdup_printf("%s (pid %u)%s", name, process->pid,
+                           process->ending == ENDING_REPLACED ? " before exec" : "");
+}
+
+static void draw_title(const struct view *view)
+{
+    const struct profile *profile = &view->feed->profile;
+    const struct process *first =
+        profile_process(profile, (struct process_id){profile->processes->len > 1});
+    g_autofree char *subject =
+        process_text(profile, profile->processes->len == 2 ? 1 : view->query.process);
+    put(0, A_BOLD, "%s: %s after %s%s%s%s%s   %s", subject,
+        view->feed->folder ? "recording" : "ended", units_duration(profile->duration_ns).text,
+        profile->sample_interval ? ", estimated from samples" : "",
+        first->attached ? ", older blocks unknown" : "", first->skipped ? ", paused at times" : "",
+        profile_is_complete(profile) ? "" : ", PARTIAL (report says why)",
+        profile->command ? profile->command : "");
+    const struct table_row *total = &view->table.total;
+    uint64_t error = estimate_error(profile->sample_interval, total->live);
+    put(1, A_NORMAL, "live %s%s%s in %s   %s allocations/s   growth %s since %s%s",
+        units_size(total->live).text, error ? " ± " : "", error ? units_size(error).text : "",
+        units_count_of(total->blocks, "block").text, rate_text(total->change.rate).text,
+        signed_size(total->change.growth).text, view->feed->is_marked ? "the mark at " : "",
+        view->feed->mark_ns ? units_duration(view->feed->mark_ns).text : "the start");
+}
+
+/* Each column has the most within its stretch of time. Returns the highest. */
+static uint64_t fill_columns(const struct feed *feed, bool resident, uint64_t *columns, int count)
+{
+    const struct moment *all = (const struct moment *)feed->history->data;
+    uint64_t start_ns = feed->is_marked ? feed->mark_ns : 0, highest = 0, held = 0;
+    double span_ns = (double)all[feed->history->len - 1].elapsed_ns - (double)start_ns;
+    uint32_t next = 0;
+    for (int column = 0; column < count; column++) {
+        double end_ns = (double)start_ns + span_ns * (column + 1) / count;
+        uint64_t most = 0;
+        for (; next < feed->history->len && (double)all[next].elapsed_ns <= end_ns; next++) {
+            held = resident ? all[next].resident : all[next].heap;
+            most = all[next].elapsed_ns >= start_ns ? MAX(most, held) : 0;
+        }
+        columns[column] = MAX(most, held);
+        highest = MAX(highest, columns[column]);
+    }
+    return highest;
+}
+
+static void draw_graph(const struct feed *feed, bool resident, int top, int rows)
+{
+    static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    int count = MAX(COLS - LABEL_WIDTH, 0);
+    g_autofree uint64_t *columns = g_new0(uint64_t, count + 1);
+    uint64_t highest = fill_columns(feed, resident, columns, count);
+    const struct moment *last =
+        &g_array_index(feed->history, struct moment, feed->history->len - 1);
+    for (int row = 0; row < rows; row++) {
+        g_autoptr(GString) bars = g_string_new(NULL);
+        for (int i = 0; i < count; i++) {
+            int height = (int)ceil((double)columns[i] / (double)MAX(highest, 1) * rows * EIGHTHS);
+            g_string_append(bars, blocks[CLAMP(height - (rows - 1 - row) * EIGHTHS, 0, EIGHTHS)]);
+        }
+        const char *label = row == 0   ? (resident ? "resident" : "heap")
+                            : row == 1 ? "  at most"
+                                       : "";
+        uint64_t bytes = row == 1 ? highest : resident ? last->resident : last->heap;
+        put(top + row, A_NORMAL, "%-9s %9s │ %s", label, *label ? units_size(bytes).text : "",
+            bars->str);
+    }
+}
+
+/* Returns the first free line. */
+static int draw_graphs(const struct feed *feed, int top)
+{
+    int rows = LINES >= ROOMY_SCREEN ? GRAPH_ROWS : LINES >= CRAMPED_SCREEN;
+    if (feed->history->len == 0)
+        return top;
+    draw_graph(feed, false, top, rows);
+    draw_graph(feed, true, top + rows, rows);
+    return top + 2 * rows;
+}
+
+static void append_place(GString *text, const struct profile *profile, const struct place *place)
+{
+    const char *module = profile_module(profile, place->module)->path;
+    g_string_append(text, place->name ? place->name : "[unknown]");
+    if (place->file)
+        g_string_append_printf(text, "  %s:%u", text_basename(place->file), place->line);
+    else if (module && !place->nameless)
+        g_string_append_printf(text, "  %s", text_basename(module));
+}
+
+static struct heading heading_of(struct feed *feed, const struct table_row *row)
+{
+    return headings_find(&feed->paths.headings, profile_site(&feed->profile, row->site));
+}
+
+static char *row_text(const struct view *view, const struct table_row *row)
+{
+    struct feed *feed = view->feed;
+    if (view->query.kind == TABLE_PROCESSES)
+        return process_text(&feed->profile, (uint32_t)row->identity);
+    struct heading heading = heading_of(feed, row);
+    GString *text = g_string_new(NULL);
+    if (view->query.kind == TABLE_LINES) {
+        append_place(text, &feed->profile, heading.place);
+        g_string_append_printf(text, "%s%s", heading.via ? "  via " : "",
+                               heading.via ? heading.via : "");
+        return g_string_free(text, FALSE);
+    }
+    struct path_id id = paths_find(&feed->paths, &heading);
+    for (int i = 0; id.index && i < SHOWN_CALLERS; i++, id = paths_get(&feed->paths, id)->caller) {
+        const struct place *place = paths_get(&feed->paths, id)->place;
+        g_string_append_printf(text, "%s%s", i ? " ← " : "",
+                               place->name ? place->name : "[unknown]");
+        if (i && place->line)
+            g_string_append_printf(text, ":%u", place->line);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void draw_row(const struct view *view, int line, const struct table_row *row, attr_t style)
+{
+    g_autofree char *text = row_text(view, row);
+    put(line, style, "%9s %10s %10s %10s  %s", units_size(row->live).text,
+        signed_size(row->change.growth).text, rate_text(row->change.rate).text,
+        units_count(row->blocks).text, text);
+}
+
+static void draw_column_names(const struct view *view, int line)
+{
+    static const char *const subjects[] = {"PLACE", "STACK", "PROCESS"};
+    const struct table_query *query = &view->query;
+    put(line, A_BOLD | A_UNDERLINE, "    %sLIVE    %sGROWTH  %sALLOCS/S     BLOCKS  %s%s%s",
+        query->order == ORDER_LIVE ? "▼" : " ", query->order == ORDER_GROWTH ? "▼" : " ",
+        query->order == ORDER_RATE ? "▼" : " ", subjects[query->kind],
+        query->filter ? ", matching " : "", query->filter ? query->filter : "");
+}
+
+static void draw_rows(struct view *view, int top)
+{
+    const GArray *rows = view->table.rows;
+    uint32_t lowest = view->cursor + 1 - MIN(view->page_rows, view->cursor + 1);
+    view->first_row = CLAMP(view->first_row, lowest, view->cursor);
+    for (uint32_t i = view->first_row; i < rows->len && i < view->first_row + view->page_rows; i++)
+        draw_row(view, top++, &g_array_index(rows, struct table_row, i),
+                 i == view->cursor ? A_REVERSE : A_NORMAL);
+    if (rows->len == 0)
+        put(top, A_DIM, "  %s",
+            view->query.filter ? "Nothing matches; Esc clears the filter."
+                               : "No allocations so far.");
+}
+
+static void draw_frames(struct view *view, int top, const struct table_row *row)
+{
+    struct feed *feed = view->feed;
+    struct heading heading = heading_of(feed, row);
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    for (struct path_id id = paths_find(&feed->paths, &heading); id.index;
+         id = paths_get(&feed->paths, id)->caller)
+        g_ptr_array_add(places, (gpointer)paths_get(&feed->paths, id)->place);
+    draw_row(view, top++, row, A_REVERSE);
+    uint32_t room = view->page_rows - 1;
+    view->first_frame = MIN(view->first_frame, places->len - MIN(places->len, room));
+    for (uint32_t i = view->first_frame; i < places->len && i < view->first_frame + room; i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        append_place(text, &feed->profile, places->pdata[i]);
+        put(top++, A_NORMAL, "  #%-3u %s", i, text->str);
+    }
+}
+
+static void draw_keys(const struct view *view)
+{
+    if (view->typed)
+        put(LINES - 1, A_BOLD, "Function, file or library: %s_", view->typed->str);
+    else
+        put(LINES - 1, A_REVERSE, "q quit  l/g/r sort  Enter open  Esc back  / filter  p process%s",
+            view->feed->folder ? "  m mark now" : "");
+}
+
+void draw_view(struct view *view)
+{
+    erase();
+    draw_title(view);
+    int line = draw_graphs(view->feed, 2);
+    draw_column_names(view, line++);
+    view->page_rows = (uint32_t)MAX(LINES - 1 - line, 1);
+    const struct table_row *row = view_current_row(view);
+    if (view->shows_frames && row)
+        draw_frames(view, line, row);
+    else
+        draw_rows(view, line);
+    draw_keys(view);
+    refresh();
+}

@@ -1,0 +1,46 @@
+/* A recording as `top` follows it: the latest profile, what has changed in it, and its past.
+ *
+ * Each reading is a new profile. A site is known across them by a hash of its process and stack.
+ */
+#ifndef TOP_FEED_H
+#define TOP_FEED_H
+
+#include "analysis/paths.h"
+#include "base/error.h"
+#include "symbols/symbolizer.h"
+
+struct change {
+    int64_t growth; /* Of live bytes, since the mark. */
+    double rate;    /* Allocations a second, since the reading before. */
+};
+
+struct moment {
+    uint64_t elapsed_ns, heap, resident;
+};
+
+struct feed {
+    char *folder; /* NULL once there is nothing more to come. */
+    struct symbolizer *symbolizer;
+    struct profile profile;
+    struct paths paths;
+    GArray *changes;         /* By site id. */
+    GArray *history;         /* struct moment, in order. */
+    GArray *latest, *marked; /* What each site had at the last reading, and at the mark. */
+    uint64_t mark_ns;        /* Since the recording began. */
+    bool is_marked;          /* By the user. Otherwise the mark is the first reading. */
+};
+
+/* The first follows a recording in progress, and the second takes over a finished one's profile.
+ * `symbols` must outlive the feed, which must not move. */
+bool feed_init_live(struct feed *feed, const char *folder, const struct symbolizer_options *symbols,
+                    struct error *error);
+void feed_init_finished(struct feed *feed, struct profile *profile);
+void feed_deinit(struct feed *feed);
+
+/* If the folder has gone, the last reading stays. */
+void feed_update(struct feed *feed);
+
+/* Counts growth from the last reading on. */
+void feed_mark(struct feed *feed);
+
+#endif

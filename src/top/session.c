@@ -1,0 +1,103 @@
+#include "top/session.h"
+
+#include "base/clock.h"
+#include "top/draw.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    IDLE_PER_BUSY = 32,
+    ESCAPE = 27,
+    DELETE = 127,
+    ESCAPE_DELAY_MS = 50,
+    LONGEST_WAIT_MS = 1000
+};
+
+static wint_t meaning_of(wint_t key, bool is_special)
+{
+    static const struct {
+        wint_t key;
+        bool is_special;
+        enum view_key meaning;
+    } meanings[] = {
+        {KEY_UP, true, VIEW_UP},         {KEY_DOWN, true, VIEW_DOWN},
+        {KEY_PPAGE, true, VIEW_PAGE_UP}, {KEY_NPAGE, true, VIEW_PAGE_DOWN},
+        {KEY_HOME, true, VIEW_HOME},     {KEY_END, true, VIEW_END},
+        {KEY_RIGHT, true, VIEW_OPEN},    {KEY_ENTER, true, VIEW_OPEN},
+        {'\n', false, VIEW_OPEN},        {KEY_LEFT, true, VIEW_BACK},
+        {ESCAPE, false, VIEW_BACK},      {KEY_BACKSPACE, true, VIEW_ERASE},
+        {'\b', false, VIEW_ERASE},       {DELETE, false, VIEW_ERASE},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
+        if (meanings[i].key == key && meanings[i].is_special == is_special)
+            return meanings[i].meaning;
+    return is_special ? 0 : key;
+}
+
+/* Returns false when it is time to quit. A change of size comes as a key too. */
+static bool take_keys(struct view *view)
+{
+    wint_t key = 0;
+    for (int kind; (kind = get_wch(&key)) != ERR;)
+        if (!view_press(view, meaning_of(key, kind == KEY_CODE_YES)))
+            return false;
+    return true;
+}
+
+/* Returns false if the terminal has gone. */
+static bool wait_for_key(uint64_t time_ns)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    poll(&input, 1, (int)MIN(time_ns / MILLISECOND_NS + 1, LONGEST_WAIT_MS));
+    return !(input.revents & (POLLHUP | POLLERR | POLLNVAL));
+}
+
+static void interact(struct view *view, uint64_t interval_ns)
+{
+    uint64_t due_ns = clock_ns(CLOCK_MONOTONIC) + interval_ns;
+    while (take_keys(view)) {
+        if (view->feed->folder && clock_ns(CLOCK_MONOTONIC) >= due_ns) {
+            uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+            feed_update(view->feed);
+            view_rebuild(view);
+            uint64_t cost_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
+            due_ns = clock_ns(CLOCK_MONOTONIC) + MAX(interval_ns, cost_ns * IDLE_PER_BUSY);
+        }
+        draw_view(view);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (!wait_for_key(view->feed->folder ? due_ns - MIN(now_ns, due_ns) : UINT64_MAX))
+            return;
+    }
+}
+
+bool session_run(struct feed *feed, uint32_t process, uint64_t interval_ns, struct error *error)
+{
+    /* Like the reports, it writes UTF-8 whatever the locale. */
+    if (!setlocale(LC_CTYPE, "") || strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        setlocale(LC_CTYPE, "C.UTF-8");
+    SCREEN *screen = newterm(NULL, stdout, stdin);
+    if (!screen || !tigetstr("cup")) {
+        endwin();
+        return error_set(error, "TERM=%s: top cannot draw on this terminal; try TERM=xterm",
+                         getenv("TERM") ? getenv("TERM") : "");
+    }
+    cbreak();
+    noecho();
+    curs_set(0);
+    keypad(stdscr, TRUE);
+    nodelay(stdscr, TRUE);
+    set_escdelay(ESCAPE_DELAY_MS);
+    struct view view;
+    view_init(&view, feed, process);
+    interact(&view, interval_ns);
+    view_deinit(&view);
+    endwin();
+    delscreen(screen);
+    return true;
+}

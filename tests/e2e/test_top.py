@@ -1,0 +1,84 @@
+"""`top`, driven through a tmux server of the test's own."""
+import re
+import shlex
+
+import live
+from harness import HEAPLEDGER
+
+
+class TopTest(live.TestCase):
+    def tmux(self, *words, **options):
+        return self.execute("tmux", "-u", "-f", "/dev/null", "-S", self.scratch / "tmux", *words,
+                            env={"SHELL": "/bin/sh"}, **options).stdout
+
+    def start_top(self, subject):
+        top = shlex.join([str(HEAPLEDGER), "top", "-d", "20ms", str(subject)])
+        self.tmux("new-session", "-d", "-x", 100, "-y", 30,
+                  f'trap : INT; echo shell screen; modes=$(stty -g); {top}; status=$?; '
+                  f'[ "$modes" = "$(stty -g)" ] && echo "restored $status"; read line')
+        self.addCleanup(self.tmux, "kill-server", status=None)
+
+    def expect(self, pattern, *keys):
+        """Presses the keys, and waits for a screen that matches."""
+        if keys:
+            self.tmux("send-keys", *keys)
+        screens = []
+
+        def matches():
+            screens.append(self.tmux("capture-pane", "-p"))
+            return re.search(pattern, screens[-1], re.S)
+        self.wait_until(matches, lambda: f"no {pattern} in\n{screens[-1]}")
+        return screens[-1]
+
+    def start_run(self, *prefix):
+        return self.start_obedient(HEAPLEDGER, "run", "-o", "app.heap", "--", *prefix)
+
+    def test_it_follows_a_program_and_obeys_keys(self):
+        run, pid = self.start_run()
+        self.tell(run, "apples 1048576", "pears 2048")
+        self.start_top(pid)
+        screen = self.expect(r"1\.00 MiB[^\n]*keep_apples  obedient\.c:\d+.*2\.00 KiB[^\n]*keep_pears")
+        self.assertRegex(screen, r"heap +1\.00 MiB.*█(.|\n)*resident +[\d.]+ MiB")
+
+        self.tell(run, "apples 1048576")
+        self.expect(r"2\.00 MiB +\+1\.00 MiB[^\n]*keep_apples")
+        self.expect(r"growth 0 since the mark", "m")
+        self.tell(run, "pears 100")
+        self.expect(r"▼GROWTH.*\+100 B[^\n]*keep_pears.* 0 [^\n]*keep_apples")
+        self.expect(r"#0 +keep_pears.*#1 +obey.*#2 +main", "Enter")
+        self.expect(r"▼LIVE.*keep_apples.*keep_pears", "Left", "l")
+
+        screen = self.expect(r"live 2\.10 KiB.*matching pear\n", "/", "pearx", "BSpace", "Enter")
+        self.assertNotIn("keep_apples", screen)
+        self.expect("keep_apples", "Escape")
+
+        self.tmux("resize-window", "-x", 60, "-y", 8)
+        self.expect(r"\A([^\n]*\n){7}q quit")
+        self.tmux("resize-window", "-x", 2, "-y", 2)
+        self.tmux("resize-window", "-x", 120, "-y", 40)
+        self.expect(r"\A([^\n]*\n){39}q quit")
+
+        run.stdin.write(f"churn {10**12}\n")
+        self.expect(r"▼ALLOCS/S[^\n]*\n[^\n]*\d,\d{3}[^\n]*churn", "r")
+        run.terminate()
+        self.expect("ended after")
+        self.expect(r"\Ashell screen\nrestored 0", "q")
+
+    def test_it_picks_a_process_and_ctrl_c_restores_the_terminal(self):
+        run, pid = self.start_run("sh", "-c", '"$0"; true')
+        self.tell(run, "apples 1048576")
+        self.start_top("app.heap")
+        self.expect(r"all processes: recording")
+        self.expect(rf"PROCESS.*all processes.*obedient \(pid {pid}\).*sh \(pid", "p")
+        screen = self.expect(r"\Ash \(pid.*PLACE", "End", "Enter")
+        self.assertNotIn("keep_apples", screen)
+        self.expect(r"\Ashell screen\n[^\n]*restored", "C-c")
+        self.finish(run)
+
+    def test_it_shows_a_sealed_recording_and_no_escape_gets_through(self):
+        self.record(self.compile("live/obedient.c", "-ldl"), "\x1b]2;title\a", input="pears 4096\n")
+        self.start_top("test.heap")
+        self.expect(r"ended after.*\\x1b.*4\.00 KiB[^\n]*keep_pears")
+
+    def test_it_needs_a_terminal(self):
+        self.assertIn("needs a terminal", self.refusal("top", "app.heap"))
