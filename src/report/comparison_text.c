@@ -117,7 +117,8 @@ void comparison_print_changes(struct page *page, const struct difference *differ
     size_t shown = 0;
     for (size_t i = 0; i < difference->changes->len; i++) {
         const struct change *change = difference_change(difference, i);
-        if (shown < most && values_distance(change->values) >= least &&
+        bool only_one_left = shown + 1 == difference->changes->len;
+        if (shown < most && (values_distance(change->values) >= least || only_one_left) &&
             (!only_rises || values_rose(change->values))) {
             print_change(page, difference, change);
             if (shown++ == 0 && !lists_trifles)

@@ -10,7 +10,13 @@
 
 #define SHORTEST_NOTABLE_NS (200 * MILLISECOND_NS)
 
-enum { SMALLEST_NOTABLE_GAIN = 1024, MINOR_DIVISOR = 100, ENOUGH_TICKS = 20, LIST_CHAINS = 3 };
+enum {
+    SMALLEST_NOTABLE_GAIN = 1024,
+    FEWEST_SAMPLES = 5,
+    MINOR_DIVISOR = 100,
+    ENOUGH_TICKS = 20,
+    LIST_CHAINS = 3
+};
 
 static void find_growth(struct growth *growth, const struct report_options *options,
                         enum grouping by)
@@ -72,7 +78,7 @@ void growth_list_print_notable(struct page *page, size_t most)
     CLEANUP(growth_deinit) struct growth growth = {0};
     find_growth(&growth, page->options, BY_LINE);
     size_t shown = 0;
-    uint64_t least = SMALLEST_NOTABLE_GAIN;
+    uint64_t least = MAX(SMALLEST_NOTABLE_GAIN, FEWEST_SAMPLES * page->profile->sample_interval);
     for (size_t i = 0; i < growth.growers->len && shown < most; i++) {
         const struct trend *trend = &grower_at(&growth, i)->trend;
         if (trend->gain < least || trend->until_ns - trend->since_ns < SHORTEST_NOTABLE_NS)

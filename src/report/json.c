@@ -232,14 +232,22 @@ static void write_timeline(struct writer *writer)
 }
 
 /* The members that describe a place, without braces. */
-static const char *place_members(struct writer *writer, const struct place *place)
+static const GString *place_members(struct writer *writer, const struct place *place)
 {
     if (place->index >= writer->frames->len)
         g_ptr_array_set_size(writer->frames, (gint)place->index + 1);
     gpointer *known = &writer->frames->pdata[place->index];
-    if (!*known)
-        *known = encode(json_place(writer->profile, place), JSON_EMBED);
+    if (!*known) {
+        g_autofree char *text = encode(json_place(writer->profile, place), JSON_EMBED);
+        *known = g_string_new(text);
+    }
     return *known;
+}
+
+static void text_destroy(gpointer text)
+{
+    if (text)
+        g_string_free(text, TRUE);
 }
 
 /* There may be millions of entries, so they are put together from text that is encoded once. */
@@ -267,10 +275,14 @@ static void write_stack(struct writer *writer, const struct heading *heading)
 {
     size_t depth = writer->options->depth ? writer->options->depth : SIZE_MAX;
     struct path_id id = paths_find(&writer->paths, heading);
+    put(writer, ", \"stack\": [{");
     for (size_t callers = 0; id.index && callers <= depth; callers++) {
         const struct path *path = paths_get(&writer->paths, id);
-        put(writer, callers ? "}, {" : ", \"stack\": [{");
-        put(writer, place_members(writer, path->place));
+        /* glibc turns a write of a few constant bytes into inline code. */
+        if (callers)
+            fwrite_unlocked("}, {", 1, sizeof "}, {" - 1, writer->out);
+        const GString *members = place_members(writer, path->place);
+        fwrite_unlocked(members->str, 1, members->len, writer->out);
         id = path->caller;
     }
     put(writer, "}]");
@@ -307,7 +319,7 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
     start_element(writer);
     put(writer, "{");
     if (!by_owner) {
-        put(writer, place_members(writer, entry->place));
+        put(writer, place_members(writer, entry->place)->str);
         put(writer, ", ");
     }
     struct field fields[1 + MOST_FIELDS] = {{"value", entry->value, false}};
@@ -378,7 +390,7 @@ static void write_entries(struct writer *writer)
 void report_json(const struct report_options *options, FILE *out)
 {
     const struct profile *profile = options->selection.profile;
-    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(free);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(text_destroy);
     g_autoptr(GHashTable) vias = g_hash_table_new_full(NULL, NULL, NULL, free);
     struct writer writer = {
         .options = options, .profile = profile, .out = out, .frames = frames, .vias = vias};

@@ -1,0 +1,97 @@
+"""Growth, stretches of time and resident memory, on programs that do known things."""
+import os
+import signal
+import subprocess
+import time
+
+from harness import HEAPLEDGER, Recording, TestCase
+
+MIB = 1 << 20
+
+
+class Growth(TestCase):
+    def test_a_small_cache_comes_first_among_larger_healthy_stacks(self):
+        server = self.compile("explain/server.c")
+        for ending in ((), ("free",)):
+            recording = self.record(server, 900, *ending)
+            growth = recording.json()["growth"]
+            found = {entry["function"]: entry["freed"] for entry in growth}
+            self.assertEqual(found, {"cache_put": bool(ending)})
+            for text in (recording.result.stderr, recording.report()):
+                self.assertRegex(text, r"(?s)Growing\n[^\n]* cache_put .*At the peak")
+
+
+class Stretch(TestCase):
+    def test_figures_are_those_of_the_stretch(self):
+        recording = self.record(self.compile("explain/server.c"), 400)
+        whole, timeline = recording.json()["totals"], recording.json()["timeline"]
+        first, last = timeline[len(timeline) // 2], timeline[-5]
+        start, end = (f"{tick['elapsed_ns']}ns" for tick in (first, last))
+        stretch = recording.json("--from", start, "--to", end, "--metric", "live", "--by", "line")
+        self.assertEqual(stretch["totals"]["allocations"],
+                         last["allocations"] - first["allocations"])
+        self.assertAlmostEqual(stretch["totals"]["live"], last["heap"], delta=MIB)
+        self.assertIsNone(stretch["totals"]["live_blocks"])
+        self.assertEqual(stretch["window"]["to_ns"], last["elapsed_ns"])
+
+        # The cache gains 48 bytes in each round, and the rest of a round makes 257 allocations.
+        rounds = recording.under("cache_put", "live", "--to", end) // 48
+        self.assertAlmostEqual(rounds, (last["allocations"] - 768 - 80) / 258, delta=10)
+
+        halves = (recording.json(flag, start)["totals"] for flag in ("--to", "--from"))
+        self.assertEqual(sum(half["allocated"] for half in halves), whole["allocated"])
+        self.assertEqual(recording.json("--from", "0", "--to", "100%")["totals"], whole)
+
+    def test_an_empty_stretch_is_refused(self):
+        path = self.record("sleep", "0.05").path
+        for words, message in ((("--from", "9h"), "not before the recording's end"),
+                               (("--from", "50%", "--to", "20%"), "is not before --to"),
+                               (("--to", "soon"), "--to takes a duration")):
+            self.assertIn(message, self.heapledger("report", path, *words, status=2).stderr)
+
+
+class Resident(TestCase):
+    def assert_explains(self, measurement, kernel_kib):
+        parts = measurement["parts"]
+        self.assertEqual(sum(parts.values()), measurement["total"])
+        self.assertAlmostEqual(measurement["total"], kernel_kib * 1024, delta=MIB)
+        # Huge pages may round each touched range up.
+        for part, mib in (("heap", 17.8), ("allocator", 54.9), ("mappings", 20), ("stacks", 4),
+                          ("globals", 6.1), ("other", 0)):
+            self.assertAlmostEqual(parts[part] / MIB, mib + 1.8, delta=2.2, msg=part)
+        self.assertGreater(parts["heapledger"], 8 * MIB)
+        self.assertGreater(measurement["live"], 500 * MIB)
+
+    def test_the_parts_are_what_the_program_touched(self):
+        recording = self.record(self.compile("explain/resident.c"))
+        end = recording.json()["resident"]["end"]
+        self.assertTrue(end["at_exit"])
+        self.assert_explains(end, int(recording.result.stdout))
+        text = recording.report("--rss")
+        self.assertIn("never touched", text)
+        self.assertIn("malloc_trim", text)
+
+    def test_a_kill_leaves_the_last_measurement(self):
+        recording = Recording(self, self.scratch / "killed.heap")
+        command = [HEAPLEDGER, "-q", "-o", recording.path, self.compile("explain/resident.c"),
+                   "wait"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as run:
+            try:
+                kernel_kib = int(run.stdout.readline())
+                ready_ns, deadline = recording.json()["duration_ns"], time.monotonic() + 60
+                while time.monotonic() < deadline and not self.measured_since(recording, ready_ns):
+                    time.sleep(0.05)
+            finally:
+                os.killpg(run.pid, signal.SIGKILL)
+        end = recording.json()["resident"]["end"]
+        self.assertFalse(end["at_exit"])
+        self.assert_explains(end, kernel_kib)
+        self.assertIn("last seen", recording.report("--rss"))
+
+    @staticmethod
+    def measured_since(recording, time_ns):
+        resident = recording.json()["resident"]
+        return resident and resident["end"]["elapsed_ns"] > time_ns
+
+    def test_the_briefest_program_is_measured(self):
+        self.assertGreater(self.record("true").json()["resident"]["peak"]["parts"]["files"], 0)
