@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Callable, Dict
 
 import event_figures
+import explain_figures
 import figures
 import logs
 import page_figures
@@ -20,7 +21,7 @@ FOR_WORKLOADS = {"speed": figures.speed, "events": event_figures.events,
 ALONE: Dict[str, Callable[[Bench], None]] = {
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
-    "page": page_figures.page}
+    "page": page_figures.page, "lists": explain_figures.large_lists}
 
 
 def parse_options() -> argparse.Namespace:

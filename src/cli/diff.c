@@ -118,8 +118,8 @@ static const struct argp diff_argp = {
            "  heapledger diff main.heap new.heap\n"
            "  heapledger diff morning.heap evening.heap --metric live --by stack\n"
            "  heapledger diff a.heap b.heap --format folded | flamegraph.pl > d.svg",
-    .children = (const struct argp_child[]){{&time_options_argp, 0, "Time, in both:", 2},
-                                            {&list_options_argp, 0, "Lists:", 4},
+    .children = (const struct argp_child[]){{&time_options_argp, 0, NULL, 1},
+                                            {&list_options_argp, 0, NULL, 3},
                                             {&suppression_options_argp, 0, "Leaks:", 5},
                                             {&symbol_options_argp, 0, "Symbols:", 6},
                                             {0}},
