@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#define REGION_ABOVE (16UL << 30)
+
 /* Both are relaxed: they are hints, and order nothing. */
 static _Atomic size_t placed_bytes;
 static atomic_bool program_locks_memory;
@@ -14,7 +16,9 @@ static atomic_bool program_locks_memory;
 static uintptr_t region_start(void)
 {
     uintptr_t here = (uintptr_t)&placed_bytes;
-    return (here - here / 1024) & -(1UL << 30);
+    uintptr_t start = (here - here / 1024) & -(1UL << 30);
+    /* Valgrind loads libraries at the bottom, and fills upwards. */
+    return start ? start : REGION_ABOVE;
 }
 
 void memory_describe(struct ledger_addresses *addresses)

@@ -1,6 +1,7 @@
 #include "recorder/os.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -32,9 +33,12 @@ uint64_t os_now_ns(clockid_t clock)
 
 bool os_readable(uintptr_t address)
 {
-    /* The kernel reads the mask before it rejects the verb, and every sandbox allows this call. */
-    return address >= OS_SMALLEST_PAGE &&
-           os_call(rt_sigprocmask, -1, address & -8UL, NULL, KERNEL_SIGSET_SIZE) == -EINVAL;
+    /* The kernel compares the word, and then wakes and moves nobody. Every sandbox allows this. */
+    uintptr_t word = address & -8UL;
+    if (word < OS_SMALLEST_PAGE)
+        return false;
+    long result = os_call(futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
+    return result == 0 || result == -EAGAIN;
 }
 
 bool os_range_readable(uintptr_t address, size_t size)

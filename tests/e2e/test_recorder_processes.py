@@ -153,6 +153,11 @@ class Processes(ScenarioCase):
                                 env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assertEqual(recording.under("main", "allocations", "--process", "sawtooth"), 15)
 
+    def test_valgrind_runs_undisturbed_under_the_recorder(self):
+        result = self.record("valgrind", "-q", "--tool=none", self.tree, "leaf",
+                             flags=["-q"]).result
+        self.assertEqual((result.stdout, result.stderr), ("0\n", ""))
+
     def test_library_exports_only_hooks(self):
         def exports(library):
             listing = self.execute("nm", "-D", "--defined-only", library).stdout
