@@ -4,24 +4,38 @@
 #include "recorder/postings.h"
 #include "recorder/sampling.h"
 
-static ALWAYS_INLINE void post_allocation(struct thread *thread, struct ledger_account *account,
+/* The usual allocation and the usual free call nothing, and so save few registers. They look
+ * before they change anything, and leave whatever is rare to the general way by a tail call. */
+
+/* Both return whether the thread's share must be published. */
+static ALWAYS_INLINE bool post_allocation(struct thread *thread, struct ledger_account *account,
                                           struct ledger_amount amount)
 {
     struct peak *peak = &thread->process->peak;
     account_change(account, peak->highest, &account->allocated, amount.blocks, amount.bytes);
-    peak_add(peak, &thread->share, (int64_t)amount.bytes);
+    return peak_add(peak, &thread->share, (int64_t)amount.bytes);
 }
 
-static ALWAYS_INLINE void post_free(struct thread *thread, uint32_t site,
+static ALWAYS_INLINE bool post_free(struct thread *thread, struct ledger_account *account,
                                     struct ledger_amount amount, bool temporary)
 {
-    if (UNLIKELY(site <= thread->process->site_base))
-        return;
     struct peak *peak = &thread->process->peak;
-    struct ledger_account *account = postings_account(thread, site);
     account_change(account, peak->highest, &account->freed, amount.blocks, amount.bytes);
     account->temporary += temporary ? amount.blocks : 0;
-    peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
+    return peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
+}
+
+static void publish(struct thread *thread)
+{
+    peak_publish(&thread->process->peak, &thread->share);
+}
+
+static void post_any_free(struct thread *thread, struct shadow_block freed, bool temporary)
+{
+    if (freed.site > thread->process->site_base &&
+        post_free(thread, postings_account(thread, freed.site), sampling_weigh(freed.size),
+                  temporary))
+        publish(thread);
 }
 
 /* An entry is overwritten when a hook further in has just booked the same block, which is then
@@ -30,126 +44,149 @@ static void retire(struct thread *thread, struct shadow_block replaced, bool jus
 {
     if (!replaced.flags || replaced.site <= thread->process->site_base)
         return;
-    struct ledger_amount amount = sampling_weigh(replaced.size);
     if (!just_booked) {
-        post_free(thread, replaced.site, amount, false);
+        post_any_free(thread, replaced, false);
         return;
     }
+    struct ledger_amount amount = sampling_weigh(replaced.size);
     struct peak *peak = &thread->process->peak;
     struct ledger_account *account = postings_account(thread, replaced.site);
     account_change(account, peak->highest, &account->allocated, -amount.blocks, -amount.bytes);
-    peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
+    if (peak_subtract(peak, &thread->share, (int64_t)amount.bytes))
+        publish(thread);
 }
 
 /* Without a site the block is only entered, since a leak scan must follow its pointers. */
-static COLD void book_unusually(struct thread *thread, const void *block, size_t size,
-                                struct posting posting)
+static void book_block(struct thread *thread, const void *block, size_t size,
+                       struct posting posting)
 {
-    retire(thread, shadow_take(block), block == tls.last_block);
     struct shadow_block replaced;
     if (!shadow_put(block, (struct shadow_block){size, posting.site, SHADOW_LIVE}, &replaced)) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
         return;
     }
     retire(thread, replaced, false);
-    if (posting.site)
-        post_allocation(thread, posting.account, sampling_weigh(size));
+    if (posting.site && post_allocation(thread, posting.account, sampling_weigh(size)))
+        publish(thread);
 }
 
-static ALWAYS_INLINE void book_exactly(struct thread *thread, const void *block, size_t size,
-                                       enum ledger_call call, struct position caller)
+static void note_skipped(struct ledger_image *image)
 {
-    uint64_t *slot = shadow_slot(shadow_key(block, size));
-    __builtin_prefetch(slot, 1);
-    struct posting posting = postings_find(thread, caller, call);
-    if (UNLIKELY(!slot || size > UINT32_MAX || block == tls.last_block || *slot)) {
-        book_unusually(thread, block, size, posting);
-        return;
-    }
-    *slot = shadow_entry(block, size, posting.site);
-    post_allocation(thread, posting.account, (struct ledger_amount){1, size});
+    if (!(image->flags & LEDGER_IMAGE_SKIPPED))
+        image->flags |= LEDGER_IMAGE_SKIPPED;
 }
 
-static NOINLINE void book_selectively(struct thread *thread, const void *block, size_t size,
-                                      enum ledger_call call, const struct position *caller)
+static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call call, uintptr_t pc,
+                                     uintptr_t sp, uintptr_t fp)
 {
-    struct process *process = thread->process;
-    if (process_is_paused(process)) {
-        if (!(process->image.shared->flags & LEDGER_IMAGE_SKIPPED))
-            process->image.shared->flags |= LEDGER_IMAGE_SKIPPED;
-        if (!sampling_interval)
-            book_unusually(thread, block, size, (struct posting){0});
-        return;
-    }
-    /* A block may come through two hooks, and must have one draw. The hooks that ask
-     * sampling_passes() first have left theirs to the inner hook; the others draw afresh. */
-    struct shadow_block inner =
-        shadow_surely_lacks(block) ? (struct shadow_block){0} : shadow_take(block);
-    bool just_booked = inner.flags && block == tls.last_block;
-    retire(thread, inner, just_booked);
-    if (!sampling_interval || (just_booked && call <= LEDGER_CALL_REALLOC) || sampling_picks(size))
-        book_unusually(thread, block, size, postings_find(thread, *caller, call));
-}
-
-void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc, uintptr_t sp,
-                       uintptr_t fp)
-{
-    struct thread *thread = LIKELY(block) ? thread_enter() : NULL;
-    if (UNLIKELY(!thread))
+    struct thread *thread = block ? thread_enter() : NULL;
+    if (!thread)
         return block;
-    if (UNLIKELY(sampling_interval | process_is_paused(thread->process)))
-        book_selectively(thread, block, size, call, &(struct position){pc, sp, fp});
-    else
-        book_exactly(thread, block, size, call, (struct position){pc, sp, fp});
+    if (!shadow_surely_lacks(block))
+        retire(thread, shadow_take(block), block == tls.last_block);
+    if (process_is_paused(thread->process)) {
+        note_skipped(thread->process->image.shared);
+        if (!sampling_interval)
+            book_block(thread, block, size, (struct posting){0});
+    } else if (!sampling_interval || sampling_picks(size)) {
+        book_block(thread, block, size, postings_find(thread, (struct position){pc, sp, fp}, call));
+    }
     tls.last_block = block;
     thread_leave(thread);
     return block;
 }
 
-/* Freeing what it inherited must not cost a forked child an image. */
-static COLD struct thread *enter_to_free(uint32_t site)
+static NOINLINE void *publish_and_leave(void *block, struct thread *thread)
 {
-    const struct process *process = process_current();
-    return process && site > process->site_base ? thread_enter_slowly() : NULL;
+    publish(thread);
+    thread_leave(thread);
+    return block;
 }
 
-static ALWAYS_INLINE void book_free(uint32_t site, struct ledger_amount amount, bool temporary)
+void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc, uintptr_t sp,
+                       uintptr_t fp)
 {
+    uint64_t *slot = shadow_slot(shadow_key(block, size));
+    __builtin_prefetch(slot, 1);
+    if (UNLIKELY(!slot || !block || block == tls.last_block || (size >> 32 | sampling_interval)))
+        return book_generally(block, size, call, pc, sp, fp);
     struct thread *thread = thread_try_enter();
-    if (UNLIKELY(!thread) && !(thread = enter_to_free(site)))
-        return;
-    post_free(thread, site, amount, temporary);
-    thread_leave(thread);
+    if (UNLIKELY(!thread))
+        return book_generally(block, size, call, pc, sp, fp);
+    const struct memo_record *record =
+        memo_find(&thread->memo, (struct position){pc, sp, fp}, call);
+    if (UNLIKELY(!record || *slot || process_is_paused(thread->process))) {
+        thread_leave_own(thread);
+        return book_generally(block, size, call, pc, sp, fp);
+    }
+
+    struct posting posting =
+        postings_checked(thread, call, (struct posting){record->account, record->site});
+    *slot = shadow_entry(block, size, posting.site);
+    tls.last_block = block;
+    if (UNLIKELY(post_allocation(thread, posting.account, (struct ledger_amount){1, size})))
+        return publish_and_leave(block, thread);
+    thread_leave_own(thread);
+    return block;
 }
 
 void blocks_detached_was_freed(const struct detached_block *detached)
 {
-    struct shadow_block description = detached->description;
-    if (description.flags & SHADOW_WATCHED)
+    struct shadow_block freed = detached->description;
+    if (freed.flags & SHADOW_WATCHED)
         process_note_unload();
-    if (description.flags)
-        book_free(description.site, sampling_weigh(description.size), detached->temporary);
-}
-
-static COLD void free_unusual_block(const void *block)
-{
-    struct detached_block detached = {block, shadow_take(block), block == tls.last_block};
-    blocks_detached_was_freed(&detached);
+    /* Freeing what it inherited must not cost a forked child an image. */
+    const struct process *process = process_current();
+    struct thread *thread = process && freed.site > process->site_base ? thread_enter() : NULL;
+    if (thread) {
+        post_any_free(thread, freed, detached->temporary);
+        thread_leave(thread);
+    }
 }
 
 void blocks_freeing(const void *block)
 {
     if (!block)
         return;
-    uint64_t *slot = UNLIKELY(shadow.sparse) ? NULL : shadow_find(block, 0);
-    if (UNLIKELY(!slot)) {
-        free_unusual_block(block);
+    struct detached_block detached = {block, shadow_take(block), block == tls.last_block};
+    blocks_detached_was_freed(&detached);
+}
+
+static NOINLINE void free_generally(void *block, void (*release)(void *))
+{
+    blocks_freeing(block);
+    release(block);
+}
+
+static NOINLINE void publish_and_free(void *block, void (*release)(void *), struct thread *thread)
+{
+    release(publish_and_leave(block, thread));
+}
+
+void blocks_free(void *block, void (*release)(void *))
+{
+    uint64_t *slot = shadow_find(block, 0);
+    struct thread *thread = LIKELY(slot && !shadow.sparse) ? thread_try_enter() : NULL;
+    if (UNLIKELY(!thread)) {
+        free_generally(block, release);
         return;
     }
     uint64_t entry = *slot;
+    struct ledger_account *account = postings_known_account(thread, shadow_entry_site(entry));
+    if (UNLIKELY(!account)) {
+        thread_leave_own(thread);
+        free_generally(block, release);
+        return;
+    }
+
     *slot = 0;
-    book_free(shadow_entry_site(entry), (struct ledger_amount){1, entry >> 32},
-              block == tls.last_block);
+    if (UNLIKELY(post_free(thread, account, (struct ledger_amount){1, entry >> 32},
+                           block == tls.last_block))) {
+        publish_and_free(block, release, thread);
+        return;
+    }
+    thread_leave_own(thread);
+    release(block);
 }
 
 struct detached_block blocks_detach(const void *block)

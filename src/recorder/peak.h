@@ -9,6 +9,7 @@
 #include "recorder/compiler.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PEAK_ALONE INT64_MAX
@@ -47,26 +48,25 @@ static ALWAYS_INLINE int64_t peak_change_net(struct peak_share *share, int64_t b
     return net;
 }
 
-static ALWAYS_INLINE void peak_add(struct peak *peak, struct peak_share *share, int64_t bytes)
+/* Both return whether the caller must now call peak_publish(), so that they need call nothing. */
+static ALWAYS_INLINE bool peak_add(struct peak *peak, struct peak_share *share, int64_t bytes)
 {
     int64_t net = peak_change_net(share, bytes);
     int64_t batch = PEAK_LOAD(peak->batch);
-    if (batch == PEAK_ALONE) {
-        /* Pairs with peak_publish() by an arriving thread, so that no byte is counted twice. */
-        int64_t total = atomic_load_explicit(&peak->total, memory_order_acquire);
-        int64_t heap = total + net - PEAK_LOAD(share->published);
-        if (heap > (int64_t)PEAK_LOAD(*peak->highest))
-            atomic_store_explicit(peak->highest, heap, memory_order_release);
-    } else if (UNLIKELY(net - PEAK_LOAD(share->published) > batch)) {
-        peak_publish(peak, share);
-    }
+    if (UNLIKELY(batch != PEAK_ALONE))
+        return net - PEAK_LOAD(share->published) > batch;
+    /* Pairs with peak_publish() by an arriving thread, so that no byte is counted twice. */
+    int64_t total = atomic_load_explicit(&peak->total, memory_order_acquire);
+    int64_t heap = total + net - PEAK_LOAD(share->published);
+    if (heap > (int64_t)PEAK_LOAD(*peak->highest))
+        atomic_store_explicit(peak->highest, heap, memory_order_release);
+    return false;
 }
 
-static ALWAYS_INLINE void peak_subtract(struct peak *peak, struct peak_share *share, int64_t bytes)
+static ALWAYS_INLINE bool peak_subtract(struct peak *peak, struct peak_share *share, int64_t bytes)
 {
     int64_t net = peak_change_net(share, -bytes);
-    if (UNLIKELY(PEAK_LOAD(share->published) - net > PEAK_LOAD(peak->batch)))
-        peak_publish(peak, share);
+    return PEAK_LOAD(share->published) - net > PEAK_LOAD(peak->batch);
 }
 
 #endif

@@ -12,28 +12,41 @@ COLD struct ledger_account *postings_open_account(struct thread *thread, uint32_
 /* Returns the site of the trail's stack, or zero. */
 uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum ledger_call call);
 
-static ALWAYS_INLINE struct ledger_account *postings_account(struct thread *thread, uint32_t site)
+/* Returns NULL if the thread has none yet, or the site is not this image's. */
+static ALWAYS_INLINE struct ledger_account *postings_known_account(const struct thread *thread,
+                                                                   uint32_t site)
 {
     size_t id = site - thread->process->site_base;
-    return LIKELY(id < thread->account_capacity && thread->accounts[id])
-               ? thread->accounts[id]
-               : postings_open_account(thread, site);
+    return LIKELY(id < thread->account_capacity) ? thread->accounts[id] : NULL;
+}
+
+static inline struct ledger_account *postings_account(struct thread *thread, uint32_t site)
+{
+    struct ledger_account *account = postings_known_account(thread, site);
+    return LIKELY(account) ? account : postings_open_account(thread, site);
 }
 
 /* The checking build compares every stack with backtrace()'s. */
 void check_posting(struct thread *thread, enum ledger_call call, struct posting posting);
 
-static ALWAYS_INLINE struct posting postings_find(struct thread *thread, struct position caller,
-                                                  enum ledger_call call)
+static ALWAYS_INLINE struct posting postings_checked(__attribute__((unused)) struct thread *thread,
+                                                     __attribute__((unused)) enum ledger_call call,
+                                                     struct posting posting)
 {
-    const struct memo_record *record = memo_find(&thread->memo, caller, call);
-    struct posting posting = LIKELY(record)
-                                 ? (struct posting){record->account, record->site}
-                                 : postings_unwind(thread, call, caller.pc, caller.sp, caller.fp);
 #ifdef HEAPLEDGER_CHECK
     check_posting(thread, call, posting);
 #endif
     return posting;
+}
+
+static inline struct posting postings_find(struct thread *thread, struct position caller,
+                                           enum ledger_call call)
+{
+    const struct memo_record *record = memo_find(&thread->memo, caller, call);
+    return postings_checked(thread, call,
+                            record
+                                ? (struct posting){record->account, record->site}
+                                : postings_unwind(thread, call, caller.pc, caller.sp, caller.fp));
 }
 
 #endif

@@ -71,6 +71,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     uint64_t interval = header->sample_interval;
     sampling_interval =
         interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
+    sampling_has_shortcut = interval && next_allocator_is_flat();
     shadow_reset(interval, interval || in_mid_run);
     /* Hooks come first, or a block could be booked and its free missed. */
     bool hooked = recording_hook(in_mid_run);

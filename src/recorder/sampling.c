@@ -9,6 +9,7 @@ enum { PLACES = 56 };
 #define LN_2 UINT64_C(0xb17217f7d1cf79)
 
 uint64_t sampling_interval;
+bool sampling_has_shortcut;
 
 static uint64_t times(uint64_t left, uint64_t right)
 {
@@ -44,7 +45,7 @@ bool sampling_picks(size_t size)
         tls.has_drawn = true;
         draw_distance();
     }
-    if (sampling_passes(size))
+    if (sampling_counts_down(size))
         return false;
     draw_distance();
     return true;
@@ -61,7 +62,7 @@ static uint64_t chance_of_a_point(uint64_t x)
     return ONE - series;
 }
 
-struct ledger_amount sampling_weigh(uint64_t size)
+struct ledger_amount sampling_estimate(uint64_t size)
 {
     enum { CERTAIN_INTERVALS = 24 };
     uint64_t interval = sampling_interval;

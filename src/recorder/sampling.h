@@ -15,19 +15,34 @@
 /* Zero when every block is booked. */
 extern INTERNAL uint64_t sampling_interval;
 
-/* Whether the block surely holds no point. An empty one counts as a byte, to have a chance. */
-static ALWAYS_INLINE bool sampling_passes(size_t size)
+/* Whether hooks may ask sampling_passes(). If the allocator's entry points call one another, a
+ * block that the outer hook let by would get a second draw in the inner one. */
+extern INTERNAL bool sampling_has_shortcut;
+
+/* An empty block counts as a byte, to have a chance. */
+static ALWAYS_INLINE bool sampling_counts_down(size_t size)
 {
-    if (!sampling_interval || UNLIKELY(tls.bytes_to_sample <= size))
+    if (UNLIKELY(tls.bytes_to_sample <= size))
         return false;
     tls.bytes_to_sample -= size + 1;
     tls.last_block = NULL;
     return true;
 }
 
+/* Whether the block surely holds no point. */
+static ALWAYS_INLINE bool sampling_passes(size_t size)
+{
+    return sampling_has_shortcut && sampling_counts_down(size);
+}
+
 /* Decides on any block; sampling_passes() is the short way to the usual answer. */
 bool sampling_picks(size_t size);
 
-struct ledger_amount sampling_weigh(uint64_t size);
+struct ledger_amount sampling_estimate(uint64_t size);
+
+static inline struct ledger_amount sampling_weigh(uint64_t size)
+{
+    return sampling_interval ? sampling_estimate(size) : (struct ledger_amount){1, size};
+}
 
 #endif

@@ -63,13 +63,19 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
     return LIKELY(thread) ? thread : thread_enter_slowly();
 }
 
-static ALWAYS_INLINE void thread_leave(struct thread *thread)
+/* After thread_try_enter(), which never borrows. */
+static ALWAYS_INLINE void thread_leave_own(struct thread *thread)
 {
     atomic_signal_fence(memory_order_seq_cst);
+    tls.ready = thread;
+}
+
+static inline void thread_leave(struct thread *thread)
+{
     if (UNLIKELY(thread->borrowed))
         thread_give_back(thread);
     else
-        tls.ready = thread;
+        thread_leave_own(thread);
 }
 
 #endif

@@ -30,17 +30,11 @@ EXPORT void *malloc(size_t size)
     return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
 }
 
-static NOINLINE void book_free(void *block)
-{
-    blocks_freeing(block);
-    next.free(block);
-}
-
 static NOINLINE void trace_free(void *block)
 {
     struct event event = EVENT(LEDGER_EVENT_FREE, .old = block);
     events_begin(&event);
-    book_free(block);
+    blocks_free(block, next.free);
     events_end(&event);
 }
 
@@ -48,10 +42,10 @@ EXPORT void free(void *block)
 {
     if (events_detour())
         trace_free(block);
-    else if (shadow_surely_lacks(block))
+    else if (!block || shadow_surely_lacks(block))
         next.free(block);
     else
-        book_free(block);
+        blocks_free(block, next.free);
 }
 
 static NOINLINE void *book_calloc(size_t count, size_t size)

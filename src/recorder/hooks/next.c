@@ -72,6 +72,12 @@ void next_bind(void)
         next.own_malloc = first;
 }
 
+bool next_allocator_is_flat(void)
+{
+    return !next.allocator || dynamic_find_in("mallocx", next.allocator).symbol ||
+           dynamic_find_in("tc_malloc", next.allocator).symbol;
+}
+
 void next_redirect(struct redirections *list)
 {
     for (const struct exported_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)

@@ -49,6 +49,9 @@ extern INTERNAL struct next next;
 /* Fills in `next`. It allocates nothing and calls no hook. */
 void next_bind(void);
 
+/* Whether malloc, calloc and realloc are known to call no other hooked function. */
+bool next_allocator_is_flat(void);
+
 /* Each adds the hooks of its kind, for the calls that no exported name catches. */
 void next_redirect(struct redirections *list);
 void operators_redirect(struct redirections *list);
