@@ -15,6 +15,7 @@ enum {
 };
 
 int command_run(int argc, char **argv, struct error *error);
+int command_hook(int argc, char **argv, struct error *error);
 int command_report(int argc, char **argv, struct error *error);
 int command_diff(int argc, char **argv, struct error *error);
 int command_check(int argc, char **argv, struct error *error);

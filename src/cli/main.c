@@ -24,6 +24,7 @@ static const struct command commands[] = {
     {"snapshot", command_snapshot, "Save the present state of a recording in progress"},
     {"start", command_start, "Resume a paused recording"},
     {"stop", command_stop, "Pause a recording, and let the program run on"},
+    {"hook", command_hook, "Record a program that something else starts"},
 };
 
 static const struct command *find_command(const char *name)
