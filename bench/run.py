@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Dict
 
+import api_figures
 import event_figures
 import explain_figures
 import figures
@@ -19,6 +20,7 @@ from measure import Bench
 FOR_WORKLOADS = {"speed": figures.speed, "events": event_figures.events,
                  "size": figures.size}
 ALONE: Dict[str, Callable[[Bench], None]] = {
+    "api": api_figures.api,
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
     "page": page_figures.page, "lists": explain_figures.large_lists}

@@ -6,6 +6,7 @@ install(TARGETS heapledger recorder RUNTIME DESTINATION bin LIBRARY DESTINATION 
 install(TARGETS heaptrace LIBRARY DESTINATION lib PUBLIC_HEADER DESTINATION include)
 install(TARGETS heaptrace_summary RUNTIME DESTINATION libexec/heapledger)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/install_hook.sh DESTINATION bin)
+install(FILES ${PROJECT_SOURCE_DIR}/include/heapledger.h DESTINATION include)
 install(FILES heapledger.bash DESTINATION share/bash-completion/completions RENAME heapledger)
 install(FILES heapledger.zsh DESTINATION share/zsh/site-functions RENAME _heapledger)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/heapledger)

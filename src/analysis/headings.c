@@ -119,6 +119,23 @@ static struct heading runtime_heading(const struct headings *headings, struct st
     return (struct heading){.place = step_at(headings, position)->place, .position = position};
 }
 
+static struct position next_step(const struct headings *headings, struct position at)
+{
+    bool is_last = at.step + 1 == steps_of(headings, at.stack)->count;
+    return is_last ? (struct position){caller_of(headings, at.stack), 0}
+                   : (struct position){at.stack, at.step + 1};
+}
+
+/* The function that reports a pool's block is its allocator, whatever it is called. */
+static struct position past_pool_allocator(const struct headings *headings, struct position at)
+{
+    struct position reporter = next_step(headings, at);
+    if (at.step || !is_wrapper(step_at(headings, at)) || !reporter.stack.index)
+        return at;
+    struct position caller = next_step(headings, reporter);
+    return caller.stack.index && step_at(headings, caller)->role != ROLE_START_UP ? caller : at;
+}
+
 struct heading headings_find(struct headings *headings, const struct site *site)
 {
     if (!site->stack.index)
@@ -126,6 +143,8 @@ struct heading headings_find(struct headings *headings, const struct site *site)
 
     struct position wrapper = {{0}, 0};
     struct position at = search_start(headings, site->stack);
+    if (site->space == SPACE_POOLED && at.stack.index == site->stack.index)
+        at = past_pool_allocator(headings, at);
     while (at.stack.index && is_wrapper(step_at(headings, at))) {
         wrapper = at;
         if (++at.step == steps_of(headings, at.stack)->count) {
@@ -137,7 +156,9 @@ struct heading headings_find(struct headings *headings, const struct site *site)
         return runtime_heading(headings, site->stack, wrapper);
 
     struct heading heading = {step_at(headings, at)->place, at, NULL, true};
-    if (wrapper.stack.index)
+    if (site->space == SPACE_POOLED)
+        heading.via = site->call;
+    else if (wrapper.stack.index)
         heading.via = step_at(headings, wrapper)->place->name;
     else if (site->call && g_str_has_prefix(site->call, "operator new"))
         heading.via = site->call;

@@ -19,6 +19,7 @@ static const char *const start_up_functions[] = {"_start",
                                                  NULL};
 
 static const char *const allocator_functions[] = {"operator new*",
+                                                  "heapledger_pool_alloc*",
                                                   "__rust_alloc*",
                                                   "__rust_realloc",
                                                   "__rdl_*",

@@ -48,6 +48,7 @@ enum {
     OPTION_PID,
     OPTION_PROCESS,
     OPTION_MAPPED,
+    OPTION_POOLS,
     OPTION_FORMAT,
     OPTION_COLOR,
     OPTION_OPEN,
@@ -74,6 +75,7 @@ static const struct argp_option option_table[] = {
      "Only this process (repeatable); for a log, the running process that can name its callers", 0},
     {"process", OPTION_PROCESS, "NAME", 0, "Only processes of this name or glob (repeatable)", 0},
     {"mapped", OPTION_MAPPED, NULL, 0, "The program's own mappings instead of its heap", 0},
+    {"pools", OPTION_POOLS, NULL, 0, "The blocks of the pools that the program reported", 0},
     {.doc = "Output:", .group = 3},
     {"format", OPTION_FORMAT, "F", 0,
      "text, json, folded, html, pprof or massif (default: by FILE's ending, or text)", 0},
@@ -165,7 +167,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         options->full = true;
         return 0;
     case OPTION_MAPPED:
-        options->selection.space = SPACE_MAPPED;
+    case OPTION_POOLS:
+        options->selection.space = key == OPTION_POOLS ? SPACE_POOLED : SPACE_MAPPED;
         return 0;
     case OPTION_OPEN:
         request->output.browse = true;
@@ -236,9 +239,11 @@ static bool check_explanations(const struct request *request, struct error *erro
         return error_set(error, "%s cannot be shown as %s", flag, format_names[request->format]);
     if (flag && request->format == FORMAT_TEXT &&
         (options->metric_chosen || options->tree || options->selection.space != SPACE_HEAP))
-        return error_set(error, "%s takes no --metric, --tree or --mapped", flag);
+        return error_set(error, "%s takes no --metric, --tree, --mapped or --pools", flag);
     if (options->resident && options->filters)
         return error_set(error, "--rss is about whole processes, so it takes no --filter");
+    if (options->selection.space == SPACE_POOLED && time_options_given(&request->times))
+        return error_set(error, "--pools takes no --from or --to: pools have no timeline");
     if (options->metric == METRIC_LEAKED && time_options_given(&request->times))
         return error_set(error, "--metric leaked takes no --from or --to: a scan does not know "
                                 "when a block was lost");
@@ -265,6 +270,10 @@ static bool check_request(const struct request *request, struct error *error)
     if (request->format == FORMAT_MASSIF && options->metric > METRIC_LIVE)
         return error_set(error, "--format massif has live bytes only, not --metric %s",
                          metric_names[options->metric]);
+    if (options->selection.space == SPACE_POOLED &&
+        (request->format == FORMAT_HTML || request->format == FORMAT_MASSIF))
+        return error_set(error, "--format %s needs a timeline, which --pools does not have",
+                         format_names[request->format]);
     if (request->output.browse && request->format != FORMAT_HTML)
         return error_set(error, "--open is for HTML reports, not %s",
                          format_names[request->format]);

@@ -126,6 +126,10 @@ static const char *timeline_fault(const struct profile *profile)
         if (profile_activity(profile, i)->site.index >= profile->sites->len ||
             !is_id(profile_activity(profile, i)->tick, profile->ticks))
             return "a site's activity names a missing site or tick";
+    for (uint32_t i = 1; i < profile->marks->len; i++)
+        if (!is_id(profile_mark(profile, i)->process.index, profile->processes) ||
+            !profile_mark(profile, i)->name)
+            return "a mark has no process or no name";
     for (uint32_t i = 1; i < profile->residents->len; i++)
         if (!is_id(profile_resident(profile, i)->process.index, profile->processes))
             return "a measurement of resident memory names a missing process";

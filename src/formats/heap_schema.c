@@ -191,6 +191,14 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                          COLUMN(event, failed, HEAP_PLAIN),
                          COLUMN(event, unknown, HEAP_PLAIN),
                      }},
+    [HEAP_MARKS] = {"MARK",
+                    sizeof(struct mark),
+                    {
+                        COLUMN(mark, process, HEAP_DELTA),
+                        COLUMN(mark, name, HEAP_STRING),
+                        COLUMN(mark, elapsed_ns, HEAP_DELTA),
+                        COLUMN(mark, live, HEAP_DELTA),
+                    }},
     [HEAP_NOTES] = {"NOTE",
                     sizeof(struct note),
                     {

@@ -52,6 +52,7 @@ enum heap_table_kind {
     HEAP_RESIDENTS,
     HEAP_EVENT_SUMMARY, /* One row, present if events were kept. */
     HEAP_EVENTS,        /* Any number of sections. */
+    HEAP_MARKS,         /* Left out when empty. */
     HEAP_TABLE_KINDS
 };
 

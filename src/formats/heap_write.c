@@ -95,6 +95,8 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_events_and_notes(sections, profile, &strings);
     if (profile->activities->len > 1)
         add_table(sections, HEAP_ACTIVITIES, profile->activities, &strings);
+    if (profile->marks->len > 1)
+        add_table(sections, HEAP_MARKS, profile->marks, &strings);
     if (profile->residents->len > 1)
         add_table(sections, HEAP_RESIDENTS, profile->residents, &strings);
     if (profile_has_scan(profile)) {

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "formats/ledger_events.h"
+#include "formats/ledger_labels.h"
 #include "formats/ledger_notes.h"
 #include "formats/ledger_stacks.h"
 #include "formats/timeline.h"
@@ -11,14 +12,17 @@
 #define CALL_NAME(name, text) text,
 static const char *const call_names[LEDGER_CALL_COUNT] = {LEDGER_CALLS(CALL_NAME)};
 
+static const enum space spaces[LEDGER_SPACES] = {SPACE_HEAP, SPACE_MAPPED, SPACE_POOLED};
+
 struct assembly {
     struct profile *profile;
     struct ledger_file file;
     struct stack_merger merger;
-    const char *calls[LEDGER_CALL_COUNT]; /* Interned. */
+    const char *calls[LEDGER_CALL_LIMIT]; /* Interned. The pools' are those of one image. */
     GPtrArray *site_ids;                  /* As timeline_export() takes them. */
     struct timeline_tick last_tick;
     struct process_id last_to_end;
+    uint64_t start_ns;
     bool has_cut_stacks;
 };
 
@@ -59,9 +63,9 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
             continue;
         struct stack_id stack = {id_map_get(map->stacks, raw.stack)};
         bool known_thread = raw.thread_name < names->len;
-        entry->damaged |=
-            raw.call >= LEDGER_CALL_COUNT || !known_thread || (raw.stack && !stack.index);
-        if (raw.call >= LEDGER_CALL_COUNT)
+        bool known_call = raw.call < LEDGER_CALL_LIMIT && assembly->calls[raw.call];
+        entry->damaged |= !known_call || !known_thread || (raw.stack && !stack.index);
+        if (!known_call)
             continue;
         struct thread_name thread =
             g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
@@ -70,8 +74,7 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
                             .thread = thread.text,
                             .call = assembly->calls[raw.call],
                             .main_thread = thread.is_main,
-                            .space =
-                                tally_space(tally, i) == LEDGER_HEAP ? SPACE_HEAP : SPACE_MAPPED,
+                            .space = spaces[tally_space(tally, i)],
                             .account = *total};
         g_array_index(site_ids, uint32_t, i + 1) = profile_add_site(assembly->profile, site).index;
         saw_malloc |= raw.call == LEDGER_CALL_MALLOC;
@@ -122,6 +125,8 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
 
     const struct process *process = profile_process(assembly->profile, entry->process);
     entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
+    ledger_read_marks(assembly->profile, &assembly->file, entry, assembly->start_ns);
+    ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
     bool saw_malloc =
         add_sites(assembly, entry, &tally, &map, g_ptr_array_index(assembly->site_ids, index));
     ledger_note_image(assembly->profile, entry, saw_malloc);
@@ -230,6 +235,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
 
     g_autoptr(GArray) entries =
         ledger_read_processes(profile, &assembly.file, &header, source->status);
+    assembly.start_ns = header.start_ns;
     assembly.last_to_end = find_last_to_end(profile);
     if (header.options & LEDGER_OPTION_EVENTS)
         ledger_events_attach(profile, source->fd, header.start_ns);

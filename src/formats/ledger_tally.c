@@ -119,7 +119,7 @@ bool tally_update(struct tally *tally, struct ledger_file *file, const struct im
     }
     if (file->sampled)
         count_whole_blocks(tally);
-    raise_peak_to_live(tally, LEDGER_HEAP);
-    raise_peak_to_live(tally, LEDGER_MAPPED);
+    for (int space = 0; space < LEDGER_SPACES; space++)
+        raise_peak_to_live(tally, space);
     return sound;
 }

@@ -25,7 +25,7 @@ void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const s
             tick->counts.allocated += total->allocated;
             tick->counts.temporary += total->temporary;
         }
-        if (!running || total->live == 0)
+        if (!running || total->live == 0 || tally_space(tally, i) == LEDGER_POOLED)
             continue;
         *(in_heap ? &heap : &tick->mapped) += total->live;
         if (in_heap)

@@ -25,6 +25,12 @@ enum {
     LEDGER_MAX_DEPTH = 16384,   /* A deeper stack keeps its innermost frames. */
     LEDGER_MAX_THREAD_NAMES = 1024,
     LEDGER_LAUNCH_SLOTS = 60,
+    LEDGER_MAX_MARKS = 65536,
+    LEDGER_MAX_LABEL = 200, /* Bytes in the name of a mark or a pool. */
+    /* A pool's `call` is this plus its name's id, which is zero for all names past the limit. */
+    LEDGER_FIRST_POOL_CALL = 128,
+    LEDGER_MAX_POOL_NAMES = 127,
+    LEDGER_CALL_LIMIT = LEDGER_FIRST_POOL_CALL + LEDGER_MAX_POOL_NAMES + 1,
     /* With several threads, the peak found is short of the true one by at most this part of it. */
     LEDGER_PEAK_MARGIN_DIVISOR = 128,
     /* Under sampling the heap's accounts count blocks, temporary ones too, in this many parts. */
@@ -104,6 +110,8 @@ enum ledger_table_kind {
     LEDGER_FRAMES,        /* struct ledger_frame */
     LEDGER_STACKS,        /* struct ledger_stack */
     LEDGER_THREAD_NAMES,  /* struct ledger_thread_name */
+    LEDGER_MARKS,         /* struct ledger_mark */
+    LEDGER_POOL_NAMES,    /* struct ledger_bytes */
     LEDGER_SITES,         /* struct ledger_site */
     LEDGER_ACCOUNT_SITES, /* uint32_t: the site of the account with the same id */
     LEDGER_ACCOUNTS,      /* struct ledger_account */
@@ -111,8 +119,8 @@ enum ledger_table_kind {
     LEDGER_TABLE_KINDS
 };
 
-/* The heap and the program's own mappings are counted apart, each with its own peak. */
-enum ledger_space { LEDGER_HEAP, LEDGER_MAPPED, LEDGER_SPACES };
+/* The heap, the program's own mappings and its pools are counted apart, each with its own peak. */
+enum ledger_space { LEDGER_HEAP, LEDGER_MAPPED, LEDGER_POOLED, LEDGER_SPACES };
 
 enum ledger_image_flag {
     LEDGER_IMAGE_FORKED = 1 << 0,
@@ -189,6 +197,11 @@ struct ledger_thread_name {
     uint32_t is_main;
 };
 
+struct ledger_mark {
+    struct ledger_bytes name;
+    uint64_t time_ns, live; /* The heap's bytes then. */
+};
+
 #define LEDGER_CALLS(X)                                                                            \
     X(MALLOC, "malloc")                                                                            \
     X(CALLOC, "calloc")                                                                            \
@@ -213,6 +226,8 @@ enum ledger_call { LEDGER_CALLS(LEDGER_CALL_ENUMERATOR) LEDGER_CALL_COUNT };
 
 static inline enum ledger_space ledger_call_space(enum ledger_call call)
 {
+    if ((unsigned)call >= LEDGER_FIRST_POOL_CALL)
+        return LEDGER_POOLED;
     return call >= LEDGER_CALL_MMAP ? LEDGER_MAPPED : LEDGER_HEAP;
 }
 
@@ -246,6 +261,8 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
         [LEDGER_FRAMES] = sizeof(struct ledger_frame),
         [LEDGER_STACKS] = sizeof(struct ledger_stack),
         [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
+        [LEDGER_MARKS] = sizeof(struct ledger_mark),
+        [LEDGER_POOL_NAMES] = sizeof(struct ledger_bytes),
         [LEDGER_SITES] = sizeof(struct ledger_site),
         [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
         [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),

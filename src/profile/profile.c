@@ -21,6 +21,7 @@ void profile_init(struct profile *profile)
         .samples = table_create(sizeof(struct sample)),
         .activities = table_create(sizeof(struct activity)),
         .residents = table_create(sizeof(struct resident)),
+        .marks = table_create(sizeof(struct mark)),
         .notes = table_create(sizeof(struct note)),
         .scans = table_create(sizeof(struct scan)),
         .leaks = table_create(sizeof(struct leak)),
@@ -42,7 +43,7 @@ void profile_deinit(struct profile *profile)
                         profile->stacks,     profile->processes, profile->sites,
                         profile->ticks,      profile->samples,   profile->notes,
                         profile->activities, profile->residents, profile->scans,
-                        profile->leaks,      profile->holders};
+                        profile->leaks,      profile->holders,   profile->marks};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_string_chunk_free(profile->strings);

@@ -76,7 +76,8 @@ struct stack {
     struct frame_id frame;
 };
 
-enum space { SPACE_HEAP, SPACE_MAPPED, SPACE_COUNT };
+/* Pooled blocks lie within the other two. Their site's `call` is the pool's name. */
+enum space { SPACE_HEAP, SPACE_MAPPED, SPACE_POOLED, SPACE_COUNT };
 
 struct account {
     uint64_t allocations, allocated, temporary;
@@ -136,6 +137,14 @@ struct tick {
     uint64_t heap_high;   /* The largest heap known since the tick before. */
     uint64_t allocations; /* So far, ended processes included. */
     uint32_t first_sample, sample_count;
+};
+
+/* A moment that the program named. */
+struct mark {
+    struct process_id process; /* Never none. */
+    const char *name;          /* Never NULL. */
+    uint64_t elapsed_ns;
+    uint64_t live; /* The process's heap then. */
 };
 
 /* What one of a tick's busiest heap sites had done so far. */
@@ -243,7 +252,7 @@ struct profile {
     struct time_window window;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *holders;
-    GArray *activities, *residents;
+    GArray *activities, *residents, *marks;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
     struct log_facts *log;       /* Owned; see profile/log_facts.h. NULL unless it is a log. */
@@ -284,6 +293,7 @@ PROFILE_TABLE(tick, ticks, uint32_t, id)
 PROFILE_TABLE(sample, samples, uint32_t, id)
 PROFILE_TABLE(activity, activities, uint32_t, id)
 PROFILE_TABLE(resident, residents, uint32_t, id)
+PROFILE_TABLE(mark, marks, uint32_t, id)
 PROFILE_TABLE(scan, scans, uint32_t, id)
 PROFILE_TABLE(leak, leaks, uint32_t, id)
 PROFILE_TABLE(holder, holders, uint32_t, id)

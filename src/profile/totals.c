@@ -54,7 +54,7 @@ void totals_deinit(struct totals totals[SPACE_COUNT])
 uint64_t totals_timeline_peak(const struct profile *profile, enum space space)
 {
     uint64_t peak = 0;
-    for (uint32_t i = 1; i < profile->ticks->len; i++) {
+    for (uint32_t i = 1; space != SPACE_POOLED && i < profile->ticks->len; i++) {
         const struct tick *tick = profile_tick(profile, i);
         peak = MAX(peak, space == SPACE_HEAP ? MAX(tick->heap, tick->heap_high) : tick->mapped);
     }

@@ -9,13 +9,6 @@
 
 enum { ADDRESS_BITS = 47, MAX_MODULES = (1 << (63 - ADDRESS_BITS)) - 1 };
 
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = hash_mix(hash + ((const uint8_t *)bytes)[i] + 1);
-    return hash;
-}
-
 static uint64_t modified_ns(const char *path)
 {
     struct stat file = {0};

@@ -22,6 +22,13 @@ static inline uint64_t hash_mix(uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = hash_mix(hash + ((const uint8_t *)bytes)[i] + 1);
+    return hash;
+}
+
 /* Returns the key's slot, or the empty one where it would go. The map must have slots. */
 static inline struct map_slot *map_slot(const struct map *map, uint64_t key)
 {

@@ -43,12 +43,14 @@ struct ledger_account *postings_open_account(struct thread *thread, uint32_t sit
     uint32_t id = site - process->site_base;
     if (site == process->unattributed_site)
         return thread->unattributed;
+    if (!process_lock(process))
+        return thread->unattributed;
+    /* Under the lock, since another thread may be adding the accounts up. */
     if (!memory_reserve(&thread->accounts, &thread->account_capacity, id + 1, sizeof(void *))) {
+        process_unlock();
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
         return thread->unattributed;
     }
-    if (!process_lock(process))
-        return thread->unattributed;
     struct ledger_account *account = image_add_account(&process->image, id);
     process_unlock();
     return thread->accounts[id] = account ? account : thread->unattributed;

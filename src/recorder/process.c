@@ -162,6 +162,7 @@ struct process *process_stop(void)
 void process_deinit(struct process *process)
 {
     ranges_deinit(&process->mappings);
+    pools_deinit(&process->pools);
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);
 }

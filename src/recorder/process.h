@@ -7,6 +7,7 @@
 #ifndef RECORDER_PROCESS_H
 #define RECORDER_PROCESS_H
 
+#include "recorder/api/pools.h"
 #include "recorder/events/ledger_sink.h"
 #include "recorder/frames.h"
 #include "recorder/lock.h"
@@ -31,6 +32,7 @@ struct process {
     struct ledger_account *spare_account; /* Made for a thread that could not be set up. */
     struct event_stream events;
     struct ranges mappings;
+    struct pools pools;
     struct sites sites;
     uint32_t frames_unloads;
     struct frames frames;

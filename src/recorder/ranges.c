@@ -103,6 +103,16 @@ bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, str
     return true;
 }
 
+bool ranges_take(struct ranges *ranges, struct range window, struct range_cut *taken)
+{
+    uint32_t index = last_before(ranges, window.end);
+    if (!index || ranges->nodes[index].range.end <= window.start)
+        return false;
+    *taken = (struct range_cut){ranges->nodes[index].range, ranges->nodes[index].site, 0};
+    remove_node(ranges, index);
+    return true;
+}
+
 void ranges_deinit(struct ranges *ranges)
 {
     memory_destroy(ranges->nodes, ranges->capacity * sizeof *ranges->nodes);

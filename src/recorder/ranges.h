@@ -23,6 +23,9 @@ bool ranges_insert(struct ranges *ranges, struct range range, uint32_t site, uin
  * Returns false if there is none. */
 bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, struct range_cut *cut);
 
+/* Removes the whole of the highest range that overlaps `window`, if there is one. */
+bool ranges_take(struct ranges *ranges, struct range window, struct range_cut *taken);
+
 void ranges_deinit(struct ranges *ranges);
 
 #endif

@@ -25,6 +25,12 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
                            const struct ledger_thread_name *name);
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site);
 
+/* For a key of `site_ids`. */
+static inline enum ledger_call sites_call_of_key(uint64_t key)
+{
+    return (uint16_t)key - 1;
+}
+
 void sites_deinit(struct sites *sites);
 
 #endif

@@ -124,12 +124,12 @@ static struct figure size_with_error(const struct page *page, enum space space, 
 
 static void print_totals(struct page *page, enum space space)
 {
+    static const char *const labels[SPACE_COUNT] = {"", "mapped by the program: ", "in pools: "};
     const struct totals *totals = &page->totals[space];
     const struct account *all = &totals->all;
     uint64_t peak_ns =
         space == SPACE_HEAP ? profile_process(page->profile, totals->largest)->peak_ns : 0;
-    print_phrase(page, STYLE_STRONG, "%speak %s%s%s%s",
-                 space == SPACE_MAPPED ? "mapped by the program: " : "",
+    print_phrase(page, STYLE_STRONG, "%speak %s%s%s%s", labels[space],
                  size_with_error(page, space, all->peak).text, peak_ns ? " at " : "",
                  peak_ns ? units_duration(peak_ns).text : "",
                  totals->image_count > 1 ? " (largest process)" : "");
@@ -141,8 +141,10 @@ static void print_totals(struct page *page, enum space space)
         print_phrase(page, STYLE_PLAIN, "live %s %s",
                      headline_is_running(page->profile) ? "now" : "at end",
                      size_with_error(page, space, all->live).text);
-    if (space == SPACE_MAPPED && !to_ns)
-        print_phrase(page, STYLE_PLAIN, "%s", units_count_of(all->allocations, "mapping").text);
+    if (space != SPACE_HEAP && !to_ns)
+        print_phrase(
+            page, STYLE_PLAIN, "%s",
+            units_count_of(all->allocations, space == SPACE_MAPPED ? "mapping" : "block").text);
     else if (space == SPACE_HEAP)
         print_phrase(page, STYLE_PLAIN, "%s%s (%s temporary)",
                      page->profile->sample_interval ? "about " : "",
@@ -265,9 +267,10 @@ void headline_print(struct page *page, const char *prefix)
         print_totals(page, selection->space);
         print_peak_caveats(page, selection->space);
     } else {
-        print_phrase(page, STYLE_PLAIN, "No %s %s.",
-                     selection->space == SPACE_HEAP ? "allocations" : "mappings",
-                     selection->stacks ? "match" : "were recorded");
+        print_phrase(
+            page, STYLE_PLAIN, "No %s %s.",
+            (const char *[]){"allocations", "mappings", "blocks of pools"}[selection->space],
+            selection->stacks ? "match" : "were recorded");
         screen_end_line(&page->screen);
     }
     if (selection->space == SPACE_HEAP && headline_mappings_matter(page))

@@ -1,4 +1,5 @@
 /* The JSON report, as docs/reports.md describes it. Lists are written an element at a time. */
+#include "analysis/annotations.h"
 #include "analysis/growth.h"
 #include "analysis/patterns.h"
 #include "base/cleanup.h"
@@ -231,6 +232,35 @@ static void write_timeline(struct writer *writer)
     end_list(writer);
 }
 
+static void write_pools(struct writer *writer)
+{
+    const struct totals *totals = &writer->totals[SPACE_POOLED];
+    g_autoptr(GArray) pools = annotations_pools(&writer->options->selection, totals->largest);
+    write_member(writer, "pooled", account_value(writer, &totals->all, false));
+    start_list(writer, "pools");
+    for (guint i = 0; i < pools->len; i++) {
+        const struct pool *pool = &g_array_index(pools, struct pool, i);
+        json_t *value = json_pack("{so}", "name", text_value(pool->name));
+        json_object_update_new(value, account_value(writer, &pool->account, false));
+        write_element(writer, value);
+    }
+    end_list(writer);
+}
+
+static void write_marks(struct writer *writer)
+{
+    g_autoptr(GArray) marks = annotations_marks(&writer->options->selection);
+    start_list(writer, "marks");
+    for (guint i = 0; i < marks->len; i++) {
+        const struct mark *mark = &g_array_index(marks, struct mark, i);
+        write_element(writer,
+                      json_pack("{so so so so}", "name", text_value(mark->name), "process",
+                                number_value(mark->process.index), "elapsed_ns",
+                                number_value(mark->elapsed_ns), "live", number_value(mark->live)));
+    }
+    end_list(writer);
+}
+
 /* The members that describe a place, without braces. */
 static const GString *place_members(struct writer *writer, const struct place *place)
 {
@@ -371,8 +401,9 @@ static void write_entries(struct writer *writer)
     ranking_init(&ranking, &writer->paths, &query);
     g_autofree bool *growing = growth_of_entries(writer->profile, &ranking);
 
-    write_member(writer, "space",
-                 json_string(options->selection.space == SPACE_HEAP ? "heap" : "mapped"));
+    write_member(
+        writer, "space",
+        json_string((const char *[]){"heap", "mapped", "pooled"}[options->selection.space]));
     write_member(writer, "metric", json_string(metric_names[query.metric]));
     write_member(writer, "by", json_string(grouping_names[query.by]));
     uint64_t rest = ranking.total;
@@ -411,6 +442,8 @@ void report_json(const struct report_options *options, FILE *out)
     write_processes(&writer);
     write_modules(&writer);
     write_timeline(&writer);
+    write_marks(&writer);
+    write_pools(&writer);
     if (profile->log)
         write_member(&writer, "log", json_log_value(&options->selection));
     fputs("\n}\n", out);

@@ -35,13 +35,15 @@ static void print_title(struct page *page, const struct section *section)
         {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
          "Most temporary allocations", "Leaked"},
         {"Mapped by the program, at its peak", "Mapped at end", "Most bytes mapped",
-         "Most mappings", "Most temporary mappings", "Leaked"}};
+         "Most mappings", "Most temporary mappings", "Leaked"},
+        {"In pools, at their peak", "In pools at end", "Most bytes from pools",
+         "Most blocks from pools", "Most temporary blocks from pools", "Leaked"}};
     const struct totals *totals = &page->totals[section->space];
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
     if (section->metric == METRIC_LIVE && headline_is_running(page->profile))
-        g_string_assign(title, section->space == SPACE_HEAP ? "Live now" : "Mapped now");
+        g_string_assign(title, section->space == SPACE_MAPPED ? "Mapped now" : "Live now");
     if (section->metric == METRIC_LIVE && page->profile->window.to_ns)
-        g_string_printf(title, "%s at %s", section->space == SPACE_HEAP ? "Live" : "Mapped",
+        g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
                         units_duration(page->profile->window.to_ns).text);
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
         g_autofree char *largest = page_process(page, totals->largest);
@@ -87,7 +89,7 @@ static char *entry_via(const struct profile *profile, const struct entry *entry)
 static char *entry_detail(const struct list *list, const struct entry *entry, bool growing)
 {
     const struct account *account = &entry->account;
-    bool heap = list->section->space == SPACE_HEAP;
+    bool heap = list->section->space != SPACE_MAPPED;
     enum metric metric = list->section->metric;
     if (metric == METRIC_ALLOCATED)
         return g_strdup(units_count_of(account->allocations, heap ? "allocation" : "mapping").text);

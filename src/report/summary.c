@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/cleanup.h"
+#include "report/annotation_lists.h"
 #include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
@@ -58,6 +59,8 @@ void report_summary(const struct profile *profile, const char *saved_path, char 
     if (headline_mappings_matter(&page) && page.totals[SPACE_MAPPED].all.peak > peak)
         section_print(&page,
                       &(struct section){SPACE_MAPPED, METRIC_PEAK, BY_LINE, 1, 2, .chains = 1});
+    pool_list_print(&page, FEWEST_ENTRIES);
+    mark_list_print(&page, MOST_ENTRIES);
     bool hinted = hints_print(&page);
     if (!saved_path)
         return;

@@ -1,5 +1,6 @@
 /* The text report: an overview, or one list if the user chose a metric or a grouping. */
 #include "base/cleanup.h"
+#include "report/annotation_lists.h"
 #include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
@@ -47,7 +48,7 @@ static void print_overview(struct page *page)
     enum space space = options->selection.space;
     const struct account *all = &page->totals[space].all;
     resident_table_print_hint(page);
-    if (!options->selection.stacks && !options->selection.processes)
+    if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
         plot_print(page);
     growth_list_print_notable(page, options->top ? options->top : GROWERS);
     process_list_print(page, options->top ? options->top : PROCESS_ROWS);
@@ -55,6 +56,11 @@ static void print_overview(struct page *page)
     if (space == SPACE_HEAP && headline_mappings_matter(page))
         print_part(
             page, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3, .chains = 1});
+    pool_list_print(page, options->top ? options->top : LIST_ENTRIES);
+    if (space == SPACE_HEAP)
+        print_part(
+            page, (struct section){SPACE_POOLED, METRIC_PEAK, .fewest = 2, .most = 5, .chains = 1});
+    mark_list_print(page, options->top ? options->top : LIST_ENTRIES);
     if (end_is_worth_listing(&page->totals[space]))
         print_part(page, (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, .chains = 1});
     if (all->allocations > all->peak_blocks)

@@ -64,6 +64,14 @@ class Hook(TestCase):
     def test_a_program_that_preloading_cannot_reach_is_refused(self):
         self.hook("install", self.compile("recorder/does_nothing.c", "-static"), status=1)
 
+    def test_install_hook_sh_has_the_program_write_libmtraces_log(self):
+        self.execute(INSTALL_HOOK, "install", self.program)
+        self.execute(INSTALL_HOOK, "uninstall", self.program)
+        self.heapledger("hook", "install", "--libmtrace", "--dir", self.out, self.program)
+        self.assertEqual(self.execute(self.program, input="text").stdout, "text")
+        log, = self.out.glob("mtrace-my cat*")
+        self.assertGreater(Recording(self, log).json()["totals"]["allocations"], 0)
+
     def test_an_interrupted_install_can_be_repeated(self):
         os.link(self.program, f"{self.program}_")
         self.hook("install")
