@@ -67,8 +67,9 @@ def check_commands(files: List[str], build: Path) -> List[List[str]]:
              (["shellcheck"], [name for name in files if is_shell(name)]),
              (["clang-format", "--dry-run", "--Werror"], native(files))]
     commands = [tool + names for tool, names in tools if names]
-    if any(name.startswith("web/") for name in files):
-        commands.append(["npm", "--prefix", "web", "run", "--silent", "lint"])
+    for folder, script in ("web/", "lint"), ("compat/node/", "lint:node"):
+        if any(name.startswith(folder) for name in files):
+            commands.append(["npm", "--prefix", "web", "run", "--silent", script])
     return commands + tidy_commands(native(files), build)
 
 

@@ -14,5 +14,6 @@ export default [
     },
   },
   { files: ['page/**'], languageOptions: { globals: globals.browser } },
+  { files: ['compat/node/**'], languageOptions: { sourceType: 'commonjs', globals: globals.node } },
   { files: ['tests/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];
