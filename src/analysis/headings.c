@@ -156,11 +156,10 @@ struct heading headings_find(struct headings *headings, const struct site *site)
         return runtime_heading(headings, site->stack, wrapper);
 
     struct heading heading = {step_at(headings, at)->place, at, NULL, true};
-    if (site->space == SPACE_POOLED)
-        heading.via = site->call;
-    else if (wrapper.stack.index)
+    if (wrapper.stack.index && site->space != SPACE_POOLED)
         heading.via = step_at(headings, wrapper)->place->name;
-    else if (site->call && g_str_has_prefix(site->call, "operator new"))
+    else if (site->space == SPACE_POOLED ||
+             (site->call && g_str_has_prefix(site->call, "operator new")))
         heading.via = site->call;
     return heading;
 }
