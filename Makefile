@@ -12,7 +12,9 @@ configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
 run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
-SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined
+# The fuzzers share the sanitized build.
+SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined -DHEAPLEDGER_FUZZ=ON \
+	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -gline-tables-only"
 
 .PHONY: all install install-heaptrace uninstall package test demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
@@ -66,15 +68,15 @@ format:
 sanitize: export ASAN_OPTIONS = exitcode=99
 sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 sanitize:
-	$(call need,build test)
+	$(call need,build test fuzz)
 	$(call configure,$(BUILD)/sanitize,$(SANITIZED))
 	$(call compile,$(BUILD)/sanitize)
 	$(call run_tests,$(BUILD)/sanitize) --label-regex tool
 
 fuzz: all
-	$(call need,fuzz)
-	$(call configure,$(BUILD)/fuzz,$(SANITIZED) -DBUILD_TESTING=OFF -DHEAPLEDGER_FUZZ=ON)
-	$(call compile,$(BUILD)/fuzz,--target fuzzers)
+	$(call need,test fuzz)
+	$(call configure,$(BUILD)/sanitize,$(SANITIZED))
+	$(call compile,$(BUILD)/sanitize,--target fuzzers)
 	scripts/fuzz $(BUILD) $(SECONDS) $(JOBS) $(TARGETS)
 
 web/node_modules/.package-lock.json: web/package-lock.json

@@ -32,5 +32,9 @@ add_library(recorder_objects OBJECT ${sources})
 compile_as_recorder(recorder_objects)
 add_recorder_library(recorder heapledger $<TARGET_OBJECTS:recorder_objects>)
 
-add_recorder_library(recorder_check heapledger_check ${sources} check.c)
+# Only the files that look up an allocation's site differ in the checking build.
+set(checked "/(blocks|mappings|ledger_sink)\\.c")
+list(FILTER sources INCLUDE REGEX ${checked})
+add_recorder_library(recorder_check heapledger_check ${sources} check.c
+    "$<FILTER:$<TARGET_OBJECTS:recorder_objects>,EXCLUDE,${checked}>")
 target_compile_definitions(recorder_check PRIVATE HEAPLEDGER_CHECK)

@@ -2,7 +2,9 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(recorder ${PROJECT_SOURCE_DIR}/src/recorder)
 
-target_compile_options(hl_base PUBLIC -fsanitize=fuzzer-no-link)
+foreach(part hl_base hl_profile hl_formats)
+    target_compile_options(${part} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
 target_link_options(hl_base PUBLIC -fsanitize=fuzzer-no-link)
 add_custom_target(fuzzers)
 
@@ -11,6 +13,7 @@ foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE hl_formats)
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer-no-link)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     add_dependencies(fuzzers ${name})
 endforeach()
