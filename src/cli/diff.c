@@ -15,11 +15,11 @@
 
 #include <string.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
 
-static const char *const format_names[] = {"text", "json", "folded", NULL};
+static const char *const format_names[] = {"text", "json", "folded", "html", NULL};
 static void (*const format_writers[])(const struct comparison *, FILE *) = {
-    comparison_text, comparison_json, comparison_folded};
+    comparison_text, comparison_json, comparison_folded, comparison_html};
 
 struct request {
     const char *recordings[SIDE_COUNT];
@@ -38,7 +38,8 @@ enum {
     OPTION_FILTER,
     OPTION_PROCESS,
     OPTION_MAPPED,
-    OPTION_FORMAT
+    OPTION_FORMAT,
+    OPTION_OPEN,
 };
 
 static const struct argp_option option_table[] = {
@@ -49,9 +50,10 @@ static const struct argp_option option_table[] = {
     {"process", OPTION_PROCESS, "NAME", 0, "Only processes of this name or glob (repeatable)", 0},
     {"mapped", OPTION_MAPPED, NULL, 0, "The programs' own mappings instead of their heaps", 0},
     {.doc = "Output:", .group = 3},
-    {"format", OPTION_FORMAT, "F", 0, "text, json or folded (default: by FILE's ending, or text)",
-     0},
+    {"format", OPTION_FORMAT, "F", 0,
+     "text, json, folded or html (default: by FILE's ending, or text)", 0},
     {"output", 'o', "FILE", 0, "Write to FILE instead of standard output", 0},
+    {"open", OPTION_OPEN, NULL, 0, "Write an HTML report and open it in the browser", 0},
     {0},
 };
 
@@ -93,6 +95,9 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     case OPTION_MAPPED:
         request->list.report.selection.space = SPACE_MAPPED;
         return 0;
+    case OPTION_OPEN:
+        request->output.browse = true;
+        return 0;
     case 'o':
         request->output.path = strcmp(word, "-") == 0 ? NULL : word;
         return 0;
@@ -116,6 +121,7 @@ static const struct argp diff_argp = {
            "so the program may have been rebuilt.\v"
            "Examples:\n"
            "  heapledger diff main.heap new.heap\n"
+           "  heapledger diff main.heap new.heap --open\n"
            "  heapledger diff morning.heap evening.heap --metric live --by stack\n"
            "  heapledger diff a.heap b.heap --format folded | flamegraph.pl > d.svg",
     .children = (const struct argp_child[]){{&time_options_argp, 0, NULL, 1},
@@ -130,6 +136,7 @@ static void request_deinit(struct request *request)
     g_free(request->list.report.wrappers);
     g_free(request->list.report.filters);
     g_free(request->processes.names);
+    destination_deinit(&request->output);
     symbol_options_deinit(&request->symbols);
     suppressions_deinit(&request->suppressions.chosen);
 }
@@ -137,6 +144,8 @@ static void request_deinit(struct request *request)
 static int format_of(const struct request *request)
 {
     const char *ending = request->output.path ? strrchr(request->output.path, '.') : NULL;
+    if (request->format < 0 && request->output.browse)
+        return FORMAT_HTML;
     if (request->format >= 0 || !ending)
         return MAX(request->format, FORMAT_TEXT);
     return MAX(arguments_choose("", ending + 1, format_names, &(struct error){{0}}), FORMAT_TEXT);
@@ -154,9 +163,13 @@ static bool check_request(const struct request *request, struct error *error)
                          "--by %s does not carry over from one run to the next; use "
                          "function, stack, file or module",
                          grouping_names[options->by]);
-    if (format_of(request) == FORMAT_FOLDED &&
+    if (format_of(request) >= FORMAT_FOLDED &&
         (options->by != BY_STACK || options->top || options->depth))
-        return error_set(error, "--by, --top and --depth do not apply to folded stacks");
+        return error_set(error, "--by, --top and --depth do not apply to --format %s",
+                         format_names[format_of(request)]);
+    if (request->output.browse && format_of(request) != FORMAT_HTML)
+        return error_set(error, "--open is for HTML reports, not %s",
+                         format_names[format_of(request)]);
     if (options->metric == METRIC_LEAKED && time_options_given(&request->times))
         return error_set(error, "--metric leaked takes no --from or --to");
     if (output && (g_str_has_suffix(output, ".heap") ||
@@ -199,7 +212,7 @@ static bool load_side(const struct request *request, enum side side, struct load
     return true;
 }
 
-static bool compare(const struct request *request, struct error *error)
+static bool compare(struct request *request, struct error *error)
 {
     CLEANUP(loaded_deinit) struct loaded old = {0};
     CLEANUP(loaded_deinit) struct loaded new = {0};
@@ -209,6 +222,8 @@ static bool compare(const struct request *request, struct error *error)
     if (!load_side(request, SIDE_OLD, &old, &comparison.old, error) ||
         !load_side(request, SIDE_NEW, &new, &comparison.options.selection, error))
         return false;
+    if (format_of(request) == FORMAT_HTML)
+        destination_avoid_terminal(&request->output, request->recordings[SIDE_NEW], ".diff.html");
     FILE *out = destination_open(&request->output, error);
     if (!out)
         return false;

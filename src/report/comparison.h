@@ -14,6 +14,9 @@ struct comparison {
 void comparison_text(const struct comparison *comparison, FILE *out);
 void comparison_json(const struct comparison *comparison, FILE *out);
 
+/* Has every metric that both profiles have, and opens on the chosen one. */
+void comparison_html(const struct comparison *comparison, FILE *out);
+
 /* "root;…;leaf OLD NEW", from which flamegraph.pl draws a differential flame graph. */
 void comparison_folded(const struct comparison *comparison, FILE *out);
 

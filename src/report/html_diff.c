@@ -1,39 +1,37 @@
-#include "report/html_diff.h"
-
+/* The page that compares two recordings: both sides of every metric, in one tree of stacks. */
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "profile/leaks.h"
+#include "report/comparison.h"
 #include "report/html_document.h"
 #include "report/html_stacks.h"
 #include "report/json_values.h"
 
-struct comparison {
+struct merger {
     struct paths paths; /* Of names only, since that is how stacks are matched. */
     struct html_stacks stacks;
     GHashTable *headings; /* A name's place, to the place that also has its file. */
 };
 
-static const struct place *heading_place(struct comparison *comparison,
-                                         const struct difference *difference,
+static const struct place *heading_place(struct merger *merger, const struct difference *difference,
                                          const struct change *change)
 {
-    const struct place *named = places_named(comparison->paths.places, change->name);
-    const struct place *heading = g_hash_table_lookup(comparison->headings, named);
+    const struct place *named = places_named(merger->paths.places, change->name);
+    const struct place *heading = g_hash_table_lookup(merger->headings, named);
     if (!heading) {
         enum side side = change->paths[SIDE_NEW].index ? SIDE_NEW : SIDE_OLD;
         const char *file = paths_get(&difference->paths[side], change->paths[side])->place->file;
-        heading = places_intern(comparison->paths.places,
-                                (struct place){.name = named->name, .file = file});
-        g_hash_table_insert(comparison->headings, (gpointer)named, (gpointer)heading);
+        heading =
+            places_intern(merger->paths.places, (struct place){.name = named->name, .file = file});
+        g_hash_table_insert(merger->headings, (gpointer)named, (gpointer)heading);
     }
     return heading;
 }
 
-static void add_metric(struct comparison *comparison, struct difference_query query,
+static void add_metric(struct merger *merger, const struct comparison *comparison,
                        enum metric metric)
 {
-    query.metric = metric;
-    query.by = BY_STACK;
+    struct difference_query query = comparison_query(comparison, metric, BY_STACK);
     query.with_unchanged = true;
     CLEANUP(difference_deinit) struct difference difference = {0};
     difference_init(&difference, &query);
@@ -43,15 +41,14 @@ static void add_metric(struct comparison *comparison, struct difference_query qu
         difference_names(&difference, change, names);
         struct path_id path = {0};
         for (uint32_t depth = names->len; depth-- > 1;)
-            path = paths_callee(&comparison->paths, path,
-                                places_named(comparison->paths.places, names->pdata[depth]));
-        path =
-            paths_callee(&comparison->paths, path, heading_place(comparison, &difference, change));
+            path = paths_callee(&merger->paths, path,
+                                places_named(merger->paths.places, names->pdata[depth]));
+        path = paths_callee(&merger->paths, path, heading_place(merger, &difference, change));
 
         uint64_t figures[HTML_MOST_FIGURES] = {0};
         for (size_t side = 0; side < SIDE_COUNT; side++)
             figures[(size_t)metric * SIDE_COUNT + side] = change->values[side];
-        html_stacks_add(&comparison->stacks, path, 0, figures);
+        html_stacks_add(&merger->stacks, path, 0, figures);
     }
 }
 
@@ -69,10 +66,12 @@ static json_t *side_value(const struct selection *selection, const char *name)
                      selection->stacks || selection->processes);
 }
 
-void report_diff_html(const struct difference_query *query, const char *const names[SIDE_COUNT],
-                      FILE *out)
+void comparison_html(const struct comparison *comparison, FILE *out)
 {
-    const struct selection *sides = query->selections;
+    struct difference_query query =
+        comparison_query(comparison, comparison->options.metric, BY_STACK);
+    const struct selection *sides = query.selections;
+    const char *const *names = comparison->names;
     bool scanned = leaks_total(&sides[SIDE_OLD]).coverage != COVERAGE_NONE &&
                    leaks_total(&sides[SIDE_NEW]).coverage != COVERAGE_NONE;
     enum metric last = scanned ? METRIC_LEAKED : METRIC_TEMPORARY;
@@ -83,17 +82,17 @@ void report_diff_html(const struct difference_query *query, const char *const na
     }
 
     g_autoptr(GHashTable) headings = g_hash_table_new(NULL, NULL);
-    struct comparison comparison = {.headings = headings};
-    paths_init(&comparison.paths, sides[SIDE_NEW].profile, query->detail, NULL);
-    html_stacks_init(&comparison.stacks, &comparison.paths,
-                     (const char *const *)figure_names->pdata, figure_names->len);
+    struct merger merger = {.headings = headings};
+    paths_init(&merger.paths, sides[SIDE_NEW].profile, query.detail, NULL);
+    html_stacks_init(&merger.stacks, &merger.paths, (const char *const *)figure_names->pdata,
+                     figure_names->len);
     for (enum metric metric = 0; metric <= last; metric++)
-        add_metric(&comparison, *query, metric);
+        add_metric(&merger, comparison, metric);
     html_document_write(
         json_pack("{s[oo] ss so}", "sides", side_value(&sides[SIDE_OLD], names[SIDE_OLD]),
                   side_value(&sides[SIDE_NEW], names[SIDE_NEW]), "metric",
-                  metric_names[query->metric], "stacks", html_stacks_finish(&comparison.stacks)),
+                  metric_names[query.metric], "stacks", html_stacks_finish(&merger.stacks)),
         out);
-    html_stacks_deinit(&comparison.stacks);
-    paths_deinit(&comparison.paths);
+    html_stacks_deinit(&merger.stacks);
+    paths_deinit(&merger.paths);
 }

@@ -34,6 +34,18 @@ class Page(harness.TestCase):
                     data_of(recording.report("--format", "html", *options)),
                     recording.json(*options)["mapped" if "--mapped" in options else "totals"])
 
+    def test_a_comparison_holds_both_sides_of_each_metric(self):
+        program = self.compile("html/library.c")
+        old = self.record(program, 1)
+        before = old.json()["totals"]
+        old.path.rename(self.scratch / "old.heap")
+        after = self.record(program, 3).json()["totals"]
+        page = self.heapledger("diff", "old.heap", "test.heap", "--format", "html").stdout
+        figures = data_of(page)["stacks"]["figures"]
+        for name in ("peak", "live", "allocated", "allocations", "temporary"):
+            self.assertEqual((sum(figures[f"old_{name}"]), sum(figures[name])),
+                             (before[name], after[name]))
+
     def test_too_many_stacks_are_merged_and_no_figure_is_lost(self):
         recording = self.record(self.compile(harness.ROOT / "bench/workloads/paths.c"), 110000)
         data = data_of(recording.report("--format", "html", "--full"))

@@ -7,7 +7,7 @@ import { launch, openTab } from './browser.js';
 
 const expected = JSON.parse(readFileSync('expected.json', 'utf8'));
 const report = expected.line.peak;
-const LABELS = { peak: 'At peak', live: 'Live at end', leaked: 'Leaked', allocated: 'Allocated', allocations: 'Allocations', temporary: 'Temporary' };
+const LABELS = { peak: 'At peak', live: 'Live at end', allocated: 'Allocated', allocations: 'Allocations', temporary: 'Temporary' };
 const FRAME_HEIGHT = 21;
 
 const browser = await launch();
@@ -29,7 +29,7 @@ const currentFrame = async () => [await text('.status .name'), ...await figures(
 
 test('the findings give the totals and name the code', async () => {
   await visit('page.html');
-  for (const [finding, metric, name] of [['peak', 'peak', 'shelve'], ['leaks', 'leaked', 'mislay'], ['churn', 'allocations', 'borrow']]) {
+  for (const [finding, metric, name] of [['peak', 'peak', 'shelve'], ['live', 'live', 'shelve'], ['churn', 'allocations', 'borrow']]) {
     assert.deepEqual(await figures(`[data-finding=${finding}]`), [report.totals[metric]]);
     assert.equal(await text(`[data-finding=${finding}] .name`), name);
   }
@@ -117,12 +117,11 @@ test('a dragged stretch is what the graph shows', async () => {
   await page.getByRole('button', { name: 'At peak' }).waitFor();
 });
 
-test('leaks, holders, resident memory and threads have their views', async () => {
+test('growth, resident memory and threads have their views', async () => {
   await visit('page.html');
-  await press('Leaks and holders');
-  assert.deepEqual(await figures('td[data-column=bytes]'), [report.totals.leaked]);
-  assert.match(await text('.held'), /shelf library\.c:\d+/);
-  assert.equal((await figures('.held'))[0], entry('live', 'shelve').live);
+  // Whether a short run counts as growth depends on when its ticks fell.
+  if (report.growth.length) await press('Growth');
+  assert.deepEqual(await figures('td[data-column=gain]'), report.growth.map((/** @type {any} */ found) => found.gain));
 
   await press('Resident memory');
   const parts = await figures('td[data-column=highest]');

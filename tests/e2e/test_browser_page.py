@@ -1,0 +1,37 @@
+"""Writes pages and JSON reports of the same recordings, for web/tests to compare in Chromium."""
+import json
+
+import harness
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+METRICS = ("peak", "live", "allocated", "allocations", "temporary")
+
+
+class Browser(harness.TestCase):
+    def write_pages(self):
+        program = self.compile("html/library.c")
+        # Without debugging information, the name in the symbol table is the one shown.
+        renamed = self.scratch / "renamed"
+        self.execute("objcopy", "--strip-debug", f"--redefine-sym=oddly_named={MARKUP}", program,
+                     renamed)
+        self.record(renamed, 2, MARKUP).report("-o", "markup.html")
+        self.record("true").report("-o", "empty.html")
+        paths = self.compile(harness.ROOT / "bench/workloads/paths.c")
+        self.record(paths, 110000).report("-o", "merged.html", "--full")
+
+        old = self.record(program, 10)
+        expected = {"heapledger": str(harness.HEAPLEDGER), "markup": MARKUP,
+                    "old": old.json("--by", "function")}
+        old.path.rename(self.scratch / "old.heap")
+        new = self.record(program, 100)
+        new.report("-o", "page.html")
+        self.heapledger("diff", "old.heap", new.path, "-o", "diff.html")
+        for by in ("line", "function", "thread"):
+            expected[by] = {metric: new.json("--by", by, "--metric", metric) for metric in METRICS}
+        (self.scratch / "expected.json").write_text(json.dumps(expected))
+
+    def test_each_view_shows_the_figures_of_the_json_report(self):
+        self.write_pages()
+        result = self.execute("node", "--test-reporter=spec", harness.ROOT / "web/tests/page.js",
+                              status=None, timeout=300)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
