@@ -14,7 +14,8 @@ class Browser(harness.TestCase):
         renamed = self.scratch / "renamed"
         self.execute("objcopy", "--strip-debug", f"--redefine-sym=oddly_named={MARKUP}", program,
                      renamed)
-        self.record(renamed, 2, MARKUP).report("-o", "markup.html")
+        # Shortening would take it for a C++ template.
+        self.record(renamed, 2, MARKUP).report("-o", "markup.html", "--full")
         self.record("true").report("-o", "empty.html")
         paths = self.compile(harness.ROOT / "bench/workloads/paths.c")
         self.record(paths, 110000).report("-o", "merged.html", "--full")

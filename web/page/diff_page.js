@@ -14,7 +14,7 @@ function changeFinding(model, { key, label, format, values, before = [] }) {
   const sign = is < was ? -1 : 1;
   const largest = model.largestSite(Array.from(values, (value, row) => sign * (value - before[row])));
   const percent = was > 0 && is !== was && aside(`${sign > 0 ? 'up' : 'down'} ${share(Math.abs(is - was), was)}`);
-  return finding(key, label, [change(is - was, format), percent], `${format(was)} → ${format(is)}`,
+  return finding(key, label, [is === was ? 'No change' : change(is - was, format), percent], `${format(was)} → ${format(is)}`,
     largest && oneLine(`${signed(format)(sign * largest.value)} in `, siteLink(model, largest.site, { metric: key, sort: '' })));
 }
 

@@ -34,7 +34,7 @@ export class FlameView {
     const unfolded = Boolean(state.get('wrappers'));
     return [
       choiceGroup('Direction', directions, state.get('direction'), (direction) => state.set({ direction, zoom: '' })),
-      html('label', {}, html('input', {
+      this.model.hasWrappers && html('label', {}, html('input', {
         type: 'checkbox', checked: unfolded ? undefined : '', 'data-key': 'wrappers',
         change: () => state.set({ wrappers: unfolded ? '' : 'shown', zoom: '' }),
       }), 'Fold wrappers'),

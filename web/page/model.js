@@ -14,6 +14,7 @@ export class Model {
     this.callers = stacks.node_callers.map((distance, node) => node - distance);
     this.nodePlaces = stacks.node_places;
     this.leaves = stacks.row_nodes;
+    this.hasWrappers = stacks.row_wrappers.some(Boolean);
     this.headings = this.leaves.map((node, row) => {
       for (let i = 0; i < stacks.row_wrappers[row]; i++) node = this.callers[node];
       return node;
