@@ -6,6 +6,9 @@
 
 #include <sys/stat.h>
 
+/* A briefer run is measured just once, at exit. */
+#define FIRST_MEASUREMENT_NS (3 * MILLISECOND_NS)
+
 enum {
     REST_PER_COST = 50,
     REST_BEFORE_PLATEAU = 8, /* A peak that has stopped rising may be gone soon. */
@@ -39,8 +42,8 @@ uint64_t gauge_urgency(const struct gauge *gauge, const struct gauge_reading *re
     bool on_plateau = reading->resident == reading->resident_before &&
                       reading->resident > resident_total(&status->highest) + 5 * notable;
     uint64_t rest_ns = gauge->cost_ns * (on_plateau ? REST_BEFORE_PLATEAU : REST_PER_COST);
-    if (now_ns < gauge->finished_ns + rest_ns || status->latest.at_exit ||
-        reading->failures >= MOST_FAILURES)
+    if (now_ns < MAX(gauge->finished_ns + rest_ns, FIRST_MEASUREMENT_NS) ||
+        status->latest.at_exit || reading->failures >= MOST_FAILURES)
         return 0;
     uint64_t change = distance(reading->resident, resident_total(&status->latest)) +
                       distance(reading->live, status->latest.live);
