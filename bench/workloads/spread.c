@@ -11,13 +11,13 @@ static volatile size_t calls[8];
         calls[digit]++;                                                                            \
     }
 
+// clang-format off
 #define LEVEL(level, next)                                                                         \
-    WAY(level, 0, next)                                                                            \
-    WAY(level, 1, next) WAY(level, 2, next) WAY(level, 3, next) WAY(level, 4, next)                \
-        WAY(level, 5, next) WAY(level, 6, next)                                                    \
-            WAY(level, 7, next) static void (*const level##_ways[])(size_t) = {                    \
-                level##_0, level##_1, level##_2, level##_3,                                        \
-                level##_4, level##_5, level##_6, level##_7};
+    WAY(level, 0, next) WAY(level, 1, next) WAY(level, 2, next) WAY(level, 3, next)                \
+    WAY(level, 4, next) WAY(level, 5, next) WAY(level, 6, next) WAY(level, 7, next)                \
+    static void (*const level##_ways[])(size_t) = {level##_0, level##_1, level##_2, level##_3,     \
+                                                   level##_4, level##_5, level##_6, level##_7};
+// clang-format on
 #define ENTER(level) level##_ways[number / 8 % 8]
 
 static void allocate(size_t number)

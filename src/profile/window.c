@@ -1,6 +1,9 @@
 #include "profile/window.h"
 
 #include "base/units.h"
+#include "profile/totals.h"
+
+enum { INSIGNIFICANT_DIVISOR = 256 };
 
 struct window {
     struct profile *profile;
@@ -44,13 +47,29 @@ static uint64_t end_of(const struct profile *profile, struct process_id id)
     return end_ns ? end_ns : profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
 }
 
+/* Returns, by process id and for g_free(), whether it is more than a shell beside the largest. */
+static bool *find_significant(const struct profile *profile)
+{
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, &(struct selection){.profile = profile});
+    bool *significant = g_new(bool, profile->processes->len);
+    for (uint32_t i = 0; i < profile->processes->len; i++)
+        significant[i] = totals[SPACE_HEAP].by_process[i].peak >=
+                         totals[SPACE_HEAP].all.peak / INSIGNIFICANT_DIVISOR;
+    totals_deinit(totals);
+    return significant;
+}
+
 static struct process_id *find_owners(const struct profile *profile)
 {
+    g_autofree bool *significant = find_significant(profile);
     uint32_t count = profile->ticks->len;
     struct process_id *owners = g_new0(struct process_id, count + 1);
     g_autofree int64_t *running = g_new0(int64_t, count + 1);
     /* Each process enters and leaves a running sum of ids, which is its id while it is alone. */
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        if (!significant[id.index])
+            continue;
         uint32_t first = tick_from(profile, profile_process(profile, id)->start_ns);
         uint32_t after = MAX(first, tick_from(profile, end_of(profile, id) + 1));
         owners[first].index += id.index;
@@ -155,7 +174,7 @@ static void climb(struct summit *summit, uint32_t tick, uint64_t bytes)
     }
 }
 
-/* By process id; entry zero is for what several processes had outside the samples. */
+/* By process id. */
 static struct summit *find_summits(const struct window *window, uint32_t process_count)
 {
     const struct profile *profile = window->profile;
@@ -186,7 +205,7 @@ static void book_peaks_of_tick(struct window *window, const struct summit *summi
             account_of(window, sample->site)->peak = sample->live;
     }
     struct process_id owner = window->owners[index];
-    if (summits[owner.index].tick == index && unsampled_at(profile, tick))
+    if (owner.index && summits[owner.index].tick == index && unsampled_at(profile, tick))
         rest_of(window, owner, SPACE_HEAP)->peak = unsampled_at(profile, tick);
     if (tick->mapped) {
         struct account *mapped = rest_of(window, owner, SPACE_MAPPED);
@@ -323,6 +342,20 @@ static void drop_what_is_outside(const struct window *window)
         g_array_set_size(emptied[i], 1);
 }
 
+static void explain(const struct window *window, bool sampled_peak)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "This is only the time from %s to %s, without counts of live blocks.",
+                    window->first ? units_duration(window->from_ns).text : "the start",
+                    units_duration(window->to_ns).text);
+    if (sampled_peak)
+        g_string_append_printf(text, " The peak is the highest that a tick saw%s.",
+                               window->several.index ? " in a process's sampled stacks" : "");
+    if (g_hash_table_size(window->rest_sites))
+        g_string_append(text, " " WINDOW_REST " holds what the ticks did not attribute.");
+    profile_note(window->profile, (struct process_id){0}, false, "%s", text->str);
+}
+
 bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, const char *name,
                   struct error *error)
 {
@@ -355,14 +388,6 @@ bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, con
     bool sampled_peak = book_peaks(&window);
     drop_what_is_outside(&window);
     profile->window = (struct time_window){window.from_ns, window.to_ns};
-    profile_note(profile, (struct process_id){0}, false,
-                 "This is only the time from %s to %s, in which blocks and mappings are not "
-                 "counted%s.%s",
-                 window.first ? units_duration(window.from_ns).text : "the start",
-                 units_duration(window.to_ns).text,
-                 sampled_peak ? " and the peak is the highest that a tick saw" : "",
-                 g_hash_table_size(rest_sites) ? " " WINDOW_REST
-                                                 " holds what the ticks did not attribute."
-                                               : "");
+    explain(&window, sampled_peak);
     return true;
 }
