@@ -30,7 +30,7 @@ struct __attribute__((aligned(128))) log_books {
 void log_books_init(struct log_books *books, struct profile *profile);
 void log_books_deinit(struct log_books *books);
 
-/* Of the profile, this touches only processes, sites, ticks and samples. */
+/* Of the profile, this touches only processes, sites, ticks, samples and activities. */
 void log_books_enter(struct log_books *books, struct log_call *calls, size_t count);
 
 /* Completes the last process. */

@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-/* Adds `tick` with the profile's largest heap sites as its samples. Returns when the next is due.
+/* Adds `tick` with the profile's largest and busiest heap sites. Returns when the next is due.
  */
 uint64_t log_ticks_add(struct profile *profile, struct tick tick);
 

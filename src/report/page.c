@@ -111,5 +111,6 @@ char *page_process(const struct page *page, struct process_id id)
 {
     const struct process *process = profile_process(page->profile, id);
     g_autofree char *name = process_name(process);
-    return g_strdup_printf("%s (pid %u)", name, process->pid);
+    return process->pid ? g_strdup_printf("%s (pid %u)", name, process->pid)
+                        : g_steal_pointer(&name);
 }

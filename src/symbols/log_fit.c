@@ -8,11 +8,14 @@ enum {
     CALLERS_PER_STRAY = 10,
 };
 
-void log_fit_init(struct log_fit *fit, const struct elf_file *file)
+bool log_fit_open(struct log_fit *fit, const char *path)
 {
+    struct elf_file *file = elf_file_open(path);
+    if (!file)
+        return false;
     size_t size = 0;
     size_t count = 0;
-    *fit = (struct log_fit){file->elf, (const uint8_t *)elf_rawfile(file->elf, &size),
+    *fit = (struct log_fit){file, file->elf, (const uint8_t *)elf_rawfile(file->elf, &size),
                             g_array_new(FALSE, FALSE, sizeof(Elf64_Phdr)), UINT64_MAX};
     elf_getphdrnum(file->elf, &count);
     Elf64_Phdr segment;
@@ -24,10 +27,12 @@ void log_fit_init(struct log_fit *fit, const struct elf_file *file)
             segment.p_filesz <= size - segment.p_offset)
             g_array_append_val(fit->code, segment);
     }
+    return true;
 }
 
-void log_fit_deinit(struct log_fit *fit)
+void log_fit_close(struct log_fit *fit)
 {
+    g_clear_pointer(&fit->file, elf_file_close);
     g_clear_pointer(&fit->code, g_array_unref);
 }
 

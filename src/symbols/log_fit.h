@@ -11,6 +11,7 @@
 #include "symbols/elf_file.h"
 
 struct log_fit {
+    struct elf_file *file;
     Elf *elf;
     const uint8_t *bytes;
     GArray *code;        /* The executable segments, as Elf64_Phdr. */
@@ -19,9 +20,9 @@ struct log_fit {
 
 enum fit_verdict { FIT_OTHER_BUILD, FIT_AMBIGUOUS, FIT_FOUND };
 
-/* The file must outlive it. */
-void log_fit_init(struct log_fit *fit, const struct elf_file *file);
-void log_fit_deinit(struct log_fit *fit);
+/* Fails as elf_file_open() does. */
+bool log_fit_open(struct log_fit *fit, const char *path);
+void log_fit_close(struct log_fit *fit);
 
 bool log_fit_follows_call(const struct log_fit *fit, uint64_t address);
 

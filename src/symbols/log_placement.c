@@ -24,9 +24,9 @@ static struct frame *frame_of(const struct profile *profile, const struct logged
     return profile_frame(profile, (struct frame_id){(uint32_t)index});
 }
 
-static struct module module_of(struct profile *profile, const struct elf_file *file,
-                               const struct log_fit *fit, uint64_t bias)
+static struct module module_of(struct profile *profile, const struct log_fit *fit, uint64_t bias)
 {
+    const struct elf_file *file = fit->file;
     if (profile->log->modified_ns && file->modified_ns > profile->log->modified_ns)
         profile_note(profile, NO_PROCESS, false,
                      "%s is newer than the log. It fits the logged callers, but if it was rebuilt, "
@@ -42,11 +42,9 @@ static struct module module_of(struct profile *profile, const struct elf_file *f
 static bool try_file(struct profile *profile, struct module *module, const GPtrArray *callers,
                      const struct log_candidate *candidate)
 {
-    CLEANUP(elf_file_release) struct elf_file *file = elf_file_open(candidate->path);
-    if (!file)
+    CLEANUP(log_fit_close) struct log_fit fit = {0};
+    if (!log_fit_open(&fit, candidate->path))
         return false;
-    CLEANUP(log_fit_deinit) struct log_fit fit;
-    log_fit_init(&fit, file);
     uint64_t bias = 0;
     enum fit_verdict verdict = log_fit_all(&fit, callers, candidate->loaded_at, &bias);
     if (verdict == FIT_OTHER_BUILD)
@@ -54,10 +52,10 @@ static bool try_file(struct profile *profile, struct module *module, const GPtrA
     if (verdict == FIT_AMBIGUOUS)
         profile_note(profile, NO_PROCESS, false,
                      "The log does not tell where %s was loaded; --pid does, while it runs.",
-                     file->path);
+                     candidate->path);
     if (verdict != FIT_FOUND)
         return false;
-    *module = module_of(profile, file, &fit, bias);
+    *module = module_of(profile, &fit, bias);
     for (guint i = 0; i < callers->len; i++)
         frame_of(profile, callers->pdata[i])->address -= bias;
     return true;
@@ -92,15 +90,13 @@ static void place_named(struct placement *placement, struct module *module,
 static bool claim_callers(struct profile *profile, GPtrArray *callers,
                           const struct log_candidate *candidate)
 {
-    CLEANUP(elf_file_release) struct elf_file *file = elf_file_open(candidate->path);
-    if (!file)
+    CLEANUP(log_fit_close) struct log_fit fit = {0};
+    if (!log_fit_open(&fit, candidate->path))
         return false;
-    CLEANUP(log_fit_deinit) struct log_fit fit;
-    log_fit_init(&fit, file);
     uint64_t bias = 0;
     if (!log_fit_some(&fit, callers, candidate->loaded_at, &bias))
         return false;
-    struct module_id module = profile_add_module(profile, module_of(profile, file, &fit, bias));
+    struct module_id module = profile_add_module(profile, module_of(profile, &fit, bias));
     for (guint i = callers->len; i-- > 0;) {
         struct frame *frame = frame_of(profile, callers->pdata[i]);
         if (log_fit_follows_call(&fit, frame->address - bias)) {

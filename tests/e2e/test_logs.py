@@ -150,6 +150,13 @@ class Reading(made_logs.TestCase):
             self.assertEqual(max(tick["heap_high"] for tick in ticks), TOTALS["peak"])
             self.assertTrue(30 < len(ticks) <= 80, len(ticks))
 
+    def test_a_stretch_of_a_timed_log_has_its_own_allocations(self):
+        text = "".join(f"[t:5][t:{second}.000000] malloc(8)={second:#x}\n"
+                       + ("# [<0x10>] late+0x1\n" if second > 500 else "# [<0x20>] early+0x1\n")
+                       for second in range(1, 1001))
+        report = self.read(text, "--from", "600s", "--metric", "allocations")
+        self.assertEqual([entry["function"] for entry in report["entries"]], ["late"])
+
     def test_json_gives_each_caller_as_it_was_logged(self):
         text = "@ ./a b:(_Z1fv-0x10)[0x1139] + 0x10 0x8\n@ ./c.so:[0x1139] + 0x20 0x9\n- 0x20\n"
         keys = "module symbol offset address live live_blocks allocations".split()
