@@ -45,7 +45,7 @@ static const struct argp hook_argp = {
            "Exit status: 1 if a file cannot be changed, 2 for no such program, 3 for bad usage, 4 "
            "if it is hooked already or not hooked, 5 for no library, 7 for an unknown verb.\n"
            "\n"
-           "Example:\n"
+           "Examples:\n"
            "  heapledger hook install /usr/lib/app/worker\n"
            "  heapledger report /tmp/worker.4711.k3TzQa.heap.d\n"
            "  heapledger hook uninstall /usr/lib/app/worker",
