@@ -1,54 +1,43 @@
 #include "formats/log_ticks.h"
 
+#include "formats/shortlist.h"
 #include "formats/timeline.h"
 
-static gint compare_samples(gconstpointer left, gconstpointer right)
+static struct activity activity_of(const struct profile *profile, struct site_id id)
 {
-    const struct sample *a = left;
-    const struct sample *b = right;
-    return (a->live < b->live) - (a->live > b->live);
+    const struct account *done = &profile_site(profile, id)->account;
+    return (struct activity){id, profile->ticks->len, done->allocations, done->allocated,
+                             done->temporary};
 }
 
-static void add_samples(struct profile *profile, struct tick *tick)
+/* For the tick that is added next. */
+static void add_sites(struct profile *profile, struct tick *tick)
 {
-    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
-        struct sample sample = {id, site->account.live};
-        if (site->space == SPACE_HEAP && sample.live > 0)
-            g_array_append_val(samples, sample);
-    }
-    if (samples->len > TIMELINE_SAMPLES)
-        g_array_sort(samples, compare_samples);
-    tick->first_sample = profile->samples->len;
-    tick->sample_count = MIN(samples->len, TIMELINE_SAMPLES);
-    g_array_append_vals(profile->samples, samples->data, tick->sample_count);
-}
-
-static gint compare_activities(gconstpointer left, gconstpointer right)
-{
-    uint64_t a = ((const struct activity *)left)->allocations;
-    uint64_t b = ((const struct activity *)right)->allocations;
-    return (a < b) - (a > b);
-}
-
-static void add_activities(struct profile *profile, uint32_t tick)
-{
-    g_autoptr(GArray) busy = g_array_new(FALSE, FALSE, sizeof(struct activity));
-    struct activity all = {.tick = tick};
+    struct candidate largest[TIMELINE_SAMPLES];
+    struct candidate busiest[TIMELINE_BUSY];
+    uint64_t large = 0;
+    uint64_t busy = 0;
+    struct activity all = {.tick = profile->ticks->len};
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct account *done = &profile_site(profile, id)->account;
         if (profile_site(profile, id)->space != SPACE_HEAP)
             continue;
-        struct activity one = {id, tick, done->allocations, done->allocated, done->temporary};
-        g_array_append_val(busy, one);
-        all.allocations += one.allocations;
-        all.allocated += one.allocated;
-        all.temporary += one.temporary;
+        if (done->live > 0)
+            large = shortlist_offer(largest, large, TIMELINE_SAMPLES,
+                                    (struct candidate){0, id.index, done->live});
+        busy = shortlist_offer(busiest, busy, TIMELINE_BUSY,
+                               (struct candidate){0, id.index, done->allocations});
+        all.allocations += done->allocations;
+        all.allocated += done->allocated;
+        all.temporary += done->temporary;
     }
-    g_array_sort(busy, compare_activities);
+    tick->first_sample = profile->samples->len;
+    tick->sample_count = (uint32_t)large;
+    for (uint64_t i = 0; i < large; i++)
+        profile_add_sample(profile, (struct sample){{largest[i].site}, largest[i].score});
     profile_add_activity(profile, all);
-    g_array_append_vals(profile->activities, busy->data, MIN(busy->len, TIMELINE_BUSY));
+    for (uint64_t i = 0; i < busy; i++)
+        profile_add_activity(profile, activity_of(profile, (struct site_id){busiest[i].site}));
 }
 
 /* `new_ticks` has each tick's new index, or zero if it went. */
@@ -96,8 +85,8 @@ uint64_t log_ticks_add(struct profile *profile, struct tick tick)
 {
     if (profile->ticks->len > TIMELINE_SEALED)
         thin(profile, tick.elapsed_ns);
-    add_samples(profile, &tick);
-    add_activities(profile, profile_add_tick(profile, tick));
+    add_sites(profile, &tick);
+    profile_add_tick(profile, tick);
     uint64_t wait_ns = tick.elapsed_ns / TIMELINE_SEALED + 1;
     return tick.elapsed_ns + MIN(wait_ns, UINT64_MAX - tick.elapsed_ns);
 }
