@@ -185,7 +185,9 @@ void suppressions_apply(const struct suppressions *suppressions, struct profile 
 {
     if (profile->leaks->len <= 1)
         return;
-    const char *recorded = profile_scan(profile, profile->scans->len - 1)->suppressions;
+    const char *recorded = NULL;
+    for (uint32_t i = 1; !recorded && i < profile->scans->len; i++)
+        recorded = profile_scan(profile, i)->suppressions;
     g_autofree char *all = g_strconcat(suppressions->patterns ? suppressions->patterns->str : "",
                                        suppressions->no_built_in ? "" : built_in, recorded, NULL);
     g_auto(GStrv) patterns = g_strsplit(all, "\n", -1);

@@ -19,6 +19,7 @@ int command_hook(int argc, char **argv, struct error *error);
 int command_report(int argc, char **argv, struct error *error);
 int command_diff(int argc, char **argv, struct error *error);
 int command_check(int argc, char **argv, struct error *error);
+int command_leaks(int argc, char **argv, struct error *error);
 int command_events(int argc, char **argv, struct error *error);
 int command_attach(int argc, char **argv, struct error *error);
 int command_detach(int argc, char **argv, struct error *error);

@@ -17,6 +17,7 @@ static const struct command commands[] = {
     {"report", command_report, "Say where the memory went in a recording"},
     {"diff", command_diff, "Say what changed between two recordings"},
     {"check", command_check, "Hold a recording to budgets, for CI"},
+    {"leaks", command_leaks, "Show what leaked, and who holds the rest"},
     {"events", command_events, "List every call in order, from run --events or a log"},
     {"attach", command_attach, "Record a process that is already running"},
     {"detach", command_detach, "Remove the hooks that a killed attach left behind"},

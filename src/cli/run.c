@@ -3,7 +3,9 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/mode_options.h"
+#include "cli/suppression_options.h"
 #include "cli/symbol_options.h"
+#include "profile/leaks.h"
 #include "report/summary.h"
 #include "supervisor/supervisor.h"
 
@@ -14,16 +16,25 @@ enum { STATUS_SIGNAL_BASE = 128 };
 struct request {
     struct supervisor_options options;
     struct mode_input mode;
+    struct suppression_options suppressions;
     char **wrappers;
     bool quiet;
     struct error *error;
 };
 
-enum { OPTION_NO_CHILDREN = 256, OPTION_EVENTS, OPTION_WAIT, OPTION_LEDGER_DIR, OPTION_WRAPPER };
+enum {
+    OPTION_NO_CHILDREN = 256,
+    OPTION_EVENTS,
+    OPTION_LEAKS,
+    OPTION_WAIT,
+    OPTION_LEDGER_DIR,
+    OPTION_WRAPPER
+};
 
 static const struct argp_option option_table[] = {
     {.doc = "Recording:", .group = 1},
     {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.heap)", 0},
+    {"leaks", OPTION_LEAKS, NULL, 0, "Scan each process for leaks as it exits", 0},
     {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Record the first process only", 0},
     {"events", OPTION_EVENTS, NULL, 0, "Also keep every call in order, for heapledger events", 0},
     {"wait", OPTION_WAIT, NULL, 0, "Wait for every descendant, not just the first process", 0},
@@ -44,6 +55,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         state->child_inputs[0] = &request->options.symbols;
         request->mode = (struct mode_input){&request->options.mode, request->error};
         state->child_inputs[1] = &request->mode;
+        state->child_inputs[2] = &request->suppressions;
+        request->suppressions.error = request->error;
         return 0;
     case ARGP_KEY_ARG:
         request->options.command = state->argv + state->next - 1;
@@ -57,6 +70,9 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         return 0;
     case OPTION_EVENTS:
         request->options.events = true;
+        return 0;
+    case OPTION_LEAKS:
+        request->options.leaks = true;
         return 0;
     case OPTION_WAIT:
         request->options.wait = true;
@@ -87,6 +103,7 @@ static const struct argp run_argp = {
            "  heapledger run --wait -- ./server --daemon",
     .children = (const struct argp_child[]){{&recording_symbol_options_argp, 0, "Symbols:", 3},
                                             {&mode_options_argp, 0, "Long runs:", 2},
+                                            {&suppression_options_argp, 0, "With --leaks:", 4},
                                             {0}},
 };
 
@@ -114,10 +131,14 @@ static int conclude(struct supervisor *supervisor, const struct request *request
     /* A program that failed while loading keeps its own status. */
     if (!supervisor_read(supervisor, &profile, request->error))
         return status ? status : STATUS_RUN_FAILED;
+    suppressions_apply(&request->suppressions.chosen, &profile);
     bool sealed = supervisor_seal(supervisor, &profile, request->error);
     const char *saved = sealed && supervisor->output.path ? supervisor->output.name : NULL;
     if (!request->quiet)
         report_summary(&profile, saved, request->wrappers, stderr);
+    if (!request->quiet && request->options.leaks && !profile_has_scan(&profile))
+        tell("no process was scanned for leaks. That happens at exit; for a program that does not "
+             "exit, use heapledger leaks PID while it runs");
     if (!request->quiet && saved && supervisor->unfinished)
         tell("some processes are still running, so %s is a snapshot and will be replaced when "
              "they end; --wait waits for them",
@@ -140,6 +161,10 @@ int command_run(int argc, char **argv, struct error *error)
     if (request.options.events && request.options.mode.sample_interval) {
         error_set(error, "--events keeps every call, and --sample only a few; choose one");
         return STATUS_RUN_FAILED;
+    }
+    if (request.suppressions.chosen.patterns) {
+        request.options.suppressions = request.suppressions.chosen.patterns->str;
+        request.options.leaks = true;
     }
     request.options.symbols.show_progress &= !request.quiet;
     enum program_verdict verdict = supervisor_start(&supervisor, &request.options, error);

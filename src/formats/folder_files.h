@@ -7,6 +7,7 @@
 
 #define FOLDER_STATUS "status"
 #define FOLDER_TIMELINE "timeline"
+#define FOLDER_SCANS "scans"
 #define FOLDER_CHECKPOINT "checkpoint" /* A copy of a ledger that lies elsewhere. */
 #define FOLDER_HOME "home"             /* Beside such a ledger: a link back to the folder. */
 #define FOLDER_DRAFT "draft"           /* Becomes one of the others once it is whole. */

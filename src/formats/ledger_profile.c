@@ -5,7 +5,9 @@
 #include "formats/ledger_labels.h"
 #include "formats/ledger_notes.h"
 #include "formats/ledger_stacks.h"
+#include "formats/scan_file.h"
 #include "formats/timeline.h"
+#include "profile/leaks.h"
 
 #include <string.h>
 
@@ -153,6 +155,17 @@ static void add_images(struct assembly *assembly, GArray *entries)
         add_image(assembly, entries, largest);
 }
 
+static void add_scans(struct assembly *assembly, const GArray *entries, GHashTable *scans)
+{
+    for (uint32_t i = 0; i < entries->len; i++) {
+        const struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, i);
+        if (entry->process.index)
+            scan_file_merge(scans, entry->image.offset, entry->process,
+                            g_ptr_array_index(assembly->site_ids, i), assembly->profile);
+    }
+    leaks_book(assembly->profile);
+}
+
 /* A peak mostly falls between two ticks; the later one accounts for it. */
 static void raise_ticks_to_peaks(struct profile *profile)
 {
@@ -229,6 +242,8 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
 {
     CLEANUP(assembly_deinit) struct assembly assembly;
     assembly_init(&assembly, profile, source->fd);
+    /* First, so that they name no site that the ledger does not. */
+    g_autoptr(GHashTable) scans = scan_file_read(source->status->folder_fd);
     struct ledger_header header;
     if (!ledger_file_header(&assembly.file, &header, source->name, error))
         return false;
@@ -240,6 +255,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     if (header.options & LEDGER_OPTION_EVENTS)
         ledger_events_attach(profile, source->fd, header.start_ns);
     add_images(&assembly, entries);
+    add_scans(&assembly, entries, scans);
     if (assembly.has_cut_stacks)
         profile_note(profile, (struct process_id){0}, false,
                      "Stacks deeper than %d frames keep their innermost frames, under "

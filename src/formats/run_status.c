@@ -20,14 +20,15 @@ char *command_quote(char *const *words)
     return g_string_free(line, FALSE);
 }
 
-static struct run_status status_empty(void)
+static struct run_status status_empty(int folder_fd)
 {
-    return (struct run_status){NULL, g_array_new(FALSE, TRUE, sizeof(struct image_status)), -1};
+    return (struct run_status){NULL, g_array_new(FALSE, TRUE, sizeof(struct image_status)), -1,
+                               folder_fd};
 }
 
 void run_status_create(struct run_status *status, int folder_fd, char *const *command)
 {
-    *status = status_empty();
+    *status = status_empty(folder_fd);
     status->command = command_quote(command);
     g_autofree char *head = g_strconcat(STATUS_MAGIC, status->command, NULL);
     size_t size = strlen(head) + 1;
@@ -40,7 +41,7 @@ void run_status_create(struct run_status *status, int folder_fd, char *const *co
 
 void run_status_read(struct run_status *status, int folder_fd)
 {
-    *status = status_empty();
+    *status = status_empty(folder_fd);
     struct reader reader;
     G_GNUC_UNUSED g_autofree uint8_t *bytes =
         folder_file_load(folder_fd, FOLDER_STATUS, STATUS_MAGIC, &reader);

@@ -24,6 +24,7 @@ struct run_status {
     char *command;  /* Quoted as for a shell. NULL if there was no supervisor. */
     GArray *images; /* struct image_status, oldest first. */
     int fd;         /* For writing, or -1. */
+    int folder_fd;  /* Borrowed, for the files beside this one. */
 };
 
 /* Starts the file in the open folder. */

@@ -8,6 +8,8 @@
 #ifndef LEDGER_LAYOUT_H
 #define LEDGER_LAYOUT_H
 
+#include "ledger/hold_layout.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -51,6 +53,7 @@ enum ledger_option {
     LEDGER_OPTION_NO_CHILDREN = 1 << 0,
     LEDGER_OPTION_PAUSED = 1 << 1,  /* A program starts paused; a forked child, as its parent is. */
     LEDGER_OPTION_EVENTS = 1 << 4,  /* Every call is kept too, as event_layout.h says. */
+    LEDGER_OPTION_LEAKS = 1 << 6,   /* A process that exits waits for a scan. */
     LEDGER_OPTION_NO_EXEC = 1 << 8, /* Not even the program that the first process becomes. */
 };
 
@@ -85,7 +88,8 @@ struct ledger_header {
     uint64_t sample_interval;     /* The mean bytes between samples, or zero to book every block. */
     _Atomic uint64_t event_bytes; /* Claimed for events; may pass their limit. */
     struct ledger_last_call last_call;
-    uint8_t reserved[160];
+    struct hold_queue queue;
+    uint8_t reserved[136];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
 };
 
@@ -171,6 +175,7 @@ struct ledger_image {
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
     /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */
     _Atomic uint32_t paused;
+    struct hold hold;
 };
 
 struct ledger_module {

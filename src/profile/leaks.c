@@ -53,6 +53,33 @@ struct leak_totals leaks_total(const struct selection *selection)
     return totals;
 }
 
+static gint compare_leaks(gconstpointer first, gconstpointer second)
+{
+    const struct leak *a = first, *b = second;
+    return (a->amount.bytes < b->amount.bytes) - (a->amount.bytes > b->amount.bytes);
+}
+
+GArray *leaks_by_suppression(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    GArray *uses = g_array_new(FALSE, FALSE, sizeof(struct leak));
+    for (uint32_t i = 1; i < profile->leaks->len; i++) {
+        const struct leak *leak = profile_leak(profile, i);
+        if (!leak->suppression || !selection_has_site(selection, profile_site(profile, leak->site)))
+            continue;
+        guint known = 0;
+        while (known < uses->len &&
+               g_array_index(uses, struct leak, known).suppression != leak->suppression)
+            known++;
+        if (known == uses->len)
+            g_array_append_val(uses, *leak);
+        else
+            amount_add(&g_array_index(uses, struct leak, known).amount, leak->amount);
+    }
+    g_array_sort(uses, compare_leaks);
+    return uses;
+}
+
 void leaks_book(struct profile *profile)
 {
     for (uint32_t i = 1; i < profile->leaks->len; i++) {

@@ -4,6 +4,9 @@
 
 #include "profile/selection.h"
 
+/* How the note of a scan that failed begins. */
+#define LEAKS_FAILURE_NOTE "The scan for leaks failed"
+
 enum scan_coverage {
     COVERAGE_NONE,    /* Nothing is known of leaks. */
     COVERAGE_PARTIAL, /* A process lacks a scan, ran on after it, or has a scan with gaps. */
@@ -21,6 +24,9 @@ struct leak_totals {
 };
 
 struct leak_totals leaks_total(const struct selection *selection);
+
+/* Returns a struct leak for each pattern that hid something, with the sum. Largest first. */
+GArray *leaks_by_suppression(const struct selection *selection);
 
 /* Sets each site's `leaked` and `leaked_blocks` from the leaks that are not suppressed. Whoever
  * changes the table of leaks calls it. */

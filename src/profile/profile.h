@@ -223,6 +223,7 @@ enum holder_kind {
     HOLDER_THREAD_LOCAL,
     HOLDER_MAPPING,
     HOLDER_UNBOOKED, /* Blocks that were inherited, or allocated while paused. */
+    HOLDER_RUNTIME,  /* What the dynamic loader and the allocator allocated for themselves. */
 };
 
 /* A root, or the blocks of one site that are reached only by way of the parent. */

@@ -1,6 +1,7 @@
 #include "recorder/process.h"
 
 #include "ledger/shadow_layout.h"
+#include "recorder/hold.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
 #include "recorder/shadow.h"
@@ -79,6 +80,7 @@ static struct process *start_image(const struct program *program)
     process->paused = &process->image.shared->paused;
     process->site_base = highest_site;
     process->unattributed_site = process_intern_site(process, (struct ledger_site){0});
+    hold_set_up(process, program ? NULL : latest_process);
     image_publish(&process->image, ledger);
     latest_process = process;
     return process;

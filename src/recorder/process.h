@@ -24,6 +24,7 @@ struct process {
     _Atomic uint32_t unloads, renames;
     _Atomic int64_t mapped_bytes;
     _Atomic uint64_t mapping_serial;
+    struct held_process held;
 
     /* The rest needs the lock. */
     _Alignas(64) struct image image;

@@ -1,5 +1,6 @@
 #include "recorder/recording.h"
 
+#include "recorder/exit_scan.h"
 #include "recorder/hooks/next.h"
 #include "recorder/launches.h"
 #include "recorder/memory.h"
@@ -87,6 +88,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     process_set_up(header, &program);
     if (header->options & LEDGER_OPTION_EVENTS && !in_mid_run)
         ledger_sink_connect(header);
+    exit_scan_set_up(header);
     const char *name = (const char *)getauxval(AT_EXECFN);
     launches_arrive(header, name ? name : "");
     ledger = output ? header : NULL;

@@ -1,5 +1,6 @@
 #include "recorder/thread.h"
 
+#include "recorder/hold.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
 
@@ -105,6 +106,9 @@ static void move_in(struct thread *thread)
     peak_join(&process->peak, &thread->share);
     if (process->peak.threads > 1)
         process->image.shared->flags |= LEDGER_IMAGE_THREADED;
+    /* glibc starts some threads without passing through the hook. */
+    if (thread->tid != process->pid && !thread->borrowed)
+        hold_claim_signal();
 }
 
 static struct thread *take_thread(struct process *process, bool borrowed)

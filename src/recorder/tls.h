@@ -24,6 +24,8 @@ struct tls {
     bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
     bool holds_lock;
     struct event_tls events;
+    uint8_t moves;    /* Calls of realloc that are under way. */
+    bool owes_answer; /* To a scanner, once they are over. */
 };
 
 extern INTERNAL __thread struct tls tls;

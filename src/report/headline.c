@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/log_facts.h"
+#include "report/leak_text.h"
 
 #include <signal.h>
 #include <string.h>
@@ -275,5 +276,6 @@ void headline_print(struct page *page, const char *prefix)
     }
     if (selection->space == SPACE_HEAP && headline_mappings_matter(page))
         print_totals(page, SPACE_MAPPED);
+    leak_text_print_totals(page);
     print_notes(page);
 }

@@ -60,8 +60,8 @@ static json_t *leak_list(struct html_stacks *stacks, const struct selection *sel
 static json_t *holder_list(struct html_stacks *stacks, const struct selection *selection,
                            uint64_t reachable)
 {
-    static const char *const kinds[] = {"blocks",       "global",  "stack",
-                                        "thread_local", "mapping", "unbooked"};
+    static const char *const kinds[] = {"blocks",  "global",   "stack",  "thread_local",
+                                        "mapping", "unbooked", "runtime"};
     json_t *list = json_array();
     for (uint32_t id = 1; id < selection->profile->holders->len; id++) {
         const struct holder *holder = profile_holder(selection->profile, id);

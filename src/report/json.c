@@ -7,6 +7,7 @@
 #include "profile/leaks.h"
 #include "profile/totals.h"
 #include "report/growth_list.h"
+#include "report/json_leaks.h"
 #include "report/json_log.h"
 #include "report/json_places.h"
 #include "report/report.h"
@@ -439,6 +440,8 @@ void report_json(const struct report_options *options, FILE *out)
     write_totals(&writer);
     write_entries(&writer);
     write_explanations(&writer);
+    if (writer.leaks.coverage != COVERAGE_NONE)
+        write_member(&writer, "leaks", json_leaks_value(&options->selection, &writer.paths));
     write_processes(&writer);
     write_modules(&writer);
     write_timeline(&writer);

@@ -18,4 +18,9 @@ static inline json_t *json_count(uint64_t number)
     return json_integer((json_int_t)MIN(number, INT64_MAX));
 }
 
+static inline json_t *json_count_or_null(uint64_t number)
+{
+    return number ? json_count(number) : json_null();
+}
+
 #endif

@@ -26,6 +26,7 @@ struct report_options {
 };
 
 void report_text(const struct report_options *options, FILE *out);
+void report_leaks(const struct report_options *options, FILE *out);
 void report_json(const struct report_options *options, FILE *out);
 void report_folded(const struct report_options *options, FILE *out);
 void report_html(const struct report_options *options, FILE *out);

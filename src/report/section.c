@@ -18,6 +18,7 @@ struct row {
 struct list {
     struct page *page;
     const struct section *section;
+    const struct section_view *view;
     struct ranking ranking;
     size_t shown;
     bool *growing;
@@ -29,7 +30,7 @@ static bool is_by_code(enum grouping by)
     return by == BY_STACK || by == BY_LINE || by == BY_FUNCTION;
 }
 
-static void print_title(struct page *page, const struct section *section)
+static void print_title(struct page *page, const struct section *section, const char *own)
 {
     static const char *const titles[SPACE_COUNT][METRIC_LEAKED + 1] = {
         {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
@@ -52,7 +53,7 @@ static void print_title(struct page *page, const struct section *section)
     }
     if (page->options->by_chosen)
         g_string_append_printf(title, ", by %s", grouping_names[section->by]);
-    page_title(page, title->str);
+    page_title(page, own ? own : title->str);
     screen_end_line(&page->screen);
 }
 
@@ -193,6 +194,8 @@ static void print_entry(const struct list *list, size_t index, const struct row 
         chains_print_tree(page, section->metric, list->strands->pdata[index], list->ranking.total);
     else if (list->strands)
         chains_print(page, section->metric, list->strands->pdata[index], section->chains);
+    if (list->view->print_under_entry)
+        list->view->print_under_entry(page, &list->ranking, index);
     if (entry->heading.own && !entry->place->file && entry->value >= list->ranking.total / 100 &&
         (is_by_code(section->by) || section->by == BY_FILE))
         page->wants_symbols[entry->place->module.index] = true;
@@ -255,6 +258,12 @@ static size_t count_worth_showing(const struct section *section, const struct ra
 
 void section_print(struct page *page, const struct section *section)
 {
+    section_print_view(page, section, &(struct section_view){.profile = page->profile});
+}
+
+void section_print_view(struct page *page, const struct section *section,
+                        const struct section_view *view)
+{
     struct ranking_query query = {
         .selection = page->options->selection,
         .metric = section->metric,
@@ -264,7 +273,8 @@ void section_print(struct page *page, const struct section *section)
         .whole_accounts = section->metric == METRIC_TEMPORARY,
     };
     query.selection.space = section->space;
-    struct list list = {.page = page, .section = section};
+    query.selection.profile = page->paths.profile = view->profile;
+    struct list list = {.page = page, .section = section, .view = view};
     ranking_init(&list.ranking, &page->paths, &query);
     list.shown = count_worth_showing(section, &list.ranking);
     list.growing = growth_of_entries(page->profile, &list.ranking);
@@ -272,7 +282,7 @@ void section_print(struct page *page, const struct section *section)
         list.strands = callers_of_entries(&page->paths, &query, &list.ranking, list.shown);
 
     if (!section->untitled)
-        print_title(page, section);
+        print_title(page, section, view->title);
     for (size_t first = 0; first < list.shown; first += ROWS_ALIGNED_TOGETHER)
         print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
     if (list.shown < list.ranking.group_count)
@@ -286,4 +296,5 @@ void section_print(struct page *page, const struct section *section)
     g_clear_pointer(&list.strands, g_ptr_array_unref);
     g_free(list.growing);
     ranking_deinit(&list.ranking);
+    page->paths.profile = page->profile;
 }

@@ -1,10 +1,12 @@
 #include "report/summary.h"
 
 #include "base/cleanup.h"
+#include "profile/leaks.h"
 #include "report/annotation_lists.h"
 #include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
+#include "report/leak_text.h"
 #include "report/process_list.h"
 #include "report/resident_table.h"
 #include "report/section.h"
@@ -21,7 +23,7 @@ static char *shell_word(const char *path)
     return word[plain] ? g_shell_quote(word) : g_steal_pointer(&word);
 }
 
-static void print_saved(struct screen *screen, const char *path)
+static void print_saved(struct screen *screen, const char *path, bool scanned)
 {
     struct stat status;
     screen_indent(screen, PAGE_MARGIN);
@@ -33,7 +35,9 @@ static void print_saved(struct screen *screen, const char *path)
 
     /* The command stays whole and on one line, for copying. */
     g_autofree char *word = shell_word(path);
-    g_autofree char *command = g_strconcat("heapledger report ", word, " --format html", NULL);
+    g_autofree char *command =
+        scanned ? g_strconcat("heapledger leaks ", word, NULL)
+                : g_strconcat("heapledger report ", word, " --format html", NULL);
     screen_make_room(screen, 1, strlen("Next: ") + strlen(command));
     screen_put(screen, STYLE_PLAIN, "Next: ");
     screen_put(screen, STYLE_STRONG, command);
@@ -52,6 +56,7 @@ void report_summary(const struct profile *profile, const char *saved_path, char 
     growth_list_print_notable(&page, MOST_GROWERS);
     if (page.totals[SPACE_HEAP].process_count > 1)
         process_list_print(&page, MOST_PROCESS_ROWS);
+    leak_text_print_leaks(&page, FEWEST_ENTRIES, MOST_ENTRIES);
     uint64_t peak = page.totals[SPACE_HEAP].all.peak;
     if (peak > 0)
         section_print(&page, &(struct section){SPACE_HEAP, METRIC_PEAK, BY_LINE, FEWEST_ENTRIES,
@@ -66,5 +71,5 @@ void report_summary(const struct profile *profile, const char *saved_path, char 
         return;
     if (!hinted)
         screen_end_line(&page.screen);
-    print_saved(&page.screen, saved_path);
+    print_saved(&page.screen, saved_path, profile_has_scan(profile));
 }

@@ -4,6 +4,7 @@
 #include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
+#include "report/leak_text.h"
 #include "report/plot.h"
 #include "report/process_list.h"
 #include "report/resident_table.h"
@@ -52,6 +53,8 @@ static void print_overview(struct page *page)
         plot_print(page);
     growth_list_print_notable(page, options->top ? options->top : GROWERS);
     process_list_print(page, options->top ? options->top : PROCESS_ROWS);
+    if (space == SPACE_HEAP)
+        leak_text_print_leaks(page, 2, 3);
     print_part(page, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
     if (space == SPACE_HEAP && headline_mappings_matter(page))
         print_part(

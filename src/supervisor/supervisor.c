@@ -37,6 +37,7 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
     if (mode_open_workspace(&options->mode, &supervisor->workspace, &supervisor->output,
                             options->ledger_dir,
                             (options->no_children ? LEDGER_OPTION_NO_CHILDREN : 0) |
+                                (options->leaks ? LEDGER_OPTION_LEAKS : 0) |
                                 (options->events ? LEDGER_OPTION_EVENTS : 0),
                             error))
         return true;
@@ -149,6 +150,14 @@ static void checkpoint_if_due(struct supervisor *supervisor)
         now_ns + MAX(gap_ns, (now_ns - before_ns) * IDLE_PER_CHECKPOINT);
 }
 
+static void start_scanner_if_needed(struct supervisor *supervisor)
+{
+    const struct supervisor_options *options = supervisor->options;
+    if (!supervisor->scanner && (options->leaks || scanner_is_wanted(&supervisor->workspace)))
+        supervisor->scanner =
+            scanner_create(&supervisor->workspace, options->suppressions, &options->symbols);
+}
+
 /* Ticks if it is time to, or sleeps until something happens, for at most `limit_ns`. */
 static void step(struct supervisor *supervisor, uint64_t limit_ns)
 {
@@ -165,6 +174,7 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
         supervisor->prefetch =
             prefetch_create(supervisor->workspace.ledger_fd, supervisor->symbolizer);
     }
+    start_scanner_if_needed(supervisor);
     if (now_ns >= watcher->due_ns) {
         watcher_tick(watcher);
         checkpoint_if_due(supervisor);
@@ -182,6 +192,7 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
                           (now_ns = watcher_now(watcher)) < until_ns;)
         step(supervisor, until_ns - now_ns);
     doorbell_close(&supervisor->doorbell);
+    scanner_destroy(g_steal_pointer(&supervisor->scanner));
     prefetch_finish(supervisor->prefetch);
     series_stop(&supervisor->series);
     if (supervisor->unfinished)

@@ -12,6 +12,7 @@
 #include "supervisor/mode.h"
 #include "supervisor/prefetch.h"
 #include "supervisor/preload.h"
+#include "supervisor/scanner.h"
 #include "supervisor/watcher.h"
 
 struct supervisor_options {
@@ -22,6 +23,8 @@ struct supervisor_options {
     bool events;
     bool wait; /* For every descendant, not just the first process. */
     struct recording_mode mode;
+    bool leaks;               /* Scan each process as it exits. */
+    const char *suppressions; /* For those scans to keep, or NULL. */
     struct symbolizer_options symbols;
 };
 
@@ -37,6 +40,7 @@ struct supervisor {
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;
     struct series series;
+    struct scanner *scanner;
     GThread *remover;
     bool memory_is_limited;
 

@@ -84,7 +84,8 @@
  * @property {number} id
  * @property {number} parent
  * @property {number} process
- * @property {'blocks' | 'global' | 'stack' | 'thread_local' | 'mapping' | 'unbooked'} kind
+ * @property {'blocks' | 'global' | 'stack' | 'thread_local' | 'mapping' | 'unbooked'
+ *   | 'runtime'} kind
  * @property {boolean} shared
  * @property {number} site
  * @property {?string} name

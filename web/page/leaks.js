@@ -14,6 +14,7 @@ const GAPS = ['a thread could not be held', 'blocks older than the recording are
 const ROOT_KINDS = {
   blocks: '', global: 'global', stack: 'stack of thread', thread_local: 'thread-local', mapping: 'mapping',
   unbooked: 'blocks that were not recorded',
+  runtime: 'the loader or the allocator',
 };
 const MOST_CHILDREN = 25;
 

@@ -4,6 +4,7 @@
  */
 #include "recorder/environment.h"
 #include "recorder/events/mtrace_log.h"
+#include "recorder/hold.h"
 #include "recorder/hooks/next.h"
 #include "recorder/launches.h"
 #include "recorder/memory.h"
@@ -28,7 +29,7 @@ struct request {
     const posix_spawnattr_t *attributes;
 };
 
-static int forward(const struct request *request, char *const *environment, pid_t *child)
+static int call_next(const struct request *request, char *const *environment, pid_t *child)
 {
     char *const *arguments = request->arguments;
     switch (request->way) {
@@ -45,6 +46,14 @@ static int forward(const struct request *request, char *const *environment, pid_
         return (request->way == SPAWN_BY_PATH ? next.posix_spawn : next.posix_spawnp)(
             child, request->path, request->actions, request->attributes, arguments, environment);
     }
+}
+
+static int forward(const struct request *request, char *const *environment, pid_t *child)
+{
+    struct hold *hold = request->way < SPAWN_BY_PATH ? hold_begin_exec() : NULL;
+    int result = call_next(request, environment, child);
+    hold_end_exec(hold);
+    return result;
 }
 
 static bool is_wanted(const struct ledger_header *ledger, bool as_child)

@@ -5,6 +5,7 @@
  */
 #include "recorder/blocks.h"
 #include "recorder/events/events.h"
+#include "recorder/hold.h"
 #include "recorder/hooks/extension_list.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
@@ -124,6 +125,8 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
 #define RESIZES(name, how, old, size, count)                                                       \
     HOOK(name)                                                                                     \
     {                                                                                              \
+        if ((how) != OR_THROWS)                                                                    \
+            hold_defer();                                                                          \
         begin(event, LEDGER_CALL_EXTENSION, ARGUMENT(old));                                        \
         struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
         void *result = resize(real##name, how, ARGUMENTS);                                         \
@@ -131,7 +134,7 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
         void *block = settle(&detached, how, result, &bytes, c);                                   \
         /* To a sink, no block for no bytes is a free. */                                          \
         finish(event, block, (how) == OR_FREES && !block ? 0 : bytes, LEDGER_CALL_EXTENSION);      \
-        return result;                                                                             \
+        return (how) != OR_THROWS ? hold_allow(result) : result;                                   \
     }
 
 #define STANDARD_ENTRY_POINTS NEW_OPERATORS(NEW) DELETE_OPERATORS(FREES) REPLACED_FUNCTIONS

@@ -1,6 +1,7 @@
 /* The malloc family. A hook never changes a block's size or address. */
 #include "recorder/blocks.h"
 #include "recorder/events/events.h"
+#include "recorder/hold.h"
 #include "recorder/hooks/next.h"
 #include "recorder/sampling.h"
 
@@ -103,14 +104,17 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
 
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
-    return blocks_allocated(resize(old, size), size, LEDGER_CALL_REALLOC, CALLER);
+    hold_defer();
+    return hold_allow(blocks_allocated(resize(old, size), size, LEDGER_CALL_REALLOC, CALLER));
 }
 
 static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)
 {
     struct event event = EVENT(call, .old = old, .size = size);
     events_begin(&event);
-    return events_end_with(&event, blocks_allocated(resize(old, size), size, call, CALLER));
+    hold_defer();
+    return events_end_with(&event,
+                           hold_allow(blocks_allocated(resize(old, size), size, call, CALLER)));
 }
 
 static NOINLINE void *trace_realloc(void *old, size_t size)
@@ -135,7 +139,9 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size)
         return forward(old, count, size);
     if (events_detour())
         return trace_resize(old, bytes, LEDGER_CALL_REALLOCARRAY);
-    return blocks_allocated(resize(old, bytes), bytes, LEDGER_CALL_REALLOCARRAY, CALLER);
+    hold_defer();
+    return hold_allow(
+        blocks_allocated(resize(old, bytes), bytes, LEDGER_CALL_REALLOCARRAY, CALLER));
 }
 
 static ALWAYS_INLINE int book_posix_memalign(void **block, size_t alignment, size_t size)

@@ -26,7 +26,8 @@
 
 #define OTHER_HOOKS(X) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) \
-    X(confstr) X(mlockall) X(prctl) X(pthread_setname_np) X(_exit) X(mtrace) X(muntrace)
+    X(confstr) X(mlockall) X(prctl) X(pthread_setname_np) X(_exit) X(mtrace) X(muntrace) \
+    X(pthread_create)
 // clang-format on
 
 #define NEXT_MEMBER(name)                                                                          \

@@ -1,4 +1,6 @@
-/* Calls that outdate what threads have cached: renaming a thread, and unloading a library. */
+/* Calls that outdate what threads have cached: renaming a thread, and unloading a library. And
+ * starting a thread, with which glibc takes back the signal that holds threads. */
+#include "recorder/hold.h"
 #include "recorder/hooks/next.h"
 #include "recorder/process.h"
 #include "recorder/shadow.h"
@@ -34,4 +36,12 @@ EXPORT int dlclose(void *library)
     if (!is_known)
         process_note_unload();
     return result;
+}
+
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*function)(void *), void *argument)
+{
+    int error = NEXT(pthread_create)(thread, attributes, function, argument);
+    hold_claim_signal();
+    return error;
 }

@@ -1,0 +1,86 @@
+/* How a scanner and the recorder keep a process still for a leak scan.
+ *
+ * The scanner opens a round and sends HOLD_SIGNAL to one thread after another. Each saves its
+ * registers, answers, and waits in the handler until the round ends or the scanner's pulse stops.
+ * Every shared word has one writer at a time, since the scanner writes with pwrite().
+ */
+#ifndef LEDGER_HOLD_LAYOUT_H
+#define LEDGER_HOLD_LAYOUT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    /* glibc's own SIGSETXID, which it lets no program block, handle or wait for. */
+    HOLD_SIGNAL = 33,
+    HOLD_SIGNAL_VALUE = 0x686f6c64,
+    HOLD_PULSE_MS = 100,
+    HOLD_MISSED_PULSES = 20, /* Then the scanner is taken for dead. */
+    HOLD_REGISTERS = 32,
+    HOLD_CALL_ARGUMENTS = 6,
+};
+
+/* Any other answer is the address of a struct held_thread. */
+enum { HOLD_NO_ANSWER, HOLD_ASK_AGAIN, HOLD_AFTER_REALLOC };
+
+/* In the ledger's header: the processes that wait for the supervisor's scanner. */
+struct hold_queue {
+    _Atomic uint64_t
+        image;             /* Whoever finds it zero may put an image here. The scanner clears it. */
+    _Atomic uint32_t bell; /* Counts those who have. */
+    _Atomic uint32_t pulse;
+    _Atomic uint32_t dead_pulse; /* One more than a pulse that was waited on in vain. */
+    uint32_t reserved;
+};
+
+/* The system call that a thread sleeps in, as /proc shows it. A pc of zero means none. */
+struct hold_call {
+    uint64_t number, arguments[HOLD_CALL_ARGUMENTS], sp, pc;
+};
+
+/* In each image. */
+struct hold {
+    /* The recorder's words. */
+    uint64_t process; /* The address of a struct held_process. */
+    _Atomic uint64_t answer;
+    _Atomic uint32_t answers; /* Counts them, for a futex. */
+    _Atomic uint32_t execs;   /* Threads inside exec, whose new program the signal would kill. */
+    _Atomic uint32_t expired_round;
+    _Atomic uint32_t exiting;
+    /* The scanner's. */
+    _Atomic uint32_t round; /* Odd while threads are to stay. */
+    _Atomic uint32_t pulse;
+    _Atomic uint32_t asked_tid;
+    _Atomic uint32_t exit_served;
+    _Atomic uint32_t served; /* Counts the queue's requests that are done with. */
+    struct hold_call call;
+};
+
+struct hold_range {
+    uint64_t start, end;
+};
+
+/* The rest lies in the process's private memory. */
+struct held_thread {
+    uint64_t tid;
+    uint64_t sp;
+    uint64_t stack_start; /* The lowest live byte, which is below sp if a red zone is in use. */
+    uint64_t descriptor;  /* pthread_self() */
+    struct hold_range storage;  /* Static TLS and the descriptor. */
+    struct hold_range recorder; /* The recorder's part of that. */
+    struct hold_range vectors;  /* Saved vector registers, if they can hold anything live. */
+    uint64_t registers[HOLD_REGISTERS];
+};
+
+struct held_process {
+    uint64_t start_ns; /* The image's, which proves that this is its process. */
+    uint64_t parent;   /* The same struct of the image that it was forked from. */
+    uint64_t shadow_root, site_base;
+    uint64_t mappings_at, last_mapping_at; /* Of a pointer to the array, and of a 32-bit index. */
+    _Atomic uint64_t exiting;              /* A struct held_thread, once a thread waits to exit. */
+    /* An address in each of these modules. The allocator's is zero if that is glibc. */
+    uint64_t recorder, libc, loader, allocator;
+    uint64_t main_descriptor, main_stack;
+};
+
+#endif

@@ -1,0 +1,178 @@
+#include "process/address_space.h"
+
+#include "base/cleanup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PAGES_PER_READ = 4096, PRESENT_OR_SWAPPED_SHIFT = 62 };
+
+static char *path_of(const struct address_space *space, const char *name)
+{
+    return g_strdup_printf("/proc/%u/task/%u/%s", space->pid, space->tid, name);
+}
+
+GArray *address_space_threads(const struct address_space *space)
+{
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree char *path = g_strdup_printf("/proc/%u/task", space->pid);
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        uint32_t tid = (uint32_t)strtoul(name, NULL, 10);
+        g_array_append_val(tids, tid);
+    }
+    return tids;
+}
+
+static bool find_living_thread(struct address_space *space)
+{
+    g_autoptr(GArray) tids = address_space_threads(space);
+    for (guint i = 0; i < tids->len; i++) {
+        space->tid = g_array_index(tids, uint32_t, i);
+        g_autofree char *path = path_of(space, "statm");
+        g_autofree char *sizes = NULL;
+        if (g_file_get_contents(path, &sizes, NULL, NULL) && sizes[0] != '0')
+            return true;
+    }
+    errno = ESRCH;
+    return false;
+}
+
+static void area_deinit(gpointer area)
+{
+    g_free(((struct area *)area)->path);
+}
+
+bool address_space_open(struct address_space *space, uint32_t pid, struct error *error)
+{
+    *space = (struct address_space){.pid = pid};
+    bool lives = find_living_thread(space);
+    g_autofree char *memory = path_of(space, "mem"), *pages = path_of(space, "pagemap");
+    space->memory_fd = lives ? open(memory, O_RDONLY | O_CLOEXEC) : -1;
+    if (space->memory_fd < 0) {
+        int cause = lives ? errno : ESRCH;
+        error_set(error, "cannot read /proc/%u/mem: %s", pid, strerror(cause));
+        errno = cause;
+        return false;
+    }
+    space->pages_fd = open(pages, O_RDONLY | O_CLOEXEC);
+    space->areas = g_array_new(FALSE, FALSE, sizeof(struct area));
+    g_array_set_clear_func(space->areas, area_deinit);
+    return true;
+}
+
+void address_space_close(struct address_space *space)
+{
+    if (!space->areas)
+        return;
+    fd_close(&space->memory_fd);
+    fd_close(&space->pages_fd);
+    g_clear_pointer(&space->areas, g_array_unref);
+}
+
+static void add_area(GArray *areas, char *line)
+{
+    struct area area = {.span.start = strtoull(line, &line, 16)};
+    area.span.end = strtoull(line + (*line == '-'), &line, 16);
+    if (strlen(line) < sizeof " rwxp")
+        return;
+    area.readable = line[1] == 'r';
+    area.writable = line[2] == 'w';
+    area.executable = line[3] == 'x';
+    area.shared = line[4] == 's';
+    area.offset = strtoull(line + sizeof " rwxp", &line, 16);
+    line += strspn(line, " ");
+    area.inode = strtoull(line + strcspn(line, " "), &line, 10);
+    area.path = g_strdup(g_strchug(line));
+    g_array_append_val(areas, area);
+}
+
+bool address_space_list(struct address_space *space)
+{
+    g_autofree char *path = find_living_thread(space) ? path_of(space, "maps") : NULL;
+    g_autofree char *text = NULL;
+    g_array_set_size(space->areas, 0);
+    if (!path || !g_file_get_contents(path, &text, NULL, NULL))
+        return false;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        add_area(space->areas, line);
+    return space->areas->len > 0;
+}
+
+static int compare_with_area(const void *key, const void *entry)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct area *area = entry;
+    return address < area->span.start ? -1 : address >= area->span.end;
+}
+
+const struct area *address_space_area(const struct address_space *space, uint64_t address)
+{
+    static const struct area nothing = {.path = ""};
+    const struct area *area =
+        bsearch(&address, space->areas->data, space->areas->len, sizeof *area, compare_with_area);
+    return area ? area : &nothing;
+}
+
+bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
+                        size_t size)
+{
+    uint64_t page = (uint64_t)getpagesize();
+    bool whole = true;
+    for (size_t done = 0; done < size;) {
+        ssize_t got =
+            pread(space->memory_fd, (char *)copy + done, size - done, (off_t)(address + done));
+        if (got <= 0) {
+            got = (ssize_t)MIN(size - done, page - (address + done) % page);
+            memset((char *)copy + done, 0, (size_t)got);
+            whole = false;
+        }
+        done += (size_t)got;
+    }
+    return whole;
+}
+
+static void add_part(GArray *parts, guint first, struct span part)
+{
+    struct span *last =
+        parts->len > first ? &g_array_index(parts, struct span, parts->len - 1) : NULL;
+    if (last && last->end == part.start)
+        last->end = part.end;
+    else
+        g_array_append_val(parts, part);
+}
+
+void address_space_touched(const struct address_space *space, struct span span, GArray *parts)
+{
+    uint64_t size = (uint64_t)getpagesize(), states[PAGES_PER_READ];
+    guint first = parts->len;
+    for (uint64_t page = span.start / size; page * size < span.end && span.start < span.end;) {
+        size_t count = MIN(PAGES_PER_READ, (span.end - 1) / size + 1 - page);
+        /* A shared page may be in use without being in this process's tables. */
+        bool known = !address_space_area(space, page * size)->shared &&
+                     pread(space->pages_fd, states, count * sizeof *states,
+                           (off_t)(page * sizeof *states)) == (ssize_t)(count * sizeof *states);
+        for (size_t i = 0; i < count; i++, page++)
+            if (!known || states[i] >> PRESENT_OR_SWAPPED_SHIFT)
+                add_part(parts, first,
+                         span_within((struct span){page * size, (page + 1) * size}, span));
+    }
+}
+
+void address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
+                                size_t size)
+{
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
+    address_space_touched(space, (struct span){address, address + size}, parts);
+    size_t done = 0;
+    for (guint i = 0; i < parts->len; i++) {
+        struct span part = g_array_index(parts, struct span, i);
+        memset((char *)copy + done, 0, part.start - address - done);
+        address_space_read(space, part.start, (char *)copy + (part.start - address),
+                           part.end - part.start);
+        done = part.end - address;
+    }
+    memset((char *)copy + done, 0, size - done);
+}

@@ -1,0 +1,64 @@
+/* Reads another process's memory through /proc, with no ptrace call. What cannot be read is zero.
+ */
+#ifndef PROCESS_ADDRESS_SPACE_H
+#define PROCESS_ADDRESS_SPACE_H
+
+#include "base/error.h"
+
+#include <glib.h>
+#include <stdint.h>
+
+struct span {
+    uint64_t start, end;
+};
+
+struct area {
+    struct span span;
+    uint64_t offset, inode;
+    bool readable, writable, executable, shared;
+    char *path; /* Empty if it is anonymous. */
+};
+
+struct address_space {
+    uint32_t pid;
+    uint32_t tid; /* A thread that lives: once the first has ended, its files in /proc are empty. */
+    int memory_fd, pages_fd;
+    GArray *areas; /* By address, after address_space_list(). */
+};
+
+/* On failure errno says why. */
+bool address_space_open(struct address_space *space, uint32_t pid, struct error *error);
+void address_space_close(struct address_space *space);
+
+/* Returns the process's thread ids, as uint32_t. */
+GArray *address_space_threads(const struct address_space *space);
+
+/* Fails if the process has gone. */
+bool address_space_list(struct address_space *space);
+
+/* Returns an empty area if nothing is mapped there. */
+const struct area *address_space_area(const struct address_space *space, uint64_t address);
+
+/* Returns whether all of it could be read. */
+bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
+                        size_t size);
+
+/* Appends the parts of a span that have been touched, as struct span. The other pages of a private
+ * mapping hold nothing that the process wrote. */
+void address_space_touched(const struct address_space *space, struct span span, GArray *parts);
+
+/* Reads those parts, and gives zeros for the rest. */
+void address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
+                                size_t size);
+
+static inline bool span_holds(struct span span, uint64_t address)
+{
+    return address >= span.start && address < span.end;
+}
+
+static inline struct span span_within(struct span span, struct span bounds)
+{
+    return (struct span){MAX(span.start, bounds.start), MIN(span.end, bounds.end)};
+}
+
+#endif

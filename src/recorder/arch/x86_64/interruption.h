@@ -1,0 +1,79 @@
+/* What a signal handler can learn and change of the thread that it interrupted: x86-64. */
+#ifndef RECORDER_INTERRUPTION_H
+#define RECORDER_INTERRUPTION_H
+
+#include "ledger/hold_layout.h"
+#include "recorder/os.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum { ARCH_RED_ZONE = 128, ARCH_CALL_SIZE = 2, ARCH_RESTORER_FLAG = 0x04000000 };
+
+/* Debuggers and unwinders know a signal frame by these very bytes. */
+#define ARCH_RESTORER arch_return_from_signal
+INTERNAL void arch_return_from_signal(void);
+__asm__(".pushsection .text; nop; arch_return_from_signal: movq $15, %rax; syscall; .popsection");
+
+static inline struct hold_range arch_thread_storage(uintptr_t self, size_t descriptor, size_t all)
+{
+    return (struct hold_range){self + descriptor - (all > descriptor ? all : descriptor),
+                               self + descriptor};
+}
+
+static inline long arch_call_result(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RAX];
+}
+
+/* Whether the thread was in a system call, which `call` then is. The kernel does not pass on its
+ * number, so if the scanner saw another call, it comes from the `mov $N, %eax` before it. */
+static inline bool arch_was_in_call(const ucontext_t *context, struct hold_call *call)
+{
+    static const int arguments[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
+    const greg_t *registers = context->uc_mcontext.gregs;
+    uint64_t pc = registers[REG_RIP];
+    /* The instruction leaves its return address in rcx, even if the kernel has wound it back. */
+    uint64_t after = registers[REG_RCX];
+    if (after != pc && after != pc + ARCH_CALL_SIZE)
+        return false;
+    bool as_seen = call->pc == after && call->sp == (uint64_t)registers[REG_RSP];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        as_seen &= call->arguments[i] == (uint64_t)registers[arguments[i]];
+    if (as_seen && call->number != SYS_restart_syscall)
+        return true;
+    struct __attribute__((packed)) {
+        uint8_t move;
+        uint32_t number;
+        uint16_t call;
+    } const *code = (const void *)(after - sizeof *code);
+    if (!os_range_readable((uintptr_t)code, sizeof *code) || code->move != 0xb8 ||
+        code->call != 0x050f)
+        return false;
+    call->number = code->number;
+    call->pc = after;
+    return true;
+}
+
+static inline void arch_repeat_call(ucontext_t *context, const struct hold_call *call)
+{
+    context->uc_mcontext.gregs[REG_RAX] = (greg_t)call->number;
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)(call->pc - ARCH_CALL_SIZE);
+}
+
+/* Around a call that `slept`, the red zone and the vector registers hold only leftovers. */
+static inline void arch_save_interrupted(const ucontext_t *context, bool slept,
+                                         struct held_thread *thread)
+{
+    const mcontext_t *machine = &context->uc_mcontext;
+    for (int i = REG_R8; i <= REG_RCX; i++)
+        thread->registers[i] = machine->gregs[i];
+    thread->sp = machine->gregs[REG_RSP];
+    thread->stack_start = thread->sp - (slept ? 0 : ARCH_RED_ZONE);
+    if (!slept && machine->fpregs) {
+        uintptr_t vectors = (uintptr_t)machine->fpregs->_xmm;
+        thread->vectors = (struct hold_range){vectors, vectors + sizeof machine->fpregs->_xmm};
+    }
+}
+
+#endif

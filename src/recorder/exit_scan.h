@@ -1,0 +1,13 @@
+/* Makes a process that is exiting wait for its leak scan, if the recording asks for one. */
+#ifndef RECORDER_EXIT_SCAN_H
+#define RECORDER_EXIT_SCAN_H
+
+#include "ledger/layout.h"
+
+/* Call before main(), so that the scan comes after every destructor. */
+void exit_scan_set_up(const struct ledger_header *header);
+
+/* For the hook of _exit(). */
+void exit_scan_now(uintptr_t caller_sp);
+
+#endif

@@ -1,0 +1,13 @@
+/* What the text reports say of leak scans. Without one, these print nothing. */
+#ifndef REPORT_LEAK_TEXT_H
+#define REPORT_LEAK_TEXT_H
+
+#include "report/page.h"
+
+/* A line of the headline, and why the figure is partial if it is. */
+void leak_text_print_totals(struct page *page);
+
+/* The `most` largest direct leaks, with what leaked through each. */
+void leak_text_print_leaks(struct page *page, size_t fewest, size_t most);
+
+#endif

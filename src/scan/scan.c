@@ -1,0 +1,234 @@
+#include "scan/scan.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "formats/ledger_file.h"
+#include "formats/scan_file.h"
+#include "profile/leaks.h"
+#include "scan/holder_tree.h"
+#include "scan/roots.h"
+#include "scan/shared_words.h"
+#include "scan/unreached.h"
+
+#include <errno.h>
+
+struct scanning {
+    const struct scan_request *request;
+    struct ledger_file file;
+    struct ledger_header header;
+    struct image image;
+    struct address_space space;
+    struct held_process process;
+    struct block_table blocks;
+    struct graph graph;
+    struct graph other_roots; /* They are found first, but must come after the globals. */
+    struct globals globals;
+    struct profile result;
+    struct scan scan;
+};
+
+static void scanning_deinit(struct scanning *scanning)
+{
+    globals_deinit(&scanning->globals);
+    graph_deinit(&scanning->graph);
+    graph_deinit(&scanning->other_roots);
+    block_table_deinit(&scanning->blocks);
+    address_space_close(&scanning->space);
+    ledger_file_deinit(&scanning->file);
+    profile_deinit(&scanning->result);
+}
+
+static uint32_t find_gaps(const struct scanning *scanning, const GArray *threads)
+{
+    uint32_t flags = scanning->image.flags;
+    uint32_t gaps =
+        (flags & LEDGER_IMAGE_ATTACHED ? SCAN_GAP_ATTACHED : 0) |
+        (flags & LEDGER_IMAGE_SKIPPED ? SCAN_GAP_PAUSED : 0) |
+        (scanning->header.sample_interval ? SCAN_GAP_SAMPLED : 0) |
+        (scanning->image.losses || flags & LEDGER_IMAGE_OWN_MALLOC ? SCAN_GAP_LOSSES : 0);
+    for (guint i = 0; i < threads->len; i++)
+        gaps |= g_array_index(threads, struct still_thread, i).is_held ? 0 : SCAN_GAP_THREAD;
+    return gaps;
+}
+
+static GArray *read_table(struct scanning *scanning, enum ledger_table_kind kind)
+{
+    GArray *entries = g_array_new(FALSE, TRUE, ledger_entry_size(kind));
+    ledger_file_extend(&scanning->file, &scanning->image, kind, entries);
+    /* So that ids are indexes, and a bad one can be taken for zero. */
+    static const struct ledger_module zeros;
+    return g_array_prepend_vals(entries, &zeros, 1);
+}
+
+#define ENTRY(table, type, id) g_array_index(table, type, (id) < (table)->len ? (id) : 0)
+
+/* The loader and an allocator keep their own blocks through memory that is no root. */
+static bool *find_runtime_sites(struct scanning *scanning)
+{
+    g_autoptr(GArray) sites = read_table(scanning, LEDGER_SITES);
+    g_autoptr(GArray) stacks = read_table(scanning, LEDGER_STACKS);
+    g_autoptr(GArray) frames = read_table(scanning, LEDGER_FRAMES);
+    g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
+    struct span loader = globals_module_at(&scanning->globals, scanning->process.loader);
+    struct span allocator = globals_module_at(&scanning->globals, scanning->process.allocator);
+    bool *found = g_new0(bool, scanning->image.counts[LEDGER_SITES] + 1);
+    for (guint id = 1; id < sites->len; id++) {
+        uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
+        uint32_t frame = ENTRY(stacks, struct ledger_stack, stack).frame;
+        uint32_t module = ENTRY(frames, struct ledger_frame, frame).module;
+        uint64_t start = ENTRY(modules, struct ledger_module, module).start;
+        found[id] = span_holds(loader, start) || span_holds(allocator, start);
+    }
+    return found;
+}
+
+static bool read_pointers(struct scanning *scanning, const GArray *threads, struct error *error)
+{
+    struct block_table *blocks = &scanning->blocks;
+    if (!address_space_list(&scanning->space) ||
+        !ledger_file_image(&scanning->file, scanning->request->image, &scanning->image) ||
+        scanning->image.counts[LEDGER_SITES] > SHADOW_MAX_SITE)
+        return error_set(error, "it has ended, or its ledger is damaged");
+    scanning->scan.gaps = find_gaps(scanning, threads);
+    scanning->scan.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - scanning->header.start_ns;
+    if (!block_table_init(blocks, &scanning->space, &scanning->process,
+                          (uint32_t)scanning->image.counts[LEDGER_SITES]))
+        return error_set(error, "it has more than 2,147,483,647 blocks");
+    graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
+    graph_init(&scanning->other_roots, 0, NULL, NULL);
+
+    CLEANUP(pointers_deinit) struct pointers pointers = {0};
+    pointers_init(&pointers, &scanning->space, blocks, &scanning->graph);
+    pointers_link_blocks(&pointers);
+    globals_read(&scanning->globals, &pointers, &scanning->process);
+    g_autofree bool *runtime_sites = find_runtime_sites(scanning);
+    pointers.graph = &scanning->other_roots;
+    roots_add(&pointers, &(struct root_sources){&scanning->process, threads, runtime_sites,
+                                                (scanning->scan.gaps & ~SCAN_GAP_THREAD) != 0,
+                                                &scanning->result});
+    return true;
+}
+
+/* Whether the process is, or still is, the image's. */
+static bool recognise(struct scanning *scanning)
+{
+    uint64_t address =
+        shared_long_word(scanning->file.fd, HOLD_WORD(scanning->request->image, process));
+    return address_space_read(&scanning->space, address, &scanning->process,
+                              sizeof scanning->process) &&
+           scanning->process.start_ns == scanning->image.start_ns;
+}
+
+static bool read_while_held(struct scanning *scanning, struct error *error)
+{
+    if (!recognise(scanning))
+        return error_set(error, "it is no longer recorded, or is in another pid namespace");
+    CLEANUP(standstill_deinit)
+    struct standstill standstill = {.space = &scanning->space,
+                                    .ledger_fd = scanning->file.fd,
+                                    .image = scanning->request->image,
+                                    .exiting = scanning->process.exiting};
+    scanning->scan.at_exit = standstill.exiting != 0;
+    if (!standstill_begin(&standstill, error))
+        return false;
+    bool is_read = read_pointers(scanning, standstill.threads, error);
+    bool is_alive = recognise(scanning);
+    if (!standstill_end(&standstill) || !is_alive)
+        return error_set(error, is_alive ? "heapledger was held up, so the program went on"
+                                         : "it ended during the scan");
+    return is_read;
+}
+
+static void append_roots(struct graph *graph, const struct graph *others)
+{
+    for (guint i = 0; i < others->roots->len; i++) {
+        for (uint32_t edge = others->first_edge[i]; edge < others->first_edge[i + 1]; edge++)
+            graph_add_edge(graph, others->edges[edge]);
+        graph_end_root(graph, g_array_index(others->roots, struct holder, i));
+    }
+}
+
+static bool judge(struct scanning *scanning, struct error *error)
+{
+    struct graph *graph = &scanning->graph;
+    g_clear_pointer(&scanning->blocks.starts, g_free);
+    globals_add_roots(&scanning->globals, graph);
+    append_roots(graph, &scanning->other_roots);
+    if (graph->overflowed || scanning->other_roots.overflowed)
+        return error_set(error, "it has more than 4,294,967,295 pointers");
+    graph_drop_edges(&scanning->other_roots);
+
+    CLEANUP(search_deinit) struct search search = {0};
+    search_init(&search, graph);
+    unreached_add_leaks(graph, &search, &scanning->result);
+    scanning->scan.reachable = holder_tree_add(graph, &search, &scanning->result);
+    globals_name(&scanning->globals, &scanning->result);
+    scanning->scan.suppressions =
+        profile_intern(&scanning->result, scanning->request->suppressions);
+    profile_add_scan(&scanning->result, scanning->scan);
+    return true;
+}
+
+static enum scan_outcome run(struct scanning *scanning, struct error *error)
+{
+    const struct scan_request *request = scanning->request;
+    if (!ledger_file_header(&scanning->file, &scanning->header, "its ledger", error))
+        return SCAN_FAILED;
+    if (!ledger_file_image(&scanning->file, request->image, &scanning->image)) {
+        error_set(error, "its ledger is damaged");
+        return SCAN_FAILED;
+    }
+    if (!address_space_open(&scanning->space, request->pid ? request->pid : scanning->image.pid,
+                            error))
+        return errno == EACCES || errno == EPERM ? SCAN_FORBIDDEN : SCAN_FAILED;
+    return read_while_held(scanning, error) && judge(scanning, error) ? SCAN_DONE : SCAN_FAILED;
+}
+
+struct pulse {
+    const struct scan_request *request;
+    GAsyncQueue *stop;
+};
+
+static gpointer beat(gpointer data)
+{
+    const struct pulse *pulse = data;
+    do {
+        shared_advance(pulse->request->ledger_fd, HOLD_WORD(pulse->request->image, pulse));
+        shared_advance(pulse->request->ledger_fd, QUEUE_WORD(pulse));
+    } while (!g_async_queue_timeout_pop(pulse->stop, HOLD_PULSE_MS * G_TIME_SPAN_MILLISECOND));
+    return NULL;
+}
+
+static enum scan_outcome scan_in_turn(const struct scan_request *request, struct error *error)
+{
+    CLEANUP(fd_close) int fd = scan_file_lock(request->folder_fd, error);
+    if (fd < 0)
+        return SCAN_FAILED;
+    CLEANUP(scanning_deinit) struct scanning scanning = {.request = request};
+    ledger_file_init(&scanning.file, request->ledger_fd);
+    globals_init(&scanning.globals, request->names);
+    profile_init(&scanning.result);
+    enum scan_outcome outcome = run(&scanning, error);
+    if (outcome != SCAN_DONE && !request->pid)
+        profile_note(&scanning.result, (struct process_id){0}, false, LEAKS_FAILURE_NOTE ": %s.",
+                     error->message);
+    if ((outcome == SCAN_DONE || !request->pid) &&
+        !scan_file_append(fd, request->image, &scanning.result, error))
+        return SCAN_FAILED;
+    return outcome;
+}
+
+enum scan_outcome scan_process(const struct scan_request *request, struct error *error)
+{
+    g_autoptr(GAsyncQueue) stop = g_async_queue_new();
+    struct pulse pulse = {request, stop};
+    GThread *heart = g_thread_try_new("pulse", beat, &pulse, NULL);
+    if (!heart) {
+        error_set(error, "heapledger cannot start a thread");
+        return SCAN_FAILED;
+    }
+    enum scan_outcome outcome = scan_in_turn(request, error);
+    g_async_queue_push(stop, &pulse);
+    g_thread_join(heart);
+    return outcome;
+}

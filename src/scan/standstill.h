@@ -1,0 +1,33 @@
+/* Holds a recorded process's threads still: the scanner's side of ledger/hold_layout.h. */
+#ifndef SCAN_STANDSTILL_H
+#define SCAN_STANDSTILL_H
+
+#include "ledger/hold_layout.h"
+#include "process/address_space.h"
+
+struct still_thread {
+    struct held_thread state; /* Of one that is not held, at most the tid and the stack. */
+    bool is_held;
+    char name[16];
+};
+
+struct standstill {
+    const struct address_space *space;
+    int ledger_fd;
+    uint64_t image;   /* Its offset in the ledger. */
+    uint64_t exiting; /* The struct held_thread of a thread that waits already, or zero. */
+    GArray *threads;  /* struct still_thread */
+    uint32_t round;
+    uint64_t patience_ns; /* What is left of it, for threads that do not answer. */
+};
+
+/* Fill in the members before `threads` first. The caller keeps the image's pulse going. Fails,
+ * holding nothing, if no thread can be held. */
+bool standstill_begin(struct standstill *standstill, struct error *error);
+
+/* Lets the threads go. Returns false if some had gone already, for want of a pulse. */
+bool standstill_end(struct standstill *standstill);
+
+void standstill_deinit(struct standstill *standstill);
+
+#endif

@@ -1,0 +1,15 @@
+/* Tells the blocks that leaked directly from those that leaked through them.
+ *
+ * A block leaked directly if no other leaked block leads to it. Of a cycle that nothing leads to,
+ * one block is called so.
+ */
+#ifndef SCAN_UNREACHED_H
+#define SCAN_UNREACHED_H
+
+#include "scan/dominators.h"
+
+/* Adds them to the profile's leaks, by the graph's site ids. */
+void unreached_add_leaks(const struct graph *graph, const struct search *search,
+                         struct profile *profile);
+
+#endif

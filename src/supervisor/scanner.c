@@ -1,0 +1,111 @@
+#include "supervisor/scanner.h"
+
+#include "base/clock.h"
+#include "scan/shared_words.h"
+
+#include <sys/mman.h>
+
+#define PULSE_NS (HOLD_PULSE_MS * MILLISECOND_NS)
+
+struct scanner {
+    struct scan_request request;
+    GThread *thread;
+    atomic_bool stopping;
+};
+
+static void serve(struct scanner *scanner, uint64_t image)
+{
+    int fd = scanner->request.ledger_fd;
+    shared_write(fd, QUEUE_WORD(image), &(uint64_t){0}, sizeof image);
+    shared_wake(fd, QUEUE_WORD(image));
+    /* Read first, so that a process that begins to exit during a scan waits for another. */
+    bool is_exiting = shared_word(fd, HOLD_WORD(image, exiting));
+    struct error error;
+    scanner->request.image = image;
+    scan_process(&scanner->request, &error);
+    if (is_exiting)
+        shared_set(fd, HOLD_WORD(image, exit_served), 1);
+    shared_advance(fd, HOLD_WORD(image, served));
+}
+
+static gpointer serve_queue(gpointer data)
+{
+    struct scanner *scanner = data;
+    int fd = scanner->request.ledger_fd;
+    for (;;) {
+        uint32_t bell = shared_word(fd, QUEUE_WORD(bell));
+        uint64_t image = shared_long_word(fd, QUEUE_WORD(image));
+        if (scanner->stopping)
+            return NULL;
+        if (image)
+            serve(scanner, image);
+        else
+            shared_wait(fd, QUEUE_WORD(bell), bell, SECOND_NS);
+    }
+}
+
+struct scanner *scanner_create(const struct workspace *workspace, const char *suppressions,
+                               const struct symbolizer_options *symbols)
+{
+    struct scanner *scanner = g_new0(struct scanner, 1);
+    scanner->request = (struct scan_request){.ledger_fd = workspace->ledger_fd,
+                                             .folder_fd = workspace->folder_fd,
+                                             .suppressions = suppressions,
+                                             .names = global_names_create(symbols)};
+    scanner->thread = g_thread_try_new("scanner", serve_queue, scanner, NULL);
+    if (!scanner->thread)
+        scanner_destroy(g_steal_pointer(&scanner));
+    return scanner;
+}
+
+void scanner_destroy(struct scanner *scanner)
+{
+    if (!scanner)
+        return;
+    scanner->stopping = true;
+    shared_advance(scanner->request.ledger_fd, QUEUE_WORD(bell));
+    if (scanner->thread)
+        g_thread_join(scanner->thread);
+    global_names_destroy(scanner->request.names);
+    g_free(scanner);
+}
+
+bool scanner_is_wanted(const struct workspace *workspace)
+{
+    return shared_long_word(workspace->ledger_fd, QUEUE_WORD(image)) != 0;
+}
+
+static bool try_to_join(struct hold_queue *queue, uint64_t image)
+{
+    return atomic_compare_exchange_strong(&queue->image, &(uint64_t){0}, image);
+}
+
+static bool wait_until_served(int fd, struct hold_queue *queue, uint64_t image)
+{
+    uint32_t served = shared_word(fd, HOLD_WORD(image, served)), pulse = queue->pulse;
+    bool joined = false;
+    for (int missed = 0; missed < 2 * HOLD_MISSED_PULSES; pulse = queue->pulse) {
+        if (!joined && try_to_join(queue, image)) {
+            joined = true;
+            queue->bell++;
+            shared_wake(fd, QUEUE_WORD(bell));
+        }
+        shared_wait(fd, HOLD_WORD(image, served), served, PULSE_NS);
+        if (shared_word(fd, HOLD_WORD(image, served)) != served)
+            return true;
+        missed = queue->pulse == pulse ? missed + 1 : 0;
+    }
+    atomic_compare_exchange_strong(&queue->image, &image, 0);
+    return false;
+}
+
+bool scanner_ask(int ledger_fd, uint64_t image)
+{
+    struct ledger_header *header =
+        mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, ledger_fd, 0);
+    if (header == MAP_FAILED)
+        return false;
+    bool served = wait_until_served(ledger_fd, &header->queue, image);
+    munmap(header, sizeof *header);
+    return served;
+}

@@ -1,0 +1,23 @@
+/* The supervisor's thread that scans the processes in the ledger's queue: those that are exiting,
+ * and those that `heapledger leaks` may not read itself. */
+#ifndef SUPERVISOR_SCANNER_H
+#define SUPERVISOR_SCANNER_H
+
+#include "scan/scan.h"
+#include "supervisor/workspace.h"
+
+struct scanner;
+
+/* The arguments must outlive it. Returns NULL if there can be no thread. */
+struct scanner *scanner_create(const struct workspace *workspace, const char *suppressions,
+                               const struct symbolizer_options *symbols);
+
+/* Finishes any scan that is under way. Accepts NULL. */
+void scanner_destroy(struct scanner *scanner);
+
+bool scanner_is_wanted(const struct workspace *workspace);
+
+/* For another process: has the supervisor scan an image, and waits. Fails if there is none. */
+bool scanner_ask(int ledger_fd, uint64_t image);
+
+#endif

@@ -1,0 +1,175 @@
+#include "symbols/variables.h"
+
+#include "symbols/debug_image.h"
+#include "symbols/demangle.h"
+#include "symbols/file_search.h"
+#include "symbols/range_table.h"
+#include "symbols/symbol_table.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum reach { REACH_NOTHING, REACH_NAMESPACES, REACH_FUNCTIONS };
+
+struct variables {
+    struct module_files files;
+    size_t string_section;
+    struct range_table symbols; /* To an offset in the string section. */
+    struct debug_image image, shared;
+    enum reach reach;        /* How far the debug information has been searched. */
+    GHashTable *definitions; /* From an address to its Dwarf_Die. */
+};
+
+static void read_objects(struct variables *variables, Elf *elf)
+{
+    Elf_Scn *full = elf_section_of_type(elf, SHT_SYMTAB);
+    Elf_Scn *section = full ? full : elf_section_of_type(elf, SHT_DYNSYM);
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF)
+            range_table_add(&variables->symbols, symbol.st_value, symbol.st_value + symbol.st_size,
+                            symbol.st_name);
+    variables->string_section = data ? elf64_getshdr(section)->sh_link : 0;
+}
+
+struct variables *variables_create(const char *path, const struct symbolizer_options *options)
+{
+    struct variables *variables = g_new0(struct variables, 1);
+    variables->definitions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct elf_file *file = elf_file_open(path);
+    if (!file)
+        return variables;
+    struct module module = {
+        .path = path, .build_id = file->build_id, .modified_ns = file->modified_ns};
+    module_files_init(&variables->files, &module, options);
+    elf_file_close(file);
+    if (variables->files.names)
+        read_objects(variables, variables->files.names->elf);
+    return variables;
+}
+
+void variables_destroy(struct variables *variables)
+{
+    if (!variables)
+        return;
+    g_hash_table_unref(variables->definitions);
+    debug_image_deinit(&variables->image);
+    debug_image_deinit(&variables->shared);
+    range_table_deinit(&variables->symbols);
+    module_files_deinit(&variables->files);
+    g_free(variables);
+}
+
+struct variable variables_find(struct variables *variables, uint64_t address)
+{
+    struct variable found = {0};
+    for (const struct range *alias = range_table_find(&variables->symbols, address); alias;
+         alias = range_table_next(&variables->symbols, alias, address)) {
+        const char *symbol =
+            elf_strptr(variables->files.names->elf, variables->string_section, alias->value);
+        found = (struct variable){alias->start, symbol_better_known(found.symbol, symbol)};
+    }
+    return found;
+}
+
+char *variable_name(struct variable variable)
+{
+    if (!variable.symbol)
+        return NULL;
+    GString *name = g_string_new(NULL);
+    if (symbol_is_mangled(variable.symbol)) {
+        symbol_demangle(variable.symbol, name);
+        return g_string_free(name, FALSE);
+    }
+    /* gcc calls a function's static `name.0`, and clang calls it `function.name`. */
+    g_string_append_len(name, variable.symbol, (gssize)strcspn(variable.symbol, "@"));
+    for (size_t i = 1; i < name->len; i++)
+        if (name->str[i] == '.' &&
+            (g_ascii_isdigit(name->str[i + 1]) || g_str_has_prefix(name->str + i, ".lto_priv") ||
+             g_str_has_prefix(name->str + i, ".llvm.")))
+            g_string_truncate(name, i);
+    return g_string_free(name, FALSE);
+}
+
+static void note_variable(struct variables *variables, Dwarf_Die *die)
+{
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *operations = NULL;
+    size_t count = 0;
+    if (!dwarf_attr(die, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &operations, &count) != 0)
+        return;
+    /* clang splits a static struct into a piece for each member. */
+    for (Dwarf_Op *operation = operations; operation < operations + count; operation++) {
+        Dwarf_Addr address = operation->atom == DW_OP_addr ? operation->number : 0;
+        if (operation->atom == DW_OP_addrx &&
+            dwarf_getlocation_attr(&location, operation, &indexed) == 0)
+            dwarf_formaddr(&indexed, &address);
+        bool is_value = operation + 1 < operations + count && operation[1].atom != DW_OP_piece;
+        if (address && !is_value)
+            g_hash_table_insert(variables->definitions, GSIZE_TO_POINTER(address),
+                                g_memdup2(die, sizeof *die));
+    }
+}
+
+static void search_unit(struct variables *variables, Dwarf_Die unit)
+{
+    g_autoptr(GArray) scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    g_array_append_val(scopes, unit);
+    for (guint i = 0; i < scopes->len; i++) {
+        Dwarf_Die die;
+        for (int end = dwarf_child(&g_array_index(scopes, Dwarf_Die, i), &die); !end;
+             end = dwarf_siblingof(&die, &die)) {
+            int tag = dwarf_tag(&die);
+            bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+            if (tag == DW_TAG_variable)
+                note_variable(variables, &die);
+            else if (tag == DW_TAG_namespace || (is_code && variables->reach == REACH_FUNCTIONS))
+                g_array_append_val(scopes, die);
+        }
+    }
+}
+
+static void search(struct variables *variables, enum reach reach)
+{
+    const struct module_files *files = &variables->files;
+    if (!files->debug || variables->reach >= reach)
+        return;
+    if (!variables->reach && debug_image_init(&variables->image, files->debug->elf) &&
+        files->shared && debug_image_init(&variables->shared, files->shared->elf))
+        dwarf_setalt(variables->image.dwarf, variables->shared.dwarf);
+    variables->reach = reach;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(variables->image.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr)
+            search_unit(variables, die);
+}
+
+/* dwarf_decl_file() takes file zero for none, but in DWARF 5 it is the unit's own source. */
+static const char *file_of(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index = 0;
+    Dwarf_Die unit;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+struct location variables_locate(struct variables *variables, struct variable variable)
+{
+    if (!variable.symbol)
+        return (struct location){0};
+    bool is_local = strchr(variable.symbol, '.') || g_str_has_prefix(variable.symbol, "_ZZ");
+    search(variables, is_local ? REACH_FUNCTIONS : REACH_NAMESPACES);
+    Dwarf_Die *die = g_hash_table_lookup(variables->definitions, GSIZE_TO_POINTER(variable.start));
+    int line = 0;
+    if (!die || dwarf_decl_line(die, &line) != 0)
+        return (struct location){0};
+    return (struct location){.file = file_of(die), .line = (uint32_t)line};
+}

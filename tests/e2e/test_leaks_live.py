@@ -1,0 +1,85 @@
+"""Scans of a process that runs on afterwards."""
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from harness import HEAPLEDGER, TestCase
+
+FUTEX = {"x86_64": "202", "aarch64": "98"}[os.uname().machine]
+
+
+class LiveScans(TestCase):
+    def start(self, scenario, *flags):
+        self.run_process = self.spawn("run", "-q", "-o", "test.heap", *flags,
+                                      self.compile("leaks/waiting.c"), scenario)
+        self.assertEqual(self.run_process.stdout.readline(), "ready\n")
+        pid = self.run_process.pid
+        self.pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+    def spawn(self, *arguments):
+        process = subprocess.Popen([HEAPLEDGER, *map(str, arguments)], cwd=self.scratch, text=True,
+                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.addCleanup(process.__exit__, None, None, None)
+        return process
+
+    def scan(self, *launcher):
+        return json.loads(self.execute(*launcher, HEAPLEDGER, "leaks", self.pid,
+                                       "--format", "json").stdout)
+
+    def assert_ends_undisturbed(self):
+        self.assertEqual(self.run_process.communicate(timeout=60)[0], "0 disturbances\n")
+        self.assertEqual(self.run_process.returncode, 0)
+
+    def catch_held(self, scanner):
+        while Path(f"/proc/{self.pid}/syscall").read_text().split()[0] != FUTEX:
+            self.assertIsNone(scanner.poll(), "the scan was over before it was seen")
+            time.sleep(0.001)
+
+    def test_sleeping_threads_notice_nothing(self):
+        self.start("sleepers", "--leaks")
+        for launcher in ([], [self.compile("leaks/no_ptrace.c")], []):
+            report = self.scan(*launcher)
+            self.assertTrue(report["leaks"]["complete"])
+            # The last of the hundred may still be in a register or a frame.
+            self.assertIn(report["totals"]["leaked"], (99 * 48, 100 * 48))
+        self.assert_ends_undisturbed()
+
+    def test_busy_threads_show_no_false_leaks(self):
+        self.start("busy")
+        for _ in range(int(os.environ.get("HEAPLEDGER_SCANS", 10))):
+            report = self.scan()
+            self.assertEqual(report["totals"]["leaked"], 0)
+            self.assertTrue(report["leaks"]["complete"])
+        self.assert_ends_undisturbed()
+
+    def test_a_growing_cache_comes_first_with_its_global(self):
+        self.start("server")
+        text = self.heapledger("leaks", self.pid).stdout
+        first = text[text.index("Still reachable"):].split("\n\n")[0]
+        self.assertRegex(first, r"growing.*\n.*cache_put +waiting.c:\d+")
+        self.assertRegex(first, r"held by `response_cache` \(waiting.c:\d+\) → block from server")
+        self.assertNotIn("handle_request", first)
+        self.assert_ends_undisturbed()
+
+    def test_the_program_goes_on_if_the_scanner_is_killed(self):
+        self.start("long_list")
+        scanner = self.spawn("leaks", self.pid)
+        self.catch_held(scanner)
+        scanner.kill()
+        self.assert_ends_undisturbed()
+
+    def test_the_program_exits_if_the_supervisor_is_killed(self):
+        self.start("sleepers", "--leaks")
+        self.run_process.kill()
+        self.assertEqual(self.run_process.communicate(timeout=60)[0], "0 disturbances\n")
+
+    def test_a_signal_that_comes_during_a_scan_is_not_lost(self):
+        self.start("long_list")
+        scanner = self.spawn("leaks", self.pid)
+        self.catch_held(scanner)
+        os.kill(self.pid, signal.SIGTERM)
+        scanner.communicate(timeout=60)
+        self.assertEqual(self.run_process.wait(timeout=60), 128 + signal.SIGTERM)
