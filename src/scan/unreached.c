@@ -3,7 +3,7 @@
 #include "profile/leaks.h"
 #include "scan/pair_index.h"
 
-enum mark { UNSEEN, FOLLOWER, LEADER, COUNTED };
+enum standing { UNSEEN, FOLLOWER, LEADER, COUNTED };
 
 struct flood {
     const struct graph *graph;
@@ -32,7 +32,7 @@ static void count_block(struct flood *flood, uint32_t block, uint32_t through)
 }
 
 /* Raises the mark of all that `leader` leads to. */
-static void spread(struct flood *flood, uint32_t leader, enum mark mark)
+static void spread(struct flood *flood, uint32_t leader, enum standing mark)
 {
     const struct graph *graph = flood->graph;
     size_t count = 0;
