@@ -1,7 +1,7 @@
 add_library(heaptrace SHARED heaptrace.c)
 target_link_libraries(heaptrace PRIVATE recorder)
 # The second folder is where the per-user install keeps the recorder.
-set_target_properties(heaptrace PROPERTIES PUBLIC_HEADER heaptrace.h BUILD_WITH_INSTALL_RPATH ON
+set_target_properties(heaptrace PROPERTIES BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH "$ORIGIN:$ORIGIN/heapledger/lib")
 target_link_options(heaptrace PRIVATE LINKER:-z,nodelete)
 configure_file(heaptrace.h ${PROJECT_BINARY_DIR}/include/heaptrace.h COPYONLY)

@@ -62,6 +62,15 @@ class Companions(TestCase):
             for option in re.findall(r"--[a-z-]+", text):
                 self.assertIn(option.replace("-", "\\-"), page)
 
+    def test_heaptrace_and_the_node_package_work_where_they_are_installed(self):
+        lib = self.prefix / "lib"
+        program = self.compile("compat/heaptrace_user.c", f"-I{self.prefix}/include", f"-L{lib}",
+                               f"-Wl,-rpath,{lib}", "-lheaptrace")
+        self.assertIn("leak at 1 blocks", self.execute(program, "one", status=7).stderr)
+        self.execute("node", "-e", "require('mtrace').mtrace('log')",
+                     env={"NODE_PATH": str(lib / "node_modules")})
+        self.assertIn("TOTALS", self.execute(self.prefix / "bin/mtrace.js", "log").stdout)
+
     def test_cmake_and_pkg_config_find_it(self):
         (self.scratch / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.18)\nproject(user NONE)\n"
