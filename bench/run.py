@@ -12,16 +12,19 @@ import api_figures
 import event_figures
 import explain_figures
 import figures
+import live_figures
 import logs
 import page_figures
 import programs
 from measure import Bench
 
-FOR_WORKLOADS = {"speed": figures.speed, "events": event_figures.events,
+FOR_WORKLOADS = {"speed": figures.speed, "sampled": live_figures.sampled,
+                 "events": event_figures.events,
                  "size": figures.size}
 ALONE: Dict[str, Callable[[Bench], None]] = {
     "api": api_figures.api,
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
+    "redis": live_figures.redis, "attach": live_figures.attach, "top": live_figures.top,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
     "page": page_figures.page, "lists": explain_figures.large_lists}
 

@@ -1,4 +1,5 @@
-/* paths STACKS: allocates once from each of that many stacks, which spell numbers in binary. */
+/* paths STACKS [stay]: allocates once from each of that many stacks, which spell numbers in
+ * binary. */
 #include "workload.h"
 
 static volatile size_t zeros, ones;
@@ -34,5 +35,7 @@ int main(int argc, char **argv)
     size_t count = argument(argc, argv, 1);
     for (size_t number = count; number < 2 * count; number++)
         descend(number, 1 + next_random(&state) % 100);
+    if (argc > 2)
+        pause_for_measurement();
     return 0;
 }

@@ -22,7 +22,11 @@ enum { CPU_MOST_DWARF_REGISTERS = 32, CPU_NO_CALL = -1 };
 struct cpu_request {
     uint64_t errno_location, dlopen, dlsym, dlerror;
     uint64_t library, flags, symbol, argument;
-    uint64_t frame, result, failure, padding;
+    uint64_t frame, result, failure;
+    uint64_t signal; /* Sent to the thread itself just before the marker, unless it is zero. */
+    /* Returning through a frame makes the kernel forget what restart_syscall would go on with. If
+     * asked, the stub makes that call first, under the mask, and puts its result in the frame. */
+    uint64_t restarts, signal_mask;
 };
 
 /* `cpu_stub_leave` is where a request that has done nothing yet can be given up. */

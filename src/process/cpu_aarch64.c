@@ -9,6 +9,9 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+/* After <sys/ptrace.h>, whose names it would otherwise spoil. */
+#include <asm/ptrace.h>
+
 /* At a system call the kernel hides x7 from a tracer, so the stub looks after that one itself. Its
  * place in the frame is 368. */
 __asm__(".pushsection .rodata\n"
@@ -38,13 +41,32 @@ __asm__(".pushsection .rodata\n"
         "    blr x9\n"
         "    str x0, [sp, 80]\n"
         "2:  str w20, [x19]\n"
+        "    mov x8, 178\n" /* gettid */
+        "    svc 0\n"
+        "    mov x1, x0\n"
+        "    mov x8, 172\n" /* getpid */
+        "    svc 0\n"
+        "    ldr x2, [sp, 88]\n"
+        "    mov x8, 131\n" /* tgkill */
+        "    svc 0\n"
         "cpu_stub_leave:\n"
         "    ldr x9, [sp, 64]\n"
         "    ldr x7, [x9, 368]\n"
         "    mov x8, 172\n" /* getpid */
         "    svc 0\n"
         "cpu_stub_after_marker:\n"
-        "    mov sp, x9\n"
+        "    ldr x0, [sp, 96]\n"
+        "    cbz x0, 3f\n"
+        "    mov x0, 2\n" /* SIG_SETMASK */
+        "    add x1, sp, 104\n"
+        "    mov x2, 0\n"
+        "    mov x3, 8\n"
+        "    mov x8, 135\n" /* rt_sigprocmask */
+        "    svc 0\n"
+        "    mov x8, 128\n" /* restart_syscall */
+        "    svc 0\n"
+        "    str x0, [x9, 312]\n"
+        "3:  mov sp, x9\n"
         "    mov x8, 139\n" /* rt_sigreturn */
         "    svc 0\n"
         "cpu_stub_end:\n"

@@ -33,11 +33,32 @@ __asm__(".pushsection .rodata\n"
         "1:  call *24(%rsp)\n"
         "    mov %rax, 80(%rsp)\n"
         "2:  mov %r13d, (%r12)\n"
+        "    mov $39, %eax\n" /* getpid */
+        "    syscall\n"
+        "    mov %rax, %rdi\n"
+        "    mov $186, %eax\n" /* gettid */
+        "    syscall\n"
+        "    mov %rax, %rsi\n"
+        "    mov 88(%rsp), %rdx\n"
+        "    mov $234, %eax\n" /* tgkill */
+        "    syscall\n"
         "cpu_stub_leave:\n"
         "    mov $39, %eax\n" /* getpid */
         "    syscall\n"
         "cpu_stub_after_marker:\n"
-        "    mov 64(%rsp), %rsp\n"
+        "    cmpq $0, 96(%rsp)\n"
+        "    je 3f\n"
+        "    mov $2, %edi\n" /* SIG_SETMASK */
+        "    lea 104(%rsp), %rsi\n"
+        "    xor %edx, %edx\n"
+        "    mov $8, %r10d\n"
+        "    mov $14, %eax\n" /* rt_sigprocmask */
+        "    syscall\n"
+        "    mov $219, %eax\n" /* restart_syscall */
+        "    syscall\n"
+        "    mov 64(%rsp), %rdx\n"
+        "    mov %rax, 144(%rdx)\n"
+        "3:  mov 64(%rsp), %rsp\n"
         "    mov $15, %eax\n" /* rt_sigreturn */
         "    syscall\n"
         "cpu_stub_end:\n"
@@ -46,6 +67,7 @@ __asm__(".pushsection .rodata\n"
 enum { SYSCALL_SIZE = 2, DIRECTION_FLAG = 1 << 10, RESTART_UNLESS_HANDLED = -514 };
 enum { LEGACY_SIZE = 512, SOFTWARE_BYTES_AT = 464, XSAVE_HEADER_SIZE = 64, XSAVE_LEAF = 13 };
 enum { VECTORS_AT = 1024 };
+_Static_assert(offsetof(ucontext_t, uc_mcontext.gregs[REG_RAX]) == 144, "as in the stub");
 
 static bool set_registers(pid_t tid, const struct user_regs_struct *registers)
 {

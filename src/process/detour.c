@@ -16,7 +16,7 @@ struct journey {
     struct tracee *tracee;
     struct cpu_state home;
     bool was_entering; /* A system call. */
-    uint64_t signal_mask;
+    uint64_t signal_mask, deadline_ns;
     uint64_t stub, request; /* Addresses. */
     struct cpu_vectors vectors;
 };
@@ -31,11 +31,8 @@ static uint64_t add_string(GByteArray *bytes, uint64_t base, const char *text)
 /* From the top down: the red zone, the frame, the strings, the request. */
 static bool pack(struct journey *journey, const struct detour *detour)
 {
-    const struct tracee *tracee = journey->tracee;
-    /* The kernel forgets what restart_syscall would go on with, so the frame has the first call. */
-    long call =
-        tracee->interrupted_call == CPU_NO_CALL ? journey->home.call : tracee->interrupted_call;
-    call = journey->was_entering ? call : CPU_NO_CALL;
+    bool restarts = journey->was_entering && journey->home.call == SYS_restart_syscall;
+    long call = journey->was_entering && !restarts ? journey->home.call : CPU_NO_CALL;
     uint8_t frame[CPU_LARGEST_FRAME];
     size_t size =
         cpu_build_frame(frame, 0, &journey->home, &journey->vectors, journey->signal_mask, call);
@@ -52,6 +49,8 @@ static bool pack(struct journey *journey, const struct detour *detour)
     request.library = add_string(bytes, journey->request, detour->library);
     request.symbol = add_string(bytes, journey->request, detour->symbol);
     request.argument = add_string(bytes, journey->request, detour->argument);
+    request.restarts = restarts;
+    request.signal_mask = journey->signal_mask;
     request.result = (uint64_t)NOT_RUN;
     memcpy(bytes->data, &request, sizeof request);
     return target_write(journey->target, request.frame, frame, size) &&
@@ -82,7 +81,9 @@ static bool set_out(struct journey *journey, const struct detour *detour)
         !(journey->stub = target_place_stub(journey->target, tid)) ||
         !cpu_divert(tid, &journey->home, journey->stub, journey->request, journey->was_entering))
         return false;
-    set_signal_mask(tid, journey->signal_mask | signals_to_hold());
+    uint64_t own = journey->target->calls.signal;
+    set_signal_mask(tid, (journey->signal_mask | signals_to_hold()) &
+                             ~(own ? UINT64_C(1) << (own - 1) : 0));
     return true;
 }
 
@@ -108,23 +109,46 @@ static void leave_loader_lock(struct journey *journey)
                    false);
 }
 
-static bool run_to_marker(struct journey *journey, uint64_t deadline_ns)
+static bool is_at_marker(const struct journey *journey)
+{
+    return journey->tracee->stop == TRACEE_AT_CALL &&
+           journey->tracee->state.pc == in_stub(journey, cpu_stub_after_marker);
+}
+
+static bool goes_on(const struct journey *journey)
+{
+    return journey->tracee->stop != TRACEE_GONE && !is_at_marker(journey) &&
+           clock_ns(CLOCK_MONOTONIC) < journey->deadline_ns;
+}
+
+/* Steps until the thread has the loader's lock, or has been made to give up on it. */
+static void pass_loader_lock(struct journey *journey)
 {
     struct tracee *tracee = journey->tracee;
-    bool in_call = journey->was_entering, has_begun = false;
-    while (tracee->stop != TRACEE_GONE && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
-        bool waits_for_loader = in_call && !has_begun && tracee->state.sp < journey->request;
-        if (tracee_step(tracee, LOADER_PATIENCE_NS) == TRACEE_RUNNING && waits_for_loader)
+    for (bool in_call = journey->was_entering, waits = false; goes_on(journey);) {
+        if (tracee_step(tracee, LOADER_PATIENCE_NS) == TRACEE_RUNNING && waits)
             leave_loader_lock(journey);
         if (tracee->stop != TRACEE_AT_CALL)
             continue;
-        if (tracee->state.pc == in_stub(journey, cpu_stub_after_marker))
-            return true;
         in_call = !in_call;
-        has_begun |= in_call ? !is_loader_lock(journey, &tracee->state)
-                             : waits_for_loader && tracee->state.result == 0;
+        if (in_call ? !is_loader_lock(journey, &tracee->state) : waits && tracee->state.result == 0)
+            return;
+        waits = in_call;
     }
-    return false;
+}
+
+/* On a busy machine each stop costs a turn on a processor, so the system calls go unwatched until
+ * the stub's signal says that the marker is next. */
+static bool run_to_marker(struct journey *journey)
+{
+    struct tracee *tracee = journey->tracee;
+    pass_loader_lock(journey);
+    for (int awaited = (int)journey->target->calls.signal; goes_on(journey);) {
+        (awaited ? tracee_run : tracee_step)(tracee, LOADER_PATIENCE_NS);
+        if (tracee->stop == TRACEE_SIGNALLED && tracee->signal == awaited)
+            tracee->signal = awaited = 0;
+    }
+    return is_at_marker(journey);
 }
 
 /* A call that was being entered takes the marker's place, and so meets any signal that waited. */
@@ -164,10 +188,11 @@ enum detour_outcome detour_take(struct detour *detour, const struct target *targ
     struct journey journey = {.target = target,
                               .tracee = tracee,
                               .home = tracee->state,
+                              .deadline_ns = deadline_ns,
                               .was_entering = tracee->stop == TRACEE_AT_CALL};
     if (!set_out(&journey, detour))
         return DETOUR_NOT_TAKEN;
-    if (!run_to_marker(&journey, deadline_ns))
+    if (!run_to_marker(&journey))
         return DETOUR_UNFINISHED;
     enum detour_outcome outcome = read_outcome(&journey, detour);
     come_home(&journey);

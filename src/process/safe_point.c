@@ -96,6 +96,10 @@ const char *safe_point_objection(struct target *target, const struct cpu_state *
         return "in a system call that must not be disturbed";
     if (!has_room(target, state))
         return "on a small stack or a coroutine's";
+    /* It is finishing, in the stub, a wait that was safe when a tracer that died found it. */
+    if (walk.kind == SYSCALL_WAITS &&
+        state->pc - target_stub_address(target) < (uint64_t)(cpu_stub_end - cpu_stub))
+        return NULL;
     if (target->has_own_malloc && walk.kind == SYSCALL_NONE)
         return "in a program that holds its own allocator";
     target_unwind(target, state, visit, &walk);

@@ -1,11 +1,12 @@
 #include "process/target.h"
 
 #include "base/cleanup.h"
-#include "base/text.h"
+#include "process/status.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 
@@ -135,13 +136,6 @@ static void note_libc(struct target *target, Dwfl_Module *module, const uint64_t
                              .flags = RTLD_NOW | (public ? 0 : RTLD_AS_DLOPEN)};
 }
 
-static bool is_executable(const struct target *target, const char *name)
-{
-    g_autofree char *link = g_strdup_printf("/proc/%u/exe", target->pid);
-    g_autofree char *path = g_file_read_link(link, NULL);
-    return g_strcmp0(path, name) == 0;
-}
-
 static void note_recorder(struct target *target, Dwfl_Module *module, const char *name)
 {
     const char *path = inner_path(target->pid, name);
@@ -172,7 +166,7 @@ static bool has_code(const struct target *target, Dwarf_Addr base, Dwfl_Module *
 }
 
 static int study_module(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                        G_GNUC_UNUSED void *unused)
+                        void *executable)
 {
     struct target *target = *data;
     if (!has_code(target, base, module))
@@ -181,13 +175,15 @@ static int study_module(Dwfl_Module *module, void **data, const char *name, Dwar
     find_exports(module, exports);
     /* Now, rather than while a thread is held. */
     dwfl_module_eh_cfi(module, &(Dwarf_Addr){0});
+    if (g_strcmp0(name, executable) == 0)
+        target->executable = module;
     if (exports[EXPORT_LOADER])
         target->loader = module;
     else if (exports[EXPORT_RECORDER])
         note_recorder(target, module, name);
     else if (exports[EXPORT_LIBC])
         note_libc(target, module, exports);
-    else if (exports[EXPORT_MALLOC] && is_executable(target, name))
+    else if (exports[EXPORT_MALLOC] && module == target->executable)
         target->has_own_malloc = true;
     else if (exports[EXPORT_MALLOC])
         g_ptr_array_add(target->allocators, module);
@@ -210,7 +206,9 @@ static void learn_modules(struct target *target)
     target->machine = elf_begin(self, ELF_C_READ_MMAP, NULL);
     if (!dwfl_attach_state(target->modules, target->machine, (pid_t)target->pid, &readers, target))
         return;
-    dwfl_getmodules(target->modules, study_module, NULL, 0);
+    g_autofree char *link = g_strdup_printf("/proc/%u/exe", target->pid);
+    g_autofree char *executable = g_file_read_link(link, NULL);
+    dwfl_getmodules(target->modules, study_module, executable, 0);
     Elf *elf = target->libc ? dwfl_module_getelf(target->libc, &(GElf_Addr){0}) : NULL;
     if (!elf || !target->loader || gelf_getclass(elf) != ELFCLASS64)
         target->calls.dlopen = 0;
@@ -233,6 +231,18 @@ static void list_regions(struct target *target)
         fclose(maps);
 }
 
+/* One that the process ignores, so that it does no harm if no tracer is left to take it. */
+static int find_spare_signal(uint32_t pid)
+{
+    static const int ignored_by_default[] = {SIGURG, SIGWINCH};
+    g_autofree char *text = status_text(pid, "SigCgt", STATUS_FIRST);
+    uint64_t caught = text ? g_ascii_strtoull(text, NULL, 16) : UINT64_MAX;
+    for (size_t i = 0; i < G_N_ELEMENTS(ignored_by_default); i++)
+        if (!(caught >> (ignored_by_default[i] - 1) & 1))
+            return ignored_by_default[i];
+    return 0;
+}
+
 int target_open(struct target *target, uint32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
@@ -243,6 +253,7 @@ int target_open(struct target *target, uint32_t pid)
     target->regions = g_array_new(FALSE, FALSE, sizeof(struct region));
     list_regions(target);
     learn_modules(target);
+    target->calls.signal = (uint64_t)find_spare_signal(pid);
     return 0;
 }
 
@@ -276,15 +287,22 @@ static uint64_t find_room(Dwfl_Module *module, size_t size)
     return 0;
 }
 
+uint64_t target_stub_address(const struct target *target)
+{
+    Dwfl_Module *lasting[] = {target->loader, target->libc, target->executable};
+    uint64_t address = 0;
+    for (size_t i = 0; !address && i < G_N_ELEMENTS(lasting); i++)
+        address = find_room(lasting[i], (size_t)(cpu_stub_end - cpu_stub) + sizeof(long));
+    return address;
+}
+
 uint64_t target_place_stub(const struct target *target, pid_t tid)
 {
     long words[32] = {0}, present[G_N_ELEMENTS(words)];
     size_t size = (size_t)(cpu_stub_end - cpu_stub);
     size_t count = (size + sizeof *words - 1) / sizeof *words;
     memcpy(words, cpu_stub, size);
-    uint64_t address = find_room(target->loader, count * sizeof *words);
-    if (!address)
-        address = find_room(target->libc, count * sizeof *words);
+    uint64_t address = target_stub_address(target);
     if (!address || !target_read(target, address, present, count * sizeof *words))
         return 0;
     /* Unlike a write to the memory's file, this works on code however the kernel is configured. */

@@ -23,11 +23,12 @@ struct target {
     Dwfl *modules;
     Elf *machine;               /* Tells libdw which CPU this is. */
     Dwfl_Module *loader, *libc; /* NULL if the process has none, or none yet. */
-    Dwfl_Module *recorder;
-    char *recorder_path;      /* By which the process would open it. */
-    GPtrArray *allocators;    /* Libraries other than libc that define malloc. */
-    bool has_own_malloc;      /* In the executable, among the rest of its code. */
-    struct cpu_request calls; /* Its functions and flags. `dlopen` is zero if there is none. */
+    Dwfl_Module *executable, *recorder;
+    char *recorder_path;   /* By which the process would open it. */
+    GPtrArray *allocators; /* Libraries other than libc that define malloc. */
+    bool has_own_malloc;   /* In the executable, among the rest of its code. */
+    struct cpu_request
+        calls; /* Its functions, flags and signal. `dlopen` is zero if there is none. */
     bool has_dlerror;
     const struct cpu_state *unwound; /* The state from which libdw unwinds. */
 };
@@ -39,8 +40,10 @@ void target_close(struct target *target);
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
 
-/* Copies the stub into unused bytes at the end of a library's code, through a stopped thread.
- * Returns its address, or zero. */
+/* Where the stub goes: unused bytes after the code of a module that stays loaded. Or zero. */
+uint64_t target_stub_address(const struct target *target);
+
+/* Copies it there through a stopped thread. Returns its address, or zero. */
 uint64_t target_place_stub(const struct target *target, pid_t tid);
 
 /* Calls `visit` for each frame of a stopped thread, innermost first, as dwfl_thread_getframes()

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* Only a thread in uninterruptible sleep takes longer to stop. */
@@ -61,6 +60,12 @@ enum tracee_stop tracee_step(struct tracee *tracee, uint64_t timeout_ns)
     return await(tracee, timeout_ns);
 }
 
+enum tracee_stop tracee_run(struct tracee *tracee, uint64_t timeout_ns)
+{
+    resume(tracee, PTRACE_CONT);
+    return await(tracee, timeout_ns);
+}
+
 enum tracee_stop tracee_interrupt(struct tracee *tracee)
 {
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
@@ -85,21 +90,16 @@ int tracee_catch(struct tracee *tracee, uint32_t pid, pid_t tid)
     enum syscall_kind kind = syscall_peek(pid, tid, arguments);
     if (kind == SYSCALL_DIVISIBLE)
         return EAGAIN;
-    *tracee = (struct tracee){.tid = tid,
-                              .interrupted_call = CPU_NO_CALL,
-                              .knows_first_argument = kind != SYSCALL_NONE,
-                              .first_argument = arguments[0]};
+    *tracee = (struct tracee){
+        .tid = tid, .knows_first_argument = kind != SYSCALL_NONE, .first_argument = arguments[0]};
     if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
         return errno;
     tracee_interrupt(tracee);
     undo_interruption(tracee);
     if (tracee->stop != TRACEE_INTERRUPTED || tracee->state.call == CPU_NO_CALL)
         return 0;
-    struct cpu_state before = tracee->state;
     if (tracee_step(tracee, NEXT_CALL_NS) == TRACEE_RUNNING)
         tracee_interrupt(tracee);
-    if (tracee->state.call == SYS_restart_syscall)
-        tracee->interrupted_call = before.call;
     return 0;
 }
 

@@ -22,9 +22,8 @@ struct tracee {
     enum tracee_stop stop;
     int signal;
     struct cpu_state state; /* At that stop. */
-    long interrupted_call;  /* The call that it was taken out of, or CPU_NO_CALL. */
     bool knows_first_argument;
-    uint64_t first_argument; /* Of that call. */
+    uint64_t first_argument; /* Of the call that it was taken out of. */
 };
 
 /* Returns zero or an errno. After zero, tracee_release() is due, wherever the thread is. */
@@ -36,6 +35,9 @@ bool tracee_is_caught(const struct tracee *tracee);
 
 /* Lets it run if it is stopped, and waits for its next stop, which a system call causes too. */
 enum tracee_stop tracee_step(struct tracee *tracee, uint64_t timeout_ns);
+
+/* The same, but system calls do not stop it. */
+enum tracee_stop tracee_run(struct tracee *tracee, uint64_t timeout_ns);
 
 /* Stops it before it has run another instruction of its own. */
 enum tracee_stop tracee_interrupt(struct tracee *tracee);

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 import live
-from harness import BUILD, HEAPLEDGER, PROGRAMS
+from harness import BUILD, HEAPLEDGER, PROGRAMS, ROOT
 
 CYCLES = int(os.environ.get("HEAPLEDGER_ATTACH_CYCLES", 4))
 KILL_STRIDE = int(os.environ.get("HEAPLEDGER_KILL_STRIDE", 0))
@@ -191,7 +191,7 @@ class SafetyTest(AttachCase):
         if KILL_STRIDE:
             return range(1, len(calls), KILL_STRIDE)
         writes = [i + 1 for i, call in enumerate(calls) if "PTRACE_SET" in call]
-        return [writes[1], (writes[1] + writes[2]) // 2, writes[2], writes[4]]
+        return [writes[1], writes[2] - 2, writes[4], writes[-4]]
 
     def test_the_thread_finds_its_own_way_back_if_heapledger_is_killed(self):
         for state in ("poll", "loop"):
@@ -199,8 +199,18 @@ class SafetyTest(AttachCase):
                 with self.subTest(state=state, moment=moment):
                     patient = self.start_patient(state)
                     self.attach_under_strace(patient, f"-einject=ptrace:signal=KILL:when={moment}")
-                    self.heapledger("attach", patient.pid, "--for", "0", "-o", "app.heap")
+                    self.heapledger("attach", patient.pid, "--for", "0", "-o", "next.heap")
                     self.finish(patient)
+
+
+@unittest.skipIf(platform.machine() == "aarch64", "the other tests run on AArch64 already")
+class EmulatedTest(live.TestCase):
+    def test_the_aarch64_stub_makes_its_call_and_returns_through_the_frame(self):
+        program = self.compile("live/stub_trip.c", "-Wall", "-Wextra", "-Werror", "-rdynamic",
+                               f"-I{ROOT}/src", ROOT / "src/process/cpu.c",
+                               ROOT / "src/process/cpu_aarch64.c", "-ldl",
+                               compiler="aarch64-linux-gnu-gcc")
+        self.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program)
 
 
 class RefusalTest(AttachCase):
