@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/gate.h"
 #include "cli/mode_options.h"
 #include "cli/suppression_options.h"
 #include "cli/symbol_options.h"
@@ -17,6 +18,7 @@ struct request {
     struct supervisor_options options;
     struct mode_input mode;
     struct suppression_options suppressions;
+    struct gate gate;
     char **wrappers;
     bool quiet;
     struct error *error;
@@ -56,7 +58,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         request->mode = (struct mode_input){&request->options.mode, request->error};
         state->child_inputs[1] = &request->mode;
         state->child_inputs[2] = &request->suppressions;
-        request->suppressions.error = request->error;
+        state->child_inputs[3] = &request->gate;
+        request->suppressions.error = request->gate.error = request->error;
         return 0;
     case ARGP_KEY_ARG:
         request->options.command = state->argv + state->next - 1;
@@ -96,14 +99,16 @@ static const struct argp run_argp = {
     .parser = parse_option,
     .args_doc = "[--] PROGRAM [ARGUMENT...]",
     .doc = "Record a program and its descendants, and print a summary on standard error. The exit "
-           "status is the program's, or 125 if heapledger itself fails.\v"
+           "status is the program's, or else 1 over a budget, or 125 if heapledger itself fails.\v"
            "Examples:\n"
            "  heapledger run ./app input.txt\n"
            "  heapledger run -o build.heap -- make -j4\n"
+           "  heapledger run --max-peak 200M --max-leaked 0 ./unit_tests\n"
            "  heapledger run --wait -- ./server --daemon",
     .children = (const struct argp_child[]){{&recording_symbol_options_argp, 0, "Symbols:", 3},
                                             {&mode_options_argp, 0, "Long runs:", 2},
                                             {&suppression_options_argp, 0, "With --leaks:", 4},
+                                            {&gate_argp, 0, "Budgets, as for heapledger check:", 5},
                                             {0}},
 };
 
@@ -122,6 +127,35 @@ static int status_of_refusal(enum program_verdict verdict)
     if (verdict == PROGRAM_NOT_FOUND)
         return STATUS_NOT_FOUND;
     return verdict == PROGRAM_NOT_EXECUTABLE ? STATUS_NOT_EXECUTABLE : STATUS_RUN_FAILED;
+}
+
+static void write_failures(const struct comparison *comparison, const GArray *verdicts, FILE *out)
+{
+    if (!verdicts_pass(verdicts))
+        verdicts_text(comparison, verdicts, out);
+}
+
+static int judge(const struct request *request, const struct profile *profile, const char *saved)
+{
+    if (!gate_has_budgets(&request->gate))
+        return 0;
+    if (!request->quiet)
+        fputc('\n', stderr);
+    struct report_options options = {.selection = {.profile = profile},
+                                     .wrappers = request->wrappers};
+    int status = gate_judge(&request->gate, &options, saved ? saved : "the recording",
+                            request->quiet ? write_failures : verdicts_text, stderr);
+    return status == STATUS_ERROR ? STATUS_RUN_FAILED : status;
+}
+
+static bool prepare_gate(struct request *request)
+{
+    if (gate_has_budgets(&request->gate) && request->options.mode.sample_interval)
+        return error_set(request->error, "budgets need exact figures, so they take no --sample");
+    if (!gate_prepare(&request->gate, &request->options.symbols, &request->suppressions.chosen))
+        return false;
+    request->options.leaks |= gate_needs_scan(&request->gate);
+    return true;
 }
 
 static int conclude(struct supervisor *supervisor, const struct request *request, int status)
@@ -143,7 +177,10 @@ static int conclude(struct supervisor *supervisor, const struct request *request
         tell("some processes are still running, so %s is a snapshot and will be replaced when "
              "they end; --wait waits for them",
              saved);
-    return sealed ? status : STATUS_RUN_FAILED;
+    if (!sealed)
+        return STATUS_RUN_FAILED;
+    int verdict = judge(request, &profile, saved);
+    return status ? status : verdict;
 }
 
 int command_run(int argc, char **argv, struct error *error)
@@ -167,6 +204,8 @@ int command_run(int argc, char **argv, struct error *error)
         request.options.leaks = true;
     }
     request.options.symbols.show_progress &= !request.quiet;
+    if (!prepare_gate(&request))
+        return STATUS_RUN_FAILED;
     enum program_verdict verdict = supervisor_start(&supervisor, &request.options, error);
     if (verdict != PROGRAM_FINE)
         return status_of_refusal(verdict);

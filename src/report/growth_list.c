@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "report/chains.h"
+#include "report/holder_text.h"
 #include "report/json_places.h"
 #include "report/json_values.h"
 #include "report/section.h"
@@ -49,6 +50,17 @@ static char *describe(const struct trend *trend)
                            units_size(trend->reached).text, trend->freed ? ", then freed" : "");
 }
 
+static void print_holders(struct page *page, struct site_id site)
+{
+    if (page->profile->holders->len == 1)
+        return;
+    g_autofree uint32_t *ranks = g_new0(uint32_t, page->profile->sites->len);
+    ranks[site.index] = 1;
+    struct entry entry = {.value = profile_site(page->profile, site)->account.live};
+    holder_text_print(page, &(struct ranking){.entries = &entry, .count = 1, .site_ranks = ranks},
+                      0);
+}
+
 static void print_grower(struct page *page, const struct growth *growth, enum grouping by,
                          const struct grower *grower, size_t chains)
 {
@@ -62,6 +74,7 @@ static void print_grower(struct page *page, const struct growth *growth, enum gr
     struct page borrowed = *page;
     borrowed.paths = growth->paths;
     chains_print(&borrowed, METRIC_LIVE, grower->strands, chains);
+    print_holders(page, grower->entry.heaviest);
 }
 
 static void print_more(struct page *page, size_t count, const char *remedy)
