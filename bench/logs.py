@@ -30,6 +30,10 @@ def write_log(path: Path, dialect: str, size: int) -> None:
                         for i in range(LIVE_BLOCKS)))
     one_round = "".join([*made, *chance.sample(freed, len(freed))])
     with path.open("w") as log:
+        if dialect == "libmtrace":
+            log.write("[t:4711][t:1700000000.000100] FR$(0x0)\n")
+            log.writelines(f"[f:{depth}][55c35d700000-55c35d800000][level{depth}]\n"
+                           for depth in range(8))
         for _ in range(max(1, size // len(one_round))):
             log.write(one_round)
 
