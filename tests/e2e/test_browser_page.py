@@ -4,7 +4,7 @@ import json
 import harness
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
-METRICS = ("peak", "live", "allocated", "allocations", "temporary")
+METRICS = ("peak", "live", "leaked", "allocated", "allocations", "temporary")
 
 
 class Browser(harness.TestCase):
@@ -20,11 +20,11 @@ class Browser(harness.TestCase):
         paths = self.compile(harness.ROOT / "bench/workloads/paths.c")
         self.record(paths, 110000).report("-o", "merged.html", "--full")
 
-        old = self.record(program, 10)
+        old = self.record(program, 10, flags=["--leaks"])
         expected = {"heapledger": str(harness.HEAPLEDGER), "markup": MARKUP,
                     "old": old.json("--by", "function")}
         old.path.rename(self.scratch / "old.heap")
-        new = self.record(program, 100)
+        new = self.record(program, 100, flags=["--leaks"])
         new.report("-o", "page.html")
         self.heapledger("diff", "old.heap", new.path, "-o", "diff.html")
         for by in ("line", "function", "thread"):

@@ -34,6 +34,14 @@ class Page(harness.TestCase):
                     data_of(recording.report("--format", "html", *options)),
                     recording.json(*options)["mapped" if "--mapped" in options else "totals"])
 
+    def test_a_scan_brings_its_leaks_and_holders(self):
+        recording = self.record(self.compile("html/library.c"), 3, flags=["--leaks"])
+        scan = data_of(recording.report("--format", "html"))["scan"]
+        self.assertEqual(sum(leak["amount"]["bytes"] for leak in scan["leaks"]),
+                         recording.json()["totals"]["leaked"])
+        self.assertIn(("shelf", 300000),
+                      [(holder["name"], holder["retained"]["bytes"]) for holder in scan["holders"]])
+
     def test_a_comparison_holds_both_sides_of_each_metric(self):
         program = self.compile("html/library.c")
         old = self.record(program, 1)

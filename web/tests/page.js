@@ -7,7 +7,7 @@ import { launch, openTab } from './browser.js';
 
 const expected = JSON.parse(readFileSync('expected.json', 'utf8'));
 const report = expected.line.peak;
-const LABELS = { peak: 'At peak', live: 'Live at end', allocated: 'Allocated', allocations: 'Allocations', temporary: 'Temporary' };
+const LABELS = { peak: 'At peak', live: 'Live at end', leaked: 'Leaked', allocated: 'Allocated', allocations: 'Allocations', temporary: 'Temporary' };
 const FRAME_HEIGHT = 21;
 
 const browser = await launch();
@@ -29,7 +29,7 @@ const currentFrame = async () => [await text('.status .name'), ...await figures(
 
 test('the findings give the totals and name the code', async () => {
   await visit('page.html');
-  for (const [finding, metric, name] of [['peak', 'peak', 'shelve'], ['live', 'live', 'shelve'], ['churn', 'allocations', 'borrow']]) {
+  for (const [finding, metric, name] of [['peak', 'peak', 'shelve'], ['leaks', 'leaked', 'mislay'], ['churn', 'allocations', 'borrow']]) {
     assert.deepEqual(await figures(`[data-finding=${finding}]`), [report.totals[metric]]);
     assert.equal(await text(`[data-finding=${finding}] .name`), name);
   }
@@ -115,6 +115,14 @@ test('a dragged stretch is what the graph shows', async () => {
   }
   await page.getByText('Show the whole run').click();
   await page.getByRole('button', { name: 'At peak' }).waitFor();
+});
+
+test('the leaks add up, and a global holds the rest', async () => {
+  await visit('page.html');
+  await press('Leaks and holders');
+  assert.deepEqual(await figures('td[data-column=bytes]'), [report.totals.leaked]);
+  assert.match(await text('.held'), /shelf library\.c:\d+/);
+  assert.equal((await figures('.held'))[0], entry('live', 'shelve').live);
 });
 
 test('growth, resident memory and threads have their views', async () => {
