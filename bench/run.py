@@ -12,6 +12,7 @@ import api_figures
 import event_figures
 import explain_figures
 import figures
+import leak_figures
 import live_figures
 import logs
 import page_figures
@@ -26,6 +27,7 @@ ALONE: Dict[str, Callable[[Bench], None]] = {
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "redis": live_figures.redis, "attach": live_figures.attach, "top": live_figures.top,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
+    "leaks": leak_figures.leaks,
     "page": page_figures.page, "lists": explain_figures.large_lists}
 
 

@@ -120,7 +120,8 @@ class Verdicts(LeakTest):
 
 class Wording(LeakTest):
     def test_the_summary_names_the_leak(self):
-        summary = self.record(self.compile("leaks/leaky.c"), "list", flags=["--leaks"]).result.stderr
+        program = self.compile("leaks/leaky.c")
+        summary = self.record(program, "list", flags=["--leaks"]).result.stderr
         self.assertIn("Leaked: 32 B in 1 block, and 288 B more that only it points to", summary)
         self.assertRegex(summary, r"list_of +leaky.c:\d+")
 

@@ -47,6 +47,14 @@ class LiveScans(TestCase):
             self.assertIn(report["totals"]["leaked"], (99 * 48, 100 * 48))
         self.assert_ends_undisturbed()
 
+    def test_the_supervisor_scans_for_a_stranger_that_may_not_read_memory(self):
+        self.start("sleepers")
+        refusal = ["strace", "-o", "trace", "-P", f"/proc/{self.pid}/task/{self.pid}/mem",
+                   "-e", "inject=openat:error=EACCES", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+        self.assertGreaterEqual(self.scan(*refusal)["totals"]["leaked"], 99 * 48)
+        self.assertIn("INJECTED", (self.scratch / "trace").read_text())
+        self.assert_ends_undisturbed()
+
     def test_busy_threads_show_no_false_leaks(self):
         self.start("busy")
         for _ in range(int(os.environ.get("HEAPLEDGER_SCANS", 10))):

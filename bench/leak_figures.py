@@ -1,0 +1,41 @@
+"""The leak scan's time and memory, and a whole run beside LeakSanitizer and Valgrind."""
+import subprocess
+
+from measure import WORKLOADS, Bench, Run, Tool, print_table
+
+SHAPES = ("list", "table with random links")
+
+
+def scanned(bench: Bench, count: int, shape: int) -> Run:
+    command = list(bench.under(Tool.HEAPLEDGER, [bench.program("linked"), str(count), str(shape)]))
+    return bench.run([*command[:2], "--leaks", *command[2:]])
+
+
+def scan_bytes(bench: Bench, count: int, shape: int) -> int:
+    """The supervisor's own peak, read by a shell that outlives the program."""
+    script = '"$@" >/dev/null; grep VmHWM /proc/$PPID/status'
+    command = list(bench.under(Tool.HEAPLEDGER, ["sh", "-c", script, "sh", bench.program("linked"),
+                                                 str(count), str(shape)]))
+    return int(bench.run([*command[:2], "--leaks", *command[2:]]).output.split()[1]) * 1024
+
+
+def leaks(bench: Bench) -> None:
+    rows = []
+    for shape, name in enumerate(SHAPES):
+        for count in (bench.scaled(1000000), bench.scaled(10000000)):
+            run = scanned(bench, count, shape)
+            rows.append([name, f"{count:,}", f"{run.seconds - int(run.output) / 1e9:.2f} s",
+                         f"{scan_bytes(bench, count, shape) / count:.0f}"])
+    print_table("The leak scan, with exit and sealing",
+                ["shape", "blocks of 96 bytes", "time", "bytes a block"], rows)
+
+    count, plain, sanitized = bench.scaled(1000000), bench.program("linked"), bench.scratch / "lsan"
+    subprocess.run(["cc", "-O2", "-g", "-D_GNU_SOURCE", "-fsanitize=leak", WORKLOADS / "linked.c",
+                    "-o", sanitized], check=True)
+    arguments = [str(count), "1"]
+    runs = [bench.run([plain, *arguments]), scanned(bench, count, 1),
+            bench.run([str(sanitized), *arguments]),
+            bench.run(["valgrind", "--leak-check=full", plain, *arguments])]
+    print_table("A whole run with a leak check",
+                ["blocks", "untraced", "heapledger", "LeakSanitizer", "Valgrind"],
+                [[f"{count:,}", *(f"{run.seconds:.2f} s" for run in runs)]])
