@@ -31,7 +31,7 @@ def sampled(bench: Bench, workloads: Sequence[Workload]) -> None:
         command = workload.command(bench)
         rounds = [[bench.run(recorded(bench, way, command)).seconds
                    for way in ("untraced", "sampled")] for _ in range(bench.rounds)]
-        plain, traced = map(min, zip(*rounds))
+        plain, traced = min(pair[0] for pair in rounds), min(pair[1] for pair in rounds)
         rows.append([workload.name, f"{plain:.3f} s", f"{traced:.3f} s", f"{traced / plain:.2f}x"])
         if workload.real:
             real.append(traced / plain)

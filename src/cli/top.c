@@ -81,8 +81,6 @@ static bool open_feed(struct feed *feed, struct request *request)
     const char *folder = g_file_test(beside, G_FILE_TEST_IS_DIR) ? beside : subject;
     if (g_file_test(folder, G_FILE_TEST_IS_DIR))
         return feed_init_live(feed, folder, &request->symbols, request->error);
-    if (strcmp(subject, "-") == 0)
-        return error_set(request->error, "top reads keys from standard input; name a file instead");
     struct profile profile;
     profile_init(&profile);
     bool loaded = load_recording(&profile, subject, &request->symbols, request->error);
@@ -108,6 +106,8 @@ static bool watch(struct request *request)
         return error_set(
             request->error,
             "top needs a terminal; heapledger report and heapledger snapshot work without one");
+    if (strcmp(request->subject, "-") == 0)
+        return error_set(request->error, "top reads keys from standard input; name a file instead");
     request->symbols.show_progress = false;
     CLEANUP(feed_deinit) struct feed feed = {0};
     return open_feed(&feed, request) &&

@@ -37,7 +37,8 @@ class TopTest(live.TestCase):
         run, pid = self.start_run()
         self.tell(run, "apples 1048576", "pears 2048")
         self.start_top(pid)
-        screen = self.expect(r"1\.00 MiB[^\n]*keep_apples  obedient\.c:\d+.*2\.00 KiB[^\n]*keep_pears")
+        screen = self.expect(r"1\.00 MiB[^\n]*keep_apples  obedient\.c:\d+"
+                             r".*2\.00 KiB[^\n]*keep_pears")
         self.assertRegex(screen, r"heap +1\.00 MiB.*█(.|\n)*resident +[\d.]+ MiB")
 
         self.tell(run, "apples 1048576")
