@@ -25,8 +25,26 @@ static struct lifetime find_lifetime(const struct profile *profile, const uint32
     return all;
 }
 
+/* When the last process to end was first seen in exit(), or the lifetime's end. From then on it
+ * only waits, for a leak scan or for the kernel, which must not look like a plateau. */
+static uint64_t find_exit(const struct profile *profile, struct lifetime lifetime)
+{
+    uint64_t exit_ns = lifetime.end_ns;
+    for (uint32_t i = 1; i < profile->scans->len; i++) {
+        const struct scan *scan = profile_scan(profile, i);
+        if (scan->at_exit && profile_process(profile, scan->process)->end_ns == lifetime.end_ns)
+            exit_ns = MIN(exit_ns, scan->elapsed_ns);
+    }
+    for (uint32_t i = 1; i < profile->residents->len; i++) {
+        const struct resident *seen = profile_resident(profile, i);
+        if (seen->at_exit && profile_process(profile, seen->process)->end_ns == lifetime.end_ns)
+            exit_ns = MIN(exit_ns, seen->elapsed_ns);
+    }
+    return exit_ns;
+}
+
 static void pick_moments(struct history *history, const struct profile *profile,
-                         struct lifetime lifetime, const struct tick **moments)
+                         struct lifetime lifetime, uint64_t exit_ns, const struct tick **moments)
 {
     g_autoptr(GPtrArray) ticks = g_ptr_array_new();
     uint64_t earliest_ns = lifetime.start_ns;
@@ -35,7 +53,7 @@ static void pick_moments(struct history *history, const struct profile *profile,
         if (tick->elapsed_ns >= earliest_ns && tick->elapsed_ns <= lifetime.end_ns &&
             tick->elapsed_ns < UINT64_MAX) {
             g_ptr_array_add(ticks, tick);
-            earliest_ns = tick->elapsed_ns + 1;
+            earliest_ns = tick->elapsed_ns < exit_ns ? tick->elapsed_ns + 1 : UINT64_MAX;
         }
     }
     history->count = MIN(ticks->len, HISTORY_MOST_MOMENTS);
@@ -107,7 +125,8 @@ void history_init(struct history *history, const struct profile *profile, const 
 {
     history->rows = g_array_new(FALSE, FALSE, sizeof(struct history_row));
     const struct tick *moments[HISTORY_MOST_MOMENTS];
-    pick_moments(history, profile, find_lifetime(profile, wanted), moments);
+    struct lifetime lifetime = find_lifetime(profile, wanted);
+    pick_moments(history, profile, lifetime, find_exit(profile, lifetime), moments);
 
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     uint64_t unsampled[HISTORY_MOST_MOMENTS] = {0};

@@ -121,7 +121,8 @@ static uint64_t fitted_gain(struct points points)
         variance += offset_ns * offset_ns;
     }
     double gain = covariance / variance * (double)span_ns(points) + 0.5;
-    return (uint64_t)CLAMP(gain, 0, 0x1p63);
+    /* A line through a curve can start below zero. */
+    return MIN((uint64_t)CLAMP(gain, 0, 0x1p63), shape_of(points).high);
 }
 
 /* A cache that is freed at shutdown still grew for as long as the program worked. */

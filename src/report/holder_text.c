@@ -109,6 +109,25 @@ static gint by_retained(gconstpointer a, gconstpointer b)
                            (*(struct holder *const *)b)->retained);
 }
 
+static const struct holder *root_above(const struct profile *profile, const struct holder *holder)
+{
+    while (holder->parent)
+        holder = profile_holder(profile, holder->parent);
+    return holder;
+}
+
+/* One stale pointer into a list makes its tail shared, but its head still shows whose it is. */
+static const struct holder *find_unshared(const struct profile *profile, const GPtrArray *holders)
+{
+    const struct holder *main_root = holders->len ? root_above(profile, holders->pdata[0]) : NULL;
+    for (guint i = 1; main_root && main_root->shared && i < holders->len; i++) {
+        const struct holder *root = root_above(profile, holders->pdata[i]);
+        if (!root->shared)
+            return root->name != main_root->name ? holders->pdata[i] : NULL;
+    }
+    return NULL;
+}
+
 void holder_text_print(struct page *page, const struct ranking *ranking, size_t index)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new();
@@ -117,9 +136,13 @@ void holder_text_print(struct page *page, const struct ranking *ranking, size_t 
             g_ptr_array_add(found, profile_holder(page->profile, i));
     g_ptr_array_sort(found, by_own);
     uint64_t whole = ranking->entries[index].value;
+    const struct holder *unshared = find_unshared(page->profile, found);
+    if (unshared)
+        print_path(page, unshared, whole);
     for (guint i = 0; i < MIN(found->len, page->options->full ? FULL_PATHS : MOST_PATHS); i++) {
         const struct holder *holder = found->pdata[i];
-        if (i == 0 || page->options->full || holder->own.bytes >= whole / NOTABLE_PART)
+        if (holder != unshared &&
+            (i == 0 || page->options->full || holder->own.bytes >= whole / NOTABLE_PART))
             print_path(page, holder, whole);
     }
 }
