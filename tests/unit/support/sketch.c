@@ -100,7 +100,12 @@ struct site *sketch_site(struct profile *profile, const char *stack, uint64_t by
                         .thread = profile_intern(profile, "app"),
                         .call = profile_intern(profile, "malloc"),
                         .main_thread = true,
-                        .account = {1, bytes, 0, bytes, 1, bytes, 1}};
+                        .account = {.allocations = 1,
+                                    .allocated = bytes,
+                                    .live = bytes,
+                                    .live_blocks = 1,
+                                    .peak = bytes,
+                                    .peak_blocks = 1}};
     return profile_site(profile, profile_add_site(profile, site));
 }
 
