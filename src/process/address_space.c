@@ -40,11 +40,6 @@ static bool find_living_thread(struct address_space *space)
     return false;
 }
 
-static void area_deinit(gpointer area)
-{
-    g_free(((struct area *)area)->path);
-}
-
 bool address_space_open(struct address_space *space, uint32_t pid, struct error *error)
 {
     *space = (struct address_space){.pid = pid};
@@ -57,62 +52,40 @@ bool address_space_open(struct address_space *space, uint32_t pid, struct error 
         errno = cause;
         return false;
     }
+    space->is_open = true;
     space->pages_fd = open(pages, O_RDONLY | O_CLOEXEC);
-    space->areas = g_array_new(FALSE, FALSE, sizeof(struct area));
-    g_array_set_clear_func(space->areas, area_deinit);
     return true;
 }
 
 void address_space_close(struct address_space *space)
 {
-    if (!space->areas)
+    if (!space->is_open)
         return;
     fd_close(&space->memory_fd);
     fd_close(&space->pages_fd);
-    g_clear_pointer(&space->areas, g_array_unref);
-}
-
-static void add_area(GArray *areas, char *line)
-{
-    struct area area = {.span.start = strtoull(line, &line, 16)};
-    area.span.end = strtoull(line + (*line == '-'), &line, 16);
-    if (strlen(line) < sizeof " rwxp")
-        return;
-    area.readable = line[1] == 'r';
-    area.writable = line[2] == 'w';
-    area.executable = line[3] == 'x';
-    area.shared = line[4] == 's';
-    area.offset = strtoull(line + sizeof " rwxp", &line, 16);
-    line += strspn(line, " ");
-    area.inode = strtoull(line + strcspn(line, " "), &line, 10);
-    area.path = g_strdup(g_strchug(line));
-    g_array_append_val(areas, area);
+    smaps_deinit(&space->map);
+    space->is_open = false;
 }
 
 bool address_space_list(struct address_space *space)
 {
     g_autofree char *path = find_living_thread(space) ? path_of(space, "maps") : NULL;
-    g_autofree char *text = NULL;
-    g_array_set_size(space->areas, 0);
-    if (!path || !g_file_get_contents(path, &text, NULL, NULL))
-        return false;
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        add_area(space->areas, line);
-    return space->areas->len > 0;
+    smaps_deinit(&space->map);
+    return path && smaps_init_from(&space->map, path);
 }
 
 static int compare_with_area(const void *key, const void *entry)
 {
     uint64_t address = *(const uint64_t *)key;
-    const struct area *area = entry;
-    return address < area->span.start ? -1 : address >= area->span.end;
+    const struct smaps_area *area = entry;
+    return address < area->start ? -1 : address >= area->end;
 }
 
-const struct area *address_space_area(const struct address_space *space, uint64_t address)
+const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address)
 {
-    static const struct area nothing = {.path = ""};
-    const struct area *area =
-        bsearch(&address, space->areas->data, space->areas->len, sizeof *area, compare_with_area);
+    static const struct smaps_area nothing = {.name = ""};
+    const struct smaps_area *area = bsearch(&address, space->map.areas->data, space->map.areas->len,
+                                            sizeof *area, compare_with_area);
     return area ? area : &nothing;
 }
 

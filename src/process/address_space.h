@@ -4,6 +4,7 @@
 #define PROCESS_ADDRESS_SPACE_H
 
 #include "base/error.h"
+#include "process/smaps.h"
 
 #include <glib.h>
 #include <stdint.h>
@@ -12,18 +13,12 @@ struct span {
     uint64_t start, end;
 };
 
-struct area {
-    struct span span;
-    uint64_t offset, inode;
-    bool readable, writable, executable, shared;
-    char *path; /* Empty if it is anonymous. */
-};
-
 struct address_space {
     uint32_t pid;
     uint32_t tid; /* A thread that lives: once the first has ended, its files in /proc are empty. */
     int memory_fd, pages_fd;
-    GArray *areas; /* By address, after address_space_list(). */
+    bool is_open;
+    struct smaps map; /* After address_space_list(). */
 };
 
 /* On failure errno says why. */
@@ -37,7 +32,7 @@ GArray *address_space_threads(const struct address_space *space);
 bool address_space_list(struct address_space *space);
 
 /* Returns an empty area if nothing is mapped there. */
-const struct area *address_space_area(const struct address_space *space, uint64_t address);
+const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address);
 
 /* Returns whether all of it could be read. */
 bool address_space_read(const struct address_space *space, uint64_t address, void *copy,

@@ -33,9 +33,14 @@ static void add_detail(struct smaps_area *area, const char *line)
 
 bool smaps_init(struct smaps *smaps, uint32_t pid)
 {
+    g_autofree char *path = g_strdup_printf("/proc/%u/smaps", pid);
+    return smaps_init_from(smaps, path);
+}
+
+bool smaps_init_from(struct smaps *smaps, const char *path)
+{
     *smaps = (struct smaps){g_array_new(FALSE, FALSE, sizeof(struct smaps_area)),
                             g_string_chunk_new(1 << 12)};
-    g_autofree char *path = g_strdup_printf("/proc/%u/smaps", pid);
     FILE *file = fopen(path, "re");
     if (!file)
         return false;

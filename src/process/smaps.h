@@ -25,6 +25,8 @@ struct smaps {
 
 /* False if the process has ended or may not be inspected. Either way, deinit it. */
 bool smaps_init(struct smaps *smaps, uint32_t pid);
+/* The same from any such file. One named `maps` lacks the resident sizes, and is quick. */
+bool smaps_init_from(struct smaps *smaps, const char *path);
 void smaps_deinit(struct smaps *smaps);
 
 static inline const struct smaps_area *smaps_area(const struct smaps *smaps, uint32_t index)

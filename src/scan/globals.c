@@ -19,7 +19,7 @@ struct global_pointer {
 };
 
 struct data_module {
-    const struct area *first;
+    const struct smaps_area *first;
     struct span span;
     uint64_t bias;
     bool is_glibc; /* libc or its loader. */
@@ -50,12 +50,12 @@ void global_names_destroy(struct global_names *names)
     g_free(names);
 }
 
-static struct variables *variables_of(struct global_names *names, const struct area *area)
+static struct variables *variables_of(struct global_names *names, const struct smaps_area *area)
 {
     /* In another mount namespace, the path may lead to another file. */
     struct stat file = {0};
-    bool is_same = stat(area->path, &file) == 0 && file.st_ino == area->inode;
-    const char *path = is_same ? area->path : "";
+    bool is_same = stat(area->name, &file) == 0 && file.st_ino == area->inode;
+    const char *path = is_same ? area->name : "";
     g_autofree char *key =
         g_strdup_printf("%jd.%ld %s", (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
     struct variables *variables = g_hash_table_lookup(names->by_file, key);
@@ -87,7 +87,7 @@ void globals_deinit(struct globals *globals)
 /* Otherwise the program has only mapped the file, as a linker does. */
 static bool starts_module(const GArray *areas, guint index)
 {
-    const struct area *first = &g_array_index(areas, struct area, index);
+    const struct smaps_area *first = &g_array_index(areas, struct smaps_area, index);
     if (!first->inode || first->offset || first->shared || !first->readable)
         return false;
     for (guint i = index; i < MIN(areas->len, index + 1 + AREAS_BEFORE_CODE); i++)
@@ -126,14 +126,14 @@ static void note_pointer(void *context, uint64_t where, uint64_t value, uint32_t
 
 /* Returns the module's end. */
 static uint64_t read_module(struct globals *globals, struct pointers *pointers,
-                            const struct held_process *process, const struct area *first)
+                            const struct held_process *process, const struct smaps_area *first)
 {
     Elf64_Phdr segments[MOST_HEADERS];
-    size_t count = read_segments(pointers->space, first->span.start, segments);
+    size_t count = read_segments(pointers->space, first->start, segments);
     if (!count)
         return 0;
-    uint64_t bias = first->span.start - (segments[0].p_vaddr - segments[0].p_offset);
-    struct span span = {first->span.start,
+    uint64_t bias = first->start - (segments[0].p_vaddr - segments[0].p_offset);
+    struct span span = {first->start,
                         bias + segments[count - 1].p_vaddr + segments[count - 1].p_memsz};
     struct data_module module = {
         .first = first,
@@ -159,12 +159,12 @@ static uint64_t read_module(struct globals *globals, struct pointers *pointers,
 void globals_read(struct globals *globals, struct pointers *pointers,
                   const struct held_process *process)
 {
-    const GArray *areas = pointers->space->areas;
+    const GArray *areas = pointers->space->map.areas;
     uint64_t done = 0;
     for (guint i = 0; i < areas->len; i++) {
-        const struct area *area = &g_array_index(areas, struct area, i);
+        const struct smaps_area *area = &g_array_index(areas, struct smaps_area, i);
         /* In a small file, the data's mapping starts at offset zero too. */
-        bool continues = i > 0 && area->span.start < done && area[-1].inode == area->inode;
+        bool continues = i > 0 && area->start < done && area[-1].inode == area->inode;
         if (!continues && starts_module(areas, i))
             done = read_module(globals, pointers, process, area);
     }
@@ -228,7 +228,7 @@ void globals_name(const struct globals *globals, struct profile *profile)
                                        : variables_locate(root->table, root->variable);
         g_autofree char *name = variable_name(root->variable);
         holder->name = profile_intern(profile, name);
-        holder->module = profile_intern(profile, root->module->first->path);
+        holder->module = profile_intern(profile, root->module->first->name);
         holder->file = profile_intern(profile, location.file);
         holder->line = location.line;
     }

@@ -9,6 +9,11 @@ static struct span span_of(struct hold_range range)
     return (struct span){range.start, range.end};
 }
 
+static struct span span_of_area(const struct smaps_area *area)
+{
+    return (struct span){area->start, area->end};
+}
+
 static void end_thread_root(struct pointers *pointers, const struct root_sources *sources,
                             const struct still_thread *thread, enum holder_kind kind)
 {
@@ -34,10 +39,10 @@ static struct span own_stack(const struct pointers *pointers, const struct root_
                              const struct held_thread *thread)
 {
     if (is_on_main_stack(sources, thread))
-        return address_space_area(pointers->space, sources->process->main_stack)->span;
+        return span_of_area(address_space_area(pointers->space, sources->process->main_stack));
     if (!thread->descriptor)
-        return address_space_area(pointers->space, thread->sp)->span;
-    struct span stack = {address_space_area(pointers->space, thread->storage.start)->span.start,
+        return span_of_area(address_space_area(pointers->space, thread->sp));
+    struct span stack = {address_space_area(pointers->space, thread->storage.start)->start,
                          thread->storage.start};
     uint32_t block = block_table_find(pointers->blocks, stack.end);
     if (block != NO_BLOCK)
@@ -78,8 +83,7 @@ static void add_threads(struct pointers *pointers, const struct root_sources *so
 static void add_environment(struct pointers *pointers, const struct root_sources *sources)
 {
     uint64_t start = sources->process->main_stack;
-    pointers_link(pointers,
-                  (struct span){start, address_space_area(pointers->space, start)->span.end});
+    pointers_link(pointers, (struct span){start, address_space_area(pointers->space, start)->end});
     graph_end_root(
         pointers->graph,
         (struct holder){.kind = HOLDER_STACK, .name = profile_intern(sources->profile, "main")});
@@ -125,34 +129,33 @@ static GArray *list_mappings(const struct address_space *space, const struct roo
 }
 
 /* Reading a device has effects, and reading a whole database takes long. */
-static bool may_hold_pointers(const struct area *area, const struct root_sources *sources)
+static bool may_hold_pointers(const struct smaps_area *area, const struct root_sources *sources)
 {
-    if (g_str_equal(area->path, "[stack]") || g_str_has_prefix(area->path, "[v"))
+    if (g_str_equal(area->name, "[stack]") || g_str_has_prefix(area->name, "[v"))
         return false;
     if (!area->inode)
         return area->readable;
-    bool is_memory = g_str_has_prefix(area->path, "/dev/zero") ||
-                     g_str_has_prefix(area->path, "/memfd:") ||
-                     g_str_has_prefix(area->path, "/anon_hugepage");
+    bool is_memory = g_str_has_prefix(area->name, "/dev/zero") ||
+                     g_str_has_prefix(area->name, "/memfd:") ||
+                     g_str_has_prefix(area->name, "/anon_hugepage");
     return area->writable && (is_memory || (!area->shared && !sources->has_unknown_blocks &&
-                                            !g_str_has_prefix(area->path, "/dev/")));
+                                            !g_str_has_prefix(area->name, "/dev/")));
 }
 
 static void add_mappings(struct pointers *pointers, const struct root_sources *sources)
 {
     g_autoptr(GArray) spans = list_mappings(pointers->space, sources);
-    const GArray *areas = pointers->space->areas;
+    const GArray *areas = pointers->space->map.areas;
     uint64_t done = 0;
     for (guint i = 0, next = 0; i < areas->len; i++) {
-        const struct area *area = &g_array_index(areas, struct area, i);
+        const struct smaps_area *area = &g_array_index(areas, struct smaps_area, i);
         for (; next < spans->len; next++) {
             struct span span = g_array_index(spans, struct span, next);
-            struct span part =
-                span_within(span, (struct span){MAX(done, area->span.start), area->span.end});
+            struct span part = span_within(span, (struct span){MAX(done, area->start), area->end});
             if (part.start < part.end && may_hold_pointers(area, sources))
                 pointers_link_between_blocks(pointers, part);
-            if (span.end > area->span.end) {
-                done = span.start < area->span.end ? area->span.end : done;
+            if (span.end > area->end) {
+                done = span.start < area->end ? area->end : done;
                 break;
             }
             done = MAX(done, span.end);

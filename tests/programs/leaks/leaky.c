@@ -79,12 +79,12 @@ static void overwritten(void)
 
 static void interior(void)
 {
-    kept = (char *)malloc(100) + 50;
+    kept = (char *)use(malloc(100)) + 50;
 }
 
 static void past_the_end(void)
 {
-    kept = (char *)malloc(100) + 100;
+    kept = (char *)use(malloc(100)) + 100;
 }
 
 static void hidden(void)
