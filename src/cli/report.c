@@ -270,10 +270,8 @@ static bool check_request(const struct request *request, struct error *error)
     if (request->format == FORMAT_MASSIF && options->metric > METRIC_LIVE)
         return error_set(error, "--format massif has live bytes only, not --metric %s",
                          metric_names[options->metric]);
-    if (options->selection.space == SPACE_POOLED &&
-        (request->format == FORMAT_HTML || request->format == FORMAT_MASSIF))
-        return error_set(error, "--format %s needs a timeline, which --pools does not have",
-                         format_names[request->format]);
+    if (options->selection.space == SPACE_POOLED && request->format == FORMAT_MASSIF)
+        return error_set(error, "--format massif needs a timeline, which --pools does not have");
     if (request->output.browse && request->format != FORMAT_HTML)
         return error_set(error, "--open is for HTML reports, not %s",
                          format_names[request->format]);

@@ -17,6 +17,9 @@ class Browser(harness.TestCase):
         # Shortening would take it for a C++ template.
         self.record(renamed, 2, MARKUP).report("-o", "markup.html", "--full")
         self.record("true").report("-o", "empty.html")
+        annotated = self.record(self.compile("html/annotated.c", f"-I{harness.ROOT}/include"))
+        annotated.report("-o", "annotated.html")
+        annotated.report("-o", "pooled.html", "--pools")
         paths = self.compile(harness.ROOT / "bench/workloads/paths.c")
         self.record(paths, 110000).report("-o", "merged.html", "--full")
 

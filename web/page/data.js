@@ -46,9 +46,9 @@
  * @property {Tick[]} timeline
  * @property {?{from_ns: number, to_ns: number}} window
  * @property {?Resident} resident
- * @property {{name: string, process: number, elapsed_ns: number, live: number}[]} [marks]
+ * @property {{name: string, process: number, elapsed_ns: number, live: number}[]} marks
  * @property {Account} pooled
- * @property {(Account & {name: string})[]} [pools]
+ * @property {(Account & {name: string})[]} pools
  * @property {{lines: number}} [log]
  * @property {?{interval: number, confidence_percent: number, error: Account}} sampling
  *

@@ -59,7 +59,7 @@ export function poolsView(pools, metrics) {
       'For a page about their stacks, report with ', html('code', {}, '--pools'), '.')];
 }
 
-/** @param {NonNullable<import('#data.js').Report['marks']>} marks @param {Process[]} processes */
+/** @param {import('#data.js').Report['marks']} marks @param {Process[]} processes */
 export function marksView(marks, processes) {
   const pids = new Map(processes.map(({ id, pid }) => [id, pid]));
   return [table([

@@ -47,8 +47,8 @@ export function recordingPage(data, model) {
     ...(scan ? [{ key: 'leaks', label: 'Leaks and holders', content: () => leaksView(scan, model, report.processes) }] : []),
     ...(growers.length ? [{ key: 'growth', label: 'Growth', content: () => growthView(growers, model) }] : []),
     ...(resident ? [{ key: 'resident', label: 'Resident memory', content: () => residentView(resident, data) }] : []),
-    ...(pools?.length ? [{ key: 'pools', label: 'Pools', content: () => poolsView(pools, metrics) }] : []),
-    ...(marks?.length ? [{ key: 'marks', label: 'Marks', content: () => marksView(marks, report.processes) }] : []),
+    ...(pools.length ? [{ key: 'pools', label: 'Pools', content: () => poolsView(pools, metrics) }] : []),
+    ...(marks.length ? [{ key: 'marks', label: 'Marks', content: () => marksView(marks, report.processes) }] : []),
     { key: 'processes', label: 'Processes and threads', content: () => processesView(report, metrics) },
     ...data.tables.map((added, i) => ({ key: `table${i}`, label: added.title, content: () => addedTableView(added) })),
   ], run);

@@ -150,7 +150,7 @@ export class Timeline {
     const { report } = this.data;
     const peakNs = report.processes.find((process) => process.id === report.peak_process)?.peak_ns;
     const peaks = peakNs && ticksAreInScope(this.data) ? [{ name: 'peak', elapsed_ns: peakNs }] : [];
-    const moments = [...peaks, ...(report.marks ?? []).slice(0, MOST_MARKS)]
+    const moments = [...peaks, ...report.marks.slice(0, MOST_MARKS)]
       .filter(({ elapsed_ns }) => elapsed_ns >= this.startNs && elapsed_ns <= (report.window?.to_ns ?? Infinity));
     /** @type {[number, number][]} */
     const taken = [];

@@ -143,6 +143,18 @@ test('growth, resident memory and threads have their views', async () => {
   assert.match(await text('[aria-label=Threads]'), /<b>indexer<\/b>/);
 });
 
+test('the marks and pools of the program are shown', async () => {
+  await visit('annotated.html', '#view=marks');
+  assert.equal(await text('td[data-column=mark]'), '<u>filled</u>');
+  assert.deepEqual(await figures('td[data-column=live]'), [100000]);
+  if (await page.locator('.plot').count()) assert.equal(await page.locator('.moment').count(), 2);
+  await press('Pools');
+  assert.equal(await text('td[data-column=pool]'), '<i>cards</i>');
+  assert.deepEqual(await figures('td[data-column=live]'), [3000]);
+  await visit('pooled.html');
+  assert.deepEqual(await currentFrame(), ['all', 3000]);
+});
+
 test('a comparison shows each change', async () => {
   await visit('diff.html');
   for (const [metric, label] of Object.entries(LABELS)) {
