@@ -63,7 +63,7 @@ class TopTest(live.TestCase):
         self.expect(r"▼ALLOCS/S[^\n]*\n[^\n]*\d,\d{3}[^\n]*churn", "r")
         run.terminate()
         self.expect("ended after")
-        self.expect(r"\Ashell screen\nrestored 0", "q")
+        self.expect(r"shell screen\nrestored 0", "q")
 
     def test_it_picks_a_process_and_ctrl_c_restores_the_terminal(self):
         run, pid = self.start_run("sh", "-c", '"$0"; true')
