@@ -129,7 +129,9 @@ int command_detach(int argc, char **argv, struct error *error)
         pid_argument_alone(
             argc, argv,
             "Remove the hooks that a heapledger attach left in a process when it was killed. "
-            "Its FILE.heap.d stays, and heapledger report reads that.",
+            "Its FILE.heap.d stays, and heapledger report reads that.\v"
+            "Examples:\n"
+            "  heapledger detach 4711",
             &pid, error) &&
         hooking_check_owner(pid, &is_abandoned, error) &&
         hooking_stop(pid, DEFAULT_LIMIT_NS, error);

@@ -45,7 +45,7 @@ static const struct argp snapshot_argp = {
     .args_doc = "PID",
     .doc =
         "Save the present state of the recording that PID belongs to. The program is not stopped.\v"
-        "Example:\n"
+        "Examples:\n"
         "  heapledger snapshot 4711 -o before.heap\n"
         "  heapledger snapshot 4711 -o after.heap\n"
         "  heapledger diff before.heap after.heap",

@@ -19,7 +19,7 @@ int command_start(int argc, char **argv, struct error *error)
     return change(
         argc, argv,
         "Count new blocks from now on, in every process of the recording that PID belongs to.\v"
-        "Example:\n"
+        "Examples:\n"
         "  heapledger run --paused -- ./server &\n"
         "  heapledger start $!; sleep 60; heapledger stop $!",
         false, error);

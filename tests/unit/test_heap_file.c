@@ -386,7 +386,7 @@ static void assert_section_refused(const char *tag, GBytes *stored, const char *
 static void later_sections_and_columns_are_skipped_unless_required(void **state)
 {
     (void)state;
-    g_autoptr(GBytes) optional = fixture_with("EVNT", false, g_bytes_new("not unpacked", 12));
+    g_autoptr(GBytes) optional = fixture_with("NEWS", false, g_bytes_new("not unpacked", 12));
     g_autofree char *values = outcome_of(optional);
     assert_string_equal(values, FIXTURE_VALUES);
 
@@ -394,7 +394,7 @@ static void later_sections_and_columns_are_skipped_unless_required(void **state)
     g_autofree char *wider_values = outcome_of(wider);
     assert_string_equal(wider_values, FIXTURE_VALUES);
 
-    assert_section_refused("EVNT", CONTENT("x"), "does not know its EVNT section");
+    assert_section_refused("NEWS", CONTENT("x"), "does not know its NEWS section");
     assert_section_refused("\x1b[2J", CONTENT("x"), "does not know its ??2J section");
 }
 
