@@ -1,5 +1,7 @@
 #include "scan/block_table.h"
 
+#include "scan/large_array.h"
+
 enum { PLANE_BRANCHES = SHADOW_ROOT_BRANCHES / SHADOW_PLANES };
 
 struct copier {
@@ -17,9 +19,9 @@ static void make_room(struct block_table *table)
     if (needed <= table->capacity)
         return;
     table->capacity = MAX(needed, table->capacity + table->capacity / 2);
-    table->starts = g_renew(uint64_t, table->starts, table->capacity);
-    table->sizes = g_renew(uint64_t, table->sizes, table->capacity);
-    table->sites = g_renew(uint32_t, table->sites, table->capacity);
+    table->starts = LARGE_RENEW(uint64_t, table->starts, table->capacity);
+    table->sizes = LARGE_RENEW(uint64_t, table->sizes, table->capacity);
+    table->sites = LARGE_RENEW(uint32_t, table->sites, table->capacity);
 }
 
 /* It may lie in the next leaf, so it is looked up afresh. */
@@ -162,4 +164,25 @@ uint32_t block_table_before(struct block_table *table, uint64_t address)
     while (after > cell[0] && table->starts[after - 1] > address)
         after--;
     return after - 1;
+}
+
+void block_table_prefetch(const struct block_table *table, const uint64_t *addresses, size_t count)
+{
+    const uint32_t *cells[BLOCK_PREFETCH_BATCH];
+    size_t far = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t number = addresses[i] >> SHADOW_LEAF_SHIFT;
+        if (number == table->recent.number)
+            continue;
+        cells[far] = region_before(table, number).blocks_before +
+                     (addresses[i] >> BLOCK_CELL_SHIFT) % BLOCK_CELLS + 1;
+        __builtin_prefetch(cells[far++]);
+    }
+    for (size_t i = 0; i < far; i++) {
+        uint32_t last = *cells[i] - (*cells[i] > 0), first = cells[i][-1];
+        __builtin_prefetch(table->starts + first);
+        __builtin_prefetch(table->starts + last);
+        __builtin_prefetch(table->sizes + first);
+        __builtin_prefetch(table->sizes + last);
+    }
 }

@@ -10,6 +10,7 @@
 
 enum {
     BLOCK_TABLE_LIMIT = INT32_MAX,
+    BLOCK_PREFETCH_BATCH = 64,
     BLOCK_CELL_SHIFT = 9,
     BLOCK_CELLS = 1 << (SHADOW_LEAF_SHIFT - BLOCK_CELL_SHIFT),
 };
@@ -37,6 +38,10 @@ void block_table_deinit(struct block_table *table);
 
 /* The last block that starts at or below the address, or NO_BLOCK. */
 uint32_t block_table_before(struct block_table *table, uint64_t address);
+
+/* Brings into the cache what finding these addresses needs, so that the misses overlap. They lie
+ * in its extent, and are at most BLOCK_PREFETCH_BATCH. */
+void block_table_prefetch(const struct block_table *table, const uint64_t *addresses, size_t count);
 
 /* The block that a pointer keeps alive, or NO_BLOCK. */
 static inline uint32_t block_table_find(struct block_table *table, uint64_t address)

@@ -1,5 +1,7 @@
 #include "scan/graph.h"
 
+#include "scan/large_array.h"
+
 enum { FIRST_CAPACITY = 1024 };
 
 void graph_init(struct graph *graph, uint32_t block_count, const uint64_t *sizes,
@@ -10,7 +12,7 @@ void graph_init(struct graph *graph, uint32_t block_count, const uint64_t *sizes
                             .sites = sites,
                             .roots = g_array_new(FALSE, FALSE, sizeof(struct holder)),
                             .node_capacity = (size_t)block_count + FIRST_CAPACITY};
-    graph->first_edge = g_new0(uint32_t, graph->node_capacity + 1);
+    graph->first_edge = LARGE_NEW(uint32_t, graph->node_capacity + 1);
 }
 
 void graph_deinit(struct graph *graph)
@@ -33,7 +35,7 @@ void graph_grow(struct graph *graph)
         return;
     }
     graph->edge_capacity = MIN(UINT32_MAX, graph->edge_capacity * 3 / 2 + FIRST_CAPACITY);
-    graph->edges = g_renew(uint32_t, graph->edges, graph->edge_capacity);
+    graph->edges = LARGE_RENEW(uint32_t, graph->edges, graph->edge_capacity);
 }
 
 void graph_end_block(struct graph *graph)
@@ -47,7 +49,7 @@ void graph_end_root(struct graph *graph, struct holder root)
         return;
     if (graph->node_count == graph->node_capacity) {
         graph->node_capacity += graph->roots->len;
-        graph->first_edge = g_renew(uint32_t, graph->first_edge, graph->node_capacity + 1);
+        graph->first_edge = LARGE_RENEW(uint32_t, graph->first_edge, graph->node_capacity + 1);
     }
     g_array_append_val(graph->roots, root);
     graph_end_block(graph);

@@ -88,14 +88,43 @@ void pointers_link_between_blocks(struct pointers *pointers, struct span span)
     pointers_link(pointers, span);
 }
 
-static void link_words(struct pointers *pointers, uint32_t block, const uint64_t *words)
+/* Words of blocks that may be pointers, which are looked up together. */
+struct batch {
+    uint64_t values[BLOCK_PREFETCH_BATCH];
+    uint32_t sources[BLOCK_PREFETCH_BATCH];
+    size_t count;
+};
+
+static void end_blocks_before(struct graph *graph, uint32_t block)
 {
-    for (size_t i = 0, count = pointers->blocks->sizes[block] / WORD; i < count; i++) {
-        uint32_t target = block_table_find(pointers->blocks, words[i]);
-        if (target != NO_BLOCK && target != block)
+    while (graph->node_count < block)
+        graph_end_block(graph);
+}
+
+static void link_batch(struct pointers *pointers, struct batch *batch)
+{
+    block_table_prefetch(pointers->blocks, batch->values, batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        uint32_t target = block_table_find(pointers->blocks, batch->values[i]);
+        end_blocks_before(pointers->graph, batch->sources[i]);
+        if (target != batch->sources[i])
             add_edge(pointers->graph, target);
     }
-    graph_end_block(pointers->graph);
+    batch->count = 0;
+}
+
+static void link_words(struct pointers *pointers, struct batch *batch, uint32_t block,
+                       const uint64_t *words)
+{
+    struct span extent = pointers->blocks->extent;
+    for (size_t i = 0, count = pointers->blocks->sizes[block] / WORD; i < count; i++) {
+        if (words[i] - extent.start >= extent.end - extent.start)
+            continue;
+        batch->values[batch->count] = words[i];
+        batch->sources[batch->count++] = block;
+        if (batch->count == BLOCK_PREFETCH_BATCH)
+            link_batch(pointers, batch);
+    }
 }
 
 /* Deals with as many blocks from `first` on as one read can fetch, and returns the next. */
@@ -111,9 +140,12 @@ static uint32_t link_neighbours(struct pointers *pointers, uint32_t first)
         window.end = MAX(window.end, span.end);
     }
     address_space_read(pointers->space, window.start, pointers->window, window.end - window.start);
+    struct batch batch = {0};
     for (uint32_t block = first; block < next; block++)
-        link_words(pointers, block,
+        link_words(pointers, &batch, block,
                    pointers->window + (blocks->starts[block] - window.start) / WORD);
+    link_batch(pointers, &batch);
+    end_blocks_before(pointers->graph, next);
     return next;
 }
 
