@@ -30,6 +30,8 @@ int command_stop(int argc, char **argv, struct error *error)
     return change(
         argc, argv,
         "Stop counting new blocks, in every process of the recording that PID belongs to. "
-        "The program runs on, and a counted block still leaves the figures when it is freed.",
+        "The program runs on, and a counted block still leaves the figures when it is freed.\v"
+        "Examples:\n"
+        "  heapledger stop 4711",
         true, error);
 }
