@@ -26,8 +26,10 @@ class LiveScans(TestCase):
         return process
 
     def scan(self, *launcher):
+        # A sanitized heapledger's own leak check needs ptrace.
+        env = {"ASAN_OPTIONS": "detect_leaks=0"} if launcher else None
         return json.loads(self.execute(*launcher, HEAPLEDGER, "leaks", self.pid,
-                                       "--format", "json").stdout)
+                                       "--format", "json", env=env).stdout)
 
     def assert_ends_undisturbed(self):
         self.assertEqual(self.run_process.communicate(timeout=60)[0], "0 disturbances\n")
@@ -50,7 +52,7 @@ class LiveScans(TestCase):
     def test_the_supervisor_scans_for_a_stranger_that_may_not_read_memory(self):
         self.start("sleepers")
         refusal = ["strace", "-o", "trace", "-P", f"/proc/{self.pid}/task/{self.pid}/mem",
-                   "-e", "inject=openat:error=EACCES", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+                   "-e", "inject=openat:error=EACCES"]
         self.assertGreaterEqual(self.scan(*refusal)["totals"]["leaked"], 99 * 48)
         self.assertIn("INJECTED", (self.scratch / "trace").read_text())
         self.assert_ends_undisturbed()
@@ -65,8 +67,12 @@ class LiveScans(TestCase):
 
     def test_a_growing_cache_comes_first_with_its_global(self):
         self.start("server")
-        text = self.heapledger("leaks", self.pid).stdout
-        first = text[text.index("Still reachable"):].split("\n\n")[0]
+        # Until the timeline is long enough to tell the cache from the pool's warm-up.
+        first, deadline = "handle_request", time.monotonic() + 60
+        while "handle_request" in first and time.monotonic() < deadline:
+            time.sleep(0.5)
+            text = self.heapledger("leaks", self.pid).stdout
+            first = text.partition("Still reachable")[2].split("\n\n")[0] or first
         self.assertRegex(first, r"growing.*\n.*cache_put +waiting.c:\d+")
         self.assertRegex(first, r"held by `response_cache` \(waiting.c:\d+\) → block from server")
         self.assertNotIn("handle_request", first)

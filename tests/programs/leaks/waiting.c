@@ -168,15 +168,21 @@ static APART void handle_request(unsigned slot)
     pool[slot] = calloc(1, 4000);
 }
 
-static void server(void)
+static void *server(void *unused)
 {
     response_cache = calloc(1, sizeof *response_cache);
-    for (unsigned round = 0; round < 600; round++) {
+    for (unsigned round = 0; !is_ending; round++) {
         for (unsigned i = 0; i < (round ? 100 : 4096); i++)
             handle_request((round * 100 + i) % 4096);
         cache_put();
         usleep(2000);
     }
+    return unused;
+}
+
+static void serving(void)
+{
+    start(server, 0);
     serve();
 }
 
@@ -194,6 +200,6 @@ static void long_list(void)
 int main(int argc, char **argv)
 {
     static const struct scenario all[] = {
-        {"sleepers", sleepers}, {"busy", busy}, {"server", server}, {"long_list", long_list}};
+        {"sleepers", sleepers}, {"busy", busy}, {"server", serving}, {"long_list", long_list}};
     return run_scenario(all, sizeof all / sizeof *all, argv[argc - 1]);
 }
