@@ -124,6 +124,7 @@ class FailingCalls(TallyCase):
 
     # These need a race, very many threads, a detach, or a broken standard error.
     BEYOND_THE_TOUR = {"futex", "sched_yield", "tgkill", "nanosleep", "rt_sigtimedwait"}
+    BEYOND_THE_TOUR |= {"rt_sigpending", "rt_tgsigqueueinfo"}  # These need a leak scan.
 
     def setUp(self):
         super().setUp()
