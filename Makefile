@@ -46,8 +46,8 @@ test:
 	$(call run_tests,$(BUILD))
 
 demo: all
-	$(BUILD)/bin/heapledger run -o $(BUILD)/demo.heap -- $(BUILD)/examples/indexer src tests docs
-	$(BUILD)/bin/heapledger report $(BUILD)/demo.heap --metric live
+	$(BUILD)/bin/heapledger run --leaks -o $(BUILD)/demo.heap -- $(BUILD)/examples/indexer src tests docs
+	$(BUILD)/bin/heapledger leaks $(BUILD)/demo.heap
 
 bench: all
 	$(call need,bench)

@@ -10,6 +10,7 @@
 #include "report/json_leaks.h"
 #include "report/json_log.h"
 #include "report/json_places.h"
+#include "report/json_values.h"
 #include "report/report.h"
 #include "report/resident_table.h"
 
@@ -30,22 +31,6 @@ struct writer {
     GHashTable *vias;  /* Likewise, by the name's pointer. */
     bool list_started;
 };
-
-static json_t *text_value(const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
-static json_t *number_value(uint64_t number)
-{
-    return json_integer((json_int_t)MIN(number, INT64_MAX));
-}
-
-static json_t *number_or_null(uint64_t number)
-{
-    return number ? number_value(number) : json_null();
-}
 
 /* Consumes `value`. Escaping all but ASCII keeps terminal controls out of the text. */
 static char *encode(json_t *value, size_t flags)
@@ -123,23 +108,23 @@ static json_t *account_value(const struct writer *writer, const struct account *
     json_t *value = json_object();
     for (size_t i = 0, count = list_fields(writer, account, scanned, fields); i < count; i++)
         json_object_set_new(value, fields[i].name,
-                            fields[i].unknown ? json_null() : number_value(fields[i].value));
+                            fields[i].unknown ? json_null() : json_count(fields[i].value));
     return value;
 }
 
 static json_t *errors_value(uint64_t interval, const struct account *account)
 {
     return json_pack("{so so so}", "allocated",
-                     number_value(estimate_error(interval, account->allocated)), "live",
-                     number_value(estimate_error(interval, account->live)), "peak",
-                     number_value(estimate_error(interval, account->peak)));
+                     json_count(estimate_error(interval, account->allocated)), "live",
+                     json_count(estimate_error(interval, account->live)), "peak",
+                     json_count(estimate_error(interval, account->peak)));
 }
 
 static json_t *sampling_value(uint64_t interval, const struct account *totals)
 {
     if (!interval)
         return json_null();
-    return json_pack("{so si so}", "interval", number_value(interval), "confidence_percent",
+    return json_pack("{so si so}", "interval", json_count(interval), "confidence_percent",
                      ESTIMATE_CONFIDENCE_PERCENT, "error", errors_value(interval, totals));
 }
 
@@ -151,10 +136,10 @@ static void write_totals(struct writer *writer)
                  account_value(writer, &heap->all, writer->leaks.coverage != COVERAGE_NONE));
     write_member(writer, "sampling", sampling_value(profile->sample_interval, &heap->all));
     write_member(writer, "mapped", account_value(writer, &writer->totals[SPACE_MAPPED].all, false));
-    write_member(writer, "peak_process", number_or_null(heap->largest.index));
+    write_member(writer, "peak_process", json_count_or_null(heap->largest.index));
     write_member(writer, "peak_margin",
-                 number_value(profile_process(profile, heap->largest)->peak_margin));
-    write_member(writer, "timeline_peak", number_value(totals_timeline_peak(profile, SPACE_HEAP)));
+                 json_count(profile_process(profile, heap->largest)->peak_margin));
+    write_member(writer, "timeline_peak", json_count(totals_timeline_peak(profile, SPACE_HEAP)));
 }
 
 static void write_notes(struct writer *writer)
@@ -163,8 +148,8 @@ static void write_notes(struct writer *writer)
     for (uint32_t i = 1; i < writer->profile->notes->len; i++) {
         const struct note *note = &g_array_index(writer->profile->notes, struct note, i);
         write_element(writer,
-                      json_pack("{so sb so}", "process", number_or_null(note->process.index),
-                                "partial", note->partial, "text", text_value(note->text)));
+                      json_pack("{so sb so}", "process", json_count_or_null(note->process.index),
+                                "partial", note->partial, "text", json_text(note->text)));
     }
     end_list(writer);
 }
@@ -175,18 +160,18 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
     static const char *const endings[] = {"unknown", "running", "exited", "killed", "replaced"};
     const struct process *process = profile_process(writer->profile, id);
     g_autofree char *name = process_name(process);
-    json_t *code = number_value(process->ending_code);
+    json_t *code = json_count(process->ending_code);
     json_t *value = json_pack(
-        "{so so so ss so so so so ss sO? sO? so so so so so so so}", "id", number_value(id.index),
-        "parent", number_or_null(process->parent.index), "pid", number_value(process->pid),
-        "origin", origins[process->origin], "name", text_value(name), "command",
-        text_value(process->command), "executable", text_value(process->executable), "allocator",
-        text_value(process->allocator), "ending", endings[process->ending], "exit_status",
+        "{so so so ss so so so so ss sO? sO? so so so so so so so}", "id", json_count(id.index),
+        "parent", json_count_or_null(process->parent.index), "pid", json_count(process->pid),
+        "origin", origins[process->origin], "name", json_text(name), "command",
+        json_text(process->command), "executable", json_text(process->executable), "allocator",
+        json_text(process->allocator), "ending", endings[process->ending], "exit_status",
         process->ending == ENDING_EXITED ? code : NULL, "signal",
-        process->ending == ENDING_KILLED ? code : NULL, "start_ns", number_value(process->start_ns),
-        "end_ns", number_or_null(process->end_ns), "peak_ns", number_or_null(process->peak_ns),
-        "peak_margin", number_value(process->peak_margin), "threads",
-        number_value(process->threads), "totals",
+        process->ending == ENDING_KILLED ? code : NULL, "start_ns", json_count(process->start_ns),
+        "end_ns", json_count_or_null(process->end_ns), "peak_ns",
+        json_count_or_null(process->peak_ns), "peak_margin", json_count(process->peak_margin),
+        "threads", json_count(process->threads), "totals",
         account_value(writer, &writer->totals[SPACE_HEAP].by_process[id.index], false), "mapped",
         account_value(writer, &writer->totals[SPACE_MAPPED].by_process[id.index], false));
     json_decref(code);
@@ -212,8 +197,8 @@ static void write_modules(struct writer *writer)
     for (struct module_id id = {1}; id.index < writer->profile->modules->len; id.index++) {
         const struct module *module = profile_module(writer->profile, id);
         write_element(writer,
-                      json_pack("{so so ss}", "path", text_value(module->path), "build_id",
-                                text_value(module->build_id), "symbols", states[module->symbols]));
+                      json_pack("{so so ss}", "path", json_text(module->path), "build_id",
+                                json_text(module->build_id), "symbols", states[module->symbols]));
     }
     end_list(writer);
 }
@@ -224,11 +209,11 @@ static void write_timeline(struct writer *writer)
     for (uint32_t i = 1; i < writer->profile->ticks->len; i++) {
         const struct tick *tick = profile_tick(writer->profile, i);
         write_element(writer,
-                      json_pack("{so so so so so so}", "elapsed_ns", number_value(tick->elapsed_ns),
-                                "heap", number_value(tick->heap), "heap_high",
-                                number_value(tick->heap_high), "mapped", number_value(tick->mapped),
-                                "resident", number_value(tick->resident), "allocations",
-                                number_value(tick->allocations)));
+                      json_pack("{so so so so so so}", "elapsed_ns", json_count(tick->elapsed_ns),
+                                "heap", json_count(tick->heap), "heap_high",
+                                json_count(tick->heap_high), "mapped", json_count(tick->mapped),
+                                "resident", json_count(tick->resident), "allocations",
+                                json_count(tick->allocations)));
     }
     end_list(writer);
 }
@@ -241,7 +226,7 @@ static void write_pools(struct writer *writer)
     start_list(writer, "pools");
     for (guint i = 0; i < pools->len; i++) {
         const struct pool *pool = &g_array_index(pools, struct pool, i);
-        json_t *value = json_pack("{so}", "name", text_value(pool->name));
+        json_t *value = json_pack("{so}", "name", json_text(pool->name));
         json_object_update_new(value, account_value(writer, &pool->account, false));
         write_element(writer, value);
     }
@@ -255,9 +240,9 @@ static void write_marks(struct writer *writer)
     for (guint i = 0; i < marks->len; i++) {
         const struct mark *mark = &g_array_index(marks, struct mark, i);
         write_element(writer,
-                      json_pack("{so so so so}", "name", text_value(mark->name), "process",
-                                number_value(mark->process.index), "elapsed_ns",
-                                number_value(mark->elapsed_ns), "live", number_value(mark->live)));
+                      json_pack("{so so so so}", "name", json_text(mark->name), "process",
+                                json_count(mark->process.index), "elapsed_ns",
+                                json_count(mark->elapsed_ns), "live", json_count(mark->live)));
     }
     end_list(writer);
 }
@@ -323,7 +308,7 @@ static void write_via(struct writer *writer, const char *via)
 {
     char *known = g_hash_table_lookup(writer->vias, via);
     if (!known) {
-        known = encode(text_value(via), 0);
+        known = encode(json_text(via), 0);
         g_hash_table_insert(writer->vias, (gpointer)via, known);
     }
     put(writer, ", \"via\": ");
@@ -335,11 +320,10 @@ static void write_owner(struct writer *writer, enum grouping by, const struct si
     uint32_t pid = profile_process(writer->profile, site->process)->pid;
     put(writer, ", ");
     write_value(writer,
-                by == BY_PROCESS
-                    ? json_pack("{so so}", "process", number_value(site->process.index), "pid",
-                                number_value(pid))
-                    : json_pack("{so sb}", "thread", text_value(site->thread), "main_thread",
-                                site->main_thread),
+                by == BY_PROCESS ? json_pack("{so so}", "process", json_count(site->process.index),
+                                             "pid", json_count(pid))
+                                 : json_pack("{so sb}", "thread", json_text(site->thread),
+                                             "main_thread", site->main_thread),
                 JSON_EMBED);
 }
 
@@ -375,8 +359,8 @@ static void write_explanations(struct writer *writer)
     const struct report_options *options = writer->options;
     struct time_window window = writer->profile->window;
     write_member(writer, "window",
-                 window.to_ns ? json_pack("{so so}", "from_ns", number_value(window.from_ns),
-                                          "to_ns", number_value(window.to_ns))
+                 window.to_ns ? json_pack("{so so}", "from_ns", json_count(window.from_ns), "to_ns",
+                                          json_count(window.to_ns))
                               : json_null());
     json_t *growers = growth_list_json(options, options->top ? options->top : DEFAULT_ENTRIES);
     start_list(writer, "growth");
@@ -415,8 +399,8 @@ static void write_entries(struct writer *writer)
     }
     end_list(writer);
     write_member(writer, "omitted",
-                 json_pack("{so so}", "entries", number_value(ranking.group_count - ranking.count),
-                           "value", number_value(rest)));
+                 json_pack("{so so}", "entries", json_count(ranking.group_count - ranking.count),
+                           "value", json_count(rest)));
 }
 
 void report_json(const struct report_options *options, FILE *out)
@@ -432,9 +416,9 @@ void report_json(const struct report_options *options, FILE *out)
                options->wrappers);
 
     fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
-    write_member(&writer, "command", text_value(profile->command));
-    write_member(&writer, "start_unix_ms", number_value(profile->start_unix_ns / 1000000));
-    write_member(&writer, "duration_ns", number_value(profile->duration_ns));
+    write_member(&writer, "command", json_text(profile->command));
+    write_member(&writer, "start_unix_ms", json_count(profile->start_unix_ns / 1000000));
+    write_member(&writer, "duration_ns", json_count(profile->duration_ns));
     write_member(&writer, "complete", json_boolean(profile_is_complete(profile)));
     write_notes(&writer);
     write_totals(&writer);
