@@ -18,13 +18,14 @@ SYSROOT = "/usr/aarch64-linux-gnu"
 
 
 @functools.lru_cache(maxsize=None)
-def cross_build(flags):
-    """Returns the folder of the recorder's libraries."""
-    folder = harness.BUILD / ("aarch64-protected" if flags else "aarch64")
+def cross_build():
+    """Returns the folder of the recorder's libraries. They sign their return addresses on a CPU
+    that can."""
+    folder = harness.BUILD / "aarch64"
     for command in (["-S", harness.ROOT, "-B", folder, "-DHEAPLEDGER_TOOL=OFF",
                      f"-DCMAKE_TOOLCHAIN_FILE={harness.ROOT}/cmake/aarch64-linux-gnu.cmake",
                      "-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=Release",
-                     f"-DCMAKE_C_FLAGS={' '.join(flags)}"],
+                     "-DCMAKE_C_FLAGS=-mbranch-protection=standard"],
                     ["--build", folder, "--parallel", str(os.cpu_count())]):
         subprocess.run(["cmake", *command], check=True, stdout=subprocess.DEVNULL)
     return folder / "lib"
@@ -42,7 +43,7 @@ class Emulated:
     def launcher(self, library):
         return ("qemu-aarch64", "-L", SYSROOT, *self.QEMU, "-E", "EMULATED=1",
                 "-E", f"LD_LIBRARY_PATH={SYSROOT}/lib",
-                "-E", f"LD_PRELOAD={cross_build(self.FLAGS) / library}")
+                "-E", f"LD_PRELOAD={cross_build() / library}")
 
     def record(self, *command, **options):
         return recorder_harness.TestCase.preloaded(self, "libheapledger.so", *command, **options)

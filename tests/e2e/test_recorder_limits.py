@@ -122,9 +122,10 @@ class FailingCalls(TallyCase):
     """failing_calls.c sees every system call of the process tree, and picks the recorder's by the
     address of the instruction. The first test holds that list against the recorder's source."""
 
-    # These need a race, very many threads, a detach, or a broken standard error.
-    BEYOND_THE_TOUR = {"futex", "sched_yield", "tgkill", "nanosleep", "rt_sigtimedwait"}
-    BEYOND_THE_TOUR |= {"rt_sigpending", "rt_tgsigqueueinfo"}  # These need a leak scan.
+    # These need a race, very many threads, a detach, a broken standard error, a leak scan or
+    # heaptrace's summary.
+    BEYOND_THE_TOURS = {"sched_yield", "tgkill", "nanosleep", "ppoll", "rt_sigtimedwait",
+                        "rt_sigpending", "rt_tgsigqueueinfo", "dup3", "memfd_create"}
 
     def setUp(self):
         super().setUp()
@@ -135,9 +136,9 @@ class FailingCalls(TallyCase):
         self.check(recording)
         self.tally, self.totals = recording.result.stdout, recording.json()["totals"]
 
-    def tour(self, name, first, last, number=-1, error=errno.ENOMEM):
+    def tour(self, name, first, last, number=-1, error=errno.ENOMEM, route="tour"):
         result = self.execute(self.driver, f"{name}.log", first, last, number, error, self.worker,
-                              "tour", status=None,
+                              route, status=None,
                               env={"TARGET_PRELOAD": str(RECORDER), "HEAPLEDGER_OUTPUT": name})
         self.skip_if_unsupported(result, "a seccomp listener")
         calls = [int(line) for line in (self.scratch / f"{name}.log").read_text().split()]
@@ -169,8 +170,19 @@ class FailingCalls(TallyCase):
                  for name, number in re.findall(r"#define __NR(?:3264)?_(\w+) (\d+)\n", macros)}
         _, complaining = self.tour("refused", 0, len(self.calls),
                                    next(n for n, name in names.items() if name == "openat"))
-        self.assertEqual({names[number] for number in self.calls + complaining},
-                         set(re.findall(r"os_call\((\w+)", source)) - self.BEYOND_THE_TOUR)
+        _, aside = self.tour("aside", -1, -1, route="side_tour")
+        self.assertEqual({names[number] for number in self.calls + complaining + aside},
+                         set(re.findall(r"os_call\((\w+)", source)) - self.BEYOND_THE_TOURS)
+
+    def test_each_call_for_a_log_or_a_snapshot_fails_in_turn(self):
+        clean, calls = self.tour("aside", -1, -1, route="side_tour")
+        own = next(i for i, number in enumerate(calls) if number not in self.calls)
+        for index in range(own - 1, len(calls)):
+            if calls[index] != calls[index - 1]:
+                with self.subTest(index=index, call=calls[index]):
+                    recording, _ = self.tour(f"aside{index}", index, index, route="side_tour")
+                    self.assertEqual((recording.result.returncode, recording.result.stdout),
+                                     (0, clean.result.stdout))
 
     def test_each_call_fails_in_turn(self):
         self.check_failures([(index, index) for index in range(len(self.calls))])

@@ -33,8 +33,14 @@ class Starting(TestCase):
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-        self.assertIn("SigBlk:\t0000000000000200", self.same_as_untraced(
-            "grep", "^Sig[BI]", "/proc/self/status", preexec_fn=prepare))
+        command = "grep", "^Sig[BI]", "/proc/self/status"
+        glibcs_own = 1 << 32  # Signal 33, which no program can set, serves leak scans.
+        untraced, recorded = (
+            [int(line.split()[1], 16) & ~glibcs_own for line in result.stdout.splitlines()]
+            for result in (self.execute(*command, preexec_fn=prepare),
+                           self.record(*command, preexec_fn=prepare).result))
+        self.assertEqual(recorded, untraced)
+        self.assertEqual(recorded[0], 1 << signal.SIGUSR1 - 1)
 
     def test_descriptors_are_inherited_open_or_closed(self):
         def prepare():

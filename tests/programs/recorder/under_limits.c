@@ -1,8 +1,10 @@
 /* Works under a limit, and prints its own tally of what work() did: blocks, bytes and live bytes.
  */
+#include "../../../include/heapledger.h"
 #include "recorder/scenario.h"
 
 #include <fcntl.h>
+#include <mcheck.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
@@ -173,5 +175,21 @@ static void tour(void)
     print_tally();
 }
 
-SCENARIOS(NAMED(plainly), NAMED(without_files), NAMED(with_headroom), NAMED(locked),
-          NAMED(on_full_disk), NAMED(count_locked), NAMED(count_address_space), NAMED(tour))
+/* The calls that only a log or a snapshot needs. */
+static void side_tour(void)
+{
+    tally = shared_memory(sizeof *tally);
+    char name[40];
+    snprintf(name, sizeof name, "side.%d", getpid());
+    setenv("MALLOC_TRACE", name, 1);
+    work(1, 20);
+    mtrace();
+    work(1, 20);
+    muntrace();
+    heapledger_snapshot(strncat(name, ".heap", 6));
+    print_tally();
+}
+
+SCENARIOS(NAMED(side_tour), NAMED(plainly), NAMED(without_files), NAMED(with_headroom),
+          NAMED(locked), NAMED(on_full_disk), NAMED(count_locked), NAMED(count_address_space),
+          NAMED(tour))
