@@ -21,7 +21,7 @@ class Growth(TestCase):
                 self.assertRegex(text, r"(?s)Growing\n[^\n]* cache_put .*At the peak")
 
     def test_after_a_scan_the_cache_comes_with_its_global(self):
-        recording = self.record(self.compile("explain/server.c"), 500, flags=["--leaks"])
+        recording = self.record(self.compile("explain/server.c"), 1200, flags=["--leaks"])
         for text in (recording.report("--growth"), self.heapledger("leaks", recording.path).stdout):
             self.assertRegex(text, r"rowing.*\n.* cache_put .*\n(.*\n){1,2}.*`response_cache`")
 

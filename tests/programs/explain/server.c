@@ -1,12 +1,12 @@
 /* server ROUNDS [free]: a small cache that grows by 48 bytes a round, among a thousand larger
- * stacks that are busy but healthy, a warm-up and a sawtooth. Each round takes a millisecond or
- * more. */
+ * stacks that are busy but healthy, a warm-up and a sawtooth. Rounds keep to the clock, so that
+ * the cache grows evenly however busy the machine is. */
 #include <stdlib.h>
-#include <unistd.h>
+#include <time.h>
 
 #define FRAME __attribute__((noinline))
 
-enum { POOLS = 1024, TOOTH = 37 };
+enum { POOLS = 1024, TOOTH = 37, ROUND_NS = 3000000, SECOND_NS = 1000000000 };
 
 struct link {
     struct link *next;
@@ -68,9 +68,19 @@ static FRAME void fill_batch(void)
     push(&batch, malloc(30000));
 }
 
+static void await_next_round(struct timespec *due)
+{
+    due->tv_nsec += ROUND_NS;
+    due->tv_sec += due->tv_nsec / SECOND_NS;
+    due->tv_nsec %= SECOND_NS;
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, due, NULL);
+}
+
 int main(int argc, char **argv)
 {
     int rounds = atoi(argv[1]);
+    struct timespec due;
+    clock_gettime(CLOCK_MONOTONIC, &due);
     for (int round = 0; round < rounds; round++) {
         for (int pool = round ? round % 4 : 0; pool < POOLS; pool += round ? 4 : 1) {
             free(pools[pool]);
@@ -82,7 +92,7 @@ int main(int argc, char **argv)
         if (round % TOOTH == 0)
             clear(&batch);
         fill_batch();
-        usleep(1000);
+        await_next_round(&due);
     }
     if (argc > 2)
         clear(&response_cache);
