@@ -76,6 +76,7 @@ int main(int argc, char **argv)
     REQUIRE(argc > 6);
     words = argv + 1;
     setenv("LD_PRELOAD", getenv("TARGET_PRELOAD"), 1);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     /* The filter binds only this thread and what it starts. */
     start_thread(answer_calls, NULL);
     struct sock_filter ask = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
@@ -87,5 +88,8 @@ int main(int argc, char **argv)
     pid_t child;
     REQUIRE(posix_spawn(&child, words[5], NULL, NULL, words + 5, environ) == 0);
     await_success(child);
+    /* With nobody to answer, an orphan's every call would fail, even exit. */
+    while (wait(NULL) > 0) {
+    }
     return 0;
 }
