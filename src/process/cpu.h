@@ -15,7 +15,10 @@
 #include <sys/user.h>
 
 enum { CPU_LARGEST_VECTORS = 16 << 10, CPU_LARGEST_FRAME = 20 << 10, CPU_RED_ZONE = 128 };
-enum { CPU_MOST_DWARF_REGISTERS = 32, CPU_NO_CALL = -1 };
+enum { CPU_MOST_DWARF_REGISTERS = 32, CPU_NO_CALL = -1, CPU_LARGEST_STUB = 320 };
+
+/* Above these, a return address may hold a signature. */
+#define CPU_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
 
 /* All are addresses there, and the stub knows their order. It does
  * result = dlsym(dlopen(library, flags), symbol)(argument), or else failure = dlerror(). */
@@ -29,8 +32,10 @@ struct cpu_request {
     uint64_t restarts, signal_mask;
 };
 
-/* `cpu_stub_leave` is where a request that has done nothing yet can be given up. */
-extern const char cpu_stub[], cpu_stub_leave[], cpu_stub_after_marker[], cpu_stub_end[];
+/* A thread is parked at `cpu_stub_parking` during a change that takes the tracer several steps:
+ * from there it only goes back. At `cpu_stub_leave` a request that has done nothing is given up. */
+extern const char cpu_stub[], cpu_stub_parking[], cpu_stub_leave[], cpu_stub_after_marker[],
+    cpu_stub_end[];
 
 /* The general registers, and what they mean on any CPU. */
 struct cpu_state {
@@ -49,12 +54,14 @@ struct cpu_vectors {
 
 /* These return false if the thread is not stopped under this tracer. */
 bool cpu_read(pid_t tid, struct cpu_state *state);
-bool cpu_restore(pid_t tid, const struct cpu_state *state);
 bool cpu_read_vectors(pid_t tid, struct cpu_vectors *vectors);
 bool cpu_restore_vectors(pid_t tid, const struct cpu_vectors *vectors);
 
 /* Sends the thread to `pc`. If it is `entering` a system call, a harmless one takes its place. */
 bool cpu_divert(pid_t tid, const struct cpu_state *state, uint64_t pc, uint64_t sp, bool entering);
+
+/* Undoes that, at the marker if `state` was entering a call. `parking` and `sp` are the stub's. */
+bool cpu_restore(pid_t tid, const struct cpu_state *state, uint64_t parking, uint64_t sp);
 
 /* Makes a system call that has just failed with EINTR run again. Some CPUs have lost its first
  * argument by then, and fail if that is NULL. */

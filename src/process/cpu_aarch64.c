@@ -12,10 +12,15 @@
 /* After <sys/ptrace.h>, whose names it would otherwise spoil. */
 #include <asm/ptrace.h>
 
-/* At a system call the kernel hides x7 from a tracer, so the stub looks after that one itself. Its
- * place in the frame is 368. */
+/* At a system call the kernel hides x7 from a tracer, so the stub looks after that one itself. It
+ * also makes the marker with the thread's own x0, since that is the value that the kernel restarts
+ * a call with, whatever a tracer has set.
+ *
+ * A call's number and its registers are set in two steps, so a parked thread may make either its
+ * own call or getpid. If the result shows that it was its own, the frame is changed to return from
+ * that call, to x10. The svc before the parking place is where the kernel would restart it. */
 __asm__(".pushsection .rodata\n"
-        ".globl cpu_stub, cpu_stub_leave, cpu_stub_after_marker, cpu_stub_end\n"
+        ".globl cpu_stub, cpu_stub_parking, cpu_stub_leave, cpu_stub_after_marker, cpu_stub_end\n"
         ".balign 4\n"
         "cpu_stub:\n"
         "    ldr x9, [sp, 64]\n"
@@ -51,6 +56,7 @@ __asm__(".pushsection .rodata\n"
         "    svc 0\n"
         "cpu_stub_leave:\n"
         "    ldr x9, [sp, 64]\n"
+        "    ldr x0, [x9, 312]\n"
         "    ldr x7, [x9, 368]\n"
         "    mov x8, 172\n" /* getpid */
         "    svc 0\n"
@@ -69,17 +75,33 @@ __asm__(".pushsection .rodata\n"
         "3:  mov sp, x9\n"
         "    mov x8, 139\n" /* rt_sigreturn */
         "    svc 0\n"
+        "    svc 0\n"
+        "cpu_stub_parking:\n"
+        "    ldr x9, [sp, 64]\n"
+        "    str x7, [x9, 368]\n"
+        "    cbz x10, cpu_stub_leave\n"
+        "    mov x11, x0\n"
+        "    mov x8, 172\n" /* getpid */
+        "    svc 0\n"
+        "    cmp x0, x11\n"
+        "    b.eq cpu_stub_leave\n"
+        "    str x11, [x9, 312]\n"
+        "    str x10, [x9, 568]\n"
+        "    b 3b\n"
         "cpu_stub_end:\n"
         ".popsection\n");
 
-enum { SVC_SIZE = 4, BRANCH_TYPE_BITS = 3 << 10, CALL_REGISTER = 8 };
+enum { SVC_SIZE = 4, BRANCH_TYPE_BITS = 3 << 10, CALL_REGISTER = 8, RETURN_REGISTER = 10 };
 #define SVC_0 UINT32_C(0xd4000001)
 
 struct signal_frame {
     siginfo_t information;
     ucontext_t context;
 };
-_Static_assert(offsetof(struct signal_frame, context.uc_mcontext.regs[7]) == 368, "as in the stub");
+_Static_assert(offsetof(struct signal_frame, context.uc_mcontext.regs[0]) == 312 &&
+                   offsetof(struct signal_frame, context.uc_mcontext.regs[7]) == 368 &&
+                   offsetof(struct signal_frame, context.uc_mcontext.pc) == 568,
+               "as in the stub");
 
 static bool set_registers(pid_t tid, const struct user_regs_struct *registers)
 {
@@ -113,11 +135,6 @@ bool cpu_read(pid_t tid, struct cpu_state *state)
                         &(size_t){sizeof state->thread_pointer});
 }
 
-bool cpu_restore(pid_t tid, const struct cpu_state *state)
-{
-    return set_registers(tid, &state->registers) && set_call(tid, (int)state->call);
-}
-
 bool cpu_read_vectors(pid_t tid, struct cpu_vectors *vectors)
 {
     struct user_sve_header header = {0};
@@ -129,13 +146,25 @@ bool cpu_read_vectors(pid_t tid, struct cpu_vectors *vectors)
     return cpu_transfer(PTRACE_GETREGSET, tid, vectors->kind, vectors->bytes, &vectors->size);
 }
 
-bool cpu_divert(pid_t tid, const struct cpu_state *state, uint64_t pc, uint64_t sp, bool entering)
+static bool send_to(pid_t tid, const struct cpu_state *state, uint64_t pc, uint64_t sp, int call)
 {
     struct user_regs_struct registers = state->registers;
     registers.pc = pc;
     registers.sp = sp;
+    registers.regs[RETURN_REGISTER] = call == CPU_NO_CALL ? 0 : state->pc;
     registers.pstate &= ~(uint64_t)BRANCH_TYPE_BITS;
-    return set_registers(tid, &registers) && set_call(tid, entering ? SYS_getpid : CPU_NO_CALL);
+    return set_registers(tid, &registers) && set_call(tid, call);
+}
+
+bool cpu_divert(pid_t tid, const struct cpu_state *state, uint64_t pc, uint64_t sp, bool entering)
+{
+    return send_to(tid, state, pc, sp, entering ? SYS_getpid : CPU_NO_CALL);
+}
+
+bool cpu_restore(pid_t tid, const struct cpu_state *state, uint64_t parking, uint64_t sp)
+{
+    return (state->call == CPU_NO_CALL || send_to(tid, state, parking, sp, (int)state->call)) &&
+           set_registers(tid, &state->registers);
 }
 
 bool cpu_repeat_call(pid_t tid, const struct cpu_state *state, const uint64_t *first_argument)

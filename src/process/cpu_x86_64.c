@@ -11,7 +11,7 @@
 #include <ucontext.h>
 
 __asm__(".pushsection .rodata\n"
-        ".globl cpu_stub, cpu_stub_leave, cpu_stub_after_marker, cpu_stub_end\n"
+        ".globl cpu_stub, cpu_stub_parking, cpu_stub_leave, cpu_stub_after_marker, cpu_stub_end\n"
         "cpu_stub:\n"
         "    call *0(%rsp)\n"
         "    mov %rax, %r12\n"
@@ -42,6 +42,7 @@ __asm__(".pushsection .rodata\n"
         "    mov 88(%rsp), %rdx\n"
         "    mov $234, %eax\n" /* tgkill */
         "    syscall\n"
+        "cpu_stub_parking:\n"
         "cpu_stub_leave:\n"
         "    mov $39, %eax\n" /* getpid */
         "    syscall\n"
@@ -66,7 +67,7 @@ __asm__(".pushsection .rodata\n"
 
 enum { SYSCALL_SIZE = 2, DIRECTION_FLAG = 1 << 10, RESTART_UNLESS_HANDLED = -514 };
 enum { LEGACY_SIZE = 512, SOFTWARE_BYTES_AT = 464, XSAVE_HEADER_SIZE = 64, XSAVE_LEAF = 13 };
-enum { VECTORS_AT = 1024 };
+enum { VECTORS_AT = 1024, AMX_TILES = 1 << 18 };
 _Static_assert(offsetof(ucontext_t, uc_mcontext.gregs[REG_RAX]) == 144, "as in the stub");
 
 static bool set_registers(pid_t tid, const struct user_regs_struct *registers)
@@ -91,8 +92,10 @@ bool cpu_read(pid_t tid, struct cpu_state *state)
     return true;
 }
 
-bool cpu_restore(pid_t tid, const struct cpu_state *state)
+bool cpu_restore(pid_t tid, const struct cpu_state *state, uint64_t parking, uint64_t sp)
 {
+    (void)parking;
+    (void)sp;
     return set_registers(tid, &state->registers);
 }
 
@@ -124,8 +127,7 @@ bool cpu_repeat_call(pid_t tid, const struct cpu_state *state, const uint64_t *f
     return set_registers(tid, &registers);
 }
 
-/* The kernel refuses a frame with room for state that the task may not use, such as AMX's. */
-static uint32_t size_in_use(uint64_t features)
+static uint32_t size_of_features(uint64_t features)
 {
     uint32_t end = LEGACY_SIZE + XSAVE_HEADER_SIZE;
     for (unsigned feature = 2; feature < 64; feature++) {
@@ -146,7 +148,11 @@ static size_t store_vectors(uint8_t *area, const struct cpu_vectors *vectors)
         memcpy(&description.xstate_bv, area + LEGACY_SIZE, sizeof description.xstate_bv);
         description.xstate_bv |= 3; /* The control words count even when the registers are idle. */
         description.magic1 = FP_XSTATE_MAGIC1;
-        description.xstate_size = size_in_use(description.xstate_bv);
+        /* Some kernels drop the vectors of a frame that is not the size of their own, which has
+         * room for all that is enabled, but for AMX's tiles only if the task uses them. */
+        uint64_t enabled = 0;
+        memcpy(&enabled, area + SOFTWARE_BYTES_AT, sizeof enabled);
+        description.xstate_size = size_of_features(description.xstate_bv | (enabled & ~AMX_TILES));
         size = description.extended_size = description.xstate_size + FP_XSTATE_MAGIC2_SIZE;
         memcpy(area + description.xstate_size, &(uint32_t){FP_XSTATE_MAGIC2},
                FP_XSTATE_MAGIC2_SIZE);

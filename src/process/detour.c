@@ -73,23 +73,30 @@ static void set_signal_mask(pid_t tid, uint64_t mask)
     ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
 }
 
+static uint64_t in_stub(const struct journey *journey, const char *label)
+{
+    return journey->stub + (uint64_t)(label - cpu_stub);
+}
+
+static bool divert(const struct journey *journey, const char *label, bool entering)
+{
+    return cpu_divert(journey->tracee->tid, &journey->home, in_stub(journey, label),
+                      journey->request, entering);
+}
+
+/* The mask changes only while the frame would put it back, and before any of the work is done. */
 static bool set_out(struct journey *journey, const struct detour *detour)
 {
     pid_t tid = journey->tracee->tid;
     if (ptrace(PTRACE_GETSIGMASK, tid, sizeof journey->signal_mask, &journey->signal_mask) != 0 ||
         !cpu_read_vectors(tid, &journey->vectors) || !pack(journey, detour) ||
         !(journey->stub = target_place_stub(journey->target, tid)) ||
-        !cpu_divert(tid, &journey->home, journey->stub, journey->request, journey->was_entering))
+        !divert(journey, cpu_stub_parking, journey->was_entering))
         return false;
     uint64_t own = journey->target->calls.signal;
     set_signal_mask(tid, (journey->signal_mask | signals_to_hold()) &
                              ~(own ? UINT64_C(1) << (own - 1) : 0));
-    return true;
-}
-
-static uint64_t in_stub(const struct journey *journey, const char *label)
-{
-    return journey->stub + (uint64_t)(label - cpu_stub);
+    return divert(journey, cpu_stub, journey->was_entering);
 }
 
 static bool is_loader_lock(const struct journey *journey, const struct cpu_state *state)
@@ -105,8 +112,7 @@ static void leave_loader_lock(struct journey *journey)
 {
     struct tracee *tracee = journey->tracee;
     if (tracee_interrupt(tracee) == TRACEE_AT_CALL && tracee->state.result < 0)
-        cpu_divert(tracee->tid, &journey->home, in_stub(journey, cpu_stub_leave), journey->request,
-                   false);
+        divert(journey, cpu_stub_leave, false);
 }
 
 static bool is_at_marker(const struct journey *journey)
@@ -163,7 +169,7 @@ static void come_home(struct journey *journey)
     }
     cpu_restore_vectors(tracee->tid, &journey->vectors);
     set_signal_mask(tracee->tid, journey->signal_mask);
-    cpu_restore(tracee->tid, &journey->home);
+    cpu_restore(tracee->tid, &journey->home, in_stub(journey, cpu_stub_parking), journey->request);
     tracee->state = journey->home;
 }
 

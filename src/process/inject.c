@@ -24,6 +24,8 @@ enum progress { TRY_AGAIN, SUCCEEDED, FAILED };
 
 struct attempt {
     struct injection *injection;
+    struct target *target;
+    pid_t tid;
     struct detour detour;
     uint64_t start_ns;
     const char *obstacles[MOST_OBSTACLES + 1]; /* Distinct, and NULL-terminated. */
@@ -85,14 +87,14 @@ static enum progress interpret(struct attempt *attempt, enum detour_outcome outc
     return FAILED;
 }
 
-static enum progress try_thread(struct attempt *attempt, struct target *target, pid_t tid)
+static enum progress borrow_thread(struct attempt *attempt, struct target *target, pid_t tid)
 {
     struct injection *injection = attempt->injection;
     uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
     struct tracee tracee;
     int cause = tracee_catch(&tracee, injection->pid, tid);
     if (cause == EAGAIN)
-        note_obstacle(attempt, "blocked in a transfer that an interruption would cut short");
+        note_obstacle(attempt, "blocked in a call that an interruption would cut short");
     /* A thread that is exiting is refused too. */
     if (cause == EAGAIN || cause == ESRCH || (cause && tid != (pid_t)injection->pid))
         return TRY_AGAIN;
@@ -112,6 +114,19 @@ static enum progress try_thread(struct attempt *attempt, struct target *target, 
     tracee_release(&tracee);
     injection->pause_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
     return progress;
+}
+
+static gpointer act_as_tracer(gpointer data)
+{
+    struct attempt *attempt = data;
+    return GINT_TO_POINTER(borrow_thread(attempt, attempt->target, attempt->tid));
+}
+
+static enum progress try_thread(struct attempt *attempt, struct target *target, pid_t tid)
+{
+    attempt->target = target;
+    attempt->tid = tid;
+    return GPOINTER_TO_INT(g_thread_join(g_thread_new("tracer", act_as_tracer, attempt)));
 }
 
 static enum progress try_threads(struct attempt *attempt, struct target *target)

@@ -40,11 +40,20 @@ static const char *function_at(Dwfl_Module *module, Dwarf_Addr address)
     return offset < symbol.st_size ? name : NULL;
 }
 
+static bool is_known_code(const struct target *target, Dwarf_Addr address)
+{
+    const struct region *region = target_region_at(target, address);
+    return region && region->is_code;
+}
+
 static const char *judge_frame(struct walk *walk, Dwarf_Addr address)
 {
     const struct target *target = walk->target;
     Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
     bool in_libc = module == target->libc;
+    /* It may be the recorder, for a tracer that has died, and what called it cannot be seen. */
+    if (!walk->has_left_libc && !is_known_code(target, address))
+        return "in code that was loaded a moment ago";
     walk->has_left_libc |= !in_libc;
     if (module == target->loader)
         return "inside the dynamic loader";
@@ -71,22 +80,17 @@ static int visit(Dwfl_Frame *frame, void *data)
     if (is_interrupted && walk->depth > 0)
         walk->objection = "in a signal handler";
     else
-        walk->objection = judge_frame(walk, pc - !is_interrupted);
+        walk->objection = judge_frame(walk, (pc & CPU_ADDRESS_BITS) - !is_interrupted);
     return walk->objection || ++walk->depth == MOST_FRAMES ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-/* glibc keeps a thread's descriptor at the top of its stack. A coroutine's stack has no known end.
- */
+/* glibc keeps a thread's descriptor at its stack's top. A coroutine's stack has no known end. */
 static bool has_room(const struct target *target, const struct cpu_state *state)
 {
-    for (uint32_t i = 0; i < target->regions->len; i++) {
-        const struct region *region = &g_array_index(target->regions, struct region, i);
-        if (state->sp >= region->start && state->sp < region->end)
-            return region->is_main_stack ||
-                   (state->sp - region->start >= STACK_NEEDED &&
-                    state->thread_pointer > state->sp && state->thread_pointer < region->end);
-    }
-    return false;
+    const struct region *stack = target_region_at(target, state->sp);
+    return stack && (stack->is_main_stack ||
+                     (state->sp - stack->start >= STACK_NEEDED &&
+                      state->thread_pointer > state->sp && state->thread_pointer < stack->end));
 }
 
 const char *safe_point_objection(struct target *target, const struct cpu_state *state)

@@ -25,6 +25,16 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
     return pwrite(target->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
+const struct region *target_region_at(const struct target *target, uint64_t address)
+{
+    for (uint32_t i = 0; i < target->regions->len; i++) {
+        const struct region *region = &g_array_index(target->regions, struct region, i);
+        if (address >= region->start && address < region->end)
+            return region;
+    }
+    return NULL;
+}
+
 /* Paths in /proc start from this process's root where they can, as for a chroot. */
 static const char *inner_path(uint32_t pid, const char *path)
 {
@@ -298,7 +308,7 @@ uint64_t target_stub_address(const struct target *target)
 
 uint64_t target_place_stub(const struct target *target, pid_t tid)
 {
-    long words[32] = {0}, present[G_N_ELEMENTS(words)];
+    long words[CPU_LARGEST_STUB / sizeof(long)] = {0}, present[G_N_ELEMENTS(words)];
     size_t size = (size_t)(cpu_stub_end - cpu_stub);
     size_t count = (size + sizeof *words - 1) / sizeof *words;
     memcpy(words, cpu_stub, size);

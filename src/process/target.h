@@ -40,6 +40,9 @@ void target_close(struct target *target);
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
 
+/* The mapping that held the address when the process was looked at, or NULL. */
+const struct region *target_region_at(const struct target *target, uint64_t address);
+
 /* Where the stub goes: unused bytes after the code of a module that stays loaded. Or zero. */
 uint64_t target_stub_address(const struct target *target);
 

@@ -13,20 +13,21 @@
 #define NEXT_CALL_NS (2 * MILLISECOND_NS)
 #define DIVISIBLE_CALL_NS SECOND_NS
 
-enum { CALL_STOP = SIGTRAP | 0x80, EVENT_SHIFT = 16 };
+enum { CALL_STOP = SIGTRAP | 0x80, EVENT_SHIFT = 8 };
 
-static enum tracee_stop classify(struct tracee *tracee, int status)
+static enum tracee_stop classify(struct tracee *tracee, const siginfo_t *report)
 {
-    if (!WIFSTOPPED(status) || !cpu_read(tracee->tid, &tracee->state))
+    if (report->si_code != CLD_TRAPPED || !cpu_read(tracee->tid, &tracee->state))
         return TRACEE_GONE;
-    if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP)
+    if (report->si_status >> EVENT_SHIFT == PTRACE_EVENT_STOP)
         return TRACEE_INTERRUPTED;
-    if (WSTOPSIG(status) == CALL_STOP)
+    if (report->si_status == CALL_STOP)
         return TRACEE_AT_CALL;
-    tracee->signal = WSTOPSIG(status);
+    tracee->signal = report->si_status;
     return TRACEE_SIGNALLED;
 }
 
+/* A stop is only looked at: collecting it would lose its signal, should this process die next. */
 static enum tracee_stop await(struct tracee *tracee, uint64_t timeout_ns)
 {
     sigset_t child;
@@ -35,10 +36,11 @@ static enum tracee_stop await(struct tracee *tracee, uint64_t timeout_ns)
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
     for (;;) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        int status = 0;
-        pid_t found = waitpid(tracee->tid, &status, __WALL | WNOHANG);
-        if (found != 0)
-            return tracee->stop = found < 0 ? TRACEE_GONE : classify(tracee, status);
+        siginfo_t report = {0};
+        if (waitid(P_PID, (id_t)tracee->tid, &report,
+                   __WALL | WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
+            report.si_pid)
+            return tracee->stop = classify(tracee, &report);
         if (now_ns >= deadline_ns)
             return tracee->stop = TRACEE_RUNNING;
         struct timespec left = {(time_t)((deadline_ns - now_ns) / SECOND_NS),
@@ -88,7 +90,7 @@ int tracee_catch(struct tracee *tracee, uint32_t pid, pid_t tid)
 {
     uint64_t arguments[6] = {0};
     enum syscall_kind kind = syscall_peek(pid, tid, arguments);
-    if (kind == SYSCALL_DIVISIBLE)
+    if (kind == SYSCALL_DIVISIBLE || kind == SYSCALL_DELICATE)
         return EAGAIN;
     *tracee = (struct tracee){
         .tid = tid, .knows_first_argument = kind != SYSCALL_NONE, .first_argument = arguments[0]};

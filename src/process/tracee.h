@@ -2,7 +2,8 @@
  *
  * A thread is caught either as it enters a system call or in the middle of its own code. A call
  * that it was blocked in is entered again first, so that there is never half a call to put back.
- * The caller keeps SIGCHLD blocked in every thread, and does not ignore it.
+ * The caller keeps SIGCHLD blocked in every thread, and does not ignore it. It does all this on a
+ * thread that then ends, since nothing else lets go of a tracee that has not stopped, or has ended.
  */
 #ifndef PROCESS_TRACEE_H
 #define PROCESS_TRACEE_H

@@ -1,4 +1,5 @@
 """Attaching to processes that the tests start, and leaving them as they were."""
+import itertools
 import os
 import platform
 import re
@@ -13,7 +14,6 @@ import live
 from harness import BUILD, HEAPLEDGER, PROGRAMS, ROOT
 
 CYCLES = int(os.environ.get("HEAPLEDGER_ATTACH_CYCLES", 4))
-KILL_STRIDE = int(os.environ.get("HEAPLEDGER_KILL_STRIDE", 0))
 NOBODY = 65534
 is_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
@@ -142,6 +142,9 @@ class SafetyTest(AttachCase):
         vectors = ["-march=native"] if platform.machine() == "x86_64" else []
         subprocess.run(["gcc", "-O2", "-g", "-pthread", "-rdynamic", "-D_GNU_SOURCE", *vectors,
                         PROGRAMS / "live/patient.c", "-o", cls.patient, "-ldl"], check=True)
+        cls.killer = Path(folder.name) / "killer.so"
+        subprocess.run(["gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", PROGRAMS / "live/killer.c",
+                        "-o", cls.killer, "-ldl"], check=True)
 
     def start_patient(self, state):
         patient = self.start(self.patient, state)
@@ -177,30 +180,44 @@ class SafetyTest(AttachCase):
                 self.assertFalse(list(self.scratch.glob("app.heap*")))
                 self.finish(patient)
 
-    def attach_under_strace(self, patient, *options):
-        return self.execute("strace", "-o", "calls", "-e", "trace=ptrace", *options, HEAPLEDGER,
-                            "attach", patient.pid, "--for", "0", "-o", "app.heap", status=None,
-                            env={"ASAN_OPTIONS": "detect_leaks=0"})
+    def attach_with_killer(self, patient, *flags, **settings):
+        """Returns its standard error."""
+        settings = {name: str(int(value)) for name, value in settings.items()}
+        errors = self.heapledger("attach", patient.pid, "--for", "0", "-o", "app.heap", *flags,
+                                 status=None, env={"LD_PRELOAD": self.killer, **settings}).stderr
+        self.assertNotIn("preloaded", errors)
+        return errors
 
-    def moments_to_kill_at(self, state):
-        """Numbers of ptrace calls: those around the diversion and the return, or every Nth."""
-        patient = self.start_patient(state)
-        self.assertEqual(self.attach_under_strace(patient).returncode, 0)
-        self.finish(patient)
-        calls = (self.scratch / "calls").read_text().splitlines()
-        if KILL_STRIDE:
-            return range(1, len(calls), KILL_STRIDE)
-        writes = [i + 1 for i, call in enumerate(calls) if "PTRACE_SET" in call]
-        return [writes[1], writes[2] - 2, writes[4], writes[-4]]
-
-    def test_the_thread_finds_its_own_way_back_if_heapledger_is_killed(self):
+    def test_the_thread_finds_its_own_way_back_whenever_heapledger_is_killed(self):
         for state in ("poll", "loop"):
-            for moment in self.moments_to_kill_at(state):
-                with self.subTest(state=state, moment=moment):
-                    patient = self.start_patient(state)
-                    self.attach_under_strace(patient, f"-einject=ptrace:signal=KILL:when={moment}")
-                    self.heapledger("attach", patient.pid, "--for", "0", "-o", "next.heap")
-                    self.finish(patient)
+            for step in itertools.count(1):
+                patient = self.start_patient(state)
+                errors = self.attach_with_killer(patient, KILL_AT=step)
+                self.finish(patient)
+                if errors:
+                    break
+            self.assertIn("attached to", errors)
+            self.assertGreater(step, 15)
+
+    def test_each_attach_may_find_what_a_killed_one_left(self):
+        patient = self.start_patient("poll")
+        for step in range(3, 40, 3):
+            self.attach_with_killer(patient, KILL_AT=step)
+        self.heapledger("attach", patient.pid, "--for", "0", "-o", "next.heap")
+        self.finish(patient)
+
+    def test_a_signal_on_its_way_outlives_heapledger(self):
+        for step in range(3, 7):
+            patient = self.start_patient("sleep")
+            self.attach_with_killer(patient, KILL_AT=step, SEND_SIGNAL=signal.SIGIO)
+            self.assertEqual(patient.wait(timeout=20), 0)
+
+    def test_code_that_is_newer_than_the_list_of_libraries_is_no_safe_point(self):
+        self.build_plugin()
+        patient = self.start_patient("newcomer")
+        self.assertIn("no thread came to a safe point", self.attach_with_killer(
+            patient, "--timeout", "100ms", SEND_SIGNAL=signal.SIGUSR2))
+        self.finish(patient)
 
 
 @unittest.skipIf(platform.machine() == "aarch64", "the other tests run on AArch64 already")

@@ -153,6 +153,17 @@ static void in_deadlock(void)
     assert(dlopen("libm.so.6", RTLD_NOW));
 }
 
+/* On SIGUSR2 it loads a library and stays in it. */
+static void in_newcomer(void)
+{
+    sigset_t blocked;
+    sigprocmask(SIG_SETMASK, NULL, &blocked);
+    announce_and_ask_for_signal();
+    assert(sigwaitinfo(&blocked, NULL) == SIGUSR2);
+    ((void (*)(volatile int *))dlsym(dlopen("./plugin.so", RTLD_NOW), "plugin_spin"))(&input_ended);
+    errno = EDOM;
+}
+
 /* A leaf, so its array lies in the red zone, while its sums stay in general and vector registers.
  */
 __attribute__((noinline)) static bool sums_agree(void)
@@ -237,9 +248,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*function)(void);
-    } states[] = {STATE(read),      STATE(poll),     STATE(epoll),   STATE(sleep),
-                  STATE(sigwait),   STATE(write),    STATE(handler), STATE(coroutine),
-                  STATE(allocator), STATE(deadlock), STATE(loop),    STATE(threads)};
+    } states[] = {STATE(read),  STATE(poll),    STATE(epoll),     STATE(sleep),     STATE(sigwait),
+                  STATE(write), STATE(handler), STATE(coroutine), STATE(allocator), STATE(deadlock),
+                  STATE(loop),  STATE(threads), STATE(newcomer)};
     /* For Yama, which otherwise lets only ancestors attach. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     for (size_t i = 0; argc == 2 && i < sizeof states / sizeof *states; i++) {

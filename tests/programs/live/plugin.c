@@ -13,3 +13,9 @@ __attribute__((constructor)) static void wait_for_host(void)
     if (pass_gate)
         pass_gate();
 }
+
+void plugin_spin(const volatile int *is_done)
+{
+    while (!*is_done) {
+    }
+}
