@@ -9,14 +9,15 @@ from pathlib import Path
 import harness
 
 BUILT = tempfile.TemporaryDirectory(prefix="heapledger-programs-")
+# Every call stays a call.
+COMPILING = ("-O2", "-g", "-pthread", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-fno-builtin",
+             "-fno-optimize-sibling-calls", f"-I{harness.PROGRAMS}")
 
 
 @functools.lru_cache(maxsize=None)
-def build_once(compiler, source, flags, output):
+def build_once(output, *command):
     target = Path(tempfile.mkdtemp(dir=BUILT.name)) / output
-    subprocess.run([compiler, "-O2", "-g", "-pthread", "-fomit-frame-pointer", "-D_GNU_SOURCE",
-                    "-fno-builtin", "-fno-optimize-sibling-calls", "-o", target,
-                    harness.PROGRAMS / "recorder" / source, *flags], check=True)
+    subprocess.run([*command, "-o", target], check=True)
     return target
 
 
@@ -43,23 +44,36 @@ class Recording(harness.Recording):
 class TestCase(harness.TestCase):
     CC, CXX, FLAGS = "gcc", "g++", ()
 
+    def build_object(self, source, *flags, compiler=None):
+        return build_once(f"{Path(source).stem}.o", compiler or self.compiler_of(source), "-c",
+                          *COMPILING, *self.FLAGS, *flags, harness.PROGRAMS / "recorder" / source)
+
     def build(self, source, *flags, compiler=None, output=None):
-        compiler = compiler or (self.CXX if source.endswith(".cpp") else self.CC)
-        return build_once(compiler, source, (*self.FLAGS, *flags), output or Path(source).stem)
+        """Builds that differ only in how they are linked share one object."""
+        compiling = [flag for flag in flags if re.match("-[DOf]|--target", str(flag))]
+        code = self.build_object(source, *compiling, compiler=compiler)
+        return build_once(output or code.stem, compiler or self.compiler_of(source), "-pthread",
+                          code, *flags, "-ldl")
+
+    def compiler_of(self, source):
+        return self.CXX if source.endswith(".cpp") else self.CC
 
     def build_library(self, source, *flags, output=None):
         return self.build(source, "-shared", "-fPIC", *flags,
                           output=output or f"lib{Path(source).stem}.so")
 
-    def preloaded(self, library, *command, env=None, **options):
-        """Records with the variables alone."""
-        output = Path(tempfile.mkdtemp(dir=self.scratch)) / "test.heap"
-        settings = {"HEAPLEDGER_OUTPUT": str(output), **(env or {})}
-        result = self.execute(*self.launcher(library), *command, env=settings, **options)
-        return Recording(self, f"{output}.d", result)
+    def preloaded(self, *command, output="alone.heap", library=harness.RECORDER, env=None,
+                  **options):
+        """Records by the two variables alone, without a supervisor."""
+        settings = {"HEAPLEDGER_OUTPUT": output, **(env or {})}
+        result = self.launch(library, command, settings, **options)
+        return Recording(self, self.scratch / f"{output}.d", result)
 
-    def launcher(self, library):
-        return "env", f"LD_PRELOAD={harness.RECORDER.with_name(library)}"
+    def launch(self, library, command, settings, **options):
+        return self.execute(*command, env={"LD_PRELOAD": str(library), **settings}, **options)
+
+    def unused_output(self):
+        return f"{tempfile.mkdtemp(dir=self.scratch)}/test.heap"
 
     def record(self, *command, **options):
         recording = super().record(*command, **options)
@@ -68,14 +82,24 @@ class TestCase(harness.TestCase):
     def trace(self, *command, **options):
         """Records a program of which nothing may be missed."""
         recording = self.record(*command, **options)
-        self.assertTrue(recording.whole["complete"], recording.whole["notes"])
+        self.assert_complete(recording.whole)
         return recording
 
     def trace_and_check(self, *command, **options):
         """Also has the checking build compare each stack with backtrace()'s."""
-        tally = self.preloaded("libheapledger_check.so", *command, **options).result.stderr
+        checking = harness.RECORDER.with_name("libheapledger_check.so")
+        tally = self.preloaded(*command, library=checking, output=self.unused_output(),
+                               **options).result.stderr
         self.assertRegex(tally, r"compared [1-9]\d*, differing 0, beyond backtrace\(\) 0\n")
         return self.trace(*command, **options)
+
+    def assert_complete(self, report):
+        self.assertTrue(report["complete"], report["notes"])
+
+    def assert_partial(self, report, reason):
+        self.assertFalse(report["complete"])
+        self.assertRegex(" ".join(note["text"] for note in report["notes"] if note["partial"]),
+                         reason)
 
     def assert_sums(self, recording, expected, figure="live"):
         found = {pattern: recording.sum(pattern, figure) for pattern in expected}

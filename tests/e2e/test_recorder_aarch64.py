@@ -6,7 +6,6 @@ import subprocess
 import unittest
 
 import harness
-import recorder_harness
 import test_recorder_allocators as allocators
 import test_recorder_exactness as exactness
 import test_recorder_libraries as libraries
@@ -25,6 +24,7 @@ def cross_build():
     for command in (["-S", harness.ROOT, "-B", folder, "-DHEAPLEDGER_TOOL=OFF",
                      f"-DCMAKE_TOOLCHAIN_FILE={harness.ROOT}/cmake/aarch64-linux-gnu.cmake",
                      "-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=Release",
+                     "-DCMAKE_RULE_MESSAGES=OFF",
                      "-DCMAKE_C_FLAGS=-mbranch-protection=standard"],
                     ["--build", folder, "--parallel", str(os.cpu_count())]):
         subprocess.run(["cmake", *command], check=True, stdout=subprocess.DEVNULL)
@@ -40,16 +40,14 @@ class Emulated:
     THREADS = 100
     BACKTRACE_PASSES_LAZY_BINDING = False
 
-    def launcher(self, library):
-        return ("qemu-aarch64", "-L", SYSROOT, *self.QEMU, "-E", "EMULATED=1",
-                "-E", f"LD_LIBRARY_PATH={SYSROOT}/lib",
-                "-E", f"LD_PRELOAD={cross_build() / library}")
+    def launch(self, library, command, settings, **options):
+        return self.execute("qemu-aarch64", "-L", SYSROOT, *self.QEMU, "-E", "EMULATED=1",
+                            "-E", f"LD_LIBRARY_PATH={SYSROOT}/lib",
+                            "-E", f"LD_PRELOAD={cross_build() / library.name}", *command,
+                            env=settings, **options)
 
     def record(self, *command, **options):
-        return recorder_harness.TestCase.preloaded(self, "libheapledger.so", *command, **options)
-
-    def compile(self, source, *flags, output=None):
-        return super().compile(source, *self.FLAGS, *flags, output=output, compiler=self.CC)
+        return self.preloaded(*command, output=self.unused_output(), **options)
 
     def other_builds(self):
         return [self.build("stacks.c", "-O0", "-fno-omit-frame-pointer"),

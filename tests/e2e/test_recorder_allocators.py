@@ -20,7 +20,7 @@ class Operators(FormsTest):
             self.assert_forms(self.trace_and_check(self.build("operators.cpp", *flags), "forms"))
 
     def test_operators_replaced_in_the_executable_stay_in_use(self):
-        program = self.build("operators.cpp", self.build("replaced_new.cpp", "-c", output="new.o"))
+        program = self.build("operators.cpp", self.build_object("replaced_new.cpp"))
         self.assert_forms(self.trace(program, "forms"), self.WITH_HEADERS)
 
     def test_operators_replaced_in_a_library_stay_in_use(self):
@@ -43,12 +43,12 @@ class OwnAllocators(recorder_harness.TestCase):
         self.trace(self.build("allocators.c"), "no_extensions")
 
     def test_an_executable_that_passes_calls_on_is_recorded(self):
-        wrapper = self.build("own_allocator.c", "-c", "-DFORWARD", output="wrapper.o")
+        wrapper = self.build_object("own_allocator.c", "-DFORWARD")
         self.assert_sums(self.trace(self.build("allocators.c", wrapper), "tiny_blocks"),
                          {"tiny_blocks": 36000})
 
     def test_an_executable_that_serves_blocks_itself_is_named(self):
-        allocator = self.build("own_allocator.c", "-c", output="allocator.o")
+        allocator = self.build_object("own_allocator.c")
         report = self.record(self.build("allocators.c", allocator), "tiny_blocks").whole
         self.assertFalse(report["complete"])
         self.assertIn("malloc of its own", report["notes"][0]["text"])

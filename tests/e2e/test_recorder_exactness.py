@@ -108,7 +108,8 @@ class AgainstValgrind(recorder_harness.TestCase):
         self.compare(self.build("amounts.c"), "mixed_calls")
 
     def test_a_cxx_program_has_valgrinds_figures(self):
-        self.compare(self.build("operators.cpp"), "containers", "forms", "exceptions")
+        program = self.build("operators.cpp", "-DWITH_CONTAINERS")
+        self.compare(program, "containers", "forms", "exceptions")
 
     def test_busy_threads_are_within_a_hundredth(self):
         self.compare(self.build("amounts.c"), "busy_threads", tolerance=0.01)

@@ -11,7 +11,7 @@ import subprocess
 import time
 
 from harness import HEAPLEDGER, Recording
-from scenarios import ScenarioCase
+from recorder_harness import TestCase
 
 ROUNDS = int(os.environ.get("HEAPLEDGER_KILL_ROUNDS", 40))
 HEADER, WORKER = struct.Struct("2Q"), struct.Struct("9Q")
@@ -30,7 +30,7 @@ def read_workers(log):
     return workers
 
 
-class Kills(ScenarioCase):
+class Kills(TestCase):
     def await_group(self, log, run):
         while run.poll() is None:
             with log.open("rb") as file:
@@ -42,7 +42,7 @@ class Kills(ScenarioCase):
 
     def record_until_killed(self, output, log, chance):
         log.write_bytes(b"")
-        program = self.program("until_killed")
+        program = self.build("until_killed.c")
         command = [HEAPLEDGER, "run", "-q", "--wait", "-o", output, program, log]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT, text=True,

@@ -48,7 +48,7 @@ class Libraries(PluginTest):
     def test_reloading_does_not_grow_the_ledger(self):
         claimed = []
         for count in 10, 1000:
-            recording = self.preloaded("libheapledger.so", self.program, "reloading",
+            recording = self.preloaded(self.program, "reloading", output=f"{count}.heap",
                                        env={**self.settings, "RELOADS": str(count)})
             self.assert_sums(recording, {"reloading;call;enter;in_first;keep": 5 * count})
             with open(Path(recording.path) / "ledger", "rb") as ledger:

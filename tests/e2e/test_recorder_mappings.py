@@ -3,7 +3,7 @@ import collections
 import mmap
 import random
 
-from scenarios import ScenarioCase
+from recorder_harness import TestCase
 
 PAGE = mmap.PAGESIZE
 OWNERS = ("map_first", "map_second", "map_third", "move", "map_one_byte_of_file", "grow_by_sbrk",
@@ -49,9 +49,9 @@ class PageModel:
         self.peak = max(self.peak, self.live(), key=lambda sizes: sum(sizes.values()))
 
 
-class Mappings(ScenarioCase):
+class Mappings(TestCase):
     def play(self, *scenario, **options):
-        recording = self.record(self.program("mapping_history"), *scenario, **options)
+        recording = self.record(self.build("mapping_history.c"), *scenario, **options)
         self.assert_complete(recording.json())
         return recording
 

@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 from harness import RECORDER
-from scenarios import ScenarioCase
+from recorder_harness import TestCase
 
 LIBC = ctypes.CDLL(None)
 FORMS = ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve", "vfork",
@@ -18,10 +18,10 @@ PARENT, CHILD, GRANDCHILD, MANY_STACKS = 1000, 200, 30, 40960
 needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
 
-class Processes(ScenarioCase):
+class Processes(TestCase):
     def setUp(self):
         super().setUp()
-        self.tree = self.program("process_tree")
+        self.tree = self.build("process_tree.c")
 
     def kept(self, recording):
         """Returns the live bytes of the keep_ functions in each process that has some."""
@@ -107,7 +107,7 @@ class Processes(ScenarioCase):
                     self.assert_partial(recording.json(), "(true|sh) was started but not recorded")
 
     def test_static_child_is_named(self):
-        static = self.program("does_nothing", "-static")
+        static = self.build("does_nothing.c", "-static")
         for environment, form in [("inherited", "execv"), ("inherited", "posix_spawn"),
                                   ("inherited", "system"), ("cleared", "system")]:
             with self.subTest(environment=environment, form=form):
@@ -115,7 +115,7 @@ class Processes(ScenarioCase):
                 self.assert_partial(report, "does_nothing was started but not recorded")
 
     def test_busy_spawning_blames_only_the_static_child(self):
-        static = self.program("does_nothing", "-static")
+        static = self.build("does_nothing.c", "-static")
         recording = self.record(self.tree, "spawn_from_threads", static)
         self.assertEqual([note["text"].split()[0] for note in recording.json()["notes"]],
                          ["does_nothing"])

@@ -1,5 +1,5 @@
 /* The entry points of other allocators. They are weak, so one build serves for all. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* Deterministic heaps, whose figures are known or can be had from Valgrind. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -44,7 +44,7 @@ static void run_together(int count, void *(*body)(void *))
     pthread_t threads[64];
     pthread_barrier_init(&barrier, NULL, count);
     for (intptr_t i = 0; i < count; i++)
-        threads[i] = start_thread(body, (void *)i, ROOMY_STACK);
+        threads[i] = start_sized_thread(body, (void *)i, ROOMY_STACK);
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
 }
@@ -152,7 +152,7 @@ SCENARIO(named_threads)
     run_thread(take_names, (char *[]){"reader", NULL});
 
     pthread_barrier_init(&barrier, NULL, 2);
-    pthread_t thread = start_thread(await_name, NULL, ROOMY_STACK);
+    pthread_t thread = start_sized_thread(await_name, NULL, ROOMY_STACK);
     for (int i = 0; i < 4; i++) {
         pthread_barrier_wait(&barrier);
         if (i == 2)

@@ -1,5 +1,5 @@
 /* Frames whose call frame information is missing or wrong. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <sys/mman.h>
 

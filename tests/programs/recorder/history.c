@@ -1,6 +1,6 @@
 /* Plays the calls on standard input, one a line: THREAD PATH CALL SLOT SIZE.
  * PATH spells the functions to go through, and thread zero is the main one. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <malloc.h>
 #include <semaphore.h>
@@ -86,7 +86,7 @@ static void hand_over(unsigned thread)
     static bool started[THREADS];
     if (!started[thread]) {
         sem_init(&turns[thread], 0, 0);
-        start_thread(serve, &turns[thread], ROOMY_STACK);
+        start_sized_thread(serve, &turns[thread], ROOMY_STACK);
     }
     started[thread] = true;
     sem_post(&turns[thread]);

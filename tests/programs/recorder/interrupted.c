@@ -97,24 +97,27 @@ static void fork_and_return(void)
     is_child = child == 0;
 }
 
-static void allocating(void)
+SCENARIO(allocating)
 {
     loop_under(allocate_in_handler, 500);
 }
 
-static void mapping(void)
+SCENARIO(mapping)
 {
     loop_under(map_in_handler, 500);
 }
 
-static void forking(void)
+SCENARIO(forking)
 {
     loop_under(fork_and_wait, 100);
 }
 
-static void forking_and_returning(void)
+SCENARIO(forking_and_returning)
 {
     loop_under(fork_and_return, 100);
 }
 
-SCENARIOS(NAMED(allocating), NAMED(mapping), NAMED(forking), NAMED(forking_and_returning))
+int main(int count, char **arguments)
+{
+    return count < 2 || play_first(arguments);
+}

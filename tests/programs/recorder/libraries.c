@@ -1,5 +1,5 @@
 /* Opens and closes the builds of plugin.c that lie in the folder $PLUGINS. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <dlfcn.h>
 #include <iconv.h>

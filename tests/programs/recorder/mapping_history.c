@@ -44,7 +44,7 @@ static FRAME void allocate_large_block(void)
     REQUIRE(malloc(8 << 20) != NULL);
 }
 
-static void pieces(void)
+SCENARIO(pieces)
 {
     char *memory = map_first(NULL, 100);
     unmap(memory, 10);
@@ -55,7 +55,7 @@ static void pieces(void)
     allocate_large_block();
 }
 
-static void failures(void)
+SCENARIO(failures)
 {
     char *memory = map_first(NULL, 8);
     REQUIRE(munmap(memory + 1, PAGES(2)) == -1 && errno == EINVAL);
@@ -75,7 +75,7 @@ static FRAME void grow_by_brk(void)
     REQUIRE(brk((char *)sbrk(0) + 7000) == 0);
 }
 
-static void program_break(void)
+SCENARIO(program_break)
 {
     grow_by_sbrk();
     checked(sbrk(-10000));
@@ -91,14 +91,14 @@ static void replace_inherited(void)
     unmap(inherited + PAGES(2), 8);
 }
 
-static void in_forked_child(void)
+SCENARIO(in_forked_child)
 {
     inherited = map_first(NULL, 10);
     in_child(fork, replace_inherited);
 }
 
 /* The recorder grows while the range is free, and must not settle in it. */
-static void map_again_in_place(void)
+SCENARIO(map_again_in_place)
 {
     enum { SIZE = 4096 };
     char *memory = map_first(NULL, SIZE);
@@ -123,17 +123,17 @@ static void *keep_every_hundredth(void *unused)
     return unused;
 }
 
-static void racing_threads(void)
+SCENARIO(racing_threads)
 {
     pthread_t threads[4];
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
+    for (size_t i = 0; i < COUNT(threads); i++)
         threads[i] = start_thread(keep_every_hundredth, NULL);
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
+    for (size_t i = 0; i < COUNT(threads); i++)
         pthread_join(threads[i], NULL);
 }
 
 /* Reads "VERB PAGE COUNT TARGET NEW_COUNT" lines, and plays them in an arena of words[0] pages. */
-static void obey(void)
+SCENARIO(obey)
 {
     char verb[16];
     /* Past the hooks, so that the arena itself is not booked. */
@@ -152,5 +152,7 @@ static void obey(void)
     }
 }
 
-SCENARIOS(NAMED(pieces), NAMED(failures), NAMED(program_break), NAMED(in_forked_child),
-          NAMED(map_again_in_place), NAMED(racing_threads), NAMED(obey))
+int main(int count, char **arguments)
+{
+    return count < 2 || play_first(arguments);
+}

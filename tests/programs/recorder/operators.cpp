@@ -1,12 +1,9 @@
 // Every form of operator new and operator delete, and what C++ does to stacks. As a shared
 // library, it is a plugin for libraries.c.
-#include "play.h"
+#include "recorder/scenario.h"
 
-#include <map>
 #include <new>
 #include <stdexcept>
-#include <string>
-#include <vector>
 
 static const std::align_val_t wide{64};
 
@@ -64,6 +61,12 @@ extern "C" void enter(size_t)
     forms();
 }
 
+// Most of the time that this file takes to compile, and it is compiled in many ways.
+#ifdef WITH_CONTAINERS
+#include <map>
+#include <string>
+#include <vector>
+
 SCENARIO(containers)
 {
     std::map<std::string, std::vector<int>> index;
@@ -75,6 +78,7 @@ SCENARIO(containers)
     used(new std::vector<std::string>(9, std::string(99, 'x')));
     used(new char[opaque(0)]);
 }
+#endif
 
 struct guard {
     FRAME ~guard()

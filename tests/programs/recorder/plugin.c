@@ -1,6 +1,6 @@
 /* A library for libraries.c. Builds differ in the NAME and the ROOM of one frame, and in nothing
  * that moves their code. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <dlfcn.h>
 

@@ -53,7 +53,7 @@ static void middle_generation(void)
     in_child(chosen_fork(), keep_in_grandchild);
 }
 
-static void generations(void)
+SCENARIO(generations)
 {
     keep_in_parent();
     in_child(chosen_fork(), middle_generation);
@@ -65,7 +65,7 @@ static void free_inherited(void)
     free(kept);
 }
 
-static void idle_child(void)
+SCENARIO(idle_child)
 {
     keep_in_parent();
     in_child(fork, free_inherited);
@@ -76,7 +76,7 @@ static void only_fork(void)
     in_child(fork, keep_in_grandchild);
 }
 
-static void idle_parent(void)
+SCENARIO(idle_parent)
 {
     in_child(fork, only_fork);
 }
@@ -97,7 +97,7 @@ static void *fork_repeatedly(void *unused)
     return unused;
 }
 
-static void fork_among_threads(void)
+SCENARIO(fork_among_threads)
 {
     pthread_t busy[] = {start_thread(allocate_until_finished, NULL),
                         start_thread(allocate_until_finished, NULL)};
@@ -105,12 +105,12 @@ static void fork_among_threads(void)
     fork_repeatedly(NULL);
     pthread_join(forker, NULL);
     finished = true;
-    for (size_t i = 0; i < COUNT_OF(busy); i++)
+    for (size_t i = 0; i < COUNT(busy); i++)
         pthread_join(busy[i], NULL);
 }
 
 /* Prints how many of the test's variables arrived. */
-static void leaf(void)
+SCENARIO(leaf)
 {
     keep_in_child();
     int count = 0;
@@ -190,7 +190,7 @@ static FRAME void run_by(const char *form, char *path, char **environment)
 }
 
 /* start ENVIRONMENT PROGRAM FORM... */
-static void start(void)
+SCENARIO(start)
 {
     keep_in_parent();
     char **environment = make_environment(words[0]);
@@ -199,7 +199,7 @@ static void start(void)
     keep_in_parent();
 }
 
-static void replace_self(void)
+SCENARIO(replace_self)
 {
     keep_in_parent();
     REQUIRE(execl("/no/such/program", "none", NULL) == -1 && errno == ENOENT);
@@ -218,7 +218,7 @@ static long mapped_pages(void)
     return atol(text);
 }
 
-static void vfork_repeatedly(void)
+SCENARIO(vfork_repeatedly)
 {
     char **environment = make_environment("huge");
     run_by("vfork", self, environment);
@@ -236,19 +236,19 @@ static void *spawn_repeatedly(void *unused)
 }
 
 /* Ends by starting the program in its argument, if there is one. */
-static void spawn_from_threads(void)
+SCENARIO(spawn_from_threads)
 {
     pthread_t threads[6];
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
+    for (size_t i = 0; i < COUNT(threads); i++)
         threads[i] = start_thread(spawn_repeatedly, NULL);
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
+    for (size_t i = 0; i < COUNT(threads); i++)
         pthread_join(threads[i], NULL);
     if (words[0])
         run_by("posix_spawn", words[0], environ);
 }
 
 /* Every low descriptor then leads to the daemon's own file, which must stay empty. */
-static void daemonize(void)
+SCENARIO(daemonize)
 {
     keep_in_parent();
     REQUIRE(daemon(1, 1) == 0);
@@ -270,11 +270,12 @@ static void work_as_nobody(void)
         run_by(words[0], "/bin/true", environ);
 }
 
-static void drop_privileges(void)
+SCENARIO(drop_privileges)
 {
     in_child(fork, work_as_nobody);
 }
 
-SCENARIOS(NAMED(generations), NAMED(idle_child), NAMED(idle_parent), NAMED(fork_among_threads),
-          NAMED(leaf), NAMED(start), NAMED(replace_self), NAMED(vfork_repeatedly),
-          NAMED(spawn_from_threads), NAMED(daemonize), NAMED(drop_privileges))
+int main(int count, char **arguments)
+{
+    return count < 2 || play_first(arguments);
+}

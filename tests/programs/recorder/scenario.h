@@ -1,9 +1,11 @@
-/* For a program that plays the scenario named by its first argument. */
+/* For programs that play the scenarios named on their command line. They use no stdio unless they
+ * fail, so that every block is a scenario's. */
 #ifndef SCENARIO_H
 #define SCENARIO_H
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,16 +14,56 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* A function that keeps its name and its frame. */
+#ifdef __clang__
 #define FRAME __attribute__((noinline, unused))
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#else
+#define FRAME __attribute__((noipa, unused))
+#endif
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define REQUIRE(condition) require(condition, #condition, __LINE__)
 
-static inline void require(int holds, const char *condition, int line)
+static inline void require(bool holds, const char *condition, int line)
 {
     if (!holds) {
         fprintf(stderr, "line %d: %s is false (%s)\n", line, condition, strerror(errno));
-        _exit(1);
+        _Exit(1);
     }
+}
+
+/* Hides a block or a size from the optimiser. */
+static inline void *used(void *block)
+{
+    __asm__ volatile("" : "+r"(block) : : "memory");
+    return block;
+}
+
+static inline size_t opaque(size_t size)
+{
+    return (size_t)used((void *)size);
+}
+
+static FRAME void keep(size_t size)
+{
+    REQUIRE(used(malloc(size)));
+}
+
+static inline pthread_t start_sized_thread(void *(*body)(void *), void *argument, size_t stack_size)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    REQUIRE(pthread_attr_setstacksize(&attributes, stack_size) == 0);
+    REQUIRE(pthread_create(&thread, &attributes, body, argument) == 0);
+    return thread;
+}
+
+enum { ROOMY_STACK = 256 << 10 };
+
+static inline void run_thread(void *(*body)(void *), void *argument)
+{
+    pthread_join(start_sized_thread(body, argument, ROOMY_STACK), NULL);
 }
 
 static inline void await_success(pid_t child)
@@ -77,32 +119,46 @@ static FRAME void *allocate_along(unsigned path, size_t size)
 struct scenario {
     const char *name;
     void (*play)(void);
+    struct scenario *next;
 };
+
+static struct scenario *scenarios;
+
+#define ADD_SCENARIO(name)                                                                         \
+    __attribute__((constructor)) static void add_##name(void)                                      \
+    {                                                                                              \
+        static struct scenario entry = {#name, name, NULL};                                        \
+        entry.next = scenarios;                                                                    \
+        scenarios = &entry;                                                                        \
+    }
+
+#define SCENARIO(name)                                                                             \
+    static FRAME void name(void);                                                                  \
+    ADD_SCENARIO(name)                                                                             \
+    static void name(void)
 
 /* The program's own path, and the arguments after the scenario's name. */
 static char *self, **words;
 
-static inline int play_scenario(const struct scenario *scenarios, size_t count, char **argv)
+/* Plays the first argument alone, for scenarios that read `words`. */
+static inline int play_first(char **arguments)
 {
-    self = argv[0];
-    words = argv + 2;
-    for (size_t i = 0; argv[1] && i < count; i++)
-        if (strcmp(argv[1], scenarios[i].name) == 0) {
-            scenarios[i].play();
-            return 0;
-        }
-    return 2;
+    const struct scenario *scenario = scenarios;
+    REQUIRE(arguments[1]);
+    while (scenario && strcmp(scenario->name, arguments[1]) != 0)
+        scenario = scenario->next;
+    REQUIRE(scenario);
+    self = arguments[0];
+    words = arguments + 2;
+    scenario->play();
+    return 0;
 }
 
-#define NAMED(function)                                                                            \
-    {                                                                                              \
-        .name = #function, .play = (function)                                                      \
-    }
-#define SCENARIOS(...)                                                                             \
-    int main(int argc, char **argv)                                                                \
-    {                                                                                              \
-        static const struct scenario scenarios[] = {__VA_ARGS__};                                  \
-        return argc > 1 ? play_scenario(scenarios, COUNT_OF(scenarios), argv) : 2;                 \
-    }
+static inline int play(char **arguments)
+{
+    for (; arguments[1]; arguments++)
+        play_first(arguments);
+    return 0;
+}
 
 #endif

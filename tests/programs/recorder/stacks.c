@@ -1,6 +1,6 @@
 /* Stacks that are hard to unwind, all with sound call frame information. A scenario allocates
  * ROUNDS times from one place, so that the unwinder's caches come into play. */
-#include "play.h"
+#include "recorder/scenario.h"
 
 #include <alloca.h>
 #include <limits.h>
@@ -322,7 +322,7 @@ static FRAME void *use_up_stack(void *unused)
 
 SCENARIO(smallest_stack)
 {
-    pthread_join(start_thread(use_up_stack, NULL, PTHREAD_STACK_MIN), NULL);
+    pthread_join(start_sized_thread(use_up_stack, NULL, PTHREAD_STACK_MIN), NULL);
 }
 
 static FRAME void *short_life(void *barrier)
@@ -341,7 +341,7 @@ SCENARIO(many_threads)
     pthread_barrier_init(&barrier, NULL, count);
     for (int wave = 0; wave < 3; wave++) {
         for (size_t i = 0; i < count; i++)
-            threads[i] = start_thread(short_life, &barrier, ROOMY_STACK);
+            threads[i] = start_sized_thread(short_life, &barrier, ROOMY_STACK);
         for (size_t i = 0; i < count; i++)
             pthread_join(threads[i], NULL);
     }

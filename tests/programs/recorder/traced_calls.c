@@ -44,7 +44,7 @@ FRAME void every_call(void)
     puts("done");
 }
 
-static void every_call_in_window(void)
+SCENARIO(every_call_in_window)
 {
     void *older = kept = malloc(9);
     mtrace();
@@ -54,14 +54,14 @@ static void every_call_in_window(void)
     churn(7777, 1);
 }
 
-static void window_left_open(void)
+SCENARIO(window_left_open)
 {
     mtrace();
     churn(11, 1);
     puts("done");
 }
 
-static void mapping_calls(void)
+SCENARIO(mapping_calls)
 {
     char *memory = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(mlock(memory, 4096) == 0 && munlock(memory, 4096) == 0);
@@ -71,7 +71,7 @@ static void mapping_calls(void)
     REQUIRE(mmap(NULL, 0, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
 }
 
-static void ending(void)
+SCENARIO(ending)
 {
     mtrace();
     churn(11, 5000);
@@ -84,7 +84,7 @@ static void ending(void)
     _exit(0);
 }
 
-static void nothing(void)
+SCENARIO(nothing)
 {
 }
 
@@ -93,7 +93,7 @@ static void child_churns(void)
     churn(33, 100);
 }
 
-static void forks(void)
+SCENARIO(forks)
 {
     mtrace();
     churn(11, 1);
@@ -112,7 +112,7 @@ static void child_traces(void)
     churn(33, 1);
 }
 
-static void child_takes_the_name(void)
+SCENARIO(child_takes_the_name)
 {
     mtrace();
     churn(11, 5000);
@@ -120,7 +120,7 @@ static void child_takes_the_name(void)
     churn(22, 5000);
 }
 
-static void reuses_descriptors(void)
+SCENARIO(reuses_descriptors)
 {
     mtrace();
     REQUIRE(chdir("elsewhere") == 0);
@@ -131,7 +131,7 @@ static void reuses_descriptors(void)
     churn(11, 5000);
 }
 
-static void file_size_limit(void)
+SCENARIO(file_size_limit)
 {
     mtrace();
     REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, 20000}) == 0);
@@ -150,18 +150,18 @@ static void *resize_often(void *unused)
     return unused;
 }
 
-static void threads(void)
+SCENARIO(threads)
 {
     mallopt(M_ARENA_MAX, 1);
     mtrace();
     pthread_t started[4];
-    for (size_t i = 0; i < COUNT_OF(started); i++)
+    for (size_t i = 0; i < COUNT(started); i++)
         started[i] = start_thread(resize_often, NULL);
-    for (size_t i = 0; i < COUNT_OF(started); i++)
+    for (size_t i = 0; i < COUNT(started); i++)
         pthread_join(started[i], NULL);
 }
 
-static void loads_late(void)
+SCENARIO(loads_late)
 {
     void *recorder = dlopen(words[0], RTLD_NOW);
     REQUIRE(recorder != NULL);
@@ -187,21 +187,21 @@ FRAME void region_ends(void)
     churn(33, 1);
 }
 
-static void debugged(void)
+SCENARIO(debugged)
 {
     churn(22, 1);
     region_begins();
     region_ends();
 }
 
-static void sizes(void)
+SCENARIO(sizes)
 {
     for (char **word = words; *word; word++)
         churn(strtoul(*word, NULL, 10), 1);
 }
 
 /* The first block's pages become resident between the calls. */
-static void grows(void)
+SCENARIO(grows)
 {
     enum { SIZE = 32 << 20 };
     memset(kept = malloc(SIZE), 1, SIZE);
@@ -209,7 +209,7 @@ static void grows(void)
     churn(22, 1000);
 }
 
-static void deep(void)
+SCENARIO(deep)
 {
     kept = allocate_along(1U << 31, 11);
 }
@@ -219,13 +219,13 @@ static void in_handler(int signal)
     churn(signal, 1);
 }
 
-static void handles_signal(void)
+SCENARIO(handles_signal)
 {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR1);
 }
 
-static void takes_turns_with_child(void)
+SCENARIO(takes_turns_with_child)
 {
     for (size_t size = 101; size <= 103; size++) {
         churn(size, 1);
@@ -233,8 +233,10 @@ static void takes_turns_with_child(void)
     }
 }
 
-SCENARIOS(NAMED(every_call), NAMED(every_call_in_window), NAMED(window_left_open),
-          NAMED(mapping_calls), NAMED(ending), NAMED(nothing), NAMED(forks),
-          NAMED(child_takes_the_name), NAMED(reuses_descriptors), NAMED(file_size_limit),
-          NAMED(threads), NAMED(loads_late), NAMED(debugged), NAMED(sizes), NAMED(grows),
-          NAMED(deep), NAMED(handles_signal), NAMED(takes_turns_with_child))
+/* It is not static, so that dladdr() can name it. */
+ADD_SCENARIO(every_call)
+
+int main(int count, char **arguments)
+{
+    return count < 2 || play_first(arguments);
+}

@@ -109,39 +109,39 @@ static void fill_disk(void)
     REQUIRE(errno == ENOSPC);
 }
 
-static void plainly(void)
+SCENARIO(plainly)
 {
     work_around(NULL);
 }
 
-static void without_files(void)
+SCENARIO(without_files)
 {
     work_around(forbid_files);
 }
 
-static void with_headroom(void)
+SCENARIO(with_headroom)
 {
     work_around(leave_headroom);
 }
 
-static void locked(void)
+SCENARIO(locked)
 {
     work_around(lock_memory);
 }
 
-static void on_full_disk(void)
+SCENARIO(on_full_disk)
 {
     work_around(fill_disk);
 }
 
-static void count_address_space(void)
+SCENARIO(count_address_space)
 {
     work_around(NULL);
     printf("%ld\n", status_kib("VmSize:"));
 }
 
 /* Prints how much of the quota of locked memory is used. */
-static void count_locked(void)
+SCENARIO(count_locked)
 {
     free(malloc(1));
     lock_memory();
@@ -164,7 +164,7 @@ static void tour_child(void)
 }
 
 /* Makes the recorder use as many of its system calls as it can, in a fixed order. */
-static void tour(void)
+SCENARIO(tour)
 {
     tally = shared_memory(sizeof *tally);
     work(1, 300);
@@ -176,7 +176,7 @@ static void tour(void)
 }
 
 /* The calls that only a log or a snapshot needs. */
-static void side_tour(void)
+SCENARIO(side_tour)
 {
     tally = shared_memory(sizeof *tally);
     char name[40];
@@ -190,6 +190,7 @@ static void side_tour(void)
     print_tally();
 }
 
-SCENARIOS(NAMED(side_tour), NAMED(plainly), NAMED(without_files), NAMED(with_headroom),
-          NAMED(locked), NAMED(on_full_disk), NAMED(count_locked), NAMED(count_address_space),
-          NAMED(tour))
+int main(int count, char **arguments)
+{
+    return count < 2 || play_first(arguments);
+}
