@@ -55,6 +55,7 @@ def tidy_commands(files: List[str], build: Path) -> List[List[str]]:
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(
         json.dumps([known.get(str(ROOT / name)) or plain_command(name) for name in units]))
+    # One file a run: the analyzer's checker of va_list keeps state from one to the next.
     return [["clang-tidy", "--quiet", "-p", str(database), name]
             for name in sorted(units, key=os.path.getsize, reverse=True)]
 
@@ -65,6 +66,8 @@ def check_commands(files: List[str], build: Path) -> List[List[str]]:
               [name for name in python if not name.startswith("tests/")]),
              (["flake8"], python),
              (["shellcheck"], [name for name in files if is_shell(name)]),
+             ([sys.executable, "scripts/check_layers.py"],
+              [name for name in native(files) if name.startswith("src/")]),
              (["clang-format", "--dry-run", "--Werror"], native(files))]
     commands = [tool + names for tool, names in tools if names]
     for folder, script in ("web/", "lint"), ("compat/node/", "lint:node"):
