@@ -12,9 +12,9 @@ configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
 run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
-# The fuzzers share the sanitized build.
+# Optimising sanitized code takes longer than the tests gain. The fuzzers share this build.
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined -DHEAPLEDGER_FUZZ=ON \
-	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -gline-tables-only"
+	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -gline-tables-only"
 
 .PHONY: all install install-heaptrace uninstall package test demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:

@@ -38,8 +38,8 @@ class Installed(TestCase):
     def test_a_clone_installs_and_can_then_be_deleted(self):
         self.execute("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), "clone")
         self.execute("make", "-C", "clone", "install", "SETUP=no", "PREFIX=/opt/heap ledger",
-                     f"DESTDIR={self.scratch}/stage", "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None",
-                     timeout=380)
+                     f"DESTDIR={self.scratch}/stage",
+                     "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None -DCMAKE_RULE_MESSAGES=OFF", timeout=380)
         shutil.rmtree(self.scratch / "clone")
         self.assert_records_as_a_user(self.scratch / "stage/opt/heap ledger/bin/heapledger")
 
