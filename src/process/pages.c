@@ -1,9 +1,11 @@
 #include "process/pages.h"
 
 #include "base/cleanup.h"
+#include "process/page_scan.h"
 
 #include <fcntl.h>
 #include <glib.h>
+#include <string.h>
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 
@@ -33,11 +35,31 @@ bool pages_read(const struct pages *pages, uint64_t address, void *copy, size_t 
     return pread(pages->memory_fd, copy, size, (off_t)address) == (ssize_t)size;
 }
 
+static bool scan_window(struct pages *pages, uint64_t first, uint64_t count)
+{
+    g_autoptr(GArray) runs = page_scan(pages->map_fd, first * pages->size,
+                                       (first + count) * pages->size, PAGE_KIND_PRESENT);
+    if (!runs)
+        return false;
+    memset(pages->window, 0, count * sizeof *pages->window);
+    for (uint32_t i = 0; i < runs->len; i++) {
+        const struct page_run *run = &g_array_index(runs, struct page_run, i);
+        for (uint64_t page = run->start / pages->size, end = run->end / pages->size; page < end;
+             page++)
+            pages->window[page - first] = PAGEMAP_PRESENT;
+    }
+    pages->first = first;
+    pages->count = count;
+    return true;
+}
+
 static bool load_window(struct pages *pages, uint64_t first, uint64_t wanted)
 {
     if (!pages->windows_left)
         return false;
     pages->windows_left--;
+    if (scan_window(pages, first, MIN(wanted, PAGES_IN_WINDOW)))
+        return true;
     ssize_t size =
         pread(pages->map_fd, pages->window, MIN(wanted, PAGES_IN_WINDOW) * sizeof *pages->window,
               (off_t)(first * sizeof *pages->window));

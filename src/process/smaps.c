@@ -1,5 +1,7 @@
 #include "process/smaps.h"
 
+#include "process/smaps_scan.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +36,7 @@ static void add_detail(struct smaps_area *area, const char *line)
 bool smaps_init(struct smaps *smaps, uint32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/smaps", pid);
-    return smaps_init_from(smaps, path);
+    return smaps_scan_init(smaps, pid) || smaps_init_from(smaps, path);
 }
 
 bool smaps_init_from(struct smaps *smaps, const char *path)

@@ -10,8 +10,8 @@
 #define FIRST_MEASUREMENT_NS (3 * MILLISECOND_NS)
 
 enum {
-    REST_PER_COST = 50,
-    REST_BEFORE_PLATEAU = 8, /* A peak that has stopped rising may be gone soon. */
+    REST_PER_COST = 200,
+    REST_BEFORE_PLATEAU = 16, /* A peak that has stopped rising may be gone soon. */
     NOTABLE_CHANGE_DIVISOR = 100,
     STALE_DIVISOR = 20, /* A measurement is renewed after this part of the run, changed or not. */
     MOST_FAILURES = 3,
