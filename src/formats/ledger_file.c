@@ -75,17 +75,40 @@ bool ledger_file_list_images(struct ledger_file *file, GArray *offsets)
     return sound;
 }
 
-bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct image *image)
+static bool copy_counts(const struct ledger_file *file, struct image *image)
 {
-    *image = (struct image){.offset = offset};
     for (int kind = LEDGER_TABLE_KINDS - 1; kind >= 0; kind--) {
         uint64_t table = offsetof(struct ledger_image, tables) + kind * sizeof(struct ledger_table);
-        if (!copy_out(file, offset + table + offsetof(struct ledger_table, count),
+        if (!copy_out(file, image->offset + table + offsetof(struct ledger_table, count),
                       &image->counts[kind], sizeof image->counts[kind]))
             return false;
     }
+    return true;
+}
+
+/* Counts only rise, so those that two copies agree on were true together. That usually spares
+ * taking them one by one. */
+static bool copy_image(const struct ledger_file *file, struct image *image,
+                       struct ledger_image *raw)
+{
+    struct ledger_table before[LEDGER_TABLE_KINDS];
+    if (!copy_out(file, image->offset + offsetof(struct ledger_image, tables), before,
+                  sizeof before) ||
+        !copy_out(file, image->offset, raw, sizeof *raw))
+        return false;
+    for (int kind = 0; kind < LEDGER_TABLE_KINDS; kind++) {
+        image->counts[kind] = before[kind].count;
+        if (before[kind].count != raw->tables[kind].count)
+            return copy_counts(file, image) && copy_out(file, image->offset, raw, sizeof *raw);
+    }
+    return true;
+}
+
+bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct image *image)
+{
+    *image = (struct image){.offset = offset};
     struct ledger_image raw;
-    if (!copy_out(file, offset, &raw, sizeof raw))
+    if (!copy_image(file, image, &raw))
         return false;
     image->forked_from = raw.forked_from;
     image->start_ns = raw.start_ns;

@@ -57,6 +57,9 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
 {
     g_autoptr(GArray) names = read_thread_names(assembly, entry);
     g_array_set_size(site_ids, tally->sites->len + 1);
+    GArray *sites = assembly->profile->sites;
+    uint32_t next = sites->len;
+    g_array_set_size(sites, next + tally->sites->len);
     bool saw_malloc = false;
     for (uint32_t i = 0; i < tally->sites->len; i++) {
         struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
@@ -71,16 +74,18 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
             continue;
         struct thread_name thread =
             g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
-        struct site site = {.process = entry->process,
-                            .stack = stack,
-                            .thread = thread.text,
-                            .call = assembly->calls[raw.call],
-                            .main_thread = thread.is_main,
-                            .space = spaces[tally_space(tally, i)],
-                            .account = *total};
-        g_array_index(site_ids, uint32_t, i + 1) = profile_add_site(assembly->profile, site).index;
+        g_array_index(sites, struct site, next) =
+            (struct site){.process = entry->process,
+                          .stack = stack,
+                          .thread = thread.text,
+                          .call = assembly->calls[raw.call],
+                          .main_thread = thread.is_main,
+                          .space = spaces[tally_space(tally, i)],
+                          .account = *total};
+        g_array_index(site_ids, uint32_t, i + 1) = next++;
         saw_malloc |= raw.call == LEDGER_CALL_MALLOC;
     }
+    g_array_set_size(sites, next);
     return saw_malloc;
 }
 
@@ -136,7 +141,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
         ledger_events_add_image(assembly->profile, entry, &tally, &map);
     bool at_end = (!process->end_ns && process->ending != ENDING_REPLACED) ||
                   entry->process.index == assembly->last_to_end.index;
-    timeline_tick_add(&assembly->last_tick, index, image, &tally, at_end);
+    timeline_tick_add_tally(&assembly->last_tick, index, image, &tally, at_end);
 }
 
 static void add_images(struct assembly *assembly, GArray *entries)

@@ -62,14 +62,7 @@ static bool clamp(uint64_t *sum)
 static void raise_peak_to_live(struct tally *tally, enum ledger_space space)
 {
     struct account *totals = (struct account *)tally->totals->data;
-    uint64_t live = 0, peak = 0;
     for (uint32_t i = 0; i < tally->totals->len; i++) {
-        if (tally_space(tally, i) == space) {
-            live += totals[i].live;
-            peak += totals[i].peak;
-        }
-    }
-    for (uint32_t i = 0; live > peak && i < tally->totals->len; i++) {
         if (tally_space(tally, i) == space) {
             totals[i].peak = totals[i].live;
             totals[i].peak_blocks = totals[i].live_blocks;
@@ -110,16 +103,20 @@ bool tally_update(struct tally *tally, struct ledger_file *file, const struct im
     sound &= add_accounts(tally, file, image);
 
     tally->overdrawn = false;
+    uint64_t live[LEDGER_SPACES] = {0}, peak[LEDGER_SPACES] = {0};
     for (uint32_t i = 0; i < tally->totals->len; i++) {
         struct account *total = &g_array_index(tally->totals, struct account, i);
         tally->overdrawn |= clamp(&total->live);
         tally->overdrawn |= clamp(&total->live_blocks);
         clamp(&total->peak);
         clamp(&total->peak_blocks);
+        live[tally_space(tally, i)] += total->live;
+        peak[tally_space(tally, i)] += total->peak;
     }
     if (file->sampled)
         count_whole_blocks(tally);
     for (int space = 0; space < LEDGER_SPACES; space++)
-        raise_peak_to_live(tally, space);
+        if (live[space] > peak[space])
+            raise_peak_to_live(tally, space);
     return sound;
 }

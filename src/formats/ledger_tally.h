@@ -1,4 +1,4 @@
-/* Adds up one image's accounts by site. It can be brought up to date while the image runs. */
+/* Adds up one image's accounts by site. The image may still be running. */
 #ifndef FORMATS_LEDGER_TALLY_H
 #define FORMATS_LEDGER_TALLY_H
 

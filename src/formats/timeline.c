@@ -8,37 +8,50 @@
 #include <fcntl.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <sys/uio.h>
 
 #define TIMELINE_MAGIC "HLTICKS2"
 
 enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples) };
 
-void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const struct image *image,
-                       const struct tally *tally, bool running)
+uint64_t timeline_tick_add_memory(struct timeline_tick *tick, const struct image *image,
+                                  const uint64_t live[LEDGER_SPACES])
 {
-    uint64_t heap = 0;
-    for (uint32_t i = 0; i < tally->totals->len; i++) {
-        const struct account *total = &g_array_index(tally->totals, struct account, i);
-        bool in_heap = tally_space(tally, i) == LEDGER_HEAP;
-        if (in_heap) {
-            tick->counts.allocations += total->allocations;
-            tick->counts.allocated += total->allocated;
-            tick->counts.temporary += total->temporary;
-        }
-        if (!running || total->live == 0 || tally_space(tally, i) == LEDGER_POOLED)
-            continue;
-        *(in_heap ? &heap : &tick->mapped) += total->live;
-        if (in_heap)
-            tick->sample_count =
-                shortlist_offer(tick->samples, tick->sample_count, TIMELINE_SAMPLES,
-                                (struct candidate){image_index, i + 1, total->live});
-    }
     /* Accounts are read one after another, so their sum can pass any heap that there ever was. */
     uint64_t peak = image->peak[LEDGER_HEAP];
     if (image->flags & LEDGER_IMAGE_THREADED)
         peak += peak / LEDGER_PEAK_MARGIN_DIVISOR;
-    tick->heap += MIN(heap, peak);
+    uint64_t heap = MIN(live[LEDGER_HEAP], peak);
+    tick->heap += heap;
+    tick->mapped += live[LEDGER_MAPPED];
     tick->heap_high = MAX(tick->heap_high, tick->heap);
+    return heap;
+}
+
+void timeline_tick_offer(struct timeline_tick *tick, struct candidate site)
+{
+    if (site.score > timeline_tick_least(tick))
+        tick->sample_count =
+            shortlist_offer(tick->samples, tick->sample_count, TIMELINE_SAMPLES, site);
+}
+
+void timeline_tick_add_tally(struct timeline_tick *tick, uint32_t image_index,
+                             const struct image *image, const struct tally *tally, bool running)
+{
+    uint64_t live[LEDGER_SPACES] = {0};
+    for (uint32_t i = 0; i < tally->totals->len; i++) {
+        const struct account *total = &g_array_index(tally->totals, struct account, i);
+        live[tally_space(tally, i)] += total->live;
+        if (tally_space(tally, i) != LEDGER_HEAP)
+            continue;
+        timeline_counts_add(
+            &tick->counts,
+            (struct timeline_counts){total->allocations, total->allocated, total->temporary});
+        if (running)
+            timeline_tick_offer(tick, (struct candidate){image_index, i + 1, total->live});
+    }
+    if (running)
+        timeline_tick_add_memory(tick, image, live);
 }
 
 GArray *timeline_create(void)
@@ -75,40 +88,42 @@ static void thin(GArray *timeline)
     g_array_set_size(timeline, kept);
 }
 
-static void append_tick(GByteArray *bytes, const struct timeline_tick *tick)
+void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_t *saved)
 {
-    g_byte_array_append(bytes, (const guint8 *)tick,
-                        TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples);
-    g_byte_array_append(bytes, (const guint8 *)tick->busy, tick->busy_count * sizeof *tick->busy);
-}
-
-static void rewrite(const GArray *timeline, int folder_fd)
-{
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    g_byte_array_append(bytes, (const guint8 *)TIMELINE_MAGIC, FOLDER_MAGIC_SIZE);
-    for (uint32_t i = 0; i < timeline->len; i++)
-        append_tick(bytes, tick_at(timeline, i));
-    CLEANUP(fd_close) int fd = folder_file_create(folder_fd, FOLDER_DRAFT);
-    if (fd >= 0 && write(fd, bytes->data, bytes->len) == (ssize_t)bytes->len)
-        renameat(folder_fd, FOLDER_DRAFT, folder_fd, FOLDER_TIMELINE);
-}
-
-void timeline_append(GArray *timeline, const struct timeline_tick *tick, int folder_fd)
-{
-    g_array_append_vals(timeline, tick, 1);
-    bool full = timeline->len >= TIMELINE_CAPACITY;
-    if (full)
-        thin(timeline);
-    if (full || timeline->len == 1) {
-        rewrite(timeline, folder_fd);
+    if (g_array_append_vals(timeline, tick, 1)->len < TIMELINE_CAPACITY)
         return;
+    thin(timeline);
+    *saved = 0;
+}
+
+static bool write_ticks(int fd, const GArray *timeline, uint32_t first)
+{
+    struct iovec parts[1 + 2 * TIMELINE_CAPACITY] = {
+        {TIMELINE_MAGIC, first ? 0 : FOLDER_MAGIC_SIZE}};
+    int count = 1;
+    for (uint32_t i = first; i < timeline->len; i++) {
+        struct timeline_tick *tick = tick_at(timeline, i);
+        parts[count++] =
+            (struct iovec){tick, TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples};
+        parts[count++] = (struct iovec){tick->busy, tick->busy_count * sizeof *tick->busy};
     }
-    CLEANUP(fd_close) int fd = openat(folder_fd, FOLDER_TIMELINE, O_WRONLY | O_APPEND | O_CLOEXEC);
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    append_tick(bytes, tick);
-    /* Half a tick would garble those that follow it. */
-    if (fd >= 0 && write(fd, bytes->data, bytes->len) != (ssize_t)bytes->len)
-        unlinkat(folder_fd, FOLDER_TIMELINE, 0);
+    size_t size = 0;
+    for (int i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    return fd >= 0 && writev(fd, parts, count) == (ssize_t)size;
+}
+
+void timeline_save(const GArray *timeline, uint32_t *saved, int folder_fd)
+{
+    if (*saved == timeline->len)
+        return;
+    CLEANUP(fd_close)
+    int fd = *saved ? openat(folder_fd, FOLDER_TIMELINE, O_WRONLY | O_APPEND | O_CLOEXEC)
+                    : folder_file_create(folder_fd, FOLDER_DRAFT);
+    bool whole = write_ticks(fd, timeline, *saved) &&
+                 (*saved || renameat(folder_fd, FOLDER_DRAFT, folder_fd, FOLDER_TIMELINE) == 0);
+    /* Half a tick would garble those that follow it, so the next try starts afresh. */
+    *saved = whole ? timeline->len : 0;
 }
 
 static bool read_tick(struct reader *reader, struct timeline_tick *tick)
@@ -129,13 +144,6 @@ void timeline_read(GArray *timeline, int folder_fd)
                                  tick.elapsed_ns > before_ns;
          before_ns = tick.elapsed_ns)
         g_array_append_val(timeline, tick);
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-    uint32_t a = ((const struct sample *)left)->site.index;
-    uint32_t b = ((const struct sample *)right)->site.index;
-    return (a > b) - (a < b);
 }
 
 static struct site_id site_of(const GPtrArray *site_ids, uint32_t image, uint32_t site)
@@ -178,8 +186,35 @@ static int compare_activities(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Puts a tick's samples in order of site, in which alike ticks compress well. Comparing them would
+ * be most of the work of reading a small recording. */
+struct sorter {
+    uint64_t *is_sampled; /* A bit for each site. */
+    uint16_t *places;     /* By site: its place among the tick's samples. */
+};
+
+static void export_samples(const struct timeline_tick *source, const GPtrArray *site_ids,
+                           struct sorter sorter, struct tick *tick, struct profile *profile)
+{
+    for (size_t i = 0; i < source->sample_count; i++) {
+        uint32_t site = site_of(site_ids, source->samples[i].image, source->samples[i].site).index;
+        sorter.is_sampled[site / 64] |= (uint64_t)(site != 0) << site % 64;
+        sorter.places[site] = i;
+    }
+    struct sample samples[G_N_ELEMENTS(source->samples)];
+    for (uint32_t word = 0; word <= profile->sites->len / 64; word++) {
+        for (uint64_t *bits = &sorter.is_sampled[word]; *bits; *bits &= *bits - 1) {
+            uint32_t site = word * 64 + __builtin_ctzll(*bits);
+            samples[tick->sample_count++] =
+                (struct sample){{site}, source->samples[sorter.places[site]].score};
+        }
+    }
+    tick->first_sample = tick->sample_count ? profile->samples->len : 0;
+    g_array_append_vals(profile->samples, samples, tick->sample_count);
+}
+
 static void export_tick(const struct timeline_tick *source, uint64_t high,
-                        const GPtrArray *site_ids, struct profile *profile)
+                        const GPtrArray *site_ids, struct sorter sorter, struct profile *profile)
 {
     struct tick tick = {.elapsed_ns = source->elapsed_ns,
                         .heap = source->heap,
@@ -187,17 +222,7 @@ static void export_tick(const struct timeline_tick *source, uint64_t high,
                         .resident = source->resident,
                         .heap_high = MAX(high, source->heap_high),
                         .allocations = source->counts.allocations};
-    struct sample samples[G_N_ELEMENTS(source->samples)];
-    for (size_t i = 0; i < source->sample_count; i++) {
-        struct candidate sample = source->samples[i];
-        struct site_id site = site_of(site_ids, sample.image, sample.site);
-        if (site.index)
-            samples[tick.sample_count++] = (struct sample){site, sample.score};
-    }
-    /* In one order, alike ticks compress well. */
-    qsort(samples, tick.sample_count, sizeof *samples, compare_sites);
-    tick.first_sample = tick.sample_count ? profile->samples->len : 0;
-    g_array_append_vals(profile->samples, samples, tick.sample_count);
+    export_samples(source, site_ids, sorter, &tick, profile);
     profile_add_tick(profile, tick);
 }
 
@@ -206,15 +231,18 @@ void timeline_export(const GArray *timeline, const struct timeline_tick *last,
 {
     uint64_t high = 0;
     g_autoptr(GHashTable) begun = g_hash_table_new(NULL, NULL);
+    g_autofree uint64_t *is_sampled = g_new0(uint64_t, profile->sites->len / 64 + 1);
+    g_autofree uint16_t *places = g_new(uint16_t, profile->sites->len);
+    struct sorter sorter = {is_sampled, places};
     for (uint32_t i = 0; i < timeline->len; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
         if (ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
-            export_tick(tick_at(timeline, i), high, site_ids, profile);
+            export_tick(tick_at(timeline, i), high, site_ids, sorter, profile);
             export_activities(tick_at(timeline, i), site_ids, begun, profile);
             high = 0;
         }
     }
-    export_tick(last, high, site_ids, profile);
+    export_tick(last, high, site_ids, sorter, profile);
     export_activities(last, site_ids, begun, profile);
     /* The sort is stable, and one site's counts in order of time compress well. */
     g_array_sort(profile->activities, compare_activities);

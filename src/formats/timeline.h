@@ -37,15 +37,37 @@ struct timeline_tick {
     struct timeline_activity busy[TIMELINE_BUSY];
 };
 
-/* Adds an image's allocations and, if it is running, its memory. The samples are a shortlist
- * until formats/lookout.h adds to them. */
-void timeline_tick_add(struct timeline_tick *tick, uint32_t image_index, const struct image *image,
-                       const struct tally *tally, bool running);
+static inline void timeline_counts_add(struct timeline_counts *sum, struct timeline_counts more)
+{
+    sum->allocations += more.allocations;
+    sum->allocated += more.allocated;
+    sum->temporary += more.temporary;
+}
+
+/* Adds a running image's live bytes, and returns the heap that it counted. */
+uint64_t timeline_tick_add_memory(struct timeline_tick *tick, const struct image *image,
+                                  const uint64_t live[LEDGER_SPACES]);
+
+/* Until smaller ones are appended, the samples are a shortlist of the largest sites. */
+void timeline_tick_offer(struct timeline_tick *tick, struct candidate site);
+
+/* A site needs more live bytes than this to enter that list. */
+static inline uint64_t timeline_tick_least(const struct timeline_tick *tick)
+{
+    return tick->sample_count < TIMELINE_SAMPLES ? 0 : tick->samples[0].score;
+}
+
+/* Adds an image's allocations and, if it is running, its memory and largest sites. */
+void timeline_tick_add_tally(struct timeline_tick *tick, uint32_t image_index,
+                             const struct image *image, const struct tally *tally, bool running);
 
 GArray *timeline_create(void);
 
-/* Adds the tick in memory and to the file in the open folder. */
-void timeline_append(GArray *timeline, const struct timeline_tick *tick, int folder_fd);
+/* `saved` counts the ticks that the file has, and is reset if they are thinned. */
+void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_t *saved);
+
+/* Brings the file in the open folder, and `saved`, up to date. */
+void timeline_save(const GArray *timeline, uint32_t *saved, int folder_fd);
 
 void timeline_read(GArray *timeline, int folder_fd);
 

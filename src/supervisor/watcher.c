@@ -9,10 +9,15 @@
 #define SHORTEST_TICK_NS MILLISECOND_NS
 /* Later ticks are kept more rarely than this, but processes and peaks should be noticed. */
 #define LONGEST_TICK_NS (250 * MILLISECOND_NS)
+/* The gap is also at least so many times a tick's cost: once for each such time so far. A short
+ * run needs its ticks close together, and a long one must hardly feel them. */
+#define TIME_PER_IDLENESS_NS (15 * MILLISECOND_NS)
+#define LONGEST_SAVING_GAP_NS (100 * MILLISECOND_NS)
 
 enum {
-    TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far, */
-    IDLE_PER_BUSY = 32,  /* and at least this many times what a tick costs. */
+    TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far. */
+    LEAST_IDLE_PER_BUSY = 16,
+    MOST_IDLE_PER_BUSY = 128,
 };
 
 struct watched {
@@ -20,7 +25,7 @@ struct watched {
     uint32_t pid;
     bool ended;
     struct gauge_reading reading;
-    struct tally tally;
+    struct meter meter;
     struct lookout lookout;
 };
 
@@ -34,7 +39,7 @@ static void watched_destroy(gpointer data)
 {
     struct watched *watched = data;
     lookout_deinit(&watched->lookout);
-    tally_deinit(&watched->tally);
+    meter_deinit(&watched->meter);
     g_free(watched);
 }
 
@@ -98,8 +103,8 @@ static void watch(struct watcher *watcher, uint64_t offset)
     }
     struct watched *watched = g_new(struct watched, 1);
     *watched = (struct watched){.index = index, .pid = image.pid};
-    tally_init(&watched->tally);
-    lookout_init(&watched->lookout, &watched->tally, index);
+    meter_init(&watched->meter);
+    lookout_init(&watched->lookout, &watched->meter, index);
     g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);
 }
 
@@ -118,10 +123,10 @@ static void read_image(struct watcher *watcher, struct watched *watched, struct 
     struct image image;
     if (!ledger_file_image(&watcher->file, status->offset, &image))
         return;
-    tally_update(&watched->tally, &watcher->file, &image);
-    uint64_t others_heap = tick->heap;
-    timeline_tick_add(tick, watched->index, &image, &watched->tally, !watched->ended);
-    watched->reading.live = tick->heap - others_heap;
+    meter_update(&watched->meter, &watcher->file, &image);
+    timeline_counts_add(&tick->counts, meter_heap_counts(&watched->meter));
+    if (!watched->ended)
+        watched->reading.live = timeline_tick_add_memory(tick, &image, watched->meter.total_live);
     if (image.peak[LEDGER_HEAP] != status->peak) {
         status->peak = image.peak[LEDGER_HEAP];
         status->peak_ns = watched->ended ? status->end_ns : watcher_now(watcher);
@@ -147,16 +152,13 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
             continue;
         }
         uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        struct timeline_counts before = tick->counts;
         if (!watched->ended) {
             mark_ended(watcher, watched, watcher_now(watcher));
             g_hash_table_insert(watcher->just_ended, GUINT_TO_POINTER(watched->pid),
                                 GUINT_TO_POINTER(watched->index + 1));
         }
         read_image(watcher, watched, tick);
-        watcher->ended_counts.allocations += tick->counts.allocations - before.allocations;
-        watcher->ended_counts.allocated += tick->counts.allocated - before.allocated;
-        watcher->ended_counts.temporary += tick->counts.temporary - before.temporary;
+        timeline_counts_add(&watcher->ended_counts, meter_heap_counts(&watched->meter));
         g_hash_table_iter_remove(&images);
         once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
@@ -171,9 +173,28 @@ static void keep_tick(struct watcher *watcher, struct timeline_tick *tick)
     for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
         g_ptr_array_add(lookouts, &((struct watched *)value)->lookout);
     lookouts_add_samples(lookouts, tick);
-    timeline_append(watcher->timeline, tick, watcher->workspace->folder_fd);
-    watcher->saved_ns = tick->elapsed_ns;
-    watcher->unsaved_high = 0;
+    timeline_append(watcher->timeline, tick, &watcher->saved_ticks);
+    watcher->kept_ns = tick->elapsed_ns;
+    watcher->unkept_high = 0;
+}
+
+/* Writing costs more than taking a tick, so the quick early ones go out together. */
+static void save_if_due(struct watcher *watcher, uint64_t now_ns)
+{
+    if (watcher->due_ns - watcher->saved_ns < MIN(now_ns, LONGEST_SAVING_GAP_NS))
+        return;
+    timeline_save(watcher->timeline, &watcher->saved_ticks, watcher->workspace->folder_fd);
+    watcher->saved_ns = now_ns;
+}
+
+static void schedule(struct watcher *watcher, uint64_t now_ns, uint64_t cost_ns)
+{
+    /* One slow tick must not leave a hole in the timeline. */
+    watcher->cost_ns = MIN(cost_ns, (3 * watcher->cost_ns + cost_ns) / 4);
+    uint64_t gap_ns = CLAMP(now_ns / TICKS_PER_RUN, SHORTEST_TICK_NS, LONGEST_TICK_NS);
+    uint64_t idle_per_busy =
+        CLAMP(now_ns / TIME_PER_IDLENESS_NS, LEAST_IDLE_PER_BUSY, MOST_IDLE_PER_BUSY);
+    watcher->due_ns = now_ns + MAX(gap_ns, watcher->cost_ns * idle_per_busy);
 }
 
 static void measure(struct watcher *watcher, struct watched *watched, bool at_exit)
@@ -217,16 +238,14 @@ void watcher_tick(struct watcher *watcher)
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct timeline_tick tick = {.counts = watcher->ended_counts};
     uint64_t once_ns = read_images(watcher, &tick);
-    uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - once_ns;
-
     tick.elapsed_ns = watcher_now(watcher);
-    tick.heap_high = watcher->unsaved_high = MAX(watcher->unsaved_high, tick.heap_high);
-    if (tick.elapsed_ns - watcher->saved_ns >= watcher->saved_ns / TICKS_PER_RUN &&
+    tick.heap_high = watcher->unkept_high = MAX(watcher->unkept_high, tick.heap_high);
+    if (tick.elapsed_ns - watcher->kept_ns >= watcher->kept_ns / TICKS_PER_RUN &&
         g_hash_table_size(watcher->running) > 0)
         keep_tick(watcher, &tick);
+    schedule(watcher, tick.elapsed_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - once_ns);
+    save_if_due(watcher, tick.elapsed_ns);
     measure_most_urgent(watcher, tick.elapsed_ns);
-    uint64_t gap_ns = CLAMP(tick.elapsed_ns / TICKS_PER_RUN, SHORTEST_TICK_NS, LONGEST_TICK_NS);
-    watcher->due_ns = tick.elapsed_ns + MAX(gap_ns, cost_ns * IDLE_PER_BUSY);
 }
 
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status)
@@ -259,6 +278,8 @@ void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
     for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
         if (!((struct watched *)value)->ended)
             mark_ended(watcher, value, end_ns);
+    /* Sealing can use the memory. */
+    g_hash_table_remove_all(watcher->running);
 }
 
 uint32_t watcher_find_running(const struct watcher *watcher, uint64_t since_ns)

@@ -18,8 +18,11 @@ struct watcher {
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
     struct gauge gauge;
-    uint64_t unsaved_high;     /* The largest heap seen since the last tick that was kept. */
-    uint64_t saved_ns, due_ns; /* When that tick was, and when the next is due. */
+    uint64_t unkept_high;     /* The largest heap seen since the last tick that was kept. */
+    uint64_t kept_ns, due_ns; /* When that tick was, and when the next is due. */
+    uint64_t cost_ns;         /* The processor time that a tick has lately taken. */
+    uint32_t saved_ticks;     /* How many the folder has, */
+    uint64_t saved_ns;        /* and since when. */
 };
 
 void watcher_init(struct watcher *watcher, const struct workspace *workspace, char **command);
@@ -37,7 +40,7 @@ void watcher_measure_exit(struct watcher *watcher, uint32_t pid);
 /* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);
 
-/* Notes that every process has ended, at the latest at `end_ns`. */
+/* Notes that every process has ended, at the latest at `end_ns`. No tick may follow. */
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns);
 
 /* Returns the pid of an image that still runs and began after `since_ns` (CLOCK_BOOTTIME), or

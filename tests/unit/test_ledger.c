@@ -385,12 +385,15 @@ static void a_long_timeline_is_thinned_evenly_and_keeps_its_high(void **state)
     add_process(ledger, 10, 1);
     save_status(ledger, NULL, 0);
     g_autoptr(GArray) timeline = timeline_create();
+    uint32_t saved = 0;
     for (uint64_t i = 1; i <= TICKS; i++) {
         struct timeline_tick tick = {.elapsed_ns = i * SECOND_NS,
                                      .heap_high = i == SPIKE ? 9999 : 0,
                                      .sample_count = 1,
                                      .samples = {{0, 1, i}}};
-        timeline_append(timeline, &tick, ledger->folder_fd);
+        timeline_append(timeline, &tick, &saved);
+        if (i % 7 == 0 || i == TICKS)
+            timeline_save(timeline, &saved, ledger->folder_fd);
         assert_true(timeline->len < TIMELINE_CAPACITY);
     }
     assert_true(mock_read(ledger));
