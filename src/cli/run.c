@@ -166,10 +166,12 @@ static int conclude(struct supervisor *supervisor, const struct request *request
     if (!supervisor_read(supervisor, &profile, request->error))
         return status ? status : STATUS_RUN_FAILED;
     suppressions_apply(&request->suppressions.chosen, &profile);
-    bool sealed = supervisor_seal(supervisor, &profile, request->error);
+    supervisor_seal(supervisor, &profile);
+    bool hinted = !request->quiet && summary_print(&profile, request->wrappers, stderr);
+    bool sealed = supervisor_await_seal(supervisor, request->error);
     const char *saved = sealed && supervisor->output.path ? supervisor->output.name : NULL;
-    if (!request->quiet)
-        report_summary(&profile, saved, request->wrappers, stderr);
+    if (!request->quiet && saved)
+        summary_print_saved(&profile, saved, hinted, stderr);
     if (!request->quiet && request->options.leaks && !profile_has_scan(&profile))
         tell("no process was scanned for leaks. That happens at exit; for a program that does not "
              "exit, use heapledger leaks PID while it runs");

@@ -44,8 +44,7 @@ static void print_saved(struct screen *screen, const char *path, bool scanned)
     screen_end_line(screen);
 }
 
-void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
-                    FILE *out)
+bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
 {
     struct report_options options = {.selection = {.profile = profile}, .wrappers = wrappers};
     CLEANUP(page_deinit) struct page page = {0};
@@ -66,10 +65,22 @@ void report_summary(const struct profile *profile, const char *saved_path, char 
                       &(struct section){SPACE_MAPPED, METRIC_PEAK, BY_LINE, 1, 2, .chains = 1});
     pool_list_print(&page, FEWEST_ENTRIES);
     mark_list_print(&page, MOST_ENTRIES);
-    bool hinted = hints_print(&page);
-    if (!saved_path)
-        return;
+    return hints_print(&page);
+}
+
+void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)
+{
+    CLEANUP(screen_deinit) struct screen screen = {0};
+    screen_init(&screen, out, COLOR_AUTO);
     if (!hinted)
-        screen_end_line(&page.screen);
-    print_saved(&page.screen, saved_path, profile_has_scan(profile));
+        screen_end_line(&screen);
+    print_saved(&screen, path, profile_has_scan(profile));
+}
+
+void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
+                    FILE *out)
+{
+    bool hinted = summary_print(profile, wrappers, out);
+    if (saved_path)
+        summary_print_saved(profile, saved_path, hinted, out);
 }

@@ -11,4 +11,9 @@
 void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
                     FILE *out);
 
+/* The same in two steps, so that the file can be saved during the first. That returns whether it
+ * ended with hints. */
+bool summary_print(const struct profile *profile, char **wrappers, FILE *out);
+void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out);
+
 #endif

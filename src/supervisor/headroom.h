@@ -1,4 +1,4 @@
-/* Suits this process's own heap to its limits, and to the work of sealing. */
+/* Prepares this process's own heap for sealing, where fresh pages would cost more than the work. */
 #ifndef SUPERVISOR_HEADROOM_H
 #define SUPERVISOR_HEADROOM_H
 
@@ -7,7 +7,14 @@
 /* Call it before any thread starts. Returns whether address space is limited. */
 bool headroom_init(void);
 
-/* Spares sealing most of its page faults. From here on, freed memory is kept for reuse. */
+/* Has the pages that sealing the ledger would now need faulted in, up to a limit. Any thread may
+ * call it. */
+void headroom_warm(int ledger_fd);
+
+/* Gives them back. */
+void headroom_release(void);
+
+/* Lets the heap grow by huge pages from here on, and never shrink. */
 void headroom_reserve(int ledger_fd);
 
 #endif

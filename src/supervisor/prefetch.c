@@ -1,15 +1,19 @@
 #include "supervisor/prefetch.h"
 
 #include "formats/ledger_stacks.h"
+#include "supervisor/headroom.h"
 #include "symbols/progress.h"
 
 #include <errno.h>
 #include <signal.h>
 
 enum {
-    PASSES_PER_RUN = 32, /* The pause between passes is this part of the time so far. */
+    PASSES_PER_RUN = 16, /* The pause between passes is this part of the time so far. */
     SHORTEST_PAUSE_US = 4000,
     LONGEST_PAUSE_US = 1000000,
+    /* A shorter run has little to seal, and beside a longer one sealing takes no time anyway. */
+    WARM_FROM_US = 100000,
+    WARM_UNTIL_US = 10000000,
 };
 
 struct followed_image {
@@ -84,9 +88,16 @@ static gpointer run(gpointer data)
 {
     struct prefetch *prefetch = data;
     int64_t start_us = g_get_monotonic_time();
-    for (bool last = false; !last;) {
+    for (bool last = false, warm = false; !last;) {
         pass(prefetch);
-        int64_t pause_us = (g_get_monotonic_time() - start_us) / PASSES_PER_RUN;
+        int64_t elapsed_us = g_get_monotonic_time() - start_us;
+        bool was_warm = warm;
+        warm = elapsed_us >= WARM_FROM_US && elapsed_us < WARM_UNTIL_US;
+        if (warm)
+            headroom_warm(prefetch->file.fd);
+        else if (was_warm)
+            headroom_release();
+        int64_t pause_us = elapsed_us / PASSES_PER_RUN;
         last = g_async_queue_timeout_pop(prefetch->finish_requests,
                                          CLAMP(pause_us, SHORTEST_PAUSE_US, LONGEST_PAUSE_US));
     }

@@ -1,5 +1,5 @@
-/* Looks up a ledger's frames on a thread of its own while the program runs, so that sealing finds
- * the symbolizer ready. It is only ever a head start: without a thread, nothing is lost. */
+/* Does ahead of sealing, on a thread of its own, what can be done while the program runs: it looks
+ * up the ledger's frames and warms the heap. Without a thread, nothing but time is lost. */
 #ifndef SUPERVISOR_PREFETCH_H
 #define SUPERVISOR_PREFETCH_H
 

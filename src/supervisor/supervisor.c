@@ -254,17 +254,39 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
     return true;
 }
 
-bool supervisor_seal(struct supervisor *supervisor, const struct profile *profile,
-                     struct error *error)
+/* Returns NULL if the work had to be done at once. */
+static GThread *start_aside(struct supervisor *supervisor, const char *name, GThreadFunc work)
 {
-    if (!sealing_save(&supervisor->workspace, profile, supervisor->output.path, error))
-        return false;
-    if (supervisor->unfinished)
-        return true;
-    supervisor->remover = g_thread_try_new("remover", remove_files, supervisor, NULL);
-    if (!supervisor->remover)
-        remove_files(supervisor);
-    return true;
+    GThread *thread =
+        supervisor->memory_is_limited ? NULL : g_thread_try_new(name, work, supervisor, NULL);
+    if (!thread)
+        work(supervisor);
+    return thread;
+}
+
+static gpointer save(gpointer data)
+{
+    struct supervisor *supervisor = data;
+    if (sealing_save(&supervisor->workspace, supervisor->profile, supervisor->output.path,
+                     &supervisor->seal_error) &&
+        !supervisor->unfinished)
+        supervisor->remover = start_aside(supervisor, "remover", remove_files);
+    return NULL;
+}
+
+void supervisor_seal(struct supervisor *supervisor, const struct profile *profile)
+{
+    supervisor->profile = profile;
+    supervisor->seal_error = (struct error){{0}};
+    supervisor->sealer = start_aside(supervisor, "sealer", save);
+}
+
+bool supervisor_await_seal(struct supervisor *supervisor, struct error *error)
+{
+    if (supervisor->sealer)
+        g_thread_join(g_steal_pointer(&supervisor->sealer));
+    return !supervisor->seal_error.message[0] ||
+           error_set(error, "%s", supervisor->seal_error.message);
 }
 
 /* The descendants are not this process's children, so how they end is not seen. */
@@ -282,8 +304,10 @@ static void follow_detached(struct supervisor *supervisor)
     struct profile profile;
     struct error error;
     profile_init(&profile);
-    if (supervisor_read(supervisor, &profile, &error))
-        supervisor_seal(supervisor, &profile, &error);
+    if (!supervisor_read(supervisor, &profile, &error))
+        return;
+    supervisor_seal(supervisor, &profile);
+    supervisor_await_seal(supervisor, &error);
 }
 
 void supervisor_finish(struct supervisor *supervisor)

@@ -41,7 +41,9 @@ struct supervisor {
     struct prefetch *prefetch;
     struct series series;
     struct scanner *scanner;
-    GThread *remover;
+    GThread *sealer, *remover;
+    const struct profile *profile; /* The sealer's, */
+    struct error seal_error;       /* and its failure, or "". */
     bool memory_is_limited;
 
     pid_t first_pid;
@@ -66,10 +68,12 @@ int supervisor_wait(struct supervisor *supervisor);
 /* Fills an initialised, empty profile, with symbols. Fails if nothing was recorded. */
 bool supervisor_read(struct supervisor *supervisor, struct profile *profile, struct error *error);
 
-/* Saves the profile, and starts to remove the folder unless descendants live on. If it fails, the
- * folder stays. */
-bool supervisor_seal(struct supervisor *supervisor, const struct profile *profile,
-                     struct error *error);
+/* Starts to save the profile, which may be read but not changed until supervisor_await_seal(). */
+void supervisor_seal(struct supervisor *supervisor, const struct profile *profile);
+
+/* Once the file is saved, the folder is removed unless descendants live on. After a failure it
+ * stays. */
+bool supervisor_await_seal(struct supervisor *supervisor, struct error *error);
 
 /* If descendants live on, leaves a detached process to follow them and seal again. */
 void supervisor_finish(struct supervisor *supervisor);
