@@ -1,9 +1,10 @@
 #include "cli/arguments.h"
 
+#include "base/spelling.h"
 #include "cli/commands.h"
-#include "cli/symbol_options.h"
 
 #include <glib.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,19 +41,44 @@ static error_t parse_common(int key, G_GNUC_UNUSED char *argument, struct argp_s
     }
 }
 
-static bool takes_value(const struct argp *argp, const char *word)
+typedef bool option_test(const char *typed, const struct argp_option *option);
+
+static const struct argp_option *find_option(const struct argp *argp, const char *typed,
+                                             option_test *test)
 {
     for (const struct argp_option *option = argp->options;
-         option && (option->name || option->key || option->doc); option++) {
-        bool is_long = g_str_has_prefix(word, "--") && g_strcmp0(word + 2, option->name) == 0;
-        bool is_short = strlen(word) == 2 && word[1] == option->key;
-        if (option->arg && (is_long || is_short))
-            return true;
-    }
-    for (const struct argp_child *child = argp->children; child && child->argp; child++)
-        if (takes_value(child->argp, word))
-            return true;
-    return false;
+         option && (option->name || option->key || option->doc); option++)
+        if (option->name && test(typed, option))
+            return option;
+    const struct argp_option *found = NULL;
+    for (const struct argp_child *child = argp->children; !found && child && child->argp; child++)
+        found = find_option(child->argp, typed, test);
+    return found;
+}
+
+static bool is_named(const char *typed, const struct argp_option *option)
+{
+    return g_str_has_prefix(typed, "--") ? strcmp(typed + 2, option->name) == 0
+                                         : strlen(typed) == 2 && typed[1] == option->key;
+}
+
+static bool is_misspelt(const char *typed, const struct argp_option *option)
+{
+    return spelling_is_near(typed + strspn(typed, "-"), option->name) && strlen(typed) > 3;
+}
+
+static bool explain_refusal(const struct argp *argp, const char *command, const char *word,
+                            struct error *error)
+{
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    const struct argp_option *option = find_option(argp, typed, is_named);
+    if (option)
+        return error_set(error, "%s %s value; see heapledger %s --help", typed,
+                         option->arg ? "needs a" : "takes no", command);
+    option = find_option(argp, typed, is_misspelt);
+    if (option)
+        return error_set(error, "unknown option %s; did you mean --%s?", typed, option->name);
+    return error_set(error, "unknown option %s; see heapledger %s --help", word, command);
 }
 
 bool arguments_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input,
@@ -65,12 +91,7 @@ bool arguments_parse(const struct argp *argp, int argc, char **argv, unsigned fl
     error->message[0] = '\0';
     if (argp_parse(&root, argc, argv, flags | ARGP_NO_ERRS | ARGP_NO_HELP, NULL, &parse) == 0)
         return true;
-    if (error->message[0])
-        return false;
-    if (takes_value(argp, parse.offender))
-        return error_set(error, "%s needs a value; see heapledger %s --help", parse.offender,
-                         argv[0]);
-    return error_set(error, "unknown option %s; see heapledger %s --help", parse.offender, argv[0]);
+    return error->message[0] ? false : explain_refusal(&root, argv[0], parse.offender, error);
 }
 
 int arguments_choose(const char *option, const char *word, const char *const *choices,
@@ -92,6 +113,15 @@ bool arguments_limit(const char *option, const char *word, size_t *limit, struct
         return error_set(error, "%s: '%s' is neither a number from 1 up nor 'all'", option, word);
     *limit = number;
     return true;
+}
+
+char **option_list_append(char **list, char *word)
+{
+    size_t count = list ? g_strv_length(list) : 0;
+    list = g_renew(char *, list, count + 2);
+    list[count] = word;
+    list[count + 1] = NULL;
+    return list;
 }
 
 bool arguments_pattern(const char *option, char *word, char ***patterns, struct error *error)

@@ -11,12 +11,20 @@
 bool arguments_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input,
                      struct error *error);
 
+static inline error_t refuse_unless(bool accepted)
+{
+    return accepted ? 0 : EINVAL;
+}
+
 /* Finds `word`, in any case, among `choices` (NULL-terminated). Returns its index, or -1. */
 int arguments_choose(const char *option, const char *word, const char *const *choices,
                      struct error *error);
 
 /* A number from one up, or SIZE_MAX for "all". */
 bool arguments_limit(const char *option, const char *word, size_t *limit, struct error *error);
+
+/* Adds `word`, without copying it, to a NULL-terminated list (or NULL). g_free() the list. */
+char **option_list_append(char **list, char *word);
 
 /* Adds `word` as option_list_append() does, and refuses an empty one. */
 bool arguments_pattern(const char *option, char *word, char ***patterns, struct error *error);

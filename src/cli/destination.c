@@ -6,6 +6,43 @@
 #include <string.h>
 #include <unistd.h>
 
+static int find_format(const char *const *formats, const char *name)
+{
+    for (int i = 0; formats[i]; i++)
+        if (strcmp(formats[i], name) == 0)
+            return i;
+    return -1;
+}
+
+/* For g_free(). */
+static char *format_of_path(const char *path)
+{
+    g_autofree char *name = g_ascii_strdown(path ? text_basename(path) : "", -1);
+    const char *dot = strrchr(name, '.');
+    if (g_str_has_suffix(name, ".pb.gz"))
+        return g_strdup("pprof");
+    return g_strdup(g_str_has_suffix(name, ".htm") ? "html" : dot ? dot + 1 : "");
+}
+
+bool destination_settle_format(struct destination *destination, const char *const *formats,
+                               struct error *error)
+{
+    static const char *const not_text[] = {"csv", "html", "pdf", "png", "pprof", "svg", NULL};
+    g_autofree char *promised = format_of_path(destination->path);
+    int html = find_format(formats, "html");
+    if (destination->format < 0)
+        destination->format = find_format(formats, promised);
+    if (destination->format < 0 && g_strv_contains(not_text, promised)) {
+        g_autofree char *list = g_strjoinv(", ", (char **)formats);
+        return error_set(error, "%s: this command writes no %s; --format is one of %s",
+                         destination->path, promised, list);
+    }
+    if (destination->format < 0)
+        destination->format = destination->browse ? html : 0;
+    return !destination->browse || destination->format == html ||
+           error_set(error, "--open is for HTML reports, not %s", formats[destination->format]);
+}
+
 void destination_avoid_terminal(struct destination *destination, const char *recording,
                                 const char *ending)
 {

@@ -8,9 +8,15 @@
 
 struct destination {
     const char *path; /* NULL for standard output. */
+    int format;       /* Negative until it is chosen. */
     bool browse;
     char *made_path; /* Owned: `path`, if the user gave none. */
 };
+
+/* Unless a format was chosen, picks one of `formats` (NULL-terminated) by the path's ending. It
+ * refuses an ending that promises a format which is not among them. */
+bool destination_settle_format(struct destination *destination, const char *const *formats,
+                               struct error *error);
 
 /* For a format that is not read in a terminal: unless it is redirected, it goes to a file in the
  * current folder, named like the recording with `ending` added. */

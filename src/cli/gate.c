@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/process_choice.h"
-#include "cli/symbol_options.h"
 
 enum {
     OPTION_MAX_PEAK = 0x7000,
@@ -53,8 +52,7 @@ static bool parse_value(struct gate *gate, int key, char *word)
         gate->baseline.name = word;
         return true;
     case OPTION_PROCESS:
-        gate->processes = option_list_append(gate->processes, word);
-        return true;
+        return arguments_pattern("--process", word, &gate->processes, error);
     default: {
         int metric = arguments_choose("--metric", word, metric_names, error);
         if (metric >= 0)

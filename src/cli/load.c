@@ -2,6 +2,7 @@
 
 #include "analysis/suppressions.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "formats/folder.h"
 #include "formats/heap_file.h"
 #include "formats/log_file.h"
@@ -58,8 +59,7 @@ static bool read_log(struct profile *profile, const struct input *input,
         return false;
     if (S_ISREG(status->st_mode)) {
         profile->log->path = profile_intern(profile, input->path);
-        profile->log->modified_ns =
-            status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
+        profile->log->modified_ns = timespec_ns(status->st_mtim);
     }
     return true;
 }
@@ -137,6 +137,13 @@ static bool read_recording(struct profile *profile, const char *path, bool rerea
     return read_file(profile, &(struct input){fd, actual, actual, rereads}, error);
 }
 
+static void note_missing_folder(struct profile *profile, const char *option, const char *path)
+{
+    if (path && *path && !g_file_test(path, G_FILE_TEST_IS_DIR))
+        profile_note(profile, (struct process_id){0}, false, "%s %s: there is no such folder.",
+                     option, path);
+}
+
 static bool load(struct profile *profile, const char *path, bool rereads,
                  const struct symbolizer_options *symbols, struct error *error)
 {
@@ -147,6 +154,9 @@ static bool load(struct profile *profile, const char *path, bool rereads,
     if (!profile->log && symbols->executables)
         profile_note(profile, (struct process_id){0}, false,
                      "--exe is for logs; for a recording, use --debug-dir or --sysroot.");
+    note_missing_folder(profile, "--sysroot", symbols->sysroot);
+    for (size_t i = 0; symbols->debug_dirs && symbols->debug_dirs[i]; i++)
+        note_missing_folder(profile, "--debug-dir", symbols->debug_dirs[i]);
     struct symbolizer *symbolizer = symbolizer_create(symbols);
     symbolizer_resolve(symbolizer, profile);
     symbolizer_destroy(symbolizer);

@@ -51,6 +51,7 @@ static void print_help(FILE *out)
           "Examples:\n"
           "  heapledger ./app input.txt                       record, and print a summary\n"
           "  heapledger -o app.heap ./app input.txt           choose the recording's name\n"
+          "  heapledger --leaks ./app input.txt               also find what it leaks\n"
           "  heapledger report app.heap                       an overview\n"
           "  heapledger report app.heap --tree                who called what, at the peak\n"
           "  heapledger report app.heap --metric allocations  who allocates most often\n"

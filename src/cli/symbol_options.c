@@ -1,17 +1,10 @@
 #include "cli/symbol_options.h"
 
+#include "cli/arguments.h"
+
 #include <unistd.h>
 
 enum { OPTION_DEBUG_DIR = 0x1000, OPTION_SYSROOT, OPTION_EXE };
-
-char **option_list_append(char **list, char *word)
-{
-    size_t count = list ? g_strv_length(list) : 0;
-    list = g_renew(char *, list, count + 2);
-    list[count] = word;
-    list[count + 1] = NULL;
-    return list;
-}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {

@@ -16,7 +16,4 @@ void symbol_options_set_pids(struct symbolizer_options *options, char *const *pi
 
 void symbol_options_deinit(struct symbolizer_options *options);
 
-/* Adds `word`, without copying it, to a NULL-terminated list (or NULL). g_free() the list. */
-char **option_list_append(char **list, char *word);
-
 #endif

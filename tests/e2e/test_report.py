@@ -29,6 +29,10 @@ class CommandLine(harness.TestCase):
                 (["a", "--top", "-1"], "--top: '-1'"),
                 (["a", "--bogus"], "unknown option --bogus"),
                 (["a", "-xy"], "unknown option -xy"),
+                (["a", "--metrc=live"], "unknown option --metrc; did you mean --metric?"),
+                (["a", "-tree"], "did you mean --tree?"),
+                (["a", "--tree=3"], "--tree takes no value"),
+                (["a", "-o", "flame.SVG"], "flame.SVG: this command writes no svg"),
                 (["a", "--by"], "--by needs a value"),
                 (["a", "--tree", "--format", "json"], "--tree is for text")]:
             with self.subTest(arguments):
@@ -79,6 +83,20 @@ class Report(harness.TestCase):
         self.execute("sh", "-c", f"cat test.heap | '{harness.HEAPLEDGER}' report - -o out.json")
         self.assertEqual(json.loads((self.scratch / "out.json").read_text()), self.recording.json())
 
+    def test_a_files_ending_picks_the_format_in_every_command(self):
+        self.record(self.scratch / "report_sample", flags=["--leaks", "--events"])
+        for command in ["leaks"], ["diff", "test.heap"], ["events", "--min-size=2M"]:
+            self.heapledger(*command, "test.heap", "-o", "out.JSON")
+            self.assertEqual((self.scratch / "out.JSON").read_text(),
+                             self.heapledger(*command, "test.heap", "--format=json").stdout)
+            self.heapledger(*command, "test.heap", "-o", "test.heap", status=2)
+        self.recording.report("-o", "page.htm")
+        self.assertIn("<html", (self.scratch / "page.htm").read_text())
+
+    def test_a_folder_of_symbols_that_is_not_there_is_noted(self):
+        self.assertIn("--debug-dir gone: there is no such folder",
+                      self.recording.report("--debug-dir", ".", "--debug-dir", "gone"))
+
     def test_output_never_replaces_the_recording_and_never_fails_silently(self):
         before = self.recording.path.read_bytes()
         os.link(self.recording.path, self.scratch / "alias")
@@ -112,6 +130,9 @@ class Report(harness.TestCase):
         self.assertNotIn(b"\033[", self.on_terminal(TERM="xterm", NO_COLOR="1"))
         self.assertNotIn(b"\033[", self.on_terminal(TERM="dumb"))
         self.assertNotIn("\033[", self.recording.report())
+        for words, coloured in ([], True), (["always"], True), (["never"], False):
+            text = self.heapledger("report", "test.heap", "--color", *words).stdout
+            self.assertEqual("\033[" in text, coloured)
         for width in 40, 60, 80:
             for view in [], ["--tree"], ["--by", "stack"]:
                 text = self.heapledger("report", self.recording.path, *view,
