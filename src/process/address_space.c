@@ -6,8 +6,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
 
-enum { PAGES_PER_READ = 4096, PRESENT_OR_SWAPPED_SHIFT = 62 };
+enum { PAGES_PER_READ = 4096, PRESENT_OR_SWAPPED_SHIFT = 62, LEAST_DIRECT_READ = 16 << 10 };
 
 static char *path_of(const struct address_space *space, const char *name)
 {
@@ -53,6 +55,8 @@ bool address_space_open(struct address_space *space, uint32_t pid, struct error 
         return false;
     }
     space->is_open = true;
+    /* A filter may answer that call by killing the caller. */
+    space->may_read_directly = prctl(PR_GET_SECCOMP) == 0;
     space->pages_fd = open(pages, O_RDONLY | O_CLOEXEC);
     return true;
 }
@@ -89,14 +93,24 @@ const struct smaps_area *address_space_area(const struct address_space *space, u
     return area ? area : &nothing;
 }
 
+/* The direct call copies once where /proc copies twice, but is refused in more cases. */
+static ssize_t read_some(const struct address_space *space, uint64_t address, void *copy,
+                         size_t size)
+{
+    struct iovec local = {copy, size}, remote = {(void *)(uintptr_t)address, size};
+    ssize_t got = space->may_read_directly && size >= LEAST_DIRECT_READ
+                      ? process_vm_readv((pid_t)space->tid, &local, 1, &remote, 1, 0)
+                      : 0;
+    return got > 0 ? got : pread(space->memory_fd, copy, size, (off_t)address);
+}
+
 bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
                         size_t size)
 {
     uint64_t page = (uint64_t)getpagesize();
     bool whole = true;
     for (size_t done = 0; done < size;) {
-        ssize_t got =
-            pread(space->memory_fd, (char *)copy + done, size - done, (off_t)(address + done));
+        ssize_t got = read_some(space, address + done, (char *)copy + done, size - done);
         if (got <= 0) {
             got = (ssize_t)MIN(size - done, page - (address + done) % page);
             memset((char *)copy + done, 0, (size_t)got);
@@ -134,7 +148,7 @@ void address_space_touched(const struct address_space *space, struct span span, 
     }
 }
 
-void address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
+bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
                                 size_t size)
 {
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
@@ -148,4 +162,5 @@ void address_space_read_touched(const struct address_space *space, uint64_t addr
         done = part.end - address;
     }
     memset((char *)copy + done, 0, size - done);
+    return parts->len > 0;
 }

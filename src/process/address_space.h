@@ -17,7 +17,7 @@ struct address_space {
     uint32_t pid;
     uint32_t tid; /* A thread that lives: once the first has ended, its files in /proc are empty. */
     int memory_fd, pages_fd;
-    bool is_open;
+    bool is_open, may_read_directly;
     struct smaps map; /* After address_space_list(). */
 };
 
@@ -42,8 +42,8 @@ bool address_space_read(const struct address_space *space, uint64_t address, voi
  * mapping hold nothing that the process wrote. */
 void address_space_touched(const struct address_space *space, struct span span, GArray *parts);
 
-/* Reads those parts, and gives zeros for the rest. */
-void address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
+/* Reads those parts, and gives zeros for the rest. Returns whether there were any. */
+bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
                                 size_t size);
 
 static inline bool span_holds(struct span span, uint64_t address)

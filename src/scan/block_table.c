@@ -1,188 +1,212 @@
 #include "scan/block_table.h"
 
 #include "scan/large_array.h"
+#include "scan/teamwork.h"
 
-enum { PLANE_BRANCHES = SHADOW_ROOT_BRANCHES / SHADOW_PLANES };
+#include <string.h>
 
-struct copier {
-    struct block_table *table;
-    const struct address_space *space;
-    const struct held_process *process;
-    uint32_t site_count;
-    uint64_t (*branches)[SHADOW_BRANCH_LEAVES]; /* By plane. */
-    uint64_t (*leaves)[SHADOW_LEAF_ENTRIES];
+enum {
+    WORD = sizeof(uint64_t),
+    AHEAD = 32,
+    CELL_WORDS = 64,
+    REGION_SHIFT = 22,
+    REGION_CELLS = (1 << REGION_SHIFT) / WORD / CELL_WORDS,
+    LEAST_FOR_CELLS = 2048, /* With fewer blocks, a region's cells would outweigh them. */
 };
 
-static void make_room(struct block_table *table)
+/* One read tells which block an address follows, and whether it is that block's start. */
+struct __attribute__((packed, aligned(4))) block_cell {
+    uint64_t starts; /* A bit for each word. */
+    uint32_t blocks_before;
+};
+
+/* An aligned stretch of addresses in which some blocks start. */
+struct region {
+    uint64_t number;
+    uint32_t first, end;
+    struct block_cell *cells; /* NULL if it is searched by halving. */
+};
+
+void block_table_deinit(struct block_table *table)
 {
-    size_t needed = table->count + (size_t)SHADOW_PLANES * SHADOW_LEAF_ENTRIES;
-    if (needed <= table->capacity)
+    block_table_drop_addresses(table);
+    g_free(table->sizes);
+    g_free(table->sites);
+    *table = (struct block_table){0};
+}
+
+void block_table_drop_addresses(struct block_table *table)
+{
+    g_clear_pointer(&table->starts, g_free);
+    g_clear_pointer(&table->cells, g_free);
+    g_clear_pointer(&table->regions, g_array_unref);
+}
+
+void block_table_reserve(struct block_table *table, size_t more)
+{
+    if (table->count + more <= table->capacity)
         return;
-    table->capacity = MAX(needed, table->capacity + table->capacity / 2);
+    table->capacity = MAX(table->count + more, table->capacity * 2);
     table->starts = LARGE_RENEW(uint64_t, table->starts, table->capacity);
     table->sizes = LARGE_RENEW(uint64_t, table->sizes, table->capacity);
     table->sites = LARGE_RENEW(uint32_t, table->sites, table->capacity);
 }
 
-/* It may lie in the next leaf, so it is looked up afresh. */
-static uint64_t upper_half(const struct copier *copier, uint64_t block)
+void block_table_append(struct block_table *table, const struct block_table *piece)
 {
-    uint64_t key = shadow_coarse_key(block + SHADOW_GRANULE);
-    uint64_t steps[] = {key >> SHADOW_BRANCH_SHIFT,
-                        (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES,
-                        (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES};
-    uint64_t word = copier->process->shadow_root;
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-        address_space_read(copier->space, word + steps[i] * sizeof word, &word, sizeof word);
-    return word & ~(uint64_t)UINT32_MAX;
-}
-
-static void add_block(const struct copier *copier, uint64_t granule, uint64_t entry)
-{
-    struct block_table *table = copier->table;
-    uint64_t start = granule | (entry & SHADOW_PLACE);
-    uint64_t site = shadow_entry_site(entry) - copier->process->site_base;
-    /* The planes give a granule's few blocks in any order. */
-    uint32_t at = table->count++;
-    for (; at > 0 && table->starts[at - 1] > start; at--) {
-        table->starts[at] = table->starts[at - 1];
-        table->sizes[at] = table->sizes[at - 1];
-        table->sites[at] = table->sites[at - 1];
-    }
-    table->starts[at] = start;
-    table->sizes[at] = entry >> 32 | (entry & SHADOW_HUGE ? upper_half(copier, start) : 0);
-    table->sites[at] = site <= copier->site_count ? (uint32_t)site : 0;
-}
-
-static void index_region(struct block_table *table, uint64_t number, uint32_t first)
-{
-    struct block_region region = {number, g_new(uint32_t, BLOCK_CELLS + 1)};
-    for (uint64_t cell = 0; cell <= BLOCK_CELLS; cell++) {
-        uint64_t address = (number << SHADOW_LEAF_SHIFT) + (cell << BLOCK_CELL_SHIFT);
-        while (first < table->count && table->starts[first] < address)
-            first++;
-        region.blocks_before[cell] = first;
-    }
-    g_array_append_val(table->regions, region);
-    table->recent = region;
-}
-
-static void copy_region(const struct copier *copier, uint64_t number)
-{
-    size_t planes = 0;
-    for (size_t plane = 0; plane < SHADOW_PLANES; plane++) {
-        uint64_t leaf = copier->branches[plane][number % SHADOW_BRANCH_LEAVES];
-        if (leaf)
-            address_space_read_touched(copier->space, leaf, copier->leaves[planes++],
-                                       sizeof *copier->leaves);
-    }
-    if (!planes)
+    if (!piece->count)
         return;
-    uint32_t first = copier->table->count;
-    make_room(copier->table);
-    for (uint64_t i = 0; i < SHADOW_LEAF_ENTRIES; i++)
-        for (size_t plane = 0; plane < planes; plane++)
-            if (copier->leaves[plane][i] & SHADOW_LIVE)
-                add_block(copier, number << SHADOW_LEAF_SHIFT | i << SHADOW_GRANULE_SHIFT,
-                          copier->leaves[plane][i]);
-    if (copier->table->count > first)
-        index_region(copier->table, number, first);
+    block_table_reserve(table, piece->count);
+    memcpy(table->starts + table->count, piece->starts, piece->count * sizeof *piece->starts);
+    memcpy(table->sizes + table->count, piece->sizes, piece->count * sizeof *piece->sizes);
+    memcpy(table->sites + table->count, piece->sites, piece->count * sizeof *piece->sites);
+    table->count += piece->count;
 }
 
-static void copy_branch(const struct copier *copier, const uint64_t *root, uint64_t index)
+/* The first block from `first` on must start at or below the address. */
+static uint32_t halve(const struct block_table *table, uint32_t first, uint32_t end,
+                      uint64_t address)
 {
-    uint64_t any = 0;
-    for (size_t plane = 0; plane < SHADOW_PLANES; plane++)
-        any |= root[plane * PLANE_BRANCHES + index];
-    for (size_t plane = 0; any && plane < SHADOW_PLANES; plane++)
-        address_space_read_touched(copier->space, root[plane * PLANE_BRANCHES + index],
-                                   copier->branches[plane], sizeof *copier->branches);
-    for (uint64_t i = 0;
-         any && i < SHADOW_BRANCH_LEAVES && copier->table->count < BLOCK_TABLE_LIMIT; i++)
-        copy_region(copier, index * SHADOW_BRANCH_LEAVES + i);
+    for (uint32_t count = end - first; count > 1; count -= count / 2)
+        first += table->starts[first + count / 2] <= address ? count / 2 : 0;
+    return first;
 }
 
-static void region_deinit(gpointer region)
+static struct region *region_at(const struct block_table *table, size_t index)
 {
-    g_free(((struct block_region *)region)->blocks_before);
+    return &g_array_index(table->regions, struct region, index);
 }
 
-bool block_table_init(struct block_table *table, const struct address_space *space,
-                      const struct held_process *process, uint32_t site_count)
+static size_t cell_of(uint64_t address)
 {
-    *table =
-        (struct block_table){.regions = g_array_new(FALSE, FALSE, sizeof(struct block_region))};
-    g_array_set_clear_func(table->regions, region_deinit);
-    struct copier copier = {table,
-                            space,
-                            process,
-                            site_count,
-                            g_malloc_n(SHADOW_PLANES, sizeof *copier.branches),
-                            g_malloc_n(SHADOW_PLANES, sizeof *copier.leaves)};
-    g_autofree uint64_t *root = g_new(uint64_t, SHADOW_ROOT_BRANCHES);
-    address_space_read_touched(space, process->shadow_root, root,
-                               SHADOW_ROOT_BRANCHES * sizeof *root);
-    for (uint64_t i = 0; i < PLANE_BRANCHES; i++)
-        copy_branch(&copier, root, i);
-    g_free(copier.branches);
-    g_free(copier.leaves);
-    if (table->count)
-        table->extent = (struct span){table->starts[0], table->starts[table->count - 1] +
-                                                            table->sizes[table->count - 1] + 1};
-    return table->count < BLOCK_TABLE_LIMIT;
+    return address / WORD / CELL_WORDS % REGION_CELLS;
 }
 
-void block_table_deinit(struct block_table *table)
+static void fill_cells(void *context, G_GNUC_UNUSED size_t worker, size_t index)
 {
-    g_free(table->starts);
-    g_free(table->sizes);
-    g_free(table->sites);
-    g_clear_pointer(&table->regions, g_array_unref);
-    *table = (struct block_table){0};
+    const struct block_table *table = context;
+    const struct region *region = region_at(table, index);
+    uint32_t block = region->first;
+    for (size_t cell = 0; region->cells && cell < REGION_CELLS; cell++) {
+        struct block_cell filled = {0, block};
+        for (; block < region->end && cell_of(table->starts[block]) == cell; block++)
+            filled.starts |= UINT64_C(1) << table->starts[block] / WORD % CELL_WORDS;
+        region->cells[cell] = filled;
+    }
 }
 
-static struct block_region region_before(const struct block_table *table, uint64_t number)
+/* Returns how many of them are to have cells. */
+static size_t list_regions(struct block_table *table)
 {
-    const struct block_region *region = &g_array_index(table->regions, struct block_region, 0);
+    size_t dense = 0;
+    table->regions = g_array_new(FALSE, FALSE, sizeof(struct region));
+    for (struct region region = {0}; region.end < table->count;) {
+        region.first = region.end;
+        region.number = table->starts[region.first] >> REGION_SHIFT;
+        uint64_t last = ((region.number + 1) << REGION_SHIFT) - 1;
+        region.end = halve(table, region.first, table->count, last) + 1;
+        table->shortcuts[region.number % BLOCK_TABLE_SHORTCUTS] = table->regions->len;
+        g_array_append_val(table->regions, region);
+        dense += region.end - region.first >= LEAST_FOR_CELLS;
+    }
+    return dense;
+}
+
+void block_table_index(struct block_table *table)
+{
+    if (!table->count)
+        return;
+    uint32_t last = table->count - 1;
+    table->extent = (struct span){table->starts[0], table->starts[last] + table->sizes[last] + 1};
+    size_t count = list_regions(table) * REGION_CELLS, used = 0;
+    table->cells = LARGE_NEW(struct block_cell, count);
+    for (guint i = 0; i < table->regions->len; i++) {
+        struct region *region = region_at(table, i);
+        if (region->end - region->first >= LEAST_FOR_CELLS)
+            region->cells = table->cells + REGION_CELLS * used++;
+    }
+    teamwork_run(table->regions->len, fill_cells, NULL, table);
+}
+
+static inline const struct region *region_before(const struct block_table *table, uint64_t address)
+{
+    uint64_t number = address >> REGION_SHIFT;
+    const struct region *region =
+        region_at(table, table->shortcuts[number % BLOCK_TABLE_SHORTCUTS]);
+    if (G_LIKELY(region->number == number))
+        return region;
+    region = region_at(table, 0);
     for (guint count = table->regions->len; count > 1; count -= count / 2)
         region += region[count / 2].number <= number ? count / 2 : 0;
-    return *region;
+    return region;
 }
 
-uint32_t block_table_before(struct block_table *table, uint64_t address)
+/* NULL if there is none. */
+static inline const struct block_cell *cell_for(const struct block_table *table, uint64_t address)
 {
-    if (!table->count || address < table->extent.start)
-        return NO_BLOCK;
-    uint64_t number = address >> SHADOW_LEAF_SHIFT;
-    if (table->recent.number != number)
-        table->recent = region_before(table, number);
-    if (table->recent.number != number)
-        return table->recent.blocks_before[BLOCK_CELLS] - 1;
-    const uint32_t *cell =
-        &table->recent.blocks_before[(address >> BLOCK_CELL_SHIFT) % BLOCK_CELLS];
-    uint32_t after = cell[1];
-    while (after > cell[0] && table->starts[after - 1] > address)
-        after--;
-    return after - 1;
+    const struct region *region = region_before(table, address);
+    return region->cells && region->number == address >> REGION_SHIFT
+               ? region->cells + cell_of(address)
+               : NULL;
 }
 
-void block_table_prefetch(const struct block_table *table, const uint64_t *addresses, size_t count)
+/* The address's own bit comes out on top. */
+static uint64_t starts_up_to(const struct block_cell *cell, uint64_t address)
 {
-    const uint32_t *cells[BLOCK_PREFETCH_BATCH];
-    size_t far = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t number = addresses[i] >> SHADOW_LEAF_SHIFT;
-        if (number == table->recent.number)
+    return cell->starts << (CELL_WORDS - 1 - address / WORD % CELL_WORDS);
+}
+
+static inline uint32_t locate(const struct block_table *table, const struct block_cell *cell,
+                              uint64_t address)
+{
+    if (cell)
+        return cell->blocks_before + __builtin_popcountll(starts_up_to(cell, address)) - 1;
+    const struct region *region = region_before(table, address);
+    return address < table->starts[region->first]
+               ? region->first - 1
+               : halve(table, region->first, region->end, address);
+}
+
+uint32_t block_table_before(const struct block_table *table, uint64_t address)
+{
+    return table->count && address >= table->extent.start
+               ? locate(table, cell_for(table, address), address)
+               : NO_BLOCK;
+}
+
+static uint32_t if_inside(const struct block_table *table, uint32_t block, uint64_t address)
+{
+    uint64_t offset = address - table->starts[block], size = table->sizes[block];
+    /* `new T[0]` returns the end of a block that holds only the count. */
+    return offset < size || (offset == size && (size == 0 || size == sizeof(size_t))) ? block
+                                                                                      : NO_BLOCK;
+}
+
+uint32_t block_table_find(const struct block_table *table, uint64_t address)
+{
+    return block_table_may_hold(table, address)
+               ? if_inside(table, block_table_before(table, address), address)
+               : NO_BLOCK;
+}
+
+void block_table_find_all(const struct block_table *table, const uint64_t *addresses, size_t count,
+                          uint32_t *blocks)
+{
+    const struct block_cell *cells[BLOCK_TABLE_BATCH];
+    size_t unsure[BLOCK_TABLE_BATCH], unsure_count = 0;
+    for (size_t i = 0, asked = 0; i < count; i++) {
+        for (; asked < MIN(count, i + AHEAD); asked++) {
+            cells[asked] = cell_for(table, addresses[asked]);
+            large_array_prefetch(cells[asked], sizeof *cells[asked]);
+        }
+        blocks[i] = locate(table, cells[i], addresses[i]);
+        if (cells[i] && addresses[i] % WORD == 0 &&
+            starts_up_to(cells[i], addresses[i]) >> (CELL_WORDS - 1))
             continue;
-        cells[far] = region_before(table, number).blocks_before +
-                     (addresses[i] >> BLOCK_CELL_SHIFT) % BLOCK_CELLS + 1;
-        __builtin_prefetch(cells[far++]);
+        __builtin_prefetch(table->starts + blocks[i]);
+        __builtin_prefetch(table->sizes + blocks[i]);
+        unsure[unsure_count++] = i;
     }
-    for (size_t i = 0; i < far; i++) {
-        uint32_t last = *cells[i] - (*cells[i] > 0), first = cells[i][-1];
-        __builtin_prefetch(table->starts + first);
-        __builtin_prefetch(table->starts + last);
-        __builtin_prefetch(table->sizes + first);
-        __builtin_prefetch(table->sizes + last);
-    }
+    for (size_t i = 0; i < unsure_count; i++)
+        blocks[unsure[i]] = if_inside(table, blocks[unsure[i]], addresses[unsure[i]]);
 }

@@ -1,58 +1,54 @@
-/* A process's live blocks in the order of their addresses, copied from its shadow. */
+/* A process's live blocks in the order of their addresses, and the way from an address to one. */
 #ifndef SCAN_BLOCK_TABLE_H
 #define SCAN_BLOCK_TABLE_H
 
-#include "ledger/hold_layout.h"
-#include "ledger/shadow_layout.h"
 #include "process/address_space.h"
 
 #define NO_BLOCK UINT32_MAX
 
-enum {
-    BLOCK_TABLE_LIMIT = INT32_MAX,
-    BLOCK_PREFETCH_BATCH = 64,
-    BLOCK_CELL_SHIFT = 9,
-    BLOCK_CELLS = 1 << (SHADOW_LEAF_SHIFT - BLOCK_CELL_SHIFT),
-};
-
-/* The addresses of one leaf of the shadow. */
-struct block_region {
-    uint64_t number;
-    uint32_t *blocks_before; /* For each cell and for the end, how many blocks start below it. */
-};
+enum { BLOCK_TABLE_LIMIT = INT32_MAX, BLOCK_TABLE_BATCH = 256, BLOCK_TABLE_SHORTCUTS = 4096 };
 
 struct block_table {
     uint32_t count;
     uint64_t *starts, *sizes;
     uint32_t *sites; /* The ledger's ids; zero for a block that is in no account. */
     size_t capacity;
-    GArray *regions;
+
+    /* From block_table_index(). */
     struct span extent;
-    struct block_region recent;
+    GArray *regions;
+    struct block_cell *cells;
+    uint32_t shortcuts[BLOCK_TABLE_SHORTCUTS]; /* To a region, by the low bits of its number. */
 };
 
-/* Sites above `site_count` count as none. Fails past BLOCK_TABLE_LIMIT. */
-bool block_table_init(struct block_table *table, const struct address_space *space,
-                      const struct held_process *process, uint32_t site_count);
+/* A table begins as zeros. */
 void block_table_deinit(struct block_table *table);
 
-/* The last block that starts at or below the address, or NO_BLOCK. */
-uint32_t block_table_before(struct block_table *table, uint64_t address);
+void block_table_reserve(struct block_table *table, size_t more);
 
-/* Brings into the cache what finding these addresses needs, so that the misses overlap. They lie
- * in its extent, and are at most BLOCK_PREFETCH_BATCH. */
-void block_table_prefetch(const struct block_table *table, const uint64_t *addresses, size_t count);
+/* The piece's blocks must lie above the table's. */
+void block_table_append(struct block_table *table, const struct block_table *piece);
+
+/* Makes the table ready for the searches below, which any thread may do. */
+void block_table_index(struct block_table *table);
+
+/* Frees what only the searches need, `starts` included. */
+void block_table_drop_addresses(struct block_table *table);
+
+/* The last block that starts at or below the address, or NO_BLOCK. */
+uint32_t block_table_before(const struct block_table *table, uint64_t address);
+
+static inline bool block_table_may_hold(const struct block_table *table, uint64_t address)
+{
+    return address - table->extent.start < table->extent.end - table->extent.start;
+}
 
 /* The block that a pointer keeps alive, or NO_BLOCK. */
-static inline uint32_t block_table_find(struct block_table *table, uint64_t address)
-{
-    if (address - table->extent.start >= table->extent.end - table->extent.start)
-        return NO_BLOCK;
-    uint32_t block = block_table_before(table, address);
-    uint64_t offset = address - table->starts[block], size = table->sizes[block];
-    /* `new T[0]` returns the end of a block that holds only the count. */
-    return offset < size || (offset == size && (size == 0 || size == sizeof(size_t))) ? block
-                                                                                      : NO_BLOCK;
-}
+uint32_t block_table_find(const struct block_table *table, uint64_t address);
+
+/* The same for at most BLOCK_TABLE_BATCH addresses that the table may hold, whose cache misses then
+ * overlap. */
+void block_table_find_all(const struct block_table *table, const uint64_t *addresses, size_t count,
+                          uint32_t *blocks);
 
 #endif

@@ -6,15 +6,19 @@
 #ifndef SCAN_DOMINATORS_H
 #define SCAN_DOMINATORS_H
 
+#include "scan/back_edges.h"
 #include "scan/graph.h"
+#include "scan/scatter.h"
 
 struct search {
     uint32_t count;                    /* Of numbers. */
     uint32_t *numbers;                 /* By node; zero if it was not reached. */
     uint32_t *nodes, *parents, *semis; /* By number. */
+    struct back_edges back;            /* The search has dealt with the other edges. */
 };
 
-void search_init(struct search *search, const struct graph *graph);
+/* Fails if `scatter` says to give up. Either way, deinit it. */
+bool search_init(struct search *search, const struct graph *graph, struct scatter *scatter);
 void search_deinit(struct search *search);
 
 /* Returns each number's dominator, for g_free(). To save memory it uses up the graph's edges, and

@@ -2,6 +2,7 @@
 #ifndef SCAN_GLOBALS_H
 #define SCAN_GLOBALS_H
 
+#include "ledger/hold_layout.h"
 #include "scan/pointers.h"
 
 /* Keeps what it has read of files from one scan to the next. */

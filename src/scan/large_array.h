@@ -22,4 +22,14 @@ static inline void *large_array(void *array, size_t size)
     return array;
 }
 
+/* GCC takes a function that only prefetches for one without effect, and drops the calls. */
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
+/* Asks for a short stretch, which may lie across two cache lines. */
+PREFETCHER large_array_prefetch(const void *first, size_t size)
+{
+    __builtin_prefetch(first);
+    __builtin_prefetch((const void *)((uintptr_t)first + size - 1));
+}
+
 #endif

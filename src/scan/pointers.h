@@ -5,9 +5,14 @@
 #include "scan/block_table.h"
 #include "scan/graph.h"
 
+enum {
+    POINTERS_WINDOW_SIZE = 128 << 10, /* What is read at once, which stays in the cache. */
+    POINTERS_WIDEST_GAP = 4 << 10,    /* Reading this much in vain is cheaper than another call. */
+};
+
 struct pointers {
     const struct address_space *space;
-    struct block_table *blocks;
+    const struct block_table *blocks;
     struct graph *graph;
     uint64_t *window;
 };
@@ -15,11 +20,8 @@ struct pointers {
 typedef void pointer_visitor(void *context, uint64_t where, uint64_t value, uint32_t block);
 
 void pointers_init(struct pointers *pointers, const struct address_space *space,
-                   struct block_table *blocks, struct graph *graph);
+                   const struct block_table *blocks, struct graph *graph);
 void pointers_deinit(struct pointers *pointers);
-
-/* Gives every block of the graph its edges. */
-void pointers_link_blocks(struct pointers *pointers);
 
 /* Adds an edge for each pointer in the span, or for the one value. */
 void pointers_link(struct pointers *pointers, struct span span);

@@ -4,11 +4,13 @@
 #include "base/clock.h"
 #include "formats/ledger_file.h"
 #include "formats/scan_file.h"
+#include "ledger/shadow_layout.h"
 #include "profile/leaks.h"
-#include "scan/holder_tree.h"
+#include "scan/block_links.h"
 #include "scan/roots.h"
+#include "scan/shadow_copy.h"
 #include "scan/shared_words.h"
-#include "scan/unreached.h"
+#include "scan/verdict.h"
 
 #include <errno.h>
 
@@ -91,15 +93,15 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
         return error_set(error, "it has ended, or its ledger is damaged");
     scanning->scan.gaps = find_gaps(scanning, threads);
     scanning->scan.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - scanning->header.start_ns;
-    if (!block_table_init(blocks, &scanning->space, &scanning->process,
-                          (uint32_t)scanning->image.counts[LEDGER_SITES]))
+    if (!shadow_copy(blocks, &scanning->space, &scanning->process,
+                     (uint32_t)scanning->image.counts[LEDGER_SITES]))
         return error_set(error, "it has more than 2,147,483,647 blocks");
     graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
     graph_init(&scanning->other_roots, 0, NULL, NULL);
+    block_links_add(&scanning->graph, blocks, &scanning->space);
 
     CLEANUP(pointers_deinit) struct pointers pointers = {0};
     pointers_init(&pointers, &scanning->space, blocks, &scanning->graph);
-    pointers_link_blocks(&pointers);
     globals_read(&scanning->globals, &pointers, &scanning->process);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
@@ -139,29 +141,16 @@ static bool read_while_held(struct scanning *scanning, struct error *error)
     return is_read;
 }
 
-static void append_roots(struct graph *graph, const struct graph *others)
-{
-    for (guint i = 0; i < others->roots->len; i++) {
-        for (uint32_t edge = others->first_edge[i]; edge < others->first_edge[i + 1]; edge++)
-            graph_add_edge(graph, others->edges[edge]);
-        graph_end_root(graph, g_array_index(others->roots, struct holder, i));
-    }
-}
-
 static bool judge(struct scanning *scanning, struct error *error)
 {
     struct graph *graph = &scanning->graph;
-    g_clear_pointer(&scanning->blocks.starts, g_free);
+    block_table_drop_addresses(&scanning->blocks);
     globals_add_roots(&scanning->globals, graph);
-    append_roots(graph, &scanning->other_roots);
-    if (graph->overflowed || scanning->other_roots.overflowed)
+    graph_append(graph, &scanning->other_roots);
+    if (graph->overflowed)
         return error_set(error, "it has more than 4,294,967,295 pointers");
     graph_drop_edges(&scanning->other_roots);
-
-    CLEANUP(search_deinit) struct search search = {0};
-    search_init(&search, graph);
-    unreached_add_leaks(graph, &search, &scanning->result);
-    scanning->scan.reachable = holder_tree_add(graph, &search, &scanning->result);
+    scanning->scan.reachable = verdict_add(graph, &scanning->result);
     globals_name(&scanning->globals, &scanning->result);
     scanning->scan.suppressions =
         profile_intern(&scanning->result, scanning->request->suppressions);

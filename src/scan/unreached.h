@@ -8,8 +8,9 @@
 
 #include "scan/dominators.h"
 
-/* Adds them to the profile's leaks, by the graph's site ids. */
-void unreached_add_leaks(const struct graph *graph, const struct search *search,
-                         struct profile *profile);
+/* Adds them to the profile's leaks, by the graph's site ids. Fails, adding none, if `scatter`
+ * says to give up. */
+bool unreached_add_leaks(const struct graph *graph, const struct search *search,
+                         struct scatter *scatter, struct profile *profile);
 
 #endif

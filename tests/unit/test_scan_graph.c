@@ -1,6 +1,8 @@
 /* Leaks and retained sizes of random pointer graphs, against their definitions. */
-#include "scan/holder_tree.h"
-#include "scan/unreached.h"
+#include "profile/leaks.h"
+#include "scan/renumber.h"
+#include "scan/tour.h"
+#include "scan/verdict.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -73,20 +75,36 @@ static uint64_t retained_by(const struct model *model, uint32_t node)
                               ~reach(model, model->stacks, node));
 }
 
+static uint32_t *shuffled(uint32_t count, GRand *random)
+{
+    uint32_t *order = g_new0(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t place = g_rand_int_range(random, 0, (int)i + 1);
+        order[i] = order[place];
+        order[place] = i;
+    }
+    return order;
+}
+
 static struct amount judge(struct graph *graph, struct profile *profile)
 {
-    struct search search;
     profile_init(profile);
-    search_init(&search, graph);
-    unreached_add_leaks(graph, &search, profile);
-    struct amount reachable = holder_tree_add(graph, &search, profile);
-    search_deinit(&search);
+    struct amount reachable = verdict_add(graph, profile);
     graph_deinit(graph);
     return reachable;
 }
 
-static struct amount judge_model(const struct model *model, struct profile *profile)
+static void renumber_at_random(struct graph *graph, GRand *random)
 {
+    g_autofree uint32_t *order = shuffled(graph->block_count, random);
+    renumber_blocks(graph, order);
+}
+
+/* With `random`, the blocks are renumbered first. */
+static struct amount judge_model(const struct model *original, GRand *random,
+                                 struct profile *profile)
+{
+    struct model copy = *original, *model = &copy;
     struct graph graph;
     graph_init(&graph, model->blocks, model->sizes, model->sites);
     for (uint32_t node = 0; node < model->nodes; node++) {
@@ -99,6 +117,8 @@ static struct amount judge_model(const struct model *model, struct profile *prof
         else
             graph_end_root(&graph, (struct holder){.kind = kind, .line = node});
     }
+    if (random)
+        renumber_at_random(&graph, random);
     return judge(&graph, profile);
 }
 
@@ -147,37 +167,77 @@ static void leaks_and_retained_sizes_match_their_definitions(G_GNUC_UNUSED void 
         struct model model = random_model(random);
         uint64_t reached = reach(&model, model.globals | model.stacks, NOTHING);
         struct profile profile;
-        assert_int_equal(judge_model(&model, &profile).bytes, size_of(&model, reached));
+        assert_int_equal(judge_model(&model, seed % 2 ? random : NULL, &profile).bytes,
+                         size_of(&model, reached));
         check_leaks(&model, &profile, reached);
         check_holders(&model, &profile, reached);
         profile_deinit(&profile);
     }
 }
 
+static void make_ring(struct graph *graph, GRand *random, bool is_held)
+{
+    uint32_t links = graph->block_count;
+    g_autofree uint32_t *order = shuffled(links, random), *places = g_new(uint32_t, links);
+    for (uint32_t place = 0; place < links; place++)
+        places[order[place]] = place;
+    for (uint32_t link = 0; link < links; link++) {
+        graph->sizes[link] = link + 1;
+        graph->sites[link] = 1;
+        graph_add_edge(graph, order[(places[link] + 1) % links]);
+        graph_add_edge(graph, order[(places[link] + links - 1) % links]);
+        graph_end_block(graph);
+    }
+    if (is_held)
+        graph_add_edge(graph, 0);
+    graph_end_root(graph, (struct holder){.kind = HOLDER_GLOBAL});
+}
+
+/* It is too large and scattered for the cache, so it is renumbered on the way. */
 static void a_long_ring_is_one_step_or_one_leak(G_GNUC_UNUSED void **state)
 {
     enum { LINKS = 1000000 };
+    const uint64_t bytes = (uint64_t)LINKS * (LINKS + 1) / 2;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autofree uint64_t *sizes = g_new(uint64_t, LINKS);
     g_autofree uint32_t *sites = g_new(uint32_t, LINKS);
     for (int is_held = 0; is_held < 2; is_held++) {
         struct graph graph;
         graph_init(&graph, LINKS, sizes, sites);
-        for (uint32_t link = 0; link < LINKS; link++) {
-            sizes[link] = 16;
-            sites[link] = 1;
-            graph_add_edge(&graph, (link + 1) % LINKS);
-            graph_add_edge(&graph, (link + LINKS - 1) % LINKS);
+        make_ring(&graph, random, is_held);
+        struct profile profile;
+        assert_int_equal(judge(&graph, &profile).bytes, is_held ? bytes : 0);
+        assert_int_not_equal(sizes[1], 2);
+        if (is_held) {
+            assert_int_equal(profile_holder(&profile, 2)->own.blocks, LINKS);
+        } else {
+            assert_int_equal(profile_leak(&profile, 1)->amount.bytes, 1);
+            assert_int_equal(profile_leak(&profile, 2)->amount.bytes, bytes - 1);
+        }
+        profile_deinit(&profile);
+    }
+}
+
+static void a_tour_has_each_block_once(G_GNUC_UNUSED void **state)
+{
+    for (guint32 seed = 0; seed < 100; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        int blocks = g_rand_int_range(random, 1, 5000);
+        struct graph graph;
+        graph_init(&graph, blocks, NULL, NULL);
+        for (int node = 0; node < blocks + 3; node++) {
+            for (int edges = g_rand_int_range(random, 0, node % 100 ? 3 : 300); edges > 0; edges--)
+                graph_add_edge(&graph, g_rand_int_range(random, 0, blocks));
             graph_end_block(&graph);
         }
-        if (is_held)
-            graph_add_edge(&graph, 0);
-        graph_end_root(&graph, (struct holder){.kind = HOLDER_GLOBAL});
-        struct profile profile;
-        assert_int_equal(judge(&graph, &profile).blocks, is_held ? LINKS : 0);
-        assert_int_equal(is_held ? profile_holder(&profile, 2)->own.blocks
-                                 : profile_leak(&profile, 2)->amount.blocks + 1,
-                         LINKS);
-        profile_deinit(&profile);
+        g_autofree uint32_t *order = tour_find(&graph);
+        g_autofree bool *is_listed = g_new0(bool, blocks);
+        for (int i = 0; i < blocks; i++) {
+            assert_in_range(order[i], 0, blocks - 1);
+            assert_false(is_listed[order[i]]);
+            is_listed[order[i]] = true;
+        }
+        graph_deinit(&graph);
     }
 }
 
@@ -186,6 +246,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(leaks_and_retained_sizes_match_their_definitions),
         cmocka_unit_test(a_long_ring_is_one_step_or_one_leak),
+        cmocka_unit_test(a_tour_has_each_block_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,13 @@
+/* Copies a held process's live blocks from its shadow. */
+#ifndef SCAN_SHADOW_COPY_H
+#define SCAN_SHADOW_COPY_H
+
+#include "ledger/hold_layout.h"
+#include "scan/block_table.h"
+
+/* Fills an empty table, and indexes it. Sites above `site_count` count as none. Fails past
+ * BLOCK_TABLE_LIMIT. */
+bool shadow_copy(struct block_table *table, const struct address_space *space,
+                 const struct held_process *process, uint32_t site_count);
+
+#endif
