@@ -156,8 +156,9 @@ static struct step step_at(struct places *places, const struct frame *frame,
             (struct place){place.name, location->file, location->line, frame->module, !named, 0};
 
     enum role role = function.role;
-    if (places->detail == DETAIL_BRIEF && role == ROLE_OWN)
-        role = places->module_roles[frame->module.index];
+    if (places->detail == DETAIL_BRIEF && role == ROLE_OWN &&
+        places->module_roles[frame->module.index] == ROLE_RUNTIME)
+        role = role_in_runtime_module(place.name);
     if (places->detail == DETAIL_BRIEF && role == ROLE_OWN && location->file)
         role = role_of_file(location->file);
     return (struct step){places_intern(places, place), function.index, role,

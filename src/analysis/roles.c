@@ -6,17 +6,12 @@
 
 /* In these lists a final * stands for any ending. */
 
-static const char *const start_up_functions[] = {"_start",
-                                                 "__libc_start_*",
-                                                 "__libc_init_first",
-                                                 "start_thread",
-                                                 "__clone*",
-                                                 "__GI___clone*",
-                                                 "clone3",
-                                                 "_dl_start*",
-                                                 "thread_start",
-                                                 "std::rt::lang_start*",
-                                                 NULL};
+static const char *const start_up_functions[] = {
+    "_start",        "__libc_start_*", "__libc_init_first",    "__clone*",
+    "__GI___clone*", "_dl_start*",     "std::rt::lang_start*", NULL};
+
+/* Only in libc: programs use these names too. */
+static const char *const thread_starters[] = {"start_thread", "thread_start", "clone3", NULL};
 
 static const char *const allocator_functions[] = {"operator new*",
                                                   "heapledger_pool_alloc*",
@@ -140,6 +135,11 @@ enum role role_of_function(const char *name, const char *stripped)
         return parenthesis && !strchr(parenthesis, '>') ? ROLE_OWN : ROLE_RUNTIME;
     }
     return ROLE_OWN;
+}
+
+enum role role_in_runtime_module(const char *name)
+{
+    return is_listed(name, thread_starters) ? ROLE_START_UP : ROLE_RUNTIME;
 }
 
 enum role role_of_file(const char *path)

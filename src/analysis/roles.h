@@ -17,4 +17,7 @@ enum role role_of_function(const char *name, const char *stripped);
 enum role role_of_file(const char *path);
 enum role role_of_module(const char *path);
 
+/* For a function of a runtime's module that role_of_function() took for the user's. */
+enum role role_in_runtime_module(const char *name);
+
 #endif

@@ -44,6 +44,17 @@ static void a_users_wrapper_is_folded_with_all_that_it_calls(void **state)
     assert_has(text, "get_all m.c:7 via app::Pool::get 1 block");
 }
 
+static void a_function_named_like_libcs_start_up_is_still_the_users(void **state)
+{
+    sketch_site(*state, "main@m.c:1|start_thread@m.c:5", 60);
+    sketch_site(*state, "libc.so.6!clone3|libc.so.6!start_thread|thread_start@m.c:7|job@m.c:9", 30);
+    sketch_site(*state, "libc.so.6!clone3|libc.so.6!start_thread|libc.so.6!tidy_up", 10);
+    g_autofree char *text = overview(*state);
+    assert_has(text, "60% start_thread m.c:5 1 block\n ← main m.c:1\n");
+    assert_has(text, "30% job m.c:9 1 block\n ← thread_start m.c:7\n");
+    assert_has(text, "10% tidy_up libc.so.6 for the runtime");
+}
+
 static void a_stripped_module_gets_offsets_and_one_hint(void **state)
 {
     sketch_site(*state,
@@ -199,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SKETCH_TEST(an_entry_is_headed_by_the_users_own_code),
         SKETCH_TEST(a_users_wrapper_is_folded_with_all_that_it_calls),
+        SKETCH_TEST(a_function_named_like_libcs_start_up_is_still_the_users),
         SKETCH_TEST(a_stripped_module_gets_offsets_and_one_hint),
         SKETCH_TEST(a_stack_with_no_code_of_the_users_still_has_a_heading),
         SKETCH_TEST(recursion_collapses_and_lookalike_stacks_merge),
