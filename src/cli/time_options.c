@@ -1,6 +1,7 @@
 #include "cli/time_options.h"
 
 #include "base/quantity.h"
+#include "profile/ticks.h"
 #include "profile/window.h"
 
 #include <string.h>
@@ -44,7 +45,7 @@ static uint64_t time_of(const struct moment *moment, uint64_t end_ns)
 bool time_options_apply(const struct time_options *options, struct profile *profile,
                         const char *name, struct error *error)
 {
-    uint64_t end_ns = profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
+    uint64_t end_ns = ticks_end_ns(profile);
     return !time_options_given(options) ||
            window_apply(profile, time_of(&options->from, end_ns),
                         options->to.given ? time_of(&options->to, end_ns) : end_ns, name, error);

@@ -1,5 +1,8 @@
 #include "profile/leaks.h"
 
+const char *const holder_kind_names[] = {"blocks",  "global",   "stack",  "thread_local",
+                                         "mapping", "unbooked", "runtime"};
+
 static void add_scans(struct leak_totals *totals, const struct selection *selection, bool *scanned)
 {
     for (uint32_t i = 1; i < selection->profile->scans->len; i++) {

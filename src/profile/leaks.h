@@ -23,6 +23,9 @@ struct leak_totals {
     struct amount reachable; /* Of the selected processes, whatever stacks are selected. */
 };
 
+/* As in JSON. */
+extern const char *const holder_kind_names[];
+
 struct leak_totals leaks_total(const struct selection *selection);
 
 /* Returns a struct leak for each pattern that hid something, with the sum. Largest first. */

@@ -1,91 +1,18 @@
 #include "profile/window.h"
 
 #include "base/units.h"
-#include "profile/totals.h"
-
-enum { INSIGNIFICANT_DIVISOR = 256 };
+#include "profile/ticks.h"
 
 struct window {
     struct profile *profile;
     uint32_t first, last; /* Ticks. The placeholder, tick zero, stands for the very start. */
     uint64_t from_ns, to_ns;
-    struct process_id *owners; /* By tick: the only process that was running, if just one was. */
+    struct process_id *owners; /* By tick. */
     struct process_id several; /* Stands for processes that cannot be told apart. */
     struct stack_id rest_stack;
     GHashTable *rest_sites;
     GArray *accounts; /* By site id: the new ones. */
 };
-
-/* The first tick at or after a time, or the table's length. */
-static uint32_t tick_from(const struct profile *profile, uint64_t time_ns)
-{
-    uint32_t low = 1, high = profile->ticks->len;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (profile_tick(profile, middle)->elapsed_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static uint32_t nearest_tick(const struct profile *profile, uint64_t time_ns)
-{
-    uint32_t after = tick_from(profile, time_ns);
-    if (after == profile->ticks->len)
-        return after - 1;
-    return time_ns - profile_tick(profile, after - 1)->elapsed_ns <=
-                   profile_tick(profile, after)->elapsed_ns - time_ns
-               ? after - 1
-               : after;
-}
-
-static uint64_t end_of(const struct profile *profile, struct process_id id)
-{
-    uint64_t end_ns = profile_process(profile, id)->end_ns;
-    return end_ns ? end_ns : profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
-}
-
-/* Returns, by process id and for g_free(), whether it is more than a shell beside the largest. */
-static bool *find_significant(const struct profile *profile)
-{
-    struct totals totals[SPACE_COUNT];
-    totals_init(totals, &(struct selection){.profile = profile});
-    bool *significant = g_new(bool, profile->processes->len);
-    for (uint32_t i = 0; i < profile->processes->len; i++)
-        significant[i] = totals[SPACE_HEAP].by_process[i].peak >=
-                         totals[SPACE_HEAP].all.peak / INSIGNIFICANT_DIVISOR;
-    totals_deinit(totals);
-    return significant;
-}
-
-static struct process_id *find_owners(const struct profile *profile)
-{
-    g_autofree bool *significant = find_significant(profile);
-    uint32_t count = profile->ticks->len;
-    struct process_id *owners = g_new0(struct process_id, count + 1);
-    g_autofree int64_t *running = g_new0(int64_t, count + 1);
-    /* Each process enters and leaves a running sum of ids, which is its id while it is alone. */
-    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
-        if (!significant[id.index])
-            continue;
-        uint32_t first = tick_from(profile, profile_process(profile, id)->start_ns);
-        uint32_t after = MAX(first, tick_from(profile, end_of(profile, id) + 1));
-        owners[first].index += id.index;
-        owners[after].index -= id.index;
-        running[first]++;
-        running[after]--;
-    }
-    for (uint32_t i = 1; i < count; i++) {
-        owners[i].index += owners[i - 1].index;
-        running[i] += running[i - 1];
-    }
-    for (uint32_t i = 0; i < count; i++)
-        if (running[i] != 1)
-            owners[i].index = 0;
-    return owners;
-}
 
 static struct account *account_of(const struct window *window, struct site_id site)
 {
@@ -140,7 +67,7 @@ static void book_live(struct window *window)
     const struct profile *profile = window->profile;
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
-        uint64_t end_ns = end_of(profile, site->process);
+        uint64_t end_ns = ticks_end_of(profile, site->process);
         if (end_ns > window->from_ns && end_ns <= window->to_ns)
             account_of(window, id)->live = site->account.live;
     }
@@ -285,7 +212,7 @@ static struct progress *find_progress(const struct window *window)
         const struct site *site = profile_site(profile, id);
         note_progress(window, &all[id.index], profile_process(profile, site->process)->start_ns,
                       (struct activity){0});
-        note_progress(window, &all[id.index], end_of(profile, site->process),
+        note_progress(window, &all[id.index], ticks_end_of(profile, site->process),
                       (struct activity){.allocations = site->account.allocations,
                                         .allocated = site->account.allocated,
                                         .temporary = site->account.temporary});
@@ -359,7 +286,7 @@ static void explain(const struct window *window, bool sampled_peak)
 bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, const char *name,
                   struct error *error)
 {
-    uint64_t end_ns = profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
+    uint64_t end_ns = ticks_end_ns(profile);
     if (!end_ns)
         return error_set(
             error, "%s: the recording has no timeline, so --from and --to cannot apply", name);
@@ -371,13 +298,13 @@ bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, con
                          units_duration(to_ns).text);
 
     struct window window = {.profile = profile};
-    window.first = MIN(nearest_tick(profile, from_ns), profile->ticks->len - 2);
-    window.last = MAX(nearest_tick(profile, to_ns), window.first + 1);
+    window.first = MIN(ticks_nearest(profile, from_ns), profile->ticks->len - 2);
+    window.last = MAX(ticks_nearest(profile, to_ns), window.first + 1);
     window.from_ns = profile_tick(profile, window.first)->elapsed_ns;
     window.to_ns = profile_tick(profile, window.last)->elapsed_ns;
     if (window.first == 0 && window.last + 1 == profile->ticks->len)
         return true;
-    g_autofree struct process_id *owners = window.owners = find_owners(profile);
+    g_autofree struct process_id *owners = window.owners = ticks_find_owners(profile);
     g_autoptr(GHashTable) rest_sites = window.rest_sites = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) accounts = window.accounts =
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct account)), profile->sites->len);

@@ -1,5 +1,6 @@
 /* One object, with an event on each line. The stacks that the events name follow them. */
 #include "report/events.h"
+#include "report/json_stream.h"
 #include "report/json_values.h"
 
 #include <inttypes.h>
@@ -15,14 +16,6 @@ struct writer {
     const char *separator;
 };
 
-/* Consumes `value`. free() the text. */
-static char *encoded(json_t *value)
-{
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    json_decref(value);
-    return text;
-}
-
 static bool write_event(const struct event *event, void *context)
 {
     static const char *const kinds[] = {"allocate", "free", "reallocate", "map", "unmap", "other"};
@@ -32,7 +25,7 @@ static bool write_event(const struct event *event, void *context)
     char *call = g_hash_table_lookup(writer->calls, event->call);
     if (!call)
         g_hash_table_insert(writer->calls, (gpointer)event->call,
-                            call = encoded(json_text(event->call)));
+                            call = json_encode(json_text(event->call), 0));
     fprintf(out,
             "%s{\"kind\": \"%s\", \"call\": %s, \"block\": \"0x%" PRIx64 "\", \"size\": %" PRIu64
             ", \"process\": %u, \"pid\": %u",
@@ -66,10 +59,9 @@ static void append_frame(json_t *places, const struct profile *profile, struct f
             profile_location(profile, frame->location_count ? frame->first_location + i : 0);
         json_array_append_new(
             places, json_pack("{so so so so so}", "function", json_text(location->function), "file",
-                              json_text(location->file), "line",
-                              location->line ? json_count(location->line) : json_null(), "module",
-                              json_text(profile_module(profile, frame->module)->path), "address",
-                              json_sprintf("0x%" PRIx64, frame->address)));
+                              json_text(location->file), "line", json_count_or_null(location->line),
+                              "module", json_text(profile_module(profile, frame->module)->path),
+                              "address", json_sprintf("0x%" PRIx64, frame->address)));
     }
 }
 
@@ -83,7 +75,7 @@ static void write_stacks(const struct writer *writer)
         json_t *places = json_array();
         for (struct stack_id id = {i}; id.index; id = profile_stack(profile, id)->caller)
             append_frame(places, profile, profile_stack(profile, id)->frame);
-        char *text = encoded(places);
+        char *text = json_encode(places, 0);
         fprintf(writer->out, "%s\"%u\": %s", separator, i, text);
         free(text);
         separator = ",\n    ";

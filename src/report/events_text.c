@@ -1,10 +1,9 @@
+#include "base/clock.h"
 #include "base/text.h"
 #include "report/backtrace.h"
 #include "report/events.h"
 
 #include <inttypes.h>
-
-enum { NS_PER_SECOND = 1000000000 };
 
 struct writer {
     const struct event_listing *listing;
@@ -28,8 +27,8 @@ static bool write_event(const struct event *event, void *context)
     const struct profile *profile = writer->listing->profile;
     FILE *out = writer->out;
     if (profile->events->timed)
-        fprintf(out, "%4" PRIu64 ".%06" PRIu64 "  ", event->elapsed_ns / NS_PER_SECOND,
-                event->elapsed_ns % NS_PER_SECOND / 1000);
+        fprintf(out, "%4" PRIu64 ".%06" PRIu64 "  ", event->elapsed_ns / SECOND_NS,
+                event->elapsed_ns % SECOND_NS / 1000);
     if (profile->processes->len > 2)
         fprintf(out, "%7u  ", profile_process(profile, event->process)->pid);
     if (profile->events->threaded)

@@ -6,12 +6,6 @@
 /* A holder is shown if it retains at least one part in this many of all that is reachable. */
 enum { SMALLEST_HOLDER_SHARE = 10000 };
 
-static json_t *amount_value(struct amount amount)
-{
-    return json_pack("{so so}", "bytes", json_count(amount.bytes), "blocks",
-                     json_count(amount.blocks));
-}
-
 static uint32_t site_place(struct html_stacks *stacks, struct site_id id)
 {
     if (!id.index)
@@ -52,7 +46,7 @@ static json_t *leak_list(struct html_stacks *stacks, const struct selection *sel
         const struct leak_group *group = groups->pdata[i];
         json_array_append_new(list, json_pack("{so so so}", "site", json_count(group->site),
                                               "through", json_count(group->through), "amount",
-                                              amount_value(group->amount)));
+                                              json_amount(group->amount)));
     }
     return list;
 }
@@ -60,8 +54,6 @@ static json_t *leak_list(struct html_stacks *stacks, const struct selection *sel
 static json_t *holder_list(struct html_stacks *stacks, const struct selection *selection,
                            uint64_t reachable)
 {
-    static const char *const kinds[] = {"blocks",  "global",   "stack",  "thread_local",
-                                        "mapping", "unbooked", "runtime"};
     json_t *list = json_array();
     for (uint32_t id = 1; id < selection->profile->holders->len; id++) {
         const struct holder *holder = profile_holder(selection->profile, id);
@@ -72,11 +64,11 @@ static json_t *holder_list(struct html_stacks *stacks, const struct selection *s
             list,
             json_pack("{so so so ss sb so so so so so so}", "id", json_count(id), "parent",
                       json_count(holder->parent), "process", json_count(holder->process.index),
-                      "kind", kinds[holder->kind], "shared", holder->shared, "site",
+                      "kind", holder_kind_names[holder->kind], "shared", holder->shared, "site",
                       json_count(site_place(stacks, holder->site)), "name", json_text(holder->name),
                       "file", json_text(holder->file ? holder->file : holder->module), "line",
-                      json_count(holder->line), "own", amount_value(holder->own), "retained",
-                      amount_value(holder->retained)));
+                      json_count(holder->line), "own", json_amount(holder->own), "retained",
+                      json_amount(holder->retained)));
     }
     return list;
 }
@@ -87,8 +79,8 @@ json_t *html_leaks(struct html_stacks *finished, const struct selection *selecti
     json_t *leaks = leak_list(finished, selection);
     return json_pack("{so so so so so so so so so}", "unscanned", json_count(totals.unscanned),
                      "outdated", json_count(totals.outdated), "gaps", json_count(totals.gaps),
-                     "direct", amount_value(totals.direct), "indirect",
-                     amount_value(totals.indirect), "suppressed", amount_value(totals.suppressed),
-                     "reachable", amount_value(totals.reachable), "leaks", leaks, "holders",
+                     "direct", json_amount(totals.direct), "indirect", json_amount(totals.indirect),
+                     "suppressed", json_amount(totals.suppressed), "reachable",
+                     json_amount(totals.reachable), "leaks", leaks, "holders",
                      holder_list(finished, selection, totals.reachable.bytes));
 }

@@ -1,6 +1,7 @@
 #include "report/html_sources.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "report/json_values.h"
 
@@ -70,7 +71,7 @@ static void read_source(struct reading *reading, const char *path, struct source
         return;
     reading->bytes_read += (size_t)status.st_size;
     source->newer = reading->recorded_unix_ns &&
-                    (uint64_t)status.st_mtime > reading->recorded_unix_ns / 1000000000;
+                    (uint64_t)status.st_mtime > reading->recorded_unix_ns / SECOND_NS;
     split_lines(source);
 }
 

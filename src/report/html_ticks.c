@@ -1,5 +1,6 @@
 #include "report/html_ticks.h"
 
+#include "profile/ticks.h"
 #include "report/json_values.h"
 
 json_t *html_samples(const struct profile *profile, const uint32_t *rows)
@@ -36,9 +37,8 @@ static json_t *first_points(const struct profile *profile, struct site_id id)
         return points;
     const struct site *site = profile_site(profile, id);
     const struct process *process = profile_process(profile, site->process);
-    uint64_t last_ns = profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
     add_point(points, process->start_ns, 0, 0, 0);
-    add_point(points, process->end_ns ? process->end_ns : last_ns, site->account.allocated,
+    add_point(points, ticks_end_of(profile, site->process), site->account.allocated,
               site->account.allocations, site->account.temporary);
     return points;
 }

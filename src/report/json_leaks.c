@@ -3,12 +3,6 @@
 #include "profile/leaks.h"
 #include "report/json_values.h"
 
-static json_t *amount_value(struct amount amount)
-{
-    return json_pack("{so so}", "bytes", json_count(amount.bytes), "blocks",
-                     json_count(amount.blocks));
-}
-
 static json_t *gaps_value(uint32_t gaps)
 {
     static const char *const names[] = {"thread", "attached", "sampled", "paused", "losses"};
@@ -29,7 +23,7 @@ static json_t *scans_value(const struct selection *selection)
                                                   json_count(scan->process.index), "elapsed_ns",
                                                   json_count(scan->elapsed_ns), "at_exit",
                                                   scan->at_exit, "gaps", gaps_value(scan->gaps),
-                                                  "reachable", amount_value(scan->reachable)));
+                                                  "reachable", json_amount(scan->reachable)));
     }
     return list;
 }
@@ -40,7 +34,7 @@ static json_t *suppressions_value(const struct selection *selection)
     g_autoptr(GArray) uses = leaks_by_suppression(selection);
     for (guint i = 0; i < uses->len; i++) {
         const struct leak *use = &g_array_index(uses, struct leak, i);
-        json_t *value = amount_value(use->amount);
+        json_t *value = json_amount(use->amount);
         json_object_set_new(value, "pattern", json_text(use->suppression));
         json_array_append_new(list, value);
     }
@@ -49,8 +43,6 @@ static json_t *suppressions_value(const struct selection *selection)
 
 static json_t *holder_value(struct paths *paths, uint32_t id)
 {
-    static const char *const kinds[] = {"blocks",  "global",   "stack",  "thread_local",
-                                        "mapping", "unbooked", "runtime"};
     struct holder holder = *profile_holder(paths->profile, id);
     if (holder.kind == HOLDER_BLOCKS) {
         const struct place *place =
@@ -62,10 +54,10 @@ static json_t *holder_value(struct paths *paths, uint32_t id)
     }
     return json_pack("{so so so ss sb so so so so so so}", "id", json_count(id), "parent",
                      json_count_or_null(holder.parent), "process", json_count(holder.process.index),
-                     "kind", kinds[holder.kind], "shared", holder.shared, "name",
+                     "kind", holder_kind_names[holder.kind], "shared", holder.shared, "name",
                      json_text(holder.name), "module", json_text(holder.module), "file",
                      json_text(holder.file), "line", json_count_or_null(holder.line), "own",
-                     amount_value(holder.own), "retained", amount_value(holder.retained));
+                     json_amount(holder.own), "retained", json_amount(holder.retained));
 }
 
 json_t *json_leaks_value(const struct selection *selection, struct paths *paths)
@@ -77,8 +69,8 @@ json_t *json_leaks_value(const struct selection *selection, struct paths *paths)
             json_array_append_new(holders, holder_value(paths, id));
     return json_pack("{sb so so so so so so so so}", "complete", totals.coverage == COVERAGE_FULL,
                      "unscanned_processes", json_count(totals.unscanned), "direct",
-                     amount_value(totals.direct), "indirect", amount_value(totals.indirect),
-                     "suppressed", amount_value(totals.suppressed), "reachable",
-                     amount_value(totals.reachable), "suppressions", suppressions_value(selection),
+                     json_amount(totals.direct), "indirect", json_amount(totals.indirect),
+                     "suppressed", json_amount(totals.suppressed), "reachable",
+                     json_amount(totals.reachable), "suppressions", suppressions_value(selection),
                      "scans", scans_value(selection), "holders", holders);
 }

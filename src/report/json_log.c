@@ -18,10 +18,9 @@ static json_t *caller_value(const struct profile *profile, const struct logged_s
         caller->symbol ? json_integer(caller->offset) : json_null(), "address",
         site->frame.index ? json_sprintf("0x%" PRIx64, caller->address) : json_null(), "function",
         json_text(location->function), "file", json_text(location->file), "line",
-        location->line ? json_count(location->line) : json_null(), "live",
-        json_count(site->account.live), "live_blocks", json_count(site->account.live_blocks),
-        "allocations", json_count(site->account.allocations), "allocated",
-        json_count(site->account.allocated));
+        json_count_or_null(location->line), "live", json_count(site->account.live), "live_blocks",
+        json_count(site->account.live_blocks), "allocations", json_count(site->account.allocations),
+        "allocated", json_count(site->account.allocated));
 }
 
 json_t *json_log_value(const struct selection *selection)

@@ -5,8 +5,7 @@
 json_t *json_place(const struct profile *profile, const struct place *place)
 {
     return json_pack("{so so so so}", "function", json_text(place->name), "file",
-                     json_text(place->file), "line",
-                     place->line ? json_count(place->line) : json_null(), "module",
+                     json_text(place->file), "line", json_count_or_null(place->line), "module",
                      json_text(profile_module(profile, place->module)->path));
 }
 

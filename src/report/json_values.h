@@ -2,9 +2,9 @@
 #ifndef REPORT_JSON_VALUES_H
 #define REPORT_JSON_VALUES_H
 
-#include <glib.h>
+#include "profile/profile.h"
+
 #include <jansson.h>
-#include <stdint.h>
 
 /* Accepts NULL, and bytes that are not UTF-8. */
 static inline json_t *json_text(const char *text)
@@ -21,6 +21,12 @@ static inline json_t *json_count(uint64_t number)
 static inline json_t *json_count_or_null(uint64_t number)
 {
     return number ? json_count(number) : json_null();
+}
+
+static inline json_t *json_amount(struct amount amount)
+{
+    return json_pack("{so so}", "bytes", json_count(amount.bytes), "blocks",
+                     json_count(amount.blocks));
 }
 
 #endif

@@ -47,7 +47,7 @@ static char *place_label(const struct writer *writer, const struct place *place)
     return safe_line(label);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST. */
+/* Recurses no deeper than DEEPEST. */
 static void write_tree(struct writer *writer, const struct branch *branch, const char *label,
                        int depth, uint64_t unsampled)
 {

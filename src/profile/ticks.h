@@ -1,0 +1,22 @@
+/* Places times and processes on a profile's timeline. */
+#ifndef PROFILE_TICKS_H
+#define PROFILE_TICKS_H
+
+#include "profile/profile.h"
+
+/* Zero without a timeline. */
+static inline uint64_t ticks_end_ns(const struct profile *profile)
+{
+    return profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
+}
+
+/* The placeholder, tick zero, stands for the very start. */
+uint32_t ticks_nearest(const struct profile *profile, uint64_t time_ns);
+
+/* When the process ended, or else the timeline. */
+uint64_t ticks_end_of(const struct profile *profile, struct process_id id);
+
+/* By tick, for g_free(): the only sizeable process that was running, if just one was. */
+struct process_id *ticks_find_owners(const struct profile *profile);
+
+#endif
