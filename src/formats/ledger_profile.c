@@ -1,6 +1,7 @@
 #include "formats/ledger_profile.h"
 
 #include "base/cleanup.h"
+#include "base/errand.h"
 #include "formats/ledger_events.h"
 #include "formats/ledger_labels.h"
 #include "formats/ledger_notes.h"
@@ -13,6 +14,8 @@
 
 #define CALL_NAME(name, text) text,
 static const char *const call_names[LEDGER_CALL_COUNT] = {LEDGER_CALLS(CALL_NAME)};
+
+enum { STACKS_WORTH_A_THREAD = 100000 };
 
 static const enum space spaces[LEDGER_SPACES] = {SPACE_HEAP, SPACE_MAPPED, SPACE_POOLED};
 
@@ -64,7 +67,7 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
     for (uint32_t i = 0; i < tally->sites->len; i++) {
         struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
         const struct account *total = &g_array_index(tally->totals, struct account, i);
-        if (memcmp(total, &(struct account){0}, sizeof *total) == 0)
+        if (!total->allocations && memcmp(total, &(struct account){0}, sizeof *total) == 0)
             continue;
         struct stack_id stack = {id_map_get(map->stacks, raw.stack)};
         bool known_thread = raw.thread_name < names->len;
@@ -112,6 +115,37 @@ static struct process_id find_last_to_end(const struct profile *profile)
     return last;
 }
 
+struct counting {
+    struct tally *tally;
+    struct ledger_file file;
+    const struct image *image;
+    bool sound;
+};
+
+static gpointer count(gpointer data)
+{
+    struct counting *counting = data;
+    counting->sound = tally_update(counting->tally, &counting->file, counting->image);
+    return NULL;
+}
+
+/* False if any table is damaged. The figures go first, while they still match the peak that was
+ * copied with the image. */
+static bool read_tables(struct assembly *assembly, const struct image *image, struct tally *tally,
+                        struct id_map *map)
+{
+    struct ledger_file *file = &assembly->file;
+    uint64_t budget = file->budget;
+    struct counting counting = {tally, *file, image, false};
+    struct errand errand;
+    errand_start(&errand, count, &counting, image->counts[LEDGER_STACKS] >= STACKS_WORTH_A_THREAD);
+    bool sound = stack_merger_add_frames(&assembly->merger, file, image, map);
+    sound &= stack_merger_add_stacks(&assembly->merger, file, image, map);
+    errand_finish(&errand);
+    file->budget -= MIN(file->budget, budget - counting.file.budget);
+    return sound && counting.sound;
+}
+
 static void add_image(struct assembly *assembly, GArray *entries, uint32_t index)
 {
     struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, index);
@@ -124,10 +158,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     tally_init(&tally);
     id_map_init(&map);
     const struct image *image = &entry->image;
-    /* The figures first, while they still match the peak that was copied with the image. */
-    bool sound = tally_update(&tally, &assembly->file, image);
-    sound &= stack_merger_add_frames(&assembly->merger, &assembly->file, image, &map);
-    sound &= stack_merger_add_stacks(&assembly->merger, &assembly->file, image, &map);
+    bool sound = read_tables(assembly, image, &tally, &map);
     assembly->has_cut_stacks |= map.has_cut_stacks;
 
     const struct process *process = profile_process(assembly->profile, entry->process);

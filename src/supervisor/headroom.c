@@ -16,9 +16,13 @@ enum {
     WARM_PER_LEDGER_BYTE = 2,
     MOST_WARM = 28 << 20,
     LARGEST_MMAP_THRESHOLD = 32 << 20, /* That glibc accepts. */
+    WARM_GROWTH = 64 << 20,
+    USUAL_GROWTH = 128 << 10,
     HEAP_PER_LEDGER_BYTE = 6,
     MOST_HEADROOM = 256 << 20,
 };
+
+static _Atomic uintptr_t warm_end; /* Zero while the heap is not being kept warm. */
 
 static bool is_limited(void)
 {
@@ -34,7 +38,7 @@ bool headroom_init(void)
     if (is_limited())
         return true;
     mallopt(M_MMAP_THRESHOLD, LARGEST_MMAP_THRESHOLD);
-    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_MMAP_THRESHOLD);
+    mallopt(M_TRIM_THRESHOLD, 2 * WARM_GROWTH);
     return false;
 }
 
@@ -44,30 +48,38 @@ static size_t space_taken(int ledger_fd)
     return fstat(ledger_fd, &ledger) == 0 ? ledger.st_blocks * S_BLKSIZE : 0;
 }
 
-/* The advice outlasts the block, and changes no byte of whatever comes to lie there. */
-static void advise_free_heap(size_t size, bool populate)
+/* Returns where so many bytes of the heap are free, or zero. What is asked of the kernel for them
+ * outlasts the block, and changes no byte of whatever comes to lie there. */
+static uintptr_t find_free_heap(size_t size)
 {
-    size -= size % HUGE_PAGE;
-    char *block = g_try_malloc(size + HUGE_PAGE);
-    if (!block)
-        return;
-    uintptr_t start = ((uintptr_t)block + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    g_free(block);
-    madvise(GSIZE_TO_POINTER(start), size, MADV_HUGEPAGE);
-    /* Piece by piece, because other threads' calls of mmap wait meanwhile. */
-    for (size_t done = 0; populate && done < size; done += HUGE_PAGE)
-        madvise(GSIZE_TO_POINTER(start + done), HUGE_PAGE, MADV_POPULATE_WRITE);
+    g_autofree char *block = g_try_malloc(size + HUGE_PAGE);
+    return ((uintptr_t)block + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
 void headroom_warm(int ledger_fd)
 {
-    advise_free_heap(MIN(HUGE_PAGE + space_taken(ledger_fd) * WARM_PER_LEDGER_BYTE, MOST_WARM),
-                     true);
+    /* Where the heap's end has once lain, the pages are small. */
+    if (!warm_end)
+        mallopt(M_TOP_PAD, WARM_GROWTH);
+    size_t size = MIN(HUGE_PAGE + space_taken(ledger_fd) * WARM_PER_LEDGER_BYTE, MOST_WARM);
+    uintptr_t start = find_free_heap(size), end = start + size / HUGE_PAGE * HUGE_PAGE;
+    if (!start || end <= warm_end)
+        return;
+    start = MAX(start, warm_end);
+    madvise(GSIZE_TO_POINTER(start), end - start + WARM_GROWTH, MADV_HUGEPAGE);
+    /* Piece by piece, because other threads' calls of mmap wait meanwhile. */
+    for (; start < end; start += HUGE_PAGE)
+        madvise(GSIZE_TO_POINTER(start), HUGE_PAGE, MADV_POPULATE_WRITE);
+    warm_end = end;
 }
 
 void headroom_release(void)
 {
+    if (!warm_end)
+        return;
+    mallopt(M_TOP_PAD, USUAL_GROWTH);
     malloc_trim(0);
+    warm_end = 0;
 }
 
 void headroom_reserve(int ledger_fd)
@@ -77,5 +89,9 @@ void headroom_reserve(int ledger_fd)
         return;
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
-    advise_free_heap(MIN(taken * HEAP_PER_LEDGER_BYTE, MOST_HEADROOM), false);
+    size_t size = MIN(taken * HEAP_PER_LEDGER_BYTE, MOST_HEADROOM);
+    /* Warming has given the advice for so much, and asking again would touch a fresh page. */
+    uintptr_t start = warm_end && size <= MOST_WARM + WARM_GROWTH ? 0 : find_free_heap(size);
+    if (start)
+        madvise(GSIZE_TO_POINTER(start), size, MADV_HUGEPAGE);
 }

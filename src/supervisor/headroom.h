@@ -7,8 +7,8 @@
 /* Call it before any thread starts. Returns whether address space is limited. */
 bool headroom_init(void);
 
-/* Has the pages that sealing the ledger would now need faulted in, up to a limit. Any thread may
- * call it. */
+/* Has the pages that sealing the ledger would now need faulted in, up to a limit. One thread at
+ * a time calls this and the next. */
 void headroom_warm(int ledger_fd);
 
 /* Gives them back. */

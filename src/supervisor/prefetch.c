@@ -88,15 +88,13 @@ static gpointer run(gpointer data)
 {
     struct prefetch *prefetch = data;
     int64_t start_us = g_get_monotonic_time();
-    for (bool last = false, warm = false; !last;) {
+    for (bool last = false; !last;) {
         pass(prefetch);
         int64_t elapsed_us = g_get_monotonic_time() - start_us;
-        bool was_warm = warm;
-        warm = elapsed_us >= WARM_FROM_US && elapsed_us < WARM_UNTIL_US;
-        if (warm)
-            headroom_warm(prefetch->file.fd);
-        else if (was_warm)
+        if (elapsed_us >= WARM_UNTIL_US)
             headroom_release();
+        else if (elapsed_us >= WARM_FROM_US)
+            headroom_warm(prefetch->file.fd);
         int64_t pause_us = elapsed_us / PASSES_PER_RUN;
         last = g_async_queue_timeout_pop(prefetch->finish_requests,
                                          CLAMP(pause_us, SHORTEST_PAUSE_US, LONGEST_PAUSE_US));

@@ -254,23 +254,14 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
     return true;
 }
 
-/* Returns NULL if the work had to be done at once. */
-static GThread *start_aside(struct supervisor *supervisor, const char *name, GThreadFunc work)
-{
-    GThread *thread =
-        supervisor->memory_is_limited ? NULL : g_thread_try_new(name, work, supervisor, NULL);
-    if (!thread)
-        work(supervisor);
-    return thread;
-}
-
 static gpointer save(gpointer data)
 {
     struct supervisor *supervisor = data;
     if (sealing_save(&supervisor->workspace, supervisor->profile, supervisor->output.path,
                      &supervisor->seal_error) &&
         !supervisor->unfinished)
-        supervisor->remover = start_aside(supervisor, "remover", remove_files);
+        errand_start(&supervisor->remover, remove_files, supervisor,
+                     !supervisor->memory_is_limited);
     return NULL;
 }
 
@@ -278,13 +269,12 @@ void supervisor_seal(struct supervisor *supervisor, const struct profile *profil
 {
     supervisor->profile = profile;
     supervisor->seal_error = (struct error){{0}};
-    supervisor->sealer = start_aside(supervisor, "sealer", save);
+    errand_start(&supervisor->sealer, save, supervisor, !supervisor->memory_is_limited);
 }
 
 bool supervisor_await_seal(struct supervisor *supervisor, struct error *error)
 {
-    if (supervisor->sealer)
-        g_thread_join(g_steal_pointer(&supervisor->sealer));
+    errand_finish(&supervisor->sealer);
     return !supervisor->seal_error.message[0] ||
            error_set(error, "%s", supervisor->seal_error.message);
 }
@@ -316,8 +306,7 @@ void supervisor_finish(struct supervisor *supervisor)
     bool is_follower = supervisor->unfinished && fork() == 0;
     if (is_follower)
         follow_detached(supervisor);
-    if (supervisor->remover)
-        g_thread_join(supervisor->remover);
+    errand_finish(&supervisor->remover);
     if (is_follower || !supervisor->unfinished)
         preload_deinit(&supervisor->preload);
     if (is_follower)

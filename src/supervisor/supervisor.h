@@ -6,6 +6,7 @@
 #ifndef SUPERVISOR_SUPERVISOR_H
 #define SUPERVISOR_SUPERVISOR_H
 
+#include "base/errand.h"
 #include "process/program.h"
 #include "process/relay.h"
 #include "supervisor/doorbell.h"
@@ -41,7 +42,7 @@ struct supervisor {
     struct prefetch *prefetch;
     struct series series;
     struct scanner *scanner;
-    GThread *sealer, *remover;
+    struct errand sealer, remover;
     const struct profile *profile; /* The sealer's, */
     struct error seal_error;       /* and its failure, or "". */
     bool memory_is_limited;
