@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "formats/heap_check.h"
 #include "formats/ledger_profile.h"
-#include "formats/timeline.h"
+#include "formats/lookout.h"
 #include "profile/event.h"
 
 #include <sys/mman.h>
@@ -17,11 +17,35 @@ static bool check_event(const struct event *event, void *context)
     return true;
 }
 
+/* As a supervisor reads it while the program runs. */
+static void take_ticks(int fd, uint64_t size)
+{
+    CLEANUP(ledger_file_deinit) struct ledger_file file;
+    ledger_file_init(&file, fd);
+    file.budget = size;
+    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    ledger_file_list_images(&file, offsets);
+    for (uint32_t i = 0; i < offsets->len; i++) {
+        struct image image;
+        if (!ledger_file_image(&file, g_array_index(offsets, uint64_t, i), &image))
+            continue;
+        CLEANUP(meter_deinit) struct meter meter;
+        CLEANUP(lookout_deinit) struct lookout lookout;
+        meter_init(&meter);
+        lookout_init(&lookout, &meter, i);
+        meter_update(&meter, &file, &image);
+        g_autoptr(GPtrArray) lookouts = g_ptr_array_new();
+        g_ptr_array_add(lookouts, &lookout);
+        lookouts_add_samples(lookouts, &(struct timeline_tick){0});
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(fd_close) int fd = memfd_create("ledger", MFD_CLOEXEC);
     if (fd < 0 || write(fd, data, size) != (ssize_t)size)
         g_error("cannot store the input");
+    take_ticks(fd, size);
     /* A command makes it a supervised run, which has a last tick. */
     CLEANUP(run_status_deinit) struct run_status status;
     run_status_create(&status, -1, (char *[]){"program", NULL});
