@@ -10,8 +10,10 @@ _heapledger() {
 
     case $previous in
     --metric) words='peak live allocated allocations temporary leaked' ;;
-    --by) words='stack function line file module thread process' ;;
-    --format) words='text json folded html pprof massif mtrace' ;;
+    --by | --format | --color)
+        words=$(ARGP_HELP_FMT=rmargin=200 "$tool" "$command" --help 2>/dev/null |
+            sed -nE "s/ \([^)]*\)|,| or\>//g; s/^ +${previous}[=[]\S+//p")
+        ;;
     *)
         if [[ $word == -* ]]; then
             words=$("$tool" "$command" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+' | sort -u)

@@ -15,8 +15,10 @@ local verb=$words[2] option=$words[CURRENT-1]
 [[ $PREFIX == --*=* ]] && option=${PREFIX%%=*} && compset -P 1 '*='
 case $option in
 --metric) compadd peak live allocated allocations temporary leaked ;;
---by) compadd stack function line file module thread process ;;
---format) compadd text json folded html pprof massif mtrace ;;
+--by | --format | --color)
+    compadd $(ARGP_HELP_FMT=rmargin=200 $tool $verb --help 2>/dev/null |
+        sed -nE "s/ \([^)]*\)|,| or\>//g; s/^ +${option}"'[=[]\S+//p')
+    ;;
 *)
     if [[ $PREFIX == -* ]]; then
         flags=(${(fu)"$($tool $verb --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+')"})

@@ -16,6 +16,7 @@ struct parse {
 static void print_help(const struct argp_state *state)
 {
     g_autofree char *name = g_strconcat("heapledger ", state->argv[0], NULL);
+    g_setenv("ARGP_HELP_FMT", "no-dup-args-note", FALSE);
     argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK, name);
 }
 

@@ -38,26 +38,30 @@ static const struct command *find_command(const char *name)
 
 static void print_help(FILE *out)
 {
-    fputs("heapledger: an exact, fast heap profiler for native Linux programs\n"
-          "\n"
-          "Usage: heapledger [OPTION...] PROGRAM [ARGUMENT...]    short for `heapledger run`\n"
-          "       heapledger COMMAND [OPTION...] [ARGUMENT...]\n"
+    fputs("Usage: heapledger [OPTION...] PROGRAM [ARGUMENT...]\n"
+          "  or:  heapledger COMMAND [OPTION...] [ARGUMENT...]\n"
+          "An exact, fast heap profiler and leak finder for native Linux programs.\n"
+          "The first form is short for `heapledger run`.\n"
           "\n"
           "Commands:\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].purpose);
+        fprintf(out, "  %-8s  %s\n", commands[i].name, commands[i].purpose);
     fputs("\n"
           "Examples:\n"
-          "  heapledger ./app input.txt                       record, and print a summary\n"
-          "  heapledger -o app.heap ./app input.txt           choose the recording's name\n"
-          "  heapledger --leaks ./app input.txt               also find what it leaks\n"
-          "  heapledger report app.heap                       an overview\n"
-          "  heapledger report app.heap --tree                who called what, at the peak\n"
-          "  heapledger report app.heap --metric allocations  who allocates most often\n"
+          "  heapledger ./app input.txt                        record, and print a summary\n"
+          "  heapledger --leaks -o app.heap ./app              also scan for leaks\n"
+          "  heapledger report app.heap                        an overview\n"
+          "  heapledger report app.heap --open                 the same in a browser\n"
+          "  heapledger leaks app.heap                         it leaks\n"
+          "  heapledger report app.heap --growth               it grows\n"
+          "  heapledger report app.heap --metric peak          it was killed\n"
+          "  heapledger report app.heap --metric allocations   it is slow\n"
+          "  heapledger report app.heap --rss                  resident memory is too high\n"
+          "  heapledger check app.heap --max-peak 200M         keep it from coming back\n"
           "\n"
-          "`heapledger COMMAND --help` lists a command's options, and `heapledger --version`\n"
-          "prints the version.\n",
+          "`heapledger COMMAND --help` lists a command's options, and\n"
+          "`heapledger --version` prints the version.\n",
           out);
 }
 

@@ -54,7 +54,9 @@ class Companions(TestCase):
         listing = self.heapledger("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
         commands = [line.split()[0] for line in listing.splitlines()]
         self.assertIn("report", commands)
+        overview = (self.prefix / "share/man/man1/heapledger.1").read_text()
         for command in commands:
+            self.assertIn(f".TP\n{command}\n", overview)
             text = self.heapledger(command, "--help").stdout
             self.assertRegex(text, f"Examples:\n(.*\n)*.*heapledger {command}")
             page = (self.prefix / f"share/man/man1/heapledger-{command}.1").read_text()
@@ -93,7 +95,9 @@ class Companions(TestCase):
         for shell, script, file in (("bash", bash, "bash-completion/completions/heapledger"),
                                     ("zsh", zsh, "zsh/site-functions/_heapledger")):
             for typed, meant in (("rep", "report"), ("report --metr", "--metric"),
-                                 ("report --by th", "thread"), ("--no-ch", "--no-children")):
+                                 ("report --by th", "thread"), ("--no-ch", "--no-children"),
+                                 ("report --format m", "massif"), ("events --format m", "mtrace"),
+                                 ("check --format t", "text")):
                 with self.subTest(shell=shell, typed=typed):
                     result = self.execute(shell, "-c", script, self.prefix / "share" / file,
                                           HEAPLEDGER, *typed.split())
