@@ -53,8 +53,10 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     uint32_t pid = 0;
     if (!running_parse_pid(query->recordings[0], &pid))
         return loaded_init(loaded, query, query->recordings[0]);
-    if (query->processes.pids || query->processes.names)
-        return error_set(error, "--pid and --process choose from a recording, not from a pid");
+    if (query->processes.pids || query->processes.names) {
+        error_set(error, "--pid and --process choose from a recording, not from a pid");
+        return false;
+    }
     CLEANUP(running_deinit) struct running running = {0};
     if (!running_init(&running, pid, error) || !live_scan(&running, &query->symbols, error) ||
         !loaded_init(loaded, query, running.folder))
@@ -64,12 +66,11 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     return true;
 }
 
-static bool explain_absence(const struct selection *selection, const char *target,
-                            struct error *error)
+static bool explain_absence(const struct loaded *loaded, const char *target, struct error *error)
 {
-    for (uint32_t i = 1; i < selection->profile->notes->len; i++) {
-        const struct note *note = &g_array_index(selection->profile->notes, struct note, i);
-        if (selection_has_process(selection, note->process) &&
+    for (uint32_t i = 1; i < loaded->profile.notes->len; i++) {
+        const struct note *note = &g_array_index(loaded->profile.notes, struct note, i);
+        if (selection_has_process(&loaded->selection, note->process) &&
             g_str_has_prefix(note->text, LEAKS_FAILURE_NOTE))
             return error_set(error, "%s: %s", target, note->text);
     }
@@ -85,7 +86,7 @@ static bool show_leaks(const struct query *query, struct error *error)
     if (!load_target(&loaded, query, error))
         return false;
     if (leaks_total(&loaded.selection).coverage == COVERAGE_NONE)
-        return explain_absence(&loaded.selection, query->recordings[0], error);
+        return explain_absence(&loaded, query->recordings[0], error);
     struct report_options options = query->options;
     options.selection = loaded.selection;
     options.metric = METRIC_LEAKED;

@@ -1,9 +1,11 @@
 #include "cli/query.h"
 
 #include "analysis/patterns.h"
+#include "base/cleanup.h"
 #include "cli/arguments.h"
 #include "cli/load.h"
 #include "profile/leaks.h"
+#include "supervisor/running.h"
 
 #include <string.h>
 
@@ -146,12 +148,26 @@ void query_deinit(struct query *query)
     destination_deinit(&query->output);
 }
 
+/* A file whose name is a number comes before the process of that id. */
+static bool load_named(struct profile *profile, const struct query *query, const char *name)
+{
+    uint32_t pid = 0;
+    if (!running_parse_pid(name, &pid) || g_file_test(name, G_FILE_TEST_EXISTS))
+        return load_recording(profile, name, &query->symbols, query->error);
+    CLEANUP(running_deinit) struct running running = {0};
+    if (!running_init(&running, pid, query->error))
+        return false;
+    struct symbolizer_options symbols = query->symbols;
+    symbols.sysroot = symbols.sysroot ? symbols.sysroot : running.root;
+    return load_recording(profile, running.folder, &symbols, query->error);
+}
+
 bool loaded_init(struct loaded *loaded, const struct query *query, const char *recording)
 {
     const struct report_options *options = &query->options;
     struct profile *profile = &loaded->profile;
     profile_init(profile);
-    if (!load_recording(profile, recording, &query->symbols, query->error))
+    if (!load_named(profile, query, recording))
         return false;
     suppressions_apply(&query->suppressions.chosen, profile);
     if (options->metric == METRIC_LEAKED && !profile_has_scan(profile))

@@ -59,8 +59,9 @@ static const struct argp report_argp = {
     .options = option_table,
     .parser = parse_option,
     .args_doc = "REC",
-    .doc = "Say where the memory went. REC is a .heap file, a .heap.d folder, a log, or - for "
-           "standard input. Without --metric, --by or --tree, the report is an overview.\v"
+    .doc = "Say where the memory went. REC is a .heap file, a .heap.d folder, a log, - for "
+           "standard input, or the pid of a process that is being recorded. Without --metric, --by "
+           "or --tree, the report is an overview.\v"
            "Examples:\n"
            "  heapledger report app.heap\n"
            "  heapledger report app.heap --open\n"

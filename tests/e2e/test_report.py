@@ -40,6 +40,11 @@ class CommandLine(harness.TestCase):
                 self.assertRegex(result.stderr, r"^heapledger: .*\n$")
                 self.assertIn(message, result.stderr)
 
+    def test_the_pid_of_a_recorded_process_stands_for_its_recording(self):
+        printed = self.record("sh", "-c", '"$0" report $$ && touch $$ && "$0" report $$',
+                              harness.HEAPLEDGER, flags=["--no-children"]).result.stdout
+        self.assertRegex(printed, r"^sh is still running(?s:.*)\nRead 0 lines of \d+")
+
     def test_run_may_be_left_out(self):
         result = self.heapledger("-o", "a b.heap", "sh", "-c", "exit 7", status=7)
         self.assertIn("exited with status 7", result.stderr)
