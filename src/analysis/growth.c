@@ -8,11 +8,17 @@ enum { LEAST_GROWTH_PERCENT = 2 };
 
 static struct trend trend_of_rows(const struct history *history, const GArray *members)
 {
-    uint64_t sum[HISTORY_MOST_MOMENTS] = {0};
-    for (uint32_t i = 0; i < members->len; i++)
+    uint64_t sum[HISTORY_MOST_MOMENTS] = {0}, kept = 0;
+    for (uint32_t i = 0; i < members->len; i++) {
+        const struct history_row *row = history_row(history, g_array_index(members, uint32_t, i));
         for (size_t moment = 0; moment < history->count; moment++)
-            sum[moment] += history_row(history, g_array_index(members, uint32_t, i))->live[moment];
-    return trend_of_series(history->times_ns, sum, history->count);
+            sum[moment] += row->live[moment];
+        kept += row->kept;
+    }
+    struct trend trend = trend_of_series(history->times_ns, sum, history->count);
+    /* What went with a process that others outlived was not freed. */
+    trend.freed &= kept < trend.reached / 2;
+    return trend;
 }
 
 /* `members` holds indexes of rows, and keeps those that the trend is about. */

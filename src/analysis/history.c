@@ -63,11 +63,12 @@ static void pick_moments(struct history *history, const struct profile *profile,
     }
 }
 
-static struct history_row *row_of(struct history *history, GHashTable *numbers, struct site_id site)
+static struct history_row *row_of(struct history *history, const struct profile *profile,
+                                  GHashTable *numbers, struct site_id site)
 {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(site.index)));
     if (!number) {
-        struct history_row row = {.site = site};
+        struct history_row row = {.site = site, .kept = profile_site(profile, site)->account.live};
         for (size_t i = 0; i < history->count; i++)
             row.live[i] = UNKNOWN;
         number = g_array_append_val(history->rows, row)->len;
@@ -86,7 +87,7 @@ static uint64_t add_samples(struct history *history, const struct profile *profi
         const struct sample *sample = profile_sample(profile, tick->first_sample + i);
         sampled += sample->live;
         if (wanted[sample->site.index])
-            row_of(history, numbers, sample->site)->live[moment] = sample->live;
+            row_of(history, profile, numbers, sample->site)->live[moment] = sample->live;
     }
     /* Threads' accounts are not read at one instant, so the samples may add up to more. */
     return sampled <= tick->heap ? tick->heap - sampled : UNKNOWN;
@@ -108,7 +109,7 @@ static void fill_gaps(const struct history *history, const struct profile *profi
         else if (time_ns < lifetime.start_ns || time_ns > lifetime.end_ns)
             row->live[i] = 0;
         else if (time_ns == profile->duration_ns)
-            row->live[i] = profile_site(profile, row->site)->account.live;
+            row->live[i] = row->kept;
         else {
             row->live[i] = unsampled[i] ? nearest : 0;
             guessed += unsampled[i] && i >= judged;

@@ -13,6 +13,7 @@ enum { HISTORY_MOST_MOMENTS = 128 };
 
 struct history_row {
     struct site_id site;
+    uint64_t kept; /* When its process ended, after which `live` is zero. */
     uint64_t live[HISTORY_MOST_MOMENTS];
 };
 

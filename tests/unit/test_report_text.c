@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "support/sketch.h"
 
 #include <setjmp.h>
@@ -132,6 +133,28 @@ static void only_steady_growth_that_lasts_is_still_growing(void **state)
     assert_has(text, "heap over time 100 ms\n");
 }
 
+static void what_dies_with_a_worker_was_not_freed(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id worker =
+        sketch_process(profile, (struct process_id){1}, ORIGIN_FORKED, "worker");
+    profile_process(profile, worker)->end_ns = 95 * SECOND_NS;
+    sketch_site(profile, "master@a.c:1", 10);
+    sketch_site(profile, "hoard@a.c:2", 95000)->process = worker;
+    for (uint64_t i = 1; i <= 100; i++) {
+        uint64_t hoarded = i <= 95 ? i * 1000 : 0;
+        profile_add_tick(profile, (struct tick){.elapsed_ns = i * SECOND_NS,
+                                                .heap = 10 + hoarded,
+                                                .first_sample = profile->samples->len,
+                                                .sample_count = 2});
+        profile_add_sample(profile, (struct sample){{1}, 10});
+        profile_add_sample(profile, (struct sample){{2}, hoarded});
+    }
+    g_autofree char *text = overview(profile);
+    assert_has(text, "to 92.8 KiB\n");
+    assert_has(text, "hoard a.c:2 1 block, still growing\n");
+}
+
 static void thousands_of_processes_take_a_few_rows(void **state)
 {
     struct profile *profile = *state;
@@ -216,6 +239,7 @@ int main(void)
         SKETCH_TEST(recursion_collapses_and_lookalike_stacks_merge),
         SKETCH_TEST(one_line_with_many_callers_is_one_entry),
         SKETCH_TEST(only_steady_growth_that_lasts_is_still_growing),
+        SKETCH_TEST(what_dies_with_a_worker_was_not_freed),
         SKETCH_TEST(thousands_of_processes_take_a_few_rows),
         SKETCH_TEST(the_headline_says_what_is_not_known),
         SKETCH_TEST(mappings_stay_apart_from_the_heap),
