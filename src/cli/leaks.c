@@ -58,7 +58,7 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
         return false;
     }
     CLEANUP(running_deinit) struct running running = {0};
-    if (!running_init(&running, pid, error) || !live_scan(&running, &query->symbols, error) ||
+    if (!live_scan_find(&running, pid, error) || !live_scan(&running, &query->symbols, error) ||
         !loaded_init(loaded, query, running.folder))
         return false;
     if (loaded->profile.processes->len > 2)

@@ -23,6 +23,9 @@ enum {
 /* Any other answer is the address of a struct held_thread. */
 enum { HOLD_NO_ANSWER, HOLD_ASK_AGAIN, HOLD_AFTER_REALLOC };
 
+/* Added to an image in the queue: it has just begun, and its memory is only to be opened. */
+enum { HOLD_ONLY_OPEN = 1 };
+
 /* In the ledger's header: the processes that wait for the supervisor's scanner. */
 struct hold_queue {
     _Atomic uint64_t

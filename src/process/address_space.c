@@ -42,12 +42,17 @@ static bool find_living_thread(struct address_space *space)
     return false;
 }
 
+static int open_file(const struct address_space *space, const char *name)
+{
+    g_autofree char *path = path_of(space, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 bool address_space_open(struct address_space *space, uint32_t pid, struct error *error)
 {
     *space = (struct address_space){.pid = pid};
     bool lives = find_living_thread(space);
-    g_autofree char *memory = path_of(space, "mem"), *pages = path_of(space, "pagemap");
-    space->memory_fd = lives ? open(memory, O_RDONLY | O_CLOEXEC) : -1;
+    space->memory_fd = lives ? open_file(space, "mem") : -1;
     if (space->memory_fd < 0) {
         int cause = lives ? errno : ESRCH;
         error_set(error, "cannot read /proc/%u/mem: %s", pid, strerror(cause));
@@ -57,7 +62,8 @@ bool address_space_open(struct address_space *space, uint32_t pid, struct error 
     space->is_open = true;
     /* A filter may answer that call by killing the caller. */
     space->may_read_directly = prctl(PR_GET_SECCOMP) == 0;
-    space->pages_fd = open(pages, O_RDONLY | O_CLOEXEC);
+    space->pages_fd = open_file(space, "pagemap");
+    space->maps_fd = open_file(space, "maps");
     return true;
 }
 
@@ -67,15 +73,28 @@ void address_space_close(struct address_space *space)
         return;
     fd_close(&space->memory_fd);
     fd_close(&space->pages_fd);
+    fd_close(&space->maps_fd);
     smaps_deinit(&space->map);
     space->is_open = false;
 }
 
+bool address_space_is_gone(const struct address_space *space)
+{
+    /* Otherwise it is an error that nothing is mapped there. */
+    char byte;
+    return pread(space->memory_fd, &byte, 1, 0) == 0;
+}
+
 bool address_space_list(struct address_space *space)
 {
-    g_autofree char *path = find_living_thread(space) ? path_of(space, "maps") : NULL;
     smaps_deinit(&space->map);
-    return path && smaps_init_from(&space->map, path);
+    if (!find_living_thread(space))
+        return false;
+    /* The kept one serves only while its thread lives, but a new one may be refused. */
+    int fd = open_file(space, "maps");
+    if (fd < 0 && lseek(space->maps_fd, 0, SEEK_SET) == 0)
+        fd = fcntl(space->maps_fd, F_DUPFD_CLOEXEC, 0);
+    return smaps_init_from_fd(&space->map, fd);
 }
 
 static int compare_with_area(const void *key, const void *entry)

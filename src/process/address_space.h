@@ -16,7 +16,7 @@ struct span {
 struct address_space {
     uint32_t pid;
     uint32_t tid; /* A thread that lives: once the first has ended, its files in /proc are empty. */
-    int memory_fd, pages_fd;
+    int memory_fd, pages_fd, maps_fd;
     bool is_open, may_read_directly;
     struct smaps map; /* After address_space_list(). */
 };
@@ -27,6 +27,9 @@ void address_space_close(struct address_space *space);
 
 /* Returns the process's thread ids, as uint32_t. */
 GArray *address_space_threads(const struct address_space *space);
+
+/* Whether the process has ended, or replaced this memory by exec. */
+bool address_space_is_gone(const struct address_space *space);
 
 /* Fails if the process has gone. */
 bool address_space_list(struct address_space *space);

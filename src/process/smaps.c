@@ -2,6 +2,7 @@
 
 #include "process/smaps_scan.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,9 +42,14 @@ bool smaps_init(struct smaps *smaps, uint32_t pid)
 
 bool smaps_init_from(struct smaps *smaps, const char *path)
 {
+    return smaps_init_from_fd(smaps, open(path, O_RDONLY | O_CLOEXEC));
+}
+
+bool smaps_init_from_fd(struct smaps *smaps, int fd)
+{
     *smaps = (struct smaps){g_array_new(FALSE, FALSE, sizeof(struct smaps_area)),
                             g_string_chunk_new(1 << 12)};
-    FILE *file = fopen(path, "re");
+    FILE *file = fdopen(fd, "r");
     if (!file)
         return false;
     char buffer[1 << 14];

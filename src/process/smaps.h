@@ -27,6 +27,8 @@ struct smaps {
 bool smaps_init(struct smaps *smaps, uint32_t pid);
 /* The same from any such file. One named `maps` lacks the resident sizes, and is quick. */
 bool smaps_init_from(struct smaps *smaps, const char *path);
+/* It closes `fd`. */
+bool smaps_init_from_fd(struct smaps *smaps, int fd);
 void smaps_deinit(struct smaps *smaps);
 
 static inline const struct smaps_area *smaps_area(const struct smaps *smaps, uint32_t index)

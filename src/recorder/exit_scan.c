@@ -62,6 +62,20 @@ static bool join_queue(struct hold_queue *queue, uint64_t image)
     return true;
 }
 
+static bool is_served(const struct ledger_header *header)
+{
+    return header->options & LEDGER_OPTION_LEAKS &&
+           header->queue.dead_pulse != header->queue.pulse + 1;
+}
+
+void exit_scan_announce(struct ledger_header *header, const struct process *process)
+{
+    struct hold_queue *queue = &header->queue;
+    if (is_served(header) && (!join_queue(queue, process->image.offset | HOLD_ONLY_OPEN) ||
+                              !hold_wait(&process->image.shared->hold.served, 0, &queue->pulse)))
+        queue->dead_pulse = queue->pulse + 1;
+}
+
 static void wait_for_scan(struct process *process, struct hold_queue *queue,
                           const struct held_thread *thread)
 {
@@ -83,8 +97,7 @@ static NOINLINE void scan(struct range function, uintptr_t hook_caller)
     struct ledger_header *header = recording_ledger();
     struct process *process = process_current();
     /* A vfork child has its parent's state. */
-    if (!header || !process || !(header->options & LEDGER_OPTION_LEAKS) ||
-        process->pid != os_call(getpid) || header->queue.dead_pulse == header->queue.pulse + 1)
+    if (!header || !process || !is_served(header) || process->pid != os_call(getpid))
         return;
     struct cfi_registers registers = {0};
     registers.pc = arch_capture_registers(registers.values);

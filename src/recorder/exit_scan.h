@@ -7,6 +7,11 @@
 /* Call before main(), so that the scan comes after every destructor. */
 void exit_scan_set_up(const struct ledger_header *header);
 
+struct process;
+
+/* Has the supervisor open a new image's memory, before the program can shut others out of it. */
+void exit_scan_announce(struct ledger_header *header, const struct process *process);
+
 /* For the hook of _exit(). */
 void exit_scan_now(uintptr_t caller_sp);
 

@@ -1,6 +1,7 @@
 #include "recorder/process.h"
 
 #include "ledger/shadow_layout.h"
+#include "recorder/exit_scan.h"
 #include "recorder/hold.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
@@ -82,6 +83,7 @@ static struct process *start_image(const struct program *program)
     process->unattributed_site = process_intern_site(process, (struct ledger_site){0});
     hold_set_up(process, program ? NULL : latest_process);
     image_publish(&process->image, ledger);
+    exit_scan_announce(ledger, process);
     latest_process = process;
     return process;
 }

@@ -19,7 +19,7 @@ struct scanning {
     struct ledger_file file;
     struct ledger_header header;
     struct image image;
-    struct address_space space;
+    struct address_space *space, own_space;
     struct held_process process;
     struct block_table blocks;
     struct graph graph;
@@ -35,7 +35,7 @@ static void scanning_deinit(struct scanning *scanning)
     graph_deinit(&scanning->graph);
     graph_deinit(&scanning->other_roots);
     block_table_deinit(&scanning->blocks);
-    address_space_close(&scanning->space);
+    address_space_close(&scanning->own_space);
     ledger_file_deinit(&scanning->file);
     profile_deinit(&scanning->result);
 }
@@ -87,21 +87,21 @@ static bool *find_runtime_sites(struct scanning *scanning)
 static bool read_pointers(struct scanning *scanning, const GArray *threads, struct error *error)
 {
     struct block_table *blocks = &scanning->blocks;
-    if (!address_space_list(&scanning->space) ||
+    if (!address_space_list(scanning->space) ||
         !ledger_file_image(&scanning->file, scanning->request->image, &scanning->image) ||
         scanning->image.counts[LEDGER_SITES] > SHADOW_MAX_SITE)
         return error_set(error, "it has ended, or its ledger is damaged");
     scanning->scan.gaps = find_gaps(scanning, threads);
     scanning->scan.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - scanning->header.start_ns;
-    if (!shadow_copy(blocks, &scanning->space, &scanning->process,
+    if (!shadow_copy(blocks, scanning->space, &scanning->process,
                      (uint32_t)scanning->image.counts[LEDGER_SITES]))
         return error_set(error, "it has more than 2,147,483,647 blocks");
     graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
     graph_init(&scanning->other_roots, 0, NULL, NULL);
-    block_links_add(&scanning->graph, blocks, &scanning->space);
+    block_links_add(&scanning->graph, blocks, scanning->space);
 
     CLEANUP(pointers_deinit) struct pointers pointers = {0};
-    pointers_init(&pointers, &scanning->space, blocks, &scanning->graph);
+    pointers_init(&pointers, scanning->space, blocks, &scanning->graph);
     globals_read(&scanning->globals, &pointers, &scanning->process);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
@@ -116,7 +116,7 @@ static bool recognise(struct scanning *scanning)
 {
     uint64_t address =
         shared_long_word(scanning->file.fd, HOLD_WORD(scanning->request->image, process));
-    return address_space_read(&scanning->space, address, &scanning->process,
+    return address_space_read(scanning->space, address, &scanning->process,
                               sizeof scanning->process) &&
            scanning->process.start_ns == scanning->image.start_ns;
 }
@@ -126,7 +126,7 @@ static bool read_while_held(struct scanning *scanning, struct error *error)
     if (!recognise(scanning))
         return error_set(error, "it is no longer recorded, or is in another pid namespace");
     CLEANUP(standstill_deinit)
-    struct standstill standstill = {.space = &scanning->space,
+    struct standstill standstill = {.space = scanning->space,
                                     .ledger_fd = scanning->file.fd,
                                     .image = scanning->request->image,
                                     .exiting = scanning->process.exiting};
@@ -158,6 +158,17 @@ static bool judge(struct scanning *scanning, struct error *error)
     return true;
 }
 
+static enum scan_outcome explain_refusal(const struct scanning *scanning, struct error *error)
+{
+    error_set(error,
+              "Linux refuses to let its memory be read, as it does once a process has changed its "
+              "user or made itself non-dumpable; %s",
+              scanning->header.options & LEDGER_OPTION_LEAKS
+                  ? "run heapledger as root, with CAP_SYS_PTRACE"
+                  : "record it with --leaks, which opens the memory as it starts");
+    return SCAN_FORBIDDEN;
+}
+
 static enum scan_outcome run(struct scanning *scanning, struct error *error)
 {
     const struct scan_request *request = scanning->request;
@@ -167,9 +178,11 @@ static enum scan_outcome run(struct scanning *scanning, struct error *error)
         error_set(error, "its ledger is damaged");
         return SCAN_FAILED;
     }
-    if (!address_space_open(&scanning->space, request->pid ? request->pid : scanning->image.pid,
+    scanning->space = request->space ? request->space : &scanning->own_space;
+    if (!request->space &&
+        !address_space_open(scanning->space, request->pid ? request->pid : scanning->image.pid,
                             error))
-        return errno == EACCES || errno == EPERM ? SCAN_FORBIDDEN : SCAN_FAILED;
+        return errno == EACCES || errno == EPERM ? explain_refusal(scanning, error) : SCAN_FAILED;
     return read_while_held(scanning, error) && judge(scanning, error) ? SCAN_DONE : SCAN_FAILED;
 }
 

@@ -16,6 +16,7 @@ struct scan_request {
     uint32_t pid;             /* Zero for the image's own. */
     const char *suppressions; /* For struct scan, or NULL. */
     struct global_names *names;
+    struct address_space *space; /* The process's, if that is open already. */
 };
 
 enum scan_outcome { SCAN_DONE, SCAN_FORBIDDEN, SCAN_FAILED };

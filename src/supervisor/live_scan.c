@@ -22,6 +22,38 @@ static uint64_t find_newest_image(int ledger_fd, uint32_t pid)
     return 0;
 }
 
+static bool has_image(const struct running *running, uint32_t pid)
+{
+    CLEANUP(fd_close) int fd = open(running->ledger, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && find_newest_image(fd, pid);
+}
+
+static bool find_among_supervisors(struct running *running, uint32_t pid)
+{
+    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        uint32_t other = 0;
+        struct error error;
+        g_autofree char *program =
+            running_parse_pid(name, &other) ? running_program_name(other) : NULL;
+        running_deinit(running);
+        if (g_strcmp0(program, "heapledger") == 0 && running_init(running, other, &error) &&
+            has_image(running, pid)) {
+            running->pid = running->inner_pid = pid;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool live_scan_find(struct running *running, uint32_t pid, struct error *error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_shut = fd < 0 && errno == EACCES;
+    return running_init(running, pid, error) || (is_shut && find_among_supervisors(running, pid));
+}
+
 bool live_scan(const struct running *running, const struct symbolizer_options *symbols,
                struct error *error)
 {

@@ -9,22 +9,36 @@
 
 struct scanner {
     struct scan_request request;
+    struct open_spaces *spaces;
     GThread *thread;
     atomic_bool stopping;
 };
 
-static void serve(struct scanner *scanner, uint64_t image)
+static void scan_image(struct scanner *scanner, uint64_t image)
 {
     int fd = scanner->request.ledger_fd;
-    shared_write(fd, QUEUE_WORD(image), &(uint64_t){0}, sizeof image);
-    shared_wake(fd, QUEUE_WORD(image));
     /* Read first, so that a process that begins to exit during a scan waits for another. */
     bool is_exiting = shared_word(fd, HOLD_WORD(image, exiting));
     struct error error;
     scanner->request.image = image;
+    scanner->request.space = open_spaces_find(scanner->spaces, image);
     scan_process(&scanner->request, &error);
-    if (is_exiting)
+    if (is_exiting) {
         shared_set(fd, HOLD_WORD(image, exit_served), 1);
+        open_spaces_remove(scanner->spaces, image);
+    }
+}
+
+static void serve(struct scanner *scanner, uint64_t request)
+{
+    int fd = scanner->request.ledger_fd;
+    uint64_t image = request & ~(uint64_t)HOLD_ONLY_OPEN;
+    shared_write(fd, QUEUE_WORD(image), &(uint64_t){0}, sizeof image);
+    shared_wake(fd, QUEUE_WORD(image));
+    if (request & HOLD_ONLY_OPEN)
+        open_spaces_add(scanner->spaces, fd, image);
+    else
+        scan_image(scanner, image);
     shared_advance(fd, HOLD_WORD(image, served));
 }
 
@@ -32,6 +46,8 @@ static gpointer serve_queue(gpointer data)
 {
     struct scanner *scanner = data;
     int fd = scanner->request.ledger_fd;
+    /* A process may have given up waiting while there was no scanner. */
+    shared_advance(fd, QUEUE_WORD(pulse));
     for (;;) {
         uint32_t bell = shared_word(fd, QUEUE_WORD(bell));
         uint64_t image = shared_long_word(fd, QUEUE_WORD(image));
@@ -44,14 +60,15 @@ static gpointer serve_queue(gpointer data)
     }
 }
 
-struct scanner *scanner_create(const struct workspace *workspace, const char *suppressions,
-                               const struct symbolizer_options *symbols)
+struct scanner *scanner_create(const struct workspace *workspace, struct open_spaces *spaces,
+                               const char *suppressions, const struct symbolizer_options *symbols)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);
     scanner->request = (struct scan_request){.ledger_fd = workspace->ledger_fd,
                                              .folder_fd = workspace->folder_fd,
                                              .suppressions = suppressions,
                                              .names = global_names_create(symbols)};
+    scanner->spaces = spaces;
     scanner->thread = g_thread_try_new("scanner", serve_queue, scanner, NULL);
     if (!scanner->thread)
         scanner_destroy(g_steal_pointer(&scanner));

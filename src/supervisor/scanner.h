@@ -1,16 +1,18 @@
 /* The supervisor's thread that scans the processes in the ledger's queue: those that are exiting,
- * and those that `heapledger leaks` may not read itself. */
+ * and those that `heapledger leaks` may not read itself. It also opens the memory of those that
+ * begin. */
 #ifndef SUPERVISOR_SCANNER_H
 #define SUPERVISOR_SCANNER_H
 
+#include "scan/open_spaces.h"
 #include "scan/scan.h"
 #include "supervisor/workspace.h"
 
 struct scanner;
 
 /* The arguments must outlive it. Returns NULL if there can be no thread. */
-struct scanner *scanner_create(const struct workspace *workspace, const char *suppressions,
-                               const struct symbolizer_options *symbols);
+struct scanner *scanner_create(const struct workspace *workspace, struct open_spaces *spaces,
+                               const char *suppressions, const struct symbolizer_options *symbols);
 
 /* Finishes any scan that is under way. Accepts NULL. */
 void scanner_destroy(struct scanner *scanner);

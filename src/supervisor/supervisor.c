@@ -154,8 +154,8 @@ static void start_scanner_if_needed(struct supervisor *supervisor)
 {
     const struct supervisor_options *options = supervisor->options;
     if (!supervisor->scanner && (options->leaks || scanner_is_wanted(&supervisor->workspace)))
-        supervisor->scanner =
-            scanner_create(&supervisor->workspace, options->suppressions, &options->symbols);
+        supervisor->scanner = scanner_create(&supervisor->workspace, &supervisor->open_spaces,
+                                             options->suppressions, &options->symbols);
 }
 
 /* Ticks if it is time to, or sleeps until something happens, for at most `limit_ns`. */

@@ -43,6 +43,7 @@ struct supervisor {
     struct series series;
     struct scanner *scanner;
     struct errand sealer, remover;
+    struct open_spaces open_spaces; /* They pass to a detached follower's scanner. */
     const struct profile *profile; /* The sealer's, */
     struct error seal_error;       /* and its failure, or "". */
     bool memory_is_limited;

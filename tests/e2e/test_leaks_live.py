@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import HEAPLEDGER, TestCase
 
 FUTEX = {"x86_64": "202", "aarch64": "98"}[os.uname().machine]
+WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-sys_ptrace,-sys_admin,-perfmon"]
 
 
 class LiveScans(TestCase):
@@ -97,3 +98,42 @@ class LiveScans(TestCase):
         os.kill(self.pid, signal.SIGTERM)
         scanner.communicate(timeout=60)
         self.assertEqual(self.run_process.wait(timeout=60), 128 + signal.SIGTERM)
+
+
+class ShutProcesses(TestCase):
+    """Linux lets only the privileged open the memory of these, so heapledger goes without."""
+
+    def setUp(self):
+        super().setUp()
+        self.program = self.compile("leaks/guarded.c")
+        self.command = [*(WITHOUT_PRIVILEGE if os.geteuid() == 0 else []), HEAPLEDGER]
+
+    def start(self, *arguments):
+        process = subprocess.Popen([*self.command, "run", "-q", "-o", "test.heap", *arguments],
+                                   cwd=self.scratch, text=True, stdin=subprocess.PIPE,
+                                   stdout=subprocess.PIPE)
+        self.addCleanup(process.__exit__, None, None, None)
+        return process, process.stdout.readline().strip()
+
+    def leaks(self, target, **options):
+        return self.execute(*self.command, "leaks", target, **options)
+
+    def test_they_are_scanned_running_and_at_exit(self):
+        for how in ("undumpable", "setuid") if os.geteuid() == 0 else ("undumpable",):
+            with self.subTest(how):
+                process, pid = self.start("--leaks", self.program, how)
+                self.assertIn("leaked 154 B in 2 blocks", self.leaks(pid).stdout)
+                process.communicate(timeout=60)
+                self.assertEqual(process.returncode, 0)
+                text = self.leaks("test.heap").stdout
+                self.assertIn("leaked 154 B in 2 blocks", text)
+                self.assertNotIn("Partial", text)
+
+    def test_a_refusal_gives_its_cause_and_a_remedy(self):
+        for arguments, remedy in ((["--leaks", self.program, "child"], "as root"),
+                                  ([self.program, "undumpable"], "with --leaks")):
+            with self.subTest(remedy):
+                process, pid = self.start(*arguments)
+                self.assertRegex(self.leaks(pid, status=2).stderr, f"non-dumpable.*{remedy}")
+                process.communicate(timeout=60)
+                self.assertEqual(process.returncode, 0)
