@@ -99,7 +99,8 @@ bool *growth_of_entries(const struct profile *profile, const struct ranking *ran
     for (size_t i = 0; i < ranking->count; i++) {
         uint64_t live = ranking->entries[i].account.live;
         growing[i] = trends[i].gain && !trends[i].freed && live >= trends[i].reached / 2 &&
-                     trends[i].gain >= live / 100 * LEAST_GROWTH_PERCENT;
+                     trends[i].gain >= live / 100 * LEAST_GROWTH_PERCENT &&
+                     trend_is_lasting(&trends[i]);
     }
     return growing;
 }

@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#define SHORTEST_LASTING_NS (200 * MILLISECOND_NS)
+
 enum {
     PARTS = 5, /* A stretch is judged by the lowest value in each of this many parts. */
     FEWEST_POINTS = 2 * PARTS,
@@ -125,6 +127,14 @@ static uint64_t fitted_gain(struct points points)
     return MIN((uint64_t)CLAMP(gain, 0, 0x1p63), shape_of(points).high);
 }
 
+static uint32_t count_steps_up(struct points points)
+{
+    uint32_t steps = 0;
+    for (size_t i = 1; i < points.count; i++)
+        steps += points.live[i] > points.live[i - 1];
+    return steps;
+}
+
 /* A cache that is freed at shutdown still grew for as long as the program worked. */
 static size_t count_before_teardown(struct points points)
 {
@@ -152,10 +162,17 @@ struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, siz
         struct points stretch = points_from(run, first);
         if (stretch.count >= FEWEST_POINTS && keeps_growing(stretch, shares[i], earlier) &&
             fitted_gain(stretch) > 0)
-            return (struct trend){fitted_gain(stretch), times_ns[first], times_ns[run.count - 1],
-                                  live[run.count - 1], run.count < count};
+            return (struct trend){fitted_gain(stretch),    times_ns[first],
+                                  times_ns[run.count - 1], live[run.count - 1],
+                                  run.count < count,       (uint32_t)stretch.count - 1,
+                                  count_steps_up(stretch)};
     }
     return (struct trend){0};
+}
+
+bool trend_is_lasting(const struct trend *trend)
+{
+    return trend->until_ns - trend->since_ns >= SHORTEST_LASTING_NS;
 }
 
 double trend_rate(const struct trend *trend)

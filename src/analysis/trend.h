@@ -13,12 +13,16 @@
 struct trend {
     uint64_t gain; /* Bytes, along the line that fits best, */
     uint64_t since_ns, until_ns;
-    uint64_t reached; /* and what was live at the end of that stretch. */
-    bool freed;       /* Most of it went as the run ended. */
+    uint64_t reached;      /* and what was live at the end of that stretch. */
+    bool freed;            /* Most of it went as the run ended. */
+    uint32_t ticks, rises; /* The stretch's steps from one value to the next, and those upwards. */
 };
 
 /* `times_ns` rise. */
 struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, size_t count);
+
+/* In a run that is over at once, nearly everything grows. */
+bool trend_is_lasting(const struct trend *trend);
 
 /* Bytes a second. */
 double trend_rate(const struct trend *trend);

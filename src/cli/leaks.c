@@ -14,7 +14,7 @@ static const struct argp_option option_table[] = {
     QUERY_LIST_OPTIONS,
     {"pid", QUERY_PID, "PID", 0, "Only this process of the recording (repeatable)", 0},
     QUERY_PROCESS_OPTION,
-    {.doc = "Output:", .group = 2},
+    {.doc = "Output:", .group = 3},
     {"format", QUERY_FORMAT, "F", 0, "text or json (default: by FILE's ending, or text)", 0},
     QUERY_OUTPUT_OPTION,
     QUERY_COLOR_OPTION,
@@ -32,8 +32,10 @@ static const struct argp leaks_argp = {
            "  heapledger run --leaks -o app.heap ./app && heapledger leaks app.heap\n"
            "  heapledger leaks \"$(pidof server)\"\n"
            "  heapledger leaks app.heap --suppressions lsan.supp",
-    .children = (const struct argp_child[]){{&suppression_options_argp, 0, "Suppressions:", 3},
-                                            {&symbol_options_argp, 0, "Symbols:", 4},
+    .children = (const struct argp_child[]){{&time_options_argp, 0,
+                                             "The stretch in which to look for growth:", 2},
+                                            {&suppression_options_argp, 0, "Suppressions:", 4},
+                                            {&symbol_options_argp, 0, "Symbols:", 5},
                                             {0}},
 };
 
@@ -101,7 +103,7 @@ int command_leaks(int argc, char **argv, struct error *error)
 {
     static const struct query_command command = {&leaks_argp, format_names, 1,
                                                  "app.heap (or the pid of a recorded process)"};
-    CLEANUP(query_deinit) struct query query = {0};
+    CLEANUP(query_deinit) struct query query = {.times.reach = WINDOW_TIMELINE};
     bool done = query_parse(&query, &command, argc, argv, error) && show_leaks(&query, error);
     return done ? 0 : STATUS_ERROR;
 }

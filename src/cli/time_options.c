@@ -2,7 +2,6 @@
 
 #include "base/quantity.h"
 #include "profile/ticks.h"
-#include "profile/window.h"
 
 #include <string.h>
 
@@ -48,5 +47,6 @@ bool time_options_apply(const struct time_options *options, struct profile *prof
     uint64_t end_ns = ticks_end_ns(profile);
     return !time_options_given(options) ||
            window_apply(profile, time_of(&options->from, end_ns),
-                        options->to.given ? time_of(&options->to, end_ns) : end_ns, name, error);
+                        options->to.given ? time_of(&options->to, end_ns) : end_ns, options->reach,
+                        name, error);
 }

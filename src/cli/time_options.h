@@ -3,7 +3,7 @@
 #define CLI_TIME_OPTIONS_H
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/window.h"
 
 #include <argp.h>
 
@@ -16,6 +16,7 @@ struct moment {
 
 struct time_options {
     struct moment from, to;
+    enum window_reach reach;
     struct error *error; /* Set by the command, before parsing. */
 };
 

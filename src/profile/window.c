@@ -247,6 +247,16 @@ static void book_counts(struct window *window)
     account->temporary = rest.temporary;
 }
 
+static void drop_other_ticks(const struct window *window)
+{
+    struct profile *profile = window->profile;
+    g_array_set_size(profile->ticks, window->last + 1);
+    if (window->first > 0) {
+        g_array_remove_range(profile->ticks, 1, window->first - 1);
+        profile_tick(profile, 1)->heap_high = profile_tick(profile, 1)->heap;
+    }
+}
+
 static void drop_what_is_outside(const struct window *window)
 {
     struct profile *profile = window->profile;
@@ -259,14 +269,21 @@ static void drop_what_is_outside(const struct window *window)
             *profile_resident(profile, kept++) = resident;
     }
     g_array_set_size(profile->residents, kept);
-    g_array_set_size(profile->ticks, window->last + 1);
-    if (window->first > 0) {
-        g_array_remove_range(profile->ticks, 1, window->first - 1);
-        profile_tick(profile, 1)->heap_high = profile_tick(profile, 1)->heap;
-    }
+    drop_other_ticks(window);
     GArray *emptied[] = {profile->activities, profile->scans, profile->leaks, profile->holders};
     for (size_t i = 0; i < G_N_ELEMENTS(emptied); i++)
         g_array_set_size(emptied[i], 1);
+}
+
+static void narrow_only_timeline(const struct window *window)
+{
+    drop_other_ticks(window);
+    profile_note(
+        window->profile, (struct process_id){0}, false,
+        "Growth is judged from %s to %s. The other figures are the whole run's: a scan does "
+        "not know when a block was lost.",
+        window->first ? units_duration(window->from_ns).text : "the start",
+        units_duration(window->to_ns).text);
 }
 
 static void explain(const struct window *window, bool sampled_peak)
@@ -283,8 +300,8 @@ static void explain(const struct window *window, bool sampled_peak)
     profile_note(window->profile, (struct process_id){0}, false, "%s", text->str);
 }
 
-bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, const char *name,
-                  struct error *error)
+bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
+                  enum window_reach reach, const char *name, struct error *error)
 {
     uint64_t end_ns = ticks_end_ns(profile);
     if (!end_ns)
@@ -304,6 +321,10 @@ bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, con
     window.to_ns = profile_tick(profile, window.last)->elapsed_ns;
     if (window.first == 0 && window.last + 1 == profile->ticks->len)
         return true;
+    if (reach == WINDOW_TIMELINE) {
+        narrow_only_timeline(&window);
+        return true;
+    }
     g_autofree struct process_id *owners = window.owners = ticks_find_owners(profile);
     g_autoptr(GHashTable) rest_sites = window.rest_sites = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) accounts = window.accounts =

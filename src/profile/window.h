@@ -12,8 +12,11 @@
 
 #define WINDOW_REST "[stacks not sampled]"
 
+/* WINDOW_TIMELINE drops the other ticks, and changes nothing else. */
+enum window_reach { WINDOW_EVERYTHING, WINDOW_TIMELINE };
+
 /* Each end moves to its nearest tick. `name` is for messages. */
-bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns, const char *name,
-                  struct error *error);
+bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
+                  enum window_reach reach, const char *name, struct error *error);
 
 #endif

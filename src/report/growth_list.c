@@ -9,8 +9,6 @@
 #include "report/json_values.h"
 #include "report/section.h"
 
-#define SHORTEST_NOTABLE_NS (200 * MILLISECOND_NS)
-
 enum {
     SMALLEST_NOTABLE_GAIN = 1024,
     FEWEST_SAMPLES = 5,
@@ -31,7 +29,7 @@ static const struct grower *grower_at(const struct growth *growth, size_t index)
     return &g_array_index(growth->growers, struct grower, index);
 }
 
-static char *describe(const struct trend *trend)
+char *growth_list_pace(const struct trend *trend)
 {
     static const struct {
         const char *name;
@@ -45,9 +43,10 @@ static char *describe(const struct trend *trend)
            (double)span_ns / SECOND_NS >= periods[period + 1].seconds)
         period++;
     double amount = MIN(trend_rate(trend) * periods[period].seconds + 0.5, 0x1p63);
-    return g_strdup_printf("%s/%s for %s, to %s%s", units_size((uint64_t)amount).text,
-                           periods[period].name, units_duration(span_ns).text,
-                           units_size(trend->reached).text, trend->freed ? ", then freed" : "");
+    return g_strdup_printf("grew in %u of %u ticks, %s/%s for %s, to %s%s", trend->rises,
+                           trend->ticks, units_size((uint64_t)amount).text, periods[period].name,
+                           units_duration(span_ns).text, units_size(trend->reached).text,
+                           trend->freed ? ", then freed" : "");
 }
 
 static void print_holders(struct page *page, struct site_id site)
@@ -64,7 +63,7 @@ static void print_holders(struct page *page, struct site_id site)
 static void print_grower(struct page *page, const struct growth *growth, enum grouping by,
                          const struct grower *grower, size_t chains)
 {
-    g_autofree char *pace = describe(&grower->trend);
+    g_autofree char *pace = growth_list_pace(&grower->trend);
     page_start_change(page, METRIC_LIVE, 0, grower->trend.gain);
     section_print_heading(page, by, &grower->entry);
     screen_field(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
@@ -94,7 +93,7 @@ void growth_list_print_notable(struct page *page, size_t most)
     uint64_t least = MAX(SMALLEST_NOTABLE_GAIN, FEWEST_SAMPLES * page->profile->sample_interval);
     for (size_t i = 0; i < growth.growers->len && shown < most; i++) {
         const struct trend *trend = &grower_at(&growth, i)->trend;
-        if (trend->gain < least || trend->until_ns - trend->since_ns < SHORTEST_NOTABLE_NS)
+        if (trend->gain < least || !trend_is_lasting(trend))
             continue;
         if (shown++ == 0) {
             page_title(page, "Growing");
@@ -139,12 +138,13 @@ json_t *growth_list_json(const struct report_options *options, size_t most)
         json_t *value = json_place(options->selection.profile, grower->entry.place);
         struct path_id path = paths_find(&growth.paths, &grower->entry.heading);
         json_object_update_new(
-            value,
-            json_pack("{so so sf so so so sb so}", "via", json_text(grower->entry.heading.via),
-                      "gain", json_count(trend->gain), "bytes_per_second", trend_rate(trend),
-                      "since_ns", json_count(trend->since_ns), "until_ns",
-                      json_count(trend->until_ns), "reached", json_count(trend->reached), "freed",
-                      trend->freed, "stack", json_stack(&growth.paths, path, options->depth)));
+            value, json_pack("{so so sf so so so so so sb so}", "via",
+                             json_text(grower->entry.heading.via), "gain", json_count(trend->gain),
+                             "bytes_per_second", trend_rate(trend), "since_ns",
+                             json_count(trend->since_ns), "until_ns", json_count(trend->until_ns),
+                             "ticks", json_count(trend->ticks), "rises", json_count(trend->rises),
+                             "reached", json_count(trend->reached), "freed", trend->freed, "stack",
+                             json_stack(&growth.paths, path, options->depth)));
         json_array_append_new(list, value);
     }
     return list;

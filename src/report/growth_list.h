@@ -2,6 +2,7 @@
 #ifndef REPORT_GROWTH_LIST_H
 #define REPORT_GROWTH_LIST_H
 
+#include "analysis/trend.h"
 #include "report/page.h"
 
 #include <jansson.h>
@@ -13,5 +14,8 @@ void growth_list_print_notable(struct page *page, size_t most);
 void growth_list_print(struct page *page, enum grouping by, size_t most);
 
 json_t *growth_list_json(const struct report_options *options, size_t most);
+
+/* "grew in 58 of 60 ticks, 6.60 MiB/s for 1 min, to 398 MiB", for g_free(). */
+char *growth_list_pace(const struct trend *trend);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/log_facts.h"
 #include "report/leak_text.h"
+#include "report/resident_table.h"
 
 #include <signal.h>
 #include <string.h>
@@ -276,6 +277,8 @@ void headline_print(struct page *page, const char *prefix)
     }
     if (selection->space == SPACE_HEAP && headline_mappings_matter(page))
         print_totals(page, SPACE_MAPPED);
+    if (selection->space != SPACE_POOLED && headline_mappings_matter(page))
+        resident_table_print_reserve(page);
     leak_text_print_totals(page);
     print_notes(page);
 }

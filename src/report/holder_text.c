@@ -119,21 +119,42 @@ static const struct holder *root_above(const struct profile *profile, const stru
 /* One stale pointer into a list makes its tail shared, but its head still shows whose it is. */
 static const struct holder *find_unshared(const struct profile *profile, const GPtrArray *holders)
 {
-    const struct holder *main_root = holders->len ? root_above(profile, holders->pdata[0]) : NULL;
+    const struct holder *largest = holders->len ? holders->pdata[0] : NULL;
+    const struct holder *main_root = largest ? root_above(profile, largest) : NULL;
     for (guint i = 1; main_root && main_root->shared && i < holders->len; i++) {
-        const struct holder *root = root_above(profile, holders->pdata[i]);
-        if (!root->shared)
-            return root->name != main_root->name ? holders->pdata[i] : NULL;
+        const struct holder *holder = holders->pdata[i], *root = root_above(profile, holder);
+        if (!root->shared && holder->site.index == largest->site.index)
+            return root->name != main_root->name ? holder : NULL;
     }
     return NULL;
 }
 
+/* Returns copies. An entry's stacks that hang from one step would read alike, so they are one. */
+static GPtrArray *holders_of_entry(const struct profile *profile, const struct ranking *ranking,
+                                   size_t index)
+{
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_parent = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        const struct holder *holder = profile_holder(profile, i);
+        if (ranking->site_ranks[holder->site.index] != index + 1)
+            continue;
+        struct holder *sum = g_hash_table_lookup(by_parent, GUINT_TO_POINTER(holder->parent));
+        if (sum) {
+            amount_add(&sum->own, holder->own);
+            continue;
+        }
+        sum = g_new(struct holder, 1);
+        *sum = *holder;
+        g_hash_table_insert(by_parent, GUINT_TO_POINTER(holder->parent), sum);
+        g_ptr_array_add(found, sum);
+    }
+    return found;
+}
+
 void holder_text_print(struct page *page, const struct ranking *ranking, size_t index)
 {
-    g_autoptr(GPtrArray) found = g_ptr_array_new();
-    for (uint32_t i = 1; i < page->profile->holders->len; i++)
-        if (ranking->site_ranks[profile_holder(page->profile, i)->site.index] == index + 1)
-            g_ptr_array_add(found, profile_holder(page->profile, i));
+    g_autoptr(GPtrArray) found = holders_of_entry(page->profile, ranking, index);
     g_ptr_array_sort(found, by_own);
     uint64_t whole = ranking->entries[index].value;
     const struct holder *unshared = find_unshared(page->profile, found);

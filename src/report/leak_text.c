@@ -3,19 +3,13 @@
 #include "analysis/growth.h"
 #include "base/cleanup.h"
 #include "profile/leaks.h"
+#include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/hints.h"
 #include "report/holder_text.h"
 #include "report/section.h"
 
 enum { LEAK_ENTRIES = 20, FEWEST_REACHABLE = 4, MOST_REACHABLE = 10, CHAINS = 2 };
-
-static void print_line(struct page *page, enum style style, const char *text)
-{
-    screen_indent(&page->screen, PAGE_MARGIN);
-    screen_prose(&page->screen, style, "%s", text);
-    screen_end_line(&page->screen);
-}
 
 static void print_gaps(struct page *page, const struct leak_totals *totals)
 {
@@ -35,7 +29,7 @@ static void print_gaps(struct page *page, const struct leak_totals *totals)
     for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
         if (totals->gaps >> i & 1)
             g_string_append_printf(text, " %s", gaps[i]);
-    print_line(page, STYLE_WARNING, text->str);
+    page_print_line(page, STYLE_WARNING, text->str);
 }
 
 static char *describe(struct amount amount)
@@ -57,7 +51,7 @@ void leak_text_print_totals(struct page *page)
         g_string_printf(line, "leaked %s", leaked);
     if (totals.suppressed.blocks)
         g_string_append_printf(line, "; suppressions hid %s", hidden);
-    print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
+    page_print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
     if (totals.coverage == COVERAGE_PARTIAL)
         print_gaps(page, &totals);
 }
@@ -192,12 +186,9 @@ static bool split_off_growing(struct page *page, struct profile *steady, struct 
 static void print_growth_and_holders(struct page *page, const struct ranking *ranking, size_t index)
 {
     g_autofree struct trend *trends = growth_trends(page->profile, ranking);
-    const struct trend *trend = &trends[index];
+    g_autofree char *pace = growth_list_pace(&trends[index]);
     screen_indent(&page->screen, page_row_indent(page, ranking->metric));
-    screen_prose(&page->screen, STYLE_WARNING, "grew by %s in %s, %s/s",
-                 units_size(trend->gain).text,
-                 units_duration(trend->until_ns - trend->since_ns).text,
-                 units_size((uint64_t)trend_rate(trend)).text);
+    screen_prose(&page->screen, STYLE_WARNING, "%s", pace);
     screen_end_line(&page->screen);
     holder_text_print(page, ranking, index);
 }

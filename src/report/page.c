@@ -29,6 +29,13 @@ void page_deinit(struct page *page)
     g_clear_pointer(&page->wants_symbols, g_free);
 }
 
+void page_print_line(struct page *page, enum style style, const char *text)
+{
+    screen_indent(&page->screen, PAGE_MARGIN);
+    screen_prose(&page->screen, style, "%s", text);
+    screen_end_line(&page->screen);
+}
+
 void page_title(struct page *page, const char *title)
 {
     screen_end_line(&page->screen);

@@ -20,6 +20,9 @@ struct page {
 void page_init(struct page *page, const struct report_options *options, FILE *out);
 void page_deinit(struct page *page);
 
+/* A whole line of prose, at the margin. */
+void page_print_line(struct page *page, enum style style, const char *text);
+
 /* Starts a part of the report, after an empty line. The caller ends the line. */
 void page_title(struct page *page, const char *title);
 

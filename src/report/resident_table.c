@@ -12,13 +12,6 @@ enum {
     SMALLEST_SHARE_WORTH_A_HINT = 32 << 20,
 };
 
-static void print_line(struct page *page, enum style style, const char *text)
-{
-    screen_indent(&page->screen, PAGE_MARGIN);
-    screen_prose(&page->screen, style, "%s", text);
-    screen_end_line(&page->screen);
-}
-
 static size_t column_end(size_t column)
 {
     return LABEL_END + VALUE_WIDTH + column * (VALUE_WIDTH + SHARE_WIDTH + 1);
@@ -110,9 +103,27 @@ static void print_remarks(struct page *page, struct resident_pair pair)
     if (lines->len > 0 || remedy)
         screen_end_line(&page->screen);
     for (uint32_t i = 0; i < lines->len; i++)
-        print_line(page, STYLE_PLAIN, lines->pdata[i]);
+        page_print_line(page, STYLE_PLAIN, lines->pdata[i]);
     if (remedy)
-        print_line(page, STYLE_WARNING, remedy);
+        page_print_line(page, STYLE_WARNING, remedy);
+}
+
+static void print_stretch(struct page *page)
+{
+    const struct profile *profile = page->profile;
+    const struct tick *highest = profile_tick(profile, profile->ticks->len - 1);
+    for (uint32_t i = 1; i < profile->ticks->len; i++)
+        if (profile_tick(profile, i)->resident > highest->resident)
+            highest = profile_tick(profile, i);
+    g_autofree char *line = g_strdup_printf(
+        "The highest tick of this stretch, at %s, saw %s resident and a live heap of %s%s.",
+        units_duration(highest->elapsed_ns).text, units_size(highest->resident).text,
+        units_size(highest->heap).text, profile->processes->len > 2 ? ", in all processes" : "");
+    if (highest->resident)
+        page_print_line(page, STYLE_PLAIN, line);
+    page_print_line(
+        page, STYLE_PLAIN,
+        "The parts are kept only for each process's peak and end, which lie outside it.");
 }
 
 void resident_table_print(struct page *page)
@@ -129,12 +140,11 @@ void resident_table_print(struct page *page)
         print_table(page, pair);
         print_remarks(page, pair);
     } else if (page->profile->window.to_ns) {
-        print_line(page, STYLE_PLAIN,
-                   "Not known for this stretch: it is kept only for each process's peak and end.");
+        print_stretch(page);
     } else {
-        print_line(page, STYLE_PLAIN,
-                   "Not measured: the process was too brief or may not be inspected, or "
-                   "heapledger run was not watching it.");
+        page_print_line(page, STYLE_PLAIN,
+                        "Not measured: the process was too brief or may not be inspected, or "
+                        "heapledger run was not watching it.");
     }
 }
 
@@ -150,7 +160,21 @@ void resident_table_print_hint(struct page *page)
         "Of %s resident, the allocator kept %s beyond the live heap: see report --rss",
         units_size(resident_total(pair.peak)).text,
         units_size(pair.peak->parts[RESIDENT_ALLOCATOR]).text);
-    print_line(page, STYLE_WARNING, hint);
+    page_print_line(page, STYLE_WARNING, hint);
+}
+
+void resident_table_print_reserve(struct page *page)
+{
+    const struct totals *mapped = &page->totals[SPACE_MAPPED];
+    g_autofree struct resident_pair *pairs = resident_by_process(page->profile);
+    struct resident_pair pair = pairs[mapped->largest.index];
+    if (!pair.peak || page->options->selection.stacks ||
+        highest_known(page->profile, pair) > mapped->all.peak / 2)
+        return;
+    uint64_t seen = MAX(pair.peak->parts[RESIDENT_MAPPINGS], pair.end->parts[RESIDENT_MAPPINGS]);
+    g_autofree char *remark = g_strdup_printf(
+        "Most of that is only address space: %s of it was seen resident", units_size(seen).text);
+    page_print_line(page, STYLE_PLAIN, remark);
 }
 
 static json_t *measurement_json(const struct resident *resident)

@@ -12,7 +12,10 @@ void resident_table_print(struct page *page);
 /* One line for a first screen, if the allocator keeps more than anything else takes. */
 void resident_table_print_hint(struct page *page);
 
-/* The same process's, or null. */
+/* One line to follow the mappings' totals, if they are mostly reserved or untouched. */
+void resident_table_print_reserve(struct page *page);
+
+/* The largest selected process's, or null. */
 json_t *resident_table_json(const struct selection *selection);
 
 #endif

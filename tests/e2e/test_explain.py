@@ -24,6 +24,14 @@ class Growth(TestCase):
         recording = self.record(self.compile("explain/server.c"), 1200, flags=["--leaks"])
         for text in (recording.report("--growth"), self.heapledger("leaks", recording.path).stdout):
             self.assertRegex(text, r"rowing.*\n.* cache_put .*\n(.*\n){1,2}.*`response_cache`")
+            self.assertRegex(text, r"grew in \d+ of \d+ ticks, [\d.]+ KiB/s")
+        grower, = recording.json()["growth"]
+        self.assertTrue(grower["ticks"] / 2 < grower["rises"] <= grower["ticks"])
+
+        # Too short a stretch shows no growth, but the scan's verdicts stand.
+        text = self.heapledger("leaks", recording.path, "--to", "2%").stdout
+        self.assertNotIn("growing", text)
+        self.assertIn("`response_cache`", text)
 
 
 class Stretch(TestCase):
@@ -97,6 +105,11 @@ class Resident(TestCase):
     def measured_since(recording, time_ns):
         resident = recording.json()["resident"]
         return resident and resident["end"]["elapsed_ns"] > time_ns
+
+    def test_reserved_addresses_are_not_taken_for_memory(self):
+        script = "import mmap; kept = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE, 0)"
+        summary = self.record("/usr/bin/python3", "-c", script).result.stderr
+        self.assertRegex(summary, r"peak 1.00 GiB.*\n.*only address space: [\d.]+ [KM]iB of it")
 
     def test_the_briefest_program_is_measured(self):
         self.assertGreater(self.record("true").json()["resident"]["peak"]["parts"]["files"], 0)

@@ -1,6 +1,6 @@
 /* guarded HOW: shuts others out of its memory as it starts, loses a block, and waits for the end of
  * its input. HOW is "undumpable", "setuid", or "child" for one that is undumpable from birth. */
-#include "scenario.h"
+#include "leaks/scenario.h"
 
 #include <poll.h>
 #include <sys/prctl.h>

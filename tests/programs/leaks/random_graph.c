@@ -1,7 +1,7 @@
 /* random_graph SEED: builds a random graph of blocks and exits with it. Each block comes from a
  * function of its own, `make_N`. It prints "block N SIZE", "FROM -> N" for each pointer into a
  * block, and nothing for the decoys: pointers past an end, unaligned, or in freed memory. */
-#include "scenario.h"
+#include "leaks/scenario.h"
 
 #include <stdint.h>
 #include <sys/mman.h>
