@@ -1,9 +1,11 @@
 """The leak scan's time and memory, and a whole run beside LeakSanitizer and Valgrind."""
 import subprocess
 
-from measure import WORKLOADS, Bench, Run, Tool, print_table
+from measure import WORKLOADS, Bench, Run, Tool, print_table, size_text
 
-SHAPES = ("list", "table with random links")
+SHAPES = ("list", "table with random links", "shuffled tree with parent links",
+          "shuffled hash table with chains", "shuffled list, doubly linked",
+          "shuffled tree, all leaked")
 
 
 def scanned(bench: Bench, count: int, shape: int) -> Run:
@@ -12,7 +14,7 @@ def scanned(bench: Bench, count: int, shape: int) -> Run:
 
 
 def scan_bytes(bench: Bench, count: int, shape: int) -> int:
-    """The supervisor's own peak, read by a shell that outlives the program."""
+    """The supervisor's own peak, which a shell that outlives the program reads."""
     script = '"$@" >/dev/null; grep VmHWM /proc/$PPID/status'
     command = list(bench.under(Tool.HEAPLEDGER, ["sh", "-c", script, "sh", bench.program("linked"),
                                                  str(count), str(shape)]))
@@ -20,13 +22,13 @@ def scan_bytes(bench: Bench, count: int, shape: int) -> int:
 
 
 def leaks(bench: Bench) -> None:
-    rows = []
+    rows, fixed_bytes = [], scan_bytes(bench, 1, 0)
     for shape, name in enumerate(SHAPES):
         for count in (bench.scaled(1000000), bench.scaled(10000000)):
             run = scanned(bench, count, shape)
             rows.append([name, f"{count:,}", f"{run.seconds - int(run.output) / 1e9:.2f} s",
-                         f"{scan_bytes(bench, count, shape) / count:.0f}"])
-    print_table("The leak scan, with exit and sealing",
+                         f"{(scan_bytes(bench, count, shape) - fixed_bytes) / count:.0f}"])
+    print_table(f"The leak scan with exit and sealing, beyond a fixed {size_text(fixed_bytes)}",
                 ["shape", "blocks of 96 bytes", "time", "bytes a block"], rows)
 
     count, plain, sanitized = bench.scaled(1000000), bench.program("linked"), bench.scratch / "lsan"

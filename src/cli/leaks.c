@@ -3,7 +3,10 @@
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/query.h"
+#include "ledger/layout.h"
 #include "supervisor/live_scan.h"
+
+#include <string.h>
 
 enum format { FORMAT_TEXT, FORMAT_JSON };
 
@@ -50,6 +53,22 @@ static bool *select_pid(const struct profile *profile, uint32_t pid)
     return selected;
 }
 
+/* A process that ends right after its scan has its folder sealed into a file. */
+static bool load_scanned(struct loaded *loaded, const struct query *query, const char *folder,
+                         struct error *error)
+{
+    if (loaded_init(loaded, query, folder))
+        return true;
+    g_autofree char *sealed = g_strndup(folder, strlen(folder) - strlen(LEDGER_FOLDER_SUFFIX));
+    g_autofree char *ledger = g_build_filename(folder, LEDGER_FILE_NAME, NULL);
+    if (g_file_test(ledger, G_FILE_TEST_EXISTS) || !g_file_test(sealed, G_FILE_TEST_IS_REGULAR))
+        return false;
+    loaded_deinit(loaded);
+    *loaded = (struct loaded){0};
+    *error = (struct error){{0}};
+    return loaded_init(loaded, query, sealed);
+}
+
 static bool load_target(struct loaded *loaded, const struct query *query, struct error *error)
 {
     uint32_t pid = 0;
@@ -61,7 +80,7 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     }
     CLEANUP(running_deinit) struct running running = {0};
     if (!live_scan_find(&running, pid, error) || !live_scan(&running, &query->symbols, error) ||
-        !loaded_init(loaded, query, running.folder))
+        !load_scanned(loaded, query, running.folder, error))
         return false;
     if (loaded->profile.processes->len > 2)
         loaded->selection.processes = select_pid(&loaded->profile, running.inner_pid);

@@ -21,7 +21,8 @@ static void print_gaps(struct page *page, const struct leak_totals *totals)
         "The recorder missed some blocks, which are not judged and may hide other leaks."};
     g_autoptr(GString) text = g_string_new("Partial scan:");
     if (totals->unscanned)
-        g_string_append_printf(text, " %s had no scan, for being killed or still running.",
+        g_string_append_printf(text,
+                               " %s had no scan, for being killed, unreadable or still running.",
                                units_count_of(totals->unscanned, "process").text);
     if (totals->outdated)
         g_string_append_printf(text, " %s ran on after the last scan.",

@@ -51,7 +51,10 @@ bool live_scan_find(struct running *running, uint32_t pid, struct error *error)
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
     CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool is_shut = fd < 0 && errno == EACCES;
-    return running_init(running, pid, error) || (is_shut && find_among_supervisors(running, pid));
+    struct error cause;
+    return running_init(running, pid, &cause) ||
+           (is_shut && find_among_supervisors(running, pid)) ||
+           error_set(error, "%s", cause.message);
 }
 
 bool live_scan(const struct running *running, const struct symbolizer_options *symbols,

@@ -122,7 +122,9 @@ class ShutProcesses(TestCase):
         for how in ("undumpable", "setuid") if os.geteuid() == 0 else ("undumpable",):
             with self.subTest(how):
                 process, pid = self.start("--leaks", self.program, how)
-                self.assertIn("leaked 154 B in 2 blocks", self.leaks(pid).stdout)
+                result = self.leaks(pid)
+                self.assertIn("leaked 154 B in 2 blocks", result.stdout)
+                self.assertEqual(result.stderr, "")
                 process.communicate(timeout=60)
                 self.assertEqual(process.returncode, 0)
                 text = self.leaks("test.heap").stdout
