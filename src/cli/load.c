@@ -80,7 +80,7 @@ static bool spool_pipe(struct log_origin *origin, int *spool, struct error *erro
         if (stored && (size = TEMP_FAILURE_RETRY(read(origin->fd, block, sizeof block))) < 0)
             return error_set(error, "%s: cannot read: %s", origin->name, strerror(errno));
     }
-    *origin = (struct log_origin){*spool, origin->name, true, total, NULL, 0};
+    *origin = (struct log_origin){*spool, origin->name, true, total, NULL, 0, NULL};
     return stored || error_set(error, "%s: cannot keep a copy in %s: %s", origin->name,
                                g_get_tmp_dir(), strerror(errno));
 }
@@ -103,8 +103,8 @@ static bool read_file(struct profile *profile, const struct input *input, struct
         return error_set(error, "%s: is empty, not a recording", name);
 
     if (first != HEAP_FIRST_BYTE) {
-        struct log_origin origin = {input->fd,      name,   is_file,
-                                    status.st_size, &first, is_file ? 0 : got};
+        struct log_origin origin = {input->fd,         name, is_file, status.st_size, &first,
+                                    is_file ? 0 : got, NULL};
         CLEANUP(fd_close) int spool = -1;
         return (is_file || !input->rereads || spool_pipe(&origin, &spool, error)) &&
                read_log(profile, input, &origin, &status, error);

@@ -41,10 +41,24 @@ void log_bytes_destroy(struct log_bytes *bytes)
     g_free(bytes);
 }
 
+static size_t read_tail(struct log_bytes *bytes, void *buffer, size_t room)
+{
+    size_t size = 0, done = bytes->offset - bytes->origin.size;
+    const char *tail = g_bytes_get_data(bytes->origin.tail, &size);
+    size = MIN(room, size - done);
+    memcpy(buffer, tail + done, size);
+    bytes->offset += size;
+    return size;
+}
+
 static bool read_raw(struct log_bytes *bytes, void *buffer, size_t room, size_t *size,
                      struct error *error)
 {
     const struct log_origin *origin = &bytes->origin;
+    if (origin->tail && bytes->offset >= origin->size) {
+        *size = read_tail(bytes, buffer, room);
+        return true;
+    }
     if (origin->is_file)
         room = MIN(room, origin->size - bytes->offset);
     ssize_t count =

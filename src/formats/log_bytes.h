@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <glib.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,7 @@ struct log_origin {
     uint64_t size;
     const uint8_t *head; /* The few bytes that were already taken from a pipe. */
     size_t head_size;
+    GBytes *tail; /* What follows a file's `size` bytes, or NULL. */
 };
 
 struct log_bytes;

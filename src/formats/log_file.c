@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "formats/log_pipeline.h"
 #include "formats/log_scan.h"
+#include "formats/log_tail.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -54,6 +55,7 @@ static void destroy(struct event_source *events)
 {
     struct log_source *source = (struct log_source *)events;
     fd_close(&source->origin.fd);
+    g_bytes_unref(source->origin.tail);
     log_stacks_deinit(&source->stacks);
     g_free(source);
 }
@@ -72,6 +74,7 @@ static void offer_events(struct profile *profile, const struct log_origin *origi
                                   .stacks = *stacks,
                                   .process_count = profile->processes->len - 1};
     source->origin.fd = fcntl(origin->fd, F_DUPFD_CLOEXEC, 0);
+    source->origin.tail = origin->tail ? g_bytes_ref(origin->tail) : NULL;
     source->origin.name = profile_intern(profile, origin->name);
     source->stacks.profile = NULL;
     *stacks = (struct log_stacks){0};
@@ -144,7 +147,8 @@ static void name_processes(struct profile *profile, const char *log_name)
     profile->command = profile_intern(profile, log_name);
 }
 
-bool log_file_read(struct profile *profile, const struct log_origin *origin, struct error *error)
+static bool read_whole(struct profile *profile, const struct log_origin *origin,
+                       struct error *error)
 {
     struct log_facts *facts = profile->log = g_new0(struct log_facts, 1);
     facts->callers = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct logged_caller)), 1);
@@ -172,4 +176,12 @@ bool log_file_read(struct profile *profile, const struct log_origin *origin, str
     if (origin->is_file)
         offer_events(profile, origin, &stacks);
     return true;
+}
+
+bool log_file_read(struct profile *profile, const struct log_origin *origin, struct error *error)
+{
+    g_autoptr(GBytes) tail = origin->is_file ? log_tail_read(origin->fd, origin->size) : NULL;
+    struct log_origin whole = *origin;
+    whole.tail = tail;
+    return read_whole(profile, &whole, error);
 }

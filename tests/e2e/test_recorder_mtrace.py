@@ -43,10 +43,35 @@ class Windows(mtrace_logs.TestCase):
         (self.scratch / "log").write_text(self.play("window_left_open", log="/dev/stderr").stderr)
         self.assertEqual(self.sizes_in("log")[11], 1)
 
+    def sizes_read_by_heapledger(self, log):
+        (self.scratch / "whole").write_text(
+            self.heapledger("events", log, "--format", "mtrace").stdout)
+        return self.sizes_in("whole")
+
     def test_no_ending_loses_a_call(self):
-        for way, status in ("exec", 0), ("_exit", 0), ("kill", -signal.SIGKILL):
-            self.play("ending", way, status=status)
-            self.assertEqual(self.sizes_in("log", ended=way != "kill"), {11: 5000, 22: 5000})
+        self.play("ending", "kill", status=-signal.SIGKILL)
+        (self.scratch / "log").rename(self.scratch / "moved")
+        self.assertEqual(self.sizes_read_by_heapledger("moved"), {11: 5000, 22: 5000})
+        (self.scratch / "moved").rename(self.scratch / "log")
+        for way in "exec", "_exit":
+            self.play("ending", way)
+            self.assertEqual(self.sizes_in("log"), {11: 5000, 22: 5000})
+            self.assertEqual(list(self.scratch.glob(".*")), [])
+
+    def test_a_tail_is_not_added_to_other_text(self):
+        self.play("ending", "kill", status=-signal.SIGKILL)
+        log = self.scratch / "log"
+        log.write_text(log.read_text().replace("traced_calls", "traced_cells"))
+        self.assertEqual(Recording(self, log).json()["totals"]["allocations"],
+                         log.read_text().count(" + "))
+
+    def test_a_log_that_is_truncated_goes_on(self):
+        self.play("log_is_truncated", "kill", status=-signal.SIGKILL)
+        self.assertEqual(self.sizes_read_by_heapledger("log")[22], 5000)
+        self.play("log_is_truncated", "return")
+        text = (self.scratch / "log").read_text()
+        (self.scratch / "log").write_text("= Start\n" + text)
+        self.assertEqual(self.sizes_in("log")[22], 5000)
 
     def test_a_child_never_writes_into_its_parents_log(self):
         self.play("forks")

@@ -27,7 +27,7 @@ static void check_log(const char *first_line, const uint8_t *data, size_t size)
     CLEANUP(profile_deinit) struct profile profile = {0};
     profile_init(&profile);
     struct error error;
-    if (!log_file_read(&profile, &(struct log_origin){fd, "log", true, lead + size, NULL, 0},
+    if (!log_file_read(&profile, &(struct log_origin){fd, "log", true, lead + size, NULL, 0, NULL},
                        &error))
         return;
     if (heap_find_fault(&profile))

@@ -1,5 +1,6 @@
 #include "recorder/events/log_file.h"
 
+#include "recorder/events/log_tail.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
 #include "recorder/text.h"
@@ -8,14 +9,14 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum {
     /* Above the numbers that programs expect to get, and that shells let scripts choose. */
     HIGH_DESCRIPTOR = 768,
-    MOST_PADDING = 64 << 10,
-    OPEN_FLAGS = O_CLOEXEC | O_NOCTTY,
+    /* Writing this much line by line costs about as much as making a tail. */
+    MOST_DIRECT_BYTES = 16 << 10,
+    OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY,
 };
 
 static int move_high(long fd)
@@ -27,23 +28,24 @@ static int move_high(long fd)
     return (int)high;
 }
 
-static bool leads_to_file(const struct log_file *file, long fd)
+/* It also notes the file's length. */
+static bool leads_to_file(struct log_file *file, long fd)
 {
     struct stat status = {0};
-    return os_call(fstat, fd, &status) == 0 && status.st_dev == file->device &&
-           status.st_ino == file->inode;
-}
-
-static int access_flags(const struct log_file *file)
-{
-    return OPEN_FLAGS | (file->is_stream ? O_WRONLY | O_APPEND : O_RDWR);
+    if (os_call(fstat, fd, &status) != 0 || status.st_dev != file->device ||
+        status.st_ino != file->inode)
+        return false;
+    if ((uint64_t)status.st_size != file->length)
+        file->trailer_written = 0;
+    file->length = status.st_size;
+    return true;
 }
 
 static bool reach_file(struct log_file *file)
 {
     if (leads_to_file(file, file->fd))
         return true;
-    long fd = file->path[0] ? os_call(openat, AT_FDCWD, file->path, access_flags(file) | O_NONBLOCK)
+    long fd = file->path[0] ? os_call(openat, AT_FDCWD, file->path, OPEN_FLAGS | O_NONBLOCK)
                             : os_call(fcntl, 2, F_DUPFD_CLOEXEC, 3);
     bool found = leads_to_file(file, fd);
     if (found)
@@ -60,10 +62,11 @@ static void adopt(struct log_file *file, long fd)
     file->fd = move_high(fd);
     file->device = status.st_dev;
     file->inode = status.st_ino;
+    file->mode = status.st_mode;
 }
 
 /* A name like /dev/stderr may lead to a regular file that the program writes too. */
-static bool can_be_mapped(const char *path)
+static bool is_own_file(const char *path)
 {
     struct stat status = {0};
     if (os_call(newfstatat, AT_FDCWD, path, &status, 0) == 0 && !S_ISREG(status.st_mode))
@@ -72,10 +75,10 @@ static bool can_be_mapped(const char *path)
            !text_starts_with(path, "/proc/");
 }
 
-/* Truncating a file that another process has mapped would kill it, so that one is replaced. */
+/* A file that another process is writing is replaced, or their lines would be mixed. */
 static long create(const struct log_file *file, int flags, int mode)
 {
-    flags |= access_flags(file) | O_CREAT;
+    flags |= OPEN_FLAGS | O_CREAT;
     long fd = os_call(openat, AT_FDCWD, file->path, flags, mode);
     if (fd < 0 || file->is_stream)
         return fd;
@@ -102,11 +105,14 @@ int log_file_open(struct log_file *file, const char *path, unsigned options)
     text_add_absolute(&absolute, path);
     if (absolute.cut)
         return ENAMETOOLONG;
-    file->is_stream = options & LOG_FILE_STREAM || !can_be_mapped(file->path);
+    file->is_stream = options & LOG_FILE_STREAM || !is_own_file(file->path);
     long fd = options & LOG_FILE_UNIQUE ? create(file, O_EXCL, 0600) : create(file, 0, 0666);
     if (fd < 0)
         return (int)-fd;
     adopt(file, fd);
+    /* A program that was killed may have left one. */
+    if (!file->is_stream)
+        log_tail_remove(file->path, file->inode);
     return 0;
 }
 
@@ -122,101 +128,99 @@ bool log_file_open_standard_error(struct log_file *file)
 
 void log_file_close(struct log_file *file)
 {
-    memory_destroy(file->window, file->window_size);
+    memory_destroy(file->tail, sizeof *file->tail);
     if (file->inode && leads_to_file(file, file->fd))
         os_call(close, file->fd);
     reset(file);
 }
 
-static void drop_window(struct log_file *file)
-{
-    char *window = file->window;
-    file->window = NULL;
-    memory_destroy(window, file->window_size);
-}
-
-/* Writing the padding reserves its disk space, so that no store can get SIGBUS. */
-static bool move_window(struct log_file *file, size_t needed)
-{
-    static char padding[MOST_PADDING];
-    size_t size = os_round_to_pages(needed + file->length / 4);
-    size = size < sizeof padding ? size : sizeof padding;
-    if (padding[size - 1] != '\n')
-        memset(padding, '\n', size);
-    drop_window(file);
-    if (size < needed || !os_write(file->fd, padding, size, (off_t)file->length))
-        return false;
-    file->window_offset = file->length & -os_page_size();
-    file->window_size = file->length + size - file->window_offset;
-    long window = os_call(mmap, NULL, file->window_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                          file->fd, file->window_offset);
-    if (os_failed(window))
-        return false;
-    char *moved = memory_grow((char *)window, file->window_size, file->window_size);
-    file->window = moved ? moved : (char *)window;
-    return true;
-}
-
-static bool window_has_room(const struct log_file *file, size_t size)
-{
-    return file->window && file->length + size <= file->window_offset + file->window_size;
-}
-
-/* What a kill leaves of a line then lacks its start, and cannot pass for one with a lesser size. */
-static void copy_backwards(char *target, const char *bytes, size_t size)
-{
-    enum { STEP = 16 };
-    for (; size >= STEP; size -= STEP) {
-        __builtin_memcpy(target + size - STEP, bytes + size - STEP, STEP);
-        __atomic_signal_fence(__ATOMIC_RELEASE);
-    }
-    memcpy(target, bytes, size);
-}
-
 /* A file that has lost something ends in an unfinished line, which tells readers so. */
-static void write_trailer(struct log_file *file)
+static void put(struct log_file *file, const char *bytes, size_t size)
+{
+    if (file->failed || !size)
+        return;
+    file->failed = !os_write(file->fd, bytes, size, OS_AT_POSITION);
+    if (!file->failed)
+        file->length += size;
+    else if (!file->is_stream)
+        os_call(ftruncate, file->fd, file->length - !!file->length);
+}
+
+/* Returns false if nothing more can be written. */
+static bool catch_up(struct log_file *file)
+{
+    file->failed = file->failed || !reach_file(file);
+    if (!file->failed && file->trailer_written) {
+        file->length -= file->trailer_written;
+        file->trailer_written = 0;
+        os_call(ftruncate, file->fd, file->length);
+    }
+    uint64_t length = file->tail ? file->tail->length : 0;
+    if (length > file->tail_written && length <= TAIL_CAPACITY)
+        put(file, file->tail->bytes + file->tail_written, length - file->tail_written);
+    return !file->failed;
+}
+
+static void drop_tail(struct log_file *file)
+{
+    struct tail *tail = file->tail;
+    file->tail = NULL;
+    if (tail)
+        log_tail_remove(file->path, file->inode);
+    memory_destroy(tail, sizeof *tail);
+}
+
+/* `lines` have just been written. */
+static void start_batch(struct log_file *file, const char *lines, size_t size)
+{
+    if (!file->tail && (file->direct_bytes += size) > MOST_DIRECT_BYTES) {
+        file->direct_bytes = 0;
+        file->tail = log_tail_create(file->path, file->inode, file->mode);
+    }
+    file->tail_written = size;
+    if (file->tail &&
+        (file->failed || !log_tail_restart(file->tail, file->length - size, lines, size)))
+        drop_tail(file);
+}
+
+static void put_trailer(struct log_file *file)
 {
     size_t size = file->trailer ? strlen(file->trailer) : 0;
-    file->failed = file->failed || !os_write(file->fd, file->trailer, size, (off_t)file->length);
-    os_call(ftruncate, file->fd,
-            file->failed ? file->length - !!file->length : file->length + size);
+    put(file, file->trailer, size);
+    file->trailer_written = size;
 }
 
 static COLD void write_through(struct log_file *file, const char *bytes, size_t size)
 {
-    file->failed =
-        !os_write(file->fd, bytes, size, file->is_stream ? OS_AT_POSITION : (off_t)file->length);
-    file->length += file->failed ? 0 : size;
-    if (!file->is_stream)
-        write_trailer(file);
+    if (!catch_up(file)) {
+        drop_tail(file);
+        return;
+    }
+    put(file, bytes, size);
+    if (file->is_stream)
+        return;
+    if (file->trailer)
+        put_trailer(file);
+    else
+        start_batch(file, bytes, size);
 }
 
 void log_file_append(struct log_file *file, const char *bytes, size_t size)
 {
-    if (UNLIKELY(!window_has_room(file, size))) {
-        file->failed = file->failed || !reach_file(file);
-        if (file->failed)
-            return;
-        if (file->is_stream || file->trailer || !move_window(file, size)) {
-            write_through(file, bytes, size);
-            return;
-        }
-    }
-    copy_backwards(file->window + (file->length - file->window_offset), bytes, size);
-    file->length += size;
+    if (UNLIKELY(!file->tail || !log_tail_add(file->tail, bytes, size)))
+        write_through(file, bytes, size);
 }
 
 void log_file_set_trailer(struct log_file *file, const char *trailer)
 {
+    bool had_one = file->trailer;
+    file->trailer = trailer;
     if (file->is_stream) {
-        if (trailer && !file->trailer)
-            log_file_append(file, trailer, strlen(trailer));
-        file->trailer = trailer;
+        if (trailer && !had_one)
+            write_through(file, trailer, strlen(trailer));
         return;
     }
-    file->trailer = trailer;
-    if (!reach_file(file))
-        return;
-    drop_window(file);
-    write_trailer(file);
+    if (catch_up(file))
+        put_trailer(file);
+    drop_tail(file);
 }

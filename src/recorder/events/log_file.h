@@ -1,8 +1,9 @@
 /* A text file that the recorder appends to, one thread at a time.
  *
- * A regular file is written through a mapping, so a kill loses nothing; it then ends in blank
- * lines. Anything else gets a write for each append. The program may close the descriptor and use
- * its number again, so it is checked before each use, and the file is opened anew if need be.
+ * A long regular file is written in batches, whose lines wait in its tail; anything else gets a
+ * write for each append. Others may truncate the file, which then goes on from its new end. The
+ * program may close the descriptor and use its number again, so it is checked before each use, and
+ * the file is opened anew if need be.
  */
 #ifndef RECORDER_EVENTS_LOG_FILE_H
 #define RECORDER_EVENTS_LOG_FILE_H
@@ -14,19 +15,21 @@
 
 enum log_file_option {
     LOG_FILE_UNIQUE = 1 << 0, /* Fails if it exists, and is for its owner only. */
-    LOG_FILE_STREAM = 1 << 1, /* Is never mapped, so that it can be followed as it grows. */
+    LOG_FILE_STREAM = 1 << 1, /* Has no tail, so that it can be followed as it grows. */
 };
 
 struct log_file {
     int fd;
     uint64_t device, inode;
     bool is_stream;
-    bool failed;     /* Something was lost, and nothing more is written. */
-    uint64_t length; /* Without the padding and the trailer. */
-    char *window;
-    uint64_t window_offset;
-    size_t window_size;
+    bool failed; /* Something was lost, and nothing more is written. */
+    unsigned mode;
+    uint64_t length;       /* As last seen, with the trailer if that is there. */
+    uint64_t direct_bytes; /* Written without a tail, since one was last tried. */
+    struct tail *tail;
+    size_t tail_written; /* How much of it the file has. */
     const char *trailer;
+    size_t trailer_written;
     char path[PATH_MAX];
 };
 
@@ -39,7 +42,7 @@ void log_file_close(struct log_file *file);
 
 void log_file_append(struct log_file *file, const char *bytes, size_t size);
 
-/* Drops the padding and keeps the trailer at the end, also through further appends, which become
+/* Writes the tail out and keeps the trailer at the end, also through further appends, which become
  * slow. NULL undoes that. A stream cannot take its trailer back, and gets it just once. */
 void log_file_set_trailer(struct log_file *file, const char *trailer);
 

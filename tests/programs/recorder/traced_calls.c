@@ -120,6 +120,19 @@ SCENARIO(child_takes_the_name)
     churn(22, 5000);
 }
 
+/* As logrotate's copytruncate would, at different points of a batch. */
+SCENARIO(log_is_truncated)
+{
+    mtrace();
+    for (int count = 1; count < 5000; count *= 3) {
+        churn(11, count);
+        REQUIRE(truncate("log", 0) == 0);
+    }
+    churn(22, 5000);
+    if (strcmp(words[0], "kill") == 0)
+        raise(SIGKILL);
+}
+
 SCENARIO(reuses_descriptors)
 {
     mtrace();
