@@ -99,11 +99,13 @@ static bool set_out(struct journey *journey, const struct detour *detour)
     return divert(journey, cpu_stub, journey->was_entering);
 }
 
+/* Other mappings may lie between the loader's code and its data, which libdw then tells apart. */
 static bool is_loader_lock(const struct journey *journey, const struct cpu_state *state)
 {
+    const struct target *target = journey->target;
+    const char *loader = dwfl_module_info(target->loader, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
     return state->call == SYS_futex &&
-           dwfl_addrmodule(journey->target->modules, state->arguments[0]) ==
-               journey->target->loader;
+           strcmp(target_file_at(target, state->arguments[0]), loader) == 0;
 }
 
 /* The lock's holder may be waiting for something that this thread holds. dlopen takes the lock

@@ -13,7 +13,7 @@ struct walk {
     const struct target *target;
     enum syscall_kind kind;
     int depth;
-    bool has_left_libc;
+    bool has_left_libc, was_in_vdso;
     const char *objection;
 };
 
@@ -77,10 +77,15 @@ static int visit(Dwfl_Frame *frame, void *data)
     bool is_interrupted = false;
     if (!dwfl_frame_pc(frame, &pc, &is_interrupted))
         return DWARF_CB_ABORT;
-    if (is_interrupted && walk->depth > 0)
+    pc &= CPU_ADDRESS_BITS;
+    /* On AArch64 a handler returns into the vDSO, where no CFI says so. Nothing else does. */
+    bool in_vdso = g_str_has_prefix(target_file_at(walk->target, pc), "[vdso");
+    bool is_signal_frame = is_interrupted || (in_vdso && !walk->was_in_vdso);
+    walk->was_in_vdso = in_vdso;
+    if (is_signal_frame && walk->depth > 0)
         walk->objection = "in a signal handler";
     else
-        walk->objection = judge_frame(walk, (pc & CPU_ADDRESS_BITS) - !is_interrupted);
+        walk->objection = judge_frame(walk, pc - !is_interrupted);
     return walk->objection || ++walk->depth == MOST_FRAMES ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 

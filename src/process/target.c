@@ -35,6 +35,12 @@ const struct region *target_region_at(const struct target *target, uint64_t addr
     return NULL;
 }
 
+const char *target_file_at(const struct target *target, uint64_t address)
+{
+    Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
+    return module ? dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL) : "";
+}
+
 /* Paths in /proc start from this process's root where they can, as for a chroot. */
 static const char *inner_path(uint32_t pid, const char *path)
 {

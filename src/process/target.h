@@ -43,6 +43,9 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
 /* The mapping that held the address when the process was looked at, or NULL. */
 const struct region *target_region_at(const struct target *target, uint64_t address);
 
+/* The path of the file that is mapped at an address, a name such as "[vdso: 1]", or "". */
+const char *target_file_at(const struct target *target, uint64_t address);
+
 /* Where the stub goes: unused bytes after the code of a module that stays loaded. Or zero. */
 uint64_t target_stub_address(const struct target *target);
 
