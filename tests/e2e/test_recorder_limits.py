@@ -7,7 +7,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import RECORDER, ROOT, Recording
-from scenarios import ScenarioCase
+from recorder_harness import TestCase
 
 UNSUPPORTED = 77
 # A thread's own arena would reserve 64 MiB, which counts against both limits on memory.
@@ -19,10 +19,10 @@ def limit(kind, value):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
 
-class TallyCase(ScenarioCase):
+class TallyCase(TestCase):
     def setUp(self):
         super().setUp()
-        self.worker = self.program("under_limits")
+        self.worker = self.build("under_limits.c")
 
     def check(self, recording, reason=None):
         """Allows a partial recording only for that reason. Returns whether it is complete."""
@@ -129,9 +129,9 @@ class FailingCalls(TallyCase):
 
     def setUp(self):
         super().setUp()
-        self.driver = self.program("failing_calls")
+        self.driver = self.build("failing_calls.c")
         # Without a build id, the recorder asks for the file's time.
-        self.worker = self.program("under_limits", "-Wl,--build-id=none", output="no_build_id")
+        self.worker = self.build("under_limits.c", "-Wl,--build-id=none", output="no_build_id")
         recording, self.calls = self.tour("clean", -1, -1)
         self.check(recording)
         self.tally, self.totals = recording.result.stdout, recording.json()["totals"]
@@ -177,12 +177,15 @@ class FailingCalls(TallyCase):
     def test_each_call_for_a_log_or_a_snapshot_fails_in_turn(self):
         clean, calls = self.tour("aside", -1, -1, route="side_tour")
         own = next(i for i, number in enumerate(calls) if number not in self.calls)
-        for index in range(own - 1, len(calls)):
-            if calls[index] != calls[index - 1]:
-                with self.subTest(index=index, call=calls[index]):
-                    recording, _ = self.tour(f"aside{index}", index, index, route="side_tour")
-                    self.assertEqual((recording.result.returncode, recording.result.stdout),
-                                     (0, clean.result.stdout))
+        # A log repeats the same few calls, so each is failed once between the same neighbours.
+        places = {tuple(calls[index - 1:index + 2]): index
+                  for index in reversed(range(own - 1, len(calls)))
+                  if calls[index] != calls[index - 1]}
+        for index in places.values():
+            with self.subTest(index=index, call=calls[index]):
+                recording, _ = self.tour(f"aside{index}", index, index, route="side_tour")
+                self.assertEqual((recording.result.returncode, recording.result.stdout),
+                                 (0, clean.result.stdout))
 
     def test_each_call_fails_in_turn(self):
         self.check_failures([(index, index) for index in range(len(self.calls))])
@@ -193,7 +196,7 @@ class FailingCalls(TallyCase):
                              for error in (errno.EPERM, errno.EINVAL)])
 
 
-class Signals(ScenarioCase):
+class Signals(TestCase):
     def count_steps(self, recording):
         first = recording.json()["processes"][0]["pid"]
         return sum(count for stack, count in recording.folded("allocations", "--pid", first)
@@ -202,7 +205,7 @@ class Signals(ScenarioCase):
     def check(self, scenario, handler, *options):
         for stacks in 1, 20000:
             with self.subTest(stacks=stacks):
-                recording = self.record(self.program("interrupted"), scenario, stacks, timeout=60)
+                recording = self.record(self.build("interrupted.c"), scenario, stacks, timeout=60)
                 steps, actions = map(int, recording.result.stdout.split())
                 report = recording.json()
                 self.assertNotIn("damaged", str(report["notes"]))
@@ -223,7 +226,7 @@ class Signals(ScenarioCase):
 
     def test_child_that_returns_from_the_handler_keeps_its_own_accounts(self):
         for stacks in 1, 20000:
-            recording = self.record(self.program("interrupted"), "forking_and_returning", stacks)
+            recording = self.record(self.build("interrupted.c"), "forking_and_returning", stacks)
             steps, forks = map(int, recording.result.stdout.split())
             report = recording.json("--filter", "child_step")
             self.assertEqual([process["totals"]["live"] for process in report["processes"]],

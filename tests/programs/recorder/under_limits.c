@@ -184,7 +184,7 @@ SCENARIO(side_tour)
     setenv("MALLOC_TRACE", name, 1);
     work(1, 20);
     mtrace();
-    work(1, 20);
+    work(1, 400);
     muntrace();
     heapledger_snapshot(strncat(name, ".heap", 6));
     print_tally();
