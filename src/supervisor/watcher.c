@@ -17,7 +17,7 @@
 enum {
     TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far. */
     LEAST_IDLE_PER_BUSY = 16,
-    MOST_IDLE_PER_BUSY = 128,
+    MOST_IDLE_PER_BUSY = 80,
 };
 
 struct watched {
