@@ -1,24 +1,12 @@
 #include "formats/run_status.h"
 
+#include "base/shell_words.h"
 #include "formats/folder_files.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #define STATUS_MAGIC "HLSTATE2"
-
-char *command_quote(char *const *words)
-{
-    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=/.,:@%";
-    GString *line = g_string_new(NULL);
-    for (char *const *word = words; *word; word++) {
-        bool is_plain = **word && (*word)[strspn(*word, plain)] == '\0';
-        g_autofree char *quoted = is_plain ? NULL : g_shell_quote(*word);
-        g_string_append(line, word == words ? "" : " ");
-        g_string_append(line, is_plain ? *word : quoted);
-    }
-    return g_string_free(line, FALSE);
-}
 
 static struct run_status status_empty(int folder_fd)
 {
@@ -29,7 +17,7 @@ static struct run_status status_empty(int folder_fd)
 void run_status_create(struct run_status *status, int folder_fd, char *const *command)
 {
     *status = status_empty(folder_fd);
-    status->command = command_quote(command);
+    status->command = shell_words_join(command);
     g_autofree char *head = g_strconcat(STATUS_MAGIC, status->command, NULL);
     size_t size = strlen(head) + 1;
     status->fd = folder_file_create(folder_fd, FOLDER_STATUS);

@@ -40,7 +40,4 @@ static inline struct image_status *run_status_image(const struct run_status *sta
 /* Writes out one image's record. */
 bool run_status_save(const struct run_status *status, uint32_t index);
 
-/* Joins words, quoting those that a shell would not take as they are. g_free() the result. */
-char *command_quote(char *const *words);
-
 #endif

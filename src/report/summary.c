@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/cleanup.h"
+#include "base/shell_words.h"
 #include "profile/leaks.h"
 #include "report/annotation_lists.h"
 #include "report/growth_list.h"
@@ -16,13 +17,6 @@
 
 enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5, MOST_GROWERS = 2 };
 
-static char *shell_word(const char *path)
-{
-    g_autofree char *word = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
-    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./,:@=");
-    return word[plain] ? g_shell_quote(word) : g_steal_pointer(&word);
-}
-
 static void print_saved(struct screen *screen, const char *path, bool scanned)
 {
     struct stat status;
@@ -34,7 +28,8 @@ static void print_saved(struct screen *screen, const char *path, bool scanned)
         screen_prose(screen, STYLE_PLAIN, "Saved %s.", path);
 
     /* The command stays whole and on one line, for copying. */
-    g_autofree char *word = shell_word(path);
+    g_autofree char *operand = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
+    g_autofree char *word = shell_word(operand);
     g_autofree char *command =
         scanned ? g_strconcat("heapledger leaks ", word, NULL)
                 : g_strconcat("heapledger report ", word, " --format html", NULL);
