@@ -24,10 +24,15 @@ enum {
 
 static _Atomic uintptr_t warm_end; /* Zero while the heap is not being kept warm. */
 
-static bool is_limited(void)
+static bool has_limit(int resource)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+static bool is_limited(void)
+{
+    return has_limit(RLIMIT_AS) || has_limit(RLIMIT_DATA);
 }
 
 bool headroom_init(void)
@@ -78,6 +83,7 @@ void headroom_release(void)
     if (!warm_end)
         return;
     mallopt(M_TOP_PAD, USUAL_GROWTH);
+    mallopt(M_TRIM_THRESHOLD, 2 * HUGE_PAGE);
     malloc_trim(0);
     warm_end = 0;
 }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Call it before any thread starts. Returns whether address space is limited. */
+/* Call it before any thread starts. Returns whether a limit on memory is set. */
 bool headroom_init(void);
 
 /* Has the pages that sealing the ledger would now need faulted in, up to a limit. One thread at

@@ -100,6 +100,13 @@ class Starting(TestCase):
         recording = self.record(self.compile("run/sawtooth.c"), 50, preexec_fn=limit)
         self.assertEqual(recording.json()["totals"]["allocations"], 150)
 
+    def test_a_limit_on_data_leaves_heapledger_room_to_seal(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_DATA, (60 << 20, 60 << 20))
+        if b"__asan_init" in HEAPLEDGER.read_bytes():
+            self.skipTest("AddressSanitizer needs terabytes of addresses")
+        self.assertTrue(self.record("sleep", 0.4, preexec_fn=limit).json()["complete"])
+
     def test_the_timeline_ends_with_the_totals_and_hides_no_peak(self):
         report = self.record(self.compile("run/sawtooth.c"), 200).json()
         ticks, totals = report["timeline"], report["totals"]
