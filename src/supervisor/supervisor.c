@@ -257,9 +257,10 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
 static gpointer save(gpointer data)
 {
     struct supervisor *supervisor = data;
-    if (sealing_save(&supervisor->workspace, supervisor->profile, supervisor->output.path,
-                     &supervisor->seal_error) &&
-        !supervisor->unfinished)
+    if (!sealing_save(&supervisor->workspace, supervisor->profile, supervisor->output.path,
+                      &supervisor->seal_error))
+        watcher_save(&supervisor->watcher);
+    else if (!supervisor->unfinished)
         errand_start(&supervisor->remover, remove_files, supervisor,
                      !supervisor->memory_is_limited);
     return NULL;
@@ -283,6 +284,7 @@ bool supervisor_await_seal(struct supervisor *supervisor, struct error *error)
 static void follow_detached(struct supervisor *supervisor)
 {
     setsid();
+    headroom_release();
     launch_silence(STDERR_FILENO);
     sigset_t signals = relay_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);

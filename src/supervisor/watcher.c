@@ -178,12 +178,17 @@ static void keep_tick(struct watcher *watcher, struct timeline_tick *tick)
     watcher->unkept_high = 0;
 }
 
+void watcher_save(struct watcher *watcher)
+{
+    timeline_save(watcher->timeline, &watcher->saved_ticks, watcher->workspace->folder_fd);
+}
+
 /* Writing costs more than taking a tick, so the quick early ones go out together. */
 static void save_if_due(struct watcher *watcher, uint64_t now_ns)
 {
     if (watcher->due_ns - watcher->saved_ns < MIN(now_ns, LONGEST_SAVING_GAP_NS))
         return;
-    timeline_save(watcher->timeline, &watcher->saved_ticks, watcher->workspace->folder_fd);
+    watcher_save(watcher);
     watcher->saved_ns = now_ns;
 }
 

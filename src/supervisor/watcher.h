@@ -34,6 +34,9 @@ uint64_t watcher_now(const struct watcher *watcher);
 /* Takes a tick, and sets when the next is due. */
 void watcher_tick(struct watcher *watcher);
 
+/* Writes the latest ticks to the folder, which otherwise lags a little. */
+void watcher_save(struct watcher *watcher);
+
 /* Measures the resident memory of a process that is waiting to exit. */
 void watcher_measure_exit(struct watcher *watcher, uint32_t pid);
 
