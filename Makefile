@@ -16,6 +16,12 @@ CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined -DHEAPLEDGER_FUZZ=ON \
 	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -gline-tables-only"
 
+# The tests compile the project again in a clone, and many programs more than once.
+export CCACHE_DIR = $(abspath $(BUILD))/ccache
+export CCACHE_BASEDIR = $(CURDIR)
+export CCACHE_NOHASHDIR = 1
+export CCACHE_DEPEND = 1
+
 .PHONY: all install install-heaptrace uninstall package test demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
 
@@ -41,7 +47,7 @@ package: all
 test:
 	$(call need,build package test)
 	$(need_web)
-	$(call configure,$(BUILD),-DBUILD_TESTING=ON)
+	$(call configure,$(BUILD),-DBUILD_TESTING=ON -DCMAKE_C_COMPILER_LAUNCHER=ccache)
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
 

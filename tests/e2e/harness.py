@@ -1,6 +1,7 @@
 """Builds the programs of tests/programs, records them and reads the reports."""
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -11,6 +12,22 @@ BUILD = Path(os.environ.get("HEAPLEDGER_BUILD", ROOT / "build"))
 HEAPLEDGER = BUILD / "bin/heapledger"
 RECORDER = BUILD / "lib/libheapledger.so"
 PROGRAMS = ROOT / "tests/programs"
+ONLY_LINKING = r"/|-(l|L|Wl,|shared|static|rdynamic|no-pie)"
+
+
+def build(compiler, source, flags, target):
+    """Optimises, without frame pointers. Compiling is a step of its own, so that ccache has it
+    for the next test, whose program may be linked in another way."""
+    flags = ["-O2", "-g", "-pthread", "-fomit-frame-pointer", "-D_GNU_SOURCE", f"-I{PROGRAMS}",
+             *map(str, flags)]
+    compiling = [flag for flag in flags if not re.match(ONLY_LINKING, flag)]
+    with tempfile.TemporaryDirectory() as folder:
+        code = target if "-c" in flags else f"{folder}/code.o"
+        subprocess.run(["ccache", compiler, "-c", *compiling, source, "-o", code], check=True,
+                       cwd=Path(__file__).parent, env={**os.environ, "CCACHE_BASEDIR": ""})
+        if code != target:
+            subprocess.run([compiler, code, *flags, "-o", target], check=True)
+    return target
 
 
 class Recording:
@@ -60,13 +77,10 @@ class TestCase(unittest.TestCase):
         return self.execute(HEAPLEDGER, *arguments, **options)
 
     def compile(self, source, *flags, output=None, compiler=None):
-        """Builds tests/programs/SOURCE, optimised and without frame pointers."""
+        """Builds tests/programs/SOURCE in the scratch folder."""
         source = PROGRAMS / source
-        target = self.scratch / (output or source.stem)
-        self.execute(compiler or ("g++" if source.suffix == ".cpp" else "gcc"), "-O2", "-g",
-                     "-pthread", "-fomit-frame-pointer", "-D_GNU_SOURCE", f"-I{PROGRAMS}", source,
-                     "-o", target, *flags)
-        return target
+        return build(compiler or ("g++" if source.suffix == ".cpp" else "gcc"), source, flags,
+                     self.scratch / (output or source.stem))
 
     def record(self, *command, flags=(), **options):
         path = self.scratch / "test.heap"

@@ -2,23 +2,20 @@
 import functools
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
 import harness
 
 BUILT = tempfile.TemporaryDirectory(prefix="heapledger-programs-")
-# Every call stays a call.
-COMPILING = ("-O2", "-g", "-pthread", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-fno-builtin",
-             "-fno-optimize-sibling-calls", f"-I{harness.PROGRAMS}")
 
 
 @functools.lru_cache(maxsize=None)
-def build_once(output, *command):
-    target = Path(tempfile.mkdtemp(dir=BUILT.name)) / output
-    subprocess.run([*command, "-o", target], check=True)
-    return target
+def build_once(compiler, source, flags, output):
+    """Every call stays a call."""
+    return harness.build(compiler, harness.PROGRAMS / "recorder" / source,
+                         ["-fno-builtin", "-fno-optimize-sibling-calls", *flags, "-ldl"],
+                         Path(tempfile.mkdtemp(dir=BUILT.name)) / output)
 
 
 class Recording(harness.Recording):
@@ -44,19 +41,12 @@ class Recording(harness.Recording):
 class TestCase(harness.TestCase):
     CC, CXX, FLAGS = "gcc", "g++", ()
 
-    def build_object(self, source, *flags, compiler=None):
-        return build_once(f"{Path(source).stem}.o", compiler or self.compiler_of(source), "-c",
-                          *COMPILING, *self.FLAGS, *flags, harness.PROGRAMS / "recorder" / source)
-
     def build(self, source, *flags, compiler=None, output=None):
-        """Builds that differ only in how they are linked share one object."""
-        compiling = [flag for flag in flags if re.match("-[DOf]|--target", str(flag))]
-        code = self.build_object(source, *compiling, compiler=compiler)
-        return build_once(output or code.stem, compiler or self.compiler_of(source), "-pthread",
-                          code, *flags, "-ldl")
+        compiler = compiler or (self.CXX if source.endswith(".cpp") else self.CC)
+        return build_once(compiler, source, (*self.FLAGS, *flags), output or Path(source).stem)
 
-    def compiler_of(self, source):
-        return self.CXX if source.endswith(".cpp") else self.CC
+    def build_object(self, source, *flags):
+        return self.build(source, "-c", *flags, output="code.o")
 
     def build_library(self, source, *flags, output=None):
         return self.build(source, "-shared", "-fPIC", *flags,

@@ -37,9 +37,13 @@ class Installed(TestCase):
     @unittest.skipUnless((ROOT / ".git").exists(), "not a git checkout")
     def test_a_clone_installs_and_can_then_be_deleted(self):
         self.execute("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), "clone")
+        # With the flags of `make test`, ccache has the files that are as they were committed.
+        flags = [f"-D{line}" for line in (BUILD / "CMakeCache.txt").read_text().splitlines()
+                 if line.startswith(("HEAPLEDGER_WERROR:", "CMAKE_C_COMPILER_LAUNCHER:",
+                                     "CMAKE_RULE_MESSAGES:"))]
         self.execute("make", "-C", "clone", "install", "SETUP=no", "PREFIX=/opt/heap ledger",
-                     f"DESTDIR={self.scratch}/stage",
-                     "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None -DCMAKE_RULE_MESSAGES=OFF", timeout=380)
+                     f"DESTDIR={self.scratch}/stage", "CMAKE_FLAGS=" + " ".join(flags),
+                     f"CCACHE_DIR={BUILD}/ccache", "CCACHE_READONLY=1", timeout=380)
         shutil.rmtree(self.scratch / "clone")
         self.assert_records_as_a_user(self.scratch / "stage/opt/heap ledger/bin/heapledger")
 
