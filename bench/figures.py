@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
+from math import inf
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Dict, Iterator, List, Sequence
@@ -68,6 +70,23 @@ def processes(bench: Bench) -> None:
                 ["processes", "untraced", "heapledger", "added to each", "recording"],
                 [[f"{count:,}", f"{times[Tool.NONE]:.3f} s", f"{times[Tool.HEAPLEDGER]:.3f} s",
                   f"{added_ms:.2f} ms", size_text(bench.recorded_bytes())]])
+
+
+def scaling(bench: Bench) -> None:
+    """The workload times its threads itself, so starting and sealing are left out."""
+    pairs, rows = bench.scaled(5000000), []
+    for kept in (1, 1000):
+        best = dict.fromkeys(product((Tool.NONE, Tool.HEAPLEDGER), (1, 2)), inf)
+        for _, (tool, threads) in product(range(bench.rounds), best):
+            command = [bench.program("parallel"), str(threads), str(pairs), str(kept)]
+            pair_ns = int(bench.run(bench.under(tool, command)).output) / pairs
+            best[tool, threads] = min(best[tool, threads], pair_ns)
+        for tool in (Tool.NONE, Tool.HEAPLEDGER):
+            one, two = best[tool, 1], best[tool, 2]
+            rows.append([tool.value, f"{kept:,}", f"{one:.1f} ns", f"{two:.1f} ns",
+                         f"{1 - one / two:.0%}"])
+    print_table("A malloc and a free, in threads that share no blocks",
+                ["", "live blocks of a thread", "one thread", "two threads", "lost by each"], rows)
 
 
 def report(bench: Bench) -> None:

@@ -27,7 +27,7 @@ ALONE: Dict[str, Callable[[Bench], None]] = {
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "redis": live_figures.redis, "attach": live_figures.attach, "top": live_figures.top,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
-    "leaks": leak_figures.leaks,
+    "leaks": leak_figures.leaks, "scaling": figures.scaling,
     "page": page_figures.page, "lists": explain_figures.large_lists}
 
 

@@ -127,6 +127,13 @@ class Details(recorder_harness.TestCase):
                          "allocated")
         self.assertEqual(recording.whole["totals"]["peak"], size + 4097)
 
+    def test_threads_blocks_add_up_at_the_peak_only_if_they_were_live_together(self):
+        for scenario, mebibytes in (("few_take_turns", 1), ("many_take_turns", 1),
+                                    ("few_meet_after_turns", 4), ("many_meet_after_turns", 80)):
+            with self.subTest(scenario):
+                peak = self.trace(self.build("amounts.c"), scenario).whole["totals"]["peak"]
+                self.assertEqual(round(peak / 2**20), mebibytes)
+
     def test_errno_is_what_the_allocator_left(self):
         recording = self.trace(self.build("amounts.c"), "errno_values")
         self.assert_sums(recording, {"watch_errno": 8}, "allocations")

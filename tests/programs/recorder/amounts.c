@@ -41,7 +41,7 @@ static pthread_barrier_t barrier;
 
 static void run_together(int count, void *(*body)(void *))
 {
-    pthread_t threads[64];
+    pthread_t threads[count];
     pthread_barrier_init(&barrier, NULL, count);
     for (intptr_t i = 0; i < count; i++)
         threads[i] = start_sized_thread(body, (void *)i, ROOMY_STACK);
@@ -82,6 +82,56 @@ static void *hold_a_little(void *unused)
 SCENARIO(fifty_small_threads)
 {
     run_together(50, hold_a_little);
+}
+
+static void hold_a_mebibyte(bool alone)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    if (alone)
+        pthread_mutex_lock(&turn);
+    void *block = used(malloc(1 << 20));
+    if (!alone)
+        pthread_barrier_wait(&barrier);
+    free(block);
+    if (alone)
+        pthread_mutex_unlock(&turn);
+}
+
+static void *take_turns(void *unused)
+{
+    for (int i = 0; i < 200; i++) {
+        free(used(malloc(16)));
+        hold_a_mebibyte(true);
+    }
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+static void *take_turns_and_meet(void *unused)
+{
+    take_turns(NULL);
+    hold_a_mebibyte(false);
+    return unused;
+}
+
+SCENARIO(few_take_turns)
+{
+    run_together(4, take_turns);
+}
+
+SCENARIO(many_take_turns)
+{
+    run_together(80, take_turns);
+}
+
+SCENARIO(few_meet_after_turns)
+{
+    run_together(4, take_turns_and_meet);
+}
+
+SCENARIO(many_meet_after_turns)
+{
+    run_together(80, take_turns_and_meet);
 }
 
 static FRAME void *shrink(void *block)
