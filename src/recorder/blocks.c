@@ -1,29 +1,6 @@
 #include "recorder/blocks.h"
 
-#include "recorder/account.h"
-#include "recorder/postings.h"
-#include "recorder/sampling.h"
-
-/* The usual allocation and the usual free call nothing, and so save few registers. They look
- * before they change anything, and leave whatever is rare to the general way by a tail call. */
-
-/* Both return whether the thread's share must be published. */
-static ALWAYS_INLINE bool post_allocation(struct thread *thread, struct ledger_account *account,
-                                          struct ledger_amount amount)
-{
-    struct peak *peak = &thread->process->peak;
-    account_change(account, peak->highest, &account->allocated, amount.blocks, amount.bytes);
-    return peak_add(peak, &thread->share, (int64_t)amount.bytes);
-}
-
-static ALWAYS_INLINE bool post_free(struct thread *thread, struct ledger_account *account,
-                                    struct ledger_amount amount, bool temporary)
-{
-    struct peak *peak = &thread->process->peak;
-    account_change(account, peak->highest, &account->freed, amount.blocks, amount.bytes);
-    account->temporary += temporary ? amount.blocks : 0;
-    return peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
-}
+#include "recorder/quick.h"
 
 static void publish(struct thread *thread)
 {
@@ -89,14 +66,14 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
         if (!sampling_interval)
             book_block(thread, block, size, (struct posting){0});
     } else if (!sampling_interval || sampling_picks(size)) {
-        book_block(thread, block, size, postings_find(thread, (struct position){pc, sp, fp}, call));
+        book_block(thread, block, size, postings_find(thread, call, pc, sp, fp));
     }
     tls.last_block = block;
     thread_leave(thread);
     return block;
 }
 
-static NOINLINE void *publish_and_leave(void *block, struct thread *thread)
+void *blocks_publish_and_leave(void *block, struct thread *thread)
 {
     publish(thread);
     thread_leave(thread);
@@ -106,28 +83,18 @@ static NOINLINE void *publish_and_leave(void *block, struct thread *thread)
 void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc, uintptr_t sp,
                        uintptr_t fp)
 {
-    uint64_t *slot = shadow_slot(shadow_key(block, size));
-    __builtin_prefetch(slot, 1);
-    if (UNLIKELY(!slot || !block || block == tls.last_block || (size >> 32 | sampling_interval)))
-        return book_generally(block, size, call, pc, sp, fp);
-    struct thread *thread = thread_try_enter();
-    if (UNLIKELY(!thread))
-        return book_generally(block, size, call, pc, sp, fp);
-    const struct memo_record *record =
-        memo_find(&thread->memo, (struct position){pc, sp, fp}, call);
-    if (UNLIKELY(!record || *slot || process_is_paused(thread->process))) {
+    uint64_t *slot = quick_slot(block, size);
+    struct thread *thread = slot ? thread_try_enter() : NULL;
+    if (thread) {
+        if (!process_is_paused(thread->process)) {
+            struct posting posting = postings_find(thread, call, pc, sp, fp);
+            /* Last, since the entry is seldom in the cache. */
+            if (!*slot)
+                return quick_book_and_leave(thread, slot, block, size, posting);
+        }
         thread_leave_own(thread);
-        return book_generally(block, size, call, pc, sp, fp);
     }
-
-    struct posting posting =
-        postings_checked(thread, call, (struct posting){record->account, record->site});
-    *slot = shadow_entry(block, size, posting.site);
-    tls.last_block = block;
-    if (UNLIKELY(post_allocation(thread, posting.account, (struct ledger_amount){1, size})))
-        return publish_and_leave(block, thread);
-    thread_leave_own(thread);
-    return block;
+    return book_generally(block, size, call, pc, sp, fp);
 }
 
 void blocks_detached_was_freed(const struct detached_block *detached)
@@ -150,43 +117,6 @@ void blocks_freeing(const void *block)
         return;
     struct detached_block detached = {block, shadow_take(block), block == tls.last_block};
     blocks_detached_was_freed(&detached);
-}
-
-static NOINLINE void free_generally(void *block, void (*release)(void *))
-{
-    blocks_freeing(block);
-    release(block);
-}
-
-static NOINLINE void publish_and_free(void *block, void (*release)(void *), struct thread *thread)
-{
-    release(publish_and_leave(block, thread));
-}
-
-void blocks_free(void *block, void (*release)(void *))
-{
-    uint64_t *slot = shadow_find(block, 0);
-    struct thread *thread = LIKELY(slot && !shadow.sparse) ? thread_try_enter() : NULL;
-    if (UNLIKELY(!thread)) {
-        free_generally(block, release);
-        return;
-    }
-    uint64_t entry = *slot;
-    struct ledger_account *account = postings_known_account(thread, shadow_entry_site(entry));
-    if (UNLIKELY(!account)) {
-        thread_leave_own(thread);
-        free_generally(block, release);
-        return;
-    }
-
-    *slot = 0;
-    if (UNLIKELY(post_free(thread, account, (struct ledger_amount){1, entry >> 32},
-                           block == tls.last_block))) {
-        publish_and_free(block, release, thread);
-        return;
-    }
-    thread_leave_own(thread);
-    release(block);
 }
 
 struct detached_block blocks_detach(const void *block)

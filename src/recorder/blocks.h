@@ -25,9 +25,6 @@ void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_
 /* Call before the allocator, since another thread may get the address at once. */
 void blocks_freeing(const void *block);
 
-/* The same and then `release`, quicker than the two apart. */
-void blocks_free(void *block, void (*release)(void *));
-
 /* A block that realloc may free or keep: out of the shadow, and still in its account. */
 struct detached_block {
     const void *block;

@@ -11,8 +11,6 @@
 #include <linux/futex.h>
 #include <sys/auxv.h>
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
-
 /* glibc exports the size from 2.34 on. Before, it was at most this. */
 enum { OLD_DESCRIPTOR_SIZE = 2304, SIGNAL_COUNT = 64 };
 

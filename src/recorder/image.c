@@ -99,7 +99,7 @@ static bool make_room(struct image *image, enum ledger_table_kind kind)
     struct table_writer *table = &image->tables[kind];
     if (table->room)
         return true;
-    if (table->count > INT32_MAX) {
+    if (table->count >= INT32_MAX) {
         image_note_loss(image, LEDGER_LOSS_CAPACITY);
         return false;
     }

@@ -55,7 +55,7 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
         thread_leave(thread);
         return;
     }
-    struct posting posting = postings_find(thread, (struct position){pc, sp, fp}, call);
+    struct posting posting = postings_find(thread, call, pc, sp, fp);
     struct ledger_account *account = posting.account;
     if (account != thread->unattributed && remember(process, range, posting.site)) {
         uint64_t size = range.end - range.start;

@@ -64,8 +64,13 @@ void *memory_create_filled(size_t size)
 {
     void *memory = memory_create(size);
     if (memory)
-        os_populate(memory, size);
+        memory_prefault(memory, size);
     return memory;
+}
+
+void memory_prefault(void *memory, size_t size)
+{
+    os_call(madvise, memory, size, MADV_POPULATE_WRITE);
 }
 
 void memory_destroy(void *memory, size_t size)

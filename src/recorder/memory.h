@@ -14,6 +14,8 @@
 void *memory_create(size_t size);
 /* For memory that will all be used: one call costs less than a fault for each page. */
 void *memory_create_filled(size_t size);
+/* The same saving for memory that may be in use. It is only advice. */
+void memory_prefault(void *memory, size_t size);
 void memory_destroy(void *memory, size_t size);
 
 /* Puts private zeros in place of a mapping that other threads may yet touch. */

@@ -5,13 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
-enum { KERNEL_SIGSET_SIZE = 8 };
 
 size_t os_page_size(void)
 {
@@ -60,7 +53,7 @@ static long write_all(int fd, const char *bytes, size_t size, off_t offset)
         if (result > 0)
             done += result;
         else if (result == -EAGAIN)
-            os_call(ppoll, (&(struct pollfd){fd, POLLOUT, 0}), 1, NULL, NULL, KERNEL_SIGSET_SIZE);
+            os_call(ppoll, (&(struct pollfd){fd, POLLOUT, 0}), 1, NULL, NULL, OS_SIGSET_SIZE);
         else if (result != -EINTR)
             return result ? result : -EIO;
     }
@@ -88,7 +81,7 @@ bool os_populate(void *memory, size_t size)
     /* Before Linux 5.14. A store by the kernel gets EFAULT in place of the signal. */
     for (size_t offset = 0; offset < size; offset += os_page_size()) {
         uint64_t *word = (uint64_t *)((char *)memory + offset);
-        if (os_call(rt_sigprocmask, SIG_BLOCK, NULL, word, KERNEL_SIGSET_SIZE) != 0)
+        if (os_call(rt_sigprocmask, SIG_BLOCK, NULL, word, OS_SIGSET_SIZE) != 0)
             return false;
         *word = 0;
     }

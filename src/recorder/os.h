@@ -9,6 +9,7 @@
 #include "arch.h"
 
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 #include <time.h>
@@ -17,6 +18,17 @@
 #define os_call(...) OS_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define OS_CALL(name, a, b, c, d, e, f, ...)                                                       \
     arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* Headers from before Linux 5.14 lack it. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* The kernel's signal sets are smaller than libc's. */
+enum { OS_SIGSET_SIZE = 8 };
+
+/* Where the first thread's stack began; the loader defines it. */
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
 
 /* Protection is never finer than this, whatever the page size. */
 enum { OS_SMALLEST_PAGE = 4096 };

@@ -5,8 +5,9 @@
 
 #include "recorder/thread.h"
 
-struct posting postings_unwind(struct thread *thread, enum ledger_call call, uintptr_t pc,
-                               uintptr_t sp, uintptr_t fp);
+/* The caller comes as three arguments so that it stays in registers. */
+struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                             uintptr_t sp, uintptr_t fp);
 COLD struct ledger_account *postings_open_account(struct thread *thread, uint32_t site);
 
 /* Returns the site of the trail's stack, or zero. */
@@ -37,16 +38,6 @@ static ALWAYS_INLINE struct posting postings_checked(__attribute__((unused)) str
     check_posting(thread, call, posting);
 #endif
     return posting;
-}
-
-static inline struct posting postings_find(struct thread *thread, struct position caller,
-                                           enum ledger_call call)
-{
-    const struct memo_record *record = memo_find(&thread->memo, caller, call);
-    return postings_checked(thread, call,
-                            record
-                                ? (struct posting){record->account, record->site}
-                                : postings_unwind(thread, call, caller.pc, caller.sp, caller.fp));
 }
 
 #endif

@@ -43,15 +43,41 @@ static void *create_once(void *_Atomic *pointer, size_t size)
     return existing;
 }
 
-static uint64_t *create_slot(uint64_t key)
+/* Whether small blocks lie all over a leaf's range, judged by a few stretches of it. */
+static bool is_crowded(const uint64_t *leaf)
 {
+    enum { STRETCHES = 16, MOST_EMPTY = 3, STRETCH_ENTRIES = OS_SMALLEST_PAGE / sizeof *leaf };
+    int empty = 0;
+    for (size_t i = 0; i < STRETCHES && empty <= MOST_EMPTY; i++) {
+        const uint64_t *entry = leaf + i * (SHADOW_LEAF_ENTRIES / STRETCHES);
+        const uint64_t *end = entry + STRETCH_ENTRIES;
+        while (entry != end && !*entry)
+            entry++;
+        empty += entry == end;
+    }
+    return empty <= MOST_EMPTY;
+}
+
+static COLD uint64_t *create_slot(uint64_t key)
+{
+    enum { LEAF_SIZE = SHADOW_LEAF_ENTRIES * sizeof(uint64_t) };
     struct shadow_branch *branch =
         create_once((void *_Atomic *)&shadow.branches[key >> SHADOW_BRANCH_SHIFT], sizeof *branch);
     if (!branch)
         return NULL;
-    create_once((void *_Atomic *)&branch->leaves[(key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES],
-                SHADOW_LEAF_ENTRIES * sizeof(uint64_t));
+    size_t index = (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES;
+    void *leaf = create_once((void *_Atomic *)&branch->leaves[index], LEAF_SIZE);
+    /* A heap that grows will use every page, and each would fault twice: read, and then written. */
+    const uint64_t *below = index ? branch->leaves[index - 1] : NULL;
+    if (leaf && below && !shadow.sparse && is_crowded(below))
+        memory_prefault(leaf, LEAF_SIZE);
     return shadow_slot(key);
+}
+
+static uint64_t *find_or_create_slot(uint64_t key)
+{
+    uint64_t *slot = shadow_slot(key);
+    return LIKELY(slot) ? slot : create_slot(key);
 }
 
 static uint64_t upper_half_key(const void *block)
@@ -80,8 +106,8 @@ static struct shadow_block take_slot(uint64_t *slot, const void *block)
 bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced)
 {
     bool huge = description.size > UINT32_MAX;
-    uint64_t *slot = create_slot(shadow_key(block, description.size));
-    uint64_t *upper_half = huge ? create_slot(upper_half_key(block)) : NULL;
+    uint64_t *slot = find_or_create_slot(shadow_key(block, description.size));
+    uint64_t *upper_half = huge ? find_or_create_slot(upper_half_key(block)) : NULL;
     if (!slot || (huge && !upper_half))
         return false;
     *replaced = take_slot(slot, block);

@@ -51,6 +51,16 @@ static ALWAYS_INLINE uint64_t *shadow_slot(uint64_t key)
     return LIKELY(leaf) ? leaf + (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES : NULL;
 }
 
+/* A block's neighbours are often the next to come or go, though in no order that the processor
+ * could follow by itself. */
+static ALWAYS_INLINE void shadow_prefetch_around(const uint64_t *slot)
+{
+    enum { LINE = 64, LINES_AROUND = 2 };
+#pragma GCC unroll 5
+    for (intptr_t line = -LINES_AROUND; line <= LINES_AROUND; line++)
+        __builtin_prefetch((const void *)((uintptr_t)slot + line * LINE), 1);
+}
+
 static ALWAYS_INLINE uint64_t shadow_key(const void *block, size_t size)
 {
     uintptr_t address = (uintptr_t)block;

@@ -1,23 +1,36 @@
 /* Gives each distinct stack, thread name and site its id in the ledger.
  *
- * The caller holds the process's lock. When the ledger cannot grow, the id is zero.
+ * Any thread may find; to intern, it holds the process's lock. The id is zero if there is none to
+ * find, or the ledger cannot grow.
  */
 #ifndef RECORDER_SITES_H
 #define RECORDER_SITES_H
 
 #include "recorder/image.h"
 
-/* A stack's callees form a binary tree, branching on their frames' hashed bits. That costs less
- * memory than a hash table, and new stacks are written one after another. */
-struct stack_node {
-    uint32_t frame, callees, siblings[2];
+/* What hangs from a stack, its callees and its sites, forms a binary tree that branches on their
+ * keys' hashed bits. New nodes are written one after another, so a program that repeats itself
+ * reads them in order, where a hash table would miss the cache each time. */
+struct site_node {
+    uint32_t key;
+    _Atomic uint32_t children, siblings[2];
+};
+
+enum { SITE_SEGMENTS = 32 };
+
+/* Nodes by id. Each segment is twice as long as the one before, and none ever moves. */
+struct site_nodes {
+    struct site_node *segments[SITE_SEGMENTS];
 };
 
 struct sites {
-    struct stack_node *nodes; /* By stack id. */
-    size_t node_capacity;
-    struct map name_ids, site_ids;
+    struct site_nodes of_stacks, of_sites;
+    struct map name_ids;
 };
+
+/* Both need a site to have been interned before. */
+uint32_t sites_find_stack(const struct sites *sites, uint32_t caller, uint32_t frame);
+uint32_t sites_find(const struct sites *sites, struct ledger_site site);
 
 uint32_t sites_intern_stack(struct sites *sites, struct image *image, uint32_t caller,
                             uint32_t frame);
@@ -25,11 +38,7 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
                            const struct ledger_thread_name *name);
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site);
 
-/* For a key of `site_ids`. */
-static inline enum ledger_call sites_call_of_key(uint64_t key)
-{
-    return (uint16_t)key - 1;
-}
+enum ledger_call sites_call_of(const struct sites *sites, uint32_t site);
 
 void sites_deinit(struct sites *sites);
 

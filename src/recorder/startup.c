@@ -13,8 +13,6 @@
 #include <stdatomic.h>
 #include <sys/auxv.h>
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
-
 enum { DETACHED, CHANGING, ATTACHED };
 static _Atomic int stage_of_attachment;
 

@@ -18,7 +18,6 @@ static bool has_exit_key;
 static void thread_deinit(struct thread *thread)
 {
     memory_destroy(thread->accounts, thread->account_capacity * sizeof(void *));
-    map_deinit(&thread->sites);
     memo_deinit(&thread->memo);
     trail_deinit(&thread->unwinder.trail);
     rule_cache_deinit(&thread->unwinder.rules);

@@ -18,15 +18,14 @@ struct thread {
     struct ledger_account **accounts; /* By the site's id in the ledger. */
     size_t account_capacity;
     struct memo memo;
-    bool borrowed;
 
+    bool borrowed;
     uint16_t name;
     _Atomic uint32_t tid; /* Zero while idle. */
     const volatile struct tls *tls;
     uint32_t unloads, renames;
     struct thread *next, *next_idle;
     struct ledger_account *unattributed; /* Made early, for when the ledger cannot grow. */
-    struct map sites;                    /* By the hash of a stack, a call and a name. */
     struct unwinder unwinder;
 };
 

@@ -71,14 +71,10 @@ static void add_account(struct heapledger_totals *totals, const struct ledger_ac
 static void add_thread(struct heapledger_totals *totals, const struct thread *thread)
 {
     add_account(totals, thread->unattributed);
-    const struct map *sites = &thread->process->sites.site_ids;
-    for (size_t i = 0; sites->slots && i <= sites->mask; i++) {
-        struct map_slot site = sites->slots[i];
-        if (!site.key || site.value >= thread->account_capacity ||
-            ledger_call_space(sites_call_of_key(site.key)) != LEDGER_HEAP)
-            continue;
-        const struct ledger_account *account = thread->accounts[site.value];
-        if (account && account != thread->unattributed)
+    for (uint32_t site = 1; site < thread->account_capacity; site++) {
+        const struct ledger_account *account = thread->accounts[site];
+        if (account && account != thread->unattributed &&
+            ledger_call_space(sites_call_of(&thread->process->sites, site)) == LEDGER_HEAP)
             add_account(totals, account);
     }
 }

@@ -73,7 +73,8 @@ static void book(struct thread *thread, const struct heapledger_pool *pool, stru
 {
     struct process *process = thread->process;
     const char *name = pool->name && *pool->name ? pool->name : "[unnamed pool]";
-    struct posting posting = postings_find(thread, caller, call_of(process, name));
+    struct posting posting =
+        postings_find(thread, call_of(process, name), caller.pc, caller.sp, caller.fp);
     struct ledger_account *account = posting.account;
     if (account == thread->unattributed || !remember(process, (uintptr_t)pool, block, posting.site))
         return;

@@ -94,7 +94,8 @@ static void append(struct process *process, const struct event *event, uint32_t 
 static void keep(struct thread *thread, const struct event *event)
 {
     struct process *process = thread->process;
-    uint32_t site = postings_find(thread, event->caller, event->call).site;
+    const struct position *at = &event->caller;
+    uint32_t site = postings_find(thread, event->call, at->pc, at->sp, at->fp).site;
     if (process_lock(process)) {
         append(process, event, site - process->site_base);
         process_unlock();

@@ -1,9 +1,8 @@
 /* The malloc family. A hook never changes a block's size or address. */
-#include "recorder/blocks.h"
 #include "recorder/events/events.h"
 #include "recorder/hold.h"
 #include "recorder/hooks/next.h"
-#include "recorder/sampling.h"
+#include "recorder/quick.h"
 
 #define ALLOCATE(block, size, call)                                                                \
     (blocks_begin_allocation(), blocks_allocated(block, size, LEDGER_CALL_##call, CALLER))
@@ -14,7 +13,9 @@
  * events stay off the usual path. The parts are reached by tail calls, and see the same caller. */
 static NOINLINE void *book_malloc(size_t size)
 {
-    return ALLOCATE(next.malloc(size), size, MALLOC);
+    blocks_begin_allocation();
+    void *block = next.malloc(size);
+    return quick_allocated(block, size, LEDGER_CALL_MALLOC);
 }
 
 static NOINLINE void *trace_malloc(size_t size)
@@ -31,11 +32,42 @@ EXPORT void *malloc(size_t size)
     return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
 }
 
+static NOINLINE void free_generally(void *block)
+{
+    blocks_freeing(block);
+    next.free(block);
+}
+
+static NOINLINE void publish_and_free(void *block, struct thread *thread)
+{
+    next.free(blocks_publish_and_leave(block, thread));
+}
+
+static ALWAYS_INLINE void book_free(void *block)
+{
+    uint64_t *slot = quick_entry(block);
+    uint64_t entry = LIKELY(slot) ? *slot : 0;
+    struct thread *thread;
+    struct ledger_account *account = LIKELY(slot) ? quick_enter_account(entry, &thread) : NULL;
+    if (UNLIKELY(!account)) {
+        free_generally(block);
+        return;
+    }
+    *slot = 0;
+    if (UNLIKELY(post_free(thread, account, (struct ledger_amount){1, entry >> 32},
+                           block == tls.last_block))) {
+        publish_and_free(block, thread);
+        return;
+    }
+    thread_leave_own(thread);
+    next.free(block);
+}
+
 static NOINLINE void trace_free(void *block)
 {
     struct event event = EVENT(LEDGER_EVENT_FREE, .old = block);
     events_begin(&event);
-    blocks_free(block, next.free);
+    free_generally(block);
     events_end(&event);
 }
 
@@ -46,12 +78,14 @@ EXPORT void free(void *block)
     else if (!block || shadow_surely_lacks(block))
         next.free(block);
     else
-        blocks_free(block, next.free);
+        book_free(block);
 }
 
 static NOINLINE void *book_calloc(size_t count, size_t size)
 {
-    return ALLOCATE(next.calloc(count, size), count * size, CALLOC);
+    blocks_begin_allocation();
+    void *block = next.calloc(count, size);
+    return quick_allocated(block, count * size, LEDGER_CALL_CALLOC);
 }
 
 static size_t saturated_product(size_t count, size_t size)
@@ -83,14 +117,46 @@ static NOINLINE void *realloc_hushed(void *old, size_t size)
     return block;
 }
 
-static NOINLINE void *move_block(void *old, size_t size)
+static ALWAYS_INLINE void *call_realloc(void *old, size_t size)
 {
-    struct detached_block detached = blocks_detach(old);
-    void *block = next.allocator ? realloc_hushed(old, size) : next.realloc(old, size);
+    return UNLIKELY(next.allocator) ? realloc_hushed(old, size) : next.realloc(old, size);
+}
+
+static NOINLINE void *settle_move(struct detached_block detached, void *block, size_t size)
+{
     if (block || size == 0)
         blocks_detached_was_freed(&detached);
     else
         blocks_detached_was_kept(&detached);
+    return block;
+}
+
+static NOINLINE void *move_generally(void *old, size_t size)
+{
+    struct detached_block detached = blocks_detach(old);
+    return settle_move(detached, call_realloc(old, size), size);
+}
+
+static NOINLINE void *move_block(void *old, size_t size)
+{
+    uint64_t *slot = quick_entry(old);
+    if (UNLIKELY(!slot))
+        return move_generally(old, size);
+    uint64_t entry = *slot;
+    bool temporary = old == tls.last_block;
+    *slot = 0;
+    blocks_begin_allocation();
+    void *block = call_realloc(old, size);
+
+    struct thread *thread;
+    struct ledger_account *account = LIKELY(block) ? quick_enter_account(entry, &thread) : NULL;
+    if (UNLIKELY(!account)) {
+        struct shadow_block description = {entry >> 32, shadow_entry_site(entry), SHADOW_LIVE};
+        return settle_move((struct detached_block){old, description, temporary}, block, size);
+    }
+    if (UNLIKELY(post_free(thread, account, (struct ledger_amount){1, entry >> 32}, temporary)))
+        return blocks_publish_and_leave(block, thread);
+    thread_leave_own(thread);
     return block;
 }
 
@@ -105,7 +171,8 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
     hold_defer();
-    return hold_allow(blocks_allocated(resize(old, size), size, LEDGER_CALL_REALLOC, CALLER));
+    void *block = resize(old, size);
+    return hold_allow(quick_allocated(block, size, LEDGER_CALL_REALLOC));
 }
 
 static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)

@@ -6,10 +6,9 @@
  */
 #include "recorder/hooks/operators.h"
 
-#include "recorder/blocks.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
-#include "recorder/sampling.h"
+#include "recorder/quick.h"
 
 typedef void *new_operator(size_t size, size_t second, const void *third);
 
@@ -55,7 +54,7 @@ static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned
             return runtime##name(size, second, third);                                             \
         if (sampling_passes(size))                                                                 \
             return block;                                                                          \
-        return blocks_allocated(block, size, LEDGER_CALL_##call, CALLER);                          \
+        return quick_allocated(block, size, LEDGER_CALL_##call);                                   \
     }
 NEW_OPERATORS(DEFINE_NEW)
 

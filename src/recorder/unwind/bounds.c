@@ -4,8 +4,6 @@
 
 #include <pthread.h>
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
-
 enum { LONGEST_PROBE = 64 << 20, LARGEST_GUESSED_FRAME = 64 << 10 };
 
 static uintptr_t first_thread;

@@ -11,22 +11,37 @@ enum {
     GROWTH = 4,
     BYTES_PER_SLOT = 64,
     SLOTS_PER_RECORD = 4,
+    MOST_PROBES = 8,
+    /* A record that waits longer for its use has left the cache, and unwinding is quicker. */
+    SOON = 512 << 10,
 };
 
-static size_t slot_count(const struct memo *memo)
+static uint32_t slot_count(const struct memo *memo)
 {
     return memo->size / BYTES_PER_SLOT;
 }
 
-static bool replace_memory(struct memo *memo, size_t size)
+static uint32_t *slots(const struct memo *memo)
 {
-    struct memo_record **slots = memory_create(size);
-    if (!slots)
+    return (uint32_t *)(memo->memory + sizeof(struct memo_record));
+}
+
+static void forget_records(struct memo *memo)
+{
+    memset(memo->guesses, 0, sizeof memo->guesses);
+    memo->used = sizeof(struct memo_record) + slot_count(memo) * sizeof(uint32_t);
+    memo->count = 0;
+}
+
+static bool replace_memory(struct memo *memo, uint32_t size)
+{
+    char *memory = memory_create(size);
+    if (!memory)
         return false;
-    memo_deinit(memo);
-    *memo = (struct memo){.slots = slots, .size = size};
-    memo->shift = 64 - __builtin_ctzl(slot_count(memo));
-    memo_clear(memo);
+    memory_destroy(memo->memory, memo->size);
+    memo->memory = memory;
+    memo->size = size;
+    forget_records(memo);
     return true;
 }
 
@@ -37,22 +52,54 @@ bool memo_init(struct memo *memo)
 
 void memo_deinit(struct memo *memo)
 {
-    memory_destroy(memo->slots, memo->size);
+    memory_destroy(memo->memory, memo->size);
+    memory_destroy(memo->offers, memo->offer_capacity * sizeof *memo->offers);
 }
 
 void memo_clear(struct memo *memo)
 {
-    memset(memo->slots, 0, slot_count(memo) * sizeof(void *));
-    memo->next = (char *)(memo->slots + slot_count(memo));
-    memo->count = 0;
+    memset(slots(memo), 0, slot_count(memo) * sizeof(uint32_t));
+    forget_records(memo);
+}
+
+static void learn_guess(struct memo *memo, const struct memo_record *record)
+{
+    uint32_t place = (const char *)record - memo->memory;
+    *memo_guess_of(memo, record->tag, record->sp) = place;
+    memo->latest = place;
+}
+
+const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_t pc, uintptr_t sp,
+                                      uintptr_t fp)
+{
+    uintptr_t tag = memo_tag(pc, call);
+    uint64_t key = tag ^ sp << 20;
+    uint32_t *slot = NULL;
+    for (int probe = 0; probe < MOST_PROBES; probe++) {
+        key *= UINT64_C(0x9e3779b97f4a7c15);
+        slot = &slots(memo)[(key >> 32) * slot_count(memo) >> 32];
+        if (!*slot)
+            break;
+        const struct memo_record *record = (const void *)(memo->memory + *slot);
+        if (record->tag != tag || record->sp != sp)
+            continue;
+        uintptr_t difference = memo_compare(record, (struct position){pc, sp, fp});
+        if (!difference) {
+            learn_guess(memo, record);
+            return record;
+        }
+        key += difference;
+    }
+    memo->vacancy = slot;
+    return NULL;
 }
 
 /* The last group is filled up with repeats. Fails if a word is too far from sp. */
-static bool copy_witnesses(struct memo_record *record, const struct witness *witnesses,
-                           size_t count)
+static bool copy_witnesses(struct memo_record *record, size_t group_count,
+                           const struct witness *witnesses, size_t count)
 {
     const struct witness *witness = witnesses + count;
-    for (size_t i = 0; i < record->group_count * (size_t)MEMO_GROUP; i++) {
+    for (size_t i = 0; i < group_count * MEMO_GROUP; i++) {
         witness -= witness != witnesses;
         intptr_t offset = (intptr_t)((uintptr_t)witness->slot - record->sp);
         if (offset != (int32_t)offset)
@@ -63,32 +110,43 @@ static bool copy_witnesses(struct memo_record *record, const struct witness *wit
     return true;
 }
 
-void memo_add(struct memo *memo, const struct trail *trail, unsigned call, struct posting posting)
+static bool comes_again_soon(struct memo *memo, uint32_t id, size_t size)
+{
+    if (id >= memo->offer_capacity &&
+        !memory_reserve(&memo->offers, &memo->offer_capacity, id + 1, sizeof *memo->offers))
+        return false;
+    bool soon = memo->offers[id] && memo->clock - memo->offers[id] < SOON;
+    memo->offers[id] = memo->clock += size;
+    return soon;
+}
+
+void memo_offer(struct memo *memo, const struct trail *trail, unsigned call, struct posting posting,
+                uint32_t id)
 {
     const struct trail_frame *leaf = trail_leaf(trail);
     size_t group_count = (leaf->witness_count + MEMO_GROUP - 1) / MEMO_GROUP;
     size_t size = sizeof(struct memo_record) + group_count * sizeof(struct memo_group);
-    if (!trail->witnessed || size > LARGEST_SIZE / 16)
+    if (!trail->witnessed || !group_count || size > UINT16_MAX || !comes_again_soon(memo, id, size))
         return;
-    if (size > (size_t)((char *)memo->slots + memo->size - memo->next) ||
-        memo->count >= slot_count(memo) / SLOTS_PER_RECORD) {
+    if (size > memo->size - memo->used || memo->count >= slot_count(memo) / SLOTS_PER_RECORD) {
         if (memo->size == LARGEST_SIZE || !replace_memory(memo, memo->size * GROWTH))
             memo_clear(memo);
         return;
     }
-    struct memo_record *record = (struct memo_record *)memo->next;
+    struct memo_record *record = (struct memo_record *)(memo->memory + memo->used);
     *record = (struct memo_record){
         .tag = memo_tag(leaf->at.pc, call),
         .sp = leaf->at.sp,
         .fp = leaf->at.fp,
         .account = posting.account,
         .site = posting.site,
-        .group_count = group_count,
+        .size = size,
         .needs_fp = leaf->needs_fp,
     };
-    if (!copy_witnesses(record, trail->witnesses, leaf->witness_count))
+    if (!copy_witnesses(record, group_count, trail->witnesses, leaf->witness_count))
         return;
-    memo->next += size;
+    *memo->vacancy = memo->used;
+    memo->used += size;
     memo->count++;
-    *memo->vacancy = record;
+    learn_guess(memo, record);
 }

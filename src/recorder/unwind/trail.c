@@ -1,7 +1,6 @@
 #include "recorder/unwind/trail.h"
 
 #include "recorder/compiler.h"
-#include "recorder/map.h"
 #include "recorder/memory.h"
 
 enum { MOST_WITNESSES_PER_STEP = 3 };
@@ -18,7 +17,7 @@ bool trail_init(struct trail *trail)
 {
     if (!make_room(trail, 1, 1))
         return false;
-    trail->frames[0] = (struct trail_frame){.at.sp = UINTPTR_MAX, .hash = 0x6a09e667f3bcc908};
+    trail->frames[0] = (struct trail_frame){.at.sp = UINTPTR_MAX};
     return true;
 }
 
@@ -63,7 +62,6 @@ bool trail_extend(struct trail *trail, size_t kept, size_t step_count, bool witn
         next = add_witnesses(next, step, caller);
         caller[1] = (struct trail_frame){
             .at = step->at,
-            .hash = step->frame ? hash_mix(caller->hash ^ step->frame) : caller->hash,
             .witness_count = next - trail->witnesses,
             .frame = step->frame,
             .needs_fp = step->uses_fp || (caller->needs_fp && !step->fp_slot),

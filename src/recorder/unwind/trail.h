@@ -28,7 +28,6 @@ struct witness {
 
 struct trail_frame {
     struct position at;
-    uint64_t hash;          /* Of the frame ids from the root to here. */
     uint32_t witness_count; /* Those that prove the frames above. */
     uint32_t frame, stack;
     bool needs_fp; /* This frame, or one above it, is found through `at.fp`. */
