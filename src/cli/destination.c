@@ -1,8 +1,11 @@
 #include "cli/destination.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "ledger/layout.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -57,9 +60,22 @@ void destination_deinit(struct destination *destination)
     g_clear_pointer(&destination->made_path, g_free);
 }
 
+static bool is_ledger(const char *path)
+{
+    CLEANUP(fd_close)
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    uint64_t magic = 0;
+    return fd >= 0 && read(fd, &magic, sizeof magic) == sizeof magic && magic == LEDGER_MAGIC;
+}
+
 FILE *destination_open(const struct destination *destination, struct error *error)
 {
     static char buffer[1 << 16];
+    /* Truncating it would kill the programs that have it mapped. */
+    if (destination->path && is_ledger(destination->path)) {
+        error_set(error, "%s: is a recording's ledger; choose another -o", destination->path);
+        return NULL;
+    }
     FILE *out = destination->path ? fopen(destination->path, "we") : stdout;
     if (out)
         setvbuf(out, buffer, _IOFBF, sizeof buffer);

@@ -30,6 +30,13 @@ class WindowTest(live.TestCase):
         self.finish(run)
         self.assertEqual(self.recording("app.heap").under("keep_pears"), 300)
 
+    def test_no_command_writes_over_a_ledger_that_is_in_use(self):
+        run, pid = self.run_obedient()
+        self.heapledger("snapshot", pid, "-o", "now.heap")
+        self.assertIn("ledger", self.refusal("report", "now.heap", "-o", "app.heap.d/ledger"))
+        self.tell(run, "apples 20")
+        self.finish(run)
+
     def test_snapshots_hold_their_moments(self):
         for flags in ((), ("--ledger-dir", self.scratch)):
             run, pid = self.run_obedient(*flags)
