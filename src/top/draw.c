@@ -63,8 +63,9 @@ static void draw_title(const struct view *view)
         profile_process(profile, (struct process_id){profile->processes->len > 1});
     g_autofree char *subject =
         process_text(profile, profile->processes->len == 2 ? 1 : view->query.process);
-    put(0, A_BOLD, "%s: %s after %s%s%s%s%s   %s", subject,
-        view->feed->folder ? "recording" : "ended", units_duration(profile->duration_ns).text,
+    put(0, A_BOLD, "%s: %s %s%s%s%s%s   %s", subject,
+        view->feed->folder ? "recording for" : "ended after",
+        units_duration(profile->duration_ns).text,
         profile->sample_interval ? ", estimated from samples" : "",
         first->attached ? ", older blocks unknown" : "", first->skipped ? ", paused at times" : "",
         profile_is_complete(profile) ? "" : ", PARTIAL (report says why)",

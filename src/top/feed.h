@@ -1,18 +1,12 @@
 /* A recording as `top` follows it: the latest profile, what has changed in it, and its past.
- *
- * Each reading is a new profile. A site is known across them by a hash of its process and stack.
- */
+ * Each reading is a new profile. */
 #ifndef TOP_FEED_H
 #define TOP_FEED_H
 
 #include "analysis/paths.h"
 #include "base/error.h"
 #include "symbols/symbolizer.h"
-
-struct change {
-    int64_t growth; /* Of live bytes, since the mark. */
-    double rate;    /* Allocations a second, since the reading before. */
-};
+#include "top/readings.h"
 
 struct moment {
     uint64_t elapsed_ns, heap, resident;

@@ -33,6 +33,12 @@ class TopTest(live.TestCase):
     def start_run(self, *prefix):
         return self.start_obedient(HEAPLEDGER, "run", "-o", "app.heap", "--", *prefix)
 
+    def test_a_server_that_has_taken_a_title_keeps_its_name(self):
+        _, pid = self.start_obedient("bash", "-c", 'exec -a "server unix:/run/a.sock" "$0"')
+        self.heapledger("attach", pid, "--for", "0", "-o", "app.heap")
+        self.start_top("app.heap")
+        self.expect(rf"^server \(pid {pid}\)")
+
     def test_it_follows_a_program_and_obeys_keys(self):
         run, pid = self.start_run()
         self.tell(run, "apples 1048576", "pears 2048")
