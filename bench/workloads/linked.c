@@ -86,7 +86,9 @@ static __attribute__((noinline)) void build(size_t count, enum shape shape)
 int main(int argc, char **argv)
 {
     long start_ns = now_ns();
-    build(argument(argc, argv, 1), (enum shape)argument(argc, argv, 2));
+    size_t count = argument(argc, argv, 1);
+    if (count)
+        build(count, (enum shape)argument(argc, argv, 2));
     printf("%ld\n", now_ns() - start_ns);
     return 0;
 }

@@ -95,6 +95,9 @@ static bool explain_absence(const struct loaded *loaded, const char *target, str
             g_str_has_prefix(note->text, LEAKS_FAILURE_NOTE))
             return error_set(error, "%s: %s", target, note->text);
     }
+    uint32_t pid = 0;
+    if (running_parse_pid(target, &pid))
+        return error_set(error, "process %u cannot be scanned: it ended during the scan", pid);
     return error_set(error,
                      "%s: there is no leak scan, so what leaked is not known. Record with --leaks "
                      "and let the program exit, or use heapledger leaks PID while it runs",

@@ -3,8 +3,6 @@
 #include "scan/large_array.h"
 #include "scan/teamwork.h"
 
-#include <string.h>
-
 enum {
     WORD = sizeof(uint64_t),
     AHEAD = 32,
@@ -27,6 +25,13 @@ struct region {
     struct block_cell *cells; /* NULL if it is searched by halving. */
 };
 
+void block_table_init(struct block_table *table, size_t room)
+{
+    *table = (struct block_table){.starts = LARGE_NEW(uint64_t, room),
+                                  .sizes = LARGE_NEW(uint64_t, room),
+                                  .sites = LARGE_NEW(uint32_t, room)};
+}
+
 void block_table_deinit(struct block_table *table)
 {
     block_table_drop_addresses(table);
@@ -40,27 +45,6 @@ void block_table_drop_addresses(struct block_table *table)
     g_clear_pointer(&table->starts, g_free);
     g_clear_pointer(&table->cells, g_free);
     g_clear_pointer(&table->regions, g_array_unref);
-}
-
-void block_table_reserve(struct block_table *table, size_t more)
-{
-    if (table->count + more <= table->capacity)
-        return;
-    table->capacity = MAX(table->count + more, table->capacity * 2);
-    table->starts = LARGE_RENEW(uint64_t, table->starts, table->capacity);
-    table->sizes = LARGE_RENEW(uint64_t, table->sizes, table->capacity);
-    table->sites = LARGE_RENEW(uint32_t, table->sites, table->capacity);
-}
-
-void block_table_append(struct block_table *table, const struct block_table *piece)
-{
-    if (!piece->count)
-        return;
-    block_table_reserve(table, piece->count);
-    memcpy(table->starts + table->count, piece->starts, piece->count * sizeof *piece->starts);
-    memcpy(table->sizes + table->count, piece->sizes, piece->count * sizeof *piece->sizes);
-    memcpy(table->sites + table->count, piece->sites, piece->count * sizeof *piece->sites);
-    table->count += piece->count;
 }
 
 /* The first block from `first` on must start at or below the address. */

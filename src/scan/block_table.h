@@ -12,7 +12,6 @@ struct block_table {
     uint32_t count;
     uint64_t *starts, *sizes;
     uint32_t *sites; /* The ledger's ids; zero for a block that is in no account. */
-    size_t capacity;
 
     /* From block_table_index(). */
     struct span extent;
@@ -21,13 +20,16 @@ struct block_table {
     uint32_t shortcuts[BLOCK_TABLE_SHORTCUTS]; /* To a region, by the low bits of its number. */
 };
 
-/* A table begins as zeros. */
+/* The caller fills in the blocks and their count. */
+void block_table_init(struct block_table *table, size_t room);
 void block_table_deinit(struct block_table *table);
 
-void block_table_reserve(struct block_table *table, size_t more);
-
-/* The piece's blocks must lie above the table's. */
-void block_table_append(struct block_table *table, const struct block_table *piece);
+static inline void block_table_move(const struct block_table *table, size_t from, size_t to)
+{
+    table->starts[to] = table->starts[from];
+    table->sizes[to] = table->sizes[from];
+    table->sites[to] = table->sites[from];
+}
 
 /* Makes the table ready for the searches below, which any thread may do. */
 void block_table_index(struct block_table *table);

@@ -3,22 +3,32 @@
 #include "scan/large_array.h"
 #include "scan/teamwork.h"
 
-#include <string.h>
-
 /* The order leads anywhere, so what it will need is fetched this many in advance. */
 enum { AHEAD = 32, PIECE_BLOCKS = 1 << 16 };
+
+/* Side by side, both come in one wait for memory. */
+struct __attribute__((packed, aligned(4))) block_facts {
+    uint64_t size;
+    uint32_t site;
+};
 
 struct renumbering {
     const struct graph *old;
     const uint32_t *order;
-    uint32_t *numbers; /* New by old. */
-    uint64_t *sizes;
-    uint32_t *sites;
+    uint32_t *numbers;         /* New by old. */
+    struct block_facts *facts; /* By old number. */
 };
 
 static size_t end_of_piece(const struct renumbering *job, size_t index)
 {
     return MIN((index + 1) * PIECE_BLOCKS, job->old->block_count);
+}
+
+static void save_blocks(void *context, G_GNUC_UNUSED size_t worker, size_t index)
+{
+    const struct renumbering *job = context;
+    for (size_t block = index * PIECE_BLOCKS, end = end_of_piece(job, index); block < end; block++)
+        job->facts[block] = (struct block_facts){job->old->sizes[block], job->old->sites[block]};
 }
 
 static void move_blocks(void *context, G_GNUC_UNUSED size_t worker, size_t index)
@@ -27,11 +37,10 @@ static void move_blocks(void *context, G_GNUC_UNUSED size_t worker, size_t index
     for (size_t block = index * PIECE_BLOCKS, end = end_of_piece(job, index); block < end;
          block++) {
         uint32_t old = job->order[block], later = job->order[MIN(block + AHEAD, end - 1)];
-        __builtin_prefetch(job->old->sizes + later);
-        __builtin_prefetch(job->old->sites + later);
+        large_array_prefetch(job->facts + later, sizeof *job->facts);
         __builtin_prefetch(job->numbers + later, 1);
-        job->sizes[block] = job->old->sizes[old];
-        job->sites[block] = job->old->sites[old];
+        job->old->sizes[block] = job->facts[old].size;
+        job->old->sites[block] = job->facts[old].site;
         job->numbers[old] = (uint32_t)block;
     }
 }
@@ -67,14 +76,10 @@ static void move_edges(void *context, struct graph *piece, size_t index)
 
 static void rearrange_blocks(struct renumbering *job, size_t pieces)
 {
-    size_t count = job->old->block_count;
-    job->sizes = LARGE_NEW(uint64_t, count);
-    job->sites = LARGE_NEW(uint32_t, count);
+    job->facts = LARGE_NEW(struct block_facts, job->old->block_count);
+    teamwork_run(pieces, save_blocks, NULL, job);
     teamwork_run(pieces, move_blocks, NULL, job);
-    memcpy(job->old->sizes, job->sizes, count * sizeof *job->sizes);
-    memcpy(job->old->sites, job->sites, count * sizeof *job->sites);
-    g_free(job->sizes);
-    g_free(job->sites);
+    g_clear_pointer(&job->facts, g_free);
 }
 
 void renumber_blocks(struct graph *graph, const uint32_t *order)

@@ -6,6 +6,7 @@
 enum {
     PLANE_BRANCHES = SHADOW_ROOT_BRANCHES / SHADOW_PLANES,
     SLICE_ENTRIES = 1 << 14, /* Of a leaf. They stay in the cache. */
+    SLICES = SHADOW_LEAF_ENTRIES / SLICE_ENTRIES,
 };
 
 /* Where each plane has its entries for one stretch of addresses. */
@@ -13,6 +14,8 @@ struct leaf_set {
     uint64_t start;
     uint64_t leaves[SHADOW_PLANES];
     size_t planes;
+    bool has_blocks[SLICES];
+    size_t first, room, count; /* Of its blocks in the table. */
 };
 
 struct copier {
@@ -21,7 +24,6 @@ struct copier {
     const struct held_process *process;
     uint32_t site_count;
     GArray *sets;
-    struct block_table *pieces; /* By worker. */
 };
 
 static void list_branch(const struct copier *copier, const uint64_t *root, uint64_t index)
@@ -59,33 +61,32 @@ static uint64_t upper_half(const struct copier *copier, uint64_t block)
     return word & ~(uint64_t)UINT32_MAX;
 }
 
-static void add_block(const struct copier *copier, struct block_table *piece, uint64_t granule,
+/* A thread that could not be held may have added blocks since they were counted. */
+static void add_block(const struct copier *copier, struct leaf_set *set, uint64_t granule,
                       uint64_t entry)
 {
+    const struct block_table *table = copier->table;
     uint64_t start = granule | (entry & SHADOW_PLACE);
     uint64_t site = shadow_entry_site(entry) - copier->process->site_base;
     /* The planes give a granule's few blocks in any order, and only a stale entry repeats one. */
-    uint32_t at = piece->count;
-    while (at > 0 && piece->starts[at - 1] > start)
+    size_t end = set->first + set->count, at = end;
+    while (at > set->first && table->starts[at - 1] > start)
         at--;
-    if (at > 0 && piece->starts[at - 1] == start)
+    if (set->count == set->room || (at > set->first && table->starts[at - 1] == start))
         return;
-    for (uint32_t moved = piece->count++; moved > at; moved--) {
-        piece->starts[moved] = piece->starts[moved - 1];
-        piece->sizes[moved] = piece->sizes[moved - 1];
-        piece->sites[moved] = piece->sites[moved - 1];
-    }
-    piece->starts[at] = start;
-    piece->sizes[at] = entry >> 32 | (entry & SHADOW_HUGE ? upper_half(copier, start) : 0);
-    piece->sites[at] = site <= copier->site_count ? (uint32_t)site : 0;
+    for (set->count++; end > at; end--)
+        block_table_move(table, end - 1, end);
+    table->starts[at] = start;
+    table->sizes[at] = entry >> 32 | (entry & SHADOW_HUGE ? upper_half(copier, start) : 0);
+    table->sites[at] = site <= copier->site_count ? (uint32_t)site : 0;
 }
 
-static void add_slice(const struct copier *copier, struct block_table *piece, uint64_t start,
-                      const uint64_t *entries, size_t planes)
+static void add_slice(const struct copier *copier, struct leaf_set *set, uint64_t start,
+                      const uint64_t *entries)
 {
     /* Live entries come at no rhythm, so they are picked out without a branch. */
     uint16_t used[SLICE_ENTRIES];
-    size_t count = 0;
+    size_t count = 0, planes = set->planes;
     for (size_t i = 0; i < SLICE_ENTRIES; i++) {
         uint64_t any = entries[i];
         for (size_t plane = 1; plane < planes; plane++)
@@ -93,52 +94,94 @@ static void add_slice(const struct copier *copier, struct block_table *piece, ui
         used[count] = (uint16_t)i;
         count += any & SHADOW_LIVE;
     }
-    block_table_reserve(piece, planes * count);
     for (size_t i = 0; i < count; i++)
         for (size_t at = used[i]; at < planes * SLICE_ENTRIES; at += SLICE_ENTRIES)
             if (entries[at] & SHADOW_LIVE)
-                add_block(copier, piece, start + (uint64_t)used[i] * SHADOW_GRANULE, entries[at]);
+                add_block(copier, set, start + (uint64_t)used[i] * SHADOW_GRANULE, entries[at]);
 }
 
-static void copy_set(void *context, size_t worker, size_t index)
+/* Returns whether any of it has been touched. */
+static bool read_slice(const struct copier *copier, const struct leaf_set *set, size_t slice,
+                       uint64_t *entries)
 {
-    const struct copier *copier = context;
-    const struct leaf_set set = g_array_index(copier->sets, struct leaf_set, index);
-    struct block_table *piece = &copier->pieces[worker];
-    g_autofree uint64_t *entries = g_new(uint64_t, set.planes * SLICE_ENTRIES);
-    piece->count = 0;
-    for (uint64_t first = 0; first < SHADOW_LEAF_ENTRIES; first += SLICE_ENTRIES) {
-        bool is_touched = false;
-        for (size_t plane = 0; plane < set.planes; plane++)
-            is_touched |= address_space_read_touched(
-                copier->space, set.leaves[plane] + first * sizeof *entries,
-                entries + plane * SLICE_ENTRIES, SLICE_ENTRIES * sizeof *entries);
-        if (is_touched)
-            add_slice(copier, piece, set.start + first * SHADOW_GRANULE, entries, set.planes);
+    size_t size = SLICE_ENTRIES * sizeof *entries;
+    bool is_touched = false;
+    for (size_t plane = 0; plane < set->planes; plane++)
+        is_touched |= address_space_read_touched(copier->space, set->leaves[plane] + slice * size,
+                                                 entries + plane * SLICE_ENTRIES, size);
+    return is_touched;
+}
+
+static struct leaf_set *set_at(const struct copier *copier, size_t index)
+{
+    return &g_array_index(copier->sets, struct leaf_set, index);
+}
+
+static void count_set(void *context, G_GNUC_UNUSED size_t worker, size_t index)
+{
+    struct leaf_set *set = set_at(context, index);
+    g_autofree uint64_t *entries = g_new(uint64_t, set->planes * SLICE_ENTRIES);
+    for (size_t slice = 0; slice < SLICES; slice++) {
+        if (!read_slice(context, set, slice, entries))
+            continue;
+        size_t live = 0;
+        for (size_t i = 0, count = set->planes * SLICE_ENTRIES; i < count; i++)
+            live += entries[i] & SHADOW_LIVE;
+        set->room += live;
+        set->has_blocks[slice] = live > 0;
     }
 }
 
-static void hand_in_set(void *context, size_t worker, G_GNUC_UNUSED size_t index)
+static void copy_set(void *context, G_GNUC_UNUSED size_t worker, size_t index)
 {
-    const struct copier *copier = context;
-    if (copier->table->count < BLOCK_TABLE_LIMIT)
-        block_table_append(copier->table, &copier->pieces[worker]);
+    struct leaf_set set = *set_at(context, index);
+    g_autofree uint64_t *entries = g_new(uint64_t, set.planes * SLICE_ENTRIES);
+    for (size_t slice = 0; slice < SLICES; slice++)
+        if (set.has_blocks[slice] && read_slice(context, &set, slice, entries))
+            add_slice(context, &set, set.start + slice * SLICE_ENTRIES * SHADOW_GRANULE, entries);
+    set_at(context, index)->count = set.count;
+}
+
+/* Returns the room that all of them need. */
+static size_t place_sets(const struct copier *copier)
+{
+    size_t total = 0;
+    for (guint i = 0; i < copier->sets->len; i++) {
+        set_at(copier, i)->first = total;
+        total += set_at(copier, i)->room;
+    }
+    return total;
+}
+
+static void close_gaps(const struct copier *copier)
+{
+    struct block_table *table = copier->table;
+    for (guint i = 0; i < copier->sets->len; i++) {
+        const struct leaf_set *set = set_at(copier, i);
+        for (size_t block = 0; set->first != table->count && block < set->count; block++)
+            block_table_move(table, set->first + block, table->count + block);
+        table->count += (uint32_t)set->count;
+    }
 }
 
 bool shadow_copy(struct block_table *table, const struct address_space *space,
                  const struct held_process *process, uint32_t site_count)
 {
     g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(struct leaf_set));
-    g_autofree struct block_table *pieces = g_new0(struct block_table, TEAMWORK_MOST_WORKERS);
-    struct copier copier = {table, space, process, site_count, sets, pieces};
+    struct copier copier = {table, space, process, site_count, sets};
     g_autofree uint64_t *root = g_new(uint64_t, SHADOW_ROOT_BRANCHES);
     address_space_read_touched(space, process->shadow_root, root,
                                SHADOW_ROOT_BRANCHES * sizeof *root);
     for (uint64_t i = 0; i < PLANE_BRANCHES; i++)
         list_branch(&copier, root, i);
-    teamwork_run(sets->len, copy_set, hand_in_set, &copier);
-    for (size_t i = 0; i < TEAMWORK_MOST_WORKERS; i++)
-        block_table_deinit(&pieces[i]);
+    /* Counting first lets each thread write straight into the table. */
+    teamwork_run(sets->len, count_set, NULL, &copier);
+    size_t room = place_sets(&copier);
+    if (room > BLOCK_TABLE_LIMIT)
+        return false;
+    block_table_init(table, room);
+    teamwork_run(sets->len, copy_set, NULL, &copier);
+    close_gaps(&copier);
     block_table_index(table);
-    return table->count < BLOCK_TABLE_LIMIT;
+    return true;
 }

@@ -5,7 +5,7 @@
 #include "ledger/hold_layout.h"
 #include "scan/block_table.h"
 
-/* Fills an empty table, and indexes it. Sites above `site_count` count as none. Fails past
+/* Sets up the table, and indexes it. Sites above `site_count` count as none. Fails past
  * BLOCK_TABLE_LIMIT. */
 bool shadow_copy(struct block_table *table, const struct address_space *space,
                  const struct held_process *process, uint32_t site_count);

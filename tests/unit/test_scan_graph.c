@@ -178,7 +178,7 @@ static void leaks_and_retained_sizes_match_their_definitions(G_GNUC_UNUSED void 
 static void make_ring(struct graph *graph, GRand *random, bool is_held)
 {
     uint32_t links = graph->block_count;
-    g_autofree uint32_t *order = shuffled(links, random), *places = g_new(uint32_t, links);
+    g_autofree uint32_t *order = shuffled(links, random), *places = g_new0(uint32_t, links);
     for (uint32_t place = 0; place < links; place++)
         places[order[place]] = place;
     for (uint32_t link = 0; link < links; link++) {
