@@ -99,8 +99,7 @@ bool *growth_of_entries(const struct profile *profile, const struct ranking *ran
     for (size_t i = 0; i < ranking->count; i++) {
         uint64_t live = ranking->entries[i].account.live;
         growing[i] = trends[i].gain && !trends[i].freed && live >= trends[i].reached / 2 &&
-                     trends[i].gain >= live / 100 * LEAST_GROWTH_PERCENT &&
-                     trend_is_lasting(&trends[i]);
+                     trends[i].gain >= live / 100 * LEAST_GROWTH_PERCENT;
     }
     return growing;
 }

@@ -30,8 +30,8 @@ void growth_deinit(struct growth *growth);
 /* Returns each entry's trend, for g_free(). */
 struct trend *growth_trends(const struct profile *profile, const struct ranking *ranking);
 
-/* Returns a flag for each entry, for g_free(): it has grown for a while, by more than a sliver of
- * its size, and was not freed at the end. */
+/* Returns a flag for each entry, for g_free(): it grows by more than a sliver of its size, and was
+ * not freed at the end. */
 bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking);
 
 #endif

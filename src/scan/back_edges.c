@@ -11,7 +11,7 @@ void back_edges_init(struct back_edges *back, size_t numbers, size_t most_edges)
         .sheets = LARGE_NEW(struct back_sheet, most_edges / BACK_EDGES_PER_SHEET + bands),
         .latest = g_new0(struct back_sheet *, bands),
         .starts = g_new(uint32_t, BACK_EDGES_BAND + 1),
-        .sources = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+        .sources = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), BACK_EDGES_PER_SHEET)};
 }
 
 void back_edges_deinit(struct back_edges *back)

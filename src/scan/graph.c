@@ -15,6 +15,7 @@ void graph_init(struct graph *graph, uint32_t block_count, uint64_t *sizes, uint
     graph->sizes = sizes;
     graph->sites = sites;
     graph->first_edge = LARGE_NEW(uint32_t, graph->node_capacity + 1);
+    graph_grow_edges(graph, 0);
 }
 
 void graph_deinit(struct graph *graph)
@@ -64,8 +65,7 @@ void graph_append(struct graph *graph, const struct graph *piece)
     uint32_t *ends = graph->first_edge + graph->node_count, base = (uint32_t)graph->edge_count;
     for (size_t node = 1; node <= piece->node_count; node++)
         ends[node] = base + piece->first_edge[node];
-    if (piece->edge_count)
-        memcpy(graph->edges + base, piece->edges, piece->edge_count * sizeof *piece->edges);
+    memcpy(graph->edges + base, piece->edges, piece->edge_count * sizeof *piece->edges);
     graph->node_count += piece->node_count;
     graph->edge_count += piece->edge_count;
     graph->overflowed |= piece->overflowed;

@@ -14,13 +14,13 @@ enum { MOST_BLOCKS = 24, SLOTS = 4, LARGE = 9 << 20, MAPPING = 1 << 16 };
         __asm__ volatile("" : : "r"(n)); /* Or the compiler would merge them. */                   \
         return use(calloc(1, size));                                                               \
     }
-#define NAME(n) make_##n,
-#define EACH(X)                                                                                    \
-    X(0)                                                                                           \
-    X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)   \
-        X(18) X(19) X(20) X(21) X(22) X(23)
+#define FUNCTION(n) make_##n,
+#define NAME(n) #n,
+#define SIX(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5)
+#define EACH(X) SIX(X, 1) SIX(X, 2) SIX(X, 3) SIX(X, 4)
 EACH(MAKER)
-static void *(*const makers[MOST_BLOCKS])(size_t) = {EACH(NAME)};
+static void *(*const makers[MOST_BLOCKS])(size_t) = {EACH(FUNCTION)};
+static const char *const names[MOST_BLOCKS] = {EACH(NAME)};
 
 void *first_global[SLOTS], *second_global[SLOTS];
 __thread void *thread_local[SLOTS];
@@ -43,7 +43,7 @@ static void scatter_pointers(const char *name, void *memory, size_t size, size_t
         size_t target = random_below(block_count);
         if (random_below(100) < percent) {
             *word = ~hidden[target] + (random_below(2) ? random_below(sizes[target]) : 0);
-            printf("%s -> %zu\n", name, target);
+            printf("%s -> %s\n", name, names[target]);
         } else if (random_below(4) == 0) {
             *word = ~hidden[target] + sizes[target];
         }
@@ -66,14 +66,11 @@ static APART void build(void **stack)
     for (size_t i = 0; i < block_count; i++) {
         sizes[i] = 9 + random_below(random_below(12) ? 200 : LARGE);
         hidden[i] = ~(uintptr_t)makers[i](sizes[i]);
-        printf("block %zu %zu\n", i, sizes[i]);
+        printf("block %s %zu\n", names[i], sizes[i]);
     }
     size_t percent = 15 + random_below(40);
-    for (size_t i = 0; i < block_count; i++) {
-        char name[24];
-        snprintf(name, sizeof name, "%zu", i);
-        scatter_pointers(name, (void *)~hidden[i], sizes[i], percent);
-    }
+    for (size_t i = 0; i < block_count; i++)
+        scatter_pointers(names[i], (void *)~hidden[i], sizes[i], percent);
     void *mapping = mmap(NULL, MAPPING, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     scatter_pointers("first_global", first_global, sizeof first_global, 15);
     scatter_pointers("second_global", second_global, sizeof second_global, 15);
