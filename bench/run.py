@@ -16,12 +16,13 @@ import leak_figures
 import live_figures
 import logs
 import page_figures
+import peer_figures
 import programs
 from measure import Bench
 
 FOR_WORKLOADS = {"speed": figures.speed, "sampled": live_figures.sampled,
                  "events": event_figures.events,
-                 "size": figures.size}
+                 "size": figures.size, "peers": peer_figures.peers}
 ALONE: Dict[str, Callable[[Bench], None]] = {
     "api": api_figures.api,
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
@@ -37,7 +38,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help=f"figures ({', '.join(known_figures)}; default: all but soak) and "
-                             f"workloads for speed, size and events ({', '.join(known_workloads)})")
+                             f"workloads for the first five ({', '.join(known_workloads)})")
     parser.add_argument("--rounds", type=int, default=7, help="the best of this many counts")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the work")
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build")

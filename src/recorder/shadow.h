@@ -17,12 +17,12 @@ struct shadow_branch {
     uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
-enum { SHADOW_FILTER_SIZE = 8192 };
+enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10 };
 
 struct shadow {
     /* Smaller blocks go to the fine planes. Zero under glibc's allocator. */
     size_t fine_below;
-    /* Under sampling few blocks are here, and counting them by hash spares most frees a miss. */
+    /* Under sampling few blocks are here, and counting them by address spares most frees a miss. */
     bool sparse;
     bool has_gaps; /* Some of the loader's blocks are not here. */
     _Atomic uint16_t filter[SHADOW_FILTER_SIZE];
@@ -90,10 +90,10 @@ static ALWAYS_INLINE uint64_t *shadow_find(const void *block, uint32_t ignored)
     return slot && shadow_entry_is(*slot, block, ignored) ? slot : NULL;
 }
 
+/* Neighbours share a count, so the filter takes little of the program's cache. */
 static ALWAYS_INLINE _Atomic uint16_t *shadow_filter_of(const void *block)
 {
-    return &shadow.filter[((uintptr_t)block >> SHADOW_GRANULE_SHIFT ^ (uintptr_t)block >> 18) %
-                          SHADOW_FILTER_SIZE];
+    return &shadow.filter[((uintptr_t)block >> SHADOW_FILTER_SHIFT) % SHADOW_FILTER_SIZE];
 }
 
 static ALWAYS_INLINE bool shadow_surely_lacks(const void *block)

@@ -1,0 +1,95 @@
+"""Time, memory and file size beside the other heap profilers, each recording every allocation."""
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Dict, List, Sequence
+
+from measure import Bench, Command, Tool, print_table, size_text
+from programs import Workload
+
+UNTRACED = Tool.NONE.value
+
+
+@dataclass
+class Cost:
+    seconds: float
+    resident_bytes: int
+    file_bytes: int
+
+
+def prefixes(bench: Bench) -> Dict[str, Command]:
+    """What goes before a command. Each heaptrack on the PATH counts, so versions can be compared."""
+    out = bench.recording.parent
+    found = {UNTRACED: [], Tool.HEAPLEDGER.value: bench.under(Tool.HEAPLEDGER, [])}
+    for folder in os.get_exec_path():
+        if heaptrack := shutil.which("heaptrack", path=folder):
+            version = subprocess.check_output([heaptrack, "--version"], text=True).strip()
+            found.setdefault(version, [heaptrack, "-o", f"{out}/bench"])
+    return {
+        **found,
+        "Massif": ["valgrind", "-q", "--tool=massif", f"--massif-out-file={out}/massif"],
+        "gperftools": ["env", "LD_PRELOAD=libtcmalloc.so.4", f"HEAPPROFILE={out}/gperftools"],
+        "jemalloc": ["env", "LD_PRELOAD=libjemalloc.so.2", "MALLOC_CONF=prof:true,prof_final:true,"
+                     f"lg_prof_sample:0,prof_prefix:{out}/jemalloc"],
+    }
+
+
+def tree_resident_bytes(pid: int) -> int:
+    """Of a process and its descendants; pages that they share count once."""
+    total = 0
+    # Any of them may end while it is read.
+    with suppress(OSError, IndexError):
+        total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) << 10
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(tree_resident_bytes(int(child)) for child in children.read_text().split())
+    return total
+
+
+def most_resident_bytes(command: Command) -> int:
+    most = 0
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            most = max(most, tree_resident_bytes(process.pid))
+            time.sleep(0.005)
+    return most
+
+
+def costs(bench: Bench, command: Command, tools: Dict[str, Command]) -> Dict[str, Cost]:
+    """Watching memory slows a program, so it has a round of its own."""
+    found = {}
+    for name, prefix in tools.items():
+        resident_bytes = most_resident_bytes(bench.under(Tool.NONE, prefix + command))
+        found[name] = Cost(float("inf"), resident_bytes, bench.recorded_bytes())
+        if prefix and not found[name].file_bytes:
+            sys.exit(f"{name} wrote no profile of {command[0]}")
+    for _ in range(bench.rounds):
+        for name, prefix in tools.items():
+            seconds = bench.run(bench.under(Tool.NONE, prefix + command)).seconds
+            found[name].seconds = min(found[name].seconds, seconds)
+    return found
+
+
+def peers(bench: Bench, workloads: Sequence[Workload]) -> None:
+    tools = prefixes(bench)
+    profilers = [name for name in tools if name != UNTRACED]
+    table = {workload.name: costs(bench, workload.command(bench), tools)
+             for workload in workloads if workload.real}
+    slowdowns = {workload: [row[name].seconds / row[UNTRACED].seconds for name in profilers]
+                 for workload, row in table.items()}
+    rows: List[List[str]] = [
+        [f"time, {workload}", f"{row[UNTRACED].seconds:.2f} s",
+         *(f"{ratio:.2f}x" for ratio in slowdowns[workload])] for workload, row in table.items()]
+    rows.append(["time, geometric mean", "",
+                 *(f"{geometric_mean(column):.2f}x" for column in zip(*slowdowns.values()))])
+    rows += [[f"memory, {workload}", *(size_text(cost.resident_bytes) for cost in row.values())]
+             for workload, row in table.items()]
+    rows += [[f"file, {workload}", "", *(size_text(row[name].file_bytes) for name in profilers)]
+             for workload, row in table.items()]
+    print_table("Beside other profilers", ["", *tools], rows)
