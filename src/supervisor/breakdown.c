@@ -136,9 +136,11 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
     if (rest.start >= rest.end || (!rest.readable && !rest.resident))
         return;
     /* Outside its arenas, glibc maps only for a live block. */
-    bool is_allocator = untouched_add(&census->untouched, &rest) || is_heap ||
-                        rest.start % GLIBC_ARENA_ALIGNMENT == 0 || !census->knows_all_blocks ||
-                        census->source->image->allocator.size;
+    bool is_allocator = is_heap || rest.start % GLIBC_ARENA_ALIGNMENT == 0 ||
+                        !census->knows_all_blocks || census->source->image->allocator.size;
+    /* No block is larger than the heap, so an emptied arena need not be searched whole. */
+    uint64_t reach = is_allocator ? census->source->live : UINT64_MAX;
+    is_allocator |= untouched_add(&census->untouched, &rest, reach);
     census->parts[is_allocator ? RESIDENT_ALLOCATOR : RESIDENT_OTHER] += rest.resident;
 }
 

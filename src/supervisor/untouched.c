@@ -80,9 +80,11 @@ static void add_gap(struct untouched *untouched, struct span gap)
 {
     struct search search = {.gap = gap};
     struct span earlier = untouched->latest;
-    for (uint64_t end = gap.end, start;
-         end > untouched->searched && !search.finished && untouched->reads_left; end = start) {
-        start = MAX(untouched->searched, (end - 1) & -(uint64_t)LEAF_SPAN);
+    uint64_t lowest = (gap.start - MIN(gap.start, untouched->reach)) & -(uint64_t)LEAF_SPAN;
+    lowest = MAX(lowest, untouched->searched);
+    for (uint64_t end = gap.end, start; end > lowest && !search.finished && untouched->reads_left;
+         end = start) {
+        start = MAX(lowest, (end - 1) & -(uint64_t)LEAF_SPAN);
         search_leaf(untouched, &search, (struct span){start, end});
     }
     if (!search.finished)
@@ -96,8 +98,9 @@ struct untouched untouched_start(struct pages *pages, uint64_t branches)
         .pages = pages, .branches = branches, .reads_left = branches ? MOST_READS : 0};
 }
 
-bool untouched_add(struct untouched *untouched, const struct smaps_area *area)
+bool untouched_add(struct untouched *untouched, const struct smaps_area *area, uint64_t reach)
 {
+    untouched->reach = reach;
     untouched->searched = area->start;
     if (!area->resident)
         add_gap(untouched, (struct span){area->start, area->end});

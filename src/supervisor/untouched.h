@@ -16,6 +16,7 @@ struct span {
 struct untouched {
     struct pages *pages;
     uint64_t branches; /* Where the shadow's root is. */
+    uint64_t reach;
     uint64_t bytes;
     uint32_t reads_left;
     uint64_t searched; /* `latest` is the last block that starts below this. */
@@ -24,8 +25,9 @@ struct untouched {
 
 struct untouched untouched_start(struct pages *pages, uint64_t branches);
 
-/* Takes anonymous areas in order of address. False if the area surely holds no live block. */
-bool untouched_add(struct untouched *untouched, const struct smaps_area *area);
+/* Takes anonymous areas in order of address, and looks for a block's start at most `reach` below
+ * each gap. False if it surely saw no live block. */
+bool untouched_add(struct untouched *untouched, const struct smaps_area *area, uint64_t reach);
 
 static inline uint64_t span_overlap(struct span a, struct span b)
 {
