@@ -27,6 +27,8 @@ CPP_LEAKS = {
 SOURCES = {"leaks/leaky.c": C_LEAKS, "leaks/leaky_objects.cpp": CPP_LEAKS}
 # LeakSanitizer does not scan mappings, switched stacks or at _exit.
 BEYOND_SANITIZER = {"mapped", "forked", "coroutine", "exits_at_once"}
+# Valgrind does not count the pointer that `new T[0]` returns, which is to the end of its block.
+OTHERWISE_IN_VALGRIND = {"empty_array": (8, 0)}
 QUICK_FOR_VALGRIND = {"cycle", "still_running"}
 
 
@@ -75,7 +77,7 @@ class Verdicts(LeakTest):
                     found = [sum(int(number.replace(",", "")) for number in
                                  re.findall(rf"{kind} lost: ([\d,]+)", text))
                              for kind in ("definitely", "indirectly")]
-                    self.assertEqual(tuple(found), scenarios[name])
+                    self.assertEqual(tuple(found), OTHERWISE_IN_VALGRIND.get(name, scenarios[name]))
 
     def test_other_allocators_give_the_same_verdicts(self):
         for library in ("jemalloc", "tcmalloc", "mimalloc"):
