@@ -128,7 +128,7 @@ static void settle_list(struct branch *forest, uint32_t *links, uint32_t semi)
 static uint32_t find_semidominator(const struct search *search, struct branch *forest,
                                    uint32_t number)
 {
-    const uint32_t *sources = &g_array_index(search->back.sources, uint32_t, 0);
+    const uint32_t *sources = (const uint32_t *)search->back.sources->data;
     const uint32_t *start = search->back.starts + number % BACK_EDGES_BAND;
     uint32_t semi = search->semis[number];
     for (uint32_t edge = start[1]; edge-- > start[0];) {
