@@ -5,13 +5,12 @@ import platform
 import re
 import shutil
 import signal
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 import live
-from harness import BUILD, HEAPLEDGER, PROGRAMS, ROOT
+from harness import BUILD, HEAPLEDGER, PROGRAMS, ROOT, build
 
 CYCLES = int(os.environ.get("HEAPLEDGER_ATTACH_CYCLES", 4))
 NOBODY = 65534
@@ -138,13 +137,11 @@ class SafetyTest(AttachCase):
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory(prefix="heapledger-test-")
         cls.addClassCleanup(folder.cleanup)
-        cls.patient = Path(folder.name) / "patient"
         vectors = ["-march=native"] if platform.machine() == "x86_64" else []
-        subprocess.run(["gcc", "-O2", "-g", "-pthread", "-rdynamic", "-D_GNU_SOURCE", *vectors,
-                        PROGRAMS / "live/patient.c", "-o", cls.patient, "-ldl"], check=True)
-        cls.killer = Path(folder.name) / "killer.so"
-        subprocess.run(["gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", PROGRAMS / "live/killer.c",
-                        "-o", cls.killer, "-ldl"], check=True)
+        cls.patient = build("gcc", PROGRAMS / "live/patient.c", ["-rdynamic", "-ldl", *vectors],
+                            Path(folder.name) / "patient")
+        cls.killer = build("gcc", PROGRAMS / "live/killer.c", ["-shared", "-fPIC", "-ldl"],
+                           Path(folder.name) / "killer.so")
 
     def start_patient(self, state):
         patient = self.start(self.patient, state)
