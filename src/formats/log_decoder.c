@@ -25,6 +25,14 @@ static void tally(const struct log_decoder *decoder, struct line_tally *lines)
         lines->first = decoder->lines;
 }
 
+/* No address space is larger than 2^56 bytes. Bounding the sum too keeps every total whole. */
+static bool admit_size(struct log_decoder *decoder, uint64_t size)
+{
+    bool possible = size >> 56 == 0 && size <= INT64_MAX - decoder->admitted_bytes;
+    decoder->admitted_bytes += possible ? size : 0;
+    return possible;
+}
+
 static void hand_on(struct log_decoder *decoder, struct log_call *call)
 {
     call->event.process = decoder->process;
@@ -87,6 +95,7 @@ static bool decode_mtrace(struct log_decoder *decoder, struct span text)
             decoder->process_has_calls = false;
         }
     } else if (sign != MTRACE_DAMAGED &&
+               (!line.block || sign == MTRACE_NOT_MOVED || admit_size(decoder, line.size)) &&
                log_stacks_of_caller(decoder->stacks, line.caller, &stack)) {
         decode_mtrace_event(decoder, sign, &line, stack);
     } else if (decoder->dialect == LOG_MTRACE) {
@@ -137,6 +146,8 @@ static bool decode_libmtrace(struct log_decoder *decoder, struct span text)
         decoder->dialect = LOG_LIBMTRACE;
     if (kind == LIBMTRACE_FOREIGN || decoder->dialect != LOG_LIBMTRACE)
         return false;
+    if (kind == LIBMTRACE_CALL && !line.event.failed && !admit_size(decoder, line.event.size))
+        kind = LIBMTRACE_DAMAGED;
     if (kind == LIBMTRACE_FRAME) {
         if (wants_frame)
             decoder->frames[decoder->depth++] = log_stacks_frame(decoder->stacks, &line, text);

@@ -24,7 +24,7 @@ struct log_decoder {
     void *context;
 
     enum log_dialect dialect;
-    uint64_t lines, start_unix_ns;
+    uint64_t lines, start_unix_ns, admitted_bytes;
     struct line_tally foreign, damaged, too_long;
     bool cut, stopped;
 

@@ -141,7 +141,8 @@ static bool take_header(struct span *text, uint64_t *thread, uint64_t *unix_ns)
         !span_take_decimal(text, &microseconds) || !span_take(text, "]"))
         return false;
     span_take_blanks(text);
-    *unix_ns = (seconds * G_USEC_PER_SEC + microseconds) * 1000;
+    __uint128_t ns = ((__uint128_t)seconds * G_USEC_PER_SEC + microseconds) * 1000;
+    *unix_ns = MIN(ns, UINT64_MAX);
     return true;
 }
 
@@ -155,7 +156,7 @@ static enum libmtrace_kind parse_call(struct span text, struct libmtrace_line *l
         return LIBMTRACE_IGNORED;
     uint64_t arguments[MOST_ARGUMENTS] = {0};
     uint64_t result = 0;
-    if (!call || !take_arguments(&text, call->arguments, arguments) ||
+    if (!call || line->unix_ns > INT64_MAX || !take_arguments(&text, call->arguments, arguments) ||
         (call->shape != SHAPE_FREE && !take_result(&text, &result)))
         return LIBMTRACE_DAMAGED;
     span_take_blanks(&text);

@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 
+enum { OPENING_BYTES = 4096 }; /* Kept to say what a refused file is. */
+
 struct line_reader {
     struct log_decoder *decoder;
     struct log_bytes *bytes;
@@ -9,7 +11,7 @@ struct line_reader {
     size_t kept;      /* The start of a line, at the start of the buffer. */
     bool overflowing; /* The present line is too long. */
     uint64_t total;
-    char opening[2];
+    char opening[OPENING_BYTES];
 };
 
 static void line_reader_deinit(struct line_reader *reader)
@@ -49,8 +51,8 @@ static bool refuse(const struct line_reader *reader, const char *name, struct er
         return error_set(error, "%s: is UTF-16; convert it with iconv -f UTF-16 -t UTF-8", name);
     if (memcmp(opening, "\x89H", 2) == 0)
         return error_set(error, "%s: is a compressed .heap file; decompress it first", name);
-    if (reader->decoder->lines <= 1 && memchr(reader->buffer, '\r', reader->kept) &&
-        memmem(reader->buffer, reader->kept, "0x", 2))
+    if (!memchr(opening, '\n', OPENING_BYTES) && memchr(opening, '\r', OPENING_BYTES) &&
+        memmem(opening, OPENING_BYTES, "0x", 2))
         return error_set(error, "%s: its lines end in CR alone; convert it with tr '\\r' '\\n'",
                          name);
     return error_set(error, "%s: not a heapledger recording, an mtrace log or a libmtrace log",
@@ -68,8 +70,9 @@ bool log_scan(const struct log_origin *origin, struct log_decoder *decoder, stru
         if (!log_bytes_read(reader.bytes, reader.buffer + reader.kept,
                             LOG_LONGEST_LINE + 1 - reader.kept, &added, error))
             return false;
-        if (reader.total < sizeof reader.opening && reader.kept + added >= sizeof reader.opening)
-            memcpy(reader.opening, reader.buffer, sizeof reader.opening);
+        if (reader.total < OPENING_BYTES)
+            memcpy(reader.opening + reader.total, reader.buffer + reader.kept,
+                   MIN(added, OPENING_BYTES - reader.total));
         take_lines(&reader, added);
     }
     if (decoder->stopped)

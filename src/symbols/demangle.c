@@ -28,9 +28,11 @@ static bool is_clone_suffix(const char *word)
 
 static void remove_suffixes(char *symbol)
 {
-    symbol[strcspn(symbol, "@")] = '\0';
-    for (char *dot; (dot = strrchr(symbol, '.')) && dot > symbol && is_clone_suffix(dot + 1);)
-        *dot = '\0';
+    for (char *end = strchrnul(symbol, '@'); end;) {
+        *end = '\0';
+        char *dot = memrchr(symbol, '.', end - symbol);
+        end = dot && dot > symbol && is_clone_suffix(dot + 1) ? dot : NULL;
+    }
 }
 
 static void append(const char *text, size_t size, void *data)

@@ -91,7 +91,8 @@ class Reading(made_logs.TestCase):
         for content, cause in (("# Notes\n- 12\n+ add 0x1\n", "not a heapledger recording"),
                                ("- one line", "not a heapledger recording"),
                                (FORMS["2.35"].encode("utf-16"), "is UTF-16"),
-                               (FORMS["2.35"].replace("\n", "\r"), "its lines end in CR")):
+                               (FORMS["2.35"].replace("\n", "\r"), "its lines end in CR"),
+                               ("+ 0x10 0x1\r" * LONGEST_LINE, "its lines end in CR")):
             self.write(content)
             self.assertIn(f"app.log: {cause}",
                           self.heapledger("report", "app.log", status=2).stderr)
@@ -109,6 +110,18 @@ class Reading(made_logs.TestCase):
             report = self.read(text)
             self.assertFalse(report["complete"])
             self.assertIn("1 line with a damaged event (line 2)", notes(report))
+
+    def test_an_impossible_size_or_time_is_damage_and_wraps_no_total(self):
+        first = "[t:1][t:1.0] MA$(8)=0x10\n[t:1]"
+        for text in ("+ 0x10 0x8\n+ 0x20 0xffffffffffffffff\n", first + "[t:1.0] CA$(-1, 2)=0x20\n",
+                     first + "[t:1.0] MM&(0x0, -1, 3, 34, -1, 0)=0x1000\n",
+                     first + f"[t:{2 ** 63}.0] MA$(8)=0x20\n"):
+            report = self.read(text)
+            self.assert_totals(report, {"peak": 8, "live": 8, "skipped_lines": 1})
+            self.assertFalse(report["complete"])
+        report = self.read("".join(f"+ {block:#x} {2 ** 55:#x}\n" for block in range(1, 513)))
+        self.assert_totals(report, {"live": 255 * 2 ** 55, "skipped_lines": 257})
+        self.assertTrue(self.read(f"+ (nil) {2 ** 63:#x}\n! 0x10 {2 ** 63:#x}\n")["complete"])
 
     def test_an_address_may_be_reused_before_its_release_is_logged(self):
         for middle, live in (("", 0x22), ("- 0x10\n", 0x20)):

@@ -61,6 +61,9 @@ static void long_symbols_are_demangled(void **state)
     g_autofree char *symbol = g_strdup_printf("_Z5000%sv", word);
     g_autofree char *expected = g_strdup_printf("%s()", word);
     assert_demangles(symbol, expected);
+    g_autofree char *dots = g_strnfill(1 << 22, '.'); /* Each is an empty suffix. */
+    dots[0] = 'f';
+    assert_demangles(dots, "f");
 }
 
 static void bad_and_exploding_symbols_stay_mangled(void **state)
