@@ -25,9 +25,7 @@ static gint compare_ends(gconstpointer left, gconstpointer right, G_GNUC_UNUSED 
 
 void log_mappings_add(GSequence *mappings, struct log_mapping mapping)
 {
-    struct log_mapping *copy = g_new(struct log_mapping, 1);
-    *copy = mapping;
-    g_sequence_insert_sorted(mappings, copy, compare_ends, NULL);
+    g_sequence_insert_sorted(mappings, g_memdup2(&mapping, sizeof mapping), compare_ends, NULL);
 }
 
 void log_mappings_cut(GSequence *mappings, struct log_mapping range, log_unmapped *unmapped,

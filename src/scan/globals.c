@@ -31,7 +31,7 @@ struct data_module {
 struct named_root {
     const struct data_module *module;
     struct variables *table;
-    struct variable variable;
+    struct symbol variable;
 };
 
 struct global_names *global_names_create(const struct symbolizer_options *options)
@@ -191,9 +191,9 @@ static void add_variables(struct globals *globals, struct graph *graph,
     struct named_root root = {module, variables_of(globals->names, module->first), {0}};
     for (guint i = 0; i < module->pointers->len; i++) {
         struct global_pointer pointer = g_array_index(module->pointers, struct global_pointer, i);
-        struct variable variable = variables_find(
+        struct symbol variable = variables_find(
             root.table, module->span.start + pointer.word * sizeof(uint64_t) - module->bias);
-        if ((variable.symbol != NULL) != named)
+        if ((variable.name != NULL) != named)
             continue;
         if (variable.start != root.variable.start)
             end_root(globals, graph, root);

@@ -15,7 +15,7 @@ bool log_fit_open(struct log_fit *fit, const char *path)
         return false;
     size_t size = 0;
     size_t count = 0;
-    *fit = (struct log_fit){file, file->elf, (const uint8_t *)elf_rawfile(file->elf, &size),
+    *fit = (struct log_fit){file, (const uint8_t *)elf_rawfile(file->elf, &size),
                             g_array_new(FALSE, FALSE, sizeof(Elf64_Phdr)), UINT64_MAX};
     elf_getphdrnum(file->elf, &count);
     Elf64_Phdr segment;
@@ -89,7 +89,7 @@ bool log_fit_follows_call(const struct log_fit *fit, uint64_t address)
     const uint8_t *end = code_at(fit, address, LONGEST_CALL);
     if (!end)
         return false;
-    uint16_t machine = elf64_getehdr(fit->elf)->e_machine;
+    uint16_t machine = elf64_getehdr(fit->file->elf)->e_machine;
     return machine == EM_X86_64 ? follows_x86_call(fit, address, end)
                                 : machine != EM_AARCH64 || follows_arm_call(address, end);
 }
@@ -131,8 +131,8 @@ static bool add_symbol_biases(const struct log_fit *fit, const GPtrArray *caller
     }
     if (g_hash_table_size(by_symbol) == 0)
         return false;
-    bool exported = add_table_biases(fit->elf, SHT_DYNSYM, by_symbol, biases);
-    return add_table_biases(fit->elf, SHT_SYMTAB, by_symbol, biases) || exported;
+    bool exported = add_table_biases(fit->file->elf, SHT_DYNSYM, by_symbol, biases);
+    return add_table_biases(fit->file->elf, SHT_SYMTAB, by_symbol, biases) || exported;
 }
 
 static bool all_fit(const struct log_fit *fit, const GPtrArray *callers, uint64_t bias,
@@ -181,7 +181,7 @@ enum fit_verdict log_fit_all(const struct log_fit *fit, const GPtrArray *callers
     }
     /* No relative address is this high, and the kernel loads nothing movable this low. */
     bool is_absolute = ((const struct logged_caller *)callers->pdata[0])->address >> 30;
-    bool is_movable = elf64_getehdr(fit->elf)->e_type == ET_DYN;
+    bool is_movable = elf64_getehdr(fit->file->elf)->e_type == ET_DYN;
     return is_absolute && is_movable && !has_symbols ? search_bias(fit, callers, bias)
                                                      : FIT_OTHER_BUILD;
 }
@@ -203,7 +203,7 @@ bool log_fit_some(const struct log_fit *fit, const GPtrArray *callers, uint64_t 
                   uint64_t *bias)
 {
     g_autoptr(GArray) biases = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    if (elf64_getehdr(fit->elf)->e_type == ET_EXEC) {
+    if (elf64_getehdr(fit->file->elf)->e_type == ET_EXEC) {
         add_bias(biases, 0);
     } else if (loaded_at) {
         add_bias(biases, loaded_at - fit->first_page);

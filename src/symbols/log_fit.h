@@ -12,7 +12,6 @@
 
 struct log_fit {
     struct elf_file *file;
-    Elf *elf;
     const uint8_t *bytes;
     GArray *code;        /* The executable segments, as Elf64_Phdr. */
     uint64_t first_page; /* The address of the file's first mapping. */
@@ -27,11 +26,11 @@ void log_fit_close(struct log_fit *fit);
 bool log_fit_follows_call(const struct log_fit *fit, uint64_t address);
 
 /* `callers` points to struct logged_caller, and is not empty. `loaded_at` is the address of the
- * file's first mapping, or zero if that is unknown. This expects all the callers to be the file's,
- */
+ * file's first mapping, or zero if that is unknown. All the callers must be the file's. */
 enum fit_verdict log_fit_all(const struct log_fit *fit, const GPtrArray *callers,
                              uint64_t loaded_at, uint64_t *bias);
-/* and this at least one. */
+
+/* The same, where at least one must be. */
 bool log_fit_some(const struct log_fit *fit, const GPtrArray *callers, uint64_t loaded_at,
                   uint64_t *bias);
 

@@ -42,7 +42,7 @@ static void read_files(struct module_index *index)
     const struct module_files *files = &index->files;
     if (index->symbols)
         return;
-    index->symbols = symbol_table_create(files->names ? files->names->elf : NULL);
+    index->symbols = symbol_table_create(files->names ? files->names->elf : NULL, SYMBOL_FUNCTION);
     if (files->debug)
         index->debug = debug_info_create(files->debug->elf,
                                          files->shared ? files->shared->elf : NULL, index->symbols);
@@ -67,7 +67,7 @@ static void append_locations(struct module_index *index, uint64_t address)
     struct location *outermost = &g_array_index(locations, struct location, locations->len - 1);
     if (!outermost->function)
         outermost->function =
-            symbol_table_demangle(index->symbols, symbol_table_function(index->symbols, address));
+            symbol_table_demangle(index->symbols, symbol_table_find(index->symbols, address).name);
     if (!outermost->function && !outermost->file)
         g_array_set_size(locations, locations->len - 1);
 }

@@ -62,7 +62,7 @@ static void add_function(struct scope_tree *tree, Dwarf_Die *die)
     const char *best = g_hash_table_lookup(tree->function_symbols, key);
     for (size_t i = first; i < ranges->len; i++) {
         uint64_t start = g_array_index(ranges, struct range, i).start;
-        best = symbol_better_known(best, symbol_table_function(tree->symbols, start));
+        best = symbol_better_known(best, symbol_table_find(tree->symbols, start).name);
     }
     g_hash_table_insert(tree->function_symbols, key, (char *)best);
 }

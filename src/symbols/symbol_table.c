@@ -9,21 +9,22 @@
 struct symbol_table {
     Elf *elf;
     size_t string_section;
-    struct range_table functions; /* To an offset in the string section. */
+    struct range_table ranges; /* To an offset in the string section. */
     GHashTable *demangled;
     GStringChunk *names;
     GString *scratch;
 };
 
-static bool is_function(const Elf64_Sym *symbol)
+static bool is_of_kind(const Elf64_Sym *symbol, enum symbol_kind kind)
 {
     int type = ELF64_ST_TYPE(symbol->st_info);
     /* Assembly often leaves the type out. */
+    bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
     return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS && symbol->st_name != 0 &&
-           (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+           (kind == SYMBOL_FUNCTION ? is_code : type == STT_OBJECT);
 }
 
-static void read_symbols(struct symbol_table *table)
+static void read_symbols(struct symbol_table *table, enum symbol_kind kind)
 {
     Elf_Scn *section = elf_section_of_type(table->elf, SHT_SYMTAB);
     if (!section)
@@ -34,12 +35,12 @@ static void read_symbols(struct symbol_table *table)
     table->string_section = elf64_getshdr(section)->sh_link;
     const Elf64_Sym *symbols = data->d_buf;
     for (size_t i = 0; i < data->d_size / sizeof *symbols; i++)
-        if (is_function(&symbols[i]))
-            range_table_add(&table->functions, symbols[i].st_value,
+        if (is_of_kind(&symbols[i], kind))
+            range_table_add(&table->ranges, symbols[i].st_value,
                             symbols[i].st_value + symbols[i].st_size, symbols[i].st_name);
 }
 
-struct symbol_table *symbol_table_create(Elf *elf)
+struct symbol_table *symbol_table_create(Elf *elf, enum symbol_kind kind)
 {
     struct symbol_table *table = g_new(struct symbol_table, 1);
     *table = (struct symbol_table){.elf = elf,
@@ -47,7 +48,7 @@ struct symbol_table *symbol_table_create(Elf *elf)
                                    .names = g_string_chunk_new(1 << 16),
                                    .scratch = g_string_new(NULL)};
     if (elf)
-        read_symbols(table);
+        read_symbols(table, kind);
     return table;
 }
 
@@ -55,7 +56,7 @@ void symbol_table_destroy(struct symbol_table *table)
 {
     if (!table)
         return;
-    range_table_deinit(&table->functions);
+    range_table_deinit(&table->ranges);
     g_hash_table_unref(table->demangled);
     g_string_chunk_free(table->names);
     g_string_free(table->scratch, TRUE);
@@ -77,13 +78,14 @@ const char *symbol_better_known(const char *first, const char *second)
     return a < b ? first : second;
 }
 
-const char *symbol_table_function(struct symbol_table *table, uint64_t address)
+struct symbol symbol_table_find(struct symbol_table *table, uint64_t address)
 {
-    const char *best = NULL;
-    for (const struct range *alias = range_table_find(&table->functions, address); alias;
-         alias = range_table_next(&table->functions, alias, address))
-        best =
-            symbol_better_known(best, elf_strptr(table->elf, table->string_section, alias->value));
+    struct symbol best = {0};
+    for (const struct range *alias = range_table_find(&table->ranges, address); alias;
+         alias = range_table_next(&table->ranges, alias, address)) {
+        const char *name = elf_strptr(table->elf, table->string_section, alias->value);
+        best = (struct symbol){alias->start, symbol_better_known(best.name, name)};
+    }
     return best;
 }
 

@@ -1,4 +1,4 @@
-/* One file's ELF symbols, by address. Its texts last as long as the table. */
+/* One file's ELF symbols of one kind, by address. Its texts last as long as the table. */
 #ifndef SYMBOLS_SYMBOL_TABLE_H
 #define SYMBOLS_SYMBOL_TABLE_H
 
@@ -7,12 +7,19 @@
 
 struct symbol_table;
 
+enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_VARIABLE };
+
+struct symbol {
+    uint64_t start;   /* As the file's own ELF address. */
+    const char *name; /* As the linker has it; NULL for no symbol. */
+};
+
 /* Reads the full table, or else the exported one. `elf` must outlive it; NULL makes it empty. */
-struct symbol_table *symbol_table_create(Elf *elf);
+struct symbol_table *symbol_table_create(Elf *elf, enum symbol_kind kind);
 void symbol_table_destroy(struct symbol_table *table);
 
-/* The best known alias of the function whose bytes include `address`, or NULL. */
-const char *symbol_table_function(struct symbol_table *table, uint64_t address);
+/* The best known alias of the symbol whose bytes include `address`. */
+struct symbol symbol_table_find(struct symbol_table *table, uint64_t address);
 
 /* Demangles a symbol, once. It is remembered by its address, so it must outlive the table.
  * Accepts NULL, and returns it. */

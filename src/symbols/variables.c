@@ -3,8 +3,6 @@
 #include "symbols/debug_image.h"
 #include "symbols/demangle.h"
 #include "symbols/file_search.h"
-#include "symbols/range_table.h"
-#include "symbols/symbol_table.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -13,39 +11,25 @@ enum reach { REACH_NOTHING, REACH_NAMESPACES, REACH_FUNCTIONS };
 
 struct variables {
     struct module_files files;
-    size_t string_section;
-    struct range_table symbols; /* To an offset in the string section. */
+    struct symbol_table *symbols;
     struct debug_image image, shared;
     enum reach reach;        /* How far the debug information has been searched. */
     GHashTable *definitions; /* From an address to its Dwarf_Die. */
 };
-
-static void read_objects(struct variables *variables, Elf *elf)
-{
-    Elf_Scn *full = elf_section_of_type(elf, SHT_SYMTAB);
-    Elf_Scn *section = full ? full : elf_section_of_type(elf, SHT_DYNSYM);
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF)
-            range_table_add(&variables->symbols, symbol.st_value, symbol.st_value + symbol.st_size,
-                            symbol.st_name);
-    variables->string_section = data ? elf64_getshdr(section)->sh_link : 0;
-}
 
 struct variables *variables_create(const char *path, const struct symbolizer_options *options)
 {
     struct variables *variables = g_new0(struct variables, 1);
     variables->definitions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct elf_file *file = elf_file_open(path);
-    if (!file)
-        return variables;
-    struct module module = {
-        .path = path, .build_id = file->build_id, .modified_ns = file->modified_ns};
-    module_files_init(&variables->files, &module, options);
-    elf_file_close(file);
-    if (variables->files.names)
-        read_objects(variables, variables->files.names->elf);
+    if (file) {
+        struct module module = {
+            .path = path, .build_id = file->build_id, .modified_ns = file->modified_ns};
+        module_files_init(&variables->files, &module, options);
+        elf_file_close(file);
+    }
+    const struct elf_file *names = variables->files.names;
+    variables->symbols = symbol_table_create(names ? names->elf : NULL, SYMBOL_VARIABLE);
     return variables;
 }
 
@@ -56,34 +40,27 @@ void variables_destroy(struct variables *variables)
     g_hash_table_unref(variables->definitions);
     debug_image_deinit(&variables->image);
     debug_image_deinit(&variables->shared);
-    range_table_deinit(&variables->symbols);
+    symbol_table_destroy(variables->symbols);
     module_files_deinit(&variables->files);
     g_free(variables);
 }
 
-struct variable variables_find(struct variables *variables, uint64_t address)
+struct symbol variables_find(struct variables *variables, uint64_t address)
 {
-    struct variable found = {0};
-    for (const struct range *alias = range_table_find(&variables->symbols, address); alias;
-         alias = range_table_next(&variables->symbols, alias, address)) {
-        const char *symbol =
-            elf_strptr(variables->files.names->elf, variables->string_section, alias->value);
-        found = (struct variable){alias->start, symbol_better_known(found.symbol, symbol)};
-    }
-    return found;
+    return symbol_table_find(variables->symbols, address);
 }
 
-char *variable_name(struct variable variable)
+char *variable_name(struct symbol variable)
 {
-    if (!variable.symbol)
+    if (!variable.name)
         return NULL;
     GString *name = g_string_new(NULL);
-    if (symbol_is_mangled(variable.symbol)) {
-        symbol_demangle(variable.symbol, name);
+    if (symbol_is_mangled(variable.name)) {
+        symbol_demangle(variable.name, name);
         return g_string_free(name, FALSE);
     }
     /* gcc calls a function's static `name.0`, and clang calls it `function.name`. */
-    g_string_append_len(name, variable.symbol, (gssize)strcspn(variable.symbol, "@"));
+    g_string_append_len(name, variable.name, (gssize)strcspn(variable.name, "@"));
     for (size_t i = 1; i < name->len; i++)
         if (name->str[i] == '.' &&
             (g_ascii_isdigit(name->str[i + 1]) || g_str_has_prefix(name->str + i, ".lto_priv") ||
@@ -161,11 +138,11 @@ static const char *file_of(Dwarf_Die *die)
     return dwarf_filesrc(files, index, NULL, NULL);
 }
 
-struct location variables_locate(struct variables *variables, struct variable variable)
+struct location variables_locate(struct variables *variables, struct symbol variable)
 {
-    if (!variable.symbol)
+    if (!variable.name)
         return (struct location){0};
-    bool is_local = strchr(variable.symbol, '.') || g_str_has_prefix(variable.symbol, "_ZZ");
+    bool is_local = strchr(variable.name, '.') || g_str_has_prefix(variable.name, "_ZZ");
     search(variables, is_local ? REACH_FUNCTIONS : REACH_NAMESPACES);
     Dwarf_Die *die = g_hash_table_lookup(variables->definitions, GSIZE_TO_POINTER(variable.start));
     int line = 0;

@@ -2,12 +2,8 @@
 #ifndef SYMBOLS_VARIABLES_H
 #define SYMBOLS_VARIABLES_H
 
+#include "symbols/symbol_table.h"
 #include "symbols/symbolizer.h"
-
-struct variable {
-    uint64_t start;     /* As the file's own ELF address. */
-    const char *symbol; /* NULL if none covers the address. */
-};
 
 struct variables;
 
@@ -15,12 +11,12 @@ struct variables;
 struct variables *variables_create(const char *path, const struct symbolizer_options *options);
 void variables_destroy(struct variables *variables);
 
-struct variable variables_find(struct variables *variables, uint64_t address);
+struct symbol variables_find(struct variables *variables, uint64_t address);
 
 /* The name that the source uses, for g_free(). */
-char *variable_name(struct variable variable);
+char *variable_name(struct symbol variable);
 
 /* Where it is defined, if the debug information says; the first call reads all of that. */
-struct location variables_locate(struct variables *variables, struct variable variable);
+struct location variables_locate(struct variables *variables, struct symbol variable);
 
 #endif
