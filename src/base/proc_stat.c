@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Numbered as in proc(5). */
-enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_THREADS = 20, FIELD_START = 22 };
+enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_THREADS = 20, FIELD_START = 22, FIELD_EXIT = 52 };
 
 bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
 {
@@ -25,18 +25,19 @@ bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
 
 bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
 {
-    char text[1024];
+    char text[2048];
     /* The name, in parentheses, may hold anything. */
     char *cursor = proc_read(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (!cursor || strlen(cursor) < 3)
         return false;
     char state = cursor[2];
     cursor += 3;
-    uint64_t fields[FIELD_START + 1] = {0};
-    for (int field = FIELD_STATE + 1; field <= FIELD_START; field++)
+    uint64_t fields[FIELD_EXIT + 1] = {0};
+    for (int field = FIELD_STATE + 1; field <= FIELD_EXIT; field++)
         fields[field] = strtoull(cursor, &cursor, 10);
     stat->parent_pid = (uint32_t)fields[FIELD_PARENT];
     stat->start_ns = fields[FIELD_START] * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
+    stat->wait_status = state == 'Z' ? (int)fields[FIELD_EXIT] : 0;
     /* A main thread that ends before the others is a zombie too. */
     return (state != 'Z' && state != 'X') || fields[FIELD_THREADS] > 1;
 }

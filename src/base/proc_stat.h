@@ -9,6 +9,7 @@
 struct proc_stat {
     uint32_t parent_pid;
     uint64_t start_ns; /* CLOCK_BOOTTIME, rounded down to a hundredth of a second. */
+    int wait_status;   /* Of a zombie, if the caller may know it. */
 };
 
 /* Reads the start of /proc/PID/NAME as a string. */

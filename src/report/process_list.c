@@ -25,8 +25,9 @@ static char *row_detail(const struct process *process, const struct process_row 
                     row->count > 1 ? " in all" : "");
     bool ordinary = process->ending == ENDING_UNKNOWN ||
                     (process->ending == ENDING_EXITED && process->ending_code == 0);
-    if (row->count == 1 && !ordinary)
-        g_string_append_printf(detail, ", %s", headline_ending(process).text);
+    if (!ordinary && (row->count == 1 || process->ending == ENDING_KILLED))
+        g_string_append_printf(detail, row->count > 1 ? "; the largest %s" : ", %s",
+                               headline_ending(process).text);
     return g_string_free(detail, FALSE);
 }
 

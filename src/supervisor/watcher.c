@@ -1,7 +1,9 @@
 #include "supervisor/watcher.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "formats/lookout.h"
+#include "process/ending.h"
 #include "process/survey.h"
 
 #include <sys/wait.h>
@@ -23,6 +25,7 @@ enum {
 struct watched {
     uint32_t index; /* In the status. */
     uint32_t pid;
+    int ending_fd;
     bool ended;
     struct gauge_reading reading;
     struct meter meter;
@@ -38,6 +41,7 @@ static gpointer ended_key(const struct watched *watched)
 static void watched_destroy(gpointer data)
 {
     struct watched *watched = data;
+    fd_close(&watched->ending_fd);
     lookout_deinit(&watched->lookout);
     meter_deinit(&watched->meter);
     g_free(watched);
@@ -74,11 +78,26 @@ static struct image_status *status_of(const struct watcher *watcher, const struc
     return run_status_image(&watcher->status, watched->index);
 }
 
+static void set_ending(struct image_status *status, int wait_status)
+{
+    status->ending = WIFEXITED(wait_status) ? ENDING_EXITED : ENDING_KILLED;
+    status->ending_code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : WTERMSIG(wait_status);
+}
+
 static void mark_ended(struct watcher *watcher, struct watched *watched, uint64_t end_ns)
 {
     watched->ended = true;
     status_of(watcher, watched)->end_ns = end_ns;
     run_status_save(&watcher->status, watched->index);
+}
+
+/* For a process that has gone without this one having waited for it. */
+static void mark_gone(struct watcher *watcher, struct watched *watched, uint64_t end_ns)
+{
+    int wait_status = ending_status(watched->pid, watched->ending_fd);
+    if (wait_status)
+        set_ending(status_of(watcher, watched), wait_status);
+    mark_ended(watcher, watched, end_ns);
 }
 
 static void free_pid(struct watcher *watcher, struct watched *watched)
@@ -102,7 +121,8 @@ static void watch(struct watcher *watcher, uint64_t offset)
         free_pid(watcher, replaced);
     }
     struct watched *watched = g_new(struct watched, 1);
-    *watched = (struct watched){.index = index, .pid = image.pid};
+    *watched =
+        (struct watched){.index = index, .pid = image.pid, .ending_fd = ending_watch(image.pid)};
     meter_init(&watched->meter);
     lookout_init(&watched->lookout, &watched->meter, index);
     g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);
@@ -153,7 +173,7 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
         }
         uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         if (!watched->ended) {
-            mark_ended(watcher, watched, watcher_now(watcher));
+            mark_gone(watcher, watched, watcher_now(watcher));
             g_hash_table_insert(watcher->just_ended, GUINT_TO_POINTER(watched->pid),
                                 GUINT_TO_POINTER(watched->index + 1));
         }
@@ -264,8 +284,7 @@ uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_stat
     if (!number)
         return now_ns;
     struct image_status *status = run_status_image(&watcher->status, number - 1);
-    status->ending = WIFEXITED(wait_status) ? ENDING_EXITED : ENDING_KILLED;
-    status->ending_code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : WTERMSIG(wait_status);
+    set_ending(status, wait_status);
     status->end_ns = now_ns;
     run_status_save(&watcher->status, number - 1);
     if (watched) {
@@ -282,7 +301,7 @@ void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
     g_hash_table_iter_init(&images, watcher->running);
     for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
         if (!((struct watched *)value)->ended)
-            mark_ended(watcher, value, end_ns);
+            mark_gone(watcher, value, end_ns);
     /* Sealing can use the memory. */
     g_hash_table_remove_all(watcher->running);
 }

@@ -1,0 +1,14 @@
+/* Learns how a process ended that its own parent waits for. */
+#ifndef PROCESS_ENDING_H
+#define PROCESS_ENDING_H
+
+#include <stdint.h>
+
+/* Call while it runs. Returns a descriptor for the caller to close, or -1. */
+int ending_watch(uint32_t pid);
+
+/* Returns its wait status, or zero if that is unknown. Before Linux 6.15 it is known only until the
+ * parent has waited. */
+int ending_status(uint32_t pid, int watch_fd);
+
+#endif
