@@ -5,16 +5,12 @@
 #include "base/error.h"
 #include "symbols/symbolizer.h"
 
-/* Fills an initialised, empty profile from a .heap file, a folder, a log, or standard input for
- * "-". FILE.heap stands for FILE.heap.d while only that exists. The default suppressions apply. */
+/* Fills an initialised, empty profile, as input_read() does. The default suppressions apply. */
 bool load_recording(struct profile *profile, const char *path,
                     const struct symbolizer_options *symbols, struct error *error);
 
 /* The same, but it fails unless the profile has `events`. A log in a pipe is copied to disk. */
 bool load_events(struct profile *profile, const char *path,
                  const struct symbolizer_options *symbols, struct error *error);
-
-/* Whether writing to `output` would change the recording at `path`. */
-bool load_reads_from(const char *path, const char *output);
 
 #endif

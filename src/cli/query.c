@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "cli/arguments.h"
 #include "cli/load.h"
+#include "formats/input.h"
 #include "profile/leaks.h"
 #include "supervisor/running.h"
 
@@ -110,7 +111,7 @@ static bool spare_recordings(const struct query *query)
 {
     const char *output = query->output.path;
     for (size_t i = 0; output && i < query->command->recording_count; i++)
-        if (load_reads_from(query->recordings[i], output))
+        if (input_includes(query->recordings[i], output))
             return error_set(query->error, "%s: is the recording itself; choose another -o",
                              output);
     return !output || !g_str_has_suffix(output, ".heap") ||

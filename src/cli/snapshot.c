@@ -7,6 +7,7 @@
 #include "cli/pid_argument.h"
 #include "cli/symbol_options.h"
 #include "formats/heap_file.h"
+#include "formats/input.h"
 #include "report/summary.h"
 #include "supervisor/output.h"
 #include "supervisor/running.h"
@@ -72,7 +73,7 @@ static bool save(const struct request *request, const struct running *running, s
     CLEANUP(output_deinit) struct output output = {0};
     if (!output_init(&output, name, error))
         return false;
-    if (load_reads_from(running->folder, name))
+    if (input_includes(running->folder, name))
         return error_set(error, "%s: is part of the recording itself; choose another name", name);
     struct symbolizer_options symbols = request->symbols;
     symbols.sysroot = symbols.sysroot ? symbols.sysroot : running->root;
