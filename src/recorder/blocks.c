@@ -9,9 +9,12 @@ static void publish(struct thread *thread)
 
 static void post_any_free(struct thread *thread, struct shadow_block freed, bool temporary)
 {
-    if (freed.site > thread->process->site_base &&
-        post_free(thread, postings_account(thread, freed.site), sampling_weigh(freed.size),
-                  temporary))
+    if (freed.site <= thread->process->site_base)
+        return;
+    struct ledger_account *account = postings_account(thread, freed.site);
+    if (peak_is_rising(&thread->process->peak))
+        peak_settle(&thread->process->peak);
+    if (postings_add_free(thread, account, sampling_weigh(freed.size), temporary))
         publish(thread);
 }
 
@@ -43,7 +46,7 @@ static void book_block(struct thread *thread, const void *block, size_t size,
         return;
     }
     retire(thread, replaced, false);
-    if (posting.site && post_allocation(thread, posting.account, sampling_weigh(size)))
+    if (posting.site && postings_add_allocation(thread, posting.account, sampling_weigh(size)))
         publish(thread);
 }
 
@@ -65,6 +68,8 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
         note_skipped(thread->process->image.shared);
         if (!sampling_interval)
             book_block(thread, block, size, (struct posting){0});
+        else
+            sampling_picks(size); /* Or the point would wait for the first block after the pause. */
     } else if (!sampling_interval || sampling_picks(size)) {
         book_block(thread, block, size, postings_find(thread, call, pc, sp, fp));
     }

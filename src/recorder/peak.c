@@ -48,16 +48,27 @@ static int64_t collect(struct peak *peak)
     return sum < total ? sum : total;
 }
 
+static void raise_to_heap(struct peak *peak, uint32_t raiser)
+{
+    /* Read first, since it is only cleared once no loss is left in the total. */
+    bool asks = peak->asks_for_losses;
+    peak_raise(peak->highest, asks ? collect(peak) : peak->total);
+    /* The first to finish clears it, so a thread that stays stopped in here slows nobody. */
+    atomic_compare_exchange_strong(&peak->raiser, &raiser, 0);
+}
+
+void peak_settle(struct peak *peak)
+{
+    raise_to_heap(peak, peak->raiser);
+}
+
 void peak_publish(struct peak *peak, struct peak_share *share)
 {
     publish(peak, share);
-    /* Read first, since it is only cleared once no loss is left in the total. */
-    bool asks = peak->asks_for_losses;
-    int64_t total = peak->total;
-    if (total <= (int64_t)PEAK_LOAD(*peak->highest))
+    if (peak->total <= (int64_t)PEAK_LOAD(*peak->highest))
         return;
     int64_t batch = PEAK_LOAD(peak->batch);
-    peak_raise(peak->highest, asks ? collect(peak) : total);
+    raise_to_heap(peak, ++peak->raiser);
     /* If a thread came or went meanwhile, its batch stands. */
     int64_t wider = batch_for(peak);
     if (batch != PEAK_ALONE && wider != PEAK_ALONE && wider > batch + batch / 8)
@@ -73,7 +84,7 @@ static void allow_for(struct peak *peak, uint32_t threads)
     peak->publishes_losses = threads > MOST_THREADS_ASKED;
     peak->threads_allowed_for = threads;
     peak->batch = batch_for(peak);
-    peak_raise(peak->highest, collect(peak));
+    raise_to_heap(peak, ++peak->raiser);
     peak->asks_for_losses = !peak->publishes_losses;
 }
 
@@ -96,6 +107,8 @@ void peak_join(struct peak *peak, struct peak_share *share)
 
 void peak_leave(struct peak *peak, struct peak_share *share)
 {
+    /* First, or a sum that misses this share and the total could both lack its loss. */
+    publish(peak, share);
     peak->departed += share->net;
     *(share->previous ? &share->previous->next : &peak->shares) = share->next;
     if (share->next)

@@ -29,6 +29,7 @@ struct peak {
     _Atomic int64_t others;    /* For a thread that is alone: `departed` when it became so. */
     /* With too many threads to ask for their losses, they publish those in batches too. */
     atomic_bool publishes_losses, asks_for_losses;
+    _Atomic uint32_t raiser; /* Not zero while a thread may be about to raise the peak. */
     _Atomic uint32_t threads_allowed_for;
     uint32_t threads;
     struct peak_share *_Atomic shares;  /* It may be walked without the lock. */
@@ -42,11 +43,20 @@ void peak_leave(struct peak *peak, struct peak_share *share);
 
 void peak_publish(struct peak *peak, struct peak_share *share);
 
+/* A free does this first if peak_is_rising(). Accounts that fell before a late raise would be saved
+ * as they are then. */
+void peak_settle(struct peak *peak);
+
 /* Raises a peak that several threads may be raising. */
 void peak_raise(_Atomic uint64_t *highest, int64_t bytes);
 
 /* Unless it says otherwise, every access is relaxed: a stale value only delays a batch. */
 #define PEAK_LOAD(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
+
+static ALWAYS_INLINE bool peak_is_rising(const struct peak *peak)
+{
+    return UNLIKELY(PEAK_LOAD(peak->raiser));
+}
 
 static ALWAYS_INLINE int64_t peak_change_net(struct peak_share *share, int64_t bytes)
 {
@@ -65,9 +75,9 @@ static ALWAYS_INLINE bool peak_add(struct peak *peak, struct peak_share *share, 
     int64_t batch = atomic_load_explicit(&peak->batch, memory_order_acquire);
     if (LIKELY(batch == PEAK_ALONE)) {
         int64_t heap = PEAK_LOAD(peak->others) + net;
-        if (heap > (int64_t)PEAK_LOAD(*peak->highest))
-            atomic_store_explicit(peak->highest, heap, memory_order_release);
-        return false;
+        uint64_t seen = PEAK_LOAD(*peak->highest);
+        /* Another thread may have arrived, and raised it, since `batch` was read. */
+        return heap > (int64_t)seen && !atomic_compare_exchange_strong(peak->highest, &seen, heap);
     }
     /* Pairs with collect(): either that sees this gain, or this sees `published` lowered. */
     if (UNLIKELY(bytes > FENCED_BYTES))

@@ -3,6 +3,7 @@
 #ifndef RECORDER_POSTINGS_H
 #define RECORDER_POSTINGS_H
 
+#include "recorder/account.h"
 #include "recorder/thread.h"
 
 /* The caller comes as three arguments so that it stays in registers. */
@@ -25,6 +26,25 @@ static inline struct ledger_account *postings_account(struct thread *thread, uin
 {
     struct ledger_account *account = postings_known_account(thread, site);
     return LIKELY(account) ? account : postings_open_account(thread, site);
+}
+
+/* Both return whether the thread's share must be published. */
+static ALWAYS_INLINE bool postings_add_allocation(struct thread *thread,
+                                                  struct ledger_account *account,
+                                                  struct ledger_amount amount)
+{
+    struct peak *peak = &thread->process->peak;
+    account_change(account, peak->highest, &account->allocated, amount.blocks, amount.bytes);
+    return peak_add(peak, &thread->share, (int64_t)amount.bytes);
+}
+
+static ALWAYS_INLINE bool postings_add_free(struct thread *thread, struct ledger_account *account,
+                                            struct ledger_amount amount, bool temporary)
+{
+    struct peak *peak = &thread->process->peak;
+    account_change(account, peak->highest, &account->freed, amount.blocks, amount.bytes);
+    account->temporary += temporary ? amount.blocks : 0;
+    return peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
 }
 
 /* The checking build compares every stack with backtrace()'s. */

@@ -6,31 +6,22 @@
 #ifndef RECORDER_QUICK_H
 #define RECORDER_QUICK_H
 
-#include "recorder/account.h"
 #include "recorder/blocks.h"
 #include "recorder/postings.h"
 #include "recorder/sampling.h"
 
-/* Both return whether the thread's share must be published. */
-static ALWAYS_INLINE bool post_allocation(struct thread *thread, struct ledger_account *account,
-                                          struct ledger_amount amount)
-{
-    struct peak *peak = &thread->process->peak;
-    account_change(account, peak->highest, &account->allocated, amount.blocks, amount.bytes);
-    return peak_add(peak, &thread->share, (int64_t)amount.bytes);
-}
-
-static ALWAYS_INLINE bool post_free(struct thread *thread, struct ledger_account *account,
-                                    struct ledger_amount amount, bool temporary)
-{
-    struct peak *peak = &thread->process->peak;
-    account_change(account, peak->highest, &account->freed, amount.blocks, amount.bytes);
-    account->temporary += temporary ? amount.blocks : 0;
-    return peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
-}
-
 /* Returns `block`. */
 void *blocks_publish_and_leave(void *block, struct thread *thread);
+
+/* Fails if the thread must publish, or a signal handler has forked since it was entered. */
+static ALWAYS_INLINE bool quick_leave(struct thread *thread, bool must_publish)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(must_publish || thread->borrowed))
+        return false;
+    thread_leave_own(thread);
+    return true;
+}
 
 /* Returns the entry for a new block that needs no more than to be stored, or NULL. */
 static ALWAYS_INLINE uint64_t *quick_slot(const void *block, size_t size)
@@ -47,10 +38,9 @@ static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t 
 {
     *slot = shadow_entry(block, size, posting.site);
     tls.last_block = block;
-    if (UNLIKELY(post_allocation(thread, posting.account, (struct ledger_amount){1, size})))
-        return blocks_publish_and_leave(block, thread);
-    thread_leave_own(thread);
-    return block;
+    bool must_publish =
+        postings_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
+    return quick_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
 }
 
 /* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
@@ -89,9 +79,19 @@ static ALWAYS_INLINE struct ledger_account *quick_enter_account(uint64_t entry,
     if (UNLIKELY(!*thread))
         return NULL;
     struct ledger_account *account = postings_known_account(*thread, shadow_entry_site(entry));
-    if (UNLIKELY(!account))
-        thread_leave_own(*thread);
-    return account;
+    if (LIKELY(account && !peak_is_rising(&(*thread)->process->peak)))
+        return account;
+    thread_leave_own(*thread);
+    return NULL;
+}
+
+/* After quick_enter_account(). If it fails, call blocks_publish_and_leave(). */
+static ALWAYS_INLINE bool quick_free_and_leave(struct thread *thread,
+                                               struct ledger_account *account, uint64_t entry,
+                                               bool temporary)
+{
+    struct ledger_amount amount = {1, entry >> 32};
+    return quick_leave(thread, postings_add_free(thread, account, amount, temporary));
 }
 
 #endif

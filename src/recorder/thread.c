@@ -142,6 +142,9 @@ static void in_forked_child(void)
 {
     if (tls.own && !tls.ready)
         tls.own->borrowed = true;
+    /* Siblings would otherwise all have their first point at the same byte. */
+    tls.has_drawn = false;
+    tls.bytes_to_sample = 0;
 }
 
 void thread_give_back(struct thread *thread)

@@ -17,9 +17,9 @@ struct thread {
     struct peak_share share;
     struct ledger_account **accounts; /* By the site's id in the ledger. */
     size_t account_capacity;
+    bool borrowed;
     struct memo memo;
 
-    bool borrowed;
     uint16_t name;
     _Atomic uint32_t tid; /* Zero while idle. */
     const volatile struct tls *tls;
@@ -29,7 +29,7 @@ struct thread {
     struct unwinder unwinder;
 };
 
-/* Call once, muted. */
+/* Call muted, whenever recording starts. */
 void thread_set_up(void);
 
 /* Frees the tables of a stopped process's threads. Fails, freeing none, while any is at work. */

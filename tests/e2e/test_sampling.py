@@ -1,6 +1,6 @@
 """Sampled figures against those that the program is known to have.
 
-Sites are independent, as the sample points have no memory. Each of the 22 statistical checks below
+Sites are independent, as the sample points have no memory. Each of the 24 statistical checks below
 fails by chance with a probability under RISK, by a bound that assumes no normal distribution.
 """
 import math
@@ -16,9 +16,9 @@ SITES = {"tiny": (40000, 8), "zeroed": (4000, 200), "resized": (1000, 1000), "al
          "large": (40, 20000), "rare": (20, 300), "in_thread": (4000, 100)}
 
 
-def bernstein_margin(blocks, size):
+def bernstein_margin(blocks, size, interval=INTERVAL):
     """How far the estimated number of so many blocks can be from it."""
-    weight = 1 / -math.expm1(-(size + 1) / INTERVAL)
+    weight = 1 / -math.expm1(-(size + 1) / interval)
     log = math.log(2 / RISK)
     return weight * log / 3 + math.sqrt((weight * log / 3) ** 2 + 2 * blocks * (weight - 1) * log)
 
@@ -59,6 +59,14 @@ class SamplingTest(harness.TestCase):
         self.assertGreater(len({run["tiny"]["allocated"] for run in runs}), 1)
         # An error that says little would never be missed.
         self.assertLess(min(run["zeroed"]["error"]["allocated"] for run in runs), 0.2 * 800000)
+
+    def test_a_pause_and_a_fork_leave_the_estimates_unbiased(self):
+        program = self.compile("live/gaps.c", f"-I{harness.ROOT}/include")
+        blocks, size = 600, 100
+        for gap in ("pause", "fork"):
+            totals = self.record(program, gap, flags=("-q", "--sample", "1K")).json()["totals"]
+            self.assertAlmostEqual(totals["allocated"] / size, blocks, msg=gap,
+                                   delta=bernstein_margin(blocks, size, 1024))
 
     def test_estimates_are_marked_and_exact_figures_are_not(self):
         program = self.compile("live/mixture.c")

@@ -54,13 +54,10 @@ static ALWAYS_INLINE void book_free(void *block)
         return;
     }
     *slot = 0;
-    if (UNLIKELY(post_free(thread, account, (struct ledger_amount){1, entry >> 32},
-                           block == tls.last_block))) {
+    if (quick_free_and_leave(thread, account, entry, block == tls.last_block))
+        next.free(block);
+    else
         publish_and_free(block, thread);
-        return;
-    }
-    thread_leave_own(thread);
-    next.free(block);
 }
 
 static NOINLINE void trace_free(void *block)
@@ -154,10 +151,9 @@ static NOINLINE void *move_block(void *old, size_t size)
         struct shadow_block description = {entry >> 32, shadow_entry_site(entry), SHADOW_LIVE};
         return settle_move((struct detached_block){old, description, temporary}, block, size);
     }
-    if (UNLIKELY(post_free(thread, account, (struct ledger_amount){1, entry >> 32}, temporary)))
-        return blocks_publish_and_leave(block, thread);
-    thread_leave_own(thread);
-    return block;
+    return quick_free_and_leave(thread, account, entry, temporary)
+               ? block
+               : blocks_publish_and_leave(block, thread);
 }
 
 static ALWAYS_INLINE void *resize(void *old, size_t size)
