@@ -24,9 +24,9 @@ class Cost:
 
 
 def prefixes(bench: Bench) -> Dict[str, Command]:
-    """What goes before a command. Each heaptrack on the PATH counts, so versions can be compared."""
+    """What goes before a command. Each heaptrack on the PATH counts, to compare versions."""
     out = bench.recording.parent
-    found = {UNTRACED: [], Tool.HEAPLEDGER.value: bench.under(Tool.HEAPLEDGER, [])}
+    found: Dict[str, Command] = {UNTRACED: [], "heapledger": bench.under(Tool.HEAPLEDGER, [])}
     for folder in os.get_exec_path():
         if heaptrack := shutil.which("heaptrack", path=folder):
             version = subprocess.check_output([heaptrack, "--version"], text=True).strip()
@@ -45,7 +45,8 @@ def tree_resident_bytes(pid: int) -> int:
     total = 0
     # Any of them may end while it is read.
     with suppress(OSError, IndexError):
-        total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) << 10
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        total += int(rollup.split("Pss:")[1].split()[0]) * 1024
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             total += sum(tree_resident_bytes(int(child)) for child in children.read_text().split())
     return total

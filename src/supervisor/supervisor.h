@@ -44,8 +44,8 @@ struct supervisor {
     struct scanner *scanner;
     struct errand sealer, remover;
     struct open_spaces open_spaces; /* They pass to a detached follower's scanner. */
-    const struct profile *profile; /* The sealer's, */
-    struct error seal_error;       /* and its failure, or "". */
+    const struct profile *profile;  /* The sealer's, */
+    struct error seal_error;        /* and its failure, or "". */
     bool memory_is_limited;
 
     pid_t first_pid;
