@@ -51,7 +51,7 @@ static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger
     struct thread *thread = LIKELY(slot) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
         const struct memo_record *record =
-            memo_guess(&thread->memo, (struct position){CALLER}, call);
+            memo_guess(&thread->memo, (struct position){CALLER}, call, size);
         if (LIKELY(record && !*slot && !process_is_paused(thread->process))) {
             struct posting posting = {record->account, record->site};
             return quick_book_and_leave(thread, slot, block, size,

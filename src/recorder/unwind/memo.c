@@ -66,7 +66,7 @@ static void learn_guess(struct memo *memo, const struct memo_record *record)
 {
     uint32_t place = (const char *)record - memo->memory;
     *memo_guess_of(memo, record->tag, record->sp) = place;
-    memo->latest = place;
+    memo->context = place;
 }
 
 const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_t pc, uintptr_t sp,

@@ -1,8 +1,8 @@
 /* One thread's recent whole stacks, recognised by their witnesses alone, with no unwinding.
  *
- * A guess tries one record: the one that last came after the previous stack, at this pc and sp.
- * A search starts from the pc and sp alone. Stacks that share those are told apart by the first
- * word that differs, which picks the next slot to try.
+ * A guess tries one record: the one that last came at this pc and sp, after the same stack and for
+ * a size of the same order. A search starts from the pc and sp alone. Stacks that share those are
+ * told apart by the first word that differs, which picks the next slot to try.
  */
 #ifndef RECORDER_UNWIND_MEMO_H
 #define RECORDER_UNWIND_MEMO_H
@@ -35,8 +35,8 @@ struct memo_record {
 
 /* A record is named by its place in `memory`. The one at zero is empty, and matches nothing. */
 struct memo {
-    char *memory; /* The empty record, the slots, and then the records. */
-    uint32_t latest;
+    char *memory;     /* The empty record, the slots, and then the records. */
+    uint32_t context; /* The latest record's place, plus the order of each size since. */
     uint32_t size, used, count;
     uint32_t *vacancy; /* Where the latest failed search ended. */
     uint32_t clock;    /* The bytes that all offers would have taken. It wraps. */
@@ -66,7 +66,7 @@ static ALWAYS_INLINE uintptr_t memo_tag(uintptr_t pc, unsigned call)
 
 static ALWAYS_INLINE uint32_t *memo_guess_of(struct memo *memo, uintptr_t tag, uintptr_t sp)
 {
-    uint32_t key = ((uint32_t)tag + (uint32_t)sp * 0x2f0b4c47U) ^ memo->latest << 7;
+    uint32_t key = ((uint32_t)tag + (uint32_t)sp * 0x2f0b4c47U) ^ memo->context << 7;
     return &memo->guesses[key * 0x9e3779b1U >> (32 - MEMO_GUESS_BITS)];
 }
 
@@ -90,14 +90,15 @@ static ALWAYS_INLINE uintptr_t memo_compare(const struct memo_record *record, st
 
 /* Returns NULL if the guess is wrong. */
 static ALWAYS_INLINE const struct memo_record *memo_guess(struct memo *memo, struct position at,
-                                                          unsigned call)
+                                                          unsigned call, uint32_t size)
 {
     uintptr_t tag = memo_tag(at.pc, call);
+    memo->context += 31 ^ __builtin_clz(size | 1);
     uint32_t place = *memo_guess_of(memo, tag, at.sp);
     const struct memo_record *record = (const void *)(memo->memory + place);
     if (UNLIKELY(record->tag != tag || record->sp != at.sp || memo_compare(record, at)))
         return NULL;
-    memo->latest = place;
+    memo->context = place;
     return record;
 }
 
