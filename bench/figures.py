@@ -4,9 +4,8 @@ import subprocess
 import sys
 from dataclasses import replace
 from itertools import product
-from math import inf
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Dict, Iterator, List, Sequence
 
 from measure import Bench, Command, Tool, print_table, size_text
@@ -74,17 +73,17 @@ def processes(bench: Bench) -> None:
 
 def scaling(bench: Bench) -> None:
     """The workload times its threads itself, so starting and sealing are left out."""
-    pairs, rows = bench.scaled(5000000), []
-    for kept in (1, 1000):
-        best = dict.fromkeys(product((Tool.NONE, Tool.HEAPLEDGER), (1, 2)), inf)
-        for _, (tool, threads) in product(range(bench.rounds), best):
-            command = [bench.program("parallel"), str(threads), str(pairs), str(kept)]
-            pair_ns = int(bench.run(bench.under(tool, command)).output) / pairs
-            best[tool, threads] = min(best[tool, threads], pair_ns)
-        for tool in (Tool.NONE, Tool.HEAPLEDGER):
-            one, two = best[tool, 1], best[tool, 2]
-            rows.append([tool.value, f"{kept:,}", f"{one:.1f} ns", f"{two:.1f} ns",
-                         f"{1 - one / two:.0%}"])
+    pairs, rows = bench.scaled(12000000), []
+
+    def pair_ns(tool: Tool, threads: int, kept: int) -> float:
+        command = [bench.program("parallel"), str(threads), str(pairs), str(kept)]
+        return int(bench.run(bench.under(tool, command)).output) / pairs
+
+    for kept, tool in product((1, 1000), (Tool.NONE, Tool.HEAPLEDGER)):
+        runs = [(pair_ns(tool, 1, kept), pair_ns(tool, 2, kept))
+                for _ in range(bench.rounds)]
+        rows.append([tool.value, f"{kept:,}", *(f"{median(times):.1f} ns" for times in zip(*runs)),
+                     f"{median(1 - one / two for one, two in runs):.0%}"])
     print_table("A malloc and a free, in threads that share no blocks",
                 ["", "live blocks of a thread", "one thread", "two threads", "lost by each"], rows)
 

@@ -25,8 +25,9 @@ def leaks(bench: Bench) -> None:
     rows, fixed_bytes = [], scan_bytes(bench, 1, 0)
     for shape, name in enumerate(SHAPES):
         for count in (bench.scaled(1000000), bench.scaled(10000000)):
-            run = scanned(bench, count, shape)
-            rows.append([name, f"{count:,}", f"{run.seconds - int(run.output) / 1e9:.2f} s",
+            scans = [scanned(bench, count, shape) for _ in range(bench.rounds)]
+            seconds = min(run.seconds - int(run.output) / 1e9 for run in scans)
+            rows.append([name, f"{count:,}", f"{seconds:.2f} s",
                          f"{(scan_bytes(bench, count, shape) - fixed_bytes) / count:.0f}"])
     print_table(f"The leak scan with exit and sealing, beyond a fixed {size_text(fixed_bytes)}",
                 ["shape", "blocks of 96 bytes", "time", "bytes a block"], rows)

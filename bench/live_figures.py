@@ -6,8 +6,12 @@ import select
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import product
+from operator import truediv
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Dict, Iterator, List, Sequence, Tuple
@@ -17,6 +21,7 @@ from programs import Workload
 
 SAMPLE = ["--sample", "512K"]
 WAYS = ("untraced", "exact", "sampled", "heaptrack")
+BURSTS_PER_ROUND = 16
 
 
 def recorded(bench: Bench, way: str, command: Command) -> Command:
@@ -66,23 +71,29 @@ def redis_load(address: Command, requests: int, pipeline: int) -> Command:
             "-n", str(requests), "-P", str(pipeline)]
 
 
-def throughput(bench: Bench, way: str, pipeline: int) -> float:
-    with redis_server(bench, way) as (_, address):
-        requests = bench.scaled(50000 if pipeline == 1 else 400000)
-        lines = bench.run(redis_load(address, requests, pipeline)).output.splitlines()
+def throughput(bench: Bench, address: Command, pipeline: int) -> float:
+    requests = bench.scaled(3000 if pipeline == 1 else 32000)
+    lines = bench.run(redis_load(address, requests, pipeline)).output.splitlines()
     return geometric_mean(float(line.split(",")[1].strip('"')) for line in lines[1:])
 
 
 def redis(bench: Bench) -> None:
+    """The servers run side by side and get short bursts in turn, since a machine's speed can change
+    by more than the cost that is measured."""
     rows = []
-    for pipeline in (1, 16):
-        best: Dict[str, float] = dict.fromkeys(WAYS, 0)
-        for _ in range(bench.rounds):
-            for way in WAYS:
-                best[way] = max(best[way], throughput(bench, way, pipeline))
-        rows.append([str(pipeline), *(f"{best[way]:,.0f} ({best[way] / best['untraced']:.0%})"
-                                      for way in WAYS)])
-    print_table("Requests a second of redis-server", ["pipeline", *WAYS], rows)
+    with ExitStack() as servers:
+        addresses = {}
+        for way in WAYS:
+            own = replace(bench, scratch=Path(tempfile.mkdtemp(dir=bench.scratch)))
+            _, addresses[way] = servers.enter_context(redis_server(own, way))
+        for pipeline in (1, 16):
+            rates: Dict[str, List[float]] = {way: [] for way in WAYS}
+            for _, way in product(range(BURSTS_PER_ROUND * bench.rounds), WAYS):
+                rates[way].append(throughput(bench, addresses[way], pipeline))
+            rows.append([str(pipeline), f"{median(rates['untraced']):,.0f}",
+                         *(f"{median(map(truediv, rates[way], rates['untraced'])):.0%}"
+                           for way in WAYS[1:])])
+    print_table("Requests a second of redis-server, and the share kept", ["pipeline", *WAYS], rows)
 
 
 def pause_ms(bench: Bench, pid: int) -> float:

@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Dict, List, Sequence
@@ -14,6 +15,7 @@ from measure import Bench, Command, Tool, print_table, size_text
 from programs import Workload
 
 UNTRACED = Tool.NONE.value
+SECONDS_PER_TOOL = 15
 
 
 @dataclass
@@ -58,22 +60,27 @@ def most_resident_bytes(command: Command) -> int:
                           stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             most = max(most, tree_resident_bytes(process.pid))
-            time.sleep(0.005)
+            time.sleep(0.01)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} ended with {process.returncode}")
     return most
 
 
 def costs(bench: Bench, command: Command, tools: Dict[str, Command]) -> Dict[str, Cost]:
-    """Watching memory slows a program, so it has a round of its own."""
-    found = {}
+    """Memory is watched in the first round. A slow tool sits out the rest once its time is up."""
+    found, spent = {}, {}
     for name, prefix in tools.items():
+        start = time.perf_counter()
         resident_bytes = most_resident_bytes(bench.under(Tool.NONE, prefix + command))
-        found[name] = Cost(float("inf"), resident_bytes, bench.recorded_bytes())
+        spent[name] = time.perf_counter() - start
+        found[name] = Cost(spent[name], resident_bytes, bench.recorded_bytes())
         if prefix and not found[name].file_bytes:
             sys.exit(f"{name} wrote no profile of {command[0]}")
-    for _ in range(bench.rounds):
-        for name, prefix in tools.items():
+    for _, (name, prefix) in product(range(1, bench.rounds), tools.items()):
+        if spent[name] < SECONDS_PER_TOOL:
             seconds = bench.run(bench.under(Tool.NONE, prefix + command)).seconds
             found[name].seconds = min(found[name].seconds, seconds)
+            spent[name] += seconds
     return found
 
 

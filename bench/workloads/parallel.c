@@ -1,5 +1,5 @@
 /* parallel THREADS COUNT KEPT: each thread replaces COUNT blocks of its own, KEPT of them live at a
- * time, and the longest time that one took is printed in nanoseconds. */
+ * time, and the mean of their times is printed in nanoseconds. */
 #include "workload.h"
 
 #include <pthread.h>
@@ -33,16 +33,16 @@ int main(int argc, char **argv)
     size_t thread_count = argument(argc, argv, 1);
     count = argument(argc, argv, 2);
     kept = argument(argc, argv, 3);
-    if (thread_count > MOST_THREADS || !kept)
+    if (!thread_count || thread_count > MOST_THREADS || !kept)
         return 2;
     pthread_t threads[MOST_THREADS];
     for (size_t i = 0; i < thread_count; i++)
         pthread_create(&threads[i], NULL, replace_blocks, (void *)i);
-    size_t longest_ns = 0;
+    size_t total_ns = 0;
     for (size_t i = 0; i < thread_count; i++) {
         void *taken_ns;
         pthread_join(threads[i], &taken_ns);
-        longest_ns = (size_t)taken_ns > longest_ns ? (size_t)taken_ns : longest_ns;
+        total_ns += (size_t)taken_ns;
     }
-    printf("%zu\n", longest_ns);
+    printf("%zu\n", total_ns / thread_count);
 }
