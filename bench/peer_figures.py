@@ -15,7 +15,7 @@ from measure import Bench, Command, Tool, print_table, size_text
 from programs import Workload
 
 UNTRACED = Tool.NONE.value
-SECONDS_PER_TOOL = 15
+SECONDS_PER_TOOL = 8
 
 
 @dataclass
@@ -73,6 +73,7 @@ def costs(bench: Bench, command: Command, tools: Dict[str, Command]) -> Dict[str
         start = time.perf_counter()
         resident_bytes = most_resident_bytes(bench.under(Tool.NONE, prefix + command))
         spent[name] = time.perf_counter() - start
+        print(f"{command[0]}, {name}: {spent[name]:.1f} s", file=sys.stderr, flush=True)
         found[name] = Cost(spent[name], resident_bytes, bench.recorded_bytes())
         if prefix and not found[name].file_bytes:
             sys.exit(f"{name} wrote no profile of {command[0]}")
