@@ -21,7 +21,7 @@ from programs import Workload
 
 SAMPLE = ["--sample", "512K"]
 WAYS = ("untraced", "exact", "sampled", "heaptrack")
-BURSTS_PER_ROUND = 16
+BURSTS_PER_ROUND = 8
 
 
 def recorded(bench: Bench, way: str, command: Command) -> Command:
