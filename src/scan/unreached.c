@@ -50,8 +50,8 @@ static bool spread(struct flood *flood, uint32_t leader, enum standing mark,
         uint32_t block = flood->pending[--count];
         if (scatter_says_give_up(scatter, block))
             return false;
-        for (uint32_t edge = graph->first_edge[block]; edge < graph->first_edge[block + 1];
-             edge++) {
+        /* The first edge ends up on top, so that the walk follows the tour. */
+        for (uint32_t edge = graph->first_edge[block + 1]; edge-- > graph->first_edge[block];) {
             uint32_t target = graph->edges[edge];
             if (flood->marks[target] >= mark)
                 continue;
