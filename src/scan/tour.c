@@ -1,13 +1,34 @@
 #include "scan/tour.h"
 
 #include "scan/large_array.h"
+#include "scan/teamwork.h"
+
+#include <stdatomic.h>
 
 #define NONE UINT32_MAX
 
 enum {
-    WALKERS = 64,
-    LOT = 1024, /* A walker claims this many places in the order at once. */
-    WIDE = 64,  /* A node with more edges is not walked: they are handed out, this many a time. */
+    WALKERS = 64, /* For each thread. */
+    LOT = 1024,   /* A walker claims this many places in the order at once. */
+    WIDE = 64,    /* A node with more edges is not walked: they are handed out, this many a time. */
+    STRETCH = 4096, /* A thread claims this many edges or blocks to hand out. */
+};
+
+/* Blocks for walkers to start from: the targets of some edges, or else some blocks themselves. */
+struct stretch {
+    const uint32_t *edges;
+    uint32_t next, end;
+};
+
+struct tour {
+    const struct graph *graph;
+    _Atomic uint64_t *seen; /* A bit for each block. */
+    uint32_t *order;
+    atomic_size_t places;
+    /* What is still to be claimed: edges of roots and wide blocks, then every block. */
+    GMutex mutex;
+    size_t nodes_left;
+    struct stretch edges, blocks;
 };
 
 struct walker {
@@ -17,147 +38,159 @@ struct walker {
     uint32_t block;
 };
 
-struct tour {
+/* One thread's. */
+struct party {
+    struct tour *tour;
     const struct graph *graph;
-    uint64_t *seen; /* A bit for each block. */
-    uint32_t *order;
-    size_t places;
-    /* What is still to be handed out: edges of roots and wide blocks, then every block. */
-    size_t nodes_left;
-    uint32_t edge, last_edge, next_block;
+    _Atomic uint64_t *seen;
+    struct stretch stretch;
+    bool claims_are_over;
     struct walker walkers[WALKERS];
 };
 
-static inline bool is_seen(const struct tour *tour, uint32_t block)
+static inline bool is_seen(const struct party *party, uint32_t block)
 {
-    return tour->seen[block / 64] >> block % 64 & 1;
+    return atomic_load_explicit(&party->seen[block / 64], memory_order_relaxed) >> block % 64 & 1;
 }
 
-/* Leaves room for WIDE more. */
-static inline uint32_t *top_of(struct walker *walker)
+/* Fails if another thread was quicker. */
+static inline bool mark_seen(const struct party *party, uint32_t block)
+{
+    uint64_t bit = UINT64_C(1) << block % 64;
+    return !(atomic_fetch_or_explicit(&party->seen[block / 64], bit, memory_order_relaxed) & bit);
+}
+
+/* At most WIDE. The first ends up on top. */
+static inline void push(const struct party *party, struct walker *walker, struct stretch stretch)
 {
     if (G_UNLIKELY(walker->count + WIDE > walker->capacity)) {
         walker->capacity = 2 * walker->capacity + WIDE;
         walker->pending = g_renew(uint32_t, walker->pending, walker->capacity);
     }
-    return walker->pending + walker->count;
-}
-
-/* The first edge ends up on top. */
-static inline void push_edges(const struct tour *tour, struct walker *walker, uint32_t first,
-                              uint32_t end)
-{
-    uint32_t *top = top_of(walker);
-    while (end-- > first) {
-        *top = tour->graph->edges[end];
-        top += !is_seen(tour, *top);
+    uint32_t *top = walker->pending + walker->count;
+    for (uint32_t at = stretch.end; at-- > stretch.next;) {
+        *top = stretch.edges ? stretch.edges[at] : at;
+        top += !is_seen(party, *top);
     }
     walker->count = (size_t)(top - walker->pending);
 }
 
-static bool find_edges_to_hand_out(struct tour *tour)
+static struct stretch edges_of(const struct graph *graph, size_t node)
 {
-    const struct graph *graph = tour->graph;
-    while (tour->edge == tour->last_edge && tour->nodes_left) {
-        size_t node = --tour->nodes_left;
-        uint32_t first = graph->first_edge[node], end = graph->first_edge[node + 1];
-        if (node >= graph->block_count || end - first > WIDE) {
-            tour->edge = first;
-            tour->last_edge = end;
-        }
+    return (struct stretch){graph->edges, graph->first_edge[node], graph->first_edge[node + 1]};
+}
+
+static uint32_t length_of(struct stretch stretch)
+{
+    return stretch.end - stretch.next;
+}
+
+static struct stretch cut(struct stretch *from, uint32_t most)
+{
+    struct stretch front = {from->edges, from->next, from->next + MIN(most, length_of(*from))};
+    from->next = front.end;
+    return front;
+}
+
+static struct stretch claim(struct tour *tour)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tour->mutex);
+    while (!length_of(tour->edges) && tour->nodes_left) {
+        struct stretch edges = edges_of(tour->graph, --tour->nodes_left);
+        if (tour->nodes_left >= tour->graph->block_count || length_of(edges) > WIDE)
+            tour->edges = edges;
     }
-    return tour->edge < tour->last_edge;
+    return cut(length_of(tour->edges) ? &tour->edges : &tour->blocks, STRETCH);
 }
 
 /* Returns false once there is nothing more. */
-static bool hand_out(struct tour *tour, struct walker *walker)
+static bool hand_out(struct party *party, struct walker *walker)
 {
-    if (find_edges_to_hand_out(tour)) {
-        uint32_t first = tour->edge;
-        tour->edge += MIN(WIDE, tour->last_edge - first);
-        push_edges(tour, walker, first, tour->edge);
-        return true;
+    if (!length_of(party->stretch) && !party->claims_are_over) {
+        party->stretch = claim(party->tour);
+        party->claims_are_over = !length_of(party->stretch);
     }
-    uint32_t first = tour->next_block, *pending = top_of(walker);
-    tour->next_block += MIN(WIDE, tour->graph->block_count - first);
-    for (uint32_t block = tour->next_block; block-- > first;)
-        if (!is_seen(tour, block))
-            pending[walker->count++] = block;
-    return tour->next_block > first;
-}
-
-/* Moves the walker to a block that none has seen, if there is one. */
-static inline bool advance(struct tour *tour, struct walker *walker)
-{
-    uint32_t block = NONE;
-    do {
-        while (!walker->count)
-            if (!hand_out(tour, walker))
-                return false;
-        block = walker->pending[--walker->count];
-    } while (is_seen(tour, block));
-    tour->seen[block / 64] |= UINT64_C(1) << block % 64;
-    walker->block = block;
+    if (party->claims_are_over)
+        return false;
+    push(party, walker, cut(&party->stretch, WIDE));
     return true;
 }
 
-static inline void look_around(const struct tour *tour, struct walker *walker)
+/* Moves the walker to a block that none has seen, if there is one. */
+static inline bool advance(struct party *party, struct walker *walker)
 {
-    const uint32_t *first = tour->graph->first_edge + walker->block;
-    if (first[1] - first[0] <= WIDE)
-        push_edges(tour, walker, first[0], first[1]);
+    do {
+        while (!walker->count)
+            if (!hand_out(party, walker))
+                return false;
+        walker->block = walker->pending[--walker->count];
+    } while (is_seen(party, walker->block) || !mark_seen(party, walker->block));
+    return true;
+}
+
+static inline void look_around(const struct party *party, struct walker *walker)
+{
+    struct stretch edges = edges_of(party->graph, walker->block);
+    if (length_of(edges) <= WIDE)
+        push(party, walker, edges);
 }
 
 static void line_up(struct tour *tour, struct walker *walker)
 {
-    if (walker->place % LOT == 0) {
-        walker->place = tour->places;
-        tour->places += LOT;
-    }
+    if (walker->place % LOT == 0)
+        walker->place = atomic_fetch_add(&tour->places, LOT);
     tour->order[walker->place++] = walker->block;
 }
 
 /* Each loop asks for what the next will read. */
-static bool take_turns(struct tour *tour)
+static bool take_turns(struct party *party)
 {
-    const struct graph *graph = tour->graph;
     struct walker *moved[WALKERS];
     size_t count = 0;
-    for (struct walker *walker = tour->walkers; walker < tour->walkers + WALKERS; walker++) {
-        if (advance(tour, walker)) {
-            graph_prefetch_node(graph, walker->block);
+    for (struct walker *walker = party->walkers; walker < party->walkers + WALKERS; walker++)
+        if (advance(party, walker))
             moved[count++] = walker;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        graph_prefetch_node(party->graph, moved[i]->block);
     for (size_t i = 0; i < count; i++) {
-        graph_prefetch_edges(graph, moved[i]->block);
-        line_up(tour, moved[i]);
+        graph_prefetch_edges(party->graph, moved[i]->block);
+        line_up(party->tour, moved[i]);
     }
     for (size_t i = 0; i < count; i++)
-        look_around(tour, moved[i]);
+        look_around(party, moved[i]);
     return count > 0;
 }
 
-static void close_gaps(struct tour *tour)
+static void walk(void *context, G_GNUC_UNUSED size_t worker, G_GNUC_UNUSED size_t piece)
 {
-    for (struct walker *walker = tour->walkers; walker < tour->walkers + WALKERS; walker++)
+    struct tour *tour = context;
+    struct party party = {tour, tour->graph, .seen = tour->seen};
+    while (take_turns(&party)) {
+    }
+    for (struct walker *walker = party.walkers; walker < party.walkers + WALKERS; walker++) {
         while (walker->place % LOT)
             tour->order[walker->place++] = NONE;
-    for (size_t place = 0, kept = 0; place < tour->places; place++)
-        if (tour->order[place] != NONE)
-            tour->order[kept++] = tour->order[place];
+        g_free(walker->pending);
+    }
+}
+
+static void close_gaps(uint32_t *order, size_t places)
+{
+    for (size_t place = 0, kept = 0; place < places; place++)
+        if (order[place] != NONE)
+            order[kept++] = order[place];
 }
 
 uint32_t *tour_find(const struct graph *graph)
 {
-    g_autofree uint64_t *seen = g_new0(uint64_t, graph->block_count / 64 + 1);
-    struct tour tour = {graph, seen,
-                        LARGE_NEW(uint32_t, graph->block_count + (size_t)WALKERS * LOT),
-                        .nodes_left = graph->node_count};
-    while (take_turns(&tour)) {
-    }
-    close_gaps(&tour);
-    for (size_t i = 0; i < WALKERS; i++)
-        g_free(tour.walkers[i].pending);
+    g_autofree _Atomic uint64_t *seen = g_new0(_Atomic uint64_t, graph->block_count / 64 + 1);
+    size_t spare_places = (size_t)TEAMWORK_MOST_WORKERS * WALKERS * LOT;
+    struct tour tour = {graph, seen, LARGE_NEW(uint32_t, graph->block_count + spare_places),
+                        .nodes_left = graph->node_count, .blocks = {.end = graph->block_count}};
+    g_mutex_init(&tour.mutex);
+    /* A thread's first piece lasts until nothing is left to claim, and its others are empty. */
+    teamwork_run(graph->block_count / STRETCH + 1, walk, NULL, &tour);
+    g_mutex_clear(&tour.mutex);
+    close_gaps(tour.order, tour.places);
     return tour.order;
 }

@@ -222,7 +222,8 @@ static void a_tour_has_each_block_once(G_GNUC_UNUSED void **state)
 {
     for (guint32 seed = 0; seed < 100; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        int blocks = g_rand_int_range(random, 1, 5000);
+        /* The larger ones are shared among threads. */
+        int blocks = g_rand_int_range(random, 1, seed % 10 ? 5000 : 200000);
         struct graph graph;
         graph_init(&graph, blocks, NULL, NULL);
         for (int node = 0; node < blocks + 3; node++) {
