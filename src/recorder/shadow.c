@@ -85,6 +85,13 @@ static uint64_t upper_half_key(const void *block)
     return shadow_coarse_key((uintptr_t)block + SHADOW_GRANULE);
 }
 
+/* Returns NULL unless the entry is a huge block's. */
+static uint64_t *upper_half_of(uint64_t entry, const void *block)
+{
+    uint64_t *slot = entry & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
+    return slot && !(*slot & SHADOW_LIVE) ? slot : NULL;
+}
+
 static struct shadow_block take_slot(uint64_t *slot, const void *block)
 {
     uint64_t entry = *slot;
@@ -93,10 +100,9 @@ static struct shadow_block take_slot(uint64_t *slot, const void *block)
         return (struct shadow_block){0};
     if (shadow.sparse)
         --*shadow_filter_of(block);
-    struct shadow_block taken = {entry >> 32, shadow_entry_site(entry),
-                                 entry & (SHADOW_LIVE | SHADOW_WATCHED)};
-    uint64_t *upper_half = entry & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
-    if (upper_half && !(*upper_half & SHADOW_LIVE)) {
+    struct shadow_block taken = shadow_unpack(entry);
+    uint64_t *upper_half = upper_half_of(entry, block);
+    if (upper_half) {
         taken.size |= *upper_half;
         *upper_half = 0;
     }
@@ -132,9 +138,10 @@ struct shadow_block shadow_peek(const void *block)
     const uint64_t *slot = shadow_find(block, SHADOW_WATCHED | SHADOW_HUGE);
     if (!slot)
         return (struct shadow_block){0};
-    const uint64_t *upper_half = *slot & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
-    return (struct shadow_block){*slot >> 32 | (upper_half ? *upper_half : 0),
-                                 shadow_entry_site(*slot), SHADOW_LIVE};
+    struct shadow_block description = shadow_unpack(*slot);
+    const uint64_t *upper_half = upper_half_of(*slot, block);
+    description.size |= upper_half ? *upper_half : 0;
+    return description;
 }
 
 void shadow_watch(const void *block)

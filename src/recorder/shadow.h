@@ -38,6 +38,13 @@ struct shadow_block {
     uint32_t flags; /* SHADOW_LIVE and SHADOW_WATCHED; none for an unknown block. */
 };
 
+/* Of a huge block's size, this gives the lower half. */
+static ALWAYS_INLINE struct shadow_block shadow_unpack(uint64_t entry)
+{
+    return (struct shadow_block){entry >> 32, shadow_entry_site(entry),
+                                 entry & (SHADOW_LIVE | SHADOW_WATCHED)};
+}
+
 /* Returns NULL if the entry's leaf does not exist. */
 static ALWAYS_INLINE uint64_t *shadow_slot(uint64_t key)
 {

@@ -147,10 +147,9 @@ static NOINLINE void *move_block(void *old, size_t size)
 
     struct thread *thread;
     struct ledger_account *account = LIKELY(block) ? quick_enter_account(entry, &thread) : NULL;
-    if (UNLIKELY(!account)) {
-        struct shadow_block description = {entry >> 32, shadow_entry_site(entry), SHADOW_LIVE};
-        return settle_move((struct detached_block){old, description, temporary}, block, size);
-    }
+    if (UNLIKELY(!account))
+        return settle_move((struct detached_block){old, shadow_unpack(entry), temporary}, block,
+                           size);
     return quick_free_and_leave(thread, account, entry, temporary)
                ? block
                : blocks_publish_and_leave(block, thread);
