@@ -1,7 +1,9 @@
 #include "recorder/recording.h"
 
 #include "recorder/exit_scan.h"
+#include "recorder/hooks/extensions.h"
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/operators.h"
 #include "recorder/launches.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"

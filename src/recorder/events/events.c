@@ -1,9 +1,11 @@
 #include "recorder/events/events.h"
 
-#include "recorder/hooks/next.h"
+#include "recorder/hooks/mapping.h"
+#include "recorder/loader/dynamic.h"
 #include "recorder/map.h"
 #include "recorder/os.h"
 #include "recorder/shadow.h"
+#include "recorder/startup.h"
 #include "recorder/tls.h"
 #include "recorder/wiped.h"
 

@@ -1,12 +1,13 @@
-/* The entry points of jemalloc, tcmalloc and mimalloc that do not pass through malloc or free.
- *
- * They are redirected and not exported: programs test for these names to learn which allocator
+/* The hooks are redirected and not exported: programs test for these names to learn which allocator
  * they have. An operator may throw through its hook, so nothing is held across its call.
  */
+#include "recorder/hooks/extensions.h"
+
 #include "recorder/blocks.h"
 #include "recorder/events/events.h"
 #include "recorder/hold.h"
 #include "recorder/hooks/extension_list.h"
+#include "recorder/hooks/mapping.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
 

@@ -1,4 +1,6 @@
 /* mmap, its relatives and the program break. glibc's own uses of them do not come through here. */
+#include "recorder/hooks/mapping.h"
+
 #include "recorder/blocks.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"

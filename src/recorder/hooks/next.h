@@ -53,13 +53,7 @@ void next_bind(void);
 /* Whether malloc, calloc and realloc are known to call no other hooked function. */
 bool next_allocator_is_flat(void);
 
-/* Each adds the hooks of its kind, for the calls that no exported name catches. */
+/* Adds the hooks above, for the calls that no exported name catches. */
 void next_redirect(struct redirections *list);
-void operators_redirect(struct redirections *list);
-void extensions_redirect(struct redirections *list);
-
-/* An allocator's mappings are the heap, and not the program's own. */
-void mapping_hooks_ignore(const struct link_map *allocator);
-bool is_allocator_code(uintptr_t address);
 
 #endif

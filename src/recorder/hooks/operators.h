@@ -2,6 +2,8 @@
 #ifndef RECORDER_HOOKS_OPERATORS_H
 #define RECORDER_HOOKS_OPERATORS_H
 
+#include "recorder/loader/redirect.h"
+
 /* X(name, enum ledger_call, whether the second argument is an alignment) */
 #define NEW_OPERATORS(X)                                                                           \
     X(_Znwm, NEW, false)                                                                           \
@@ -26,5 +28,8 @@
     X(_ZdaPvSt11align_val_t)                                                                       \
     X(_ZdaPvmSt11align_val_t)                                                                      \
     X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+
+/* Adds hooks for the C++ runtime's operators, unless the program has replaced any. */
+void operators_redirect(struct redirections *list);
 
 #endif

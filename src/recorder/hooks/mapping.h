@@ -1,0 +1,11 @@
+/* Tells the hooks of mmap and its relatives which calls are an allocator's. */
+#ifndef RECORDER_HOOKS_MAPPING_H
+#define RECORDER_HOOKS_MAPPING_H
+
+#include "recorder/loader/loaded.h"
+
+/* An allocator's mappings are the heap, and not the program's own. */
+void mapping_hooks_ignore(const struct link_map *allocator);
+bool is_allocator_code(uintptr_t address);
+
+#endif
