@@ -46,23 +46,29 @@ uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum 
     return site;
 }
 
-struct ledger_account *postings_open_account(struct thread *thread, uint32_t site)
+struct ledger_account *postings_account_locked(struct thread *thread, uint32_t site)
 {
     struct process *process = thread->process;
     uint32_t id = site - process->site_base;
-    if (site == process->unattributed_site)
-        return thread->unattributed;
-    if (!process_lock(process))
-        return thread->unattributed;
+    struct ledger_account *account = postings_known_account(thread, site);
+    if (account)
+        return account;
     /* Under the lock, since another thread may be adding the accounts up. */
     if (!memory_reserve(&thread->accounts, &thread->account_capacity, id + 1, sizeof(void *))) {
-        process_unlock();
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
         return thread->unattributed;
     }
-    struct ledger_account *account = image_add_account(&process->image, id);
-    process_unlock();
+    account = image_add_account(&process->image, id);
     return thread->accounts[id] = account ? account : thread->unattributed;
+}
+
+struct ledger_account *postings_open_account(struct thread *thread, uint32_t site)
+{
+    if (site == thread->process->unattributed_site || !process_lock(thread->process))
+        return thread->unattributed;
+    struct ledger_account *account = postings_account_locked(thread, site);
+    process_unlock();
+    return account;
 }
 
 static NOINLINE struct posting find_by_unwinding(struct thread *thread, enum ledger_call call,

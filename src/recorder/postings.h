@@ -28,6 +28,9 @@ static inline struct ledger_account *postings_account(struct thread *thread, uin
     return LIKELY(account) ? account : postings_open_account(thread, site);
 }
 
+/* The same for a caller that holds the process's lock, and an attributed site. */
+struct ledger_account *postings_account_locked(struct thread *thread, uint32_t site);
+
 /* Both return whether the thread's share must be published. */
 static ALWAYS_INLINE bool postings_add_allocation(struct thread *thread,
                                                   struct ledger_account *account,

@@ -22,7 +22,6 @@ struct process {
     uint32_t site_base;
     uint32_t unattributed_site, pid;
     _Atomic uint32_t unloads, renames;
-    _Atomic int64_t mapped_bytes;
     _Atomic uint64_t mapping_serial;
     struct held_process held;
 
@@ -33,6 +32,7 @@ struct process {
     struct ledger_account *spare_account; /* Made for a thread that could not be set up. */
     struct event_stream events;
     struct ranges mappings;
+    int64_t mapped_bytes;
     struct pools pools;
     struct sites sites;
     uint32_t frames_unloads;

@@ -91,6 +91,10 @@ class Mappings(TestCase):
     def test_late_unmapping_spares_another_threads_new_mapping(self):
         self.assertEqual(self.by_owner(self.play("racing_threads")), {"map_first": 240 * PAGE})
 
+    def test_stacks_add_up_to_a_peak_that_threads_raced_to(self):
+        children = self.play("racing_to_peaks").json()["processes"][1:]
+        self.assertEqual({child["mapped"]["peak"] for child in children}, {605 * PAGE})
+
     def test_random_histories_match_a_model_of_pages(self):
         for seed in range(6):
             with self.subTest(seed=seed):

@@ -132,6 +132,37 @@ SCENARIO(racing_threads)
         pthread_join(threads[i], NULL);
 }
 
+static _Atomic bool race_is_over;
+
+static void *map_and_unmap(void *has_begun)
+{
+    while (!race_is_over) {
+        unmap(map_second(NULL, 100), 100);
+        *(_Atomic bool *)has_begun = true;
+    }
+    unmap(map_second(NULL, 100), 100);
+    return NULL;
+}
+
+static void climb_beside_another_thread(void)
+{
+    static _Atomic bool has_begun;
+    pthread_t other = start_thread(map_and_unmap, &has_begun);
+    while (!has_begun)
+        sched_yield();
+    for (int i = 0; i < 5; i++)
+        map_first(NULL, 101);
+    race_is_over = true;
+    pthread_join(other, NULL);
+}
+
+/* Only a process's last peak shows, so it takes many to meet a race. */
+SCENARIO(racing_to_peaks)
+{
+    for (int i = 0; i < 300; i++)
+        in_child(fork, climb_beside_another_thread);
+}
+
 /* Reads "VERB PAGE COUNT TARGET NEW_COUNT" lines, and plays them in an arena of words[0] pages. */
 SCENARIO(obey)
 {
