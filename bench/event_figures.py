@@ -18,7 +18,7 @@ def prefixes(bench: Bench) -> Dict[str, Command]:
         "glibc's tracer": ["env", f"LD_PRELOAD=libc_malloc_debug.so.0:{starter}",
                            f"MALLOC_TRACE={log}"],
         "libmtraceall.so": ["env", f"LD_PRELOAD={library}", f"MALLOC_TRACE_ALL={log}"],
-        "run --events": [str(bench.heapledger), "run", "--events", "-o", str(bench.recording)],
+        "run --events": bench.prefix(Tool.HEAPLEDGER, "--events"),
     }
 
 
@@ -30,7 +30,7 @@ def events(bench: Bench, workloads: Sequence[Workload]) -> None:
         seconds: Dict[str, List[float]] = {name: [] for name in ways}
         for _ in range(min(bench.rounds, 3)):
             for name, prefix in ways.items():
-                seconds[name].append(bench.run(bench.under(Tool.NONE, prefix + command)).seconds)
+                seconds[name].append(bench.run(bench.behind(prefix, command)).seconds)
         plain, theirs, ours, recorded = (min(times) for times in seconds.values())
         rows.append([workload.name, *(f"{time:.3f} s" for time in (plain, theirs, ours, recorded)),
                      f"{(ours - plain) / (theirs - plain):.0%}", size_text(bench.recorded_bytes())])

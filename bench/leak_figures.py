@@ -9,16 +9,15 @@ SHAPES = ("list", "table with random links", "shuffled tree with parent links",
 
 
 def scanned(bench: Bench, count: int, shape: int) -> Run:
-    command = list(bench.under(Tool.HEAPLEDGER, [bench.program("linked"), str(count), str(shape)]))
-    return bench.run([*command[:2], "--leaks", *command[2:]])
+    command = [bench.program("linked"), str(count), str(shape)]
+    return bench.run(bench.under(Tool.HEAPLEDGER, command, "--leaks"))
 
 
 def scan_bytes(bench: Bench, count: int, shape: int) -> int:
     """The supervisor's own peak, which a shell that outlives the program reads."""
     script = '"$@" >/dev/null; grep VmHWM /proc/$PPID/status'
-    command = list(bench.under(Tool.HEAPLEDGER, ["sh", "-c", script, "sh", bench.program("linked"),
-                                                 str(count), str(shape)]))
-    return int(bench.run([*command[:2], "--leaks", *command[2:]]).output.split()[1]) * 1024
+    command = ["sh", "-c", script, "sh", bench.program("linked"), str(count), str(shape)]
+    return int(bench.run(bench.under(Tool.HEAPLEDGER, command, "--leaks")).output.split()[1]) * 1024
 
 
 def leaks(bench: Bench) -> None:

@@ -1,4 +1,4 @@
-"""What it costs to sample, to record or attach to a server, and to watch it."""
+"""What it costs to record or attach to a server, and to watch it."""
 import os
 import pty
 import re
@@ -14,37 +14,17 @@ from itertools import product
 from operator import truediv
 from pathlib import Path
 from statistics import geometric_mean, median
-from typing import Dict, Iterator, List, Sequence, Tuple
+from typing import Dict, Iterator, List, Tuple
 
-from measure import Bench, Command, Tool, print_table
-from programs import Workload
+from measure import SAMPLE, Bench, Command, Tool, print_table
 
-SAMPLE = ["--sample", "512K"]
 WAYS = ("untraced", "exact", "sampled", "heaptrack")
 BURSTS_PER_ROUND = 8
 
 
 def recorded(bench: Bench, way: str, command: Command) -> Command:
     tool = {"untraced": Tool.NONE, "heaptrack": Tool.HEAPTRACK}.get(way, Tool.HEAPLEDGER)
-    whole = bench.under(tool, command)
-    return [*whole[:2], *SAMPLE, *whole[2:]] if way == "sampled" else whole
-
-
-def sampled(bench: Bench, workloads: Sequence[Workload]) -> None:
-    rows, real = [], []
-    for workload in workloads:
-        command = workload.command(bench)
-        rounds = [[bench.run(recorded(bench, way, command)).seconds
-                   for way in ("untraced", "sampled")] for _ in range(bench.rounds)]
-        plain, traced = min(pair[0] for pair in rounds), min(pair[1] for pair in rounds)
-        rows.append([workload.name, f"{plain:.3f} s", f"{traced:.3f} s", f"{traced / plain:.2f}x"])
-        if workload.real:
-            real.append(traced / plain)
-    if len(real) > 1:
-        rows.append([f"geometric mean of {len(real)} real programs", "", "",
-                     f"{geometric_mean(real):.2f}x"])
-    print_table(f"Time with `{' '.join(SAMPLE)}`", ["workload", "untraced", "sampled", "ratio"],
-                rows)
+    return bench.under(tool, command, *(SAMPLE if way == "sampled" else ()))
 
 
 @contextmanager

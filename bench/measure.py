@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Dict, List, Sequence
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
+SAMPLE = ("--sample", "512K")
 Command = List[str]
 
 
@@ -48,16 +49,22 @@ class Bench:
                             WORKLOADS / f"{name}.c", "-o", target], check=True)
         return str(target)
 
-    def under(self, tool: Tool, command: Command) -> Command:
-        """The command that profiles `command` into an emptied folder."""
-        folder = self.recording.parent
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+    def prefix(self, tool: Tool, *options: str) -> Command:
+        """What goes before a command that is to be profiled."""
         if tool is Tool.HEAPLEDGER:
-            return [str(self.heapledger), "run", "-o", str(self.recording), "--", *command]
+            return [str(self.heapledger), "run", *options, "-o", str(self.recording), "--"]
         if tool is Tool.HEAPTRACK:
-            return ["heaptrack", "-o", str(folder / "bench"), *command]
-        return command
+            return ["heaptrack", *options, "-o", str(self.recording.with_suffix(""))]
+        return []
+
+    def behind(self, prefix: Command, command: Command) -> Command:
+        """Joins the two, and empties the folder that profiles go to."""
+        shutil.rmtree(self.recording.parent, ignore_errors=True)
+        self.recording.parent.mkdir()
+        return prefix + command
+
+    def under(self, tool: Tool, command: Command, *options: str) -> Command:
+        return self.behind(self.prefix(tool, *options), command)
 
     def recorded_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.recording.parent.iterdir())

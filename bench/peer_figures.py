@@ -28,11 +28,11 @@ class Cost:
 def prefixes(bench: Bench) -> Dict[str, Command]:
     """What goes before a command. Each heaptrack on the PATH counts, to compare versions."""
     out = bench.recording.parent
-    found: Dict[str, Command] = {UNTRACED: [], "heapledger": bench.under(Tool.HEAPLEDGER, [])}
+    found: Dict[str, Command] = {UNTRACED: [], "heapledger": bench.prefix(Tool.HEAPLEDGER)}
     for folder in os.get_exec_path():
         if heaptrack := shutil.which("heaptrack", path=folder):
             version = subprocess.check_output([heaptrack, "--version"], text=True).strip()
-            found.setdefault(version, [heaptrack, "-o", f"{out}/bench"])
+            found.setdefault(version, [heaptrack, *bench.prefix(Tool.HEAPTRACK)[1:]])
     return {
         **found,
         "Massif": ["valgrind", "-q", "--tool=massif", f"--massif-out-file={out}/massif"],
@@ -71,7 +71,7 @@ def costs(bench: Bench, command: Command, tools: Dict[str, Command]) -> Dict[str
     found, spent = {}, {}
     for name, prefix in tools.items():
         start = time.perf_counter()
-        resident_bytes = most_resident_bytes(bench.under(Tool.NONE, prefix + command))
+        resident_bytes = most_resident_bytes(bench.behind(prefix, command))
         spent[name] = time.perf_counter() - start
         print(f"{command[0]}, {name}: {spent[name]:.1f} s", file=sys.stderr, flush=True)
         found[name] = Cost(spent[name], resident_bytes, bench.recorded_bytes())
@@ -79,7 +79,7 @@ def costs(bench: Bench, command: Command, tools: Dict[str, Command]) -> Dict[str
             sys.exit(f"{name} wrote no profile of {command[0]}")
     for _, (name, prefix) in product(range(1, bench.rounds), tools.items()):
         if spent[name] < SECONDS_PER_TOOL:
-            seconds = bench.run(bench.under(Tool.NONE, prefix + command)).seconds
+            seconds = bench.run(bench.behind(prefix, command)).seconds
             found[name].seconds = min(found[name].seconds, seconds)
             spent[name] += seconds
     return found

@@ -18,9 +18,10 @@ import logs
 import page_figures
 import peer_figures
 import programs
+import sampled_figures
 from measure import Bench
 
-FOR_WORKLOADS = {"speed": figures.speed, "sampled": live_figures.sampled,
+FOR_WORKLOADS = {"speed": figures.speed, "sampled": sampled_figures.sampled,
                  "events": event_figures.events,
                  "size": figures.size, "peers": peer_figures.peers}
 ALONE: Dict[str, Callable[[Bench], None]] = {

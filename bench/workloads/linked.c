@@ -2,19 +2,10 @@
  * below. Prints how long it had run by then, in nanoseconds. */
 #include "workload.h"
 
-#include <time.h>
-
 enum { WORDS = 12 };
 enum shape { LIST, RANDOM_LINKS, TREE, HASH_TABLE, SHUFFLED_LIST, LOST_TREE };
 
 static void *volatile root;
-
-static long now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
 
 static size_t random_below(size_t limit)
 {

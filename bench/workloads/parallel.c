@@ -3,18 +3,10 @@
 #include "workload.h"
 
 #include <pthread.h>
-#include <time.h>
 
 enum { MOST_THREADS = 64 };
 
 static size_t count, kept;
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
 
 static void *replace_blocks(void *seed)
 {

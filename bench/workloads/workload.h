@@ -5,12 +5,20 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A missing argument is zero. */
 static inline size_t argument(int argc, char **argv, int index)
 {
     return index < argc ? strtoull(argv[index], NULL, 10) : 0;
+}
+
+static inline long now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
 static inline uint32_t next_random(uint64_t *state)
