@@ -4,8 +4,6 @@
 #include "formats/folder.h"
 #include "process/survey.h"
 
-enum { MOST_MOMENTS = 4096 };
-
 /* Returns whether any process runs. */
 static bool add_moment(struct feed *feed)
 {
@@ -23,12 +21,17 @@ static bool add_moment(struct feed *feed)
             profile_process(profile, site->process)->ending == ENDING_RUNNING)
             moment.heap += site->account.live;
     }
-    if (!moment.resident)
-        return false;
-    if (g_array_append_val(feed->history, moment)->len == MOST_MOMENTS)
-        for (uint32_t i = 1; i < feed->history->len; i++)
-            g_array_remove_index(feed->history, i);
-    return true;
+    if (moment.resident)
+        moments_add(feed->history, moment);
+    return moment.resident;
+}
+
+static void add_ticks(struct feed *feed)
+{
+    for (uint32_t i = 1; i < feed->profile.ticks->len; i++) {
+        const struct tick *tick = profile_tick(&feed->profile, i);
+        moments_add(feed->history, (struct moment){tick->elapsed_ns, tick->heap, tick->resident});
+    }
 }
 
 /* Takes over the profile. The rates of a first one are its means. */
@@ -54,12 +57,8 @@ static void begin(struct feed *feed, struct profile *profile)
 {
     feed->history = g_array_new(FALSE, FALSE, sizeof(struct moment));
     feed->mark_ns = profile->duration_ns;
-    for (uint32_t i = 1; i < profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(profile, i);
-        g_array_append_val(feed->history,
-                           ((struct moment){tick->elapsed_ns, tick->heap, tick->resident}));
-    }
     adopt(feed, profile);
+    add_ticks(feed);
 }
 
 /* With nothing to watch, growth is what the timeline shows. */

@@ -6,11 +6,8 @@
 #include "analysis/paths.h"
 #include "base/error.h"
 #include "symbols/symbolizer.h"
+#include "top/moments.h"
 #include "top/readings.h"
-
-struct moment {
-    uint64_t elapsed_ns, heap, resident;
-};
 
 struct feed {
     char *folder; /* NULL once there is nothing more to come. */
