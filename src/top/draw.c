@@ -56,6 +56,13 @@ static char *process_text(const struct profile *profile, uint32_t index)
                            process->ending == ENDING_REPLACED ? " before exec" : "");
 }
 
+static const char *state_text(const struct feed *feed)
+{
+    if (feed->folder)
+        return "recording for";
+    return feed->is_lost ? "gone, last seen after" : "ended after";
+}
+
 static void draw_title(const struct view *view)
 {
     const struct profile *profile = &view->feed->profile;
@@ -63,8 +70,7 @@ static void draw_title(const struct view *view)
         profile_process(profile, (struct process_id){profile->processes->len > 1});
     g_autofree char *subject =
         process_text(profile, profile->processes->len == 2 ? 1 : view->query.process);
-    put(0, A_BOLD, "%s: %s %s%s%s%s%s   %s", subject,
-        view->feed->folder ? "recording for" : "ended after",
+    put(0, A_BOLD, "%s: %s %s%s%s%s%s   %s", subject, state_text(view->feed),
         units_duration(profile->duration_ns).text,
         profile->sample_interval ? ", estimated from samples" : "",
         first->attached ? ", older blocks unknown" : "", first->skipped ? ", paused at times" : "",

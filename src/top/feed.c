@@ -1,8 +1,11 @@
 #include "top/feed.h"
 
 #include "analysis/growth.h"
-#include "formats/folder.h"
+#include "formats/input.h"
+#include "ledger/layout.h"
 #include "process/survey.h"
+
+#include <string.h>
 
 /* Returns whether any process runs. */
 static bool add_moment(struct feed *feed)
@@ -76,10 +79,11 @@ static void take_growth_from_timeline(struct feed *feed)
     feed->mark_ns = 0;
 }
 
-static bool read_folder(const struct feed *feed, struct profile *profile, struct error *error)
+static bool read_recording(const struct feed *feed, const char *path, struct profile *profile,
+                           struct error *error)
 {
     profile_init(profile);
-    if (!folder_read(profile, feed->folder, error)) {
+    if (!input_read(profile, path, false, error)) {
         profile_deinit(profile);
         return false;
     }
@@ -92,7 +96,7 @@ bool feed_init_live(struct feed *feed, const char *folder, const struct symboliz
 {
     *feed = (struct feed){.folder = g_strdup(folder), .symbolizer = symbolizer_create(symbols)};
     struct profile profile;
-    if (!read_folder(feed, &profile, error))
+    if (!read_recording(feed, folder, &profile, error))
         return false;
     begin(feed, &profile);
     if (!add_moment(feed)) {
@@ -124,27 +128,39 @@ void feed_deinit(struct feed *feed)
     *feed = (struct feed){0};
 }
 
-/* A later run may have taken the folder's name. */
-static bool read_same_run(const struct feed *feed, struct profile *profile)
+/* Another run may have taken the name. */
+static bool adopt_same_run(struct feed *feed, const char *path)
 {
-    if (!read_folder(feed, profile, &(struct error){{0}}))
+    struct profile profile;
+    if (!read_recording(feed, path, &profile, &(struct error){{0}}))
         return false;
-    if (profile->start_unix_ns == feed->profile.start_unix_ns)
-        return true;
-    profile_deinit(profile);
-    return false;
+    bool is_same = profile.start_unix_ns == feed->profile.start_unix_ns;
+    if (is_same)
+        adopt(feed, &profile);
+    else
+        profile_deinit(&profile);
+    return is_same;
+}
+
+static bool adopt_sealed_file(struct feed *feed)
+{
+    if (!g_str_has_suffix(feed->folder, LEDGER_FOLDER_SUFFIX))
+        return false;
+    g_autofree char *path =
+        g_strndup(feed->folder, strlen(feed->folder) - strlen(LEDGER_FOLDER_SUFFIX));
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) && adopt_same_run(feed, path);
 }
 
 void feed_update(struct feed *feed)
 {
-    struct profile profile;
     if (!feed->folder)
         return;
-    bool is_there = read_same_run(feed, &profile);
-    if (is_there)
-        adopt(feed, &profile);
-    if (!is_there || !add_moment(feed))
-        g_clear_pointer(&feed->folder, g_free);
+    if (!adopt_same_run(feed, feed->folder))
+        feed->is_lost = !adopt_sealed_file(feed);
+    else if (add_moment(feed))
+        return;
+    add_ticks(feed);
+    g_clear_pointer(&feed->folder, g_free);
 }
 
 void feed_mark(struct feed *feed)

@@ -19,6 +19,7 @@ struct feed {
     GArray *latest, *marked; /* What each site had at the last reading, and at the mark. */
     uint64_t mark_ns;        /* Since the recording began. */
     bool is_marked;          /* By the user. Otherwise the mark is the first reading. */
+    bool is_lost;            /* The recording went, and its end was not seen. */
 };
 
 /* The first follows a recording in progress, and the second takes over a finished one's profile.
@@ -28,7 +29,7 @@ bool feed_init_live(struct feed *feed, const char *folder, const struct symboliz
 void feed_init_finished(struct feed *feed, struct profile *profile);
 void feed_deinit(struct feed *feed);
 
-/* If the folder has gone, the last reading stays. */
+/* If the folder has gone, it reads the file that was sealed from it, or keeps the last reading. */
 void feed_update(struct feed *feed);
 
 /* Counts growth from the last reading on. */

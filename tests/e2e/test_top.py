@@ -11,8 +11,8 @@ class TopTest(live.TestCase):
         return self.execute("tmux", "-u", "-f", "/dev/null", "-S", self.scratch / "tmux", *words,
                             env={"SHELL": "/bin/sh"}, **options).stdout
 
-    def start_top(self, subject):
-        top = shlex.join([str(HEAPLEDGER), "top", "-d", "20ms", str(subject)])
+    def start_top(self, subject, interval="20ms"):
+        top = shlex.join([str(HEAPLEDGER), "top", "-d", interval, str(subject)])
         self.tmux("new-session", "-d", "-x", 100, "-y", 30,
                   f'trap : INT; echo shell screen; modes=$(stty -g); {top}; status=$?; '
                   f'[ "$modes" = "$(stty -g)" ] && echo "restored $status"; read line')
@@ -81,6 +81,21 @@ class TopTest(live.TestCase):
         self.assertNotIn("keep_apples", screen)
         self.expect(r"\Ashell screen\n[^\n]*restored", "C-c")
         self.finish(run)
+
+    def test_a_run_that_ends_between_readings_shows_its_last_figures(self):
+        run, pid = self.start_run()
+        self.start_top(pid, "1h")
+        self.expect("recording for")
+        self.tell(run, "apples 1048576")
+        self.finish(run)
+        self.expect(r"ended after.*live 1\.00 MiB.*heap +1\.00 MiB.*keep_apples", "m")
+
+    def test_a_recording_that_vanishes_is_not_said_to_have_ended(self):
+        self.start_run()
+        self.start_top("app.heap")
+        self.expect("recording for")
+        (self.scratch / "app.heap.d").rename(self.scratch / "moved")
+        self.expect("gone, last seen after")
 
     def test_it_shows_a_sealed_recording_and_no_escape_gets_through(self):
         self.record(self.compile("live/obedient.c", "-ldl"), "\x1b]2;title\a", input="pears 4096\n")
