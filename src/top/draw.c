@@ -52,15 +52,21 @@ static char *process_text(const struct profile *profile, uint32_t index)
         return g_strdup("all processes");
     const struct process *process = profile_process(profile, (struct process_id){index});
     g_autofree char *name = process_name(process);
+    if (!process->pid)
+        return g_steal_pointer(&name);
     return g_strdup_printf("%s (pid %u)%s", name, process->pid,
                            process->ending == ENDING_REPLACED ? " before exec" : "");
 }
 
-static const char *state_text(const struct feed *feed)
+/* An mtrace log has no times, and neither has a recording that ended without a supervisor. */
+static char *state_text(const struct feed *feed)
 {
-    if (feed->folder)
-        return "recording for";
-    return feed->is_lost ? "gone, last seen after" : "ended after";
+    if (!feed->folder && !feed->profile.duration_ns)
+        return g_strdup("ended");
+    const char *state = feed->folder    ? "recording for"
+                        : feed->is_lost ? "gone, last seen after"
+                                        : "ended after";
+    return g_strdup_printf("%s %s", state, units_duration(feed->profile.duration_ns).text);
 }
 
 static void draw_title(const struct view *view)
@@ -70,19 +76,33 @@ static void draw_title(const struct view *view)
         profile_process(profile, (struct process_id){profile->processes->len > 1});
     g_autofree char *subject =
         process_text(profile, profile->processes->len == 2 ? 1 : view->query.process);
-    put(0, A_BOLD, "%s: %s %s%s%s%s%s   %s", subject, state_text(view->feed),
-        units_duration(profile->duration_ns).text,
+    g_autofree char *state = state_text(view->feed);
+    put(0, A_BOLD, "%s: %s%s%s%s%s   %s", subject, state,
         profile->sample_interval ? ", estimated from samples" : "",
         first->attached ? ", older blocks unknown" : "", first->skipped ? ", paused at times" : "",
         profile_is_complete(profile) ? "" : ", PARTIAL (report says why)",
         profile->command ? profile->command : "");
+}
+
+static void draw_totals(const struct view *view)
+{
+    const struct feed *feed = view->feed;
     const struct table_row *total = &view->table.total;
-    uint64_t error = estimate_error(profile->sample_interval, total->live);
-    put(1, A_NORMAL, "live %s%s%s in %s   %s allocations/s   growth %s since %s%s",
-        units_size(total->live).text, error ? " ± " : "", error ? units_size(error).text : "",
-        units_count_of(total->blocks, "block").text, rate_text(total->change.rate).text,
-        signed_size(total->change.growth).text, view->feed->is_marked ? "the mark at " : "",
-        view->feed->mark_ns ? units_duration(view->feed->mark_ns).text : "the start");
+    uint64_t error = estimate_error(feed->profile.sample_interval, total->live);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "live %s%s%s in %s", units_size(total->live).text, error ? " ± " : "",
+                    error ? units_size(error).text : "",
+                    units_count_of(total->blocks, "block").text);
+    if (feed->profile.duration_ns)
+        g_string_append_printf(text, "   %s allocations/s", rate_text(total->change.rate).text);
+    if (feed->mark_ns)
+        g_string_append_printf(
+            text, "   growth %s since %s%s", signed_size(total->change.growth).text,
+            feed->is_marked ? "the mark at " : "", units_duration(feed->mark_ns).text);
+    else if (feed->history->len > 0)
+        g_string_append_printf(text, "   lasting growth %s",
+                               signed_size(total->change.growth).text);
+    put(1, A_NORMAL, "%s", text->str);
 }
 
 /* Each column has the most within its stretch of time. Returns the highest. */
@@ -241,6 +261,7 @@ void draw_view(struct view *view)
 {
     erase();
     draw_title(view);
+    draw_totals(view);
     int line = draw_graphs(view->feed, 2);
     draw_column_names(view, line++);
     view->page_rows = (uint32_t)MAX(LINES - 1 - line, 1);

@@ -17,7 +17,7 @@ struct feed {
     GArray *changes;         /* By site id. */
     GArray *history;         /* struct moment, in order. */
     GArray *latest, *marked; /* What each site had at the last reading, and at the mark. */
-    uint64_t mark_ns;        /* Since the recording began. */
+    uint64_t mark_ns;        /* Since the recording began. Zero if growth is the timeline's. */
     bool is_marked;          /* By the user. Otherwise the mark is the first reading. */
     bool is_lost;            /* The recording went, and its end was not seen. */
 };

@@ -102,5 +102,10 @@ class TopTest(live.TestCase):
         self.start_top("test.heap")
         self.expect(r"ended after.*\\x1b.*4\.00 KiB[^\n]*keep_pears")
 
+    def test_a_log_gets_no_pid_time_or_rate_that_it_lacks(self):
+        (self.scratch / "app.log").write_text("= Start\n@ ./app:(make+18)[0x11a1] + 0x1000 0x64\n")
+        self.start_top("app.log")
+        self.expect(r"\Aapp: ended   app.log\nlive 100 B in 1 block\n.*100 B[^\n]*make")
+
     def test_it_needs_a_terminal(self):
         self.assertIn("needs a terminal", self.refusal("top", "app.heap"))
