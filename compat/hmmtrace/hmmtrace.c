@@ -9,6 +9,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -86,6 +87,13 @@ static int record(char **command, char *recording, struct error *error)
     return status;
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
 /* A program that calls mtrace() has chosen a window, and its log is listed instead of the run. */
 static int list_run(char **command, struct error *error)
 {
@@ -105,9 +113,8 @@ static int list_run(char **command, struct error *error)
     int status = record(command, recording, error);
     if (!error->message[0] && !list(changed_ns(log) > before_ns ? log : recording, true, error))
         status = STATUS_RUN_FAILED;
-    unlink(recording);
-    unlink(own_log);
-    rmdir(folder);
+    /* A crash leaves the log's tail there too. */
+    nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
     return status;
 }
 

@@ -45,6 +45,14 @@ class Hmmtrace(made_logs.TestCase):
                 f"orchard.c:{line_of('plant')} (plant) 300\n"))
         self.assertEqual(self.read()["totals"]["live"], 371)
 
+    def test_a_program_killed_in_its_window_is_listed_whole_and_leaves_no_file(self):
+        script = ("import ctypes, os; libc = ctypes.CDLL(None); libc.mtrace()\n"
+                  "for _ in range(1000): libc.malloc(1001)\n"
+                  "os.kill(os.getpid(), 9)")
+        listing = self.listing(sys.executable, "-c", script, status=137, env={"TMPDIR": "."})
+        self.assertTrue(listing.endswith(" 1001000\n"), listing)
+        self.assertEqual(list(self.scratch.iterdir()), [])
+
     def test_mistakes_get_a_message(self):
         self.write("+ 0x10 0x8\n")
         for arguments, cause in (([], "Usage"), (["absent.log"], "absent.log: cannot open"),
