@@ -59,13 +59,25 @@ void init_heap_trace(void)
     errno = saved_errno;
 }
 
+/* The start of glibc's struct _IO_wide_data, which libio.h made part of its ABI. */
+struct wide_data {
+    const void *positions[6], *buffer;
+};
+
+static const void *wide_buffer(const FILE *stream)
+{
+    return stream->_mode > 0 ? ((const struct wide_data *)stream->_wide_data)->buffer : NULL;
+}
+
 void print_heap_summary(void)
 {
     if (!advance(TRACKING, FINISHED))
         return;
     int saved_errno = errno;
-    const void *buffers[] = {stdin->_IO_buf_base, stdout->_IO_buf_base, stderr->_IO_buf_base};
-    int error = hl_recorder_hand_over_census(SUMMARY_PROGRAM, buffers, 3);
+    const void *buffers[] = {stdin->_IO_buf_base, stdout->_IO_buf_base, stderr->_IO_buf_base,
+                             wide_buffer(stdin),  wide_buffer(stdout),  wide_buffer(stderr)};
+    int error =
+        hl_recorder_hand_over_census(SUMMARY_PROGRAM, buffers, sizeof buffers / sizeof *buffers);
     if (error == ESRCH)
         dprintf(STDERR_FILENO, "Heap trace: no summary: this process is not being recorded\n");
     else if (error && error != EIO)

@@ -30,7 +30,7 @@ class Heaptrace(TestCase):
     def test_exactly_the_leaked_blocks_are_listed_alone_and_under_run(self):
         program = self.build()
         for arguments, count in ((["none"], 0), (["ways"], 4), (["threads", 2500], 10000),
-                                 (["fork"], 2), (["early"], 1)):
+                                 (["fork"], 2), (["early"], 1), (["wide"], 0)):
             with self.subTest(arguments):
                 alone = self.execute(program, *arguments, status=7)
                 self.assert_lists_leaks(alone, count)

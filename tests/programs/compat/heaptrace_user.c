@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wchar.h>
 
 static void *volatile kept;
 
@@ -81,6 +82,8 @@ int main(int argc, char **argv)
         leak_after_fork();
     else if (strcmp(argv[1], "early") == 0)
         summarize_early();
+    else if (strcmp(argv[1], "wide") == 0 && getwchar() == WEOF)
+        putwchar(L'\n');
     else if (strcmp(argv[1], "killed") == 0)
         raise(SIGKILL);
     return 7;
