@@ -46,6 +46,13 @@ function main([log, pid, ...rest]) {
   return console.log([`parsed ${lines} lines`, ...table(callers, resolved)].join('\n'));
 }
 
+// console.log() alone would let a table that was cut short pass for a whole one.
+process.stdout.on('error', (/** @type {NodeJS.ErrnoException} */ error) => {
+  if (error.code === 'EPIPE') return;
+  warn(`standard output: ${error.message}`);
+  process.exitCode = 1;
+});
+
 try {
   main(process.argv.slice(2));
 } catch (error) {

@@ -90,6 +90,11 @@ class Node(TestCase):
         for arguments in [], ["missing"]:
             self.assertIn("usage:", self.execute(COMMAND, *arguments, status=1).stderr)
 
+    def test_a_table_that_cannot_be_written_is_an_error(self):
+        (self.scratch / "log").write_text(LOG)
+        result = self.execute("sh", "-c", '"$0" log >/dev/full', COMMAND, status=1)
+        self.assertIn("standard output: ENOSPC", result.stderr)
+
     def test_a_running_process_supplies_demangled_names(self):
         table = self.execute("node", "-e", """
             const m = require('mtrace'), log = m.mtrace();
