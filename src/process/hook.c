@@ -76,6 +76,7 @@ enum hook_status hook_check(const char *path, bool installing, struct error *err
     return HOOK_DONE;
 }
 
+/* mktemp may be hooked too, and with the variable set its wrapper does not call it again. */
 static void add_settings(GString *script, const struct hook *hook, const char *path)
 {
     g_autofree char *library = g_shell_quote(hook->library);
@@ -88,12 +89,12 @@ static void add_settings(GString *script, const struct hook *hook, const char *p
                                "    export MTRACE_LOG_DIR=%s/ MTRACE_ALLOC_MINWMARK=400\n",
                                library, folder);
     else
-        g_string_append_printf(
-            script,
-            "if [ -r %s ] && [ -z \"$" OUTPUT "\" ] &&\n"
-            "    heapledger_folder=$(command -p mktemp -d %s/%s.$$.XXXXXX.heap.d); then\n"
-            "    export " OUTPUT "=\"${heapledger_folder%%.d}\"\n",
-            library, folder, name);
+        g_string_append_printf(script,
+                               "if [ -r %s ] && [ -z \"$" OUTPUT "\" ] &&\n"
+                               "    heapledger_folder=$(" OUTPUT "=- \\\n"
+                               "        command -p mktemp -d %s/%s.$$.XXXXXX.heap.d); then\n"
+                               "    export " OUTPUT "=\"${heapledger_folder%%.d}\"\n",
+                               library, folder, name);
     g_string_append_printf(script, "    export LD_PRELOAD=%s\"${LD_PRELOAD:+:$LD_PRELOAD}\"\nfi\n",
                            library);
 }

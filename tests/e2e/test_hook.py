@@ -54,6 +54,17 @@ class Hook(TestCase):
             self.assertEqual([identity(self.program), identity(link)], before)
             self.assertEqual(len(list(self.bin.iterdir())), 3)
 
+    def test_a_hook_on_the_mktemp_that_wrappers_call_does_not_call_itself(self):
+        mktemp = self.scratch / "mktemp"
+        shutil.copy(shutil.which("mktemp"), mktemp)
+        self.hook("install", mktemp)
+        # The copy stands in for the system's, and the file `calls` ends any recursion.
+        mktemp.write_text(mktemp.read_text().replace("command -p mktemp", "./mktemp").replace(
+            "\nif ", "\necho >>calls; [ $(wc -l <calls) -lt 5 ] || exit 9\nif ", 1))
+        self.execute(mktemp, "-u")
+        self.assertEqual((self.scratch / "calls").read_text(), "\n\n")
+        self.assertEqual(len(list(self.out.iterdir())), 1)
+
     def test_no_file_is_ever_overwritten(self):
         self.hook("install")
         self.program.write_text("an upgrade")
