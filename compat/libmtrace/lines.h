@@ -5,6 +5,8 @@
 #include "recorder/events/callers.h"
 #include "recorder/events/events.h"
 
+enum { LINES_MAX_CALL_TEXT = 512 };
+
 /* Adds the event's line, or two for mremap, which the form has no word for. */
 void lines_add_call(struct text *text, const struct event *event, bool readable);
 

@@ -111,6 +111,16 @@ static void write_locked(const struct event *event, struct choice choice, const 
         callers_note_free(&state->callers, event->old);
 }
 
+/* For a signal handler that has interrupted the lock's holder. The call's line needs nothing that
+ * the lock guards but the file, to which it is one write. */
+static COLD void write_without_lock(const struct event *event)
+{
+    char bytes[LINES_MAX_CALL_TEXT];
+    struct text line = text_in(bytes, sizeof bytes);
+    lines_add_call(&line, event, settings.readable);
+    log_file_append(&file, line.bytes, line.length);
+}
+
 static void write_event(const struct event *event)
 {
     if (event->call == LEDGER_CALL_BRK)
@@ -123,6 +133,8 @@ static void write_event(const struct event *event)
         if (log_is_open())
             write_locked(event, choice, unwound ? &thread->unwinder.trail : NULL);
         lock_release(&state->lock);
+    } else if (state->open) {
+        write_without_lock(event);
     }
     if (thread)
         thread_leave(thread);

@@ -89,6 +89,11 @@ class Libmtrace(mtrace_logs.TestCase):
         self.assertEqual(first.frames[0], str(self.program))
         self.assertIn("main", first.frames)
 
+    def test_a_handler_that_interrupts_the_tracer_loses_no_call(self):
+        log = self.run_traced("interrupts_its_calls", REPORTING_MODE="atop").stderr
+        self.assertEqual(sum(entry.call.startswith("MM&(0x0, 12345,") for entry in self.parse(log)),
+                         100)
+
     def test_the_depth_is_the_most_frames(self):
         for variables, depth in ({}, 32), ({"BACKTRACE_DEPTH": 3}, 3), ({"BACKTRACE_DEPTH": 0}, 0):
             self.assertEqual(len(self.trace("deep", **variables)[0].frames), depth)

@@ -7,6 +7,7 @@
 #include <mcheck.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 
 static void *volatile kept;
 static volatile size_t too_much = SIZE_MAX / 2;
@@ -236,6 +237,23 @@ SCENARIO(handles_signal)
 {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR1);
+}
+
+static volatile sig_atomic_t maps_left = 100;
+
+static void map_in_handler(int signal)
+{
+    (void)signal;
+    if (maps_left > 0 && mmap(NULL, 12345, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))
+        maps_left--;
+}
+
+SCENARIO(interrupts_its_calls)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = map_in_handler}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{.tv_usec = 500}, {.tv_usec = 500}}, NULL);
+    while (maps_left > 0)
+        churn(11, 1);
 }
 
 SCENARIO(takes_turns_with_child)
