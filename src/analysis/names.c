@@ -104,7 +104,7 @@ static void copy_path(GString *out, const char *at, const char *end, bool keep_a
             at = copy_arguments(out, at, keep_arguments);
         } else if (*at == '{') {
             at = copy_braces(out, at);
-        } else if (*at == '(') {
+        } else if (*at == '(' && !ends_with(out, ".")) { /* Not Go's `main.(*T).Method`. */
             at = skip_parameters(at);
         } else if (g_str_has_prefix(at, "[abi:")) {
             at = skip_group(at);

@@ -18,20 +18,32 @@ bool symbol_is_mangled(const char *symbol)
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-static bool is_clone_suffix(const char *word)
+static bool is_number(const char *word)
 {
-    static const char *const words[] = {
-        "cold",  "part",   "isra",        "constprop", "llvm",    "lto_priv", "localalias",
-        "clone", "__uniq", "specialized", "argelim",   "argprom", "__part",   NULL};
-    return word[strspn(word, "0123456789")] == '\0' || g_strv_contains(words, word);
+    return word[strspn(word, "0123456789")] == '\0';
+}
+
+/* Compilers always number most kinds of copy, so without a number the word is the name's own. */
+static bool is_clone_word(const char *word, bool numbered)
+{
+    static const char *const alone[] = {"cold", "localalias", "argelim", "argprom", NULL};
+    static const char *const with_number[] = {"part",     "isra",  "constprop", "llvm",
+                                              "lto_priv", "clone", "__uniq",    "specialized",
+                                              "__part",   NULL};
+    return g_strv_contains(alone, word) || (numbered && g_strv_contains(with_number, word));
 }
 
 static void remove_suffixes(char *symbol)
 {
+    bool numbered = false;
     for (char *end = strchrnul(symbol, '@'); end;) {
         *end = '\0';
         char *dot = memrchr(symbol, '.', end - symbol);
-        end = dot && dot > symbol && is_clone_suffix(dot + 1) ? dot : NULL;
+        if (!dot || dot == symbol)
+            return;
+        bool is_suffix = is_number(dot + 1) || is_clone_word(dot + 1, numbered);
+        numbered = is_number(dot + 1);
+        end = is_suffix ? dot : NULL;
     }
 }
 

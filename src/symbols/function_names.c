@@ -108,13 +108,22 @@ static struct qualified *qualify(struct function_names *names, struct symbol_tab
     return qualified;
 }
 
+static bool is_go(Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    return dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) == DW_LANG_Go;
+}
+
 const char *function_names_get(struct function_names *names, struct scope_tree *tree,
                                Dwarf_Die *function)
 {
     const char *mangled = mangled_name(function);
     if (mangled)
         return symbol_table_demangle(tree->symbols, mangled);
-    const char *name = symbol_table_demangle(tree->symbols, dwarf_diename(function));
+    const char *written = dwarf_diename(function);
+    if (written && strchr(written, '.') && is_go(function))
+        return written;
+    const char *name = symbol_table_demangle(tree->symbols, written);
     if (!name)
         return NULL;
     Dwarf_Die declaration = die_declaration(*function);

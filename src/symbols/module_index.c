@@ -66,8 +66,7 @@ static void append_locations(struct module_index *index, uint64_t address)
         g_array_append_val(locations, (struct location){0});
     struct location *outermost = &g_array_index(locations, struct location, locations->len - 1);
     if (!outermost->function)
-        outermost->function =
-            symbol_table_demangle(index->symbols, symbol_table_find(index->symbols, address).name);
+        outermost->function = symbol_table_function(index->symbols, address);
     if (!outermost->function && !outermost->file)
         g_array_set_size(locations, locations->len - 1);
 }

@@ -10,6 +10,7 @@ struct symbol_table {
     Elf *elf;
     size_t string_section;
     struct range_table ranges; /* To an offset in the string section. */
+    uint64_t go_start, go_end; /* The code that Go compiled. */
     GHashTable *demangled;
     GStringChunk *names;
     GString *scratch;
@@ -24,6 +25,17 @@ static bool is_of_kind(const Elf64_Sym *symbol, enum symbol_kind kind)
            (kind == SYMBOL_FUNCTION ? is_code : type == STT_OBJECT);
 }
 
+static void find_go_code(struct symbol_table *table, const Elf64_Sym *symbols, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *name = elf_strptr(table->elf, table->string_section, symbols[i].st_name);
+        if (g_strcmp0(name, "runtime.text") == 0)
+            table->go_start = symbols[i].st_value;
+        else if (g_strcmp0(name, "runtime.etext") == 0)
+            table->go_end = symbols[i].st_value;
+    }
+}
+
 static void read_symbols(struct symbol_table *table, enum symbol_kind kind)
 {
     Elf_Scn *section = elf_section_of_type(table->elf, SHT_SYMTAB);
@@ -34,6 +46,8 @@ static void read_symbols(struct symbol_table *table, enum symbol_kind kind)
         return;
     table->string_section = elf64_getshdr(section)->sh_link;
     const Elf64_Sym *symbols = data->d_buf;
+    if (elf_section_named(table->elf, ".go.buildinfo"))
+        find_go_code(table, symbols, data->d_size / sizeof *symbols);
     for (size_t i = 0; i < data->d_size / sizeof *symbols; i++)
         if (is_of_kind(&symbols[i], kind))
             range_table_add(&table->ranges, symbols[i].st_value,
@@ -87,6 +101,19 @@ struct symbol symbol_table_find(struct symbol_table *table, uint64_t address)
         best = (struct symbol){alias->start, symbol_better_known(best.name, name)};
     }
     return best;
+}
+
+const char *symbol_table_function(struct symbol_table *table, uint64_t address)
+{
+    const char *symbol = symbol_table_find(table, address).name;
+    if (!symbol || address < table->go_start || address >= table->go_end)
+        return symbol_table_demangle(table, symbol);
+    /* Go's dots are all the name's own, but for the one that marks assembly's calling convention.
+     */
+    g_string_assign(table->scratch, symbol);
+    if (g_str_has_suffix(symbol, ".abi0"))
+        g_string_truncate(table->scratch, table->scratch->len - strlen(".abi0"));
+    return g_string_chunk_insert_const(table->names, table->scratch->str);
 }
 
 const char *symbol_table_demangle(struct symbol_table *table, const char *symbol)

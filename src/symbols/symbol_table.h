@@ -21,6 +21,9 @@ void symbol_table_destroy(struct symbol_table *table);
 /* The best known alias of the symbol whose bytes include `address`. */
 struct symbol symbol_table_find(struct symbol_table *table, uint64_t address);
 
+/* The name of the function whose bytes include `address`, or NULL. */
+const char *symbol_table_function(struct symbol_table *table, uint64_t address);
+
 /* Demangles a symbol, once. It is remembered by its address, so it must outlive the table.
  * Accepts NULL, and returns it. */
 const char *symbol_table_demangle(struct symbol_table *table, const char *symbol);

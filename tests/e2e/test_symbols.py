@@ -27,6 +27,11 @@ class Names(TestCase):
                 self.assertEqual(recording.under(INLINED), 2001)
                 self.assertEqual(recording.under("main;split"), 2002)
 
+    def test_go_names_keep_words_that_are_suffixes_in_c(self):
+        program = self.compile("symbols/go_names.c", "-g0", "-fno-toplevel-reorder")
+        self.assertEqual(allocators(self.record(program))[4001],
+                         ["runtime.clone", "main.part.1", "main.cold", "grow"])
+
     def test_a_function_inlined_back_into_itself_appears_once(self):
         self.assertEqual(allocators(self.record(self.compile("symbols/split.c")))[3001], ["parse"])
 

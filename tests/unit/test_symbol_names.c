@@ -17,9 +17,16 @@ static void assert_demangles(const char *symbol, const char *expected)
 static void clones_and_versions_share_one_name(void **state)
 {
     (void)state;
-    const char *suffixes[] = {"",           ".cold",        ".cold.3",
-                              ".part.0",    ".llvm.812734", ".constprop.0.isra.0",
-                              "@@VERS_2.2", ".lto_priv.1",  ".__uniq.1234.llvm.5"};
+    const char *suffixes[] = {"",
+                              ".cold",
+                              ".cold.3",
+                              ".clone.3",
+                              ".part.0",
+                              ".llvm.812734",
+                              ".constprop.0.isra.0",
+                              "@@VERS_2.2",
+                              ".lto_priv.1",
+                              ".__uniq.1234.llvm.5"};
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
         g_autofree char *c = g_strconcat("grow", suffixes[i], NULL);
         g_autofree char *cxx = g_strconcat("_ZN3box4growEm", suffixes[i], NULL);
@@ -36,6 +43,9 @@ static void other_dots_are_part_of_the_name(void **state)
     assert_demangles("_GLOBAL__sub_I_main.cpp", "_GLOBAL__sub_I_main.cpp");
     assert_demangles("main._omp_fn.0", "main._omp_fn");
     assert_demangles("runtime.mallocgc", "runtime.mallocgc");
+    assert_demangles("runtime.clone", "runtime.clone");
+    assert_demangles("mime.part.cold", "mime.part");
+    assert_demangles("list.clone.isra.0", "list.clone");
 }
 
 static void only_the_leading_return_type_is_dropped(void **state)

@@ -74,6 +74,7 @@ static void names_lose_only_their_clutter(G_GNUC_UNUSED void **state)
         {"<app::Table<fn(u8) -> u8, alloc::string::String>>::new", "app::Table<…>::new"},
         {"alloc::slice::<impl [T]>::to_vec", "alloc::slice::to_vec"},
         {"app::main::{{closure}}", "app::main::{{closure}}"},
+        {"main.(*Cache).clone.func1", "main.(*Cache).clone.func1"},
         {"JS:*parse /srv/app.js:3:1", "JS:*parse /srv/app.js:3:1"},
         {"[deeper frames cut]", "[deeper frames cut]"},
     };
