@@ -2,6 +2,8 @@
  *
  * A group grows if its sites do together, or else if some of them do alone, so that neither many
  * callers nor a busy neighbour on the same line hides a slow cache.
+ * Where it grew both in the processes together and in lives of their own, its trend is the one that
+ * gained most.
  */
 #ifndef ANALYSIS_GROWTH_H
 #define ANALYSIS_GROWTH_H
@@ -13,13 +15,16 @@ struct grower {
     struct trend trend;
     /* Its value is the gain, its heaviest site the one that gained most, and its account empty. */
     struct entry entry;
-    GArray *strands; /* For analysis/callers.h, by gain. NULL unless grouped by code. */
+    uint32_t processes; /* In which it grew. The trend and the entry are about */
+    bool summed;        /* all of them together, or only the heaviest site's. */
+    GArray *strands;    /* For analysis/callers.h, by gain. NULL unless grouped by code. */
 };
 
 struct growth {
     GArray *growers;    /* Largest gain first, but those that were freed at the end come last. */
     struct paths paths; /* Of the growers' places and strands. */
     struct profile view;
+    uint32_t brief_processes; /* Cut short, with too few ticks to be judged. */
 };
 
 /* `detail` and `wrappers` are as for places_create(). The struct must not move. */

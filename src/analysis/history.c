@@ -1,28 +1,26 @@
 #include "analysis/history.h"
 
+#include "analysis/lives.h"
+#include "analysis/trend.h"
+
 #define UNKNOWN UINT64_MAX
 
-struct lifetime {
-    uint64_t start_ns, end_ns;
+enum { MOST_EVEN_TICKS = 82, EVEN_STEPS = 100 };
+
+/* The sites of the clock that is being filled. */
+struct members {
+    const uint32_t *wanted;
+    const enum life_kind *kinds;
+    struct process_id process;
 };
 
-static struct lifetime lifetime_of(const struct profile *profile, struct site_id site)
+static bool is_member(const struct members *members, const struct profile *profile,
+                      struct site_id site)
 {
-    const struct process *process = profile_process(profile, profile_site(profile, site)->process);
-    return (struct lifetime){process->start_ns, process->end_ns ? process->end_ns : UINT64_MAX};
-}
-
-static struct lifetime find_lifetime(const struct profile *profile, const uint32_t *wanted)
-{
-    struct lifetime all = {UINT64_MAX, 0};
-    for (uint32_t i = 1; i < profile->samples->len; i++) {
-        struct site_id site = profile_sample(profile, i)->site;
-        if (wanted[site.index]) {
-            all.start_ns = MIN(all.start_ns, lifetime_of(profile, site).start_ns);
-            all.end_ns = MAX(all.end_ns, lifetime_of(profile, site).end_ns);
-        }
-    }
-    return all;
+    uint32_t process = profile_site(profile, site)->process.index;
+    return members->wanted[site.index] &&
+           (members->process.index ? process == members->process.index
+                                   : members->kinds[process] == LIFE_SHARED);
 }
 
 /* When the last process to end was first seen in exit(), or the lifetime's end. From then on it
@@ -43,7 +41,19 @@ static uint64_t find_exit(const struct profile *profile, struct lifetime lifetim
     return exit_ns;
 }
 
-static void pick_moments(struct history *history, const struct profile *profile,
+/* The ticks that were kept for a short life would give that time too much weight in a long one. */
+static void even_out(GPtrArray *ticks)
+{
+    struct tick **all = (struct tick **)ticks->pdata;
+    uint32_t first = ticks->len - 1;
+    uint64_t step_ns = (all[first]->elapsed_ns - all[0]->elapsed_ns) / EVEN_STEPS;
+    for (uint32_t i = first; i-- > 0;)
+        if (all[first]->elapsed_ns - all[i]->elapsed_ns >= step_ns)
+            all[--first] = all[i];
+    g_ptr_array_remove_range(ticks, 0, first);
+}
+
+static void pick_moments(struct history_clock *clock, const struct profile *profile,
                          struct lifetime lifetime, uint64_t exit_ns, const struct tick **moments)
 {
     g_autoptr(GPtrArray) ticks = g_ptr_array_new();
@@ -56,10 +66,12 @@ static void pick_moments(struct history *history, const struct profile *profile,
             earliest_ns = tick->elapsed_ns < exit_ns ? tick->elapsed_ns + 1 : UINT64_MAX;
         }
     }
-    history->count = MIN(ticks->len, HISTORY_MOST_MOMENTS);
-    for (size_t i = 0; i < history->count; i++) {
-        moments[i] = ticks->pdata[(i + 1) * ticks->len / history->count - 1];
-        history->times_ns[i] = moments[i]->elapsed_ns;
+    if (ticks->len > MOST_EVEN_TICKS)
+        even_out(ticks);
+    clock->count = MIN(ticks->len, HISTORY_MOST_MOMENTS);
+    for (size_t i = 0; i < clock->count; i++) {
+        moments[i] = ticks->pdata[(i + 1) * ticks->len / clock->count - 1];
+        clock->times_ns[i] = moments[i]->elapsed_ns;
     }
 }
 
@@ -68,8 +80,10 @@ static struct history_row *row_of(struct history *history, const struct profile 
 {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(site.index)));
     if (!number) {
-        struct history_row row = {.site = site, .kept = profile_site(profile, site)->account.live};
-        for (size_t i = 0; i < history->count; i++)
+        struct history_row row = {.site = site,
+                                  .clock = history->clocks->len - 1,
+                                  .kept = profile_site(profile, site)->account.live};
+        for (size_t i = 0; i < HISTORY_MOST_MOMENTS; i++)
             row.live[i] = UNKNOWN;
         number = g_array_append_val(history->rows, row)->len;
         g_hash_table_insert(numbers, GUINT_TO_POINTER(site.index), GUINT_TO_POINTER(number));
@@ -79,31 +93,31 @@ static struct history_row *row_of(struct history *history, const struct profile 
 
 /* Returns the most that a site which the tick lacks can have had. */
 static uint64_t add_samples(struct history *history, const struct profile *profile,
-                            const uint32_t *wanted, GHashTable *numbers, const struct tick *tick,
-                            size_t moment)
+                            const struct members *members, GHashTable *numbers,
+                            const struct tick *tick, size_t moment)
 {
     uint64_t sampled = 0;
     for (uint32_t i = 0; i < tick->sample_count; i++) {
         const struct sample *sample = profile_sample(profile, tick->first_sample + i);
         sampled += sample->live;
-        if (wanted[sample->site.index])
+        if (is_member(members, profile, sample->site))
             row_of(history, profile, numbers, sample->site)->live[moment] = sample->live;
     }
     /* Threads' accounts are not read at one instant, so the samples may add up to more. */
     return sampled <= tick->heap ? tick->heap - sampled : UNKNOWN;
 }
 
-static void fill_gaps(const struct history *history, const struct profile *profile,
+static void fill_gaps(const struct history_clock *clock, const struct profile *profile,
                       struct history_row *row, const uint64_t *unsampled)
 {
-    struct lifetime lifetime = lifetime_of(profile, row->site);
+    struct lifetime lifetime = lives_of_process(profile, profile_site(profile, row->site)->process);
     size_t first = 0;
-    while (first + 1 < history->count && row->live[first] == UNKNOWN)
+    while (first + 1 < clock->count && row->live[first] == UNKNOWN)
         first++;
     uint64_t nearest = row->live[first];
-    size_t judged = MAX(first, history->count / 2), guessed = 0;
-    for (size_t i = 0; i < history->count; i++) {
-        uint64_t time_ns = history->times_ns[i];
+    size_t judged = MAX(first, clock->count / 2), guessed = 0;
+    for (size_t i = 0; i < clock->count; i++) {
+        uint64_t time_ns = clock->times_ns[i];
         if (row->live[i] != UNKNOWN)
             nearest = row->live[i];
         else if (time_ns < lifetime.start_ns || time_ns > lifetime.end_ns)
@@ -117,28 +131,53 @@ static void fill_gaps(const struct history *history, const struct profile *profi
     }
     /* A site that is seen only when it happens to be large would seem to have few, rising values.
      */
-    if (guessed * 4 > history->count - judged)
-        for (size_t i = 0; i < history->count; i++)
+    if (guessed * 4 > clock->count - judged)
+        for (size_t i = 0; i < clock->count; i++)
             row->live[i] = nearest;
 }
 
-void history_init(struct history *history, const struct profile *profile, const uint32_t *wanted)
+static void add_clock(struct history *history, const struct profile *profile,
+                      const struct members *members, struct lifetime lifetime)
 {
-    history->rows = g_array_new(FALSE, FALSE, sizeof(struct history_row));
+    struct history_clock clock = {.process = members->process};
     const struct tick *moments[HISTORY_MOST_MOMENTS];
-    struct lifetime lifetime = find_lifetime(profile, wanted);
-    pick_moments(history, profile, lifetime, find_exit(profile, lifetime), moments);
+    pick_moments(&clock, profile, lifetime, find_exit(profile, lifetime), moments);
+    if (members->process.index && clock.count < TREND_FEWEST_TICKS) {
+        history->brief_processes += lives_was_cut_short(profile_process(profile, members->process));
+        return;
+    }
+    g_array_append_val(history->clocks, clock);
 
+    uint32_t first = history->rows->len;
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     uint64_t unsampled[HISTORY_MOST_MOMENTS] = {0};
-    for (size_t i = 0; i < history->count; i++)
-        unsampled[i] = add_samples(history, profile, wanted, numbers, moments[i], i);
-    for (uint32_t i = 0; i < history->rows->len; i++)
-        fill_gaps(history, profile, &g_array_index(history->rows, struct history_row, i),
-                  unsampled);
+    for (size_t i = 0; i < clock.count; i++)
+        unsampled[i] = add_samples(history, profile, members, numbers, moments[i], i);
+    for (uint32_t i = first; i < history->rows->len; i++)
+        fill_gaps(&clock, profile, &g_array_index(history->rows, struct history_row, i), unsampled);
+}
+
+void history_init(struct history *history, const struct profile *profile, const uint32_t *wanted,
+                  bool chosen)
+{
+    *history = (struct history){.clocks = g_array_new(FALSE, FALSE, sizeof(struct history_clock)),
+                                .rows = g_array_new(FALSE, FALSE, sizeof(struct history_row))};
+    g_autofree enum life_kind *kinds = g_new0(enum life_kind, profile->processes->len);
+    for (uint32_t i = 1; i < profile->samples->len; i++) {
+        struct site_id site = profile_sample(profile, i)->site;
+        if (wanted[site.index])
+            kinds[profile_site(profile, site)->process.index] = LIFE_SHARED;
+    }
+    struct lifetime all = lives_classify(profile, chosen, kinds);
+    add_clock(history, profile, &(struct members){wanted, kinds, {0}}, all);
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (kinds[id.index] == LIFE_OWN)
+            add_clock(history, profile, &(struct members){wanted, kinds, id},
+                      lives_of_process(profile, id));
 }
 
 void history_deinit(struct history *history)
 {
+    g_clear_pointer(&history->clocks, g_array_unref);
     g_clear_pointer(&history->rows, g_array_unref);
 }

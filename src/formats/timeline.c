@@ -12,7 +12,7 @@
 
 #define TIMELINE_MAGIC "HLTICKS2"
 
-enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples) };
+enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples), FEWEST_LIFE_TICKS = 14 };
 
 uint64_t timeline_tick_add_memory(struct timeline_tick *tick, const struct image *image,
                                   const uint64_t live[LEDGER_SPACES])
@@ -73,13 +73,54 @@ static bool ends_stretch(const GArray *timeline, uint32_t index, uint64_t end_ns
     return tick_at(timeline, index)->elapsed_ns / stretch_ns < MIN(next_ns, end_ns) / stretch_ns;
 }
 
+/* The bits of the spared lives that are too short to have enough of the even ticks. */
+static uint32_t short_lives(const GArray *timeline, uint64_t end_ns)
+{
+    uint32_t lives = 0;
+    for (uint32_t bit = 1; bit < 1U << TIMELINE_LIVES; bit *= 2) {
+        uint64_t first_ns = 0, last_ns = 0;
+        for (uint32_t i = 0; i < timeline->len; i++) {
+            last_ns =
+                tick_at(timeline, i)->lives & bit ? tick_at(timeline, i)->elapsed_ns : last_ns;
+            first_ns = first_ns ? first_ns : last_ns;
+        }
+        lives |= last_ns - first_ns < end_ns / TIMELINE_SEALED * TIMELINE_LIFE_TICKS ? bit : 0;
+    }
+    return lives;
+}
+
+void timeline_spare_life(GArray *timeline, uint32_t *saved, uint64_t peaks[TIMELINE_LIVES],
+                         uint64_t start_ns, uint64_t peak)
+{
+    uint32_t first = timeline->len, slot = 0;
+    while (first > 0 && tick_at(timeline, first - 1)->elapsed_ns >= start_ns)
+        first--;
+    for (uint32_t i = 1; i < TIMELINE_LIVES; i++)
+        slot = peaks[i] < peaks[slot] ? i : slot;
+    if (timeline->len - first < FEWEST_LIFE_TICKS || peak <= peaks[slot])
+        return;
+    peaks[slot] = peak;
+    for (uint32_t i = 0; i < timeline->len; i++)
+        tick_at(timeline, i)->lives &= ~(1U << slot);
+    uint64_t life_ns = tick_at(timeline, timeline->len - 1)->elapsed_ns - start_ns;
+    uint64_t step_ns = life_ns / TIMELINE_LIFE_TICKS + 1, next = TIMELINE_LIFE_TICKS;
+    bool all_fit = timeline->len - first <= TIMELINE_LIFE_TICKS;
+    for (uint32_t i = timeline->len; i-- > first;) {
+        uint64_t step = (tick_at(timeline, i)->elapsed_ns - start_ns) / step_ns;
+        tick_at(timeline, i)->lives |= (uint32_t)(all_fit || step < next) << slot;
+        next = step;
+    }
+    *saved = 0;
+}
+
 static void thin(GArray *timeline)
 {
     uint64_t end_ns = tick_at(timeline, timeline->len - 1)->elapsed_ns, high = 0;
-    uint32_t kept = 0;
+    uint32_t kept = 0, spared = short_lives(timeline, end_ns);
     for (uint32_t i = 0; i < timeline->len; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
-        if (i + 1 < timeline->len && !ends_stretch(timeline, i, end_ns, TIMELINE_CAPACITY / 2))
+        if (i + 1 < timeline->len && !(tick_at(timeline, i)->lives & spared) &&
+            !ends_stretch(timeline, i, end_ns, TIMELINE_CAPACITY / 2))
             continue;
         *tick_at(timeline, kept) = *tick_at(timeline, i);
         tick_at(timeline, kept++)->heap_high = high;
@@ -234,9 +275,11 @@ void timeline_export(const GArray *timeline, const struct timeline_tick *last,
     g_autofree uint64_t *is_sampled = g_new0(uint64_t, profile->sites->len / 64 + 1);
     g_autofree uint16_t *places = g_new(uint16_t, profile->sites->len);
     struct sorter sorter = {is_sampled, places};
+    uint32_t spared = short_lives(timeline, last->elapsed_ns);
     for (uint32_t i = 0; i < timeline->len; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
-        if (ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
+        if (tick_at(timeline, i)->lives & spared ||
+            ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
             export_tick(tick_at(timeline, i), high, site_ids, sorter, profile);
             export_activities(tick_at(timeline, i), site_ids, begun, profile);
             high = 0;

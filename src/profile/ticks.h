@@ -2,7 +2,11 @@
 #ifndef PROFILE_TICKS_H
 #define PROFILE_TICKS_H
 
+#include "base/clock.h"
 #include "profile/profile.h"
+
+/* A process that ran for this long is no passing job, however it ended. */
+#define TICKS_LONG_LIFE_NS (60 * SECOND_NS)
 
 /* Zero without a timeline. */
 static inline uint64_t ticks_end_ns(const struct profile *profile)

@@ -1,9 +1,10 @@
 #include "report/growth_list.h"
 
-#include "analysis/growth.h"
+#include "analysis/lives.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "report/chains.h"
+#include "report/headline.h"
 #include "report/holder_text.h"
 #include "report/json_places.h"
 #include "report/json_values.h"
@@ -60,6 +61,35 @@ static void print_holders(struct page *page, struct site_id site)
                       0);
 }
 
+char *growth_list_whose(const struct page *page, const struct grower *grower)
+{
+    if (page->totals[SPACE_HEAP].process_count < 2)
+        return NULL;
+    struct process_id id = profile_site(page->profile, grower->entry.heaviest)->process;
+    const struct process *process = profile_process(page->profile, id);
+    g_autofree char *name = page_process(page, id);
+    GString *text = g_string_new("in ");
+    if (grower->summed)
+        g_string_append_printf(text, "%u processes together, most in ", grower->processes);
+    g_string_append(text, name);
+    if (process->ending == ENDING_KILLED || lives_was_cut_short(process))
+        g_string_append_printf(text, ", which %s", headline_ending(process).text);
+    if (!grower->summed && grower->processes > 1)
+        g_string_append_printf(text, "; it also grew in %s",
+                               units_count_of(grower->processes - 1, "other process").text);
+    return g_string_free(text, FALSE);
+}
+
+static void print_whose(struct page *page, const struct grower *grower)
+{
+    g_autofree char *whose = growth_list_whose(page, grower);
+    if (!whose)
+        return;
+    screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
+    screen_prose(&page->screen, STYLE_PLAIN, "%s", whose);
+    screen_end_line(&page->screen);
+}
+
 static void print_grower(struct page *page, const struct growth *growth, enum grouping by,
                          const struct grower *grower, size_t chains)
 {
@@ -68,12 +98,15 @@ static void print_grower(struct page *page, const struct growth *growth, enum gr
     section_print_heading(page, by, &grower->entry);
     screen_field(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
     screen_end_line(&page->screen);
-    if (!grower->strands)
-        return;
-    struct page borrowed = *page;
-    borrowed.paths = growth->paths;
-    chains_print(&borrowed, METRIC_LIVE, grower->strands, chains);
-    print_holders(page, grower->entry.heaviest);
+    if (grower->strands) {
+        struct page borrowed = *page;
+        borrowed.paths = growth->paths;
+        chains_print(&borrowed, METRIC_LIVE, grower->strands, chains);
+    }
+    if (by != BY_PROCESS)
+        print_whose(page, grower);
+    if (grower->strands)
+        print_holders(page, grower->entry.heaviest);
 }
 
 static void print_more(struct page *page, size_t count, const char *remedy)
@@ -106,6 +139,35 @@ void growth_list_print_notable(struct page *page, size_t most)
         print_more(page, growth.growers->len - shown, "report --growth");
 }
 
+static void print_unjudged(struct page *page, const struct growth *growth)
+{
+    if (growth->brief_processes) {
+        screen_indent(&page->screen, PAGE_MARGIN);
+        screen_prose(&page->screen, STYLE_WARNING,
+                     "Not known for %s that died young: the timeline has too few ticks from then.",
+                     units_count_of(growth->brief_processes, "process").text);
+        screen_end_line(&page->screen);
+    } else if (!growth->growers->len && !page->options->selection.processes &&
+               page->totals[SPACE_HEAP].process_count > 1) {
+        screen_indent(&page->screen, PAGE_MARGIN);
+        screen_prose(
+            &page->screen, STYLE_FAINT,
+            "Children that soon exited by themselves are judged only with --pid or --process.");
+        screen_end_line(&page->screen);
+    }
+}
+
+static void print_none(struct page *page)
+{
+    screen_indent(&page->screen, PAGE_MARGIN);
+    if (page->profile->ticks->len > ENOUGH_TICKS)
+        screen_prose(&page->screen, STYLE_PLAIN, "Nothing keeps growing.");
+    else
+        screen_prose(&page->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
+                     units_count_of(page->profile->ticks->len - 1, "tick").text);
+    screen_end_line(&page->screen);
+}
+
 void growth_list_print(struct page *page, enum grouping by, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
@@ -116,15 +178,9 @@ void growth_list_print(struct page *page, enum grouping by, size_t most)
     for (size_t i = 0; i < shown; i++)
         print_grower(page, &growth, by, grower_at(&growth, i), LIST_CHAINS);
     print_more(page, growth.growers->len - shown, "--top all");
-    if (shown > 0)
-        return;
-    screen_indent(&page->screen, PAGE_MARGIN);
-    if (page->profile->ticks->len > ENOUGH_TICKS)
-        screen_prose(&page->screen, STYLE_PLAIN, "Nothing keeps growing.");
-    else
-        screen_prose(&page->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
-                     units_count_of(page->profile->ticks->len - 1, "tick").text);
-    screen_end_line(&page->screen);
+    if (shown == 0)
+        print_none(page);
+    print_unjudged(page, &growth);
 }
 
 json_t *growth_list_json(const struct report_options *options, size_t most)
@@ -145,6 +201,10 @@ json_t *growth_list_json(const struct report_options *options, size_t most)
                              "ticks", json_count(trend->ticks), "rises", json_count(trend->rises),
                              "reached", json_count(trend->reached), "freed", trend->freed, "stack",
                              json_stack(&growth.paths, path, options->depth)));
+        const struct site *site = profile_site(options->selection.profile, grower->entry.heaviest);
+        json_object_update_new(
+            value, json_pack("{so so sb}", "process", json_count(site->process.index), "processes",
+                             json_count(grower->processes), "summed", grower->summed));
         json_array_append_new(list, value);
     }
     return list;

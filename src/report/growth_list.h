@@ -2,7 +2,7 @@
 #ifndef REPORT_GROWTH_LIST_H
 #define REPORT_GROWTH_LIST_H
 
-#include "analysis/trend.h"
+#include "analysis/growth.h"
 #include "report/page.h"
 
 #include <jansson.h>
@@ -17,5 +17,8 @@ json_t *growth_list_json(const struct report_options *options, size_t most);
 
 /* "grew in 58 of 60 ticks, 6.60 MiB/s for 1 min, to 398 MiB", for g_free(). */
 char *growth_list_pace(const struct trend *trend);
+
+/* "in worker (pid 7), which was killed by SIGKILL", for g_free(). NULL if there is one process. */
+char *growth_list_whose(const struct page *page, const struct grower *grower);
 
 #endif

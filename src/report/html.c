@@ -1,6 +1,6 @@
 #include "report/html.h"
+#include "report/growth_list.h"
 
-#include "analysis/growth.h"
 #include "base/cleanup.h"
 #include "profile/leaks.h"
 #include "profile/resident.h"
@@ -111,20 +111,23 @@ static uint32_t foreign_place(struct html_stacks *stacks, struct place place)
     return html_stacks_place(stacks, places_intern(stacks->paths->places, place));
 }
 
-static json_t *grower_list(struct html_stacks *stacks, const struct report_options *options)
+static json_t *grower_list(struct html_stacks *stacks, const struct page *page)
 {
+    const struct report_options *options = page->options;
     CLEANUP(growth_deinit) struct growth growth = {0};
     growth_init(&growth, &options->selection, BY_LINE, stacks->paths->detail, options->wrappers);
     json_t *list = json_array();
     for (uint32_t i = 0; i < growth.growers->len; i++) {
         const struct grower *grower = &g_array_index(growth.growers, struct grower, i);
         const struct trend *trend = &grower->trend;
+        g_autofree char *whose = growth_list_whose(page, grower);
         json_array_append_new(
-            list, json_pack("{so so so so so sb}", "site",
-                            json_count(foreign_place(stacks, *grower->entry.place)), "gain",
-                            json_count(trend->gain), "rate", json_real(trend_rate(trend)),
-                            "since_ns", json_count(trend->since_ns), "until_ns",
-                            json_count(trend->until_ns), "freed", trend->freed));
+            list,
+            json_pack("{so so so so so sb so}", "site",
+                      json_count(foreign_place(stacks, *grower->entry.place)), "gain",
+                      json_count(trend->gain), "rate", json_real(trend_rate(trend)), "since_ns",
+                      json_count(trend->since_ns), "until_ns", json_count(trend->until_ns), "freed",
+                      trend->freed, "whose", json_text(whose)));
     }
     return list;
 }
@@ -159,7 +162,7 @@ void report_html_with_tables(const struct report_options *options, const struct 
     find_rows(&stacks, rows);
     json_object_set_new(data, "samples", html_samples(page.profile, rows));
     json_object_set_new(data, "progress", html_progress(page.profile, rows));
-    json_object_set_new(data, "growers", grower_list(&stacks, options));
+    json_object_set_new(data, "growers", grower_list(&stacks, &page));
     json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
     html_document_write(data, out);

@@ -5,6 +5,7 @@
 #include "formats/lookout.h"
 #include "process/ending.h"
 #include "process/survey.h"
+#include "profile/ticks.h"
 
 #include <sys/wait.h>
 
@@ -25,6 +26,7 @@ enum {
 struct watched {
     uint32_t index; /* In the status. */
     uint32_t pid;
+    uint64_t start_ns; /* When it was first seen. */
     int ending_fd;
     bool ended;
     struct gauge_reading reading;
@@ -100,6 +102,15 @@ static void mark_gone(struct watcher *watcher, struct watched *watched, uint64_t
     mark_ended(watcher, watched, end_ns);
 }
 
+/* Its growth may be why it died. */
+static void spare_life(struct watcher *watcher, const struct watched *watched)
+{
+    const struct image_status *status = status_of(watcher, watched);
+    if (status->ending_code || status->end_ns - watched->start_ns >= TICKS_LONG_LIFE_NS)
+        timeline_spare_life(watcher->timeline, &watcher->saved_ticks, watcher->spared_peaks,
+                            watched->start_ns, status->peak);
+}
+
 static void free_pid(struct watcher *watcher, struct watched *watched)
 {
     g_hash_table_steal(watcher->running, GUINT_TO_POINTER(watched->pid));
@@ -121,8 +132,10 @@ static void watch(struct watcher *watcher, uint64_t offset)
         free_pid(watcher, replaced);
     }
     struct watched *watched = g_new(struct watched, 1);
-    *watched =
-        (struct watched){.index = index, .pid = image.pid, .ending_fd = ending_watch(image.pid)};
+    *watched = (struct watched){.index = index,
+                                .pid = image.pid,
+                                .start_ns = watcher_now(watcher),
+                                .ending_fd = ending_watch(image.pid)};
     meter_init(&watched->meter);
     lookout_init(&watched->lookout, &watched->meter, index);
     g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);
@@ -178,6 +191,7 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
                                 GUINT_TO_POINTER(watched->index + 1));
         }
         read_image(watcher, watched, tick);
+        spare_life(watcher, watched);
         timeline_counts_add(&watcher->ended_counts, meter_heap_counts(&watched->meter));
         g_hash_table_iter_remove(&images);
         once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;

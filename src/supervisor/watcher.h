@@ -13,6 +13,7 @@ struct watcher {
     struct ledger_file file;
     struct run_status status;
     GArray *timeline;
+    uint64_t spared_peaks[TIMELINE_LIVES];
     GHashTable *running; /* By pid. An image that has ended is never read again. */
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;

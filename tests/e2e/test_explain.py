@@ -33,6 +33,16 @@ class Growth(TestCase):
         self.assertNotIn("growing", text)
         self.assertIn("`response_cache`", text)
 
+    def test_a_worker_that_was_killed_early_is_named(self):
+        recording = self.record(self.compile("explain/workers.c"), "kill", 1, 900, 500)
+        pid, report = int(recording.result.stdout), recording.json()
+        for text in (recording.result.stderr, recording.report(), recording.report("--growth")):
+            self.assertRegex(text, rf"Growing\n.* session_put .*\n(.*\n){{1,2}} +in workers "
+                                   rf"\(pid {pid}\), which was killed by SIGKILL\n")
+        grower, = report["growth"]
+        self.assertEqual([process["pid"] for process in report["processes"]
+                          if process["id"] == grower["process"]], [pid])
+
 
 class Stretch(TestCase):
     def test_figures_are_those_of_the_stretch(self):

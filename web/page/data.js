@@ -109,7 +109,7 @@
  * @property {?number} row None for all sites together.
  * @property {[elapsed_ns: number, allocated: number, allocations: number, temporary: number][]} points
  *
- * @typedef {{site: number, gain: number, rate: number, since_ns: number, until_ns: number, freed: boolean}} Grower
+ * @typedef {{site: number, gain: number, rate: number, since_ns: number, until_ns: number, freed: boolean, whose: ?string}} Grower
  *
  * @typedef {object} Recording
  * @property {Report} report

@@ -66,7 +66,7 @@ function growthFinding({ growers, samples, report }, model) {
   }
   return finding('growth', 'Growth', [figure(first.rate, perSecond), aside(`since ${duration(first.since_ns)}`)],
     oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
-    first.freed ? 'Freed at the end.' : 'Still live.',
+    first.freed ? 'Freed at the end' : 'Still live', first.whose ? ` ${first.whose}.` : '.',
     growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`);
 }
 

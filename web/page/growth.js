@@ -13,7 +13,7 @@ export function growthView(growers, model) {
       { key: 'rate', title: 'Rate', format: perSecond, value: ({ rate }) => rate },
       { key: 'since', title: 'From', format: duration, value: ({ since_ns }) => since_ns },
       { key: 'until', title: 'To', format: duration, value: ({ until_ns }) => until_ns },
-      { key: 'freed', title: 'At the end', value: ({ freed }) => (freed ? 'freed' : 'still live') },
+      { key: 'freed', title: 'At the end', value: ({ freed, whose }) => (freed ? 'freed' : 'still live') + (whose ? ` ${whose}` : '') },
     ], growers, { label: 'Growth' }),
     caption('Lasting growth only: warm-up and a sawtooth do not count. The figures come from the timeline’s samples.'),
   ];
