@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct event_tls {
+    const void *moving; /* The address that this thread has announced, or NULL. */
     uint32_t thread_id, era;
     bool inside_call; /* It may stay set after a throw. */
 };

@@ -94,6 +94,10 @@ class Libmtrace(mtrace_logs.TestCase):
         self.assertEqual(sum(entry.call.startswith("MM&(0x0, 12345,") for entry in self.parse(log)),
                          100)
 
+    def test_a_handler_does_not_wait_for_the_munmap_that_it_has_interrupted(self):
+        result = self.run_traced("reuses_an_address_in_a_handler", LOG_DIR=self.scratch)
+        self.assertIn("never waited", result.stdout)
+
     def test_the_depth_is_the_most_frames(self):
         for variables, depth in ({}, 32), ({"BACKTRACE_DEPTH": 3}, 3), ({"BACKTRACE_DEPTH": 0}, 0):
             self.assertEqual(len(self.trace("deep", **variables)[0].frames), depth)

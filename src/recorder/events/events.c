@@ -64,8 +64,15 @@ static COLD void await_move(const void *block)
         atomic_compare_exchange_strong(slot, &block, NULL);
 }
 
-static void announce_move(const void *block)
+/* A signal handler never waits for the move that it has interrupted, which could not go on. */
+static void announce_move(struct event *event)
 {
+    const void *block = event->old;
+    event->interrupted_move = tls.events.moving;
+    if (event->interrupted_move && *move_slot(block) == event->interrupted_move)
+        return;
+    tls.events.moving = block;
+    event->moving = true;
     const void *other = NULL;
     for (; !atomic_compare_exchange_strong(move_slot(block), &other, block); other = NULL)
         await_move(other);
@@ -107,8 +114,7 @@ void events_begin(struct event *event)
         pass_on(event);
         event->ignored = true;
     } else if (event->old) {
-        announce_move(event->old);
-        event->moving = true;
+        announce_move(event);
     }
 }
 
@@ -118,11 +124,14 @@ void events_end(struct event *event)
     if (event->ignored)
         return;
     const void *old = event->old;
-    if (event->block && event->block != old && UNLIKELY(*move_slot(event->block) == event->block))
+    if (event->block && event->block != old && UNLIKELY(*move_slot(event->block) == event->block) &&
+        event->block != tls.events.moving && event->block != event->interrupted_move)
         await_move(event->block);
     pass_on(event);
-    if (event->moving)
+    if (event->moving) {
         atomic_compare_exchange_strong(move_slot(old), &old, NULL);
+        tls.events.moving = event->interrupted_move;
+    }
 }
 
 void *events_end_with(struct event *event, void *block)

@@ -30,6 +30,7 @@ struct event {
 
     bool ignored;        /* The sinks are not to hear of it. */
     bool nested, moving; /* From events_begin() to events_end(). */
+    const void *interrupted_move;
 };
 
 typedef void event_sink(const struct event *event);

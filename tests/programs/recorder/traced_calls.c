@@ -256,6 +256,29 @@ SCENARIO(interrupts_its_calls)
         churn(11, 1);
 }
 
+static void map_and_unmap(void)
+{
+    munmap(mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+}
+
+static void reuse_in_handler(int signal)
+{
+    (void)signal;
+    if (maps_left-- > 0)
+        map_and_unmap();
+}
+
+/* A wait for an address is a nap, which only the tracer would take. */
+SCENARIO(reuses_an_address_in_a_handler)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = reuse_in_handler}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{.tv_usec = 500}, {.tv_usec = 500}}, NULL);
+    struct rusage usage = {0};
+    while (maps_left > 0 && getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_nvcsw < 5000)
+        map_and_unmap();
+    puts(usage.ru_nvcsw < 5000 ? "never waited" : "waited");
+}
+
 SCENARIO(takes_turns_with_child)
 {
     for (size_t size = 101; size <= 103; size++) {
