@@ -246,6 +246,9 @@ void growth_init(struct growth *growth, const struct selection *selection, enum 
         g_array_append_val(growth->growers, grower);
     }
     g_array_sort(growth->growers, compare_freed);
+    growth->site_gains = g_new0(uint64_t, selection->profile->sites->len);
+    for (uint32_t row = 0; row < history.rows->len; row++)
+        growth->site_gains[history_row(&history, row)->site.index] += gains[row];
 }
 
 void growth_deinit(struct growth *growth)
@@ -255,6 +258,7 @@ void growth_deinit(struct growth *growth)
     for (uint32_t i = 0; i < growth->growers->len; i++)
         g_clear_pointer(&g_array_index(growth->growers, struct grower, i).strands, g_array_unref);
     g_clear_pointer(&growth->growers, g_array_unref);
+    g_free(growth->site_gains);
     paths_deinit(&growth->paths);
     g_array_unref(growth->view.sites);
 }

@@ -24,6 +24,7 @@ struct growth {
     GArray *growers;    /* Largest gain first, but those that were freed at the end come last. */
     struct paths paths; /* Of the growers' places and strands. */
     struct profile view;
+    uint64_t *site_gains;     /* Each site's part of its group's gain, by id. */
     uint32_t brief_processes; /* Cut short, with too few ticks to be judged. */
 };
 

@@ -70,11 +70,9 @@ static void take_growth_from_timeline(struct feed *feed)
     struct growth growth;
     growth_init(&growth, &(struct selection){.profile = &feed->profile}, BY_LINE, DETAIL_BRIEF,
                 NULL);
-    for (uint32_t i = 0; i < growth.growers->len; i++) {
-        const struct grower *grower = &g_array_index(growth.growers, struct grower, i);
-        g_array_index(feed->changes, struct change, grower->entry.heaviest.index).growth =
-            (int64_t)MIN(grower->trend.gain, INT64_MAX);
-    }
+    for (uint32_t i = 1; i < feed->changes->len; i++)
+        g_array_index(feed->changes, struct change, i).growth =
+            (int64_t)MIN(growth.site_gains[i], INT64_MAX);
     growth_deinit(&growth);
     feed->mark_ns = 0;
 }

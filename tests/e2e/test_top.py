@@ -107,5 +107,16 @@ class TopTest(live.TestCase):
         self.start_top("app.log")
         self.expect(r"\Aapp: ended   app.log\nlive 100 B in 1 block\n.*100 B[^\n]*make")
 
+    def test_each_caller_of_a_finished_recording_has_its_own_growth(self):
+        (self.scratch / "app.log").write_text("".join(
+            f"[t:7][t:{second}.000000] malloc({size})={second << 20 | size:#x}\n"
+            f"# [<0x11>] grow+0x1\n# [<{size:#x}>] {caller}+0x2\n"
+            for second in range(1, 101) for caller, size in (("much", 30720), ("little", 10240))))
+        self.start_top("app.log")
+        self.expect("lasting growth")
+        screen = self.expect("STACK.*little", "Enter")
+        much, little = re.search(r"\+([\d.]+) MiB.*much\n.*\+(\d+) KiB.*little", screen).groups()
+        self.assertAlmostEqual(float(much) * 1024 / int(little), 3, delta=0.05)
+
     def test_it_needs_a_terminal(self):
         self.assertIn("needs a terminal", self.refusal("top", "app.heap"))
