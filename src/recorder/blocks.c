@@ -94,7 +94,7 @@ void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_
         if (!process_is_paused(thread->process)) {
             struct posting posting = postings_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
-            if (!*slot)
+            if (arch_is_zero_before_write(slot))
                 return quick_book_and_leave(thread, slot, block, size, posting);
         }
         thread_leave_own(thread);

@@ -123,6 +123,8 @@ static uint32_t publish_entry(struct image *image, enum ledger_table_kind kind)
     struct table_writer *table = &image->tables[kind];
     table->next += ledger_entry_size(kind);
     table->room--;
+    /* Entries come too seldom for the processor to see that they follow one another. */
+    __builtin_prefetch(table->next + ALIGNMENT, 1);
     /* Pairs with a reader's acquire, so that a counted entry is whole whenever the process dies. */
     atomic_store_explicit(&image->shared->tables[kind].count, ++table->count, memory_order_release);
     return table->count;

@@ -52,7 +52,8 @@ static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger
     if (LIKELY(thread)) {
         const struct memo_record *record =
             memo_guess(&thread->memo, (struct position){CALLER}, call, size);
-        if (LIKELY(record && !*slot && !process_is_paused(thread->process))) {
+        if (LIKELY(record && arch_is_zero_before_write(slot) &&
+                   !process_is_paused(thread->process))) {
             struct posting posting = {record->account, record->site};
             return quick_book_and_leave(thread, slot, block, size,
                                         postings_checked(thread, call, posting));

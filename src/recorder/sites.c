@@ -8,7 +8,7 @@
 /* Tells a site's key and link from a stack's, which are a frame's id and a stack's. */
 #define SITE_BIT (UINT32_C(1) << 31)
 
-enum { FIRST_SEGMENT = 8 };
+enum { FIRST_SEGMENT = 8, NODES_PER_FILL = 1 << 12, NODES_AHEAD = 8 };
 
 static unsigned segment_of(uint32_t id)
 {
@@ -53,6 +53,14 @@ static bool make_room(struct site_nodes *nodes, uint32_t id)
     return nodes->segments[segment];
 }
 
+/* Spares the nodes to come their page faults and cache misses. */
+static void prepare_after(struct site_node *node, uint32_t id)
+{
+    if ((id + (1U << FIRST_SEGMENT)) % NODES_PER_FILL == 0)
+        memory_prefault(node, NODES_PER_FILL * sizeof *node);
+    __builtin_prefetch((const void *)((uintptr_t)node + NODES_AHEAD * sizeof *node), 1);
+}
+
 static uint32_t intern_child(struct sites *sites, struct image *image, uint32_t stack, uint32_t key,
                              const void *entry)
 {
@@ -71,7 +79,9 @@ static uint32_t intern_child(struct sites *sites, struct image *image, uint32_t 
     uint32_t id = image_append(image, table, entry);
     if (id) {
         link = id | (key & SITE_BIT);
-        node_at(sites, link)->key = key;
+        struct site_node *node = node_at(sites, link);
+        prepare_after(node, id);
+        node->key = key;
         atomic_store_explicit(place, link, memory_order_release);
     }
     return id;

@@ -7,13 +7,13 @@
 /* A full memo is emptied, and grows until it has the largest size. */
 enum {
     FIRST_SIZE = 8 << 10,
-    LARGEST_SIZE = 2 << 20,
+    LARGEST_SIZE = 512 << 10,
     GROWTH = 4,
     BYTES_PER_SLOT = 64,
     SLOTS_PER_RECORD = 4,
     MOST_PROBES = 8,
     /* A record that waits longer for its use has left the cache, and unwinding is quicker. */
-    SOON = 512 << 10,
+    SOON = 64 << 10,
 };
 
 static uint32_t slot_count(const struct memo *memo)

@@ -85,6 +85,11 @@ static inline bool arch_relocation_holds_address(uint32_t type)
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
 }
 
+static ALWAYS_INLINE bool arch_is_zero_before_write(const uint64_t *word)
+{
+    return !*word;
+}
+
 static inline void arch_pause(void)
 {
     __asm__ volatile("yield");

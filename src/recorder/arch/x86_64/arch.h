@@ -64,6 +64,14 @@ static inline bool arch_relocation_holds_address(uint32_t type)
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
+/* For a word that is about to be written. Merely reading it would cost a new page two faults. */
+static ALWAYS_INLINE bool arch_is_zero_before_write(uint64_t *word)
+{
+    bool is_zero;
+    __asm__ volatile("orq $0, %1" : "=@ccz"(is_zero), "+m"(*word));
+    return is_zero;
+}
+
 static inline void arch_pause(void)
 {
     __builtin_ia32_pause();
