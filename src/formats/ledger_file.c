@@ -118,6 +118,7 @@ bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct i
     image->parent_pid = raw.parent_pid;
     image->flags = raw.flags;
     image->losses = raw.losses;
+    image->site_base = raw.site_base;
     image->executable = raw.executable;
     image->arguments = raw.arguments;
     image->allocator = raw.allocator;

@@ -24,7 +24,7 @@ struct ledger_file {
 /* A copy of struct ledger_image, with counts that name only published entries. */
 struct image {
     uint64_t offset, forked_from, start_ns, threads;
-    uint32_t pid, parent_pid, flags, losses;
+    uint32_t pid, parent_pid, flags, losses, site_base;
     struct ledger_bytes executable, arguments, allocator;
     struct ledger_addresses addresses;
     uint64_t first_segments[LEDGER_TABLE_KINDS], counts[LEDGER_TABLE_KINDS];

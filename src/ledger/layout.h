@@ -175,6 +175,7 @@ struct ledger_image {
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
     /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */
     _Atomic uint32_t paused;
+    uint32_t site_base; /* Blocks whose site in the shadow is no higher are not its own. */
     struct hold hold;
 };
 

@@ -48,6 +48,7 @@ static void describe_image(struct process *process, const struct program *progra
     shared->parent_pid = os_call(getppid);
     shared->start_ns = os_now_ns(CLOCK_MONOTONIC);
     shared->losses = inherited_losses;
+    shared->site_base = highest_site;
     shared->flags = inherited_flags | (program ? 0 : LEDGER_IMAGE_FORKED);
     shared->addresses =
         (struct ledger_addresses){.shadow = (uintptr_t)shadow.branches,

@@ -223,7 +223,7 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
                             .knows_all_blocks = !resident->has_unbooked && !source->sampled,
                             .parts = resident->parts};
     pages_open(&census.pages, image->pid, SPARE_WINDOWS);
-    census.untouched = untouched_start(&census.pages, image->addresses.shadow);
+    census.untouched = untouched_start(&census.pages, image->addresses.shadow, image->site_base);
     bool measured = take_census(&census);
     pages_close(&census.pages);
     smaps_deinit(&census.smaps);

@@ -45,13 +45,19 @@ struct search {
     bool found, finished;
 };
 
-static void note_block(struct untouched *untouched, struct search *search, struct span block)
+/* What was inherited or allocated while paused is no part of the live heap. */
+static void note_block(struct untouched *untouched, struct search *search, uint64_t granule,
+                       uint64_t entry)
 {
-    if (!search->found)
+    struct span block = block_of(untouched, granule, entry);
+    bool is_own = shadow_entry_site(entry) > untouched->site_base;
+    if (!search->found) {
         untouched->latest = block;
+        untouched->latest_is_own = is_own;
+    }
     search->found = true;
     search->finished = block.start <= search->gap.start;
-    untouched->bytes += span_overlap(block, search->gap);
+    untouched->bytes += is_own ? span_overlap(block, search->gap) : 0;
 }
 
 static void search_leaf(struct untouched *untouched, struct search *search, struct span range)
@@ -71,15 +77,14 @@ static void search_leaf(struct untouched *untouched, struct search *search, stru
             return;
         for (uint64_t i = end; i-- > first && !search->finished;)
             if (entries[i - first] & SHADOW_LIVE)
-                note_block(untouched, search,
-                           block_of(untouched, base + i * SHADOW_GRANULE, entries[i - first]));
+                note_block(untouched, search, base + i * SHADOW_GRANULE, entries[i - first]);
     }
 }
 
 static void add_gap(struct untouched *untouched, struct span gap)
 {
     struct search search = {.gap = gap};
-    struct span earlier = untouched->latest;
+    struct span earlier = untouched->latest_is_own ? untouched->latest : (struct span){0};
     uint64_t lowest = (gap.start - MIN(gap.start, untouched->reach)) & -(uint64_t)LEAF_SPAN;
     lowest = MAX(lowest, untouched->searched);
     for (uint64_t end = gap.end, start; end > lowest && !search.finished && untouched->reads_left;
@@ -92,10 +97,12 @@ static void add_gap(struct untouched *untouched, struct span gap)
     untouched->searched = gap.end;
 }
 
-struct untouched untouched_start(struct pages *pages, uint64_t branches)
+struct untouched untouched_start(struct pages *pages, uint64_t branches, uint32_t site_base)
 {
-    return (struct untouched){
-        .pages = pages, .branches = branches, .reads_left = branches ? MOST_READS : 0};
+    return (struct untouched){.pages = pages,
+                              .branches = branches,
+                              .site_base = site_base,
+                              .reads_left = branches ? MOST_READS : 0};
 }
 
 bool untouched_add(struct untouched *untouched, const struct smaps_area *area, uint64_t reach)

@@ -15,15 +15,17 @@ struct span {
 
 struct untouched {
     struct pages *pages;
-    uint64_t branches; /* Where the shadow's root is. */
+    uint64_t branches;  /* Where the shadow's root is. */
+    uint32_t site_base; /* As in the ledger's image. */
     uint64_t reach;
     uint64_t bytes;
     uint32_t reads_left;
     uint64_t searched; /* `latest` is the last block that starts below this. */
     struct span latest;
+    bool latest_is_own;
 };
 
-struct untouched untouched_start(struct pages *pages, uint64_t branches);
+struct untouched untouched_start(struct pages *pages, uint64_t branches, uint32_t site_base);
 
 /* Takes anonymous areas in order of address, and looks for a block's start at most `reach` below
  * each gap. False if it surely saw no live block. */

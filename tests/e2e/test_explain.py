@@ -94,6 +94,10 @@ class Resident(TestCase):
         self.assertIn("never touched", text)
         self.assertIn("malloc_trim", text)
 
+    def test_untouched_blocks_that_a_child_inherits_take_nothing_from_its_heap(self):
+        end = self.record(self.compile("explain/heir.c")).json()["resident"]["end"]
+        self.assertAlmostEqual(end["parts"]["heap"], 8 * MIB, delta=MIB / 16)
+
     def test_a_kill_leaves_the_last_measurement(self):
         recording = Recording(self, self.scratch / "killed.heap")
         command = [HEAPLEDGER, "-q", "-o", recording.path, self.compile("explain/resident.c"),
