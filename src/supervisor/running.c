@@ -77,7 +77,7 @@ static char *find_mapped_ledger(uint32_t pid, int *cause)
     return ledger;
 }
 
-/* A supervisor has its ledger open, but not mapped. */
+/* A supervisor has its ledger open, and a recorded program never. */
 static char *find_open_ledger(uint32_t pid)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%u/fd", pid);
@@ -144,8 +144,12 @@ bool running_init(struct running *running, uint32_t pid, struct error *error)
                          "process %u: cannot read its mappings: %s; use sudo, or name its "
                          "FILE.heap.d instead",
                          pid, strerror(cause));
-    if (!running->ledger && (running->ledger = find_open_ledger(pid)))
+    g_autofree char *supervised = find_open_ledger(pid);
+    if (supervised && (!running->ledger || is_same_file(supervised, running->ledger))) {
+        g_free(running->ledger);
+        running->ledger = g_steal_pointer(&supervised);
         running->pid = first_pid_of(running->ledger);
+    }
     if (!running->ledger)
         return error_set(error,
                          "process %u: is not being recorded; start it with heapledger run, or use "

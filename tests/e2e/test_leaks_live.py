@@ -50,6 +50,11 @@ class LiveScans(TestCase):
             self.assertIn(report["totals"]["leaked"], (99 * 48, 100 * 48))
         self.assert_ends_undisturbed()
 
+    def test_the_pid_of_heapledger_stands_for_its_program(self):
+        self.start("sleepers", "--leaks")
+        self.assertIn("leaked 4.6", self.heapledger("leaks", self.run_process.pid).stdout)
+        self.assert_ends_undisturbed()
+
     def test_the_supervisor_scans_for_a_stranger_that_may_not_read_memory(self):
         self.start("sleepers")
         refusal = ["strace", "-o", "trace", "-P", f"/proc/{self.pid}/task/{self.pid}/mem",
