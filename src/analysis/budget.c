@@ -45,10 +45,10 @@ static const char *process_fault(const struct subject *subject)
         const struct process *process = profile_process(profile, id);
         if (!selection_has_process(&subject->selection, id))
             continue;
-        if (process->ending == ENDING_RUNNING)
-            return "it is incomplete, as a process was still running; record with run --wait";
         if (process->attached)
             return "it began in mid-run, so older blocks are missing; record with heapledger run";
+        if (process->ending == ENDING_RUNNING)
+            return "it is incomplete, as a process was still running; record with run --wait";
         skipped |= process->skipped;
     }
     return skipped && !total_of(subject).allocations ? "it was paused throughout" : NULL;

@@ -143,7 +143,8 @@ static void add_clock(struct history *history, const struct profile *profile,
     const struct tick *moments[HISTORY_MOST_MOMENTS];
     pick_moments(&clock, profile, lifetime, find_exit(profile, lifetime), moments);
     if (members->process.index && clock.count < TREND_FEWEST_TICKS) {
-        history->brief_processes += lives_was_cut_short(profile_process(profile, members->process));
+        history->brief_processes +=
+            clock.count && lives_was_cut_short(profile_process(profile, members->process));
         return;
     }
     g_array_append_val(history->clocks, clock);

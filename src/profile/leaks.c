@@ -14,6 +14,9 @@ static void add_scans(struct leak_totals *totals, const struct selection *select
         totals->coverage = COVERAGE_FULL;
         totals->gaps |= scan->gaps;
         totals->outdated += !scan->at_exit && ending != ENDING_RUNNING;
+        if (!scan->at_exit && ending == ENDING_RUNNING &&
+            (!totals->running_scan_ns || scan->elapsed_ns < totals->running_scan_ns))
+            totals->running_scan_ns = scan->elapsed_ns;
         amount_add(&totals->reachable, scan->reachable);
     }
 }

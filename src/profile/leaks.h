@@ -17,8 +17,9 @@ struct leak_totals {
     enum scan_coverage coverage;
     /* Processes without a scan. Not those that freed everything, or that exec replaced. */
     uint32_t unscanned;
-    uint32_t outdated; /* Processes that ended some time after their last scan. */
-    uint32_t gaps;     /* enum scan_gap, of all the scans. */
+    uint64_t running_scan_ns; /* The oldest scan of a process that is still running, or zero. */
+    uint32_t outdated;        /* Processes that ended some time after their last scan. */
+    uint32_t gaps;            /* enum scan_gap, of all the scans. */
     struct amount direct, indirect, suppressed;
     struct amount reachable; /* Of the selected processes, whatever stacks are selected. */
 };

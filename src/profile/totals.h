@@ -14,7 +14,7 @@ struct totals {
     struct process_id largest;  /* By peak. None if no process is selected. */
     struct account *by_process; /* By id. */
     uint32_t image_count;       /* Selected entries of the process table. */
-    uint32_t process_count;     /* The same, but exec does not make a new process. */
+    uint32_t process_count;     /* Those of them in the window, with no new one for an exec. */
 };
 
 /* Adds up each space apart, whichever the selection names. */

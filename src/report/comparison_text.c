@@ -147,6 +147,13 @@ static void print_side(struct page *page, const char *label, const char *name,
     screen_prose(screen, STYLE_PLAIN, "%s", headline_ending(headline_program(profile)).text);
     if (profile->duration_ns)
         screen_prose(screen, STYLE_PLAIN, "after %s", units_duration(profile->duration_ns).text);
+    if (profile->window.to_ns)
+        screen_prose(screen, STYLE_WARNING, "(only from %s to %s)",
+                     profile->window.from_ns ? units_duration(profile->window.from_ns).text
+                                             : "the start",
+                     units_duration(profile->window.to_ns).text);
+    if (headline_program(profile)->attached)
+        screen_prose(screen, STYLE_WARNING, "(attached, so older blocks are unknown)");
     if (!profile_is_complete(profile))
         screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
     if (profile->sample_interval)

@@ -141,11 +141,14 @@ void growth_list_print_notable(struct page *page, size_t most)
 
 static void print_unjudged(struct page *page, const struct growth *growth)
 {
+    if (page->profile->ticks->len <= ENOUGH_TICKS)
+        return;
     if (growth->brief_processes) {
         screen_indent(&page->screen, PAGE_MARGIN);
         screen_prose(&page->screen, STYLE_WARNING,
-                     "Not known for %s that died young: the timeline has too few ticks from then.",
-                     units_count_of(growth->brief_processes, "process").text);
+                     "Not known for %s that died or failed: too few ticks saw %s.",
+                     units_count_of(growth->brief_processes, "process").text,
+                     growth->brief_processes > 1 ? "them" : "it");
         screen_end_line(&page->screen);
     } else if (!growth->growers->len && !page->options->selection.processes &&
                page->totals[SPACE_HEAP].process_count > 1) {

@@ -24,6 +24,15 @@ static char *describe_global(const struct page *page, const struct holder *holde
                         : g_strdup_printf("`%s` (%s)", holder->name, path);
 }
 
+/* Where blocks are unknown, a scan takes all anonymous memory for a root. */
+static bool has_unknown_blocks(const struct profile *profile, struct process_id process)
+{
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        if (profile_scan(profile, i)->process.index == process.index)
+            return profile_scan(profile, i)->gaps & ~SCAN_GAP_THREAD;
+    return false;
+}
+
 static char *describe_alone(struct page *page, const struct holder *holder)
 {
     const char *thread = holder->name ? holder->name : "?";
@@ -37,7 +46,9 @@ static char *describe_alone(struct page *page, const struct holder *holder)
     case HOLDER_THREAD_LOCAL:
         return g_strdup_printf("a thread-local of thread %s", thread);
     case HOLDER_MAPPING:
-        return g_strdup("memory that the program mapped");
+        return g_strdup(has_unknown_blocks(page->profile, holder->process)
+                            ? "unrecorded blocks or mapped memory"
+                            : "memory that the program mapped");
     case HOLDER_UNBOOKED:
         return g_strdup("blocks that were inherited or not recorded");
     case HOLDER_RUNTIME:
@@ -90,6 +101,9 @@ static void print_path(struct page *page, const struct holder *last, uint64_t wh
             screen_field(&page->screen, 1, STYLE_FAINT, "→ …");
     }
     screen_field(&page->screen, 1, STYLE_PLAIN, "→ these");
+    g_autofree char *process = page_process(page, last->process);
+    if (page->profile->scans->len > 2)
+        screen_field(&page->screen, 2, STYLE_FAINT, process);
     screen_end_line(&page->screen);
 }
 

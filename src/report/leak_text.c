@@ -2,6 +2,7 @@
 
 #include "analysis/growth.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "profile/leaks.h"
 #include "report/growth_list.h"
 #include "report/headline.h"
@@ -50,6 +51,9 @@ void leak_text_print_totals(struct page *page)
     g_autoptr(GString) line = g_string_new("no leaks");
     if (totals.direct.blocks)
         g_string_printf(line, "leaked %s", leaked);
+    if (totals.running_scan_ns && totals.running_scan_ns + SECOND_NS < page->profile->duration_ns)
+        g_string_append_printf(line, " when scanned at %s",
+                               units_duration(totals.running_scan_ns).text);
     if (totals.suppressed.blocks)
         g_string_append_printf(line, "; suppressions hid %s", hidden);
     page_print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);

@@ -172,8 +172,13 @@ void resident_table_print_reserve(struct page *page)
         highest_known(page->profile, pair) > mapped->all.peak / 2)
         return;
     uint64_t seen = MAX(pair.peak->parts[RESIDENT_MAPPINGS], pair.end->parts[RESIDENT_MAPPINGS]);
-    g_autofree char *remark = g_strdup_printf(
-        "Most of that is only address space: %s of it was seen resident", units_size(seen).text);
+    /* If the mappings were gone when it was measured, only the total says anything about them. */
+    bool gone =
+        pair.peak->at_exit && mapped->by_process[mapped->largest.index].live < mapped->all.peak / 2;
+    g_autofree char *remark =
+        g_strdup_printf("Most of that is only address space: %s %s was seen resident",
+                        units_size(gone ? highest_known(page->profile, pair) : seen).text,
+                        gone ? "of the whole process" : "of it");
     page_print_line(page, STYLE_PLAIN, remark);
 }
 

@@ -50,6 +50,8 @@ class RecordingTest(AttachCase):
             self.assertEqual((first["totals"]["allocated"], first["totals"]["live"]), (320, 300))
             self.assertTrue(first["processes"][0]["attached"])
             self.assertIn("older blocks are unknown", first["notes"][0]["text"])
+            self.assertIn("began in mid-run", self.refusal("check", "app.heap", "--max-peak", "1G"))
+            self.assertIn("(attached, ", self.heapledger("diff", "app.heap", "app.heap").stdout)
             self.tell(program, "apples 4000")
             second = self.record_orders(program, pid, "free", "apples 50000")
             self.assertEqual([(stack[-1], size) for stack, size in second.folded("allocated")],

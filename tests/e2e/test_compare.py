@@ -39,6 +39,11 @@ class Diff(Tables):
     def test_a_recording_does_not_differ_from_itself(self):
         self.assertIn("No change", self.heapledger("diff", "new.heap", "new.heap").stdout)
 
+    def test_a_stretch_is_named(self):
+        self.heapledger("run", "-o", "new.heap", "sleep", "0.05")
+        text = self.heapledger("diff", "new.heap", "new.heap", "--to", "50%").stdout
+        self.assertEqual(text.count("(only from the start to "), 2)
+
     def test_stripped_builds_match_by_module(self):
         for program, rows, name in ((self.old, 100, "old"), (self.new, 150, "new")):
             self.execute("strip", "-o", "app", program)

@@ -228,6 +228,56 @@ static void names_cannot_send_escapes_and_colour_is_a_choice(void **state)
     assert_lacks(colored, "\033[2J");
 }
 
+static void an_old_scan_of_a_running_process_is_dated(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id app = sketch_site(profile, "main|put", 900)->process;
+    profile_process(profile, app)->ending = ENDING_RUNNING;
+    profile->duration_ns = 60 * SECOND_NS;
+    profile_add_scan(profile, (struct scan){app, .elapsed_ns = 2 * SECOND_NS});
+    g_autofree char *text = overview(profile);
+    assert_has(text, "no leaks when scanned at 2.00 s\n");
+}
+
+static void unknown_blocks_are_not_called_the_programs_mappings(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id app = sketch_site(profile, "main|put", 900)->process;
+    profile_add_scan(profile, (struct scan){app, .at_exit = true, .gaps = SCAN_GAP_ATTACHED});
+    profile_add_holder(profile, (struct holder){app, .kind = HOLDER_MAPPING, .retained = {900, 1}});
+    g_autofree char *text = sketch_report(report_leaks, profile, (struct report_options){0});
+    assert_has(text, "unrecorded blocks or mapped memory");
+}
+
+static void mappings_that_were_gone_at_exit_are_not_said_to_be_unused(void **state)
+{
+    struct profile *profile = *state;
+    sketch_site(profile, "main|put", 900);
+    struct site *site = sketch_site(profile, "main|reserve", 1 << 30);
+    site->space = SPACE_MAPPED;
+    site->account.live = 0;
+    profile_add_resident(profile, (struct resident){site->process, .at_exit = true,
+                                                    .high_water = 80 << 20, .parts = {900}});
+    g_autofree char *text = overview(profile);
+    assert_has(text, "80.0 MiB of the whole process was seen resident");
+}
+
+static void a_stretch_counts_only_the_processes_that_ran_in_it(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id app = sketch_site(profile, "main|put", 900)->process;
+    profile_process(profile, app)->end_ns = 9 * SECOND_NS;
+    for (uint64_t second = 0; second < 9; second += 3) {
+        struct process *child =
+            profile_process(profile, sketch_process(profile, app, ORIGIN_FORKED, "job"));
+        child->start_ns = second * SECOND_NS;
+        child->end_ns = (second + 2) * SECOND_NS;
+    }
+    profile->window = (struct time_window){3 * SECOND_NS, 4 * SECOND_NS};
+    g_autofree char *text = overview(profile);
+    assert_has(text, " 2 processes");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +295,10 @@ int main(void)
         SKETCH_TEST(mappings_stay_apart_from_the_heap),
         SKETCH_TEST(an_empty_recording_reads_sensibly),
         SKETCH_TEST(names_cannot_send_escapes_and_colour_is_a_choice),
+        SKETCH_TEST(an_old_scan_of_a_running_process_is_dated),
+        SKETCH_TEST(unknown_blocks_are_not_called_the_programs_mappings),
+        SKETCH_TEST(mappings_that_were_gone_at_exit_are_not_said_to_be_unused),
+        SKETCH_TEST(a_stretch_counts_only_the_processes_that_ran_in_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
