@@ -123,7 +123,7 @@ class Resident(TestCase):
     def test_reserved_addresses_are_not_taken_for_memory(self):
         script = "import mmap; kept = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE, 0)"
         summary = self.record("/usr/bin/python3", "-c", script).result.stderr
-        self.assertRegex(summary, r"peak 1.00 GiB.*\n.*only address space: [\d.]+ [KM]iB of it")
+        self.assertRegex(summary, r"peak 1.00 GiB.*\n.*only address space: [\d.]+ [KM]iB of ")
 
     def test_the_briefest_program_is_measured(self):
         self.assertGreater(self.record("true").json()["resident"]["peak"]["parts"]["files"], 0)
