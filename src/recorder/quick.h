@@ -7,6 +7,7 @@
 #define RECORDER_QUICK_H
 
 #include "recorder/blocks.h"
+#include "recorder/neighbours.h"
 #include "recorder/postings.h"
 #include "recorder/sampling.h"
 
@@ -29,7 +30,7 @@ static ALWAYS_INLINE uint64_t *quick_slot(const void *block, size_t size)
     uint64_t *slot = shadow_slot(shadow_key(block, size));
     if (UNLIKELY(!slot || !block || block == tls.last_block || (size >> 32 | sampling_interval)))
         return NULL;
-    shadow_prefetch_around(slot);
+    neighbours_fetch(block, slot);
     return slot;
 }
 
@@ -68,7 +69,7 @@ static ALWAYS_INLINE uint64_t *quick_entry(const void *block)
 {
     uint64_t *slot = LIKELY(!shadow.sparse) ? shadow_find(block, 0) : NULL;
     if (LIKELY(slot))
-        shadow_prefetch_around(slot);
+        neighbours_fetch(block, slot);
     return slot;
 }
 

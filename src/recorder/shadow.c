@@ -69,8 +69,10 @@ static COLD uint64_t *create_slot(uint64_t key)
     void *leaf = create_once((void *_Atomic *)&branch->leaves[index], LEAF_SIZE);
     /* A heap that grows will use every page, and each would fault twice: read, and then written. */
     const uint64_t *below = index ? branch->leaves[index - 1] : NULL;
-    if (leaf && below && !shadow.sparse && is_crowded(below))
+    if (leaf && below && !shadow.sparse && is_crowded(below)) {
         memory_prefault(leaf, LEAF_SIZE);
+        shadow.is_scattered = !shadow.fine_below;
+    }
     return shadow_slot(key);
 }
 

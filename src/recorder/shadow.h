@@ -24,6 +24,9 @@ struct shadow {
     size_t fine_below;
     /* Under sampling few blocks are here, and counting them by address spares most frees a miss. */
     bool sparse;
+    /* Small blocks have outgrown the cache, under glibc's allocator, which reuses them in no order.
+     * The others hand out slabs from end to end. */
+    atomic_bool is_scattered;
     bool has_gaps; /* Some of the loader's blocks are not here. */
     _Atomic uint16_t filter[SHADOW_FILTER_SIZE];
     struct shadow_branch *_Atomic branches[SHADOW_ROOT_BRANCHES];
@@ -56,16 +59,6 @@ static ALWAYS_INLINE uint64_t *shadow_slot(uint64_t key)
     uint64_t *leaf = atomic_load_explicit(
         &branch->leaves[(key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES], memory_order_relaxed);
     return LIKELY(leaf) ? leaf + (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES : NULL;
-}
-
-/* A block's neighbours are often the next to come or go, though in no order that the processor
- * could follow by itself. */
-static ALWAYS_INLINE void shadow_prefetch_around(const uint64_t *slot)
-{
-    enum { LINE = 64, LINES_AROUND = 2 };
-#pragma GCC unroll 5
-    for (intptr_t line = -LINES_AROUND; line <= LINES_AROUND; line++)
-        __builtin_prefetch((const void *)((uintptr_t)slot + line * LINE), 1);
 }
 
 static ALWAYS_INLINE uint64_t shadow_key(const void *block, size_t size)
