@@ -94,10 +94,12 @@ static void note_skipped(struct profile *profile, struct line_tally lines, bool 
 static void note_text(struct profile *profile, const struct log_decoder *decoder)
 {
     if (decoder->dialect == LOG_EMPTY)
-        profile_note(profile, NO_PROCESS, true,
-                     "The log is empty. Either the program ended by a kill, _exit or exec before "
-                     "glibc flushed it, or it ran on glibc 2.34 or later without "
-                     "LD_PRELOAD=libc_malloc_debug.so.0. `heapledger run` has neither problem.");
+        profile_note(
+            profile, NO_PROCESS, true,
+            "The log is empty. If glibc was to write it, either the program ended by a "
+            "kill, _exit or exec before glibc flushed it, or it ran on glibc 2.34 or later "
+            "without LD_PRELOAD=libc_malloc_debug.so.0. `heapledger run` has neither "
+            "problem.");
     else if (decoder->cut)
         profile_note(profile, NO_PROCESS, true,
                      "The log is cut short, and its last event was dropped. The program may have "

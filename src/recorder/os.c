@@ -60,17 +60,18 @@ static long write_all(int fd, const char *bytes, size_t size, off_t offset)
     return 0;
 }
 
-bool os_write(int fd, const void *bytes, size_t size, off_t offset)
+int os_write(int fd, const void *bytes, size_t size, off_t offset)
 {
     uint64_t fatal = 1UL << (SIGPIPE - 1) | 1UL << (SIGXFSZ - 1);
     uint64_t blocked = 0;
-    if (os_call(rt_sigprocmask, SIG_BLOCK, &fatal, &blocked, sizeof fatal) != 0)
-        return false;
-    long result = write_all(fd, bytes, size, offset);
+    long result = os_call(rt_sigprocmask, SIG_BLOCK, &fatal, &blocked, sizeof fatal);
+    if (result != 0)
+        return (int)-result;
+    result = write_all(fd, bytes, size, offset);
     if (result == -EPIPE || result == -EFBIG)
         os_call(rt_sigtimedwait, &fatal, NULL, &(struct timespec){0}, sizeof fatal);
     os_call(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
-    return result == 0;
+    return (int)-result;
 }
 
 bool os_populate(void *memory, size_t size)

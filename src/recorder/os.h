@@ -46,10 +46,10 @@ uint64_t os_now_ns(clockid_t clock);
 bool os_readable(uintptr_t address);
 bool os_range_readable(uintptr_t address, size_t size);
 
-/* Writes all or fails. A closed pipe or RLIMIT_FSIZE raises no signal, as the program would have
- * written nothing. */
+/* Writes all and returns zero, or returns an errno value. A closed pipe or RLIMIT_FSIZE raises no
+ * signal, as the program would have written nothing. */
 enum { OS_AT_POSITION = -1 };
-bool os_write(int fd, const void *bytes, size_t size, off_t offset);
+int os_write(int fd, const void *bytes, size_t size, off_t offset);
 
 /* Gives zeroed pages of a shared mapping their disk space; fails where a store would get SIGBUS. */
 bool os_populate(void *memory, size_t size);

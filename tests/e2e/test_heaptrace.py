@@ -42,6 +42,10 @@ class Heaptrace(TestCase):
                 self.assertEqual({each["executable"] for each in report["processes"]},
                                  {str(program)})
 
+    def test_a_summary_that_fails_names_the_cause(self):
+        result = self.execute("sh", "-c", 'ulimit -f 144; exec "$0" one', self.build(), status=7)
+        self.assertRegex(result.stderr, "no summary: .*: File too large")
+
     def test_even_a_kill_leaves_no_file(self):
         program = self.build()
         self.execute(program, "killed", status=-9, env={"TMPDIR": str(self.scratch)})

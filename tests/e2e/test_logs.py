@@ -86,7 +86,7 @@ class Reading(made_logs.TestCase):
     def test_an_empty_log_is_called_empty_and_other_text_is_refused(self):
         for text in ("", "\ufeff\r\n\n"):
             report = self.read(text)
-            self.assertIn("empty. Either the program", notes(report))
+            self.assertIn("empty. If glibc was to write it", notes(report))
             self.assertEqual((report["log"]["format"], report["complete"]), ("empty", False))
         for content, cause in (("# Notes\n- 12\n+ add 0x1\n", "not a heapledger recording"),
                                ("- one line", "not a heapledger recording"),

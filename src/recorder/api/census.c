@@ -73,14 +73,15 @@ static bool list_block(uint64_t address, uint64_t entry, struct census *census)
     return true;
 }
 
-static bool write_census(int fd, const struct ledger_header *header, const struct process *process,
-                         const struct census *census)
+/* Returns an errno value, or zero. */
+static int write_census(int fd, const struct ledger_header *header, const struct process *process,
+                        const struct census *census)
 {
     uint64_t size = LEDGER_FIRST_CHUNK + header->claimed;
     size = size < header->capacity ? size : header->capacity;
     long ledger = os_call(mremap, header, 0, size, MREMAP_MAYMOVE);
     if (os_failed(ledger))
-        return false;
+        return (int)-ledger;
     struct census_trailer trailer = {
         .image = process ? process->image.offset : 0,
         .first_block = size,
@@ -89,12 +90,12 @@ static bool write_census(int fd, const struct ledger_header *header, const struc
                   (uintptr_t)next.reallocarray, (uintptr_t)next.posix_memalign,
                   (uintptr_t)next.aligned_alloc, (uintptr_t)next.memalign, (uintptr_t)next.valloc,
                   (uintptr_t)next.pvalloc}};
-    bool written =
-        os_write(fd, (const void *)ledger, size, OS_AT_POSITION) &&
-        os_write(fd, census->blocks, census->count * sizeof *census->blocks, OS_AT_POSITION) &&
-        os_write(fd, &trailer, sizeof trailer, OS_AT_POSITION);
+    size_t blocks_size = census->count * sizeof *census->blocks;
+    int error = os_write(fd, (const void *)ledger, size, OS_AT_POSITION);
+    error = error ? error : os_write(fd, census->blocks, blocks_size, OS_AT_POSITION);
+    error = error ? error : os_write(fd, &trailer, sizeof trailer, OS_AT_POSITION);
     os_call(munmap, ledger, size);
-    return written;
+    return error;
 }
 
 EXPORT int hl_recorder_hand_over_census(const char *program, const void *const *spared,
@@ -110,9 +111,10 @@ EXPORT int hl_recorder_hand_over_census(const char *program, const void *const *
     struct census census = {process ? process->site_base : SHADOW_MAX_SITE, spared,
                             .spared_count = spared_count};
     /* The blocks first, so that the copy of the ledger has all their sites. */
-    bool written = visit_blocks(list_block, &census) && write_census(fd, header, process, &census);
+    int error =
+        visit_blocks(list_block, &census) ? write_census(fd, header, process, &census) : ENOMEM;
     memory_destroy(census.blocks, census.capacity * sizeof *census.blocks);
-    int error = written ? tool_run((const char *[]){program, NULL}, fd) : ENOMEM;
+    error = error ? error : tool_run((const char *[]){program, NULL}, fd);
     os_call(close, fd);
     return error;
 }

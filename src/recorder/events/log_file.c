@@ -139,7 +139,7 @@ static void put(struct log_file *file, const char *bytes, size_t size)
 {
     if (file->failed || !size)
         return;
-    file->failed = !os_write(file->fd, bytes, size, OS_AT_POSITION);
+    file->failed = os_write(file->fd, bytes, size, OS_AT_POSITION) != 0;
     if (!file->failed)
         file->length += size;
     else if (!file->is_stream)

@@ -23,7 +23,7 @@ static const char *path_beside(const char *log, uint64_t inode)
 static struct tail *fill_and_map(int fd)
 {
     struct tail *blank = memory_create(sizeof *blank);
-    bool filled = blank && os_write(fd, blank, sizeof *blank, 0);
+    bool filled = blank && os_write(fd, blank, sizeof *blank, 0) == 0;
     if (filled && !os_failed(os_call(mmap, blank, sizeof *blank, PROT_READ | PROT_WRITE,
                                      MAP_SHARED | MAP_FIXED, fd, 0)))
         return blank;
