@@ -6,10 +6,8 @@ import select
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import product
 from operator import truediv
 from pathlib import Path
@@ -64,7 +62,7 @@ def redis(bench: Bench) -> None:
     with ExitStack() as servers:
         addresses = {}
         for way in WAYS:
-            own = replace(bench, scratch=Path(tempfile.mkdtemp(dir=bench.scratch)))
+            own = bench.apart()
             _, addresses[way] = servers.enter_context(redis_server(own, way))
         for pipeline in (1, 16):
             rates: Dict[str, List[float]] = {way: [] for way in WAYS}

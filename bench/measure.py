@@ -3,8 +3,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Dict, List, Sequence
@@ -37,6 +38,10 @@ class Bench:
     @property
     def recording(self) -> Path:
         return self.scratch / "out/bench.heap"
+
+    def apart(self) -> "Bench":
+        """The same with files of its own, for a command that runs beside others."""
+        return replace(self, scratch=Path(tempfile.mkdtemp(dir=self.scratch)))
 
     def scaled(self, amount: int) -> int:
         return max(1, round(amount * self.scale))

@@ -3,10 +3,7 @@
 So an untraced and a sampled run share one core at the same time, and meet the same machine. Each is
 charged its program's processor time, and all the time that its command takes before and after that.
 """
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Sequence
 
@@ -15,7 +12,7 @@ from programs import Workload
 
 
 def charged_seconds(bench: Bench, tool: Tool, command: Command) -> float:
-    own = replace(bench, scratch=Path(tempfile.mkdtemp(dir=bench.scratch)))
+    own = bench.apart()
     run = own.run(own.under(tool, command, *SAMPLE))
     elapsed_ns, processor_ns = map(int, run.output.split()[-2:])
     return run.seconds + (processor_ns - elapsed_ns) / 1e9

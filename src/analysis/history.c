@@ -1,7 +1,7 @@
 #include "analysis/history.h"
 
 #include "analysis/lives.h"
-#include "analysis/trend.h"
+#include "profile/ticks.h"
 
 #define UNKNOWN UINT64_MAX
 
@@ -142,7 +142,7 @@ static void add_clock(struct history *history, const struct profile *profile,
     struct history_clock clock = {.process = members->process};
     const struct tick *moments[HISTORY_MOST_MOMENTS];
     pick_moments(&clock, profile, lifetime, find_exit(profile, lifetime), moments);
-    if (members->process.index && clock.count < TREND_FEWEST_TICKS) {
+    if (members->process.index && clock.count < TICKS_FEWEST_IN_LIFE) {
         history->brief_processes +=
             clock.count && lives_was_cut_short(profile_process(profile, members->process));
         return;

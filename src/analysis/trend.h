@@ -9,8 +9,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { TREND_FEWEST_TICKS = 14 }; /* Of even ticks, for three quarters of them to be judged. */
-
 /* All zeros if the series does not grow. */
 struct trend {
     uint64_t gain; /* Bytes, along the line that fits best, */

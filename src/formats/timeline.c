@@ -4,6 +4,7 @@
 #include "base/reader.h"
 #include "formats/folder_files.h"
 #include "formats/ledger_stacks.h"
+#include "profile/ticks.h"
 
 #include <fcntl.h>
 #include <stddef.h>
@@ -12,7 +13,7 @@
 
 #define TIMELINE_MAGIC "HLTICKS2"
 
-enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples), FEWEST_LIFE_TICKS = 14 };
+enum { TICK_HEAD_SIZE = offsetof(struct timeline_tick, samples) };
 
 uint64_t timeline_tick_add_memory(struct timeline_tick *tick, const struct image *image,
                                   const uint64_t live[LEDGER_SPACES])
@@ -97,7 +98,7 @@ void timeline_spare_life(GArray *timeline, uint32_t *saved, uint64_t peaks[TIMEL
         first--;
     for (uint32_t i = 1; i < TIMELINE_LIVES; i++)
         slot = peaks[i] < peaks[slot] ? i : slot;
-    if (timeline->len - first < FEWEST_LIFE_TICKS || peak <= peaks[slot])
+    if (timeline->len - first < TICKS_FEWEST_IN_LIFE || peak <= peaks[slot])
         return;
     peaks[slot] = peak;
     for (uint32_t i = 0; i < timeline->len; i++)

@@ -47,4 +47,10 @@ static inline void amount_add(struct amount *sum, struct amount amount)
     sum->blocks += amount.blocks;
 }
 
+/* Such a scan takes all anonymous memory for a root. */
+static inline bool scan_lacks_blocks(const struct scan *scan)
+{
+    return (scan->gaps & ~SCAN_GAP_THREAD) != 0;
+}
+
 #endif

@@ -8,6 +8,9 @@
 /* A process that ran for this long is no passing job, however it ended. */
 #define TICKS_LONG_LIFE_NS (60 * SECOND_NS)
 
+/* A life needs this many even ticks for three quarters of them to be judged. */
+enum { TICKS_FEWEST_IN_LIFE = 14 };
+
 /* Zero without a timeline. */
 static inline uint64_t ticks_end_ns(const struct profile *profile)
 {

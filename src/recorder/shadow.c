@@ -67,7 +67,7 @@ static COLD uint64_t *create_slot(uint64_t key)
         return NULL;
     size_t index = (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES;
     void *leaf = create_once((void *_Atomic *)&branch->leaves[index], LEAF_SIZE);
-    /* A heap that grows will use every page, and each would fault twice: read, and then written. */
+    /* A heap that grows will use every page, and one call costs less than their faults. */
     const uint64_t *below = index ? branch->leaves[index - 1] : NULL;
     if (leaf && below && !shadow.sparse && is_crowded(below)) {
         memory_prefault(leaf, LEAF_SIZE);

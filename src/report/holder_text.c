@@ -24,12 +24,11 @@ static char *describe_global(const struct page *page, const struct holder *holde
                         : g_strdup_printf("`%s` (%s)", holder->name, path);
 }
 
-/* Where blocks are unknown, a scan takes all anonymous memory for a root. */
 static bool has_unknown_blocks(const struct profile *profile, struct process_id process)
 {
     for (uint32_t i = 1; i < profile->scans->len; i++)
         if (profile_scan(profile, i)->process.index == process.index)
-            return profile_scan(profile, i)->gaps & ~SCAN_GAP_THREAD;
+            return scan_lacks_blocks(profile_scan(profile, i));
     return false;
 }
 
@@ -101,9 +100,10 @@ static void print_path(struct page *page, const struct holder *last, uint64_t wh
             screen_field(&page->screen, 1, STYLE_FAINT, "→ …");
     }
     screen_field(&page->screen, 1, STYLE_PLAIN, "→ these");
-    g_autofree char *process = page_process(page, last->process);
-    if (page->profile->scans->len > 2)
+    if (page->profile->scans->len > 2) {
+        g_autofree char *process = page_process(page, last->process);
         screen_field(&page->screen, 2, STYLE_FAINT, process);
+    }
     screen_end_line(&page->screen);
 }
 

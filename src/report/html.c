@@ -1,9 +1,9 @@
 #include "report/html.h"
-#include "report/growth_list.h"
 
 #include "base/cleanup.h"
 #include "profile/leaks.h"
 #include "profile/resident.h"
+#include "report/growth_list.h"
 #include "report/headline.h"
 #include "report/html_document.h"
 #include "report/html_leaks.h"

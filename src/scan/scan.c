@@ -105,9 +105,9 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     globals_read(&scanning->globals, &pointers, &scanning->process);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
-    roots_add(&pointers, &(struct root_sources){&scanning->process, threads, runtime_sites,
-                                                (scanning->scan.gaps & ~SCAN_GAP_THREAD) != 0,
-                                                &scanning->result});
+    roots_add(&pointers,
+              &(struct root_sources){&scanning->process, threads, runtime_sites,
+                                     scan_lacks_blocks(&scanning->scan), &scanning->result});
     return true;
 }
 
