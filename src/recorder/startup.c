@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 enum { DETACHED, CHANGING, ATTACHED };
@@ -32,7 +33,7 @@ static char **current_environment(void)
     return environ ? environ : initial_arguments() + *(const uintptr_t *)__libc_stack_end + 1;
 }
 
-__attribute__((constructor)) struct ledger_header *startup(void)
+struct ledger_header *startup(void)
 {
     enum { NOT_BOUND, BINDING, BOUND };
     static _Atomic int stage;
@@ -55,6 +56,21 @@ __attribute__((constructor)) struct ledger_header *startup(void)
         ledger_file_complain();
     errno = saved_errno;
     return recording_ledger();
+}
+
+/* The frames of main() and its callers come here next, and a leak scan reads even the words that
+ * they never write. An old address with an int stored over its low half can point into any block. */
+static NOINLINE void wipe_stack(void)
+{
+    char dead[8 << 10];
+    explicit_bzero(dead, sizeof dead);
+}
+
+__attribute__((constructor)) static void start_before_main(void)
+{
+    const struct ledger_header *header = startup();
+    if (header && header->options & LEDGER_OPTION_LEAKS)
+        wipe_stack();
 }
 
 EXPORT int hl_recorder_attach(const char *output)

@@ -87,6 +87,12 @@ class Verdicts(LeakTest):
                     self.assertEqual(self.scan(program, name)["totals"]["leaked"],
                                      sum(C_LEAKS[name]))
 
+    def test_words_left_on_the_stack_before_main_hide_no_leak(self):
+        library = self.compile("leaks/early_leak.c", "-DLIBRARY", "-fPIC", "-shared",
+                               output="libearly.so")
+        program = self.compile("leaks/early_leak.c", "-Wl,--no-as-needed,-z,now", library)
+        self.assertEqual(self.scan(program)["totals"]["leaked"], 123)
+
     def test_an_interpreter_has_no_false_leaks(self):
         script = "import json, threading; threading.Thread(target=json.loads, args=['[]']).start()"
         report = self.scan("/usr/bin/python3", "-c", script)
