@@ -88,10 +88,12 @@ void *blocks_publish_and_leave(void *block, struct thread *thread)
 void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc, uintptr_t sp,
                        uintptr_t fp)
 {
-    uint64_t *slot = quick_slot(block, size);
-    struct thread *thread = slot ? thread_try_enter() : NULL;
+    struct thread *thread = thread_try_enter();
     if (thread) {
-        if (!process_is_paused(thread->process)) {
+        uint64_t *slot = quick_slot(block, size);
+        if (slot && !thread_is_paused(thread)) {
+            __builtin_prefetch(slot, 1);
+            memo_note_size(&thread->memo, size);
             struct posting posting = postings_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
             if (arch_is_zero_before_write(slot))

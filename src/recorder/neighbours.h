@@ -14,7 +14,7 @@ static ALWAYS_INLINE void neighbours_fetch_lines(const void *middle, intptr_t ea
     enum { LINE = 64 };
 #pragma GCC unroll 9
     for (intptr_t line = -each_side; line <= each_side; line++)
-        __builtin_prefetch((const void *)((uintptr_t)middle + line * LINE));
+        __builtin_prefetch((const void *)((uintptr_t)middle + line * LINE), 1);
 }
 
 static ALWAYS_INLINE void neighbours_fetch(const void *block, const uint64_t *slot)

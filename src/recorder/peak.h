@@ -65,8 +65,10 @@ static ALWAYS_INLINE int64_t peak_change_net(struct peak_share *share, int64_t b
     return net;
 }
 
-/* Both return whether the caller must now call peak_publish(), so that they need call nothing. */
-static ALWAYS_INLINE bool peak_add(struct peak *peak, struct peak_share *share, int64_t bytes)
+/* Both return whether the caller must now call peak_publish(), so that they need call nothing.
+ * `seen` is a recent value of `highest`. */
+static ALWAYS_INLINE bool peak_add(struct peak *peak, struct peak_share *share, int64_t bytes,
+                                   uint64_t seen)
 {
     /* From here on the allocator takes a lock of its own, and a fence adds little. */
     enum { FENCED_BYTES = 1024 };
@@ -75,8 +77,7 @@ static ALWAYS_INLINE bool peak_add(struct peak *peak, struct peak_share *share, 
     int64_t batch = atomic_load_explicit(&peak->batch, memory_order_acquire);
     if (LIKELY(batch == PEAK_ALONE)) {
         int64_t heap = PEAK_LOAD(peak->others) + net;
-        uint64_t seen = PEAK_LOAD(*peak->highest);
-        /* Another thread may have arrived, and raised it, since `batch` was read. */
+        /* Another thread may have arrived, and raised it, since then. */
         return heap > (int64_t)seen && !atomic_compare_exchange_strong(peak->highest, &seen, heap);
     }
     /* Pairs with collect(): either that sees this gain, or this sees `published` lowered. */

@@ -36,16 +36,17 @@ static ALWAYS_INLINE bool postings_add_allocation(struct thread *thread,
                                                   struct ledger_account *account,
                                                   struct ledger_amount amount)
 {
-    struct peak *peak = &thread->process->peak;
-    account_change(account, peak->highest, &account->allocated, amount.blocks, amount.bytes);
-    return peak_add(peak, &thread->share, (int64_t)amount.bytes);
+    uint64_t highest = account_change(account, &thread->image->peak[LEDGER_HEAP],
+                                      &account->allocated, amount.blocks, amount.bytes);
+    return peak_add(&thread->process->peak, &thread->share, (int64_t)amount.bytes, highest);
 }
 
 static ALWAYS_INLINE bool postings_add_free(struct thread *thread, struct ledger_account *account,
                                             struct ledger_amount amount, bool temporary)
 {
     struct peak *peak = &thread->process->peak;
-    account_change(account, peak->highest, &account->freed, amount.blocks, amount.bytes);
+    account_change(account, &thread->image->peak[LEDGER_HEAP], &account->freed, amount.blocks,
+                   amount.bytes);
     account->temporary += temporary ? amount.blocks : 0;
     return peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
 }

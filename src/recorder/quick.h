@@ -24,14 +24,15 @@ static ALWAYS_INLINE bool quick_leave(struct thread *thread, bool must_publish)
     return true;
 }
 
-/* Returns the entry for a new block that needs no more than to be stored, or NULL. */
+/* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
+ * further in has booked the block, that entry is taken, unless this size has another plane. */
 static ALWAYS_INLINE uint64_t *quick_slot(const void *block, size_t size)
 {
-    uint64_t *slot = shadow_slot(shadow_key(block, size));
-    if (UNLIKELY(!slot || !block || block == tls.last_block || (size >> 32 | sampling_interval)))
+    if (UNLIKELY(!block || (size >> 32 | sampling_interval)))
         return NULL;
-    neighbours_fetch(block, slot);
-    return slot;
+    if (LIKELY(size >= shadow.fine_below))
+        return shadow_slot(shadow_coarse_key((uintptr_t)block));
+    return block == tls.last_block ? NULL : shadow_slot(shadow_fine_key((uintptr_t)block));
 }
 
 static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t *slot, void *block,
@@ -44,20 +45,30 @@ static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t 
     return quick_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
 }
 
+/* Call before the allocator, whose own work then hides this chain of loads. */
+static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call call)
+{
+    const struct thread *thread = tls.ready;
+    return LIKELY(thread) ? memo_guess(&thread->memo, (struct position){CALLER}, call, size)
+                          : (struct memo_guess){0};
+}
+
 /* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
  */
-static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger_call call)
+static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger_call call,
+                                           struct memo_guess guess)
 {
-    uint64_t *slot = quick_slot(block, size);
-    struct thread *thread = LIKELY(slot) ? thread_try_enter() : NULL;
+    struct thread *thread = thread_try_enter();
     if (LIKELY(thread)) {
-        const struct memo_record *record =
-            memo_guess(&thread->memo, (struct position){CALLER}, call, size);
-        if (LIKELY(record && arch_is_zero_before_write(slot) &&
-                   !process_is_paused(thread->process))) {
-            struct posting posting = {record->account, record->site};
-            return quick_book_and_leave(thread, slot, block, size,
-                                        postings_checked(thread, call, posting));
+        uint64_t *slot = quick_slot(block, size);
+        if (LIKELY(slot)) {
+            neighbours_fetch(block, slot);
+            if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
+                       arch_is_zero_before_write(slot) && !thread_is_paused(thread))) {
+                struct posting posting = {guess.record->account, guess.record->site};
+                return quick_book_and_leave(thread, slot, block, size,
+                                            postings_checked(thread, call, posting));
+            }
         }
         thread_leave_own(thread);
     }

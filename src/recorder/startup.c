@@ -59,7 +59,7 @@ struct ledger_header *startup(void)
 }
 
 /* The frames of main() and its callers come here next, and a leak scan reads even the words that
- * they never write. An old address with an int stored over its low half can point into any block. */
+ * they never write. An old address with an int over its low half can point into any block. */
 static NOINLINE void wipe_stack(void)
 {
     char dead[8 << 10];

@@ -43,6 +43,7 @@ static struct thread *thread_create(struct process *process)
     process->spare_account = NULL;
     thread->unattributed = unattributed;
     thread->process = process;
+    thread->image = process->image.shared;
     thread->unloads = process->unloads;
     thread->next = process->threads;
     process->threads = thread;

@@ -14,6 +14,7 @@
 struct thread {
     uint64_t generation; /* Of the identity, when the rest was last brought up to date. */
     struct process *process;
+    struct ledger_image *image; /* The process's, one load nearer. */
     struct peak_share share;
     struct ledger_account **accounts; /* By the site's id in the ledger. */
     size_t account_capacity;
@@ -60,6 +61,12 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
 {
     struct thread *thread = thread_try_enter();
     return LIKELY(thread) ? thread : thread_enter_slowly();
+}
+
+static ALWAYS_INLINE bool thread_is_paused(const struct thread *thread)
+{
+    /* Relaxed: a call that races with the change may fall on either side of it. */
+    return atomic_load_explicit(&thread->image->paused, memory_order_relaxed);
 }
 
 /* After thread_try_enter(), which never borrows. */

@@ -14,8 +14,8 @@
 static NOINLINE void *book_malloc(size_t size)
 {
     blocks_begin_allocation();
-    void *block = next.malloc(size);
-    return quick_allocated(block, size, LEDGER_CALL_MALLOC);
+    struct memo_guess guess = quick_guess(size, LEDGER_CALL_MALLOC);
+    return quick_allocated(next.malloc(size), size, LEDGER_CALL_MALLOC, guess);
 }
 
 static NOINLINE void *trace_malloc(size_t size)
@@ -81,8 +81,8 @@ EXPORT void free(void *block)
 static NOINLINE void *book_calloc(size_t count, size_t size)
 {
     blocks_begin_allocation();
-    void *block = next.calloc(count, size);
-    return quick_allocated(block, count * size, LEDGER_CALL_CALLOC);
+    struct memo_guess guess = quick_guess(count * size, LEDGER_CALL_CALLOC);
+    return quick_allocated(next.calloc(count, size), count * size, LEDGER_CALL_CALLOC, guess);
 }
 
 static size_t saturated_product(size_t count, size_t size)
@@ -163,11 +163,19 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
     return next.realloc(NULL, size);
 }
 
+static NOINLINE void *book_realloc_of_nothing(size_t size)
+{
+    blocks_begin_allocation();
+    struct memo_guess guess = quick_guess(size, LEDGER_CALL_REALLOC);
+    return quick_allocated(next.realloc(NULL, size), size, LEDGER_CALL_REALLOC, guess);
+}
+
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
+    struct memo_guess guess = quick_guess(size, LEDGER_CALL_REALLOC);
     hold_defer();
-    void *block = resize(old, size);
-    return hold_allow(quick_allocated(block, size, LEDGER_CALL_REALLOC));
+    void *block = move_block(old, size);
+    return hold_allow(quick_allocated(block, size, LEDGER_CALL_REALLOC, guess));
 }
 
 static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)
@@ -188,6 +196,8 @@ EXPORT void *realloc(void *old, size_t size)
 {
     if (events_detour())
         return trace_realloc(old, size);
+    if (!old)
+        return sampling_passes(size) ? next.realloc(NULL, size) : book_realloc_of_nothing(size);
     bool passes = shadow_surely_lacks(old) && sampling_passes(size);
     return passes ? next.realloc(old, size) : book_realloc(old, size);
 }

@@ -45,16 +45,22 @@ static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned
         void *block = trace_new(size, second, aligned, LEDGER_CALL_##call);                        \
         return block ? block : runtime##name(size, second, third);                                 \
     }                                                                                              \
+    static NOINLINE void *book##name(size_t size, size_t second, const void *third)                \
+    {                                                                                              \
+        struct memo_guess guess = quick_guess(size, LEDGER_CALL_##call);                           \
+        void *block = allocate(size, second, aligned);                                             \
+        if (UNLIKELY(!block))                                                                      \
+            return runtime##name(size, second, third);                                             \
+        return quick_allocated(block, size, LEDGER_CALL_##call, guess);                            \
+    }                                                                                              \
     static void *hook##name(size_t size, size_t second, const void *third)                         \
     {                                                                                              \
         if (events_detour())                                                                       \
             return trace##name(size, second, third);                                               \
+        if (!sampling_passes(size))                                                                \
+            return book##name(size, second, third);                                                \
         void *block = allocate(size, second, aligned);                                             \
-        if (UNLIKELY(!block))                                                                      \
-            return runtime##name(size, second, third);                                             \
-        if (sampling_passes(size))                                                                 \
-            return block;                                                                          \
-        return quick_allocated(block, size, LEDGER_CALL_##call);                                   \
+        return LIKELY(block) ? block : runtime##name(size, second, third);                         \
     }
 NEW_OPERATORS(DEFINE_NEW)
 

@@ -65,7 +65,7 @@ void memo_clear(struct memo *memo)
 static void learn_guess(struct memo *memo, const struct memo_record *record)
 {
     uint32_t place = (const char *)record - memo->memory;
-    *memo_guess_of(memo, record->tag, record->sp) = place;
+    memo->guesses[memo_guess_index(memo->context, record->tag, record->sp)] = place;
     memo->context = place;
 }
 
@@ -94,18 +94,14 @@ const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_
     return NULL;
 }
 
-/* The last group is filled up with repeats. Fails if a word is too far from sp. */
-static bool copy_witnesses(struct memo_record *record, size_t group_count,
-                           const struct witness *witnesses, size_t count)
+/* Fails if a word is too far from sp. */
+static bool copy_witnesses(struct memo_record *record, const struct witness *witnesses)
 {
-    const struct witness *witness = witnesses + count;
-    for (size_t i = 0; i < group_count * MEMO_GROUP; i++) {
-        witness -= witness != witnesses;
-        intptr_t offset = (intptr_t)((uintptr_t)witness->slot - record->sp);
+    for (size_t i = 0; i < record->witness_count; i++) {
+        intptr_t offset = (intptr_t)((uintptr_t)witnesses[i].slot - record->sp);
         if (offset != (int32_t)offset)
             return false;
-        record->groups[i / MEMO_GROUP].offsets[i % MEMO_GROUP] = (int32_t)offset;
-        record->groups[i / MEMO_GROUP].values[i % MEMO_GROUP] = witness->value;
+        record->witnesses[i] = (struct memo_witness){(int32_t)offset, witnesses[i].value};
     }
     return true;
 }
@@ -124,9 +120,9 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call, str
                 uint32_t id)
 {
     const struct trail_frame *leaf = trail_leaf(trail);
-    size_t group_count = (leaf->witness_count + MEMO_GROUP - 1) / MEMO_GROUP;
-    size_t size = sizeof(struct memo_record) + group_count * sizeof(struct memo_group);
-    if (!trail->witnessed || !group_count || size > UINT16_MAX || !comes_again_soon(memo, id, size))
+    size_t size = sizeof(struct memo_record) + leaf->witness_count * sizeof(struct memo_witness);
+    size += -size % _Alignof(struct memo_record);
+    if (!trail->witnessed || size > UINT16_MAX || !comes_again_soon(memo, id, size))
         return;
     if (size > memo->size - memo->used || memo->count >= slot_count(memo) / SLOTS_PER_RECORD) {
         if (memo->size == LARGEST_SIZE || !replace_memory(memo, memo->size * GROWTH))
@@ -140,10 +136,10 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call, str
         .fp = leaf->at.fp,
         .account = posting.account,
         .site = posting.site,
-        .size = size,
+        .witness_count = leaf->witness_count,
         .needs_fp = leaf->needs_fp,
     };
-    if (!copy_witnesses(record, group_count, trail->witnesses, leaf->witness_count))
+    if (!copy_witnesses(record, trail->witnesses))
         return;
     *memo->vacancy = memo->used;
     memo->used += size;

@@ -7,7 +7,7 @@
 #ifndef RECORDER_UNWIND_MEMO_H
 #define RECORDER_UNWIND_MEMO_H
 
-#include "recorder/compiler.h"
+#include "arch.h"
 #include "recorder/unwind/trail.h"
 
 /* Where an allocation is booked. */
@@ -16,11 +16,11 @@ struct posting {
     uint32_t site; /* As the shadow numbers it. */
 };
 
-enum { MEMO_GROUP = 4, MEMO_GUESS_BITS = 10 };
+enum { MEMO_GUESS_BITS = 10, MEMO_UNROLLED = 32 };
 
-struct memo_group {
-    int32_t offsets[MEMO_GROUP]; /* From sp. */
-    uintptr_t values[MEMO_GROUP];
+struct __attribute__((packed, aligned(4))) memo_witness {
+    int32_t offset; /* From sp. */
+    uintptr_t value;
 };
 
 struct memo_record {
@@ -28,9 +28,9 @@ struct memo_record {
     uintptr_t fp;      /* Only if `needs_fp`. */
     struct ledger_account *account;
     uint32_t site;
-    uint16_t size; /* In bytes, with the groups, of which there is at least one. */
+    uint16_t witness_count;
     bool needs_fp;
-    struct memo_group groups[]; /* Leaf first. */
+    struct memo_witness witnesses[]; /* Root first. */
 };
 
 /* A record is named by its place in `memory`. The one at zero is empty, and matches nothing. */
@@ -43,6 +43,11 @@ struct memo {
     uint32_t *offers;  /* By site: the clock after its latest offer, or zero. */
     size_t offer_capacity;
     uint32_t guesses[1 << MEMO_GUESS_BITS];
+};
+
+struct memo_guess {
+    const struct memo_record *record;
+    size_t index; /* In `guesses`. */
 };
 
 bool memo_init(struct memo *memo);
@@ -64,42 +69,71 @@ static ALWAYS_INLINE uintptr_t memo_tag(uintptr_t pc, unsigned call)
     return pc ^ (uintptr_t)call << 56;
 }
 
-static ALWAYS_INLINE uint32_t *memo_guess_of(struct memo *memo, uintptr_t tag, uintptr_t sp)
+static ALWAYS_INLINE size_t memo_guess_index(uint32_t context, uintptr_t tag, uintptr_t sp)
 {
-    uint32_t key = ((uint32_t)tag + (uint32_t)sp * 0x2f0b4c47U) ^ memo->context << 7;
-    return &memo->guesses[key * 0x9e3779b1U >> (32 - MEMO_GUESS_BITS)];
+    uint64_t key = (tag ^ (uint64_t)context << 32) + sp;
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_GUESS_BITS);
 }
 
-/* Returns zero if the record is this stack's, and otherwise a hash of the first difference. */
+#define MEMO_CHECK(index)                                                                          \
+    word = *(const uintptr_t *)(at.sp + record->witnesses[index].offset);                          \
+    if (UNLIKELY(word != record->witnesses[index].value))                                          \
+        return (word + (index)) << 1 | 1;
+#define MEMO_CASE(index)                                                                           \
+    __attribute__((fallthrough));                                                                  \
+    case (index) + 1:                                                                              \
+        MEMO_CHECK(index)
+#define MEMO_4_CASES(n) MEMO_CASE((n) + 3) MEMO_CASE((n) + 2) MEMO_CASE((n) + 1) MEMO_CASE(n)
+#define MEMO_16_CASES(n)                                                                           \
+    MEMO_4_CASES((n) + 12) MEMO_4_CASES((n) + 8) MEMO_4_CASES((n) + 4) MEMO_4_CASES(n)
+
+/* Returns zero if the record is this stack's, and otherwise a hash of the first difference.
+ * One jump into a straight run of checks costs less than the branches of a loop. */
 static ALWAYS_INLINE uintptr_t memo_compare(const struct memo_record *record, struct position at)
 {
     if (UNLIKELY(record->needs_fp && record->fp != at.fp))
         return at.fp | 1;
-    const struct memo_group *group = record->groups;
-    const void *end = (const char *)record + record->size;
-    do {
-#pragma GCC unroll 4
-        for (int i = 0; i < MEMO_GROUP; i++) {
-            uintptr_t word = *(const uintptr_t *)(at.sp + group->offsets[i]);
-            if (UNLIKELY(word != group->values[i]))
-                return (word + (uintptr_t)group) << 1 | 1;
+    uintptr_t word;
+    switch (record->witness_count) {
+    default:
+        /* Up to three may be checked again below. */
+        for (size_t left = record->witness_count; left > MEMO_UNROLLED; left -= 4) {
+            MEMO_CHECK(left - 1) MEMO_CHECK(left - 2) MEMO_CHECK(left - 3) MEMO_CHECK(left - 4)
         }
-    } while (++group != end);
-    return 0;
+        MEMO_16_CASES(16)
+        MEMO_16_CASES(0)
+        __attribute__((fallthrough));
+    case 0:
+        return 0;
+    }
 }
 
-/* Returns NULL if the guess is wrong. */
-static ALWAYS_INLINE const struct memo_record *memo_guess(struct memo *memo, struct position at,
-                                                          unsigned call, uint32_t size)
+/* The memo may be in use, or change afterwards: nothing relies on a guess until it is confirmed. */
+static ALWAYS_INLINE struct memo_guess memo_guess(const struct memo *memo, struct position at,
+                                                  unsigned call, uint32_t size)
 {
-    uintptr_t tag = memo_tag(at.pc, call);
-    memo->context += 31 ^ __builtin_clz(size | 1);
-    uint32_t place = *memo_guess_of(memo, tag, at.sp);
-    const struct memo_record *record = (const void *)(memo->memory + place);
-    if (UNLIKELY(record->tag != tag || record->sp != at.sp || memo_compare(record, at)))
-        return NULL;
+    size_t index =
+        memo_guess_index(memo->context + arch_order_of(size), memo_tag(at.pc, call), at.sp);
+    return (struct memo_guess){(const void *)(memo->memory + memo->guesses[index]), index};
+}
+
+static ALWAYS_INLINE bool memo_confirm(struct memo *memo, struct memo_guess guess,
+                                       struct position at, unsigned call)
+{
+    uint32_t place = memo->guesses[guess.index];
+    const struct memo_record *record = guess.record;
+    if (UNLIKELY(memo->memory + place != (const char *)record ||
+                 record->tag != memo_tag(at.pc, call) || record->sp != at.sp ||
+                 memo_compare(record, at)))
+        return false;
     memo->context = place;
-    return record;
+    return true;
+}
+
+/* Before a search, so that it can teach the next guess. */
+static ALWAYS_INLINE void memo_note_size(struct memo *memo, uint32_t size)
+{
+    memo->context += arch_order_of(size);
 }
 
 #endif

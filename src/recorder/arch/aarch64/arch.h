@@ -90,6 +90,11 @@ static ALWAYS_INLINE bool arch_is_zero_before_write(const uint64_t *word)
     return !*word;
 }
 
+static ALWAYS_INLINE uint32_t arch_order_of(uint32_t size)
+{
+    return __builtin_clz(size | 1);
+}
+
 static inline void arch_pause(void)
 {
     __asm__ volatile("yield");

@@ -72,6 +72,13 @@ static ALWAYS_INLINE bool arch_is_zero_before_write(uint64_t *word)
     return is_zero;
 }
 
+/* A small number that sizes of one order share. Older CPUs run lzcnt as bsr, which serves too. */
+static ALWAYS_INLINE uint32_t arch_order_of(uint32_t size)
+{
+    __asm__("lzcnt %0, %0" : "+r"(size) : : "cc");
+    return size;
+}
+
 static inline void arch_pause(void)
 {
     __builtin_ia32_pause();
