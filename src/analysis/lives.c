@@ -2,8 +2,6 @@
 
 #include "profile/ticks.h"
 
-#include <signal.h>
-
 /* Shares of the time when any process ran. */
 #define NEARLY_ALL 0.9
 #define LONGEST_JOB 0.75
@@ -19,10 +17,8 @@ struct lifetime lives_of_process(const struct profile *profile, struct process_i
 
 bool lives_was_cut_short(const struct process *process)
 {
-    if (process->ending == ENDING_KILLED)
-        return process->ending_code != SIGPIPE;
-    return process->origin == ORIGIN_FORKED && process->ending == ENDING_EXITED &&
-           process->ending_code != 0;
+    return ticks_life_was_cut_short(process->ending, process->ending_code,
+                                    process->origin == ORIGIN_FORKED);
 }
 
 static uint64_t length_ns(struct lifetime life, uint64_t from_ns, uint64_t to_ns)

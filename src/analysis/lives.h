@@ -21,7 +21,6 @@ struct lifetime {
 
 struct lifetime lives_of_process(const struct profile *profile, struct process_id id);
 
-/* Whether it was killed, or is a forked worker that failed. */
 bool lives_was_cut_short(const struct process *process);
 
 /* `kinds` is by process id, and comes with each wanted process as LIFE_SHARED. If the user has

@@ -11,6 +11,9 @@
 /* A life needs this many even ticks for three quarters of them to be judged. */
 enum { TICKS_FEWEST_IN_LIFE = 14 };
 
+/* Whether a process was killed, or is a forked worker that failed. Its growth may be why. */
+bool ticks_life_was_cut_short(enum process_ending ending, uint32_t code, bool forked);
+
 /* Zero without a timeline. */
 static inline uint64_t ticks_end_ns(const struct profile *profile)
 {

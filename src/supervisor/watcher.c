@@ -28,7 +28,7 @@ struct watched {
     uint32_t pid;
     uint64_t start_ns; /* When it was first seen. */
     int ending_fd;
-    bool ended;
+    bool forked, ended;
     struct gauge_reading reading;
     struct meter meter;
     struct lookout lookout;
@@ -102,11 +102,12 @@ static void mark_gone(struct watcher *watcher, struct watched *watched, uint64_t
     mark_ended(watcher, watched, end_ns);
 }
 
-/* Its growth may be why it died. */
+/* Only lives that reports judge alone may take one of the few places. */
 static void spare_life(struct watcher *watcher, const struct watched *watched)
 {
     const struct image_status *status = status_of(watcher, watched);
-    if (status->ending_code || status->end_ns - watched->start_ns >= TICKS_LONG_LIFE_NS)
+    if (ticks_life_was_cut_short(status->ending, status->ending_code, watched->forked) ||
+        status->end_ns - watched->start_ns >= TICKS_LONG_LIFE_NS)
         timeline_spare_life(watcher->timeline, &watcher->saved_ticks, watcher->spared_peaks,
                             watched->start_ns, status->peak);
 }
@@ -135,7 +136,8 @@ static void watch(struct watcher *watcher, uint64_t offset)
     *watched = (struct watched){.index = index,
                                 .pid = image.pid,
                                 .start_ns = watcher_now(watcher),
-                                .ending_fd = ending_watch(image.pid)};
+                                .ending_fd = ending_watch(image.pid),
+                                .forked = image.flags & LEDGER_IMAGE_FORKED};
     meter_init(&watched->meter);
     lookout_init(&watched->lookout, &watched->meter, index);
     g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);

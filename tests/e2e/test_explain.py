@@ -2,6 +2,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 from harness import HEAPLEDGER, Recording, TestCase
@@ -42,6 +43,13 @@ class Growth(TestCase):
         grower, = report["growth"]
         self.assertEqual([process["pid"] for process in report["processes"]
                           if process["id"] == grower["process"]], [pid])
+
+    def test_larger_jobs_that_fail_do_not_crowd_out_a_killed_worker(self):
+        job = "import time; kept = bytearray(8 << 20); time.sleep(0.4); raise SystemExit(1)"
+        script = '"$0" kill 1 600 0; "$1" -Sc "$2"; "$1" -Sc "$2"; sleep 3.5'
+        recording = self.record("sh", "-c", script, self.compile("explain/workers.c"),
+                                sys.executable, job)
+        self.assertRegex(recording.report(), r"Growing\n.* session_put ")
 
 
 class Stretch(TestCase):
