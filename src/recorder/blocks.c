@@ -64,8 +64,8 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
         return block;
     if (!shadow_surely_lacks(block))
         retire(thread, shadow_take(block), block == tls.last_block);
-    if (process_is_paused(thread->process)) {
-        note_skipped(thread->process->image.shared);
+    if (image_is_paused(thread->image)) {
+        note_skipped(thread->image);
         if (!sampling_interval)
             book_block(thread, block, size, (struct posting){0});
         else
@@ -91,7 +91,7 @@ void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_
     struct thread *thread = thread_try_enter();
     if (thread) {
         uint64_t *slot = quick_slot(block, size);
-        if (slot && !thread_is_paused(thread)) {
+        if (slot && !image_is_paused(thread->image)) {
             __builtin_prefetch(slot, 1);
             memo_note_size(&thread->memo, size);
             struct posting posting = postings_find(thread, call, pc, sp, fp);

@@ -27,6 +27,12 @@ struct image {
     struct table_writer tables[LEDGER_TABLE_KINDS];
 };
 
+static inline bool image_is_paused(const struct ledger_image *shared)
+{
+    /* Relaxed: a call that races with the change may fall on either side of it. */
+    return atomic_load_explicit(&shared->paused, memory_order_relaxed);
+}
+
 /* Readers see the image only once it is published. */
 bool image_init(struct image *image);
 void image_publish(struct image *image, struct ledger_header *header);

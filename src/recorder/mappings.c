@@ -42,8 +42,9 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
     if (!thread)
         return;
     struct process *process = thread->process;
-    struct posting posting =
-        process_is_paused(process) ? (struct posting){0} : postings_find(thread, call, pc, sp, fp);
+    struct posting posting = image_is_paused(thread->image)
+                                 ? (struct posting){0}
+                                 : postings_find(thread, call, pc, sp, fp);
     if (process_lock(process)) {
         release(thread, range, UINT64_MAX);
         if (posting.account && posting.account != thread->unattributed)

@@ -57,7 +57,7 @@ static void describe_image(struct process *process, const struct program *progra
     memory_describe(&shared->addresses);
     if (!program) {
         shared->forked_from = latest_process ? latest_process->image.offset : 0;
-        shared->paused = latest_process && process_is_paused(latest_process);
+        shared->paused = latest_process && image_is_paused(latest_process->image.shared);
     } else {
         shared->paused = (ledger->options & LEDGER_OPTION_PAUSED) != 0;
         shared->executable = add_string(&process->image, program->executable);
@@ -79,7 +79,6 @@ static struct process *start_image(const struct program *program)
     }
     describe_image(process, program);
     process->peak.highest = &process->image.shared->peak[LEDGER_HEAP];
-    process->paused = &process->image.shared->paused;
     process->site_base = highest_site;
     process->unattributed_site = process_intern_site(process, (struct ledger_site){0});
     hold_set_up(process, program ? NULL : latest_process);

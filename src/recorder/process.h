@@ -17,7 +17,6 @@
 
 struct process {
     struct peak peak;
-    _Atomic uint32_t *paused; /* In the ledger. */
     /* The shadow numbers sites from here on; smaller numbers were inherited through fork. */
     uint32_t site_base;
     uint32_t unattributed_site, pid;
@@ -65,12 +64,6 @@ struct process *process_stop(void);
 
 /* Frees a stopped process's tables. The struct stays, for threads that still point to it. */
 void process_deinit(struct process *process);
-
-static inline bool process_is_paused(const struct process *process)
-{
-    /* Relaxed: a call that races with the change may fall on either side of it. */
-    return atomic_load_explicit(process->paused, memory_order_relaxed);
-}
 
 /* Both return NULL if the process is not being recorded; the second starts a forked child. */
 struct process *process_current(void);

@@ -64,7 +64,7 @@ static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger
         if (LIKELY(slot)) {
             neighbours_fetch(block, slot);
             if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
-                       arch_is_zero_before_write(slot) && !thread_is_paused(thread))) {
+                       arch_is_zero_before_write(slot) && !image_is_paused(thread->image))) {
                 struct posting posting = {guess.record->account, guess.record->site};
                 return quick_book_and_leave(thread, slot, block, size,
                                             postings_checked(thread, call, posting));

@@ -63,12 +63,6 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
     return LIKELY(thread) ? thread : thread_enter_slowly();
 }
 
-static ALWAYS_INLINE bool thread_is_paused(const struct thread *thread)
-{
-    /* Relaxed: a call that races with the change may fall on either side of it. */
-    return atomic_load_explicit(&thread->image->paused, memory_order_relaxed);
-}
-
 /* After thread_try_enter(), which never borrows. */
 static ALWAYS_INLINE void thread_leave_own(struct thread *thread)
 {

@@ -14,7 +14,7 @@ static int set_paused(int paused)
     struct process *process = process_current_or_start();
     if (!process)
         return ESRCH;
-    *process->paused = paused;
+    process->image.shared->paused = paused;
     return 0;
 }
 
@@ -95,8 +95,8 @@ static void get_totals(struct heapledger_totals *totals)
     }
     uint64_t peak = *process->peak.highest;
     totals->peak = peak > totals->live ? peak : totals->live;
-    totals->exact = !sampling_interval && !process_is_paused(process) && !next.own_malloc &&
-                    !process->image.shared->losses;
+    totals->exact = !sampling_interval && !image_is_paused(process->image.shared) &&
+                    !next.own_malloc && !process->image.shared->losses;
     process_unlock();
 }
 

@@ -90,7 +90,7 @@ void pools_allocated(const struct heapledger_pool *pool, const void *block, size
     if (!thread)
         return;
     release(thread, (uintptr_t)pool, range);
-    if (!process_is_paused(thread->process))
+    if (!image_is_paused(thread->image))
         book(thread, pool, range, (struct position){CALLER});
     thread_leave(thread);
 }

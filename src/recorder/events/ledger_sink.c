@@ -117,7 +117,7 @@ static void write_event(const struct event *event)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    if (process_is_paused(thread->process))
+    if (image_is_paused(thread->image))
         keep_while_paused(thread, event);
     else
         keep(thread, event);
