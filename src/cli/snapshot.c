@@ -68,11 +68,11 @@ static char *default_name(uint32_t pid)
 
 static bool save(const struct request *request, const struct running *running, struct error *error)
 {
-    g_autofree char *name =
-        request->output ? g_strdup(request->output) : default_name(running->pid);
+    g_autofree char *fresh_name = default_name(running->pid);
     CLEANUP(output_deinit) struct output output = {0};
-    if (!output_init(&output, name, error))
+    if (!output_init(&output, request->output, fresh_name, error))
         return false;
+    const char *name = output.name;
     if (input_includes(running->folder, name))
         return error_set(error, "%s: is part of the recording itself; choose another name", name);
     struct symbolizer_options symbols = request->symbols;

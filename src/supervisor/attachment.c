@@ -68,7 +68,7 @@ static bool open_workspace(struct attachment *attachment, struct error *error)
     g_autofree char *program = running_program_name(options->pid);
     g_autofree char *name = g_strdup_printf("%s.%u.heap", program, options->pid);
     const char *ledger_dir = options->ledger_dir;
-    if (!output_init(&attachment->output, options->output ? options->output : name, error) ||
+    if (!output_init(&attachment->output, options->output, name, error) ||
         (attachment->foothold.is_foreign &&
          !(ledger_dir = foothold_ledger_dir(&attachment->foothold, ledger_dir, error))))
         return false;

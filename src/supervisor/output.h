@@ -7,9 +7,12 @@
 struct output {
     char *name; /* As the user gave it. */
     char *path; /* Absolute, with links followed. NULL for /dev/null: nothing is saved. */
+    bool is_default;
 };
 
-bool output_init(struct output *output, const char *name, struct error *error);
+/* `chosen` may be NULL. */
+bool output_init(struct output *output, const char *chosen, const char *default_name,
+                 struct error *error);
 void output_deinit(struct output *output);
 
 #endif

@@ -30,8 +30,7 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
     g_autofree char *default_name =
         g_strdup_printf("%.*s.%d.heap", LONGEST_DEFAULT_NAME, text_basename(options->command[0]),
                         supervisor->first_pid);
-    if (!output_init(&supervisor->output, options->output ? options->output : default_name,
-                     error) ||
+    if (!output_init(&supervisor->output, options->output, default_name, error) ||
         !preload_init(&supervisor->preload, error))
         return false;
     if (mode_open_workspace(&options->mode, &supervisor->workspace, &supervisor->output,

@@ -167,6 +167,14 @@ class Refusing(TestCase):
         self.refused(125, "ulimit -f", "echo", preexec_fn=lambda: resource.setrlimit(
             resource.RLIMIT_FSIZE, (1024, 1024)))
 
+    def test_only_a_default_output_is_told_of_the_option(self):
+        """heapledger_snapshot() reports through the command, and its caller has no options."""
+        (self.scratch / "taken").mkdir()
+        self.refused(125, "it is a directory; choose another place\n", "-o", "taken", "echo")
+        script = 'cd taken; rmdir ../taken; exec "$0" run echo'
+        self.assertIn("; choose another place with -o\n",
+                      self.execute("sh", "-c", script, HEAPLEDGER, status=125).stderr)
+
     def test_a_static_program(self):
         for flag in "-static", "-static-pie":
             program = self.compile("run/holder.c", flag)
