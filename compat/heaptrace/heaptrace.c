@@ -6,10 +6,13 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define OUTPUT "/trace"
 #define SUMMARY_PROGRAM "libexec/heapledger/heaptrace-summary"
+
+enum { LOW_FILE_LIMIT = 256 << 10 };
 
 enum { IDLE, STARTING, TRACKING, FINISHED };
 static _Atomic int stage;
@@ -17,6 +20,14 @@ static _Atomic int stage;
 static bool advance(int from, int to)
 {
     return atomic_compare_exchange_strong(&stage, &from, to);
+}
+
+/* Under such a limit the recorder has no room even to note why it gave up. */
+static const char *limit_hint(void)
+{
+    struct rlimit limit;
+    bool low = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < LOW_FILE_LIMIT;
+    return low ? "; the limit on file size is low, so try raising ulimit -f" : "";
 }
 
 /* The ledger is deleted once it is mapped, so that not even a crash leaves a file behind. */
@@ -54,7 +65,7 @@ void init_heap_trace(void)
     int saved_errno = errno;
     int error = start_tracking();
     if (error)
-        dprintf(STDERR_FILENO, "Heap trace: cannot start: %s\n", strerror(error));
+        dprintf(STDERR_FILENO, "Heap trace: cannot start: %s%s\n", strerror(error), limit_hint());
     stage = error ? FINISHED : TRACKING;
     errno = saved_errno;
 }
@@ -79,7 +90,8 @@ void print_heap_summary(void)
     int error =
         hl_recorder_hand_over_census(SUMMARY_PROGRAM, buffers, sizeof buffers / sizeof *buffers);
     if (error == ESRCH)
-        dprintf(STDERR_FILENO, "Heap trace: no summary: this process is not being recorded\n");
+        dprintf(STDERR_FILENO, "Heap trace: no summary: this process is not being recorded%s\n",
+                limit_hint());
     else if (error && error != EIO)
         dprintf(STDERR_FILENO, "Heap trace: no summary: " SUMMARY_PROGRAM ": %s\n",
                 strerror(error));

@@ -46,6 +46,13 @@ class Heaptrace(TestCase):
         result = self.execute("sh", "-c", 'ulimit -f 144; exec "$0" one', self.build(), status=7)
         self.assertRegex(result.stderr, "no summary: .*: File too large")
 
+    def test_a_file_limit_too_low_to_start_is_named(self):
+        program = self.build()
+        for blocks in 1, 16:
+            result = self.execute("sh", "-c", f'ulimit -f {blocks}; exec "$0" one', program,
+                                  status=7)
+            self.assertRegex(result.stderr, r"\AHeap trace: .*raising ulimit -f\n")
+
     def test_even_a_kill_leaves_no_file(self):
         program = self.build()
         self.execute(program, "killed", status=-9, env={"TMPDIR": str(self.scratch)})
