@@ -48,9 +48,10 @@ static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t 
 /* Call before the allocator, whose own work then hides this chain of loads. */
 static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call call)
 {
+    static const struct memo_record in_no_memo;
     const struct thread *thread = tls.ready;
     return LIKELY(thread) ? memo_guess(&thread->memo, (struct position){CALLER}, call, size)
-                          : (struct memo_guess){0};
+                          : (struct memo_guess){.record = &in_no_memo};
 }
 
 /* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
