@@ -94,11 +94,9 @@ struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size
     return (struct ledger_bytes){piece.offset, size};
 }
 
-static bool make_room(struct image *image, enum ledger_table_kind kind)
+bool image_add_segment(struct image *image, enum ledger_table_kind kind)
 {
     struct table_writer *table = &image->tables[kind];
-    if (table->room)
-        return true;
     if (table->count >= INT32_MAX) {
         image_note_loss(image, LEDGER_LOSS_CAPACITY);
         return false;
@@ -116,26 +114,6 @@ static bool make_room(struct image *image, enum ledger_table_kind kind)
     if (table->segment_size < LARGEST_SEGMENT_SIZE)
         table->segment_size *= 2;
     return true;
-}
-
-static uint32_t publish_entry(struct image *image, enum ledger_table_kind kind)
-{
-    struct table_writer *table = &image->tables[kind];
-    table->next += ledger_entry_size(kind);
-    table->room--;
-    /* Entries come too seldom for the processor to see that they follow one another. */
-    __builtin_prefetch(table->next + ALIGNMENT, 1);
-    /* Pairs with a reader's acquire, so that a counted entry is whole whenever the process dies. */
-    atomic_store_explicit(&image->shared->tables[kind].count, ++table->count, memory_order_release);
-    return table->count;
-}
-
-uint32_t image_append(struct image *image, enum ledger_table_kind table, const void *entry)
-{
-    if (!make_room(image, table))
-        return 0;
-    memcpy(image->tables[table].next, entry, ledger_entry_size(table));
-    return publish_entry(image, table);
 }
 
 uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,
@@ -156,9 +134,10 @@ uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,
 
 struct ledger_account *image_add_account(struct image *image, uint32_t site)
 {
-    if (!make_room(image, LEDGER_ACCOUNTS) || !image_append(image, LEDGER_ACCOUNT_SITES, &site))
+    if (!image_make_room(image, LEDGER_ACCOUNTS) ||
+        !image_append(image, LEDGER_ACCOUNT_SITES, &site))
         return NULL;
     struct ledger_account *account = (struct ledger_account *)image->tables[LEDGER_ACCOUNTS].next;
-    publish_entry(image, LEDGER_ACCOUNTS);
+    image_publish_entry(image, LEDGER_ACCOUNTS);
     return account;
 }

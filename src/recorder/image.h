@@ -6,10 +6,12 @@
 #ifndef RECORDER_IMAGE_H
 #define RECORDER_IMAGE_H
 
+#include "recorder/compiler.h"
 #include "recorder/ledger_file.h"
 #include "recorder/map.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 struct table_writer {
     uint64_t *link; /* Gets the offset of the next segment. */
@@ -46,8 +48,36 @@ void image_note_loss(struct image *image, enum ledger_loss loss);
 /* Returns an empty reference on failure. */
 struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size_t size);
 
-/* Returns the new entry's id. */
-uint32_t image_append(struct image *image, enum ledger_table_kind table, const void *entry);
+/* For a table that has no room left. */
+bool image_add_segment(struct image *image, enum ledger_table_kind kind);
+
+static ALWAYS_INLINE bool image_make_room(struct image *image, enum ledger_table_kind kind)
+{
+    return LIKELY(image->tables[kind].room) || image_add_segment(image, kind);
+}
+
+static ALWAYS_INLINE uint32_t image_publish_entry(struct image *image, enum ledger_table_kind kind)
+{
+    enum { BYTES_AHEAD = 128 };
+    struct table_writer *table = &image->tables[kind];
+    table->next += ledger_entry_size(kind);
+    table->room--;
+    /* Entries come too seldom for the processor to see that they follow one another. */
+    __builtin_prefetch(table->next + BYTES_AHEAD, 1);
+    /* Pairs with a reader's acquire, so that a counted entry is whole whenever the process dies. */
+    atomic_store_explicit(&image->shared->tables[kind].count, ++table->count, memory_order_release);
+    return table->count;
+}
+
+/* Returns the new entry's id. Inline, since a copy of an unknown size costs more than the rest. */
+static ALWAYS_INLINE uint32_t image_append(struct image *image, enum ledger_table_kind kind,
+                                           const void *entry)
+{
+    if (!image_make_room(image, kind))
+        return 0;
+    memcpy(image->tables[kind].next, entry, ledger_entry_size(kind));
+    return image_publish_entry(image, kind);
+}
 
 /* Appends the entry unless `ids` has its key, and returns its id. */
 uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,

@@ -45,27 +45,26 @@ static ALWAYS_INLINE uint32_t find_child(const struct sites *sites, uint32_t sta
     }
 }
 
-static bool make_room(struct site_nodes *nodes, uint32_t id)
+static ALWAYS_INLINE bool make_room(struct site_nodes *nodes, uint32_t id)
 {
     unsigned segment = segment_of(id);
-    if (!nodes->segments[segment])
+    if (UNLIKELY(!nodes->segments[segment]))
         nodes->segments[segment] = memory_create(segment_size(segment));
     return nodes->segments[segment];
 }
 
 /* Spares the nodes to come their page faults and cache misses. */
-static void prepare_after(struct site_node *node, uint32_t id)
+static ALWAYS_INLINE void prepare_after(struct site_node *node, uint32_t id)
 {
     if ((id + (1U << FIRST_SEGMENT)) % NODES_PER_FILL == 0)
         memory_prefault(node, NODES_PER_FILL * sizeof *node);
     __builtin_prefetch((const void *)((uintptr_t)node + NODES_AHEAD * sizeof *node), 1);
 }
 
-static uint32_t intern_child(struct sites *sites, struct image *image, uint32_t stack, uint32_t key,
-                             const void *entry)
+static ALWAYS_INLINE uint32_t intern_child(struct sites *sites, struct image *image, uint32_t stack, uint32_t key,
+                             enum ledger_table_kind table, const void *entry)
 {
-    bool is_site = key & SITE_BIT;
-    enum ledger_table_kind table = is_site ? LEDGER_SITES : LEDGER_STACKS;
+    bool is_site = table == LEDGER_SITES;
     if (!make_room(&sites->of_stacks, stack) ||
         !make_room(is_site ? &sites->of_sites : &sites->of_stacks,
                    image->tables[table].count + 1)) {
@@ -78,7 +77,7 @@ static uint32_t intern_child(struct sites *sites, struct image *image, uint32_t 
         return link & ~SITE_BIT;
     uint32_t id = image_append(image, table, entry);
     if (id) {
-        link = id | (key & SITE_BIT);
+        link = is_site ? id | SITE_BIT : id;
         struct site_node *node = node_at(sites, link);
         prepare_after(node, id);
         node->key = key;
@@ -107,7 +106,7 @@ uint32_t sites_find(const struct sites *sites, struct ledger_site site)
 uint32_t sites_intern_stack(struct sites *sites, struct image *image, uint32_t caller,
                             uint32_t frame)
 {
-    return intern_child(sites, image, caller, frame, &(struct ledger_stack){caller, frame});
+    return intern_child(sites, image, caller, frame, LEDGER_STACKS, &(struct ledger_stack){caller, frame});
 }
 
 uint16_t sites_intern_name(struct sites *sites, struct image *image,
@@ -124,7 +123,7 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
 
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site)
 {
-    return intern_child(sites, image, site.stack, key_of(site), &site);
+    return intern_child(sites, image, site.stack, key_of(site), LEDGER_SITES, &site);
 }
 
 enum ledger_call sites_call_of(const struct sites *sites, uint32_t site)
