@@ -7,31 +7,11 @@ static struct posting unattributed(const struct thread *thread)
     return (struct posting){thread->unattributed, thread->process->unattributed_site};
 }
 
-/* Gives the trail's frames their stacks, as far as it can. To add new ones it needs the lock. */
-static ALWAYS_INLINE bool name_stacks(struct process *process, struct trail *trail, bool may_add)
-{
-    for (; trail->interned_depth < trail->depth; trail->interned_depth++) {
-        struct trail_frame *caller = &trail->frames[trail->interned_depth];
-        uint32_t frame = caller[1].frame;
-        uint32_t stack = caller->stack;
-        if (frame == FRAME_LOST)
-            return false;
-        if (frame) {
-            stack = may_add ? sites_intern_stack(&process->sites, &process->image, stack, frame)
-                            : sites_find_stack(&process->sites, stack, frame);
-            if (!stack)
-                return false;
-        }
-        caller[1].stack = stack;
-    }
-    return true;
-}
-
 uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum ledger_call call)
 {
     struct process *process = thread->process;
     const struct trail_frame *leaf = trail_leaf(trail);
-    if (name_stacks(process, trail, false)) {
+    if (sites_find_stacks(&process->sites, trail)) {
         uint32_t id =
             sites_find(&process->sites, (struct ledger_site){leaf->stack, thread->name, call});
         if (id)
@@ -40,7 +20,7 @@ uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum 
     if (!process_lock(process))
         return 0;
     uint32_t site = 0;
-    if (name_stacks(process, trail, true))
+    if (sites_intern_stacks(&process->sites, &process->image, trail))
         site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call});
     process_unlock();
     return site;

@@ -1,6 +1,7 @@
 #include "recorder/sites.h"
 
 #include "recorder/compiler.h"
+#include "recorder/frames.h"
 #include "recorder/memory.h"
 
 #include <string.h>
@@ -20,37 +21,51 @@ static size_t segment_size(unsigned segment)
     return sizeof(struct site_node) << segment;
 }
 
-static ALWAYS_INLINE struct site_node *node_at(const struct sites *sites, uint32_t link)
+static ALWAYS_INLINE struct site_node *node_in(const struct site_nodes *nodes, uint32_t id)
 {
-    const struct site_nodes *nodes = link & SITE_BIT ? &sites->of_sites : &sites->of_stacks;
-    uint32_t id = link & ~SITE_BIT;
     unsigned segment = segment_of(id);
     return &nodes->segments[segment][id + (1U << FIRST_SEGMENT) - (1U << segment)];
 }
 
-/* Returns the link to the stack's child with this key, or zero and the place for one. */
-static ALWAYS_INLINE uint32_t find_child(const struct sites *sites, uint32_t stack, uint32_t key,
-                                         _Atomic uint32_t **place)
+static ALWAYS_INLINE struct site_node *node_at(const struct sites *sites, uint32_t link)
 {
-    *place = &node_at(sites, stack)->children;
+    return node_in(link & SITE_BIT ? &sites->of_sites : &sites->of_stacks, link & ~SITE_BIT);
+}
+
+/* A node that was found, or else the place for a link to it. */
+struct child {
+    struct site_node *node;
+    uint32_t link;
+    _Atomic uint32_t *place;
+};
+
+static ALWAYS_INLINE struct child find_child(const struct sites *sites, struct site_node *parent,
+                                             uint32_t key)
+{
+    _Atomic uint32_t *place = &parent->children;
     for (uint32_t path = key * 0x9e3779b1U;; path <<= 1) {
         /* Pairs with the release in intern_child(). */
-        uint32_t link = atomic_load_explicit(*place, memory_order_acquire);
+        uint32_t link = atomic_load_explicit(place, memory_order_acquire);
         if (!link)
-            return 0;
+            return (struct child){.place = place};
         struct site_node *node = node_at(sites, link);
         if (node->key == key)
-            return link;
-        *place = &node->siblings[path >> 31];
+            return (struct child){.node = node, .link = link};
+        place = &node->siblings[path >> 31];
     }
 }
 
-static ALWAYS_INLINE bool make_room(struct site_nodes *nodes, uint32_t id)
+static COLD bool add_segment(struct site_nodes *nodes, struct image *image, unsigned segment)
 {
-    unsigned segment = segment_of(id);
-    if (UNLIKELY(!nodes->segments[segment]))
-        nodes->segments[segment] = memory_create(segment_size(segment));
+    nodes->segments[segment] = memory_create(segment_size(segment));
+    if (!nodes->segments[segment])
+        image_note_loss(image, LEDGER_LOSS_NO_MEMORY);
     return nodes->segments[segment];
+}
+
+static ALWAYS_INLINE bool make_room(struct site_nodes *nodes, struct image *image, uint32_t id)
+{
+    return LIKELY(nodes->segments[segment_of(id)]) || add_segment(nodes, image, segment_of(id));
 }
 
 /* Spares the nodes to come their page faults and cache misses. */
@@ -61,29 +76,47 @@ static ALWAYS_INLINE void prepare_after(struct site_node *node, uint32_t id)
     __builtin_prefetch((const void *)((uintptr_t)node + NODES_AHEAD * sizeof *node), 1);
 }
 
-static ALWAYS_INLINE uint32_t intern_child(struct sites *sites, struct image *image, uint32_t stack, uint32_t key,
-                             enum ledger_table_kind table, const void *entry)
+static ALWAYS_INLINE struct child intern_child(struct sites *sites, struct image *image,
+                                               struct site_node *parent, uint32_t key,
+                                               enum ledger_table_kind table, const void *entry)
 {
+    struct child child = find_child(sites, parent, key);
+    if (child.link)
+        return child;
     bool is_site = table == LEDGER_SITES;
-    if (!make_room(&sites->of_stacks, stack) ||
-        !make_room(is_site ? &sites->of_sites : &sites->of_stacks,
-                   image->tables[table].count + 1)) {
-        image_note_loss(image, LEDGER_LOSS_NO_MEMORY);
-        return 0;
-    }
-    _Atomic uint32_t *place;
-    uint32_t link = find_child(sites, stack, key, &place);
-    if (link)
-        return link & ~SITE_BIT;
+    if (!make_room(is_site ? &sites->of_sites : &sites->of_stacks, image,
+                   image->tables[table].count + 1))
+        return child;
     uint32_t id = image_append(image, table, entry);
-    if (id) {
-        link = is_site ? id | SITE_BIT : id;
-        struct site_node *node = node_at(sites, link);
-        prepare_after(node, id);
-        node->key = key;
-        atomic_store_explicit(place, link, memory_order_release);
+    if (!id)
+        return child;
+    child.link = is_site ? id | SITE_BIT : id;
+    child.node = node_in(is_site ? &sites->of_sites : &sites->of_stacks, id);
+    prepare_after(child.node, id);
+    child.node->key = key;
+    atomic_store_explicit(child.place, child.link, memory_order_release);
+    return child;
+}
+
+static ALWAYS_INLINE bool name_stacks(struct sites *sites, struct image *image, struct trail *trail,
+                                      bool may_add)
+{
+    struct trail_frame *caller = &trail->frames[trail->interned_depth];
+    const struct trail_frame *leaf = trail_leaf(trail);
+    struct child stack = {node_in(&sites->of_stacks, caller->stack), caller->stack, NULL};
+    for (; caller != leaf && caller[1].frame != FRAME_LOST; caller++) {
+        struct ledger_stack entry = {stack.link, caller[1].frame};
+        if (entry.frame) {
+            stack = may_add
+                        ? intern_child(sites, image, stack.node, entry.frame, LEDGER_STACKS, &entry)
+                        : find_child(sites, stack.node, entry.frame);
+            if (!stack.link)
+                break;
+        }
+        caller[1].stack = stack.link;
     }
-    return id;
+    trail->interned_depth = caller - trail->frames;
+    return caller == leaf;
 }
 
 static uint32_t key_of(struct ledger_site site)
@@ -91,22 +124,19 @@ static uint32_t key_of(struct ledger_site site)
     return SITE_BIT | (uint32_t)site.thread_name << 16 | site.call;
 }
 
-uint32_t sites_find_stack(const struct sites *sites, uint32_t caller, uint32_t frame)
+bool sites_find_stacks(struct sites *sites, struct trail *trail)
 {
-    _Atomic uint32_t *place;
-    return find_child(sites, caller, frame, &place);
+    return name_stacks(sites, NULL, trail, false);
 }
 
 uint32_t sites_find(const struct sites *sites, struct ledger_site site)
 {
-    _Atomic uint32_t *place;
-    return find_child(sites, site.stack, key_of(site), &place) & ~SITE_BIT;
+    return find_child(sites, node_in(&sites->of_stacks, site.stack), key_of(site)).link & ~SITE_BIT;
 }
 
-uint32_t sites_intern_stack(struct sites *sites, struct image *image, uint32_t caller,
-                            uint32_t frame)
+bool sites_intern_stacks(struct sites *sites, struct image *image, struct trail *trail)
 {
-    return intern_child(sites, image, caller, frame, LEDGER_STACKS, &(struct ledger_stack){caller, frame});
+    return name_stacks(sites, image, trail, true);
 }
 
 uint16_t sites_intern_name(struct sites *sites, struct image *image,
@@ -123,12 +153,16 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
 
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site)
 {
-    return intern_child(sites, image, site.stack, key_of(site), LEDGER_SITES, &site);
+    /* The first site makes the root. */
+    if (!make_room(&sites->of_stacks, image, site.stack))
+        return 0;
+    struct site_node *stack = node_in(&sites->of_stacks, site.stack);
+    return intern_child(sites, image, stack, key_of(site), LEDGER_SITES, &site).link & ~SITE_BIT;
 }
 
 enum ledger_call sites_call_of(const struct sites *sites, uint32_t site)
 {
-    return (uint16_t)node_at(sites, site | SITE_BIT)->key;
+    return (uint16_t)node_in(&sites->of_sites, site)->key;
 }
 
 void sites_deinit(struct sites *sites)

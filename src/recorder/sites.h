@@ -1,12 +1,14 @@
 /* Gives each distinct stack, thread name and site its id in the ledger.
  *
  * Any thread may find; to intern, it holds the process's lock. The id is zero if there is none to
- * find, or the ledger cannot grow.
+ * find, or the ledger cannot grow. A trail's frames get their stacks from the root down, and the
+ * result is whether all have one.
  */
 #ifndef RECORDER_SITES_H
 #define RECORDER_SITES_H
 
 #include "recorder/image.h"
+#include "recorder/unwind/trail.h"
 
 /* What hangs from a stack, its callees and its sites, forms a binary tree that branches on their
  * keys' hashed bits. New nodes are written one after another, so a program that repeats itself
@@ -29,11 +31,10 @@ struct sites {
 };
 
 /* Both need a site to have been interned before. */
-uint32_t sites_find_stack(const struct sites *sites, uint32_t caller, uint32_t frame);
+bool sites_find_stacks(struct sites *sites, struct trail *trail);
 uint32_t sites_find(const struct sites *sites, struct ledger_site site);
 
-uint32_t sites_intern_stack(struct sites *sites, struct image *image, uint32_t caller,
-                            uint32_t frame);
+bool sites_intern_stacks(struct sites *sites, struct image *image, struct trail *trail);
 uint16_t sites_intern_name(struct sites *sites, struct image *image,
                            const struct ledger_thread_name *name);
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site);

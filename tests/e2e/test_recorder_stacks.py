@@ -33,6 +33,10 @@ class Stacks(recorder_harness.TestCase):
                 "sliding_frames;outer_room;inner_room;keep": 1600,
                 "sliding_frames;detour;outer_room;inner_room;keep": 1600})
 
+    def test_stacks_stay_right_when_the_rules_outgrow_their_cache(self):
+        self.assert_sums(self.trace(self.build("many_callers.c"), "twice"),
+                         {"main;*;twice;call_from_everywhere;callback;keep": 280000})
+
     def test_stacks_lead_through_nested_signal_handlers_on_any_stack(self):
         scenarios = "nested_signals", "alternate_stack", "onto_alternate_stack"
         recording = self.play(*scenarios)

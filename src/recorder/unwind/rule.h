@@ -21,10 +21,11 @@ struct rule {
     uint32_t frame; /* Its id in the ledger; zero leaves it out of stacks. */
     int32_t cfa_offset;
     int16_t return_word, fp_word; /* Where they are saved, in words from the CFA; fp may not be. */
-    uint8_t kind;                 /* enum rule_kind */
+    uint32_t kind : 8;            /* enum rule_kind */
+    uint32_t likely_caller : 24;  /* A link, as rule_cache.h has them. */
 };
 
-/* Fills in all but `pc` and `frame`. Leaves the row in the machine, unless the rule is a guess. */
+/* Fills in the kind and the offsets. Leaves the row in the machine, unless the rule is a guess. */
 struct rule rule_compile(struct cfi_machine *machine, const struct cfi_table *table,
                          uintptr_t return_address);
 

@@ -4,52 +4,63 @@
 #include "recorder/os.h"
 #include "recorder/process.h"
 
-enum { FIRST_SLOTS = 128, MOST_SLOTS = 1 << 18 };
+enum { FIRST_SLOTS = 256, MOST_SLOTS = 2 << RULE_ID_BITS };
 
-static const struct rule lost_rule = {.frame = FRAME_LOST, .kind = RULE_ROOT};
+static struct rule lost_rule = {.frame = FRAME_LOST, .kind = RULE_ROOT};
 
-static size_t slots_size(const struct rule_cache *cache)
+static size_t memory_size(size_t slot_count)
 {
-    return (cache->mask + 1) * sizeof *cache->slots;
+    return slot_count / 2 * sizeof(struct rule) + slot_count * sizeof(uint32_t);
+}
+
+static void enter(struct rule_cache *cache, uint32_t id)
+{
+    uint64_t hash = rule_hash(cache->rules[id].pc);
+    size_t index = rule_first_slot(hash);
+    while (cache->slots[index & cache->mask])
+        index++;
+    cache->slots[index & cache->mask] = rule_link_tag(hash) | id;
+}
+
+static bool resize(struct rule_cache *cache, size_t slot_count)
+{
+    struct rule *rules = memory_create_filled(memory_size(slot_count));
+    if (!rules)
+        return false;
+    if (cache->count)
+        memcpy(rules, cache->rules, (cache->count + 1) * sizeof *rules);
+    rule_cache_deinit(cache);
+    cache->rules = rules;
+    cache->slots = (uint32_t *)(rules + slot_count / 2);
+    cache->mask = slot_count - 1;
+    for (uint32_t id = 1; id <= cache->count; id++)
+        enter(cache, id);
+    return true;
 }
 
 bool rule_cache_init(struct rule_cache *cache, struct process *process)
 {
     cache->process = process;
-    cache->mask = FIRST_SLOTS - 1;
-    cache->slots = memory_create_filled(slots_size(cache));
-    return cache->slots;
+    return resize(cache, FIRST_SLOTS);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
-    memory_destroy(cache->slots, slots_size(cache));
+    memory_destroy(cache->rules, memory_size(cache->mask + 1));
 }
 
 void rule_cache_clear(struct rule_cache *cache)
 {
-    memset(cache->slots, 0, slots_size(cache));
+    memset(cache->rules, 0, memory_size(cache->mask + 1));
     cache->count = 0;
 }
 
 static void make_room(struct rule_cache *cache)
 {
-    if (cache->count < cache->mask / 2)
-        return;
-    struct rule *old = cache->slots;
-    size_t old_count = cache->mask + 1;
-    struct rule *grown =
-        old_count < MOST_SLOTS ? memory_create_filled(2 * slots_size(cache)) : NULL;
-    if (!grown) {
+    size_t slot_count = cache->mask + 1;
+    if (cache->count + 1 == slot_count / 2 &&
+        (slot_count == MOST_SLOTS || !resize(cache, 2 * slot_count)))
         rule_cache_clear(cache);
-        return;
-    }
-    cache->slots = grown;
-    cache->mask = 2 * old_count - 1;
-    for (size_t i = 0; i < old_count; i++)
-        if (old[i].pc)
-            *rule_cache_slot(cache, old[i].pc) = old[i];
-    memory_destroy(old, old_count * sizeof *old);
 }
 
 static bool is_signal_code(uintptr_t address)
@@ -87,16 +98,16 @@ static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
     return rule;
 }
 
-const struct rule *rule_cache_fill(struct rule_cache *cache, uintptr_t return_address)
+struct rule *rule_cache_add(struct rule_cache *cache, uintptr_t return_address)
 {
     make_room(cache);
     if (!process_lock(cache->process))
         return &lost_rule;
-    struct rule *slot = rule_cache_slot(cache, return_address);
-    *slot = compile(cache, return_address);
+    struct rule *rule = &cache->rules[++cache->count];
+    *rule = compile(cache, return_address);
     process_unlock();
-    cache->count++;
-    return slot;
+    enter(cache, cache->count);
+    return rule;
 }
 
 bool rule_cache_load_row(struct rule_cache *cache, uintptr_t return_address)

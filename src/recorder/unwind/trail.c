@@ -38,7 +38,7 @@ bool trail_grow_steps(struct trail *trail)
 static struct witness *add_witnesses(struct witness *next, const struct step *step,
                                      const struct trail_frame *caller)
 {
-    if (step->fp_slot && (caller->needs_fp || step->caller_sp_uses_fp))
+    if ((caller->needs_fp || step->caller_sp_uses_fp) && step->fp_slot)
         *next++ = (struct witness){step->fp_slot, *step->fp_slot};
     if (step->return_slot)
         *next++ = (struct witness){step->return_slot, caller->at.pc};
@@ -60,12 +60,11 @@ bool trail_extend(struct trail *trail, size_t kept, size_t step_count, bool witn
     for (const struct step *step = trail->steps + step_count; step != trail->steps; caller++) {
         step--;
         next = add_witnesses(next, step, caller);
-        caller[1] = (struct trail_frame){
-            .at = step->at,
-            .witness_count = next - trail->witnesses,
-            .frame = step->frame,
-            .needs_fp = step->uses_fp || (caller->needs_fp && !step->fp_slot),
-        };
+        struct trail_frame *callee = caller + 1;
+        callee->at = step->at;
+        callee->witness_count = next - trail->witnesses;
+        callee->frame = step->frame;
+        callee->needs_fp = step->uses_fp || (caller->needs_fp && !step->fp_slot);
     }
     trail->depth = kept + step_count;
     trail->witnessed = witnessed;

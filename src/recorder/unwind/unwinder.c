@@ -80,6 +80,23 @@ static NOINLINE enum outcome leave_rare_frame(struct unwinder *unwinder, const s
     }
 }
 
+static ALWAYS_INLINE bool holds(const struct witness *witness)
+{
+    return LIKELY(*witness->slot == witness->value);
+}
+
+/* Returns how many witnesses there are up to the last one that fails. */
+static size_t count_unproved(const struct witness *witnesses, size_t count)
+{
+    const struct witness *end = witnesses + count;
+    while (end >= witnesses + 4 && holds(end - 1) && holds(end - 2) && holds(end - 3) &&
+           holds(end - 4))
+        end -= 4;
+    while (end != witnesses && holds(end - 1))
+        end--;
+    return end - witnesses;
+}
+
 /* Whether the trail from `*kept` up is the rest of this stack. Drops the frames that cannot be. */
 static ALWAYS_INLINE bool meets_trail(const struct trail *trail, size_t *kept, struct position at)
 {
@@ -89,11 +106,9 @@ static ALWAYS_INLINE bool meets_trail(const struct trail *trail, size_t *kept, s
     bool met = frame->at.sp == at.sp && frame->at.pc == at.pc && frame != trail->frames &&
                (!frame->needs_fp || frame->at.fp == at.fp);
     if (met) {
-        const struct witness *witness = trail->witnesses + frame->witness_count;
-        while (witness != trail->witnesses && *witness[-1].slot == witness[-1].value)
-            witness--;
-        met = witness == trail->witnesses;
-        while (!met && trail->witnesses + frame->witness_count >= witness)
+        size_t unproved = count_unproved(trail->witnesses, frame->witness_count);
+        met = !unproved;
+        while (!met && frame->witness_count >= unproved)
             frame--;
     }
     *kept = frame - trail->frames;
@@ -112,6 +127,7 @@ bool unwind(struct unwinder *unwinder, const struct position *start)
     struct trail *trail = &unwinder->trail;
     struct position at = *start;
     size_t kept = trail->witnessed ? trail->depth : 0;
+    struct rule *rule = unwinder->rules.rules;
     bounds_start(&unwinder->bounds, at.sp);
     for (size_t count = 0; count < LEDGER_MAX_DEPTH;) {
         if (meets_trail(trail, &kept, at)) {
@@ -119,8 +135,7 @@ bool unwind(struct unwinder *unwinder, const struct position *start)
                 return trail_extend(trail, kept, count, !unwinder->bounds.strayed);
             kept = 0;
         }
-        const struct rule *rule =
-            rule_cache_get(&unwinder->rules, arch_strip_return_address(at.pc));
+        rule = rule_cache_get_caller(&unwinder->rules, rule, arch_strip_return_address(at.pc));
         struct step *step = trail_step(trail, count++);
         if (UNLIKELY(!step))
             return false;
@@ -136,6 +151,7 @@ bool unwind(struct unwinder *unwinder, const struct position *start)
             struct position caller = at;
             outcome = leave_rare_frame(unwinder, rule, step, &caller);
             at = caller;
+            rule = unwinder->rules.rules; /* A guess may have added a rule, and moved all. */
         }
         if (UNLIKELY(outcome == NEEDS_ALL_REGISTERS))
             return unwind_generally(unwinder);
