@@ -38,8 +38,11 @@ static void remove_suffixes(char *symbol)
     bool numbered = false;
     for (char *end = strchrnul(symbol, '@'); end;) {
         *end = '\0';
-        char *dot = memrchr(symbol, '.', end - symbol);
-        if (!dot || dot == symbol)
+        /* Not memrchr(), for which ASan checks the whole name each time. */
+        char *dot = end;
+        while (dot != symbol && *dot != '.')
+            dot--;
+        if (dot == symbol)
             return;
         bool is_suffix = is_number(dot + 1) || is_clone_word(dot + 1, numbered);
         numbered = is_number(dot + 1);

@@ -68,10 +68,16 @@ class Pages64K(Emulated):
     QEMU = *Emulated.QEMU, "-p", "65536"
 
 
+# They are slow under qemu, and reach no code that depends on the CPU.
+NATIVE_ONLY = {"test_stacks_stay_right_when_the_rules_outgrow_their_cache",
+               "test_stacks_add_up_to_a_peak_that_threads_raced_to"}
+
+
 def load_tests(loader, suite, pattern):
     def add(machine, tests, names=None):
         moved = type(machine.__name__ + tests.__name__, (machine, tests), {})
-        suite.addTests(map(moved, names or loader.getTestCaseNames(moved)))
+        suite.addTests(moved(name) for name in names or loader.getTestCaseNames(moved)
+                       if name not in NATIVE_ONLY)
 
     for machine in Emulated, Protected, Pages16K, Pages64K:
         add(machine, exactness.AgainstModel)
