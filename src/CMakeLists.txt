@@ -17,6 +17,10 @@ function(add_part name)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(hl_${name} STATIC ${sources})
     target_link_libraries(hl_${name} PUBLIC ${ARGN})
+    # A sanitized build is not optimised, so half its time would go to parsing GLib's headers.
+    if(HEAPLEDGER_SANITIZE)
+        target_precompile_headers(hl_${name} PRIVATE <glib.h>)
+    endif()
 endfunction()
 
 add_part(base PkgConfig::GLIB m)

@@ -26,7 +26,7 @@ if(HEAPLEDGER_TOOL)
                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
         set_tests_properties(e2e.${name} PROPERTIES
             ENVIRONMENT HEAPLEDGER_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 400)
-        if(NOT name MATCHES "^test_(recorder_|browser_|install)")
+        if(NOT name MATCHES "^test_(recorder_|browser_|install|node|package_setup)")
             set_tests_properties(e2e.${name} PROPERTIES LABELS tool)
         endif()
     endforeach()
