@@ -6,16 +6,16 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Dict, List, Sequence
 
 from measure import Bench, Command, Tool, print_table, size_text
 from programs import Workload
+from turns import Player, mean_seconds
 
 UNTRACED = Tool.NONE.value
-SECONDS_PER_TOOL = 8
+SLOW_TOOLS = "Massif", "gperftools", "jemalloc"
 
 
 @dataclass
@@ -66,29 +66,29 @@ def most_resident_bytes(command: Command) -> int:
     return most
 
 
-def costs(bench: Bench, command: Command, tools: Dict[str, Command]) -> Dict[str, Cost]:
-    """Memory is watched in the first round. A slow tool sits out the rest once its time is up."""
-    found, spent = {}, {}
-    for name, prefix in tools.items():
+def costs(bench: Bench, command: Command) -> Dict[str, Cost]:
+    """Memory is watched in a first run, which also serves to time the slow tools."""
+    found, players = {}, {}
+    for name in prefixes(bench):
+        own = bench.apart()
+        prefix = prefixes(own)[name]
         start = time.perf_counter()
-        resident_bytes = most_resident_bytes(bench.behind(prefix, command))
-        spent[name] = time.perf_counter() - start
-        print(f"{command[0]}, {name}: {spent[name]:.1f} s", file=sys.stderr, flush=True)
-        found[name] = Cost(spent[name], resident_bytes, bench.recorded_bytes())
+        resident_bytes = most_resident_bytes(own.behind(prefix, command))
+        found[name] = Cost(time.perf_counter() - start, resident_bytes, own.recorded_bytes())
+        print(f"{command[0]}, {name}: {found[name].seconds:.1f} s", file=sys.stderr, flush=True)
         if prefix and not found[name].file_bytes:
             sys.exit(f"{name} wrote no profile of {command[0]}")
-    for _, (name, prefix) in product(range(1, bench.rounds), tools.items()):
-        if spent[name] < SECONDS_PER_TOOL:
-            seconds = bench.run(bench.behind(prefix, command)).seconds
-            found[name].seconds = min(found[name].seconds, seconds)
-            spent[name] += seconds
+        if name not in SLOW_TOOLS:
+            players[name] = Player(own, prefix, command)
+    for name, seconds in mean_seconds(players, bench.rounds).items():
+        found[name].seconds = seconds
     return found
 
 
 def peers(bench: Bench, workloads: Sequence[Workload]) -> None:
     tools = prefixes(bench)
     profilers = [name for name in tools if name != UNTRACED]
-    table = {workload.name: costs(bench, workload.command(bench), tools)
+    table = {workload.name: costs(bench, workload.command(bench))
              for workload in workloads if workload.real}
     slowdowns = {workload: [row[name].seconds / row[UNTRACED].seconds for name in profilers]
                  for workload, row in table.items()}
