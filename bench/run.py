@@ -65,7 +65,7 @@ def print_conditions(bench: Bench) -> None:
                 for tool in (str(bench.heapledger), "heaptrack"))
     print(f"{', '.join(versions)}; {model[1] if model else platform.machine()}, "
           f"{len(os.sched_getaffinity(0))} cores, Linux {platform.release()}, "
-          f"{' '.join(platform.libc_ver())}; best of {bench.rounds} at scale {bench.scale:g}.",
+          f"{' '.join(platform.libc_ver())}; {bench.rounds} rounds at scale {bench.scale:g}.",
           flush=True)
 
 
