@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Dict, List, Sequence
@@ -25,16 +26,25 @@ class Cost:
     file_bytes: int
 
 
-def prefixes(bench: Bench) -> Dict[str, Command]:
-    """What goes before a command. Each heaptrack on the PATH counts, to compare versions."""
-    out = bench.recording.parent
-    found: Dict[str, Command] = {UNTRACED: [], "heapledger": bench.prefix(Tool.HEAPLEDGER)}
+@lru_cache(maxsize=None)
+def heaptracks() -> Dict[str, str]:
+    """Each one on the PATH, by its version."""
+    found: Dict[str, str] = {}
     for folder in os.get_exec_path():
         if heaptrack := shutil.which("heaptrack", path=folder):
             version = subprocess.check_output([heaptrack, "--version"], text=True).strip()
-            found.setdefault(version, [heaptrack, *bench.prefix(Tool.HEAPTRACK)[1:]])
+            found.setdefault(version, heaptrack)
+    return found
+
+
+def prefixes(bench: Bench) -> Dict[str, Command]:
+    """What goes before a command."""
+    out = bench.recording.parent
     return {
-        **found,
+        UNTRACED: [],
+        "heapledger": bench.prefix(Tool.HEAPLEDGER),
+        **{version: [heaptrack, *bench.prefix(Tool.HEAPTRACK)[1:]]
+           for version, heaptrack in heaptracks().items()},
         "Massif": ["valgrind", "-q", "--tool=massif", f"--massif-out-file={out}/massif"],
         "gperftools": ["env", "LD_PRELOAD=libtcmalloc.so.4", f"HEAPPROFILE={out}/gperftools"],
         "jemalloc": ["env", "LD_PRELOAD=libjemalloc.so.2", "MALLOC_CONF=prof:true,prof_final:true,"

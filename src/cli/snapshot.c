@@ -68,7 +68,7 @@ static char *default_name(uint32_t pid)
 
 static bool save(const struct request *request, const struct running *running, struct error *error)
 {
-    g_autofree char *fresh_name = default_name(running->pid);
+    g_autofree char *fresh_name = request->output ? NULL : default_name(running->pid);
     CLEANUP(output_deinit) struct output output = {0};
     if (!output_init(&output, request->output, fresh_name, error))
         return false;

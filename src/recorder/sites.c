@@ -84,14 +84,14 @@ static ALWAYS_INLINE struct child intern_child(struct sites *sites, struct image
     if (child.link)
         return child;
     bool is_site = table == LEDGER_SITES;
-    if (!make_room(is_site ? &sites->of_sites : &sites->of_stacks, image,
-                   image->tables[table].count + 1))
+    struct site_nodes *nodes = is_site ? &sites->of_sites : &sites->of_stacks;
+    if (!make_room(nodes, image, image->tables[table].count + 1))
         return child;
     uint32_t id = image_append(image, table, entry);
     if (!id)
         return child;
     child.link = is_site ? id | SITE_BIT : id;
-    child.node = node_in(is_site ? &sites->of_sites : &sites->of_stacks, id);
+    child.node = node_in(nodes, id);
     prepare_after(child.node, id);
     child.node->key = key;
     atomic_store_explicit(child.place, child.link, memory_order_release);

@@ -10,7 +10,7 @@ struct output {
     bool is_default;
 };
 
-/* `chosen` may be NULL. */
+/* The default name is read only if `chosen` is NULL. */
 bool output_init(struct output *output, const char *chosen, const char *default_name,
                  struct error *error);
 void output_deinit(struct output *output);

@@ -68,7 +68,7 @@ class Pages64K(Emulated):
     QEMU = *Emulated.QEMU, "-p", "65536"
 
 
-# They are slow under qemu, and reach no code that depends on the CPU.
+# They are slow under qemu, and what they test is the same code on either CPU.
 NATIVE_ONLY = {"test_stacks_stay_right_when_the_rules_outgrow_their_cache",
                "test_stacks_add_up_to_a_peak_that_threads_raced_to"}
 

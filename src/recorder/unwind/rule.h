@@ -15,6 +15,8 @@ enum rule_kind {
     RULE_SIGNAL_CODE, /* The same, known by its instructions and not by CFI. */
 };
 
+enum { RULE_LINK_BITS = 24 };
+
 /* A zeroed rule ends a stack without adding a frame, which suits a return address of zero. */
 struct rule {
     uintptr_t pc;
@@ -22,7 +24,7 @@ struct rule {
     int32_t cfa_offset;
     int16_t return_word, fp_word; /* Where they are saved, in words from the CFA; fp may not be. */
     uint32_t kind : 8;            /* enum rule_kind */
-    uint32_t likely_caller : 24;  /* A link, as rule_cache.h has them. */
+    uint32_t likely_caller : RULE_LINK_BITS; /* A link, as rule_cache.h has them. */
 };
 
 /* Fills in the kind and the offsets. Leaves the row in the machine, unless the rule is a guess. */

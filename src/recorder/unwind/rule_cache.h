@@ -12,7 +12,7 @@
 
 struct process;
 
-enum { RULE_LINK_BITS = 24, RULE_ID_BITS = 17, RULE_ID_MASK = (1 << RULE_ID_BITS) - 1 };
+enum { RULE_ID_BITS = 17, RULE_ID_MASK = (1 << RULE_ID_BITS) - 1 };
 
 struct rule_cache {
     struct rule *rules; /* By id, from one. */
