@@ -52,7 +52,8 @@ struct ledger_account *postings_open_account(struct thread *thread, uint32_t sit
 }
 
 static NOINLINE struct posting find_by_unwinding(struct thread *thread, enum ledger_call call,
-                                                 uintptr_t pc, uintptr_t sp, uintptr_t fp)
+                                                 uintptr_t pc, uintptr_t sp, uintptr_t fp,
+                                                 bool offered)
 {
     if (!unwind(&thread->unwinder, &(struct position){pc, sp, fp})) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
@@ -65,15 +66,20 @@ static NOINLINE struct posting find_by_unwinding(struct thread *thread, enum led
     struct posting posting = {postings_account(thread, site), site};
     if (posting.account == thread->unattributed)
         return unattributed(thread);
-    memo_offer(&thread->memo, trail, call, posting, site - thread->process->site_base);
+    /* Stacks tend to come again in the order in which their accounts were opened. */
+    PREFETCH_AHEAD(posting.account, 1, true);
+    if (offered)
+        memo_offer(&thread->memo, trail, call, posting, site - thread->process->site_base);
     return posting;
 }
 
 struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
                              uintptr_t sp, uintptr_t fp)
 {
-    const struct memo_record *record = memo_search(&thread->memo, call, pc, sp, fp);
+    bool searches = !memo_sits_out(&thread->memo);
+    const struct memo_record *record =
+        searches ? memo_search(&thread->memo, call, pc, sp, fp) : NULL;
     struct posting posting = record ? (struct posting){record->account, record->site}
-                                    : find_by_unwinding(thread, call, pc, sp, fp);
+                                    : find_by_unwinding(thread, call, pc, sp, fp, searches);
     return postings_checked(thread, call, posting);
 }

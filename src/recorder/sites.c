@@ -9,7 +9,7 @@
 /* Tells a site's key and link from a stack's, which are a frame's id and a stack's. */
 #define SITE_BIT (UINT32_C(1) << 31)
 
-enum { FIRST_SEGMENT = 8, NODES_PER_FILL = 1 << 12, NODES_AHEAD = 8 };
+enum { FIRST_SEGMENT = 8, NODES_PER_FILL = 1 << 12, NODES_PER_LINE = 4 };
 
 static unsigned segment_of(uint32_t id)
 {
@@ -49,6 +49,7 @@ static ALWAYS_INLINE struct child find_child(const struct sites *sites, struct s
         if (!link)
             return (struct child){.place = place};
         struct site_node *node = node_at(sites, link);
+        PREFETCH_AHEAD(node, NODES_PER_LINE, false);
         if (node->key == key)
             return (struct child){.node = node, .link = link};
         place = &node->siblings[path >> 31];
@@ -73,7 +74,7 @@ static ALWAYS_INLINE void prepare_after(struct site_node *node, uint32_t id)
 {
     if ((id + (1U << FIRST_SEGMENT)) % NODES_PER_FILL == 0)
         memory_prefault(node, NODES_PER_FILL * sizeof *node);
-    __builtin_prefetch((const void *)((uintptr_t)node + NODES_AHEAD * sizeof *node), 1);
+    PREFETCH_AHEAD(node, 2 * NODES_PER_LINE, true);
 }
 
 static ALWAYS_INLINE struct child intern_child(struct sites *sites, struct image *image,
@@ -116,6 +117,11 @@ static ALWAYS_INLINE bool name_stacks(struct sites *sites, struct image *image, 
         caller[1].stack = stack.link;
     }
     trail->interned_depth = caller - trail->frames;
+    /* The stacks that came next when this one was new are likely to come next again. */
+    if (!may_add && stack.link) {
+        PREFETCH_AHEAD(stack.node, 2 * NODES_PER_LINE, false);
+        PREFETCH_AHEAD(stack.node, 3 * NODES_PER_LINE, false);
+    }
     return caller == leaf;
 }
 

@@ -37,6 +37,11 @@ class Stacks(recorder_harness.TestCase):
         self.assert_sums(self.trace(self.build("many_callers.c"), "twice"),
                          {"main;*;twice;call_from_everywhere;callback;keep": 280000})
 
+    def test_stacks_stay_right_while_the_memo_rests_and_after(self):
+        self.assert_sums(self.trace(self.build("many_callers.c"), "rare_and_usual"), {
+            "rare_and_usual;left;keep": 80000, "rare_and_usual;right;keep": 120000,
+            "rare_and_usual;call_from_everywhere;callback;keep": 140000})
+
     def test_stacks_lead_through_nested_signal_handlers_on_any_stack(self):
         scenarios = "nested_signals", "alternate_stack", "onto_alternate_stack"
         recording = self.play(*scenarios)

@@ -45,6 +45,12 @@ static inline bool bounds_allow(struct bounds *bounds, const uintptr_t *word)
            (LIKELY(range_holds(bounds->own, address)) || bounds_probe(bounds, address));
 }
 
+/* Every word from `sp` to below the result may be read. */
+static inline uintptr_t bounds_ceiling(const struct bounds *bounds, uintptr_t sp)
+{
+    return sp % sizeof sp == 0 && range_holds(bounds->own, sp) ? bounds->own.end : 0;
+}
+
 /* Whether `fp` could be the frame pointer of the frame at `sp`. It reads nothing. */
 bool bounds_admit_frame_pointer(const struct bounds *bounds, uintptr_t sp, uintptr_t fp);
 

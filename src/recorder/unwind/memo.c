@@ -14,6 +14,9 @@ enum {
     MOST_PROBES = 8,
     /* A record that waits longer for its use has left the cache, and unwinding is quicker. */
     SOON = 64 << 10,
+    MISSES_PER_JUDGEMENT = 512,
+    FEWEST_HITS = 2 * MISSES_PER_JUDGEMENT,
+    REST = 16 << 10,
 };
 
 static uint32_t slot_count(const struct memo *memo)
@@ -69,6 +72,15 @@ static void learn_guess(struct memo *memo, const struct memo_record *record)
     memo->context = place;
 }
 
+static void judge(struct memo *memo)
+{
+    if (memo->hits < FEWEST_HITS) {
+        memset(memo->guesses, 0, sizeof memo->guesses);
+        memo->rest = REST;
+    }
+    memo->hits = memo->misses = 0;
+}
+
 const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_t pc, uintptr_t sp,
                                       uintptr_t fp)
 {
@@ -86,11 +98,14 @@ const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_
         uintptr_t difference = memo_compare(record, (struct position){pc, sp, fp});
         if (!difference) {
             learn_guess(memo, record);
+            memo->hits++;
             return record;
         }
         key += difference;
     }
     memo->vacancy = slot;
+    if (++memo->misses == MISSES_PER_JUDGEMENT)
+        judge(memo);
     return NULL;
 }
 

@@ -3,6 +3,9 @@
  * A guess tries one record: the one that last came at this pc and sp, after the same stack and for
  * a size of the same order. A search starts from the pc and sp alone. Stacks that share those are
  * told apart by the first word that differs, which picks the next slot to try.
+ *
+ * Where most stacks are rare, as in a compiler, the misses cost more than the hits save. The memo
+ * then rests for a while.
  */
 #ifndef RECORDER_UNWIND_MEMO_H
 #define RECORDER_UNWIND_MEMO_H
@@ -35,8 +38,10 @@ struct memo_record {
 
 /* A record is named by its place in `memory`. The one at zero is empty, and matches nothing. */
 struct memo {
-    char *memory;     /* The empty record, the slots, and then the records. */
-    uint32_t context; /* The latest record's place, plus the order of each size since. */
+    char *memory;          /* The empty record, the slots, and then the records. */
+    uint32_t context;      /* The latest record's place, plus the order of each size since. */
+    uint32_t hits, misses; /* Since it was last judged. */
+    uint32_t rest;         /* So many more stacks are neither searched for nor offered. */
     uint32_t size, used, count;
     uint32_t *vacancy; /* Where the latest failed search ended. */
     uint32_t clock;    /* The bytes that all offers would have taken. It wraps. */
@@ -127,13 +132,24 @@ static ALWAYS_INLINE bool memo_confirm(struct memo *memo, struct memo_guess gues
                  memo_compare(record, at)))
         return false;
     memo->context = place;
+    memo->hits++;
     return true;
 }
 
 /* Before a search, so that it can teach the next guess. */
 static ALWAYS_INLINE void memo_note_size(struct memo *memo, uint32_t size)
 {
-    memo->context += arch_order_of(size);
+    if (!memo->rest)
+        memo->context += arch_order_of(size);
+}
+
+/* Call for each stack that the guess has missed. If it says so, neither search nor offer. */
+static ALWAYS_INLINE bool memo_sits_out(struct memo *memo)
+{
+    if (!memo->rest)
+        return false;
+    memo->rest--;
+    return true;
 }
 
 #endif

@@ -2,10 +2,10 @@
 
 #include "recorder/unwind/cfi_step.h"
 
-static bool fits_offset(uint64_t value, int32_t *offset)
+static bool fits_offset(uint64_t value, struct rule *rule)
 {
-    *offset = (int32_t)value;
-    return *offset == (int64_t)value && value % 8 == 0;
+    rule->cfa_offset = (int32_t)value;
+    return rule->cfa_offset == (int64_t)value && value % 8 == 0;
 }
 
 static bool fits_word(struct cfi_place place, int16_t *word)
@@ -15,22 +15,28 @@ static bool fits_word(struct cfi_place place, int16_t *word)
 }
 
 /* Matches "fp + offset", followed by a load if `loads`. */
-static bool is_fp_expression(struct cfi_place place, bool loads, int32_t *offset)
+static bool is_fp_expression(struct cfi_place place, bool loads, struct rule *rule)
 {
     struct cfi_cursor code = cfi_place_expression(place);
-    return cfi_unsigned(&code, 1) == CFI_OP_BREG0 + ARCH_FP &&
-           fits_offset(cfi_sleb(&code), offset) &&
+    return cfi_unsigned(&code, 1) == CFI_OP_BREG0 + ARCH_FP && fits_offset(cfi_sleb(&code), rule) &&
            (!loads || cfi_unsigned(&code, 1) == CFI_OP_DEREF) && !code.failed &&
            code.at == code.end;
 }
 
 /* What gcc emits for a frame that is both realigned and of variable size. */
-static bool is_realigned(const struct cfi_row *row, int32_t *cfa_offset)
+static bool is_realigned(const struct cfi_row *row, struct rule *rule)
 {
     struct cfi_place fp = row->registers[ARCH_FP];
-    int32_t fp_offset;
-    return fp.kind == CFI_AT_EXPRESSION && is_fp_expression(fp, false, &fp_offset) &&
-           fp_offset == 0 && is_fp_expression(row->cfa, true, cfa_offset);
+    return fp.kind == CFI_AT_EXPRESSION && is_fp_expression(fp, false, rule) &&
+           rule->cfa_offset == 0 && is_fp_expression(row->cfa, true, rule);
+}
+
+/* Between the base and the CFA, so that the unwinder need only check those two. */
+static bool saves_within_frame(const struct rule *rule)
+{
+    int lowest = -rule->cfa_offset / 8;
+    return lowest <= rule->return_word && rule->return_word < 0 && lowest <= rule->fp_word &&
+           rule->fp_word <= 0;
 }
 
 static enum rule_kind classify(const struct cfi_machine *machine, struct rule *rule)
@@ -44,14 +50,14 @@ static enum rule_kind classify(const struct cfi_machine *machine, struct rule *r
     if (!fits_word(return_address, &rule->return_word) || row->registers[ARCH_SP].kind != CFI_SAME)
         return RULE_GENERAL;
     if (row->cfa.kind == CFI_IS_EXPRESSION)
-        return is_realigned(row, &rule->cfa_offset) ? RULE_REALIGNED : RULE_GENERAL;
+        return is_realigned(row, rule) ? RULE_REALIGNED : RULE_GENERAL;
 
     struct cfi_place fp = row->registers[ARCH_FP];
     if (fp.kind != CFI_SAME && fp.kind != CFI_UNDEFINED && !fits_word(fp, &rule->fp_word))
         return RULE_GENERAL;
-    if (!fits_offset(row->cfa.operand, &rule->cfa_offset))
+    if (!fits_offset(row->cfa.operand, rule) || !saves_within_frame(rule))
         return RULE_GENERAL;
-    if (row->cfa.base == ARCH_SP && rule->cfa_offset > 0)
+    if (row->cfa.base == ARCH_SP)
         return RULE_FROM_SP;
     return row->cfa.base == ARCH_FP ? RULE_FROM_FP : RULE_GENERAL;
 }

@@ -15,17 +15,19 @@ enum rule_kind {
     RULE_SIGNAL_CODE, /* The same, known by its instructions and not by CFI. */
 };
 
-enum { RULE_LINK_BITS = 24 };
+enum { RULE_LIKELY_CALLERS = 3, RULE_OFFSET_BITS = 29, RULES_PER_LINE = 2 };
 
 /* A zeroed rule ends a stack without adding a frame, which suits a return address of zero. */
 struct rule {
     uintptr_t pc;
-    uint32_t frame; /* Its id in the ledger; zero leaves it out of stacks. */
-    int32_t cfa_offset;
+    uint32_t frame;                        /* Its id in the ledger; zero leaves it out of stacks. */
+    uint32_t kind : 32 - RULE_OFFSET_BITS; /* enum rule_kind */
+    int32_t cfa_offset : RULE_OFFSET_BITS;
     int16_t return_word, fp_word; /* Where they are saved, in words from the CFA; fp may not be. */
-    uint32_t kind : 8;            /* enum rule_kind */
-    uint32_t likely_caller : RULE_LINK_BITS; /* A link, as rule_cache.h has them. */
+    uint32_t likely_callers[RULE_LIKELY_CALLERS]; /* Links, as rule_cache.h has them. */
 };
+
+_Static_assert(sizeof(struct rule) == 32, "no rule straddles two cache lines");
 
 /* Fills in the kind and the offsets. Leaves the row in the machine, unless the rule is a guess. */
 struct rule rule_compile(struct cfi_machine *machine, const struct cfi_table *table,

@@ -15,11 +15,11 @@ static size_t memory_size(size_t slot_count)
 
 static void enter(struct rule_cache *cache, uint32_t id)
 {
-    uint64_t hash = rule_hash(cache->rules[id].pc);
-    size_t index = rule_first_slot(hash);
+    uintptr_t pc = cache->rules[id].pc;
+    size_t index = rule_first_slot(pc);
     while (cache->slots[index & cache->mask])
         index++;
-    cache->slots[index & cache->mask] = rule_link_tag(hash) | id;
+    cache->slots[index & cache->mask] = rule_link_tag(pc) | id;
 }
 
 static bool resize(struct rule_cache *cache, size_t slot_count)

@@ -1,5 +1,6 @@
 #include "recorder/unwind/trail.h"
 
+#include "ledger/layout.h"
 #include "recorder/compiler.h"
 #include "recorder/memory.h"
 
@@ -30,8 +31,12 @@ void trail_deinit(struct trail *trail)
 
 bool trail_grow_steps(struct trail *trail)
 {
-    return memory_reserve(&trail->steps, &trail->step_capacity, trail->step_capacity + 1,
-                          sizeof *trail->steps);
+    if (!memory_reserve(&trail->steps, &trail->step_capacity, trail->step_capacity + 1,
+                        sizeof *trail->steps))
+        return false;
+    size_t room = trail->step_capacity;
+    trail->steps_end = trail->steps + (room < LEDGER_MAX_DEPTH ? room : LEDGER_MAX_DEPTH);
+    return true;
 }
 
 /* Witnesses are checked last to first, so each one's address is proved before it is read. */

@@ -36,7 +36,8 @@ struct trail_frame {
 struct trail {
     struct trail_frame *frames; /* Element zero stands above the root. */
     struct witness *witnesses;
-    struct step *steps; /* Of the unwind in progress, leaf first. */
+    struct step *steps;     /* Of the unwind in progress, leaf first. */
+    struct step *steps_end; /* Of their room, or of the most that a stack may have. */
     size_t depth;
     size_t interned_depth; /* Frames up to here have their `stack`. */
     bool witnessed;        /* Otherwise the trail proves nothing. */

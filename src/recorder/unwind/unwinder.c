@@ -2,6 +2,8 @@
 
 #include "ledger/layout.h"
 
+enum { DROPPED_AT_ONCE = 2 };
+
 enum outcome { REACHED_CALLER, REACHED_ROOT, UNREADABLE, NEEDS_ALL_REGISTERS };
 
 bool unwind_guess(struct unwinder *unwinder, struct step *step, struct position *caller)
@@ -27,8 +29,8 @@ bool unwind_guess(struct unwinder *unwinder, struct step *step, struct position 
     return true;
 }
 
-static ALWAYS_INLINE enum outcome leave_frame(struct bounds *bounds, const struct rule *rule,
-                                              uintptr_t cfa, struct step *step, struct position *at)
+static enum outcome leave_frame(struct bounds *bounds, const struct rule *rule, uintptr_t cfa,
+                                struct step *step, struct position *at)
 {
     const uintptr_t *return_slot = (const uintptr_t *)cfa + rule->return_word;
     const uintptr_t *fp_slot = (const uintptr_t *)cfa + rule->fp_word;
@@ -61,13 +63,18 @@ static enum outcome leave_realigned_frame(struct bounds *bounds, const struct ru
     return REACHED_CALLER;
 }
 
-static NOINLINE enum outcome leave_rare_frame(struct unwinder *unwinder, const struct rule *rule,
-                                              struct step *step, struct position *at)
+static NOINLINE enum outcome leave_any_frame(struct unwinder *unwinder, const struct rule *rule,
+                                             struct step *step, struct position *at)
 {
     struct bounds *bounds = &unwinder->bounds;
+    *step = (struct step){.at = *at, .frame = rule->frame, .uses_fp = rule->kind == RULE_FROM_FP};
     switch (rule->kind) {
     case RULE_ROOT:
         return REACHED_ROOT;
+    case RULE_FROM_SP:
+        return leave_frame(bounds, rule, at->sp + rule->cfa_offset, step, at);
+    case RULE_FROM_FP:
+        return leave_frame(bounds, rule, at->fp + rule->cfa_offset, step, at);
     case RULE_REALIGNED:
         return leave_realigned_frame(bounds, rule, step, at);
     case RULE_GUESSED:
@@ -78,6 +85,36 @@ static NOINLINE enum outcome leave_rare_frame(struct unwinder *unwinder, const s
     default:
         return NEEDS_ALL_REGISTERS;
     }
+}
+
+/* Does nothing and fails, unless the frame is of a plain kind and lies below `ceiling`. */
+static ALWAYS_INLINE bool leave_usual_frame(const struct rule *rule, uintptr_t ceiling,
+                                            struct step *step, struct position *at)
+{
+    bool uses_fp = rule->kind != RULE_FROM_SP;
+    uintptr_t base = at->sp;
+    if (uses_fp) {
+        base = at->fp;
+        if (UNLIKELY(rule->kind != RULE_FROM_FP || base < at->sp || base >= ceiling ||
+                     base % sizeof base))
+            return false;
+    }
+    const uintptr_t *cfa = (const uintptr_t *)(base + rule->cfa_offset);
+    if (UNLIKELY((uintptr_t)cfa >= ceiling))
+        return false;
+    /* A mask, since whether a function saves fp cannot be foreseen. */
+    uintptr_t saves_fp = -(uintptr_t)(rule->fp_word != 0);
+    const uintptr_t *return_slot = cfa + rule->return_word, *fp_slot = cfa + rule->fp_word;
+    step->at = *at;
+    step->return_slot = return_slot;
+    step->fp_slot = (const uintptr_t *)((uintptr_t)fp_slot & saves_fp);
+    step->cfa_slot = NULL;
+    step->frame = rule->frame;
+    step->uses_fp = uses_fp;
+    step->caller_sp_uses_fp = false;
+    *at =
+        (struct position){*return_slot, (uintptr_t)cfa, at->fp ^ ((at->fp ^ *fp_slot) & saves_fp)};
+    return true;
 }
 
 static ALWAYS_INLINE bool holds(const struct witness *witness)
@@ -98,12 +135,20 @@ static size_t count_unproved(const struct witness *witnesses, size_t count)
 }
 
 /* Whether the trail from `*kept` up is the rest of this stack. Drops the frames that cannot be. */
-static ALWAYS_INLINE bool meets_trail(const struct trail *trail, size_t *kept, struct position at)
+static ALWAYS_INLINE bool meets_trail(const struct trail *trail, const struct trail_frame **kept,
+                                      struct position at)
 {
-    const struct trail_frame *frame = &trail->frames[*kept];
-    while (frame->at.sp < at.sp)
+    const struct trail_frame *frame = *kept;
+    /* How many go cannot be foreseen, so the first few take no branch. */
+#pragma GCC unroll DROPPED_AT_ONCE
+    for (int i = 0; i < DROPPED_AT_ONCE; i++) {
+        size_t passed = frame->at.sp < at.sp;
+        OPAQUE(passed);
+        frame -= passed;
+    }
+    while (UNLIKELY(frame->at.sp < at.sp))
         frame--;
-    bool met = frame->at.sp == at.sp && frame->at.pc == at.pc && frame != trail->frames &&
+    bool met = !((frame->at.sp ^ at.sp) | (frame->at.pc ^ at.pc)) && frame != trail->frames &&
                (!frame->needs_fp || frame->at.fp == at.fp);
     if (met) {
         size_t unproved = count_unproved(trail->witnesses, frame->witness_count);
@@ -111,7 +156,7 @@ static ALWAYS_INLINE bool meets_trail(const struct trail *trail, size_t *kept, s
         while (!met && frame->witness_count >= unproved)
             frame--;
     }
-    *kept = frame - trail->frames;
+    *kept = frame;
     return met;
 }
 
@@ -126,38 +171,41 @@ bool unwind(struct unwinder *unwinder, const struct position *start)
 {
     struct trail *trail = &unwinder->trail;
     struct position at = *start;
-    size_t kept = trail->witnessed ? trail->depth : 0;
+    const struct trail_frame *met = trail->witnessed ? trail_leaf(trail) : trail->frames;
     struct rule *rule = unwinder->rules.rules;
     bounds_start(&unwinder->bounds, at.sp);
-    for (size_t count = 0; count < LEDGER_MAX_DEPTH;) {
-        if (meets_trail(trail, &kept, at)) {
+    uintptr_t ceiling = bounds_ceiling(&unwinder->bounds, at.sp);
+    for (struct step *step = trail->steps;; step++) {
+        if (UNLIKELY(step == trail->steps_end)) {
+            size_t count = step - trail->steps;
+            if (count == LEDGER_MAX_DEPTH)
+                return unwind_cut(unwinder);
+            step = trail_step(trail, count);
+            if (!step)
+                return false;
+        }
+        if (meets_trail(trail, &met, at)) {
+            size_t kept = met - trail->frames, count = step - trail->steps;
             if (LIKELY(kept + count <= LEDGER_MAX_DEPTH))
                 return trail_extend(trail, kept, count, !unwinder->bounds.strayed);
-            kept = 0;
+            met = trail->frames;
         }
         rule = rule_cache_get_caller(&unwinder->rules, rule, arch_strip_return_address(at.pc));
-        struct step *step = trail_step(trail, count++);
-        if (UNLIKELY(!step))
-            return false;
-        *step =
-            (struct step){.at = at, .frame = rule->frame, .uses_fp = rule->kind == RULE_FROM_FP};
+        if (LIKELY(leave_usual_frame(rule, ceiling, step, &at)))
+            continue;
 
-        enum outcome outcome;
-        if (LIKELY(rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP)) {
-            uintptr_t cfa = (step->uses_fp ? at.fp : at.sp) + rule->cfa_offset;
-            outcome = leave_frame(&unwinder->bounds, rule, cfa, step, &at);
-        } else {
-            /* A copy, so that the usual frame's variables can stay in registers. */
-            struct position caller = at;
-            outcome = leave_rare_frame(unwinder, rule, step, &caller);
-            at = caller;
-            rule = unwinder->rules.rules; /* A guess may have added a rule, and moved all. */
-        }
+        /* A copy, so that the usual frame's variables can stay in registers. */
+        struct position caller = at;
+        bool rule_is_guessed = rule->kind == RULE_GUESSED;
+        enum outcome outcome = leave_any_frame(unwinder, rule, step, &caller);
         if (UNLIKELY(outcome == NEEDS_ALL_REGISTERS))
             return unwind_generally(unwinder);
-        if (UNLIKELY(outcome != REACHED_CALLER))
-            return trail_extend(trail, 0, count,
+        if (outcome != REACHED_CALLER)
+            return trail_extend(trail, 0, step + 1 - trail->steps,
                                 outcome == REACHED_ROOT && !unwinder->bounds.strayed);
+        if (rule_is_guessed)
+            rule = unwinder->rules.rules; /* A guess may have added a rule, and moved all. */
+        at = caller;
+        ceiling = bounds_ceiling(&unwinder->bounds, at.sp);
     }
-    return unwind_cut(unwinder);
 }

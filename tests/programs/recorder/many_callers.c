@@ -32,6 +32,29 @@ SCENARIO(twice)
         call_from_everywhere(callback);
 }
 
+static FRAME void left(void)
+{
+    keep(2);
+}
+
+static FRAME void right(void)
+{
+    keep(3);
+}
+
+/* Each stretch of two stacks outlasts the rest that the stretch of rare ones brings on. */
+SCENARIO(rare_and_usual)
+{
+    for (size_t round = 0; round < opaque(2); round++) {
+        for (size_t i = 0; i < opaque(20000); i++) {
+            left();
+            right();
+        }
+        if (round == 0)
+            call_from_everywhere(callback);
+    }
+}
+
 int main(int count, char **arguments)
 {
     return count < 2 || play(arguments);
