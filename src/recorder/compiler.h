@@ -18,8 +18,9 @@
 
 /* Prefetches `count` elements on, which may be past the end of the array. */
 #define PREFETCH_AHEAD(element, count, for_writing)                                                \
-    __builtin_prefetch((const void *)((uintptr_t)(element) + (count) * sizeof *(element)),         \
-                       for_writing)
+    __builtin_prefetch(                                                                            \
+        (const void *)((uintptr_t)(element) + (count) * sizeof(__typeof__(*(element)))),           \
+        for_writing)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

@@ -2,6 +2,8 @@
 
 #include "recorder/memory.h"
 
+enum { ACCOUNTS_AHEAD = 8 };
+
 static struct posting unattributed(const struct thread *thread)
 {
     return (struct posting){thread->unattributed, thread->process->unattributed_site};
@@ -12,8 +14,8 @@ uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum 
     struct process *process = thread->process;
     const struct trail_frame *leaf = trail_leaf(trail);
     if (sites_find_stacks(&process->sites, trail)) {
-        uint32_t id =
-            sites_find(&process->sites, (struct ledger_site){leaf->stack, thread->name, call});
+        uint32_t id = sites_find(
+            &process->sites, (struct ledger_site){leaf->stack, thread->name, call}, leaf->place);
         if (id)
             return process->site_base + id;
     }
@@ -21,7 +23,8 @@ uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum 
         return 0;
     uint32_t site = 0;
     if (sites_intern_stacks(&process->sites, &process->image, trail))
-        site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call});
+        site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call},
+                                   leaf->place);
     process_unlock();
     return site;
 }
@@ -63,13 +66,15 @@ static NOINLINE struct posting find_by_unwinding(struct thread *thread, enum led
     uint32_t site = postings_intern_trail(thread, trail, call);
     if (!site)
         return unattributed(thread);
+    uint32_t id = site - thread->process->site_base;
     struct posting posting = {postings_account(thread, site), site};
     if (posting.account == thread->unattributed)
         return unattributed(thread);
     /* Stacks tend to come again in the order in which their accounts were opened. */
     PREFETCH_AHEAD(posting.account, 1, true);
+    PREFETCH_AHEAD(&thread->accounts[id], ACCOUNTS_AHEAD, false);
     if (offered)
-        memo_offer(&thread->memo, trail, call, posting, site - thread->process->site_base);
+        memo_offer(&thread->memo, trail, call, posting, id);
     return posting;
 }
 

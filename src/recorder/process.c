@@ -80,7 +80,7 @@ static struct process *start_image(const struct program *program)
     describe_image(process, program);
     process->peak.highest = &process->image.shared->peak[LEDGER_HEAP];
     process->site_base = highest_site;
-    process->unattributed_site = process_intern_site(process, (struct ledger_site){0});
+    process->unattributed_site = process_intern_site(process, (struct ledger_site){0}, 0);
     hold_set_up(process, program ? NULL : latest_process);
     image_publish(&process->image, ledger);
     exit_scan_announce(ledger, process);
@@ -210,13 +210,13 @@ struct known_module process_module_at(struct process *process, uintptr_t address
     return frames_module_at(&process->frames, &process->image, address);
 }
 
-uint32_t process_intern_site(struct process *process, struct ledger_site site)
+uint32_t process_intern_site(struct process *process, struct ledger_site site, uint32_t place)
 {
     if (highest_site == SHADOW_MAX_SITE) {
         image_note_loss(&process->image, LEDGER_LOSS_CAPACITY);
         return 0;
     }
-    uint32_t id = sites_intern(&process->sites, &process->image, site);
+    uint32_t id = sites_intern(&process->sites, &process->image, site, place);
     if (!id)
         return 0;
     if (process->site_base + id > highest_site)

@@ -75,7 +75,7 @@ void process_unlock(void);
 
 /* With the lock held. The first also brings the frames up to date with unloading. */
 struct known_module process_module_at(struct process *process, uintptr_t address);
-uint32_t process_intern_site(struct process *process, struct ledger_site site);
+uint32_t process_intern_site(struct process *process, struct ledger_site site, uint32_t place);
 
 void process_note_unload(void);
 void process_note_rename(void);

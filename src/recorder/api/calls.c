@@ -74,7 +74,7 @@ static void add_thread(struct heapledger_totals *totals, const struct thread *th
     for (uint32_t site = 1; site < thread->account_capacity; site++) {
         const struct ledger_account *account = thread->accounts[site];
         if (account && account != thread->unattributed &&
-            ledger_call_space(sites_call_of(&thread->process->sites, site)) == LEDGER_HEAP)
+            sites_space_of(&thread->process->sites, site) == LEDGER_HEAP)
             add_account(totals, account);
     }
 }

@@ -6,6 +6,8 @@
 
 enum { MOST_WITNESSES_PER_STEP = 3 };
 
+_Static_assert(MOST_WITNESSES_PER_STEP *(LEDGER_MAX_DEPTH + 1) <= UINT16_MAX, "a count fits");
+
 static bool make_room(struct trail *trail, size_t frame_count, size_t witness_count)
 {
     return memory_reserve(&trail->frames, &trail->frame_capacity, frame_count,

@@ -28,9 +28,10 @@ struct witness {
 
 struct trail_frame {
     struct position at;
-    uint32_t witness_count; /* Those that prove the frames above. */
     uint32_t frame, stack;
-    bool needs_fp; /* This frame, or one above it, is found through `at.fp`. */
+    uint32_t place;         /* The stack's, in the tree of sites. */
+    uint16_t witness_count; /* Those that prove the frames above. */
+    bool needs_fp;          /* This frame, or one above it, is found through `at.fp`. */
 };
 
 struct trail {
