@@ -211,30 +211,34 @@ static int compare_freed(const void *left, const void *right)
     return ((const struct grower *)left)->trend.freed - ((const struct grower *)right)->trend.freed;
 }
 
-void growth_init(struct growth *growth, const struct selection *selection, enum grouping by,
-                 enum detail detail, char *const *wrappers)
+void growth_init(struct growth *growth, struct paths *paths, const struct selection *selection,
+                 enum grouping by)
 {
     CLEANUP(history_deinit) struct history history = {0};
     history_of_selection(&history, selection);
     growth->brief_processes = history.brief_processes;
-    view_init(&growth->view, selection->profile, &history);
-    paths_init(&growth->paths, &growth->view, detail, wrappers);
+    struct profile view;
+    view_init(&view, selection->profile, &history);
+    const struct profile *whole = paths->profile;
+    paths->profile = &view;
     struct ranking_query query = {
-        .selection = {.profile = &growth->view}, .metric = METRIC_LIVE, .by = by, .top = SIZE_MAX};
+        .selection = {.profile = &view}, .metric = METRIC_LIVE, .by = by, .top = SIZE_MAX};
 
     CLEANUP(ranking_deinit) struct ranking groups = {0};
-    ranking_init(&groups, &growth->paths, &query);
+    ranking_init(&groups, paths, &query);
     g_autofree uint64_t *gains = g_new0(uint64_t, history.rows->len + 1);
     g_autofree struct verdict *verdicts =
         judge_groups(&history, selection->profile, groups.site_ranks + 1, groups.count, gains);
     for (uint32_t row = 0; row < history.rows->len; row++)
-        profile_site(&growth->view, (struct site_id){row + 1})->account.live = gains[row];
+        profile_site(&view, (struct site_id){row + 1})->account.live = gains[row];
 
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
-    ranking_init(&ranking, &growth->paths, &query);
+    ranking_init(&ranking, paths, &query);
     bool by_code = by == BY_STACK || by == BY_LINE || by == BY_FUNCTION;
     g_autoptr(GPtrArray) strands =
-        by_code ? callers_of_entries(&growth->paths, &query, &ranking, ranking.count) : NULL;
+        by_code ? callers_of_entries(paths, &query, &ranking, ranking.count) : NULL;
+    paths->profile = whole;
+    g_array_unref(view.sites);
     growth->growers = g_array_new(FALSE, FALSE, sizeof(struct grower));
     for (size_t i = 0; i < ranking.count; i++) {
         struct entry entry = ranking.entries[i];
@@ -259,6 +263,4 @@ void growth_deinit(struct growth *growth)
         g_clear_pointer(&g_array_index(growth->growers, struct grower, i).strands, g_array_unref);
     g_clear_pointer(&growth->growers, g_array_unref);
     g_free(growth->site_gains);
-    paths_deinit(&growth->paths);
-    g_array_unref(growth->view.sites);
 }

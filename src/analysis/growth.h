@@ -21,16 +21,14 @@ struct grower {
 };
 
 struct growth {
-    GArray *growers;    /* Largest gain first, but those that were freed at the end come last. */
-    struct paths paths; /* Of the growers' places and strands. */
-    struct profile view;
-    uint64_t *site_gains;     /* Each site's part of its group's gain, by id. */
+    GArray *growers;      /* Largest gain first, but those that were freed at the end come last. */
+    uint64_t *site_gains; /* Each site's part of its group's gain, by id. */
     uint32_t brief_processes; /* Cut short, with too few ticks to be judged. */
 };
 
-/* `detail` and `wrappers` are as for places_create(). The struct must not move. */
-void growth_init(struct growth *growth, const struct selection *selection, enum grouping by,
-                 enum detail detail, char *const *wrappers);
+/* The growers' places and strands belong to `paths`. */
+void growth_init(struct growth *growth, struct paths *paths, const struct selection *selection,
+                 enum grouping by);
 void growth_deinit(struct growth *growth);
 
 /* Returns each entry's trend, for g_free(). */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Rows go through in batches that stay in the cache while each column takes its turn. */
-enum { BATCH_ROWS = 256 };
+enum { BATCH_ROWS = 256, RECENT_STRINGS = 64 };
 
 /* One column of some consecutive rows. */
 struct batch {
@@ -113,14 +113,17 @@ SPECIALISED uint8_t *put_of_width(uint8_t *out, struct batch batch, size_t width
 
 static uint8_t *put_strings(uint8_t *out, struct batch batch, struct heap_strings *strings)
 {
-    const char *previous = NULL;
-    uint64_t number = 0;
+    /* Rows mostly alternate among a few strings. */
+    struct recent {
+        const char *text;
+        uint64_t number;
+    } recents[RECENT_STRINGS] = {0};
     for (size_t i = 0; i < batch.count; i++, batch.field += batch.stride) {
         const char *text = *(const char *const *)batch.field;
-        if (text != previous)
-            number = string_number(strings, text);
-        previous = text;
-        out = put_varint(out, number);
+        struct recent *recent = &recents[(uintptr_t)text % RECENT_STRINGS];
+        if (recent->text != text)
+            *recent = (struct recent){text, string_number(strings, text)};
+        out = put_varint(out, recent->number);
     }
     return out;
 }

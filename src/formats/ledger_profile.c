@@ -26,6 +26,7 @@ struct assembly {
     const char *calls[LEDGER_CALL_LIMIT]; /* Interned. The pools' are those of one image. */
     GPtrArray *site_ids;                  /* As timeline_export() takes them. */
     struct timeline_tick last_tick;
+    uint64_t *heap_peaks; /* By process. */
     struct process_id last_to_end;
     uint64_t start_ns;
     bool has_cut_stacks;
@@ -119,24 +120,32 @@ struct counting {
     struct tally *tally;
     struct ledger_file file;
     const struct image *image;
-    bool sound;
+    uint32_t image_index;
+    struct timeline_tick *last_tick;
+    bool at_end, sound;
 };
 
 static gpointer count(gpointer data)
 {
     struct counting *counting = data;
     counting->sound = tally_update(counting->tally, &counting->file, counting->image);
+    timeline_tick_add_tally(counting->last_tick, counting->image_index, counting->image,
+                            counting->tally, counting->at_end);
     return NULL;
 }
 
 /* False if any table is damaged. The figures go first, while they still match the peak that was
  * copied with the image. */
-static bool read_tables(struct assembly *assembly, const struct image *image, struct tally *tally,
-                        struct id_map *map)
+static bool read_tables(struct assembly *assembly, const struct ledger_entry *entry, uint32_t index,
+                        struct tally *tally, struct id_map *map)
 {
+    const struct image *image = &entry->image;
+    const struct process *process = profile_process(assembly->profile, entry->process);
+    bool at_end = (!process->end_ns && process->ending != ENDING_REPLACED) ||
+                  entry->process.index == assembly->last_to_end.index;
     struct ledger_file *file = &assembly->file;
     uint64_t budget = file->budget;
-    struct counting counting = {tally, *file, image, false};
+    struct counting counting = {tally, *file, image, index, &assembly->last_tick, at_end, false};
     struct errand errand;
     errand_start(&errand, count, &counting, image->counts[LEDGER_STACKS] >= STACKS_WORTH_A_THREAD);
     bool sound = stack_merger_add_frames(&assembly->merger, file, image, map);
@@ -158,7 +167,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     tally_init(&tally);
     id_map_init(&map);
     const struct image *image = &entry->image;
-    bool sound = read_tables(assembly, image, &tally, &map);
+    bool sound = read_tables(assembly, entry, index, &tally, &map);
     assembly->has_cut_stacks |= map.has_cut_stacks;
 
     const struct process *process = profile_process(assembly->profile, entry->process);
@@ -170,9 +179,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     ledger_note_image(assembly->profile, entry, saw_malloc);
     if (assembly->profile->events)
         ledger_events_add_image(assembly->profile, entry, &tally, &map);
-    bool at_end = (!process->end_ns && process->ending != ENDING_REPLACED) ||
-                  entry->process.index == assembly->last_to_end.index;
-    timeline_tick_add_tally(&assembly->last_tick, index, image, &tally, at_end);
+    assembly->heap_peaks[entry->process.index] += tally.heap_peak;
 }
 
 static void add_images(struct assembly *assembly, GArray *entries)
@@ -203,14 +210,8 @@ static void add_scans(struct assembly *assembly, const GArray *entries, GHashTab
 }
 
 /* A peak mostly falls between two ticks; the later one accounts for it. */
-static void raise_ticks_to_peaks(struct profile *profile)
+static void raise_ticks_to_peaks(struct profile *profile, const uint64_t *peaks)
 {
-    g_autofree uint64_t *peaks = g_new0(uint64_t, profile->processes->len);
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
-        if (site->space == SPACE_HEAP)
-            peaks[site->process.index] += site->account.peak;
-    }
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         uint64_t peak_ns = profile_process(profile, id)->peak_ns;
         uint32_t index = profile->ticks->len - 1;
@@ -233,7 +234,7 @@ static void add_ticks(struct assembly *assembly, const GArray *timeline)
     }
     last->elapsed_ns = profile->duration_ns;
     timeline_export(timeline, last, assembly->site_ids, profile);
-    raise_ticks_to_peaks(profile);
+    raise_ticks_to_peaks(profile, assembly->heap_peaks);
 }
 
 static bool is_any_running(const struct profile *profile)
@@ -271,6 +272,7 @@ static void assembly_deinit(struct assembly *assembly)
     stack_merger_deinit(&assembly->merger);
     ledger_file_deinit(&assembly->file);
     g_ptr_array_unref(assembly->site_ids);
+    g_free(assembly->heap_peaks);
 }
 
 bool ledger_read_profile(struct profile *profile, const struct ledger_source *source,
@@ -286,6 +288,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
 
     g_autoptr(GArray) entries =
         ledger_read_processes(profile, &assembly.file, &header, source->status);
+    assembly.heap_peaks = g_new0(uint64_t, profile->processes->len);
     assembly.start_ns = header.start_ns;
     assembly.last_to_end = find_last_to_end(profile);
     if (header.options & LEDGER_OPTION_EVENTS)

@@ -160,10 +160,9 @@ static gpointer stack_key(struct stack stack)
 }
 
 /* Looks among the stacks with ids below `limit`. */
-static uint32_t find_stack(struct stack_merger *merger, struct stack stack, uint32_t limit)
+__attribute__((noinline)) static uint32_t find_stack(struct stack_merger *merger,
+                                                     struct stack stack, uint32_t limit)
 {
-    if (stack.caller.index >= limit)
-        return 0;
     for (; merger->stacks_indexed < limit; merger->stacks_indexed++) {
         struct stack_id id = {merger->stacks_indexed};
         g_hash_table_insert(merger->stacks, stack_key(*profile_stack(merger->profile, id)),
@@ -188,36 +187,55 @@ static bool frames_are_distinct(const GArray *frames)
     return true;
 }
 
+/* One image's stacks so far, by the ledger's id. */
+struct own_stacks {
+    uint32_t *ids;
+    uint16_t *depths;
+    uint32_t count;
+};
+
+/* Looks for each stack among those below `limit`, which may be past the last. The tables come by
+ * value so that no store can seem to change them. */
+static bool add_batch(struct stack_merger *merger, const struct ledger_stack *batch, size_t count,
+                      GArray frames, struct own_stacks own, uint32_t limit)
+{
+    GArray *table = merger->profile->stacks;
+    uint32_t next = table->len;
+    struct stack *stacks = (struct stack *)g_array_set_size(table, next + count)->data;
+    bool sound = true;
+    for (const struct ledger_stack *entry = batch; entry < batch + count; entry++, own.count++) {
+        struct stack stack = {{entry->caller < own.count ? own.ids[entry->caller] : 0},
+                              {id_map_get(&frames, entry->frame)}};
+        uint32_t depth = stack.caller.index ? own.depths[entry->caller] + 1U : 1, id = 0;
+        if (G_UNLIKELY(!stack.frame.index || (!stack.caller.index && entry->caller) ||
+                       depth > PROFILE_MAX_DEPTH)) {
+            sound = false;
+        } else if (stack.caller.index >= limit ||
+                   !(id = find_stack(merger, stack, MIN(limit, next)))) {
+            id = next++;
+            stacks[id] = stack;
+        }
+        own.ids[own.count] = id;
+        own.depths[own.count] = depth;
+    }
+    g_array_set_size(table, next);
+    return sound;
+}
+
 bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *file,
                              const struct image *image, struct id_map *map)
 {
-    GArray *stacks = merger->profile->stacks;
     /* An image's own stacks are distinct if its frames are, so only older ones can match. */
-    bool distinct = frames_are_distinct(map->frames);
-    uint32_t older = stacks->len;
+    uint32_t limit = frames_are_distinct(map->frames) ? merger->profile->stacks->len : UINT32_MAX;
     struct ledger_stack batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_stack)];
     struct table_cursor cursor = table_cursor_start(file, image, LEDGER_STACKS, 0);
-    g_autofree uint16_t *depths = g_new0(uint16_t, 1);
+    g_autoptr(GArray) depths = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     bool sound = true;
     for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
-        uint32_t own = map->stacks->len, next = stacks->len;
-        uint32_t *ids = (uint32_t *)g_array_set_size(map->stacks, own + count)->data;
-        depths = g_renew(uint16_t, depths, own + count);
-        g_array_set_size(stacks, next + count);
-        for (size_t i = 0; i < count; i++, own++) {
-            struct stack stack = {{batch[i].caller < own ? ids[batch[i].caller] : 0},
-                                  {id_map_get(map->frames, batch[i].frame)}};
-            depths[own] = stack.caller.index ? depths[batch[i].caller] + 1 : 1;
-            bool valid = stack.frame.index && (stack.caller.index || !batch[i].caller) &&
-                         depths[own] <= PROFILE_MAX_DEPTH;
-            sound &= valid;
-            ids[own] = valid ? find_stack(merger, stack, distinct ? older : next) : 0;
-            if (valid && !ids[own]) {
-                g_array_index(stacks, struct stack, next) = stack;
-                ids[own] = next++;
-            }
-        }
-        g_array_set_size(stacks, next);
+        uint32_t known = map->stacks->len;
+        struct own_stacks own = {(uint32_t *)g_array_set_size(map->stacks, known + count)->data,
+                                 (uint16_t *)g_array_set_size(depths, known + count)->data, known};
+        sound &= add_batch(merger, batch, count, *map->frames, own, limit);
     }
     return sound && !cursor.failed;
 }

@@ -118,5 +118,6 @@ bool tally_update(struct tally *tally, struct ledger_file *file, const struct im
     for (int space = 0; space < LEDGER_SPACES; space++)
         if (live[space] > peak[space])
             raise_peak_to_live(tally, space);
+    tally->heap_peak = MAX(live[LEDGER_HEAP], peak[LEDGER_HEAP]);
     return sound;
 }

@@ -10,6 +10,7 @@ struct tally {
     GArray *sites;         /* struct ledger_site */
     GArray *totals;        /* struct account, for each site */
     GArray *account_sites; /* uint32_t */
+    uint64_t heap_peak;    /* The sum of the sites' peaks. */
     /* Some site had more freed than allocated, and shows nothing live. While threads run that
      * can be so, because their accounts are not read at one instant. */
     bool overdrawn;

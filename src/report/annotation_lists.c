@@ -12,9 +12,9 @@ static void print_rest(struct page *page, size_t count, const char *noun)
 void pool_list_print(struct page *page, size_t most)
 {
     const struct totals *totals = &page->totals[SPACE_POOLED];
-    g_autoptr(GArray) pools = annotations_pools(&page->options->selection, totals->largest);
-    if (pools->len == 0)
+    if (!totals->all.allocations)
         return;
+    g_autoptr(GArray) pools = annotations_pools(&page->options->selection, totals->largest);
     page_title(page, "Pools, at their peak (within the heap or mappings, not added to them)");
     screen_end_line(&page->screen);
     for (size_t i = 0; i < MIN(pools->len, most); i++) {

@@ -18,13 +18,6 @@ enum {
     LIST_CHAINS = 3
 };
 
-static void find_growth(struct growth *growth, const struct report_options *options,
-                        enum grouping by)
-{
-    growth_init(growth, &options->selection, by, options->full ? DETAIL_FULL : DETAIL_BRIEF,
-                options->wrappers);
-}
-
 static const struct grower *grower_at(const struct growth *growth, size_t index)
 {
     return &g_array_index(growth->growers, struct grower, index);
@@ -90,19 +83,16 @@ static void print_whose(struct page *page, const struct grower *grower)
     screen_end_line(&page->screen);
 }
 
-static void print_grower(struct page *page, const struct growth *growth, enum grouping by,
-                         const struct grower *grower, size_t chains)
+static void print_grower(struct page *page, enum grouping by, const struct grower *grower,
+                         size_t chains)
 {
     g_autofree char *pace = growth_list_pace(&grower->trend);
     page_start_change(page, METRIC_LIVE, 0, grower->trend.gain);
     section_print_heading(page, by, &grower->entry);
     screen_field(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
     screen_end_line(&page->screen);
-    if (grower->strands) {
-        struct page borrowed = *page;
-        borrowed.paths = growth->paths;
-        chains_print(&borrowed, METRIC_LIVE, grower->strands, chains);
-    }
+    if (grower->strands)
+        chains_print(page, METRIC_LIVE, grower->strands, chains);
     if (by != BY_PROCESS)
         print_whose(page, grower);
     if (grower->strands)
@@ -121,7 +111,7 @@ static void print_more(struct page *page, size_t count, const char *remedy)
 void growth_list_print_notable(struct page *page, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
-    find_growth(&growth, page->options, BY_LINE);
+    growth_init(&growth, &page->paths, &page->options->selection, BY_LINE);
     size_t shown = 0;
     uint64_t least = MAX(SMALLEST_NOTABLE_GAIN, FEWEST_SAMPLES * page->profile->sample_interval);
     for (size_t i = 0; i < growth.growers->len && shown < most; i++) {
@@ -133,7 +123,7 @@ void growth_list_print_notable(struct page *page, size_t most)
             screen_end_line(&page->screen);
             least = MAX(least, trend->gain / MINOR_DIVISOR);
         }
-        print_grower(page, &growth, BY_LINE, grower_at(&growth, i), 1);
+        print_grower(page, BY_LINE, grower_at(&growth, i), 1);
     }
     if (shown > 0)
         print_more(page, growth.growers->len - shown, "report --growth");
@@ -174,28 +164,28 @@ static void print_none(struct page *page)
 void growth_list_print(struct page *page, enum grouping by, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
-    find_growth(&growth, page->options, by);
+    growth_init(&growth, &page->paths, &page->options->selection, by);
     page_title(page, "Growing");
     screen_end_line(&page->screen);
     size_t shown = MIN(growth.growers->len, most);
     for (size_t i = 0; i < shown; i++)
-        print_grower(page, &growth, by, grower_at(&growth, i), LIST_CHAINS);
+        print_grower(page, by, grower_at(&growth, i), LIST_CHAINS);
     print_more(page, growth.growers->len - shown, "--top all");
     if (shown == 0)
         print_none(page);
     print_unjudged(page, &growth);
 }
 
-json_t *growth_list_json(const struct report_options *options, size_t most)
+json_t *growth_list_json(const struct report_options *options, struct paths *paths, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
-    find_growth(&growth, options, BY_STACK);
+    growth_init(&growth, paths, &options->selection, BY_STACK);
     json_t *list = json_array();
     for (size_t i = 0; i < MIN(growth.growers->len, most); i++) {
         const struct grower *grower = grower_at(&growth, i);
         const struct trend *trend = &grower->trend;
         json_t *value = json_place(options->selection.profile, grower->entry.place);
-        struct path_id path = paths_find(&growth.paths, &grower->entry.heading);
+        struct path_id path = paths_find(paths, &grower->entry.heading);
         json_object_update_new(
             value, json_pack("{so so sf so so so so so sb so}", "via",
                              json_text(grower->entry.heading.via), "gain", json_count(trend->gain),
@@ -203,7 +193,7 @@ json_t *growth_list_json(const struct report_options *options, size_t most)
                              json_count(trend->since_ns), "until_ns", json_count(trend->until_ns),
                              "ticks", json_count(trend->ticks), "rises", json_count(trend->rises),
                              "reached", json_count(trend->reached), "freed", trend->freed, "stack",
-                             json_stack(&growth.paths, path, options->depth)));
+                             json_stack(paths, path, options->depth)));
         const struct site *site = profile_site(options->selection.profile, grower->entry.heaviest);
         json_object_update_new(
             value, json_pack("{so so sb}", "process", json_count(site->process.index), "processes",

@@ -13,7 +13,7 @@ void growth_list_print_notable(struct page *page, size_t most);
 /* For --growth: every entry up to `most`, or why there is none. */
 void growth_list_print(struct page *page, enum grouping by, size_t most);
 
-json_t *growth_list_json(const struct report_options *options, size_t most);
+json_t *growth_list_json(const struct report_options *options, struct paths *paths, size_t most);
 
 /* "grew in 58 of 60 ticks, 6.60 MiB/s for 1 min, to 398 MiB", for g_free(). */
 char *growth_list_pace(const struct trend *trend);

@@ -104,18 +104,10 @@ static json_t *run_value(const struct page *page)
                             : "flame");
 }
 
-/* Growth has places of its own. */
-static uint32_t foreign_place(struct html_stacks *stacks, struct place place)
-{
-    place.name = places_named(stacks->paths->places, place.name)->name;
-    return html_stacks_place(stacks, places_intern(stacks->paths->places, place));
-}
-
 static json_t *grower_list(struct html_stacks *stacks, const struct page *page)
 {
-    const struct report_options *options = page->options;
     CLEANUP(growth_deinit) struct growth growth = {0};
-    growth_init(&growth, &options->selection, BY_LINE, stacks->paths->detail, options->wrappers);
+    growth_init(&growth, stacks->paths, &page->options->selection, BY_LINE);
     json_t *list = json_array();
     for (uint32_t i = 0; i < growth.growers->len; i++) {
         const struct grower *grower = &g_array_index(growth.growers, struct grower, i);
@@ -124,7 +116,7 @@ static json_t *grower_list(struct html_stacks *stacks, const struct page *page)
         json_array_append_new(
             list,
             json_pack("{so so so so so sb so}", "site",
-                      json_count(foreign_place(stacks, *grower->entry.place)), "gain",
+                      json_count(html_stacks_place(stacks, grower->entry.place)), "gain",
                       json_count(trend->gain), "rate", json_real(trend_rate(trend)), "since_ns",
                       json_count(trend->since_ns), "until_ns", json_count(trend->until_ns), "freed",
                       trend->freed, "whose", json_text(whose)));

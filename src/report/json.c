@@ -159,7 +159,7 @@ static void write_marks(struct writer *writer)
     json_stream_end_list(writer->stream);
 }
 
-static void write_explanations(struct writer *writer)
+static void write_explanations(struct writer *writer, struct paths *paths)
 {
     const struct report_options *options = writer->options;
     struct time_window window = writer->profile->window;
@@ -167,7 +167,8 @@ static void write_explanations(struct writer *writer)
                        window.to_ns ? json_pack("{so so}", "from_ns", json_count(window.from_ns),
                                                 "to_ns", json_count(window.to_ns))
                                     : json_null());
-    json_t *growers = growth_list_json(options, options->top ? options->top : JSON_DEFAULT_ENTRIES);
+    json_t *growers =
+        growth_list_json(options, paths, options->top ? options->top : JSON_DEFAULT_ENTRIES);
     json_stream_start_list(writer->stream, "growth");
     for (size_t i = 0; i < json_array_size(growers); i++)
         json_stream_element(writer->stream, json_incref(json_array_get(growers, i)));
@@ -195,7 +196,7 @@ void report_json(const struct report_options *options, FILE *out)
     write_totals(&writer);
     json_entries_write(&stream, options, &paths, writer.totals[options->selection.space].largest,
                        writer.leaks.coverage != COVERAGE_NONE);
-    write_explanations(&writer);
+    write_explanations(&writer, &paths);
     if (writer.leaks.coverage != COVERAGE_NONE)
         json_stream_member(&stream, "leaks", json_leaks_value(&options->selection, &paths));
     write_processes(&writer);

@@ -68,8 +68,7 @@ static void begin(struct feed *feed, struct profile *profile)
 static void take_growth_from_timeline(struct feed *feed)
 {
     struct growth growth;
-    growth_init(&growth, &(struct selection){.profile = &feed->profile}, BY_LINE, DETAIL_BRIEF,
-                NULL);
+    growth_init(&growth, &feed->paths, &(struct selection){.profile = &feed->profile}, BY_LINE);
     for (uint32_t i = 1; i < feed->changes->len; i++)
         g_array_index(feed->changes, struct change, i).growth =
             (int64_t)MIN(growth.site_gains[i], INT64_MAX);
