@@ -1,10 +1,4 @@
-/* Finds from the timeline's samples which of the heap's stacks keep growing, and how fast.
- *
- * A group grows if its sites do together, or else if some of them do alone, so that neither many
- * callers nor a busy neighbour on the same line hides a slow cache.
- * Where it grew both in the processes together and in lives of their own, its trend is the one that
- * gained most.
- */
+/* Lists the places where the heap keeps growing, and how fast, as analysis/verdicts.h judges. */
 #ifndef ANALYSIS_GROWTH_H
 #define ANALYSIS_GROWTH_H
 
@@ -17,6 +11,7 @@ struct grower {
     struct entry entry;
     uint32_t processes; /* In which it grew. The trend and the entry are about */
     bool summed;        /* all of them together, or only the heaviest site's. */
+    bool is_rest;       /* It stands for small stacks that cannot be told apart. */
     GArray *strands;    /* For analysis/callers.h, by gain. NULL unless grouped by code. */
 };
 
@@ -24,6 +19,7 @@ struct growth {
     GArray *growers;      /* Largest gain first, but those that were freed at the end come last. */
     uint64_t *site_gains; /* Each site's part of its group's gain, by id. */
     uint32_t brief_processes; /* Cut short, with too few ticks to be judged. */
+    bool in_growing_crowd;    /* Some selected stacks are followed only in a sum, which grew. */
 };
 
 /* The growers' places and strands belong to `paths`. */

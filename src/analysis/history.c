@@ -1,26 +1,22 @@
 #include "analysis/history.h"
 
-#include "analysis/lives.h"
 #include "profile/ticks.h"
-
-#define UNKNOWN UINT64_MAX
 
 enum { MOST_EVEN_TICKS = 82, EVEN_STEPS = 100 };
 
-/* The sites of the clock that is being filled. */
-struct members {
-    const uint32_t *wanted;
-    const enum life_kind *kinds;
-    struct process_id process;
-};
-
-static bool is_member(const struct members *members, const struct profile *profile,
-                      struct site_id site)
+bool history_clock_follows(const struct history *history, const struct history_clock *clock,
+                           struct process_id process)
 {
-    uint32_t process = profile_site(profile, site)->process.index;
-    return members->wanted[site.index] &&
-           (members->process.index ? process == members->process.index
-                                   : members->kinds[process] == LIFE_SHARED);
+    return clock->process.index ? process.index == clock->process.index
+                                : history->kinds[process.index] == LIFE_SHARED;
+}
+
+size_t history_moment_at(const struct history_clock *clock, uint64_t time_ns)
+{
+    size_t moment = 0;
+    while (moment + 1 < clock->count && clock->times_ns[moment + 1] <= time_ns)
+        moment++;
+    return moment;
 }
 
 /* When the last process to end was first seen in exit(), or the lifetime's end. From then on it
@@ -54,7 +50,7 @@ static void even_out(GPtrArray *ticks)
 }
 
 static void pick_moments(struct history_clock *clock, const struct profile *profile,
-                         struct lifetime lifetime, uint64_t exit_ns, const struct tick **moments)
+                         struct lifetime lifetime, uint64_t exit_ns)
 {
     g_autoptr(GPtrArray) ticks = g_ptr_array_new();
     uint64_t earliest_ns = lifetime.start_ns;
@@ -70,8 +66,8 @@ static void pick_moments(struct history_clock *clock, const struct profile *prof
         even_out(ticks);
     clock->count = MIN(ticks->len, HISTORY_MOST_MOMENTS);
     for (size_t i = 0; i < clock->count; i++) {
-        moments[i] = ticks->pdata[(i + 1) * ticks->len / clock->count - 1];
-        clock->times_ns[i] = moments[i]->elapsed_ns;
+        clock->ticks[i] = ticks->pdata[(i + 1) * ticks->len / clock->count - 1];
+        clock->times_ns[i] = clock->ticks[i]->elapsed_ns;
     }
 }
 
@@ -81,10 +77,10 @@ static struct history_row *row_of(struct history *history, const struct profile 
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(site.index)));
     if (!number) {
         struct history_row row = {.site = site,
-                                  .clock = history->clocks->len - 1,
+                                  .clock = history->clocks->len,
                                   .kept = profile_site(profile, site)->account.live};
         for (size_t i = 0; i < HISTORY_MOST_MOMENTS; i++)
-            row.live[i] = UNKNOWN;
+            row.live[i] = HISTORY_UNKNOWN;
         number = g_array_append_val(history->rows, row)->len;
         g_hash_table_insert(numbers, GUINT_TO_POINTER(site.index), GUINT_TO_POINTER(number));
     }
@@ -93,40 +89,42 @@ static struct history_row *row_of(struct history *history, const struct profile 
 
 /* Returns the most that a site which the tick lacks can have had. */
 static uint64_t add_samples(struct history *history, const struct profile *profile,
-                            const struct members *members, GHashTable *numbers,
-                            const struct tick *tick, size_t moment)
+                            const uint32_t *wanted, GHashTable *numbers,
+                            const struct history_clock *clock, size_t moment)
 {
+    const struct tick *tick = clock->ticks[moment];
     uint64_t sampled = 0;
     for (uint32_t i = 0; i < tick->sample_count; i++) {
         const struct sample *sample = profile_sample(profile, tick->first_sample + i);
         sampled += sample->live;
-        if (is_member(members, profile, sample->site))
+        if (wanted[sample->site.index] &&
+            history_clock_follows(history, clock, profile_site(profile, sample->site)->process))
             row_of(history, profile, numbers, sample->site)->live[moment] = sample->live;
     }
     /* Threads' accounts are not read at one instant, so the samples may add up to more. */
-    return sampled <= tick->heap ? tick->heap - sampled : UNKNOWN;
+    return sampled <= tick->heap ? tick->heap - sampled : HISTORY_UNKNOWN;
 }
 
 static void fill_gaps(const struct history_clock *clock, const struct profile *profile,
-                      struct history_row *row, const uint64_t *unsampled)
+                      struct history_row *row)
 {
     struct lifetime lifetime = lives_of_process(profile, profile_site(profile, row->site)->process);
     size_t first = 0;
-    while (first + 1 < clock->count && row->live[first] == UNKNOWN)
+    while (first + 1 < clock->count && row->live[first] == HISTORY_UNKNOWN)
         first++;
     uint64_t nearest = row->live[first];
     size_t judged = MAX(first, clock->count / 2), guessed = 0;
     for (size_t i = 0; i < clock->count; i++) {
         uint64_t time_ns = clock->times_ns[i];
-        if (row->live[i] != UNKNOWN)
+        if (row->live[i] != HISTORY_UNKNOWN)
             nearest = row->live[i];
         else if (time_ns < lifetime.start_ns || time_ns > lifetime.end_ns)
             row->live[i] = 0;
         else if (time_ns == profile->duration_ns)
             row->live[i] = row->kept;
         else {
-            row->live[i] = unsampled[i] ? nearest : 0;
-            guessed += unsampled[i] && i >= judged;
+            row->live[i] = clock->unsampled[i] ? nearest : 0;
+            guessed += clock->unsampled[i] && i >= judged;
         }
     }
     /* A site that is seen only when it happens to be large would seem to have few, rising values.
@@ -137,48 +135,59 @@ static void fill_gaps(const struct history_clock *clock, const struct profile *p
 }
 
 static void add_clock(struct history *history, const struct profile *profile,
-                      const struct members *members, struct lifetime lifetime)
+                      const uint32_t *wanted, struct process_id process, struct lifetime lifetime)
 {
-    struct history_clock clock = {.process = members->process};
-    const struct tick *moments[HISTORY_MOST_MOMENTS];
-    pick_moments(&clock, profile, lifetime, find_exit(profile, lifetime), moments);
-    if (members->process.index && clock.count < TICKS_FEWEST_IN_LIFE) {
+    struct history_clock clock = {.process = process};
+    pick_moments(&clock, profile, lifetime, find_exit(profile, lifetime));
+    if (process.index && clock.count < TICKS_FEWEST_IN_LIFE) {
         history->brief_processes +=
-            clock.count && lives_was_cut_short(profile_process(profile, members->process));
+            clock.count && lives_was_cut_short(profile_process(profile, process));
         return;
     }
-    g_array_append_val(history->clocks, clock);
 
     uint32_t first = history->rows->len;
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    uint64_t unsampled[HISTORY_MOST_MOMENTS] = {0};
     for (size_t i = 0; i < clock.count; i++)
-        unsampled[i] = add_samples(history, profile, members, numbers, moments[i], i);
+        clock.unsampled[i] = add_samples(history, profile, wanted, numbers, &clock, i);
     for (uint32_t i = first; i < history->rows->len; i++)
-        fill_gaps(&clock, profile, &g_array_index(history->rows, struct history_row, i), unsampled);
+        fill_gaps(&clock, profile, &g_array_index(history->rows, struct history_row, i));
+    g_array_append_val(history->clocks, clock);
+}
+
+/* A process that no tick sampled is mostly brief and small, so it counts only if no other does. */
+static void mark_wanted(const struct profile *profile, const uint32_t *wanted,
+                        enum life_kind *kinds)
+{
+    bool any = false;
+    for (uint32_t i = 1; i < profile->samples->len; i++) {
+        struct site_id site = profile_sample(profile, i)->site;
+        if (wanted[site.index])
+            kinds[profile_site(profile, site)->process.index] = LIFE_SHARED;
+        any |= wanted[site.index] != 0;
+    }
+    for (struct site_id id = {1}; !any && id.index < profile->sites->len; id.index++)
+        if (wanted[id.index])
+            kinds[profile_site(profile, id)->process.index] = LIFE_SHARED;
 }
 
 void history_init(struct history *history, const struct profile *profile, const uint32_t *wanted,
                   bool chosen)
 {
+    enum life_kind *kinds = g_new0(enum life_kind, profile->processes->len);
     *history = (struct history){.clocks = g_array_new(FALSE, FALSE, sizeof(struct history_clock)),
-                                .rows = g_array_new(FALSE, FALSE, sizeof(struct history_row))};
-    g_autofree enum life_kind *kinds = g_new0(enum life_kind, profile->processes->len);
-    for (uint32_t i = 1; i < profile->samples->len; i++) {
-        struct site_id site = profile_sample(profile, i)->site;
-        if (wanted[site.index])
-            kinds[profile_site(profile, site)->process.index] = LIFE_SHARED;
-    }
+                                .rows = g_array_new(FALSE, FALSE, sizeof(struct history_row)),
+                                .kinds = kinds};
+    mark_wanted(profile, wanted, kinds);
     struct lifetime all = lives_classify(profile, chosen, kinds);
-    add_clock(history, profile, &(struct members){wanted, kinds, {0}}, all);
+    add_clock(history, profile, wanted, (struct process_id){0}, all);
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
         if (kinds[id.index] == LIFE_OWN)
-            add_clock(history, profile, &(struct members){wanted, kinds, id},
-                      lives_of_process(profile, id));
+            add_clock(history, profile, wanted, id, lives_of_process(profile, id));
 }
 
 void history_deinit(struct history *history)
 {
     g_clear_pointer(&history->clocks, g_array_unref);
     g_clear_pointer(&history->rows, g_array_unref);
+    g_clear_pointer(&history->kinds, g_free);
 }

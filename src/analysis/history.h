@@ -8,7 +8,9 @@
 #ifndef ANALYSIS_HISTORY_H
 #define ANALYSIS_HISTORY_H
 
-#include "profile/profile.h"
+#include "analysis/lives.h"
+
+#define HISTORY_UNKNOWN UINT64_MAX
 
 enum { HISTORY_MOST_MOMENTS = 128 };
 
@@ -16,6 +18,8 @@ struct history_clock {
     struct process_id process; /* None for the first, which processes share. */
     size_t count;              /* Of moments. */
     uint64_t times_ns[HISTORY_MOST_MOMENTS];
+    const struct tick *ticks[HISTORY_MOST_MOMENTS];
+    uint64_t unsampled[HISTORY_MOST_MOMENTS]; /* Bytes of the sites that a tick lacks, if known. */
 };
 
 struct history_row {
@@ -28,6 +32,7 @@ struct history_row {
 struct history {
     GArray *clocks;
     GArray *rows;             /* In order of clock. */
+    enum life_kind *kinds;    /* By process id. */
     uint32_t brief_processes; /* Cut short, with too few ticks to be judged. */
 };
 
@@ -36,6 +41,12 @@ struct history {
 void history_init(struct history *history, const struct profile *profile, const uint32_t *wanted,
                   bool chosen);
 void history_deinit(struct history *history);
+
+bool history_clock_follows(const struct history *history, const struct history_clock *clock,
+                           struct process_id process);
+
+/* The last moment that is no later, or else the first. */
+size_t history_moment_at(const struct history_clock *clock, uint64_t time_ns);
 
 static inline const struct history_row *history_row(const struct history *history, size_t index)
 {

@@ -73,13 +73,10 @@ char *growth_list_whose(const struct page *page, const struct grower *grower)
     return g_string_free(text, FALSE);
 }
 
-static void print_whose(struct page *page, const struct grower *grower)
+static void print_remark(struct page *page, const char *text)
 {
-    g_autofree char *whose = growth_list_whose(page, grower);
-    if (!whose)
-        return;
     screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
-    screen_prose(&page->screen, STYLE_PLAIN, "%s", whose);
+    screen_prose(&page->screen, STYLE_PLAIN, "%s", text);
     screen_end_line(&page->screen);
 }
 
@@ -88,13 +85,17 @@ static void print_grower(struct page *page, enum grouping by, const struct growe
 {
     g_autofree char *pace = growth_list_pace(&grower->trend);
     page_start_change(page, METRIC_LIVE, 0, grower->trend.gain);
-    section_print_heading(page, by, &grower->entry);
+    section_print_heading(page, grower->is_rest ? BY_LINE : by, &grower->entry);
     screen_field(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
     screen_end_line(&page->screen);
     if (grower->strands)
         chains_print(page, METRIC_LIVE, grower->strands, chains);
-    if (by != BY_PROCESS)
-        print_whose(page, grower);
+    if (grower->is_rest)
+        print_remark(page,
+                     "too many small stacks to follow each; some may belong to other entries");
+    g_autofree char *whose = growth_list_whose(page, grower);
+    if (whose && (by != BY_PROCESS || grower->is_rest))
+        print_remark(page, whose);
     if (grower->strands)
         print_holders(page, grower->entry.heaviest);
 }
@@ -150,10 +151,14 @@ static void print_unjudged(struct page *page, const struct growth *growth)
     }
 }
 
-static void print_none(struct page *page)
+static void print_none(struct page *page, const struct growth *growth)
 {
     screen_indent(&page->screen, PAGE_MARGIN);
-    if (page->profile->ticks->len > ENOUGH_TICKS)
+    if (growth->in_growing_crowd)
+        screen_prose(
+            &page->screen, STYLE_PLAIN,
+            "Not known: these stacks are too small to follow, and all such together grew.");
+    else if (page->profile->ticks->len > ENOUGH_TICKS)
         screen_prose(&page->screen, STYLE_PLAIN, "Nothing keeps growing.");
     else
         screen_prose(&page->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
@@ -172,7 +177,7 @@ void growth_list_print(struct page *page, enum grouping by, size_t most)
         print_grower(page, by, grower_at(&growth, i), LIST_CHAINS);
     print_more(page, growth.growers->len - shown, "--top all");
     if (shown == 0)
-        print_none(page);
+        print_none(page, &growth);
     print_unjudged(page, &growth);
 }
 

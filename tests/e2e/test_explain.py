@@ -21,6 +21,12 @@ class Growth(TestCase):
             for text in (recording.result.stderr, recording.report()):
                 self.assertRegex(text, r"(?s)Growing\n[^\n]* cache_put .*At the peak")
 
+    def test_growth_through_thousands_of_stacks_is_found(self):
+        recording = self.record("sh", "-c", '"$0" 700; :', self.compile("explain/descent.c"))
+        self.assertRegex(recording.result.stderr, r"(?s)Growing\n +\+[2-6]\.\d\d MiB +node_create "
+                                                  r".*  in descent \(pid.*still growing")
+        self.assertNotIn("then freed", recording.result.stderr)
+
     def test_after_a_scan_the_cache_comes_with_its_global(self):
         recording = self.record(self.compile("explain/server.c"), 1200, flags=["--leaks"])
         for text in (recording.report("--growth"), self.heapledger("leaks", recording.path).stdout):
