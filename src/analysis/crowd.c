@@ -8,26 +8,24 @@ enum {
     LEAST_OF_HEAP_DIVISOR = 100,
 };
 
-/* What one clock's ticks show of a site. */
-struct sighting {
-    uint64_t highest;
-    uint32_t count; /* Among the moments that need samples. */
-};
-
+/* What one clock's ticks show. */
 struct survey {
     const struct history *history;
     const struct history_clock *clock;
     const struct profile *profile;
-    GHashTable *sightings; /* By site id. */
-    uint32_t *needs;       /* By process id: the moments in its life that need samples. */
-    uint64_t largest;      /* That a stack of the crowd may be. */
+    uint8_t *needs;     /* By process id: the moments in its life that need samples. */
+    uint8_t *sightings; /* By site id: those of them that have it. */
+    bool *outside;      /* By site id, if it was ever sampled: it is not in the crowd. */
     uint64_t live[HISTORY_MOST_MOMENTS];
 };
 
+_Static_assert(HISTORY_MOST_MOMENTS <= UINT8_MAX, "a count of moments fits");
+
 static void survey_deinit(struct survey *survey)
 {
-    g_hash_table_unref(survey->sightings);
     g_free(survey->needs);
+    g_free(survey->sightings);
+    g_free(survey->outside);
 }
 
 static bool needs_samples(const struct history_clock *clock, size_t moment)
@@ -37,42 +35,42 @@ static bool needs_samples(const struct history_clock *clock, size_t moment)
            clock->times_ns[moment] - clock->times_ns[0] >= span_ns / WARM_UP_DIVISOR;
 }
 
-static void count_needs(struct survey *survey, size_t moment)
+struct samples {
+    const struct sample *at, *end;
+};
+
+static struct samples samples_at(const struct survey *survey, size_t moment)
+{
+    const struct tick *tick = survey->clock->ticks[moment];
+    const struct sample *first = profile_sample(survey->profile, tick->first_sample);
+    return (struct samples){first, first + tick->sample_count};
+}
+
+static void sight(struct survey *survey, size_t moment)
 {
     uint64_t time_ns = survey->clock->times_ns[moment];
     for (struct process_id id = {1}; id.index < survey->profile->processes->len; id.index++) {
         struct lifetime life = lives_of_process(survey->profile, id);
         survey->needs[id.index] += life.start_ns <= time_ns && time_ns <= life.end_ns;
     }
+    for (struct samples next = samples_at(survey, moment); next.at != next.end; next.at++)
+        survey->sightings[next.at->site.index]++;
 }
 
-static void sight(struct survey *survey, size_t moment)
+static void exclude_followed(struct survey *survey, size_t moment)
 {
-    const struct tick *tick = survey->clock->ticks[moment];
-    bool needed = needs_samples(survey->clock, moment);
-    if (needed)
-        count_needs(survey, moment);
-    for (uint32_t i = 0; i < tick->sample_count; i++) {
-        const struct sample *sample = profile_sample(survey->profile, tick->first_sample + i);
-        gpointer key = GUINT_TO_POINTER(sample->site.index);
-        struct sighting *sighting = g_hash_table_lookup(survey->sightings, key);
-        if (!sighting)
-            g_hash_table_insert(survey->sightings, key, sighting = g_new0(struct sighting, 1));
-        sighting->highest = MAX(sighting->highest, sample->live);
-        sighting->count += needed;
+    for (struct samples next = samples_at(survey, moment); next.at != next.end; next.at++) {
+        struct process_id process = profile_site(survey->profile, next.at->site)->process;
+        survey->outside[next.at->site.index] =
+            survey->sightings[next.at->site.index] >= survey->needs[process.index] ||
+            !history_clock_follows(survey->history, survey->clock, process);
     }
 }
 
-static bool is_in_crowd(const struct survey *survey, struct site_id id)
+static void exclude_larger(struct survey *survey, size_t moment, uint64_t largest)
 {
-    const struct site *site = profile_site(survey->profile, id);
-    if (site->space != SPACE_HEAP ||
-        !history_clock_follows(survey->history, survey->clock, site->process))
-        return false;
-    const struct sighting *sighting =
-        g_hash_table_lookup(survey->sightings, GUINT_TO_POINTER(id.index));
-    return !sighting || (sighting->count < survey->needs[site->process.index] &&
-                         sighting->highest <= survey->largest);
+    for (struct samples next = samples_at(survey, moment); next.at != next.end; next.at++)
+        survey->outside[next.at->site.index] |= next.at->live > largest;
 }
 
 /* Returns how far the sum's highest value is from its lowest. */
@@ -80,13 +78,10 @@ static uint64_t add_up(struct survey *survey)
 {
     uint64_t low = UINT64_MAX, high = 0;
     for (size_t moment = 0; moment < survey->clock->count; moment++) {
-        const struct tick *tick = survey->clock->ticks[moment];
         uint64_t unsampled = survey->clock->unsampled[moment];
         uint64_t sum = unsampled == HISTORY_UNKNOWN ? 0 : unsampled;
-        for (uint32_t i = 0; i < tick->sample_count; i++) {
-            const struct sample *sample = profile_sample(survey->profile, tick->first_sample + i);
-            sum += is_in_crowd(survey, sample->site) ? sample->live : 0;
-        }
+        for (struct samples next = samples_at(survey, moment); next.at != next.end; next.at++)
+            sum += survey->outside[next.at->site.index] ? 0 : next.at->live;
         survey->live[moment] = sum;
         low = MIN(low, sum);
         high = MAX(high, sum);
@@ -100,65 +95,66 @@ static void survey_init(struct survey *survey, const struct history *history,
     *survey = (struct survey){.history = history,
                               .clock = clock,
                               .profile = profile,
-                              .sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                              .needs = g_new0(uint32_t, profile->processes->len),
-                              .largest = UINT64_MAX};
+                              .needs = g_new0(uint8_t, profile->processes->len),
+                              .sightings = g_new0(uint8_t, profile->sites->len),
+                              .outside = g_new0(bool, profile->sites->len)};
     for (size_t moment = 0; moment < clock->count; moment++)
-        sight(survey, moment);
-    survey->largest = add_up(survey) / STEP_DIVISOR;
+        if (needs_samples(clock, moment))
+            sight(survey, moment);
+    for (size_t moment = 0; moment < clock->count; moment++)
+        exclude_followed(survey, moment);
+    uint64_t largest = add_up(survey) / STEP_DIVISOR;
+    for (size_t moment = 0; moment < clock->count; moment++)
+        exclude_larger(survey, moment, largest);
     add_up(survey);
 }
 
-static bool lived_to_see(const struct profile *profile, const struct site *site,
-                         const struct trend *trend)
+/* By process id, for g_free(): it is on the clock, and ran when the growth ended. */
+static bool *find_present(const struct survey *survey, const struct trend *trend)
 {
-    return lives_of_process(profile, site->process).end_ns >= trend->until_ns;
+    bool *present = g_new0(bool, survey->profile->processes->len);
+    for (struct process_id id = {1}; id.index < survey->profile->processes->len; id.index++)
+        present[id.index] = history_clock_follows(survey->history, survey->clock, id) &&
+                            lives_of_process(survey->profile, id).end_ns >= trend->until_ns;
+    return present;
 }
 
-/* A peak stands in for what was freed at the end. */
-static uint64_t held_by(const struct profile *profile, const struct site *site,
-                        const struct trend *trend)
-{
-    if (!lived_to_see(profile, site, trend))
-        return 0;
-    return trend->freed && profile_process(profile, site->process)->peak_ns > trend->since_ns
-               ? site->account.peak
-               : site->account.live;
-}
-
-/* What went with a process that others outlived was not freed. */
-static bool was_freed(const struct survey *survey, const struct trend *trend)
-{
-    uint64_t kept = 0;
-    for (struct site_id id = {1}; trend->freed && id.index < survey->profile->sites->len;
-         id.index++) {
-        const struct site *site = profile_site(survey->profile, id);
-        if (site->account.live && is_in_crowd(survey, id) &&
-            lived_to_see(survey->profile, site, trend))
-            kept += site->account.live;
-    }
-    return trend->freed && kept < trend->reached / 2;
-}
-
-static void gather(struct crowd *crowd, const struct survey *survey)
+/* Returns what the members hold together. A peak stands in for what was freed at the end. */
+static uint64_t gather(struct crowd *crowd, const struct survey *survey, bool at_peak)
 {
     const struct profile *profile = survey->profile;
+    g_autofree bool *present = find_present(survey, &crowd->trend);
     g_array_set_size(crowd->members, 0);
-    g_free(crowd->has);
-    crowd->has = g_new0(bool, profile->sites->len);
     uint64_t total = 0;
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
-        struct crowd_member member = {.site = id, .held = held_by(profile, site, &crowd->trend)};
-        if (!member.held || !is_in_crowd(survey, id))
+        uint64_t held =
+            at_peak && profile_process(profile, site->process)->peak_ns > crowd->trend.since_ns
+                ? site->account.peak
+                : site->account.live;
+        if (!held || survey->outside[id.index] || site->space != SPACE_HEAP ||
+            !present[site->process.index])
             continue;
-        member.nameless = profile->window.to_ns && !g_strcmp0(site->call, WINDOW_REST);
-        g_array_append_val(crowd->members, member);
-        crowd->has[id.index] = true;
-        total += member.held;
+        bool nameless = profile->window.to_ns && !g_strcmp0(site->call, WINDOW_REST);
+        g_array_append_vals(crowd->members,
+                            &(struct crowd_member){id, site->process, held, nameless}, 1);
+        total += held;
     }
-    crowd->doubt = survey->live[history_moment_at(survey->clock, crowd->trend.since_ns)] +
-                   (total - MIN(total, crowd->trend.reached));
+    return total;
+}
+
+static void adopt(struct crowd *crowd, struct survey *survey)
+{
+    struct trend *trend = &crowd->trend;
+    uint64_t total = gather(crowd, survey, false);
+    /* What went with a process that others outlived was not freed. */
+    trend->freed &= total < trend->reached / 2;
+    if (trend->freed)
+        total = gather(crowd, survey, true);
+    crowd->doubt = survey->live[history_moment_at(survey->clock, trend->since_ns)] +
+                   (total - MIN(total, trend->reached));
+    g_free(crowd->outside);
+    crowd->outside = g_steal_pointer(&survey->outside);
 }
 
 static bool lacks_stacks(const struct history_clock *clock)
@@ -182,10 +178,9 @@ void crowd_init(struct crowd *crowd, const struct history *history, const struct
         struct trend trend = trend_of_series(clock->times_ns, survey.live, clock->count);
         uint64_t heap = clock->ticks[history_moment_at(clock, trend.until_ns)]->heap;
         if (trend.gain > MAX(crowd->trend.gain, heap / LEAST_OF_HEAP_DIVISOR)) {
-            trend.freed = was_freed(&survey, &trend);
             crowd->trend = trend;
             crowd->clock = i;
-            gather(crowd, &survey);
+            adopt(crowd, &survey);
         }
         survey_deinit(&survey);
     }
@@ -194,5 +189,5 @@ void crowd_init(struct crowd *crowd, const struct history *history, const struct
 void crowd_deinit(struct crowd *crowd)
 {
     g_clear_pointer(&crowd->members, g_array_unref);
-    g_clear_pointer(&crowd->has, g_free);
+    g_clear_pointer(&crowd->outside, g_free);
 }

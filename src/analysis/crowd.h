@@ -10,6 +10,7 @@
 
 struct crowd_member {
     struct site_id site;
+    struct process_id process;
     uint64_t held; /* When the crowd's growth ended. */
     bool nameless; /* It is a window's site for what the ticks do not attribute. */
 };
@@ -19,7 +20,7 @@ struct crowd {
     struct trend trend;
     uint32_t clock;
     GArray *members;
-    bool *has;      /* By site id. */
+    bool *outside;  /* By site id, if it is sampled on that clock. */
     uint64_t doubt; /* So much of what the members held may not have come in the trend's stretch. */
 };
 

@@ -150,18 +150,31 @@ struct stake {
     uint64_t held;
     uint64_t seen; /* The rise of those members whose rows were found to grow. */
     uint64_t other_gain, other_reached; /* Of its growing rows that are not members. */
-    GHashTable *processes;              /* What each holds, by id. */
+    GHashTable *processes;              /* What each holds, by id, */
+    struct process_id latest;           /* but for what this one */
+    uint64_t unsettled;                 /* has just added. */
     bool prevails;                      /* Over what the rows showed. */
 };
 
-static void stake_add_member(struct stake *stake, const struct profile *profile,
-                             const struct crowd_member *member)
+/* A process's sites mostly lie together, so the table is seldom touched. */
+static void stake_settle(struct stake *stake)
 {
+    if (!stake->unsettled)
+        return;
     if (!stake->processes)
         stake->processes = g_hash_table_new(NULL, NULL);
-    gpointer process = GUINT_TO_POINTER(profile_site(profile, member->site)->process.index);
+    gpointer process = GUINT_TO_POINTER(stake->latest.index);
     gsize held = GPOINTER_TO_SIZE(g_hash_table_lookup(stake->processes, process));
-    g_hash_table_insert(stake->processes, process, GSIZE_TO_POINTER(held + member->held));
+    g_hash_table_insert(stake->processes, process, GSIZE_TO_POINTER(held + stake->unsettled));
+    stake->unsettled = 0;
+}
+
+static void stake_add_member(struct stake *stake, const struct crowd_member *member)
+{
+    if (member->process.index != stake->latest.index)
+        stake_settle(stake);
+    stake->latest = member->process;
+    stake->unsettled += member->held;
     stake->held += member->held;
 }
 
@@ -171,9 +184,11 @@ static void stake_add_row(struct stake *stake, const struct evidence *evidence, 
     const struct history *history = &evidence->history;
     const struct crowd *crowd = &evidence->crowd;
     const struct history_row *row = history_row(history, index);
-    if (crowd->has[row->site.index]) {
+    if (row->clock != crowd->clock)
+        return;
+    if (!crowd->outside[row->site.index]) {
         stake->seen += (uint64_t)rise_of(history, index, &crowd->trend);
-    } else if (row->clock == crowd->clock) {
+    } else {
         stake->other_gain += gain;
         stake->other_reached +=
             row->live[history_moment_at(history_clock_of(history, index), crowd->trend.until_ns)];
@@ -181,8 +196,9 @@ static void stake_add_row(struct stake *stake, const struct evidence *evidence, 
 }
 
 /* Leaves out the likes of a shell, which hold far less than the others. */
-static uint32_t count_holders(const struct stake *stake)
+static uint32_t count_holders(struct stake *stake)
 {
+    stake_settle(stake);
     uint64_t mean = stake->held / g_hash_table_size(stake->processes);
     uint32_t count = 0;
     GHashTableIter processes;
@@ -192,7 +208,7 @@ static uint32_t count_holders(const struct stake *stake)
     return count;
 }
 
-static struct verdict verdict_of_stake(const struct crowd *crowd, const struct stake *stake,
+static struct verdict verdict_of_stake(const struct crowd *crowd, struct stake *stake,
                                        uint64_t gain)
 {
     uint32_t processes = count_holders(stake);
@@ -230,7 +246,7 @@ static void share_crowd(const struct evidence *evidence, const uint32_t *ranks,
                 (uint64_t)((double)crowd_sure_gain(crowd, stake->held) *
                                (double)crowd_member(crowd, i - rows)->held / (double)stake->held +
                            0.5);
-        else if (crowd->has[evidence_site(evidence, i).index] ||
+        else if (!crowd->outside[evidence_site(evidence, i).index] ||
                  history_row(&evidence->history, i)->clock != crowd->clock)
             gains[i] = 0;
     }
@@ -249,8 +265,8 @@ static void judge_crowd(struct verdicts *verdicts, const struct evidence *eviden
         if (!ranks[rows + i])
             continue;
         if (!member->nameless)
-            stake_add_member(&stakes[ranks[rows + i]], evidence->profile, member);
-        stake_add_member(&all, evidence->profile, member);
+            stake_add_member(&stakes[ranks[rows + i]], member);
+        stake_add_member(&all, member);
         if (member->held > largest)
             verdicts->largest_of_rest = member->site;
         largest = MAX(largest, member->held);
