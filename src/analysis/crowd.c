@@ -49,7 +49,9 @@ static struct samples samples_at(const struct survey *survey, size_t moment)
 static void sight(struct survey *survey, size_t moment)
 {
     uint64_t time_ns = survey->clock->times_ns[moment];
-    for (struct process_id id = {1}; id.index < survey->profile->processes->len; id.index++) {
+    uint32_t own = survey->clock->process.index;
+    uint32_t limit = own ? own + 1 : survey->profile->processes->len;
+    for (struct process_id id = {MAX(own, 1)}; id.index < limit; id.index++) {
         struct lifetime life = lives_of_process(survey->profile, id);
         survey->needs[id.index] += life.start_ns <= time_ns && time_ns <= life.end_ns;
     }

@@ -6,7 +6,6 @@
 #define ANALYSIS_CROWD_H
 
 #include "analysis/history.h"
-#include "analysis/trend.h"
 
 struct crowd_member {
     struct site_id site;

@@ -185,6 +185,14 @@ void history_init(struct history *history, const struct profile *profile, const 
             add_clock(history, profile, wanted, id, lives_of_process(profile, id));
 }
 
+double history_rise(const struct history *history, uint32_t row, const struct trend *trend)
+{
+    const struct history_clock *clock = history_clock_of(history, row);
+    const uint64_t *live = history_row(history, row)->live;
+    uint64_t last = live[history_moment_at(clock, trend->until_ns)];
+    return (double)(last - MIN(last, live[history_moment_at(clock, trend->since_ns)]));
+}
+
 void history_deinit(struct history *history)
 {
     g_clear_pointer(&history->clocks, g_array_unref);

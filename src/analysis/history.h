@@ -9,6 +9,7 @@
 #define ANALYSIS_HISTORY_H
 
 #include "analysis/lives.h"
+#include "analysis/trend.h"
 
 #define HISTORY_UNKNOWN UINT64_MAX
 
@@ -47,6 +48,9 @@ bool history_clock_follows(const struct history *history, const struct history_c
 
 /* The last moment that is no later, or else the first. */
 size_t history_moment_at(const struct history_clock *clock, uint64_t time_ns);
+
+/* How far a row rose in the trend's stretch, if at all. */
+double history_rise(const struct history *history, uint32_t row, const struct trend *trend);
 
 static inline const struct history_row *history_row(const struct history *history, size_t index)
 {

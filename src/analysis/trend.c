@@ -175,6 +175,15 @@ bool trend_is_lasting(const struct trend *trend)
     return trend->until_ns - trend->since_ns >= SHORTEST_LASTING_NS;
 }
 
+bool trend_matters_more(const struct trend *trend, const struct trend *other)
+{
+    if (other->gain && trend_is_lasting(trend) != trend_is_lasting(other))
+        return trend_is_lasting(trend);
+    if (other->gain && trend->freed != other->freed)
+        return other->freed;
+    return trend->gain > other->gain;
+}
+
 double trend_rate(const struct trend *trend)
 {
     if (!trend->gain)

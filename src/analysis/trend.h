@@ -24,6 +24,9 @@ struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, siz
 /* In a run that is over at once, nearly everything grows. */
 bool trend_is_lasting(const struct trend *trend);
 
+/* Lasting growth comes first, then what was not freed, then the larger gain. */
+bool trend_matters_more(const struct trend *trend, const struct trend *other);
+
 /* Bytes a second. */
 double trend_rate(const struct trend *trend);
 

@@ -1,8 +1,8 @@
 /* Judges which groups of sites keep growing.
  *
  * A group grows if its sites do together, or else if some of them do alone, so that neither many
- * callers nor a busy neighbour on the same line hides a slow cache. It also grows if it holds so
- * much of a growing crowd that a large part of that gain must be its own.
+ * callers nor a busy neighbour on the same line hides a slow cache. It also grows through its stake
+ * in the crowd.
  * Where it grew both in the processes together and in lives of their own, its trend is the one that
  * gained most.
  */

@@ -85,11 +85,12 @@ static void assert_lines(const struct profile *profile, const char *expected)
 static void a_line_that_is_the_whole_crowd_has_all_its_gain(void **state)
 {
     _Static_assert(JUDGED * STACKS_PER_TICK == 590, "a KiB for each stack");
-    play(*state, SWARMS(STEADY("put"), {"load", 1, SAMPLED_BYTES, 1, 1}), TICKS);
+    play(*state, SWARMS(STEADY("put"), {"put", 1, SAMPLED_BYTES, 1, 1}), TICKS);
     assert_lines(*state, "put 590;");
     assert_growth((struct selection){.profile = *state}, BY_STACK, WINDOW_REST " 590;");
     g_autofree char *text = sketch_report(report_text, *state, (struct report_options){0});
-    assert_has(text, "800 blocks, still growing");
+    assert_has(text, "10.0 KiB/s for 59.0 s, to 864 KiB");
+    assert_has(text, "801 blocks, still growing");
 }
 
 static void lines_get_only_what_they_surely_gained(void **state)
