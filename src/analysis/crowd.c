@@ -149,8 +149,7 @@ static void adopt(struct crowd *crowd, struct survey *survey)
 {
     struct trend *trend = &crowd->trend;
     uint64_t total = gather(crowd, survey, false);
-    /* What went with a process that others outlived was not freed. */
-    trend->freed &= total < trend->reached / 2;
+    trend_note_kept(trend, total);
     if (trend->freed)
         total = gather(crowd, survey, true);
     crowd->doubt = survey->live[history_moment_at(survey->clock, trend->since_ns)] +

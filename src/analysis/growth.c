@@ -22,15 +22,19 @@ struct trend *growth_trends(const struct profile *profile, const struct ranking 
     return trends;
 }
 
+bool growth_goes_on(const struct entry *entry, const struct trend *trend)
+{
+    uint64_t live = entry->account.live;
+    return trend->gain && !trend->freed && live >= trend->reached / 2 &&
+           trend->gain >= live / 100 * LEAST_GROWTH_PERCENT;
+}
+
 bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking)
 {
     g_autofree struct trend *trends = growth_trends(profile, ranking);
     bool *growing = g_new0(bool, ranking->count);
-    for (size_t i = 0; i < ranking->count; i++) {
-        uint64_t live = ranking->entries[i].account.live;
-        growing[i] = trends[i].gain && !trends[i].freed && live >= trends[i].reached / 2 &&
-                     trends[i].gain >= live / 100 * LEAST_GROWTH_PERCENT;
-    }
+    for (size_t i = 0; i < ranking->count; i++)
+        growing[i] = growth_goes_on(&ranking->entries[i], &trends[i]);
     return growing;
 }
 

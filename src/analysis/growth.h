@@ -30,8 +30,10 @@ void growth_deinit(struct growth *growth);
 /* Returns each entry's trend, for g_free(). */
 struct trend *growth_trends(const struct profile *profile, const struct ranking *ranking);
 
-/* Returns a flag for each entry, for g_free(): it grows by more than a sliver of its size, and was
- * not freed at the end. */
+/* Whether it grows by more than a sliver of its size, and was not freed at the end. */
+bool growth_goes_on(const struct entry *entry, const struct trend *trend);
+
+/* Returns that for each entry, for g_free(). */
 bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking);
 
 #endif

@@ -96,19 +96,20 @@ static void share_crowd(const struct evidence *evidence, const uint32_t *ranks,
                         const struct stake *stakes, uint64_t *gains)
 {
     const struct crowd *crowd = &evidence->crowd;
-    size_t rows = evidence->history.rows->len;
-    for (size_t i = 0; i < evidence_count(evidence); i++) {
-        const struct stake *stake = &stakes[ranks[i]];
-        if (!stake->prevails || (i >= rows && crowd_member(crowd, i - rows)->nameless))
-            continue;
-        if (i >= rows)
-            gains[i] =
-                (uint64_t)((double)crowd_sure_gain(crowd, stake->held) *
-                               (double)crowd_member(crowd, i - rows)->held / (double)stake->held +
-                           0.5);
-        else if (!crowd->outside[evidence_site(evidence, i).index] ||
-                 history_row(&evidence->history, i)->clock != crowd->clock)
+    uint32_t rows = evidence->history.rows->len;
+    for (uint32_t i = 0; i < rows; i++) {
+        const struct history_row *row = history_row(&evidence->history, i);
+        if (stakes[ranks[i]].prevails &&
+            (row->clock != crowd->clock || !crowd->outside[row->site.index]))
             gains[i] = 0;
+    }
+    for (uint32_t i = 0; i < crowd->members->len; i++) {
+        const struct crowd_member *member = crowd_member(crowd, i);
+        const struct stake *stake = &stakes[ranks[rows + i]];
+        if (!stake->prevails || member->nameless)
+            continue;
+        double gain = (double)crowd_sure_gain(crowd, stake->held);
+        gains[rows + i] = (uint64_t)(gain * (double)member->held / (double)stake->held + 0.5);
     }
 }
 

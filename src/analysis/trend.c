@@ -170,6 +170,11 @@ struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, siz
     return (struct trend){0};
 }
 
+void trend_note_kept(struct trend *trend, uint64_t kept)
+{
+    trend->freed &= kept < trend->reached / 2;
+}
+
 bool trend_is_lasting(const struct trend *trend)
 {
     return trend->until_ns - trend->since_ns >= SHORTEST_LASTING_NS;

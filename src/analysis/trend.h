@@ -21,6 +21,10 @@ struct trend {
 /* `times_ns` rise. */
 struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, size_t count);
 
+/* What went with a process that others outlived was not freed. `kept` is what the sites of the
+ * series held when their processes ended. */
+void trend_note_kept(struct trend *trend, uint64_t kept);
+
 /* In a run that is over at once, nearly everything grows. */
 bool trend_is_lasting(const struct trend *trend);
 

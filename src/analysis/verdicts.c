@@ -35,8 +35,7 @@ static struct trend trend_of_rows(const struct history *history, const struct hi
         kept += row->kept;
     }
     struct trend trend = trend_of_series(clock->times_ns, sum, clock->count);
-    /* What went with a process that others outlived was not freed. */
-    trend.freed &= kept < trend.reached / 2;
+    trend_note_kept(&trend, kept);
     return trend;
 }
 

@@ -175,13 +175,13 @@ static bool split_off_growing(struct page *page, struct profile *steady, struct 
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
     ranking_init(&ranking, &page->paths, &query);
     page->paths.profile = page->profile;
-    g_autofree bool *grows = growth_of_entries(page->profile, &ranking);
     g_autofree struct trend *trends = growth_trends(page->profile, &ranking);
     bool any = false;
     for (struct site_id id = {1}; id.index < steady->sites->len; id.index++) {
         uint32_t rank = ranking.site_ranks[id.index];
         /* A site whose leaks grow is among the leaks already. */
-        bool moves = rank && grows[rank - 1] && trend_is_lasting(&trends[rank - 1]) &&
+        bool moves = rank && growth_goes_on(&ranking.entries[rank - 1], &trends[rank - 1]) &&
+                     trend_is_lasting(&trends[rank - 1]) &&
                      ranking.entries[rank - 1].account.leaked < ranking.entries[rank - 1].value;
         profile_site(moves ? steady : growing, id)->account = (struct account){0};
         any |= moves;
