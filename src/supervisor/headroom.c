@@ -1,15 +1,12 @@
 #include "supervisor/headroom.h"
 
+#include "supervisor/populate.h"
+
 #include <glib.h>
 #include <malloc.h>
 #include <stdint.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 enum {
     HUGE_PAGE = 2 << 20,
@@ -74,7 +71,7 @@ void headroom_warm(int ledger_fd)
     madvise(GSIZE_TO_POINTER(start), end - start + WARM_GROWTH, MADV_HUGEPAGE);
     /* Piece by piece, because other threads' calls of mmap wait meanwhile. */
     for (; start < end; start += HUGE_PAGE)
-        madvise(GSIZE_TO_POINTER(start), HUGE_PAGE, MADV_POPULATE_WRITE);
+        populate(GSIZE_TO_POINTER(start), HUGE_PAGE);
     warm_end = end;
 }
 

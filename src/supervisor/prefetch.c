@@ -2,6 +2,7 @@
 
 #include "formats/ledger_stacks.h"
 #include "supervisor/headroom.h"
+#include "supervisor/runway.h"
 #include "symbols/progress.h"
 
 #include <errno.h>
@@ -88,7 +89,9 @@ static gpointer run(gpointer data)
 {
     struct prefetch *prefetch = data;
     int64_t start_us = g_get_monotonic_time();
+    struct runway runway = {0};
     for (bool last = false; !last;) {
+        runway_extend(&runway, &prefetch->file);
         pass(prefetch);
         int64_t elapsed_us = g_get_monotonic_time() - start_us;
         if (elapsed_us >= WARM_UNTIL_US)
