@@ -85,8 +85,8 @@ void *blocks_publish_and_leave(void *block, struct thread *thread)
     return block;
 }
 
-void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc, uintptr_t sp,
-                       uintptr_t fp)
+HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc,
+                           uintptr_t sp, uintptr_t fp)
 {
     struct thread *thread = thread_try_enter();
     if (thread) {

@@ -6,8 +6,11 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+/* Keeps the usual path on a few pages. */
+#define HOT __attribute__((hot))
 #define COLD __attribute__((cold, noinline))
 #define EXPORT __attribute__((visibility("default")))
 /* Without it, code reaches a variable of another file through the GOT. */

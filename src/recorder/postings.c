@@ -9,7 +9,8 @@ static struct posting unattributed(const struct thread *thread)
     return (struct posting){thread->unattributed, thread->process->unattributed_site};
 }
 
-uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum ledger_call call)
+HOT uint32_t postings_intern_trail(struct thread *thread, struct trail *trail,
+                                   enum ledger_call call)
 {
     struct process *process = thread->process;
     const struct trail_frame *leaf = trail_leaf(trail);
@@ -54,9 +55,9 @@ struct ledger_account *postings_open_account(struct thread *thread, uint32_t sit
     return account;
 }
 
-static NOINLINE struct posting find_by_unwinding(struct thread *thread, enum ledger_call call,
-                                                 uintptr_t pc, uintptr_t sp, uintptr_t fp,
-                                                 bool offered)
+static NOINLINE HOT struct posting find_by_unwinding(struct thread *thread, enum ledger_call call,
+                                                     uintptr_t pc, uintptr_t sp, uintptr_t fp,
+                                                     bool offered)
 {
     if (!unwind(&thread->unwinder, &(struct position){pc, sp, fp})) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
@@ -78,8 +79,8 @@ static NOINLINE struct posting find_by_unwinding(struct thread *thread, enum led
     return posting;
 }
 
-struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
-                             uintptr_t sp, uintptr_t fp)
+HOT struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                                 uintptr_t sp, uintptr_t fp)
 {
     bool searches = !memo_sits_out(&thread->memo);
     const struct memo_record *record =

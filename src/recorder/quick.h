@@ -45,13 +45,17 @@ static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t 
     return quick_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
 }
 
-/* Call before the allocator, whose own work then hides this chain of loads. */
+/* Call before the allocator, whose own work then hides this chain of loads. While the memo
+ * rests, it guesses no record, and starts the first loads of the unwind. */
 static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call call)
 {
-    static const struct memo_record in_no_memo;
     const struct thread *thread = tls.ready;
-    return LIKELY(thread) ? memo_guess(&thread->memo, (struct position){CALLER}, call, size)
-                          : (struct memo_guess){.record = &in_no_memo};
+    struct position at = {CALLER};
+    if (LIKELY(thread && !thread->memo.rest))
+        return memo_guess(&thread->memo, at, call, size);
+    if (thread)
+        rule_cache_prefetch_leaf(&thread->unwinder.rules, arch_strip_return_address(at.pc));
+    return (struct memo_guess){0};
 }
 
 /* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
@@ -59,7 +63,7 @@ static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call
 static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger_call call,
                                            struct memo_guess guess)
 {
-    struct thread *thread = thread_try_enter();
+    struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
         uint64_t *slot = quick_slot(block, size);
         if (LIKELY(slot)) {

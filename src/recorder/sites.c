@@ -61,17 +61,17 @@ static uint32_t key_of(struct ledger_site site)
     return SITE_KEY_BIT | (uint32_t)site.thread_name << 16 | site.call;
 }
 
-bool sites_find_stacks(struct sites *sites, struct trail *trail)
+HOT bool sites_find_stacks(struct sites *sites, struct trail *trail)
 {
     return name_stacks(sites, NULL, trail, false);
 }
 
-uint32_t sites_find(const struct sites *sites, struct ledger_site site, uint32_t place)
+HOT uint32_t sites_find(const struct sites *sites, struct ledger_site site, uint32_t place)
 {
     return site_tree_find(&sites->tree, node_at(sites, site.stack, place), key_of(site)).id;
 }
 
-bool sites_intern_stacks(struct sites *sites, struct image *image, struct trail *trail)
+HOT bool sites_intern_stacks(struct sites *sites, struct image *image, struct trail *trail)
 {
     return name_stacks(sites, image, trail, true);
 }
@@ -88,8 +88,8 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
     return image_intern(image, &sites->name_ids, key, LEDGER_THREAD_NAMES, name);
 }
 
-uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site,
-                      uint32_t place)
+HOT uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site,
+                          uint32_t place)
 {
     enum ledger_space space = ledger_call_space(site.call);
     size_t ids = (size_t)image->tables[LEDGER_SITES].count + 2;

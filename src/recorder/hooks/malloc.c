@@ -11,7 +11,7 @@
 
 /* The busiest calls are split up, so that one which sampling passes by needs no frame, and so that
  * events stay off the usual path. The parts are reached by tail calls, and see the same caller. */
-static NOINLINE void *book_malloc(size_t size)
+static NOINLINE HOT void *book_malloc(size_t size)
 {
     blocks_begin_allocation();
     struct memo_guess guess = quick_guess(size, LEDGER_CALL_MALLOC);
@@ -25,7 +25,7 @@ static NOINLINE void *trace_malloc(size_t size)
     return events_end_with(&event, ALLOCATE(next.malloc(size), size, MALLOC));
 }
 
-EXPORT void *malloc(size_t size)
+EXPORT HOT void *malloc(size_t size)
 {
     if (events_detour())
         return trace_malloc(size);
@@ -68,7 +68,7 @@ static NOINLINE void trace_free(void *block)
     events_end(&event);
 }
 
-EXPORT void free(void *block)
+EXPORT HOT void free(void *block)
 {
     if (events_detour())
         trace_free(block);

@@ -45,7 +45,7 @@ static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned
         void *block = trace_new(size, second, aligned, LEDGER_CALL_##call);                        \
         return block ? block : runtime##name(size, second, third);                                 \
     }                                                                                              \
-    static NOINLINE void *book##name(size_t size, size_t second, const void *third)                \
+    static NOINLINE HOT void *book##name(size_t size, size_t second, const void *third)            \
     {                                                                                              \
         struct memo_guess guess = quick_guess(size, LEDGER_CALL_##call);                           \
         void *block = allocate(size, second, aligned);                                             \
@@ -53,7 +53,7 @@ static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned
             return runtime##name(size, second, third);                                             \
         return quick_allocated(block, size, LEDGER_CALL_##call, guess);                            \
     }                                                                                              \
-    static void *hook##name(size_t size, size_t second, const void *third)                         \
+    static HOT void *hook##name(size_t size, size_t second, const void *third)                     \
     {                                                                                              \
         if (events_detour())                                                                       \
             return trace##name(size, second, third);                                               \

@@ -119,7 +119,9 @@ static ALWAYS_INLINE struct memo_guess memo_guess(const struct memo *memo, struc
 {
     size_t index =
         memo_guess_index(memo->context + arch_order_of(size), memo_tag(at.pc, call), at.sp);
-    return (struct memo_guess){(const void *)(memo->memory + memo->guesses[index]), index};
+    const struct memo_record *record = (const void *)(memo->memory + memo->guesses[index]);
+    ASSUME(record);
+    return (struct memo_guess){record, index};
 }
 
 static ALWAYS_INLINE bool memo_confirm(struct memo *memo, struct memo_guess guess,

@@ -54,7 +54,7 @@ static struct witness *add_witnesses(struct witness *next, const struct step *st
     return next;
 }
 
-bool trail_extend(struct trail *trail, size_t kept, size_t step_count, bool witnessed)
+HOT bool trail_extend(struct trail *trail, size_t kept, size_t step_count, bool witnessed)
 {
     size_t frame_count = 1 + kept + step_count;
     size_t witness_count = trail->frames[kept].witness_count + MOST_WITNESSES_PER_STEP * step_count;

@@ -167,7 +167,7 @@ bool unwind_cut(struct unwinder *unwinder)
     return trail_extend(&unwinder->trail, 0, LEDGER_MAX_DEPTH, false);
 }
 
-bool unwind(struct unwinder *unwinder, const struct position *start)
+HOT bool unwind(struct unwinder *unwinder, const struct position *start)
 {
     struct trail *trail = &unwinder->trail;
     struct position at = *start;
