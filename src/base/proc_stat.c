@@ -9,7 +9,14 @@
 #include <string.h>
 
 /* Numbered as in proc(5). */
-enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_THREADS = 20, FIELD_START = 22, FIELD_EXIT = 52 };
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_THREADS = 20,
+    FIELD_START = 22,
+    FIELD_SIZE = 23,
+    FIELD_EXIT = 52
+};
 
 bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
 {
@@ -37,7 +44,8 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
         fields[field] = strtoull(cursor, &cursor, 10);
     stat->parent_pid = (uint32_t)fields[FIELD_PARENT];
     stat->start_ns = fields[FIELD_START] * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
-    stat->wait_status = state == 'Z' ? (int)fields[FIELD_EXIT] : 0;
+    stat->is_leaving = fields[FIELD_THREADS] == 1 && fields[FIELD_SIZE] == 0;
+    stat->wait_status = state == 'Z' || stat->is_leaving ? (int)fields[FIELD_EXIT] : 0;
     /* A main thread that ends before the others is a zombie too. */
     return (state != 'Z' && state != 'X') || fields[FIELD_THREADS] > 1;
 }

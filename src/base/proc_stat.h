@@ -9,7 +9,8 @@
 struct proc_stat {
     uint32_t parent_pid;
     uint64_t start_ns; /* CLOCK_BOOTTIME, rounded down to a hundredth of a second. */
-    int wait_status;   /* Of a zombie, if the caller may know it. */
+    bool is_leaving;   /* Its only thread has let go of its memory, on its way out. */
+    int wait_status;   /* Of such a process or a zombie, if the caller may know it. */
 };
 
 /* Reads the start of /proc/PID/NAME as a string. */

@@ -48,7 +48,8 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     timeline_read(timeline, folder_fd);
     CLEANUP(run_status_deinit) struct run_status status;
     run_status_read(&status, folder_fd);
-    if (!ledger_read_profile(profile, &(struct ledger_source){fd, path, &status, timeline}, error))
+    if (!ledger_read_profile(
+            profile, &(struct ledger_source){fd, path, &status, .timeline = timeline}, error))
         return false;
     return profile->processes->len > 1 || explain_emptiness(profile, path, error);
 }

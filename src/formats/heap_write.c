@@ -107,24 +107,31 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
 }
 
-static void *pack_stacks(void *stacks)
+GBytes *heap_file_pack_stacks(const struct profile *profile)
 {
-    const GArray *table = stacks;
+    const GArray *table = profile->stacks;
     return pack_table(HEAP_STACKS, table->data + sizeof(struct stack), table->len - 1, NULL);
 }
 
+static void *pack_stacks(void *profile)
+{
+    return heap_file_pack_stacks(profile);
+}
+
 /* Returns why the profile cannot be saved, or NULL. */
-static const char *add_sections(GArray *sections, const struct profile *profile)
+static const char *add_sections(GArray *sections, const struct profile *profile, GBytes *stacks)
 {
     /* Stacks are half the work and need no strings, so a second core can take them. */
-    GThread *helper = profile->stacks->len >= STACKS_WORTH_A_THREAD
-                          ? g_thread_try_new("stacks", pack_stacks, profile->stacks, NULL)
+    GThread *helper = !stacks && profile->stacks->len >= STACKS_WORTH_A_THREAD
+                          ? g_thread_try_new("stacks", pack_stacks, (void *)profile, NULL)
                           : NULL;
     const char *fault = heap_find_fault(profile);
     if (!fault)
         add_all_but_stacks(sections, profile);
     add_section(sections, heap_tables[HEAP_STACKS].tag,
-                helper ? g_thread_join(helper) : pack_stacks(profile->stacks));
+                stacks   ? g_bytes_ref(stacks)
+                : helper ? g_thread_join(helper)
+                         : heap_file_pack_stacks(profile));
 
     for (guint i = 0; !fault && i < sections->len; i++)
         if (!g_array_index(sections, struct heap_section, i).stored)
@@ -132,15 +139,21 @@ static const char *add_sections(GArray *sections, const struct profile *profile)
     return fault;
 }
 
-GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error)
+static GBytes *encode(const struct profile *profile, GBytes *stacks, const char *name,
+                      struct error *error)
 {
     g_autoptr(GArray) sections = heap_sections_create();
-    const char *fault = add_sections(sections, profile);
+    const char *fault = add_sections(sections, profile, stacks);
     if (fault) {
         error_set(error, "%s: cannot save the recording: %s", name, fault);
         return NULL;
     }
     return heap_container_join(sections);
+}
+
+GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error)
+{
+    return encode(profile, NULL, name, error);
 }
 
 /* GLib's message names the temporary file, and ends with the cause. */
@@ -152,13 +165,19 @@ static const char *cause_of(const GError *failure)
 
 bool heap_file_write(const struct profile *profile, const char *path, struct error *error)
 {
+    return heap_file_write_packed(profile, NULL, path, error);
+}
+
+bool heap_file_write_packed(const struct profile *profile, GBytes *stacks, const char *path,
+                            struct error *error)
+{
     /* Renaming would put the file in the place of a device, or of a link rather than its target. */
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(error, "%s: cannot write: not a regular file", path);
     g_autofree char *target = realpath(path, NULL);
 
-    g_autoptr(GBytes) file = heap_file_encode(profile, path, error);
+    g_autoptr(GBytes) file = encode(profile, stacks, path, error);
     if (!file)
         return false;
     g_autoptr(GError) failure = NULL;

@@ -29,7 +29,7 @@ struct assembly {
     uint64_t *heap_peaks; /* By process. */
     struct process_id last_to_end;
     uint64_t start_ns;
-    bool has_cut_stacks;
+    bool has_cut_stacks, keeps_to_one_core;
 };
 
 struct thread_name {
@@ -147,7 +147,9 @@ static bool read_tables(struct assembly *assembly, const struct ledger_entry *en
     uint64_t budget = file->budget;
     struct counting counting = {tally, *file, image, index, &assembly->last_tick, at_end, false};
     struct errand errand;
-    errand_start(&errand, count, &counting, image->counts[LEDGER_STACKS] >= STACKS_WORTH_A_THREAD);
+    errand_start(&errand, count, &counting,
+                 !assembly->keeps_to_one_core &&
+                     image->counts[LEDGER_STACKS] >= STACKS_WORTH_A_THREAD);
     bool sound = stack_merger_add_frames(&assembly->merger, file, image, map);
     sound &= stack_merger_add_stacks(&assembly->merger, file, image, map);
     errand_finish(&errand);
@@ -290,6 +292,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
         ledger_read_processes(profile, &assembly.file, &header, source->status);
     assembly.heap_peaks = g_new0(uint64_t, profile->processes->len);
     assembly.start_ns = header.start_ns;
+    assembly.keeps_to_one_core = source->keeps_to_one_core;
     assembly.last_to_end = find_last_to_end(profile);
     if (header.options & LEDGER_OPTION_EVENTS)
         ledger_events_attach(profile, source->fd, header.start_ns);

@@ -11,6 +11,7 @@ struct ledger_source {
     const char *name; /* For messages. */
     const struct run_status *status;
     const GArray *timeline;
+    bool keeps_to_one_core;
 };
 
 /* Fills an initialised, empty profile, which may end up with no process. It fails only if the

@@ -219,13 +219,14 @@ bool attachment_seal(struct attachment *attachment, struct profile *profile, str
 {
     const struct workspace *workspace = &attachment->workspace;
     struct ledger_source source = {workspace->ledger_fd, workspace->folder,
-                                   &attachment->watcher.status, attachment->watcher.timeline};
+                                   &attachment->watcher.status,
+                                   .timeline = attachment->watcher.timeline};
     if (!ledger_read_profile(profile, &source, error))
         return false;
     struct symbolizer *symbolizer = symbolizer_create(&attachment->symbols);
     symbolizer_resolve(symbolizer, profile);
     symbolizer_destroy(symbolizer);
-    if (!sealing_save(workspace, profile, attachment->output.path, error))
+    if (!sealing_save(workspace, profile, NULL, attachment->output.path, error))
         return false;
     remove_files(attachment);
     return true;

@@ -1,5 +1,6 @@
 /* Does ahead of sealing, on a thread of its own, what can be done while the program runs: it looks
- * up the ledger's frames and warms the heap. Without a thread, nothing but time is lost. */
+ * up the ledger's frames, makes its next pages and warms the heap. Without a thread, nothing but
+ * time is lost. */
 #ifndef SUPERVISOR_PREFETCH_H
 #define SUPERVISOR_PREFETCH_H
 
@@ -11,7 +12,7 @@ struct prefetch;
  * which the other functions accept. */
 struct prefetch *prefetch_create(int ledger_fd, struct symbolizer *symbolizer);
 
-/* Asks for one last pass, at once. */
+/* Asks for one last pass, at once. Asking again does nothing. */
 void prefetch_finish(struct prefetch *prefetch);
 
 /* Waits for that pass. */

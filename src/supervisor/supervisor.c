@@ -105,6 +105,7 @@ static bool reap(struct supervisor *supervisor)
          first = supervisor->relay.child) {
         if (pid == first)
             supervisor->wait_status = status;
+        head_start_note_death(&supervisor->head_start, (uint32_t)pid, status);
         supervisor->reaped_ns = watcher_note_death(&supervisor->watcher, (uint32_t)pid, status);
     }
     return pid == 0;
@@ -157,15 +158,22 @@ static void start_scanner_if_needed(struct supervisor *supervisor)
                                              options->suppressions, &options->symbols);
 }
 
+static void answer_last_call(struct supervisor *supervisor)
+{
+    uint32_t caller = doorbell_caller(&supervisor->doorbell);
+    if (!caller)
+        return;
+    watcher_measure_exit(&supervisor->watcher, caller);
+    doorbell_answer(&supervisor->doorbell);
+    if (caller == (uint32_t)supervisor->relay.child && !supervisor->memory_is_limited)
+        head_start_expect(&supervisor->head_start, &supervisor->watcher, caller);
+}
+
 /* Ticks if it is time to, or sleeps until something happens, for at most `limit_ns`. */
 static void step(struct supervisor *supervisor, uint64_t limit_ns)
 {
     struct watcher *watcher = &supervisor->watcher;
-    uint32_t caller = doorbell_caller(&supervisor->doorbell);
-    if (caller) {
-        watcher_measure_exit(watcher, caller);
-        doorbell_answer(&supervisor->doorbell);
-    }
+    answer_last_call(supervisor);
     uint64_t now_ns = watcher_now(watcher);
     /* Running out of memory must not end the supervisor while the program needs it. */
     if (!supervisor->symbolizer && now_ns >= PREFETCH_AFTER_NS && !supervisor->memory_is_limited) {
@@ -179,6 +187,7 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
         checkpoint_if_due(supervisor);
         now_ns = watcher_now(watcher);
     }
+    limit_ns = MIN(limit_ns, head_start_patience_ns(&supervisor->head_start, watcher));
     relay_sleep(&supervisor->relay, MIN(watcher->due_ns - MIN(now_ns, watcher->due_ns), limit_ns));
 }
 
@@ -208,11 +217,23 @@ static void start_series(struct supervisor *supervisor)
                  &supervisor->options->symbols);
 }
 
+static void take_head_start(struct supervisor *supervisor)
+{
+    /* A descendant that is not yet known may go on for hours. */
+    if (!supervisor->options->wait)
+        prefetch_finish(supervisor->prefetch);
+    head_start_read(&supervisor->head_start, &supervisor->watcher);
+}
+
 int supervisor_wait(struct supervisor *supervisor)
 {
     start_series(supervisor);
-    for (reap(supervisor); supervisor->relay.child; reap(supervisor))
-        step(supervisor, UINT64_MAX);
+    for (reap(supervisor); supervisor->relay.child; reap(supervisor)) {
+        if (head_start_is_due(&supervisor->head_start, &supervisor->watcher))
+            take_head_start(supervisor);
+        else
+            step(supervisor, UINT64_MAX);
+    }
     follow(supervisor,
            supervisor->options->wait ? UINT64_MAX : supervisor->reaped_ns + STRAGGLER_GRACE_NS);
     relay_allow_interrupt();
@@ -236,9 +257,15 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
 {
     const struct symbolizer_options *symbols = &supervisor->options->symbols;
     struct ledger_source source = {supervisor->workspace.ledger_fd, supervisor->workspace.folder,
-                                   &supervisor->watcher.status, supervisor->watcher.timeline};
-    headroom_reserve(source.fd);
-    bool readable = ledger_read_profile(profile, &source, error);
+                                   &supervisor->watcher.status,
+                                   .timeline = supervisor->watcher.timeline};
+    if (supervisor->unfinished)
+        head_start_drop(&supervisor->head_start);
+    bool readable = head_start_take(&supervisor->head_start, &supervisor->watcher, profile);
+    if (!readable) {
+        headroom_reserve(source.fd);
+        readable = ledger_read_profile(profile, &source, error);
+    }
     prefetch_destroy(g_steal_pointer(&supervisor->prefetch), symbols->show_progress);
     if (!readable)
         return false;
@@ -256,7 +283,8 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
 static gpointer save(gpointer data)
 {
     struct supervisor *supervisor = data;
-    if (!sealing_save(&supervisor->workspace, supervisor->profile, supervisor->output.path,
+    if (!sealing_save(&supervisor->workspace, supervisor->profile,
+                      supervisor->head_start.packed_stacks, supervisor->output.path,
                       &supervisor->seal_error))
         watcher_save(&supervisor->watcher);
     else if (!supervisor->unfinished)

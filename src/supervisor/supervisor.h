@@ -10,6 +10,7 @@
 #include "process/program.h"
 #include "process/relay.h"
 #include "supervisor/doorbell.h"
+#include "supervisor/head_start.h"
 #include "supervisor/mode.h"
 #include "supervisor/prefetch.h"
 #include "supervisor/preload.h"
@@ -40,6 +41,7 @@ struct supervisor {
     struct doorbell doorbell;
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;
+    struct head_start head_start;
     struct series series;
     struct scanner *scanner;
     struct errand sealer, remover;

@@ -123,6 +123,30 @@ class Starting(TestCase):
         self.assertLess(long, 2 * short)
 
 
+class LargeExit(TestCase):
+    """The ledger is read before the process can be waited for."""
+
+    def check(self, way, kept, *flags):
+        unprivileged = ["setpriv", "--bounding-set=-sys_ptrace"] if os.getuid() == 0 else []
+        self.execute(*unprivileged, HEAPLEDGER, "run", "-o", "test.heap", *flags,
+                     self.compile("run/large_exit.c"), way, status=3)
+        recording = Recording(self, self.scratch / "test.heap")
+        report = recording.json()
+        first = report["processes"][0]
+        self.assertEqual((first["ending"], first["exit_status"]), ("exited", 3))
+        self.assertTrue(report["complete"])
+        self.assertEqual(recording.under("main;keep") + recording.under("leave_orphan;keep"), kept)
+
+    def test_the_recording_is_whole(self):
+        self.check("plain", 1000)
+
+    def test_a_status_that_proc_hides_is_still_right(self):
+        self.check("hidden", 1000)
+
+    def test_an_orphan_that_only_then_allocates_is_recorded(self):
+        self.check("orphan", 1077, "--wait")
+
+
 class Refusing(TestCase):
     def refused(self, status, words, *arguments, **options):
         """One line names the cause, the program does not run, and no file changes."""

@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     CLEANUP(profile_deinit) struct profile profile = {0};
     profile_init(&profile);
-    struct ledger_source source = {fd, "input", &status, timeline};
+    struct ledger_source source = {fd, "input", &status, .timeline = timeline};
     struct error error;
     const char *fault =
         ledger_read_profile(&profile, &source, &error) ? heap_find_fault(&profile) : NULL;
