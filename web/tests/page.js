@@ -25,6 +25,8 @@ const text = (selector) => page.locator(selector).first().innerText();
 const entry = (metric, name) => expected.function[metric].entries.find((/** @type {any} */ found) => found.function === name);
 /** @param {number} depth */
 const clickFrame = (depth) => page.locator('.flame').click({ position: { x: 20, y: (depth + 0.5) * FRAME_HEIGHT } });
+/** page.url() is a copy, which may not have heard of the latest change yet. */
+const fragment = () => page.evaluate(() => location.hash);
 const currentFrame = async () => [await text('.status .name'), ...await figures('.status .figures')];
 
 test('the findings give the totals and name the code', async () => {
@@ -61,7 +63,7 @@ test('keys walk and zoom the graph, and the URL restores the view', async () => 
   await page.goBack();
   assert.equal(await text('.status .name'), 'shelve');
   await page.goForward();
-  await visit('page.html', new URL(page.url()).hash);
+  await visit('page.html', await fragment());
   assert.deepEqual(await currentFrame(), wrapper);
   assert.equal(await page.locator('html').getAttribute('data-theme'), 'dark');
 });
@@ -104,7 +106,8 @@ test('a dragged stretch is what the graph shows', async () => {
   await page.mouse.down();
   await page.mouse.move(box.x + box.width * 0.7, box.y + 80);
   await page.mouse.up();
-  const [from, to] = (/stretch=(\d+)-(\d+)/.exec(page.url()) ?? assert.fail(page.url())).slice(1).map((tick) => report.timeline[tick]);
+  const chosen = await fragment();
+  const [from, to] = (/stretch=(\d+)-(\d+)/.exec(chosen) ?? assert.fail(chosen)).slice(1).map((tick) => report.timeline[tick]);
   await press('Change');
   assert.deepEqual(await currentFrame(), ['all', to.heap - from.heap, from.heap, to.heap]);
   const narrowed = JSON.parse(execFileSync(expected.heapledger, ['report', 'test.heap', '--format', 'json', '--by', 'function',
