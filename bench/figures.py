@@ -82,10 +82,13 @@ def scaling(bench: Bench) -> None:
     for kept, tool in product((1, 1000), (Tool.NONE, Tool.HEAPLEDGER)):
         runs = [(pair_ns(tool, 1, kept), pair_ns(tool, 2, kept))
                 for _ in range(bench.rounds)]
-        rows.append([tool.value, f"{kept:,}", *(f"{median(times):.1f} ns" for times in zip(*runs)),
+        alone, together = map(min, zip(*runs))
+        rows.append([tool.value, f"{kept:,}", f"{alone:.1f} ns", f"{together:.1f} ns",
+                     f"{1 - alone / together:.0%}",
                      f"{median(1 - one / two for one, two in runs):.0%}"])
     print_table("A malloc and a free, in threads that share no blocks",
-                ["", "live blocks of a thread", "one thread", "two threads", "lost by each"], rows)
+                ["", "live blocks of a thread", "one thread", "two threads", "lost by each",
+                 "in the median round"], rows)
 
 
 def report(bench: Bench) -> None:
