@@ -82,7 +82,7 @@ def scaling(bench: Bench) -> None:
     for kept, tool in product((1, 1000), (Tool.NONE, Tool.HEAPLEDGER)):
         runs = [(pair_ns(tool, 1, kept), pair_ns(tool, 2, kept))
                 for _ in range(bench.rounds)]
-        alone, together = map(min, zip(*runs))
+        alone, together = min(one for one, _ in runs), min(two for _, two in runs)
         rows.append([tool.value, f"{kept:,}", f"{alone:.1f} ns", f"{together:.1f} ns",
                      f"{1 - alone / together:.0%}",
                      f"{median(1 - one / two for one, two in runs):.0%}"])
