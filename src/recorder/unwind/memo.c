@@ -16,7 +16,9 @@ enum {
     SOON = 64 << 10,
     MISSES_PER_JUDGEMENT = 512,
     FEWEST_HITS = 2 * MISSES_PER_JUDGEMENT,
-    REST = 16 << 10,
+    /* An interpreter's rare stacks come in bursts, and a compiler's never end. */
+    SHORTEST_REST = 512,
+    MOST_DOUBLINGS = 6,
 };
 
 static uint32_t slot_count(const struct memo *memo)
@@ -76,7 +78,10 @@ static void judge(struct memo *memo)
 {
     if (memo->hits < FEWEST_HITS) {
         memset(memo->guesses, 0, sizeof memo->guesses);
-        memo->rest = REST;
+        memo->rest = SHORTEST_REST << memo->doublings;
+        memo->doublings += memo->doublings < MOST_DOUBLINGS;
+    } else {
+        memo->doublings = 0;
     }
     memo->hits = memo->misses = 0;
 }

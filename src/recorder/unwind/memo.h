@@ -5,7 +5,7 @@
  * told apart by the first word that differs, which picks the next slot to try.
  *
  * Where most stacks are rare, as in a compiler, the misses cost more than the hits save. The memo
- * then rests for a while.
+ * then rests, twice as long each time until it does well again.
  */
 #ifndef RECORDER_UNWIND_MEMO_H
 #define RECORDER_UNWIND_MEMO_H
@@ -42,6 +42,7 @@ struct memo {
     uint32_t context;      /* The latest record's place, plus the order of each size since. */
     uint32_t hits, misses; /* Since it was last judged. */
     uint32_t rest;         /* So many more stacks are neither searched for nor offered. */
+    uint32_t doublings;    /* Of the next rest. */
     uint32_t size, used, count;
     uint32_t *vacancy; /* Where the latest failed search ended. */
     uint32_t clock;    /* The bytes that all offers would have taken. It wraps. */
