@@ -1,4 +1,5 @@
 """The workloads that are timed. Each runs for a second or two at scale 1, and prints a digest."""
+import sys
 from dataclasses import dataclass
 from typing import Callable, List
 
@@ -19,8 +20,9 @@ def source(name: str) -> str:
 ALL: List[Workload] = [
     Workload("lua", True, lambda bench: [
         "lua5.4", source("markov.lua"), str(bench.scaled(20))]),
+    # The python3 on the PATH may be a version manager's script, which starts dozens of shells.
     Workload("python", True, lambda bench: [
-        "python3", "-B", source("refactor.py"), str(bench.scaled(40))]),
+        sys.executable, "-B", source("refactor.py"), str(bench.scaled(40))]),
     Workload("sqlite", True, lambda bench: [
         "sqlite3", "-batch", "-bail", "-init", "/dev/null", ":memory:",
         f"CREATE TABLE scale AS SELECT {bench.scaled(80000)} AS messages",
