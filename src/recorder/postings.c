@@ -9,25 +9,43 @@ static struct posting unattributed(const struct thread *thread)
     return (struct posting){thread->unattributed, thread->process->unattributed_site};
 }
 
-HOT uint32_t postings_intern_trail(struct thread *thread, struct trail *trail,
+/* Returns zero if the trail's stack has no such site yet. */
+static ALWAYS_INLINE uint32_t find_site(struct thread *thread, struct trail *trail,
+                                        enum ledger_call call)
+{
+    struct process *process = thread->process;
+    const struct trail_frame *leaf = trail_leaf(trail);
+    if (!sites_find_stacks(&process->sites, trail))
+        return 0;
+    uint32_t id = sites_find(&process->sites, (struct ledger_site){leaf->stack, thread->name, call},
+                             leaf->place);
+    return id ? process->site_base + id : 0;
+}
+
+/* Opens the account too, since each release of the lock waits for the ledger's new lines. */
+static HOT struct posting add_site(struct thread *thread, struct trail *trail,
                                    enum ledger_call call)
 {
     struct process *process = thread->process;
     const struct trail_frame *leaf = trail_leaf(trail);
-    if (sites_find_stacks(&process->sites, trail)) {
-        uint32_t id = sites_find(
-            &process->sites, (struct ledger_site){leaf->stack, thread->name, call}, leaf->place);
-        if (id)
-            return process->site_base + id;
-    }
     if (!process_lock(process))
-        return 0;
+        return unattributed(thread);
     uint32_t site = 0;
     if (sites_intern_stacks(&process->sites, &process->image, trail))
         site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call},
                                    leaf->place);
+    struct posting posting =
+        site ? (struct posting){postings_account_locked(thread, site), site} : unattributed(thread);
     process_unlock();
-    return site;
+    return posting;
+}
+
+HOT struct posting postings_of_trail(struct thread *thread, struct trail *trail,
+                                     enum ledger_call call)
+{
+    uint32_t site = find_site(thread, trail, call);
+    return site ? (struct posting){postings_account(thread, site), site}
+                : add_site(thread, trail, call);
 }
 
 struct ledger_account *postings_account_locked(struct thread *thread, uint32_t site)
@@ -64,13 +82,10 @@ static NOINLINE HOT struct posting find_by_unwinding(struct thread *thread, enum
         return unattributed(thread);
     }
     struct trail *trail = &thread->unwinder.trail;
-    uint32_t site = postings_intern_trail(thread, trail, call);
-    if (!site)
-        return unattributed(thread);
-    uint32_t id = site - thread->process->site_base;
-    struct posting posting = {postings_account(thread, site), site};
+    struct posting posting = postings_of_trail(thread, trail, call);
     if (posting.account == thread->unattributed)
         return unattributed(thread);
+    uint32_t id = posting.site - thread->process->site_base;
     /* Stacks tend to come again in the order in which their accounts were opened. */
     PREFETCH_AHEAD(posting.account, 1, true);
     PREFETCH_AHEAD(&thread->accounts[id], ACCOUNTS_AHEAD, false);

@@ -11,8 +11,8 @@ struct posting postings_find(struct thread *thread, enum ledger_call call, uintp
                              uintptr_t sp, uintptr_t fp);
 COLD struct ledger_account *postings_open_account(struct thread *thread, uint32_t site);
 
-/* Returns the site of the trail's stack, or zero. */
-uint32_t postings_intern_trail(struct thread *thread, struct trail *trail, enum ledger_call call);
+/* For a stack that has been unwound. */
+struct posting postings_of_trail(struct thread *thread, struct trail *trail, enum ledger_call call);
 
 /* Returns NULL if the thread has none yet, or the site is not this image's. */
 static ALWAYS_INLINE struct ledger_account *postings_known_account(const struct thread *thread,
