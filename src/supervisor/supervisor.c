@@ -44,13 +44,11 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
     return false;
 }
 
-static gpointer remove_files(gpointer data)
+static void remove_files(struct supervisor *supervisor)
 {
-    struct supervisor *supervisor = data;
     workspace_remove(&supervisor->workspace);
     workspace_close(&supervisor->workspace);
     preload_deinit(&supervisor->preload);
-    return NULL;
 }
 
 static enum program_verdict launch_program(struct supervisor *supervisor,
@@ -288,8 +286,7 @@ static gpointer save(gpointer data)
                       &supervisor->seal_error))
         watcher_save(&supervisor->watcher);
     else if (!supervisor->unfinished)
-        errand_start(&supervisor->remover, remove_files, supervisor,
-                     !supervisor->memory_is_limited);
+        remove_files(supervisor);
     return NULL;
 }
 
@@ -335,7 +332,6 @@ void supervisor_finish(struct supervisor *supervisor)
     bool is_follower = supervisor->unfinished && fork() == 0;
     if (is_follower)
         follow_detached(supervisor);
-    errand_finish(&supervisor->remover);
     if (is_follower || !supervisor->unfinished)
         preload_deinit(&supervisor->preload);
     if (is_follower)

@@ -44,7 +44,7 @@ struct supervisor {
     struct head_start head_start;
     struct series series;
     struct scanner *scanner;
-    struct errand sealer, remover;
+    struct errand sealer;
     struct open_spaces open_spaces; /* They pass to a detached follower's scanner. */
     const struct profile *profile;  /* The sealer's, */
     struct error seal_error;        /* and its failure, or "". */
