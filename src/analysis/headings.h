@@ -3,6 +3,7 @@
 #define ANALYSIS_HEADINGS_H
 
 #include "analysis/places.h"
+#include "base/prefetcher.h"
 
 /* A step of a stack's innermost frame. */
 struct position {
@@ -30,5 +31,13 @@ void headings_init(struct headings *headings, const struct profile *profile, str
 void headings_deinit(struct headings *headings);
 
 struct heading headings_find(struct headings *headings, const struct site *site);
+
+/* For a loop over a profile's sites, which would otherwise wait for each one's stack in turn. */
+PREFETCHER headings_look_ahead(const struct profile *profile, struct site_id id)
+{
+    enum { SITES_AHEAD = 32 };
+    id.index = MIN(id.index + SITES_AHEAD, profile->sites->len - 1);
+    __builtin_prefetch(profile_stack(profile, profile_site(profile, id)->stack));
+}
 
 #endif

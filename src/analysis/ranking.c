@@ -65,6 +65,7 @@ static GArray *sum_groups(struct paths *paths, const struct ranking_query *query
 {
     GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
     for (struct site_id id = {1}; id.index < paths->profile->sites->len; id.index++) {
+        headings_look_ahead(paths->profile, id);
         const struct site *site = profile_site(paths->profile, id);
         struct account account = counted_account(query, site);
         uint64_t value = metric_value(query->metric, &account);

@@ -2,6 +2,8 @@
 #ifndef SCAN_LARGE_ARRAY_H
 #define SCAN_LARGE_ARRAY_H
 
+#include "base/prefetcher.h"
+
 #include <glib.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -21,9 +23,6 @@ static inline void *large_array(void *array, size_t size)
         madvise((char *)array - before, before + size + 1, MADV_HUGEPAGE);
     return array;
 }
-
-/* GCC takes a function that only prefetches for one without effect, and drops the calls. */
-#define PREFETCHER static inline __attribute__((always_inline)) void
 
 /* Asks for a short stretch, which may lie across two cache lines. */
 PREFETCHER large_array_prefetch(const void *first, size_t size)
