@@ -71,6 +71,20 @@ struct known_module frames_module_at(struct frames *frames, struct image *image,
     return module;
 }
 
+static uint64_t key_of(const struct known_module *module, uintptr_t return_address)
+{
+    uint64_t address = return_address - module->bias;
+    return module->id ? (uint64_t)module->id << ADDRESS_BITS | address
+                      : UINT64_C(1) << 63 | address;
+}
+
+void frames_prefetch(const struct frames *frames, const struct known_module *module,
+                     uintptr_t return_address)
+{
+    PREFETCH_AHEAD(frames->frame_ids.slots,
+                   map_first_index(&frames->frame_ids, key_of(module, return_address)), true);
+}
+
 uint32_t frames_intern(struct frames *frames, struct image *image,
                        const struct known_module *module, uintptr_t return_address)
 {
@@ -82,8 +96,7 @@ uint32_t frames_intern(struct frames *frames, struct image *image,
         return FRAME_LOST;
     }
     struct ledger_frame frame = {.address = return_address - module->bias, .module = module->id};
-    uint64_t key = module->id ? (uint64_t)module->id << ADDRESS_BITS | frame.address
-                              : UINT64_C(1) << 63 | frame.address;
+    uint64_t key = key_of(module, return_address);
     uint32_t id = image_intern(image, &frames->frame_ids, key, LEDGER_FRAMES, &frame);
     return id ? id : FRAME_LOST;
 }

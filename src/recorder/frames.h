@@ -34,6 +34,10 @@ struct frames {
 /* Generated code gets a zeroed module. */
 struct known_module frames_module_at(struct frames *frames, struct image *image, uintptr_t address);
 
+/* Well before frames_intern(), whose table is seldom in the cache. */
+void frames_prefetch(const struct frames *frames, const struct known_module *module,
+                     uintptr_t return_address);
+
 /* Returns zero for the recorder's own frames, which stacks leave out. */
 uint32_t frames_intern(struct frames *frames, struct image *image,
                        const struct known_module *module, uintptr_t return_address);

@@ -29,11 +29,15 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
     return hash;
 }
 
+static inline size_t map_first_index(const struct map *map, uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> 32 & map->mask;
+}
+
 /* Returns the key's slot, or the empty one where it would go. The map must have slots. */
 static inline struct map_slot *map_slot(const struct map *map, uint64_t key)
 {
-    size_t index = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    for (;; index++) {
+    for (size_t index = map_first_index(map, key);; index++) {
         struct map_slot *slot = &map->slots[index & map->mask];
         if (__builtin_expect(slot->key == key, 1) || !slot->key)
             return slot;

@@ -82,6 +82,9 @@ static uintptr_t search_header(const struct cfi_table *table, uintptr_t address)
     uintptr_t found = 0;
     for (uint64_t low = 0, high = count; low < high;) {
         uint64_t middle = low + (high - low) / 2;
+        /* The table is seldom in the cache, and the next row is one of these two. */
+        __builtin_prefetch((const void *)(cursor.at + (low + middle) / 2 * sizeof row));
+        __builtin_prefetch((const void *)(cursor.at + (middle + high + 1) / 2 * sizeof row));
         memcpy(row, (const void *)(cursor.at + middle * sizeof row), sizeof row);
         if (table->header + row[0] <= address) {
             found = table->header + row[1];

@@ -81,6 +81,7 @@ static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
 {
     struct process *process = cache->process;
     struct known_module module = process_module_at(process, return_address - 1);
+    frames_prefetch(&process->frames, &module, return_address);
     struct rule rule = rule_compile(&cache->machine, &module.cfi, return_address);
     if ((rule.kind == RULE_GUESSED || rule.kind == RULE_SIGNAL) && is_signal_code(return_address))
         rule.kind = RULE_SIGNAL_CODE;
