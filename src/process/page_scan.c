@@ -13,7 +13,7 @@ struct request {
 #define REQUEST_SCAN _IOWR('f', 16, struct request)
 
 /* The program's own calls of mmap wait while a request is served. */
-enum { RUNS_IN_REQUEST = 256, PAGES_IN_REQUEST = 16384 };
+enum { RUNS_IN_REQUEST = 256, PAGES_IN_REQUEST = 4096 };
 
 GArray *page_scan(int map_fd, uint64_t start, uint64_t end, uint64_t kinds)
 {

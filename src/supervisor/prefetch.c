@@ -6,6 +6,7 @@
 #include "symbols/progress.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 
 enum {
@@ -88,6 +89,8 @@ static void pass(struct prefetch *prefetch)
 static gpointer run(gpointer data)
 {
     struct prefetch *prefetch = data;
+    /* Waking must not take the program's core. An idle thread could starve with malloc's lock. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     int64_t start_us = g_get_monotonic_time();
     struct runway runway = {0};
     for (bool last = false; !last;) {
