@@ -12,7 +12,7 @@ struct process;
 /* Has the supervisor open a new image's memory, before the program can shut others out of it. */
 void exit_scan_announce(struct ledger_header *header, const struct process *process);
 
-/* For the hook of _exit(). */
+/* For the hooks of _exit() and daemon(). */
 void exit_scan_now(uintptr_t caller_sp);
 
 #endif

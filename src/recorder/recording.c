@@ -1,6 +1,7 @@
 #include "recorder/recording.h"
 
 #include "recorder/exit_scan.h"
+#include "recorder/hooks/exit.h"
 #include "recorder/hooks/extensions.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
@@ -16,7 +17,7 @@
 static struct ledger_header *_Atomic ledger;
 static struct redirections redirections;
 static _Atomic unsigned hook_users;
-static bool hooked_fully;
+static bool hooks_are_listed, hooked_fully;
 
 struct ledger_header *recording_ledger(void)
 {
@@ -47,7 +48,8 @@ bool recording_hook(bool in_mid_run)
     if (hook_users++)
         return hooked_fully;
     loaded_init();
-    if (!redirections.count) {
+    if (!hooks_are_listed) {
+        hooks_are_listed = true;
         next_redirect(&redirections);
         operators_redirect(&redirections);
         extensions_redirect(&redirections);
@@ -76,6 +78,8 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
     sampling_has_shortcut = interval && next_allocator_is_flat();
     shadow_reset(interval, interval || in_mid_run);
+    if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
+        exit_redirect(&redirections);
     /* Hooks come first, or a block could be booked and its free missed. */
     bool hooked = recording_hook(in_mid_run);
     const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;

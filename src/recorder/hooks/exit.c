@@ -1,4 +1,6 @@
 /* The ways out that skip the destructors. They may run in a vfork child. */
+#include "recorder/hooks/exit.h"
+
 #include "arch.h"
 #include "recorder/events/mtrace_log.h"
 #include "recorder/exit_scan.h"
@@ -13,3 +15,21 @@ EXPORT void _exit(int status)
 }
 
 EXPORT __attribute__((alias("_exit"), nothrow, leaf)) __typeof__(_Exit) _Exit;
+
+static __typeof__(daemon) *libc_daemon;
+
+/* glibc ends the parent by a call of _exit() that no hook sees. This is not exported, because
+ * libraries have variables of that name. */
+static int hook_daemon(int keeps_folder, int keeps_streams)
+{
+    exit_scan_now((uintptr_t)ARCH_CALLER_SP());
+    return libc_daemon(keeps_folder, keeps_streams);
+}
+
+void exit_redirect(struct redirections *list)
+{
+    const struct link_map *libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
+    struct definition definition = dynamic_find_in("daemon", libc);
+    libc_daemon = dynamic_address(definition);
+    redirections_add(list, definition, hook_daemon, true);
+}
