@@ -94,7 +94,9 @@ static char *first_word(const char *command)
 bool pattern_names_process(const char *pattern, const struct process *process)
 {
     g_autofree char *word = first_word(process->command);
-    return glob_matches_path(pattern, process->executable) || glob_matches_path(pattern, word);
+    g_autofree char *name = process_name(process);
+    return glob_matches(pattern, name) || glob_matches_path(pattern, process->executable) ||
+           glob_matches_path(pattern, word);
 }
 
 char *process_name(const struct process *process)

@@ -159,10 +159,22 @@ bool attachment_begin(struct attachment *attachment, const struct attachment_opt
 }
 
 /* Nothing is at address zero, which is an error until the memory itself has gone. */
-static bool program_runs(const struct attachment *attachment)
+static bool has_memory(int memory_fd)
 {
     char byte = 0;
-    return attachment->memory_fd >= 0 && pread(attachment->memory_fd, &byte, 1, 0) != 0;
+    return memory_fd >= 0 && pread(memory_fd, &byte, 1, 0) != 0;
+}
+
+static bool program_runs(const struct attachment *attachment)
+{
+    return has_memory(attachment->memory_fd);
+}
+
+static bool has_new_program(const struct attachment *attachment)
+{
+    uint32_t pid = attachment->options->pid;
+    CLEANUP(fd_close) int fd = open_memory(pid);
+    return has_memory(fd) && proc_runs_since(pid, attachment->workspace.start_ns);
 }
 
 static bool sleep_unless_asked_to_end(uint64_t time_ns)
@@ -201,6 +213,7 @@ bool attachment_unhook(struct attachment *attachment, struct error *error)
     bool unhooked =
         !program_runs(attachment) || hooking_stop(options->pid, options->limit_ns, &cause);
     if (!program_runs(attachment)) {
+        attachment->was_replaced = has_new_program(attachment);
         watcher_note_end(&attachment->watcher, watcher_now(&attachment->watcher));
         return true;
     }
@@ -215,6 +228,13 @@ bool attachment_unhook(struct attachment *attachment, struct error *error)
         cause.message, options->pid);
 }
 
+static void note_exec(struct profile *profile)
+{
+    struct process_id id = {profile->processes->len - 1};
+    profile_process(profile, id)->ending = ENDING_REPLACED;
+    profile_note(profile, id, false, "The new program runs unrecorded; attach again to record it.");
+}
+
 bool attachment_seal(struct attachment *attachment, struct profile *profile, struct error *error)
 {
     const struct workspace *workspace = &attachment->workspace;
@@ -223,6 +243,8 @@ bool attachment_seal(struct attachment *attachment, struct profile *profile, str
                                    .timeline = attachment->watcher.timeline};
     if (!ledger_read_profile(profile, &source, error))
         return false;
+    if (attachment->was_replaced && profile->processes->len > 1)
+        note_exec(profile);
     struct symbolizer *symbolizer = symbolizer_create(&attachment->symbols);
     symbolizer_resolve(symbolizer, profile);
     symbolizer_destroy(symbolizer);

@@ -29,6 +29,7 @@ struct attachment {
     struct watcher watcher;
     struct series series;
     int memory_fd;     /* Tells when the program has gone, even by exec. */
+    bool was_replaced; /* It went by exec. */
     uint64_t pause_ns; /* That of hooking. */
 };
 

@@ -76,11 +76,12 @@ class RecordingTest(AttachCase):
 
     def test_it_seals_when_the_program_exits_or_execs(self):
         program, pid = self.start_obedient()
-        for end in (lambda: self.tell(program, "exec"), lambda: self.finish(program)):
+        for end, outcome in ((lambda: self.tell(program, "exec"), "called exec after"),
+                             (lambda: self.finish(program), "ended after")):
             attach = self.attach(pid)
             self.tell(program, "apples 20")
             end()
-            self.assertIn("ended after", self.finish(attach))
+            self.assertIn(outcome, self.finish(attach))
             self.assertEqual(self.recording("app.heap").under("keep_apples"), 20)
 
     def test_a_libc_that_an_upgrade_has_replaced_still_serves(self):
