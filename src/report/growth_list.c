@@ -86,7 +86,7 @@ static void print_grower(struct page *page, enum grouping by, const struct growe
     g_autofree char *pace = growth_list_pace(&grower->trend);
     page_start_change(page, METRIC_LIVE, 0, grower->trend.gain);
     section_print_heading(page, grower->is_rest ? BY_LINE : by, &grower->entry);
-    screen_field(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
+    screen_phrase(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
     screen_end_line(&page->screen);
     if (grower->strands)
         chains_print(page, METRIC_LIVE, grower->strands, chains);

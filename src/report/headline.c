@@ -1,5 +1,6 @@
 #include "report/headline.h"
 
+#include "analysis/patterns.h"
 #include "base/text.h"
 #include "profile/log_facts.h"
 #include "report/leak_text.h"
@@ -71,8 +72,11 @@ static char *shown_command(const struct page *page)
     if (page->options->full || text_width(command) <= LONGEST_COMMAND ||
         !g_shell_parse_argv(command, NULL, &words, NULL))
         return g_strdup(command);
-    return text_fit(text_width(words[0]) <= LONGEST_COMMAND ? words[0] : text_basename(words[0]),
-                    LONGEST_COMMAND);
+    /* A title that a server has given itself is no path. */
+    const struct process *program = headline_program(page->profile);
+    g_autofree char *name =
+        program->attached ? process_name(program) : g_strdup(text_basename(words[0]));
+    return text_fit(text_width(words[0]) <= LONGEST_COMMAND ? words[0] : name, LONGEST_COMMAND);
 }
 
 static void print_outcome(struct page *page, const char *prefix)
@@ -109,11 +113,7 @@ __attribute__((format(printf, 3, 4))) static void print_phrase(struct page *page
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     screen_indent(&page->screen, PAGE_MARGIN);
-    screen_make_room(&page->screen, 3, text_width(text));
-    if (screen_fits(&page->screen, text_width(text)))
-        screen_put(&page->screen, style, text);
-    else
-        screen_prose(&page->screen, style, "%s", text);
+    screen_phrase(&page->screen, 3, style, text);
 }
 
 static struct figure size_with_error(const struct page *page, enum space space, uint64_t bytes)

@@ -121,6 +121,15 @@ void screen_prose(struct screen *screen, enum style style, const char *format, .
     }
 }
 
+void screen_phrase(struct screen *screen, size_t gap, enum style style, const char *text)
+{
+    screen_make_room(screen, gap, text_width(text));
+    if (screen_fits(screen, text_width(text)))
+        screen_put(screen, style, text);
+    else
+        screen_prose(screen, style, "%s", text);
+}
+
 void screen_end_line(struct screen *screen)
 {
     GString *line = screen->line;

@@ -35,6 +35,9 @@ void screen_make_room(struct screen *screen, size_t gap, size_t width);
 /* Adds text that must stay in one piece, after `gap` spaces or on the next line. */
 void screen_field(struct screen *screen, size_t gap, enum style style, const char *text);
 
+/* The same for text that must not be shortened: if no line holds it, it wraps between words. */
+void screen_phrase(struct screen *screen, size_t gap, enum style style, const char *text);
+
 /* Adds prose, wrapped between words. */
 __attribute__((format(printf, 3, 4))) void screen_prose(struct screen *screen, enum style style,
                                                         const char *format, ...);

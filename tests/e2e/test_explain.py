@@ -32,6 +32,8 @@ class Growth(TestCase):
         for text in (recording.report("--growth"), self.heapledger("leaks", recording.path).stdout):
             self.assertRegex(text, r"rowing.*\n.* cache_put .*\n(.*\n){1,2}.*`response_cache`")
             self.assertRegex(text, r"grew in \d+ of \d+ ticks, [\d.]+ KiB/s")
+        narrow = self.heapledger("report", recording.path, "--growth", env={"COLUMNS": "50"}).stdout
+        self.assertRegex(" ".join(narrow.split()), r"ticks, [\d.]+ KiB/s for ")
         grower, = recording.json()["growth"]
         self.assertTrue(grower["ticks"] / 2 < grower["rises"] <= grower["ticks"])
 
