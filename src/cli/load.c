@@ -1,9 +1,12 @@
 #include "cli/load.h"
 
 #include "analysis/suppressions.h"
+#include "base/text.h"
 #include "formats/input.h"
+#include "ledger/layout.h"
 #include "symbols/log_placement.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void note_missing_folder(struct profile *profile, const char *option, const char *path)
@@ -13,11 +16,25 @@ static void note_missing_folder(struct profile *profile, const char *option, con
                      option, path);
 }
 
+/* A run with the same output leaves the old file in place until it seals its own. */
+static void warn_of_folder(const char *path)
+{
+    g_autofree char *folder = g_strconcat(path, LEDGER_FOLDER_SUFFIX, NULL);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return;
+    g_autofree char *safe = text_safe(path);
+    fprintf(stderr,
+            "heapledger: %s may be out of date: %s" LEDGER_FOLDER_SUFFIX
+            " holds a run that is still going, or was never sealed\n",
+            safe, safe);
+}
+
 static bool load(struct profile *profile, const char *path, bool rereads,
                  const struct symbolizer_options *symbols, struct error *error)
 {
     if (!input_read(profile, path, rereads, error))
         return false;
+    warn_of_folder(path);
     if (profile->log && !log_place_modules(profile, symbols, error))
         return false;
     if (!profile->log && symbols->executables)

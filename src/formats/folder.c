@@ -48,8 +48,9 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     timeline_read(timeline, folder_fd);
     CLEANUP(run_status_deinit) struct run_status status;
     run_status_read(&status, folder_fd);
-    if (!ledger_read_profile(
-            profile, &(struct ledger_source){fd, path, &status, .timeline = timeline}, error))
+    struct ledger_source source = {fd, path, &status, timeline,
+                                   .abandoned = !folder_is_supervised(folder_fd)};
+    if (!ledger_read_profile(profile, &source, error))
         return false;
     return profile->processes->len > 1 || explain_emptiness(profile, path, error);
 }

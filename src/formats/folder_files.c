@@ -6,10 +6,19 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 /* The status of four million processes. */
 enum { LARGEST_FILE = 1 << 30 };
+
+bool folder_is_supervised(int folder_fd)
+{
+    /* A lock that is kept would turn a new run away. */
+    bool is_held = flock(folder_fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    flock(folder_fd, LOCK_UN);
+    return is_held;
+}
 
 int folder_file_create(int folder_fd, const char *name)
 {

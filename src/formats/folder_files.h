@@ -14,6 +14,9 @@
 
 enum { FOLDER_MAGIC_SIZE = 8 };
 
+/* Whether a supervisor holds the open folder's lock. */
+bool folder_is_supervised(int folder_fd);
+
 /* Opens a new, private file for reading and writing, in place of any old one. */
 int folder_file_create(int folder_fd, const char *name);
 

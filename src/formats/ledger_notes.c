@@ -90,6 +90,16 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
                      "with the system's.");
 }
 
+void ledger_note_unwatched(struct profile *profile, uint64_t watched_ns, bool ran_on)
+{
+    profile_note(profile, (struct process_id){0}, false,
+                 "heapledger stopped watching at about %s, so times and growth are known only up "
+                 "to then. %s",
+                 units_duration(watched_ns).text,
+                 ran_on ? "The totals include what came later."
+                        : "If the program ran on, all that it did later is shown at that moment.");
+}
+
 static bool launch_succeeded(uint32_t pid, uint64_t start_ns, const GArray *entries)
 {
     for (uint32_t i = 0; i < entries->len; i++) {

@@ -12,4 +12,7 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
 void ledger_note_missing(struct profile *profile, const struct ledger_file *file,
                          const struct ledger_header *header, const GArray *entries, bool killed);
 
+/* For a program whose end no supervisor saw. `ran_on` says that it is known to have gone on. */
+void ledger_note_unwatched(struct profile *profile, uint64_t watched_ns, bool ran_on);
+
 #endif

@@ -1,6 +1,7 @@
 #include "formats/ledger_profile.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/errand.h"
 #include "formats/ledger_events.h"
 #include "formats/ledger_labels.h"
@@ -9,13 +10,17 @@
 #include "formats/scan_file.h"
 #include "formats/timeline.h"
 #include "profile/leaks.h"
+#include "profile/ticks.h"
 
 #include <string.h>
 
 #define CALL_NAME(name, text) text,
 static const char *const call_names[LEDGER_CALL_COUNT] = {LEDGER_CALLS(CALL_NAME)};
 
-enum { STACKS_WORTH_A_THREAD = 100000 };
+/* The folder's timeline lacks at most so much of a watched run, and this part of it. */
+#define LONGEST_SAVING_LAG_NS SECOND_NS
+
+enum { TICK_GAP_DIVISOR = 50, STACKS_WORTH_A_THREAD = 100000 };
 
 static const enum space spaces[LEDGER_SPACES] = {SPACE_HEAP, SPACE_MAPPED, SPACE_POOLED};
 
@@ -216,6 +221,8 @@ static void raise_ticks_to_peaks(struct profile *profile, const uint64_t *peaks)
 {
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         uint64_t peak_ns = profile_process(profile, id)->peak_ns;
+        if (!peak_ns && ticks_stop_early(profile))
+            continue;
         uint32_t index = profile->ticks->len - 1;
         while (peak_ns && index > 1 && profile_tick(profile, index - 1)->elapsed_ns >= peak_ns)
             index--;
@@ -224,18 +231,26 @@ static void raise_ticks_to_peaks(struct profile *profile, const uint64_t *peaks)
     }
 }
 
-static void add_ticks(struct assembly *assembly, const GArray *timeline)
+static void add_ticks(struct assembly *assembly, const struct ledger_source *source)
 {
     struct profile *profile = assembly->profile;
+    const GArray *timeline = source->timeline;
     struct timeline_tick *last = &assembly->last_tick;
+    uint64_t watched_ns = 0;
     if (timeline->len > 0) {
         const struct timeline_tick *before =
             &g_array_index(timeline, struct timeline_tick, timeline->len - 1);
-        profile->duration_ns = MAX(profile->duration_ns, before->elapsed_ns);
+        watched_ns = before->elapsed_ns;
         last->resident = before->resident;
     }
-    last->elapsed_ns = profile->duration_ns;
-    timeline_export(timeline, last, assembly->site_ids, profile);
+    last->elapsed_ns = profile->duration_ns = MAX(profile->duration_ns, watched_ns);
+    bool end_is_unseen = source->abandoned && !assembly->last_to_end.index && watched_ns;
+    /* A last tick far beyond the others would pass for a plateau and a spike. */
+    bool ran_on = end_is_unseen && profile->duration_ns - watched_ns >
+                                       LONGEST_SAVING_LAG_NS + watched_ns / TICK_GAP_DIVISOR;
+    timeline_export(timeline, ran_on ? NULL : last, assembly->site_ids, profile);
+    if (end_is_unseen)
+        ledger_note_unwatched(profile, watched_ns, ran_on);
     raise_ticks_to_peaks(profile, assembly->heap_peaks);
 }
 
@@ -304,7 +319,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
                      "[deeper frames cut].",
                      LEDGER_MAX_DEPTH);
     if (source->status->command)
-        add_ticks(&assembly, source->timeline);
+        add_ticks(&assembly, source);
     ledger_note_missing(profile, &assembly.file, &header, entries,
                         source->status->command && was_killed(&assembly));
     /* Without a supervisor, nobody saw when the last process ended. */

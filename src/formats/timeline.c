@@ -276,8 +276,11 @@ void timeline_export(const GArray *timeline, const struct timeline_tick *last,
     g_autofree uint64_t *is_sampled = g_new0(uint64_t, profile->sites->len / 64 + 1);
     g_autofree uint16_t *places = g_new(uint16_t, profile->sites->len);
     struct sorter sorter = {is_sampled, places};
+    uint32_t count = timeline->len;
+    if (!last)
+        last = tick_at(timeline, --count);
     uint32_t spared = short_lives(timeline, last->elapsed_ns);
-    for (uint32_t i = 0; i < timeline->len; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
         if (tick_at(timeline, i)->lives & spared ||
             ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {

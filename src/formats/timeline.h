@@ -80,8 +80,9 @@ void timeline_save(const GArray *timeline, uint32_t *saved, int folder_fd);
 
 void timeline_read(GArray *timeline, int folder_fd);
 
-/* Gives the profile an even choice of the ticks and the spared ones, then `last`. `site_ids` holds
- * for each image an array of the profile's site ids (uint32_t) by the ledger's. */
+/* Gives the profile an even choice of the ticks and the spared ones, then `last`, which only a
+ * timeline with ticks may do without. `site_ids` holds for each image an array of the profile's
+ * site ids (uint32_t) by the ledger's. */
 void timeline_export(const GArray *timeline, const struct timeline_tick *last,
                      const GPtrArray *site_ids, struct profile *profile);
 

@@ -20,10 +20,16 @@ static inline uint64_t ticks_end_ns(const struct profile *profile)
     return profile_tick(profile, profile->ticks->len - 1)->elapsed_ns;
 }
 
+/* Whether the program ran on after the timeline, which then does not show its last state. */
+static inline bool ticks_stop_early(const struct profile *profile)
+{
+    return !profile->log && ticks_end_ns(profile) < profile->duration_ns;
+}
+
 /* The placeholder, tick zero, stands for the very start. */
 uint32_t ticks_nearest(const struct profile *profile, uint64_t time_ns);
 
-/* When the process ended, or else the timeline. */
+/* When the process ended, or else the recording. */
 uint64_t ticks_end_of(const struct profile *profile, struct process_id id);
 
 /* By tick, for g_free(): the only sizeable process that was running, if just one was. */

@@ -61,6 +61,11 @@ static uint64_t unsampled_at(const struct profile *profile, const struct tick *t
     return rest;
 }
 
+static bool reaches_end(const struct window *window)
+{
+    return window->last + 1 == window->profile->ticks->len && !ticks_stop_early(window->profile);
+}
+
 /* A process that ended within the stretch counts with what it had then, as in any report. */
 static void book_live(struct window *window)
 {
@@ -71,7 +76,7 @@ static void book_live(struct window *window)
         if (end_ns > window->from_ns && end_ns <= window->to_ns)
             account_of(window, id)->live = site->account.live;
     }
-    if (window->last + 1 == profile->ticks->len)
+    if (reaches_end(window))
         return;
     const struct tick *tick = profile_tick(profile, window->last);
     for (uint32_t i = 0; i < tick->sample_count; i++) {
@@ -161,7 +166,8 @@ static bool book_peaks(struct window *window)
             continue;
         process->peak_ns = profile_tick(profile, summits[id.index].tick)->elapsed_ns;
         process->peak_margin = 0;
-        sampled |= summits[id.index].tick != 0;
+        sampled |=
+            process->start_ns <= window->to_ns && ticks_end_of(profile, id) > window->from_ns;
     }
     return sampled;
 }
@@ -172,14 +178,21 @@ struct progress {
     bool known;
 };
 
+/* A block is found to be temporary only when it is freed, which may be a tick later. */
+static bool comes_before(struct activity a, struct activity b)
+{
+    return a.allocations != b.allocations ? a.allocations < b.allocations
+                                          : a.temporary < b.temporary;
+}
+
 static void note_progress(const struct window *window, struct progress *progress, uint64_t time_ns,
                           struct activity counts)
 {
     if (time_ns < window->from_ns || time_ns > window->to_ns)
         return;
-    if (!progress->known || counts.allocations < progress->low.allocations)
+    if (!progress->known || comes_before(counts, progress->low))
         progress->low = counts;
-    if (!progress->known || counts.allocations > progress->high.allocations)
+    if (!progress->known || comes_before(progress->high, counts))
         progress->high = counts;
     progress->known = true;
 }
@@ -188,7 +201,8 @@ static void set_counts(struct account *account, const struct progress *progress)
 {
     account->allocations = progress->high.allocations - progress->low.allocations;
     account->allocated = less(progress->high.allocated, progress->low.allocated);
-    account->temporary = less(progress->high.temporary, progress->low.temporary);
+    account->temporary =
+        MIN(less(progress->high.temporary, progress->low.temporary), account->allocations);
 }
 
 /* By site id; entry zero is for all of them. */
@@ -244,7 +258,7 @@ static void book_counts(struct window *window)
     struct account *account = rest_of(window, owner, SPACE_HEAP);
     account->allocations = rest.allocations;
     account->allocated = rest.allocated;
-    account->temporary = rest.temporary;
+    account->temporary = MIN(rest.temporary, rest.allocations);
 }
 
 static void drop_other_ticks(const struct window *window)
@@ -319,7 +333,7 @@ bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
     window.last = MAX(ticks_nearest(profile, to_ns), window.first + 1);
     window.from_ns = profile_tick(profile, window.first)->elapsed_ns;
     window.to_ns = profile_tick(profile, window.last)->elapsed_ns;
-    if (window.first == 0 && window.last + 1 == profile->ticks->len)
+    if (window.first == 0 && reaches_end(&window))
         return true;
     if (reach == WINDOW_TIMELINE) {
         narrow_only_timeline(&window);

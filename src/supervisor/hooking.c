@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/file.h>
 
 #define ATTACH_SYMBOL "hl_recorder_attach"
 #define DETACH_SYMBOL "hl_recorder_detach"
@@ -26,7 +25,7 @@ void hooking_prepare(void)
 static bool has_supervisor(const char *folder)
 {
     CLEANUP(fd_close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    return fd >= 0 && folder_is_supervised(fd);
 }
 
 bool hooking_check_owner(uint32_t pid, bool *is_abandoned, struct error *error)

@@ -164,6 +164,27 @@ class Folder(HolderTest):
         self.assertEqual(self.order("a"), self.pid)
         self.assertEqual(self.folder.under("hold"), 1500)
 
+    def test_what_follows_heapledgers_death_stays_off_the_timeline(self):
+        self.start()
+        self.eventually(lambda: "Nothing keeps growing" in self.folder.report("--growth"))
+        self.assertEqual(self.folder.json()["notes"], [])
+        self.child.kill()
+        self.child.wait()
+        self.order("a")
+        self.eventually(lambda: "The totals include what came later" in self.folder.report())
+        self.assertEqual(self.folder.under("hold"), 1500)
+        self.assertEqual(self.folder.under("hold", "live", "--from", "0"), 1000)
+        self.assertEqual(self.folder.under("hold", "allocated", "--from", "0"), 1000)
+        self.kill_both()
+        self.assertIn("If the program ran on", self.folder.report())
+
+    def test_a_file_beside_an_unsealed_run_is_called_out_of_date(self):
+        self.record(self.program)
+        judge = ("check", "test.heap", "--max-peak", "1G")
+        self.assertEqual(self.heapledger(*judge).stderr, "")
+        self.start()
+        self.assertIn("out of date: test.heap.d holds", self.heapledger(*judge).stderr)
+
     def test_a_leftover_folder_is_set_aside(self):
         self.start()
         self.order("a")
