@@ -1,5 +1,6 @@
 #include "analysis/budget.h"
 
+#include "analysis/patterns.h"
 #include "base/units.h"
 #include "profile/leaks.h"
 #include "profile/totals.h"
@@ -54,6 +55,20 @@ static const char *process_fault(const struct subject *subject)
     return skipped && !total_of(subject).allocations ? "it was paused throughout" : NULL;
 }
 
+static bool refuse_unscanned(const struct subject *subject, const struct leak_totals *leaks,
+                             struct error *error)
+{
+    const struct process *process = profile_process(subject->selection.profile, leaks->lacking);
+    g_autofree char *name = process_name(process);
+    uint32_t others = leaks->unscanned + leaks->outdated - 1;
+    return error_set(error,
+                     "%s: cannot be judged: %s (pid %u)%s%s ended without a leak scan, as a killed "
+                     "process does; let %s exit, or choose others with --process",
+                     subject->name, name, process->pid, others ? " and " : "",
+                     others ? units_count_of(others, "other process").text : "",
+                     others ? "them" : "it");
+}
+
 static bool check_scans(const struct subject *subject, struct error *error)
 {
     struct leak_totals leaks = leaks_total(&subject->selection);
@@ -63,12 +78,8 @@ static bool check_scans(const struct subject *subject, struct error *error)
                           ? "the chosen processes have no leak scan"
                           : "it has no leak scan; record with --leaks, and let the program exit",
                       error);
-    if (leaks.unscanned || leaks.outdated)
-        return error_set(error,
-                         "%s: cannot be judged: %s ended without a leak scan; choose others with "
-                         "--process",
-                         subject->name,
-                         units_count_of(leaks.unscanned + leaks.outdated, "process").text);
+    if (leaks.lacking.index)
+        return refuse_unscanned(subject, &leaks, error);
     return leaks.coverage == COVERAGE_FULL ||
            refuse(subject, "its leak scan is partial; heapledger leaks says why", error);
 }

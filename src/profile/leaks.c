@@ -13,27 +13,27 @@ static void add_scans(struct leak_totals *totals, const struct selection *select
         scanned[scan->process.index] = true;
         totals->coverage = COVERAGE_FULL;
         totals->gaps |= scan->gaps;
-        totals->outdated += !scan->at_exit && ending != ENDING_RUNNING;
-        if (!scan->at_exit && ending == ENDING_RUNNING &&
-            (!totals->running_scan_ns || scan->elapsed_ns < totals->running_scan_ns))
-            totals->running_scan_ns = scan->elapsed_ns;
+        if (!scan->at_exit && ending != ENDING_RUNNING && totals->outdated++ == 0)
+            totals->lacking = scan->process;
+        if (!scan->at_exit && (!totals->live_scan_ns || scan->elapsed_ns < totals->live_scan_ns))
+            totals->live_scan_ns = scan->elapsed_ns;
         amount_add(&totals->reachable, scan->reachable);
     }
 }
 
-static uint32_t count_unscanned(const struct selection *selection, bool *seen)
+static void add_unscanned(struct leak_totals *totals, const struct selection *selection, bool *seen)
 {
     const struct profile *profile = selection->profile;
-    uint32_t count = 0;
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
         if (seen[site->process.index] || site->space != SPACE_HEAP || !site->account.live_blocks ||
             !selection_has_process(selection, site->process))
             continue;
         seen[site->process.index] = true;
-        count += profile_process(profile, site->process)->ending != ENDING_REPLACED;
+        if (profile_process(profile, site->process)->ending != ENDING_REPLACED &&
+            totals->unscanned++ == 0)
+            totals->lacking = site->process;
     }
-    return count;
 }
 
 struct leak_totals leaks_total(const struct selection *selection)
@@ -44,7 +44,7 @@ struct leak_totals leaks_total(const struct selection *selection)
         return totals;
     g_autofree bool *scanned = g_new0(bool, profile->processes->len);
     add_scans(&totals, selection, scanned);
-    totals.unscanned = count_unscanned(selection, scanned);
+    add_unscanned(&totals, selection, scanned);
     if (totals.coverage == COVERAGE_FULL && (totals.unscanned || totals.outdated || totals.gaps))
         totals.coverage = COVERAGE_PARTIAL;
 
@@ -57,6 +57,55 @@ struct leak_totals leaks_total(const struct selection *selection)
             amount_add(leak->suppression ? &totals.suppressed : kind, leak->amount);
     }
     return totals;
+}
+
+/* By site id: the most that a scan can have reached. Only the largest holders are kept, so what
+ * they leave unexplained may be any site's. */
+static struct amount *bound_reached(const struct profile *profile)
+{
+    g_autofree struct amount *unexplained = g_new0(struct amount, profile->processes->len);
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        unexplained[profile_scan(profile, i)->process.index] = profile_scan(profile, i)->reachable;
+    struct amount *bounds = g_new0(struct amount, profile->sites->len);
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        const struct holder *holder = profile_holder(profile, i);
+        if (holder->kind != HOLDER_BLOCKS)
+            continue;
+        amount_add(&bounds[holder->site.index], holder->own);
+        amount_take(&unexplained[holder->process.index], holder->own);
+    }
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++)
+        amount_add(&bounds[id.index], unexplained[profile_site(profile, id)->process.index]);
+    return bounds;
+}
+
+struct unleaked *leaks_find_unleaked(const struct profile *profile)
+{
+    g_autofree const struct scan **scans = g_new0(const struct scan *, profile->processes->len);
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        scans[profile_scan(profile, i)->process.index] = profile_scan(profile, i);
+    g_autofree struct amount *leaked = g_new0(struct amount, profile->sites->len);
+    for (uint32_t i = 1; i < profile->leaks->len; i++)
+        amount_add(&leaked[profile_leak(profile, i)->site.index], profile_leak(profile, i)->amount);
+
+    g_autofree struct amount *bounds = bound_reached(profile);
+    struct unleaked *all = g_new0(struct unleaked, profile->sites->len);
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        const struct scan *scan = scans[site->process.index];
+        if (!scan)
+            continue;
+        struct amount rest = {site->account.live, site->account.live_blocks}, newer = {0};
+        amount_take(&rest, leaked[id.index]);
+        if (!scan->at_exit) {
+            newer = rest;
+            amount_take(&newer, bounds[id.index]);
+            /* A block that has only grown is still the one that was reached. */
+            newer = newer.bytes && newer.blocks ? newer : (struct amount){0};
+        }
+        all[id.index] = (struct unleaked){rest, newer};
+    }
+    return all;
 }
 
 static gint compare_leaks(gconstpointer first, gconstpointer second)

@@ -17,9 +17,10 @@ struct leak_totals {
     enum scan_coverage coverage;
     /* Processes without a scan. Not those that freed everything, or that exec replaced. */
     uint32_t unscanned;
-    uint64_t running_scan_ns; /* The oldest scan of a process that is still running, or zero. */
-    uint32_t outdated;        /* Processes that ended some time after their last scan. */
-    uint32_t gaps;            /* enum scan_gap, of all the scans. */
+    uint32_t outdated;         /* Processes that ended some time after their last scan. */
+    struct process_id lacking; /* One of either kind. */
+    uint64_t live_scan_ns;     /* The oldest scan that was not at exit, or zero. */
+    uint32_t gaps;             /* enum scan_gap, of all the scans. */
     struct amount direct, indirect, suppressed;
     struct amount reachable; /* Of the selected processes, whatever stacks are selected. */
 };
@@ -28,6 +29,15 @@ struct leak_totals {
 extern const char *const holder_kind_names[];
 
 struct leak_totals leaks_total(const struct selection *selection);
+
+/* The live blocks of a scanned process's site that have not been found to leak. */
+struct unleaked {
+    struct amount all;
+    struct amount newer; /* The part that was surely allocated since the scan. */
+};
+
+/* By site id, for g_free(). */
+struct unleaked *leaks_find_unleaked(const struct profile *profile);
 
 /* Returns a struct leak for each pattern that hid something, with the sum. Largest first. */
 GArray *leaks_by_suppression(const struct selection *selection);
@@ -45,6 +55,13 @@ static inline void amount_add(struct amount *sum, struct amount amount)
 {
     sum->bytes += amount.bytes;
     sum->blocks += amount.blocks;
+}
+
+/* Stops at zero. */
+static inline void amount_take(struct amount *whole, struct amount part)
+{
+    whole->bytes -= MIN(whole->bytes, part.bytes);
+    whole->blocks -= MIN(whole->blocks, part.blocks);
 }
 
 /* Such a scan takes all anonymous memory for a root. */

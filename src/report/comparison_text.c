@@ -169,6 +169,12 @@ static bool both_scanned(const struct comparison *comparison)
            profile_has_scan(comparison->options.selection.profile);
 }
 
+static bool is_any_scan_partial(const struct comparison *comparison)
+{
+    return leaks_total(&comparison->old).coverage != COVERAGE_FULL ||
+           leaks_total(&comparison->options.selection).coverage != COVERAGE_FULL;
+}
+
 static void print_totals(struct page *page, const struct comparison *comparison,
                          const struct account *before, const struct account *after)
 {
@@ -181,6 +187,8 @@ static void print_totals(struct page *page, const struct comparison *comparison,
         screen_put(&page->screen, STYLE_PLAIN, labels[metric]);
         screen_indent(&page->screen, LABEL_END);
         screen_prose(&page->screen, STYLE_STRONG, "%s)", phrase);
+        if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
+            screen_prose(&page->screen, STYLE_WARNING, "as far as scanned");
         screen_end_line(&page->screen);
     }
 }
@@ -198,6 +206,9 @@ static bool print_list(struct page *page, const struct comparison *comparison, e
     if (difference.changes->len == 0)
         return false;
     page_title(page, titles[metric]);
+    if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
+        screen_prose(&page->screen, STYLE_WARNING,
+                     "(a scan is partial, so a leak may only seem new or gone)");
     if (metric == METRIC_PEAK && page->totals[SPACE_HEAP].image_count > 1)
         screen_prose(&page->screen, STYLE_STRONG, "of the largest process");
     screen_end_line(&page->screen);

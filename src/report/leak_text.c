@@ -40,6 +40,12 @@ static char *describe(struct amount amount)
                            units_count_of(amount.blocks, "block").text);
 }
 
+static bool is_stale(const struct page *page, const struct leak_totals *totals)
+{
+    return totals->outdated ||
+           (totals->live_scan_ns && totals->live_scan_ns + SECOND_NS < page->profile->duration_ns);
+}
+
 void leak_text_print_totals(struct page *page)
 {
     struct leak_totals totals = leaks_total(&page->options->selection);
@@ -51,9 +57,9 @@ void leak_text_print_totals(struct page *page)
     g_autoptr(GString) line = g_string_new("no leaks");
     if (totals.direct.blocks)
         g_string_printf(line, "leaked %s", leaked);
-    if (totals.running_scan_ns && totals.running_scan_ns + SECOND_NS < page->profile->duration_ns)
+    if (is_stale(page, &totals))
         g_string_append_printf(line, " when scanned at %s",
-                               units_duration(totals.running_scan_ns).text);
+                               units_duration(totals.live_scan_ns).text);
     if (totals.suppressed.blocks)
         g_string_append_printf(line, "; suppressions hid %s", hidden);
     page_print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
@@ -144,23 +150,20 @@ static void print_suppressions(struct page *page)
     }
 }
 
-/* Leaves as live only what the scans found to be reachable. */
-static struct profile view_reachable(const struct profile *profile)
+static void set_live(struct profile *view, struct site_id id, struct amount amount)
 {
-    struct profile view = view_of(profile);
-    g_autofree bool *scanned = g_new0(bool, profile->processes->len);
-    for (uint32_t i = 1; i < profile->scans->len; i++)
-        scanned[profile_scan(profile, i)->process.index] = true;
-    for (struct site_id id = {1}; id.index < view.sites->len; id.index++)
-        if (!scanned[profile_site(&view, id)->process.index])
-            profile_site(&view, id)->account = (struct account){0};
-    for (uint32_t i = 1; i < profile->leaks->len; i++) {
-        const struct leak *leak = profile_leak(profile, i);
-        struct account *account = &profile_site(&view, leak->site)->account;
-        account->live -= MIN(account->live, leak->amount.bytes);
-        account->live_blocks -= MIN(account->live_blocks, leak->amount.blocks);
+    profile_site(view, id)->account.live = amount.bytes;
+    profile_site(view, id)->account.live_blocks = amount.blocks;
+}
+
+static void leave_out_newer(struct profile *view, const struct unleaked *unleaked)
+{
+    for (struct site_id id = {1}; id.index < view->sites->len; id.index++) {
+        const struct account *account = &profile_site(view, id)->account;
+        struct amount live = {account->live, account->live_blocks};
+        amount_take(&live, unleaked[id.index].newer);
+        set_live(view, id, live);
     }
-    return view;
 }
 
 /* Moves the entries that grow from one view to the other, which starts as its copy. Returns
@@ -218,13 +221,26 @@ static void print_reachable_part(struct page *page, const char *label, struct se
 
 static void print_reachable(struct page *page)
 {
-    CLEANUP(view_deinit) struct profile steady = view_reachable(page->profile);
+    g_autofree struct unleaked *unleaked = leaks_find_unleaked(page->profile);
+    CLEANUP(view_deinit) struct profile steady = view_of(page->profile);
+    CLEANUP(view_deinit) struct profile newer = view_of(page->profile);
+    for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
+        set_live(&steady, id, unleaked[id.index].all);
+        set_live(&newer, id, unleaked[id.index].newer);
+    }
     CLEANUP(view_deinit) struct profile growing = view_of(&steady);
     bool grows = split_off_growing(page, &steady, &growing);
+    /* Only now, since growth is judged by all that a site has. */
+    leave_out_newer(&steady, unleaked);
+    leave_out_newer(&growing, unleaked);
     print_reachable_part(page, "Still reachable, and growing",
                          (struct section_view){&growing, NULL, print_growth_and_holders});
     print_reachable_part(page, grows ? "Still reachable, and steady" : "Still reachable",
                          (struct section_view){&steady, NULL, holder_text_print});
+    struct leak_totals totals = leaks_total(&page->options->selection);
+    if (is_stale(page, &totals))
+        print_reachable_part(page, "Allocated since the scan, and not judged",
+                             (struct section_view){.profile = &newer});
 }
 
 void report_leaks(const struct report_options *options, FILE *out)

@@ -114,6 +114,20 @@ class Verdicts(LeakTest):
         report = self.scan("sh", "-c", "sh -c 'kill -9 $$'; exit 0")
         self.assertEqual(report["leaks"]["unscanned_processes"], 1)
         self.assertFalse(report["leaks"]["complete"])
+        path = self.recording.path
+        self.assertRegex(self.heapledger("check", path, "--max-leaked", "1G", status=2).stderr,
+                         r"sh \(pid \d+\) ended without a leak scan")
+        self.heapledger("run", "--leaks", "-o", "old.heap", self.compile("leaks/leaky.c"), "one")
+        self.assertIn("may only seem new or gone", self.heapledger("diff", "old.heap", path).stdout)
+        sides = json.loads(self.heapledger("diff", "old.heap", path, "--format", "json").stdout)
+        self.assertEqual([sides[side]["fully_scanned"] for side in ("old", "new")], [True, False])
+
+    def test_the_parent_that_daemon_ends_is_scanned(self):
+        for binding in ("now", "lazy"):
+            program = self.compile("leaks/leaky.c", f"-Wl,-z,{binding}")
+            report = self.scan(program, "daemonized", flags=["--wait"])
+            self.assertEqual(report["totals"]["leaked"], 7 + 80)
+            self.assertTrue(report["leaks"]["complete"])
 
     @unittest.skipUnless(shutil.which("strace") and shutil.which("gdb"), "needs strace and gdb")
     def test_it_works_under_a_tracer(self):

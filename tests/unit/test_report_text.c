@@ -1,4 +1,6 @@
+#include "analysis/patterns.h"
 #include "base/clock.h"
+#include "profile/window.h"
 #include "support/sketch.h"
 
 #include <setjmp.h>
@@ -239,6 +241,72 @@ static void an_old_scan_of_a_running_process_is_dated(void **state)
     assert_has(text, "no leaks when scanned at 2.00 s\n");
 }
 
+/* The scan reached one block of `put`, and `unexplained` bytes whose holders were not kept. */
+static char *leaks_after_old_scan(struct profile *profile, uint64_t unexplained)
+{
+    struct site *put = sketch_site(profile, "main|put", 900);
+    put->account.live_blocks = 9;
+    struct process_id app = put->process;
+    sketch_site(profile, "main|lose", 50);
+    profile->duration_ns = 60 * SECOND_NS;
+    profile_add_scan(
+        profile,
+        (struct scan){app, 2 * SECOND_NS, .reachable = {100 + unexplained, 1 + (unexplained > 0)}});
+    profile_add_holder(profile, (struct holder){app, .kind = HOLDER_GLOBAL, .name = "cache",
+                                                .retained = {100, 1}});
+    profile_add_holder(profile, (struct holder){app, 1, HOLDER_BLOCKS, .site = {1}, .own = {100, 1},
+                                                .retained = {100, 1}});
+    return sketch_report(report_leaks, profile, (struct report_options){0});
+}
+
+static void blocks_newer_than_the_scan_are_not_called_reachable(void **state)
+{
+    g_autofree char *text = leaks_after_old_scan(*state, 0);
+    assert_has(text, "no leaks when scanned at 2.00 s\n");
+    assert_has(text, "Still reachable: 100 B in 1 block\n");
+    assert_has(text, "Allocated since the scan, and not judged: 850 B in 9 blocks\n");
+}
+
+static void blocks_that_the_scan_may_have_reached_are_not_called_newer(void **state)
+{
+    g_autofree char *text = leaks_after_old_scan(*state, 50);
+    assert_has(text, "Allocated since the scan, and not judged: 750 B in 7 blocks\n");
+}
+
+static void a_stretch_allows_for_what_falls_between_its_ticks(void **state)
+{
+    struct profile *profile = *state;
+    struct site *brief = sketch_site(profile, "main|brief", 900);
+    brief->account =
+        (struct account){.allocations = 2, .allocated = 1400, .temporary = 2, .peak = 900};
+    profile->duration_ns = profile_process(profile, brief->process)->end_ns = 4 * SECOND_NS;
+    for (uint32_t second = 1; second <= 4; second++) {
+        /* The second block comes just before the third tick. */
+        uint64_t blocks = second < 3 ? 1 : 2, freed = second < 4 ? 1 : 2;
+        profile_add_tick(profile, (struct tick){.elapsed_ns = second * SECOND_NS});
+        profile_add_activity(profile,
+                             (struct activity){{1}, second, blocks, 400 + 500 * blocks, freed});
+    }
+    assert_true(window_apply(profile, 2 * SECOND_NS, 4 * SECOND_NS, WINDOW_EVERYTHING, "made",
+                             &(struct error){{0}}));
+    g_autofree char *text = overview(profile);
+    assert_has(text, "1 allocation (100% temporary)");
+    assert_has(text, "The peak is the highest that a tick saw.");
+}
+
+static void a_server_with_a_title_goes_by_its_name(void **state)
+{
+    struct profile *profile = *state;
+    struct process *server =
+        profile_process(profile, sketch_site(profile, "main|put", 900)->process);
+    server->attached = true;
+    server->executable = "/usr/bin/store-multitool";
+    profile->command = server->command = "'store-server unixsocket:/var/run/stores/first.sock'";
+    g_autofree char *text = overview(profile);
+    assert_true(g_str_has_prefix(text, "store-server "));
+    assert_true(pattern_names_process("store-server", server));
+}
+
 static void unknown_blocks_are_not_called_the_programs_mappings(void **state)
 {
     struct profile *profile = *state;
@@ -296,6 +364,10 @@ int main(void)
         SKETCH_TEST(an_empty_recording_reads_sensibly),
         SKETCH_TEST(names_cannot_send_escapes_and_colour_is_a_choice),
         SKETCH_TEST(an_old_scan_of_a_running_process_is_dated),
+        SKETCH_TEST(blocks_newer_than_the_scan_are_not_called_reachable),
+        SKETCH_TEST(blocks_that_the_scan_may_have_reached_are_not_called_newer),
+        SKETCH_TEST(a_stretch_allows_for_what_falls_between_its_ticks),
+        SKETCH_TEST(a_server_with_a_title_goes_by_its_name),
         SKETCH_TEST(unknown_blocks_are_not_called_the_programs_mappings),
         SKETCH_TEST(mappings_that_were_gone_at_exit_are_not_said_to_be_unused),
         SKETCH_TEST(a_stretch_counts_only_the_processes_that_ran_in_it),
