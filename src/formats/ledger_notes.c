@@ -93,11 +93,11 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
 void ledger_note_unwatched(struct profile *profile, uint64_t watched_ns, bool ran_on)
 {
     profile_note(profile, (struct process_id){0}, false,
-                 "heapledger stopped watching at about %s, so times and growth are known only up "
-                 "to then. %s",
+                 "heapledger stopped watching at about %s, so the timeline ends there. %s",
                  units_duration(watched_ns).text,
-                 ran_on ? "The totals include what came later."
-                        : "If the program ran on, all that it did later is shown at that moment.");
+                 ran_on ? "The whole run's totals include what came later."
+                        : "If the program ran on, all that it did later is shown at that moment, "
+                          "and its growth seems faster than it was.");
 }
 
 static bool launch_succeeded(uint32_t pid, uint64_t start_ns, const GArray *entries)

@@ -209,9 +209,12 @@ static void add_scans(struct assembly *assembly, const GArray *entries, GHashTab
 {
     for (uint32_t i = 0; i < entries->len; i++) {
         const struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, i);
+        uint32_t next = assembly->profile->scans->len;
         if (entry->process.index)
             scan_file_merge(scans, entry->image.offset, entry->process,
                             g_ptr_array_index(assembly->site_ids, i), assembly->profile);
+        if (next < assembly->profile->scans->len)
+            profile_scan(assembly->profile, next)->at_exit &= entry->image.exiting;
     }
     leaks_book(assembly->profile);
 }
@@ -231,6 +234,16 @@ static void raise_ticks_to_peaks(struct profile *profile, const uint64_t *peaks)
     }
 }
 
+static uint64_t latest_sign_of_life_ns(const struct profile *profile)
+{
+    uint64_t latest_ns = profile->duration_ns;
+    for (uint32_t i = 1; i < profile->marks->len; i++)
+        latest_ns = MAX(latest_ns, profile_mark(profile, i)->elapsed_ns);
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        latest_ns = MAX(latest_ns, profile_scan(profile, i)->elapsed_ns);
+    return latest_ns;
+}
+
 static void add_ticks(struct assembly *assembly, const struct ledger_source *source)
 {
     struct profile *profile = assembly->profile;
@@ -243,8 +256,10 @@ static void add_ticks(struct assembly *assembly, const struct ledger_source *sou
         watched_ns = before->elapsed_ns;
         last->resident = before->resident;
     }
-    last->elapsed_ns = profile->duration_ns = MAX(profile->duration_ns, watched_ns);
     bool end_is_unseen = source->abandoned && !assembly->last_to_end.index && watched_ns;
+    if (end_is_unseen)
+        profile->duration_ns = latest_sign_of_life_ns(profile);
+    last->elapsed_ns = profile->duration_ns = MAX(profile->duration_ns, watched_ns);
     /* A last tick far beyond the others would pass for a plateau and a spike. */
     bool ran_on = end_is_unseen && profile->duration_ns - watched_ns >
                                        LONGEST_SAVING_LAG_NS + watched_ns / TICK_GAP_DIVISOR;

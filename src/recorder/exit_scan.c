@@ -144,3 +144,13 @@ void exit_scan_now(uintptr_t caller_sp)
 {
     scan((struct range){0}, caller_sp);
 }
+
+void exit_scan_withdraw(void)
+{
+    struct process *process = process_current();
+    if (!process || !process->held.exiting)
+        return;
+    process->image.shared->hold.exiting = 0;
+    process->image.shared->hold.exit_served = 0;
+    process->held.exiting = 0;
+}

@@ -15,4 +15,7 @@ void exit_scan_announce(struct ledger_header *header, const struct process *proc
 /* For the hooks of _exit() and daemon(). */
 void exit_scan_now(uintptr_t caller_sp);
 
+/* For a process that goes on after all. Its scan then counts as one in mid-run. */
+void exit_scan_withdraw(void);
+
 #endif

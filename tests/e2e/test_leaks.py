@@ -124,10 +124,17 @@ class Verdicts(LeakTest):
 
     def test_the_parent_that_daemon_ends_is_scanned(self):
         for binding in ("now", "lazy"):
-            program = self.compile("leaks/leaky.c", f"-Wl,-z,{binding}")
-            report = self.scan(program, "daemonized", flags=["--wait"])
+            program = self.compile("leaks/daemonizes.c", f"-Wl,-z,{binding}")
+            report = self.scan(program, "succeeds", flags=["--wait"])
             self.assertEqual(report["totals"]["leaked"], 7 + 80)
             self.assertTrue(report["leaks"]["complete"])
+
+    def test_a_process_that_fails_to_daemonize_is_judged_by_its_real_end(self):
+        program = self.compile("leaks/daemonizes.c")
+        self.assertEqual(self.scan(program, "fails")["totals"]["leaked"], 2222)
+        self.assertFalse(self.scan(program, "fails_and_is_killed", status=137)["leaks"]["complete"])
+        path = self.recording.path
+        self.assertIn("leaks as scanned at", self.heapledger("diff", path, path).stdout)
 
     @unittest.skipUnless(shutil.which("strace") and shutil.which("gdb"), "needs strace and gdb")
     def test_it_works_under_a_tracer(self):

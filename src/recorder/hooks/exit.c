@@ -23,7 +23,9 @@ static __typeof__(daemon) *libc_daemon;
 static int hook_daemon(int keeps_folder, int keeps_streams)
 {
     exit_scan_now((uintptr_t)ARCH_CALLER_SP());
-    return libc_daemon(keeps_folder, keeps_streams);
+    int result = libc_daemon(keeps_folder, keeps_streams);
+    exit_scan_withdraw();
+    return result;
 }
 
 void exit_redirect(struct redirections *list)

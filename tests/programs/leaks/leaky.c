@@ -267,15 +267,6 @@ static void forked(void)
     wait(NULL);
 }
 
-static void daemonized(void)
-{
-    void *block = use(malloc(600));
-    use(malloc(7));
-    if (daemon(1, 1) == 0)
-        use(malloc(80));
-    free(block);
-}
-
 static void leave_coroutine(void)
 {
     void *volatile local = malloc(60);
@@ -308,6 +299,6 @@ int main(int argc, char **argv)
         ROW(strings),       ROW(in_storage),    ROW(mapped),       ROW(unmapped),
         ROW(exits_holding), ROW(exits_at_once), ROW(handler),      ROW(library),
         ROW(joined),        ROW(still_running), ROW(thread_exits), ROW(outlived),
-        ROW(forked),        ROW(coroutine),     ROW(daemonized)};
+        ROW(forked),        ROW(coroutine)};
     return run_scenario(all, sizeof all / sizeof *all, argv[argc - 1]);
 }
