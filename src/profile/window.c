@@ -12,6 +12,7 @@ struct window {
     struct stack_id rest_stack;
     GHashTable *rest_sites;
     GArray *accounts; /* By site id: the new ones. */
+    bool has_remains; /* Some of what is live is of a process that has ended. */
 };
 
 static struct account *account_of(const struct window *window, struct site_id site)
@@ -73,8 +74,10 @@ static void book_live(struct window *window)
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
         uint64_t end_ns = ticks_end_of(profile, site->process);
-        if (end_ns > window->from_ns && end_ns <= window->to_ns)
-            account_of(window, id)->live = site->account.live;
+        if (end_ns <= window->from_ns || end_ns > window->to_ns)
+            continue;
+        account_of(window, id)->live = site->account.live;
+        window->has_remains |= site->account.live && !reaches_end(window);
     }
     if (reaches_end(window))
         return;
@@ -309,9 +312,27 @@ static void explain(const struct window *window, bool sampled_peak)
     if (sampled_peak)
         g_string_append_printf(text, " The peak is the highest that a tick saw%s.",
                                window->several.index ? " in a process's sampled stacks" : "");
+    if (window->has_remains)
+        g_string_append(text, " What a process left when it ended in this time counts as live.");
     if (g_hash_table_size(window->rest_sites))
         g_string_append(text, " " WINDOW_REST " holds what the ticks did not attribute.");
     profile_note(window->profile, (struct process_id){0}, false, "%s", text->str);
+}
+
+static void choose_ticks(struct window *window, uint64_t from_ns, uint64_t to_ns)
+{
+    const struct profile *profile = window->profile;
+    uint32_t first = ticks_nearest(profile, from_ns), last = ticks_nearest(profile, to_ns);
+    /* Ends that share their nearest tick move outwards, so that the stretch holds them. */
+    if (first == last) {
+        uint64_t shared_ns = profile_tick(profile, first)->elapsed_ns;
+        first -= shared_ns > from_ns;
+        last += shared_ns < to_ns;
+    }
+    window->first = MIN(first, profile->ticks->len - 2);
+    window->last = CLAMP(last, window->first + 1, profile->ticks->len - 1);
+    window->from_ns = profile_tick(profile, window->first)->elapsed_ns;
+    window->to_ns = profile_tick(profile, window->last)->elapsed_ns;
 }
 
 bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
@@ -322,17 +343,16 @@ bool window_apply(struct profile *profile, uint64_t from_ns, uint64_t to_ns,
         return error_set(
             error, "%s: the recording has no timeline, so --from and --to cannot apply", name);
     if (from_ns >= end_ns)
-        return error_set(error, "%s: --from %s is not before the recording's end, at %s", name,
-                         units_duration(from_ns).text, units_duration(end_ns).text);
+        return error_set(error, "%s: --from %s is not before the %s's end, at %s", name,
+                         units_duration(from_ns).text,
+                         ticks_stop_early(profile) ? "timeline" : "recording",
+                         units_duration(end_ns).text);
     if (from_ns >= to_ns)
         return error_set(error, "--from %s is not before --to %s", units_duration(from_ns).text,
                          units_duration(to_ns).text);
 
     struct window window = {.profile = profile};
-    window.first = MIN(ticks_nearest(profile, from_ns), profile->ticks->len - 2);
-    window.last = MAX(ticks_nearest(profile, to_ns), window.first + 1);
-    window.from_ns = profile_tick(profile, window.first)->elapsed_ns;
-    window.to_ns = profile_tick(profile, window.last)->elapsed_ns;
+    choose_ticks(&window, from_ns, to_ns);
     if (window.first == 0 && reaches_end(&window))
         return true;
     if (reach == WINDOW_TIMELINE) {

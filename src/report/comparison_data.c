@@ -24,6 +24,7 @@ static json_t *side_json(const struct comparison *comparison, const struct diffe
 {
     const struct selection *selection = &difference->query.selections[side];
     const struct profile *profile = selection->profile;
+    struct leak_totals leaks = leaks_total(selection);
     json_t *totals = json_object();
     for (int metric = 0; metric <= METRIC_LEAKED; metric++)
         if (metric != METRIC_LEAKED || profile_has_scan(profile))
@@ -33,7 +34,7 @@ static json_t *side_json(const struct comparison *comparison, const struct diffe
     return json_pack("{so so sb sb sb so}", "file", json_text(comparison->names[side]), "command",
                      json_text(profile->command), "complete", profile_is_complete(profile),
                      "sampled", profile->sample_interval != 0, "fully_scanned",
-                     leaks_total(selection).coverage == COVERAGE_FULL, "totals", totals);
+                     leaks.coverage == COVERAGE_FULL && !leaks.live_scan_ns, "totals", totals);
 }
 
 static json_t *entry_json(const struct difference *difference, const struct change *change,

@@ -146,7 +146,8 @@ static void print_side(struct page *page, const char *label, const char *name,
     screen_prose(screen, STYLE_STRONG, "%s:", name);
     screen_prose(screen, STYLE_PLAIN, "%s", headline_ending(headline_program(profile)).text);
     if (profile->duration_ns)
-        screen_prose(screen, STYLE_PLAIN, "after %s", units_duration(profile->duration_ns).text);
+        screen_prose(screen, STYLE_PLAIN, "%s %s", profile->log ? "after" : headline_after(profile),
+                     units_duration(profile->duration_ns).text);
     if (profile->window.to_ns)
         screen_prose(screen, STYLE_WARNING, "(only from %s to %s)",
                      profile->window.from_ns ? units_duration(profile->window.from_ns).text
@@ -158,7 +159,11 @@ static void print_side(struct page *page, const char *label, const char *name,
         screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
     if (profile->sample_interval)
         screen_prose(screen, STYLE_WARNING, "(sampled, so small changes may be chance)");
-    if (leaks_total(&(struct selection){.profile = profile}).coverage == COVERAGE_PARTIAL)
+    struct leak_totals leaks = leaks_total(&(struct selection){.profile = profile});
+    if (leaks.live_scan_ns)
+        screen_prose(screen, STYLE_WARNING, "(leaks as scanned at %s)",
+                     units_duration(leaks.live_scan_ns).text);
+    if (leaks.coverage == COVERAGE_PARTIAL)
         screen_prose(screen, STYLE_WARNING, "(its leak scan is partial)");
     screen_end_line(screen);
 }

@@ -60,6 +60,12 @@ struct figure headline_ending(const struct process *process)
     return ending;
 }
 
+const char *headline_after(const struct profile *profile)
+{
+    const struct process *program = headline_program(profile);
+    return program->ending == ENDING_UNKNOWN && !program->end_ns ? "after at least" : "after";
+}
+
 /* A long command is shown as its first word. */
 static char *shown_command(const struct page *page)
 {
@@ -91,7 +97,8 @@ static void print_outcome(struct page *page, const char *prefix)
         g_string_printf(outcome, "%s%s %s", prefix, command,
                         headline_ending(headline_program(profile)).text);
     if (profile->duration_ns > 0)
-        g_string_append_printf(outcome, " %s %s", profile->log ? "covering" : "after",
+        g_string_append_printf(outcome, " %s %s",
+                               profile->log ? "covering" : headline_after(profile),
                                units_duration(profile->duration_ns).text);
     screen_prose(&page->screen, STYLE_STRONG, "%s;", outcome->str);
     page->screen.indent = PAGE_MARGIN;
@@ -124,6 +131,14 @@ static struct figure size_with_error(const struct page *page, enum space space, 
     return size;
 }
 
+/* A stretch has a stand-in, without a pid, for processes that it cannot tell apart. */
+static const char *whose_peak(const struct page *page, const struct totals *totals)
+{
+    if (page->profile->window.to_ns && !profile_process(page->profile, totals->largest)->pid)
+        return " (several processes)";
+    return totals->image_count > 1 ? " (largest process)" : "";
+}
+
 static void print_totals(struct page *page, enum space space)
 {
     static const char *const labels[SPACE_COUNT] = {"", "mapped by the program: ", "in pools: "};
@@ -133,8 +148,7 @@ static void print_totals(struct page *page, enum space space)
         space == SPACE_HEAP ? profile_process(page->profile, totals->largest)->peak_ns : 0;
     print_phrase(page, STYLE_STRONG, "%speak %s%s%s%s", labels[space],
                  size_with_error(page, space, all->peak).text, peak_ns ? " at " : "",
-                 peak_ns ? units_duration(peak_ns).text : "",
-                 totals->image_count > 1 ? " (largest process)" : "");
+                 peak_ns ? units_duration(peak_ns).text : "", whose_peak(page, totals));
     uint64_t to_ns = page->profile->window.to_ns;
     if (to_ns)
         print_phrase(page, STYLE_PLAIN, "live %s at %s",
@@ -165,6 +179,12 @@ static void print_scope(struct page *page)
                      totals->process_count == 1
                          ? only
                          : units_count_of(totals->process_count, "selected process").text);
+        screen_end_line(&page->screen);
+    }
+    if (selection->space == SPACE_MAPPED && page->profile->window.to_ns) {
+        print_phrase(page, STYLE_WARNING,
+                     "A stretch knows only the size of all processes' mappings together, not their "
+                     "stacks or counts");
         screen_end_line(&page->screen);
     }
     if (page->options->filters) {
@@ -272,7 +292,9 @@ void headline_print(struct page *page, const char *prefix)
         print_phrase(
             page, STYLE_PLAIN, "No %s %s.",
             (const char *[]){"allocations", "mappings", "blocks of pools"}[selection->space],
-            selection->stacks ? "match" : "were recorded");
+            selection->stacks             ? "match"
+            : page->profile->window.to_ns ? "are known in this stretch"
+                                          : "were recorded");
         screen_end_line(&page->screen);
     }
     if (selection->space == SPACE_HEAP && headline_mappings_matter(page))

@@ -13,6 +13,9 @@ bool headline_mappings_matter(const struct page *page);
 /* "exited with status 1", "was killed by SIGKILL", "is still running" */
 struct figure headline_ending(const struct process *process);
 
+/* The words between that and the duration, which is too low if nobody saw the end. */
+const char *headline_after(const struct profile *profile);
+
 /* The program that was run: the first process, or whatever that became by exec. */
 const struct process *headline_program(const struct profile *profile);
 

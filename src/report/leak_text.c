@@ -237,10 +237,8 @@ static void print_reachable(struct page *page)
                          (struct section_view){&growing, NULL, print_growth_and_holders});
     print_reachable_part(page, grows ? "Still reachable, and steady" : "Still reachable",
                          (struct section_view){&steady, NULL, holder_text_print});
-    struct leak_totals totals = leaks_total(&page->options->selection);
-    if (is_stale(page, &totals))
-        print_reachable_part(page, "Allocated since the scan, and not judged",
-                             (struct section_view){.profile = &newer});
+    print_reachable_part(page, "Allocated since the scan, and not judged",
+                         (struct section_view){.profile = &newer});
 }
 
 void report_leaks(const struct report_options *options, FILE *out)

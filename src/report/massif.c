@@ -4,6 +4,7 @@
  */
 #include "analysis/callers.h"
 #include "base/text.h"
+#include "profile/ticks.h"
 #include "report/page.h"
 
 #include <inttypes.h>
@@ -135,7 +136,9 @@ static uint64_t peak_time(const struct page *page)
         if (space == SPACE_HEAP ? tick->heap > highest->heap : tick->mapped > highest->mapped)
             highest = tick;
     }
-    return highest->elapsed_ns;
+    uint64_t seen = space == SPACE_HEAP ? highest->heap : highest->mapped;
+    bool came_later = ticks_stop_early(page->profile) && page->totals[space].all.peak > seen;
+    return came_later ? page->profile->duration_ns : highest->elapsed_ns;
 }
 
 void report_massif(const struct report_options *options, FILE *out)

@@ -2,6 +2,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -171,12 +172,17 @@ class Folder(HolderTest):
         self.child.kill()
         self.child.wait()
         self.order("a")
-        self.eventually(lambda: "The totals include what came later" in self.folder.report())
+        self.eventually(lambda: "totals include what came later" in self.folder.report())
         self.assertEqual(self.folder.under("hold"), 1500)
         self.assertEqual(self.folder.under("hold", "live", "--from", "0"), 1000)
         self.assertEqual(self.folder.under("hold", "allocated", "--from", "0"), 1000)
+        self.assertIn("the timeline's end", self.heapledger(
+            "report", self.folder.path, "--from", "1h", status=2).stderr)
+        totals = self.folder.json()["totals"]
+        sizes = re.findall(r"mem_heap_B=(\d+)", self.folder.report("--format", "massif"))
+        self.assertEqual(sizes[-2:], [str(totals["peak"]), str(totals["live"])])
         self.kill_both()
-        self.assertIn("If the program ran on", self.folder.report())
+        self.assertRegex(self.folder.report(), r"(?s)ended after at least .*If the program ran on")
 
     def test_a_file_beside_an_unsealed_run_is_called_out_of_date(self):
         self.record(self.program)

@@ -294,6 +294,18 @@ static void a_stretch_allows_for_what_falls_between_its_ticks(void **state)
     assert_has(text, "The peak is the highest that a tick saw.");
 }
 
+static void a_stretch_shorter_than_a_tick_stays_around_its_ends(void **state)
+{
+    struct profile *profile = *state;
+    sketch_site(profile, "main|put", 900);
+    profile->duration_ns = 4000;
+    for (uint64_t time_ns = 1000; time_ns <= 4000; time_ns += 1000)
+        profile_add_tick(profile, (struct tick){.elapsed_ns = time_ns});
+    assert_true(window_apply(profile, 2800, 2900, WINDOW_EVERYTHING, "made", &(struct error){{0}}));
+    assert_int_equal(profile->window.from_ns, 2000);
+    assert_int_equal(profile->window.to_ns, 3000);
+}
+
 static void a_server_with_a_title_goes_by_its_name(void **state)
 {
     struct profile *profile = *state;
@@ -367,6 +379,7 @@ int main(void)
         SKETCH_TEST(blocks_newer_than_the_scan_are_not_called_reachable),
         SKETCH_TEST(blocks_that_the_scan_may_have_reached_are_not_called_newer),
         SKETCH_TEST(a_stretch_allows_for_what_falls_between_its_ticks),
+        SKETCH_TEST(a_stretch_shorter_than_a_tick_stays_around_its_ends),
         SKETCH_TEST(a_server_with_a_title_goes_by_its_name),
         SKETCH_TEST(unknown_blocks_are_not_called_the_programs_mappings),
         SKETCH_TEST(mappings_that_were_gone_at_exit_are_not_said_to_be_unused),

@@ -97,6 +97,7 @@
  * @typedef {object} Scan As struct leak_totals in src/profile/leaks.h, with its lists.
  * @property {number} unscanned
  * @property {number} outdated
+ * @property {number} live_scan_ns
  * @property {number} gaps
  * @property {Amount} direct
  * @property {Amount} indirect

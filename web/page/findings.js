@@ -123,6 +123,7 @@ export function notices({ report, run, stacks, scan }, model) {
   return [
     ...noteList(report),
     scan && scanGaps(scan) && notice('The leak scan is partial', `${scanGaps(scan)}.`, true),
+    scan && scan.live_scan_ns > 0 && notice('Leaks', `They are as the scan at ${duration(scan.live_scan_ns)} found them. Newer blocks are not judged.`),
     run.filters.length > 0 && notice('Filtered', `Only the stacks that match “${run.filters.join('” or “')}” are counted.`, true),
     run.some_processes && notice('Filtered', 'Only the chosen processes are counted.', true),
     mappingsMatter && notice('Mappings', `The program also mapped up to ${size(report.mapped.peak)} itself. Report with --mapped to see where.`),
