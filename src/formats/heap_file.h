@@ -16,12 +16,6 @@ enum { HEAP_FIRST_BYTE = 0x89 };
 /* Replaces `path` only once the new file is whole. */
 bool heap_file_write(const struct profile *profile, const char *path, struct error *error);
 
-/* The same in two steps. The first is half the work, and needs no symbols. Its result lasts while
- * the stacks stay as they are; the second takes NULL too. */
-GBytes *heap_file_pack_stacks(const struct profile *profile);
-bool heap_file_write_packed(const struct profile *profile, GBytes *stacks, const char *path,
-                            struct error *error);
-
 /* The bytes that heap_file_write() would store, or NULL; `name` is for messages. */
 GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error);
 

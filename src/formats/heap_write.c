@@ -107,31 +107,24 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
 }
 
-GBytes *heap_file_pack_stacks(const struct profile *profile)
+static void *pack_stacks(void *profile)
 {
-    const GArray *table = profile->stacks;
+    const GArray *table = ((const struct profile *)profile)->stacks;
     return pack_table(HEAP_STACKS, table->data + sizeof(struct stack), table->len - 1, NULL);
 }
 
-static void *pack_stacks(void *profile)
-{
-    return heap_file_pack_stacks(profile);
-}
-
 /* Returns why the profile cannot be saved, or NULL. */
-static const char *add_sections(GArray *sections, const struct profile *profile, GBytes *stacks)
+static const char *add_sections(GArray *sections, const struct profile *profile)
 {
     /* Stacks are half the work and need no strings, so a second core can take them. */
-    GThread *helper = !stacks && profile->stacks->len >= STACKS_WORTH_A_THREAD
+    GThread *helper = profile->stacks->len >= STACKS_WORTH_A_THREAD
                           ? g_thread_try_new("stacks", pack_stacks, (void *)profile, NULL)
                           : NULL;
     const char *fault = heap_find_fault(profile);
     if (!fault)
         add_all_but_stacks(sections, profile);
     add_section(sections, heap_tables[HEAP_STACKS].tag,
-                stacks   ? g_bytes_ref(stacks)
-                : helper ? g_thread_join(helper)
-                         : heap_file_pack_stacks(profile));
+                helper ? g_thread_join(helper) : pack_stacks((void *)profile));
 
     for (guint i = 0; !fault && i < sections->len; i++)
         if (!g_array_index(sections, struct heap_section, i).stored)
@@ -139,21 +132,15 @@ static const char *add_sections(GArray *sections, const struct profile *profile,
     return fault;
 }
 
-static GBytes *encode(const struct profile *profile, GBytes *stacks, const char *name,
-                      struct error *error)
+GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error)
 {
     g_autoptr(GArray) sections = heap_sections_create();
-    const char *fault = add_sections(sections, profile, stacks);
+    const char *fault = add_sections(sections, profile);
     if (fault) {
         error_set(error, "%s: cannot save the recording: %s", name, fault);
         return NULL;
     }
     return heap_container_join(sections);
-}
-
-GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error)
-{
-    return encode(profile, NULL, name, error);
 }
 
 /* GLib's message names the temporary file, and ends with the cause. */
@@ -165,19 +152,13 @@ static const char *cause_of(const GError *failure)
 
 bool heap_file_write(const struct profile *profile, const char *path, struct error *error)
 {
-    return heap_file_write_packed(profile, NULL, path, error);
-}
-
-bool heap_file_write_packed(const struct profile *profile, GBytes *stacks, const char *path,
-                            struct error *error)
-{
     /* Renaming would put the file in the place of a device, or of a link rather than its target. */
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(error, "%s: cannot write: not a regular file", path);
     g_autofree char *target = realpath(path, NULL);
 
-    g_autoptr(GBytes) file = encode(profile, stacks, path, error);
+    g_autoptr(GBytes) file = heap_file_encode(profile, path, error);
     if (!file)
         return false;
     g_autoptr(GError) failure = NULL;

@@ -248,7 +248,7 @@ bool attachment_seal(struct attachment *attachment, struct profile *profile, str
     struct symbolizer *symbolizer = symbolizer_create(&attachment->symbols);
     symbolizer_resolve(symbolizer, profile);
     symbolizer_destroy(symbolizer);
-    if (!sealing_save(workspace, profile, NULL, attachment->output.path, error))
+    if (!sealing_save(workspace, profile, attachment->output.path, error))
         return false;
     remove_files(attachment);
     return true;

@@ -2,76 +2,55 @@
 
 #include "base/clock.h"
 #include "base/proc_stat.h"
-#include "formats/heap_file.h"
-#include "formats/ledger_profile.h"
-#include "supervisor/headroom.h"
+
+#include <glib.h>
+#include <unistd.h>
 
 /* The libraries' destructors run after the process has called. */
 #define LOOK_FOR_NS (50 * MILLISECOND_NS)
 #define BETWEEN_LOOKS_NS (MILLISECOND_NS / 4)
 
-void head_start_expect(struct head_start *start, const struct watcher *watcher, uint32_t pid)
+void head_start_expect(struct head_start *start, uint32_t pid, uint64_t now_ns)
 {
-    start->pid = pid;
-    start->look_until_ns = watcher_now(watcher) + LOOK_FOR_NS;
+    *start = (struct head_start){pid, now_ns + LOOK_FOR_NS};
 }
 
-uint64_t head_start_patience_ns(const struct head_start *start, const struct watcher *watcher)
+uint64_t head_start_patience_ns(const struct head_start *start, uint64_t now_ns)
 {
-    return watcher_now(watcher) < start->look_until_ns ? BETWEEN_LOOKS_NS : UINT64_MAX;
+    return now_ns < start->look_until_ns ? BETWEEN_LOOKS_NS : UINT64_MAX;
 }
 
-bool head_start_is_due(struct head_start *start, const struct watcher *watcher)
+static bool has_just_children(uint32_t pid, const char *expected)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/children", pid, pid);
+    g_autofree char *listed = NULL;
+    return g_file_get_contents(path, &listed, NULL, NULL) && g_str_equal(listed, expected);
+}
+
+/* In this order, since orphans pass from the first list to the second. */
+static bool is_last_descendant(uint32_t pid)
+{
+    g_autofree char *alone = g_strdup_printf("%u ", pid);
+    return has_just_children(pid, "") && has_just_children((uint32_t)getpid(), alone);
+}
+
+/* To those who may not read this link, /proc gives a status of zero. */
+static bool shows_status(uint32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/cwd", pid);
+    return readlink(path, &(char){0}, 1) > 0;
+}
+
+bool head_start_is_due(struct head_start *start, uint64_t now_ns, int *wait_status)
 {
     struct proc_stat stat;
-    if (watcher_now(watcher) >= start->look_until_ns || !proc_stat_read(start->pid, &stat) ||
-        !stat.is_leaving)
+    if (now_ns >= start->look_until_ns || !proc_stat_read(start->pid, &stat) || !stat.is_leaving)
         return false;
     start->look_until_ns = 0;
-    start->wait_status = stat.wait_status;
-    return watcher_has_only(watcher, start->pid);
-}
-
-void head_start_read(struct head_start *start, const struct watcher *watcher)
-{
-    struct run_status status = watcher_foresee_end(watcher, start->pid, start->wait_status);
-    /* The kernel needs the other core. */
-    struct ledger_source source = {watcher->workspace->ledger_fd, "", &status, watcher->timeline,
-                                   .keeps_to_one_core = true};
-    headroom_reserve(source.fd);
-    profile_init(&start->profile);
-    start->image_count = status.images->len;
-    if (!ledger_read_profile(&start->profile, &source, &(struct error){{0}}))
-        head_start_drop(start);
-    else if (proc_stat_read(start->pid, &(struct proc_stat){0}))
-        start->packed_stacks = heap_file_pack_stacks(&start->profile);
-    g_array_unref(status.images);
-}
-
-void head_start_note_death(struct head_start *start, uint32_t pid, int wait_status)
-{
-    if (pid == start->pid)
-        start->look_until_ns = 0;
-    if (pid != start->pid || wait_status != start->wait_status)
-        head_start_drop(start);
-}
-
-void head_start_drop(struct head_start *start)
-{
-    profile_deinit(&start->profile);
-    g_clear_pointer(&start->packed_stacks, g_bytes_unref);
-    start->image_count = 0;
-}
-
-bool head_start_take(struct head_start *start, const struct watcher *watcher,
-                     struct profile *profile)
-{
-    if (!start->image_count || start->image_count != watcher->status.images->len) {
-        head_start_drop(start);
+    /* The first reading may be from just before the memory went, when other rules held. */
+    if (!is_last_descendant(start->pid) || !shows_status(start->pid) ||
+        !proc_stat_read(start->pid, &stat))
         return false;
-    }
-    profile_deinit(profile);
-    *profile = start->profile;
-    *start = (struct head_start){.packed_stacks = start->packed_stacks};
+    *wait_status = stat.wait_status;
     return true;
 }

@@ -4,10 +4,10 @@
 #include "supervisor/checkpoint.h"
 
 bool sealing_save(const struct workspace *workspace, const struct profile *profile,
-                  GBytes *packed_stacks, const char *path, struct error *error)
+                  const char *path, struct error *error)
 {
     struct error cause;
-    if (!path || heap_file_write_packed(profile, packed_stacks, path, &cause))
+    if (!path || heap_file_write(profile, path, &cause))
         return true;
     if (workspace->remote)
         checkpoint_write(workspace->ledger_fd, workspace->folder_fd);

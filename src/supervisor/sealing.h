@@ -5,9 +5,8 @@
 #include "profile/profile.h"
 #include "supervisor/workspace.h"
 
-/* Does nothing if `path` is NULL. After a failure the workspace's folder must stay.
- * `packed_stacks` is as for heap_file_write_packed(). */
+/* Does nothing if `path` is NULL. After a failure the workspace's folder must stay. */
 bool sealing_save(const struct workspace *workspace, const struct profile *profile,
-                  GBytes *packed_stacks, const char *path, struct error *error);
+                  const char *path, struct error *error);
 
 #endif

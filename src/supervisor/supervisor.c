@@ -103,7 +103,6 @@ static bool reap(struct supervisor *supervisor)
          first = supervisor->relay.child) {
         if (pid == first)
             supervisor->wait_status = status;
-        head_start_note_death(&supervisor->head_start, (uint32_t)pid, status);
         supervisor->reaped_ns = watcher_note_death(&supervisor->watcher, (uint32_t)pid, status);
     }
     return pid == 0;
@@ -121,6 +120,8 @@ static uint32_t find_survivor(const struct supervisor *supervisor)
 
 static bool descendants_run(struct supervisor *supervisor)
 {
+    if (supervisor->leaving)
+        return false;
     bool has_children = reap(supervisor);
     if (supervisor->relay.child)
         return true;
@@ -163,8 +164,8 @@ static void answer_last_call(struct supervisor *supervisor)
         return;
     watcher_measure_exit(&supervisor->watcher, caller);
     doorbell_answer(&supervisor->doorbell);
-    if (caller == (uint32_t)supervisor->relay.child && !supervisor->memory_is_limited)
-        head_start_expect(&supervisor->head_start, &supervisor->watcher, caller);
+    if (caller == (uint32_t)supervisor->relay.child && supervisor->children_are_descendants)
+        head_start_expect(&supervisor->head_start, caller, watcher_now(&supervisor->watcher));
 }
 
 /* Ticks if it is time to, or sleeps until something happens, for at most `limit_ns`. */
@@ -185,7 +186,7 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
         checkpoint_if_due(supervisor);
         now_ns = watcher_now(watcher);
     }
-    limit_ns = MIN(limit_ns, head_start_patience_ns(&supervisor->head_start, watcher));
+    limit_ns = MIN(limit_ns, head_start_patience_ns(&supervisor->head_start, now_ns));
     relay_sleep(&supervisor->relay, MIN(watcher->due_ns - MIN(now_ns, watcher->due_ns), limit_ns));
 }
 
@@ -215,23 +216,24 @@ static void start_series(struct supervisor *supervisor)
                  &supervisor->options->symbols);
 }
 
-static void take_head_start(struct supervisor *supervisor)
+static bool take_head_start(struct supervisor *supervisor)
 {
-    /* A descendant that is not yet known may go on for hours. */
-    if (!supervisor->options->wait)
-        prefetch_finish(supervisor->prefetch);
-    head_start_read(&supervisor->head_start, &supervisor->watcher);
+    struct watcher *watcher = &supervisor->watcher;
+    if (!head_start_is_due(&supervisor->head_start, watcher_now(watcher), &supervisor->wait_status))
+        return false;
+    supervisor->leaving = supervisor->relay.child;
+    supervisor->relay = (struct relay){0};
+    supervisor->reaped_ns =
+        watcher_note_death(watcher, (uint32_t)supervisor->leaving, supervisor->wait_status);
+    return true;
 }
 
 int supervisor_wait(struct supervisor *supervisor)
 {
     start_series(supervisor);
-    for (reap(supervisor); supervisor->relay.child; reap(supervisor)) {
-        if (head_start_is_due(&supervisor->head_start, &supervisor->watcher))
-            take_head_start(supervisor);
-        else
-            step(supervisor, UINT64_MAX);
-    }
+    for (reap(supervisor); supervisor->relay.child && !take_head_start(supervisor);
+         reap(supervisor))
+        step(supervisor, UINT64_MAX);
     follow(supervisor,
            supervisor->options->wait ? UINT64_MAX : supervisor->reaped_ns + STRAGGLER_GRACE_NS);
     relay_allow_interrupt();
@@ -254,16 +256,11 @@ static bool explain_emptiness(const struct supervisor *supervisor, const struct 
 bool supervisor_read(struct supervisor *supervisor, struct profile *profile, struct error *error)
 {
     const struct symbolizer_options *symbols = &supervisor->options->symbols;
-    struct ledger_source source = {supervisor->workspace.ledger_fd, supervisor->workspace.folder,
-                                   &supervisor->watcher.status,
-                                   .timeline = supervisor->watcher.timeline};
-    if (supervisor->unfinished)
-        head_start_drop(&supervisor->head_start);
-    bool readable = head_start_take(&supervisor->head_start, &supervisor->watcher, profile);
-    if (!readable) {
-        headroom_reserve(source.fd);
-        readable = ledger_read_profile(profile, &source, error);
-    }
+    struct ledger_source source = {
+        supervisor->workspace.ledger_fd, supervisor->workspace.folder, &supervisor->watcher.status,
+        .timeline = supervisor->watcher.timeline, .keeps_to_one_core = supervisor->leaving != 0};
+    headroom_reserve(source.fd);
+    bool readable = ledger_read_profile(profile, &source, error);
     prefetch_destroy(g_steal_pointer(&supervisor->prefetch), symbols->show_progress);
     if (!readable)
         return false;
@@ -281,8 +278,7 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
 static gpointer save(gpointer data)
 {
     struct supervisor *supervisor = data;
-    if (!sealing_save(&supervisor->workspace, supervisor->profile,
-                      supervisor->head_start.packed_stacks, supervisor->output.path,
+    if (!sealing_save(&supervisor->workspace, supervisor->profile, supervisor->output.path,
                       &supervisor->seal_error))
         watcher_save(&supervisor->watcher);
     else if (!supervisor->unfinished)
@@ -328,6 +324,8 @@ static void follow_detached(struct supervisor *supervisor)
 
 void supervisor_finish(struct supervisor *supervisor)
 {
+    if (supervisor->leaving)
+        TEMP_FAILURE_RETRY(waitpid(supervisor->leaving, NULL, 0));
     /* If fork fails, the folder is still there to be read. */
     bool is_follower = supervisor->unfinished && fork() == 0;
     if (is_follower)

@@ -51,7 +51,8 @@ struct supervisor {
     bool memory_is_limited;
 
     pid_t first_pid;
-    int wait_status;    /* The first process's. */
+    pid_t leaving;   /* The same, if it counts as ended while the kernel still frees its memory. */
+    int wait_status; /* The first process's. */
     uint64_t reaped_ns; /* When a process was last waited for. */
     uint64_t checkpoint_due_ns;
     uint64_t launch_ns;            /* CLOCK_BOOTTIME */
@@ -79,7 +80,8 @@ void supervisor_seal(struct supervisor *supervisor, const struct profile *profil
  * stays. */
 bool supervisor_await_seal(struct supervisor *supervisor, struct error *error);
 
-/* If descendants live on, leaves a detached process to follow them and seal again. */
+/* Returns once the first process has quite gone. If descendants live on, leaves a detached process
+ * to follow them and seal again. */
 void supervisor_finish(struct supervisor *supervisor);
 
 #endif

@@ -310,28 +310,6 @@ uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_stat
     return now_ns;
 }
 
-bool watcher_has_only(const struct watcher *watcher, uint32_t pid)
-{
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        const struct watched *watched = value;
-        if (!watched->ended && watched->pid != pid)
-            return false;
-    }
-    return g_hash_table_contains(watcher->running, GUINT_TO_POINTER(pid));
-}
-
-struct run_status watcher_foresee_end(const struct watcher *watcher, uint32_t pid, int wait_status)
-{
-    const struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
-    struct run_status status = watcher->status;
-    status.images = g_array_copy(status.images);
-    set_ending(run_status_image(&status, watched->index), wait_status);
-    run_status_image(&status, watched->index)->end_ns = watcher_now(watcher);
-    return status;
-}
-
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
 {
     discover(watcher);

@@ -44,12 +44,6 @@ void watcher_measure_exit(struct watcher *watcher, uint32_t pid);
 /* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);
 
-/* Whether the process runs, and no other that is known. */
-bool watcher_has_only(const struct watcher *watcher, uint32_t pid);
-
-/* Returns the status as it would be if that process died now. The caller frees only `images`. */
-struct run_status watcher_foresee_end(const struct watcher *watcher, uint32_t pid, int wait_status);
-
 /* Notes that every process has ended, at the latest at `end_ns`. No tick may follow. */
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns);
 
