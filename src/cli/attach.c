@@ -1,11 +1,11 @@
 /* heapledger attach and detach: record a process that is already running. */
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/mode_options.h"
+#include "cli/notes.h"
 #include "cli/pid_argument.h"
 #include "cli/symbol_options.h"
 #include "report/summary.h"
@@ -86,12 +86,6 @@ static void announce(const struct attachment *attachment)
             timed ? units_duration(options->duration_ns).text : "");
 }
 
-static void announce_set_aside(const char *folder)
-{
-    g_autofree char *safe = text_safe(folder);
-    fprintf(stderr, "heapledger: an earlier recording was left unsealed; it is now %s\n", safe);
-}
-
 int command_attach(int argc, char **argv, struct error *error)
 {
     /* Static, as the process is about to exit, and freeing takes time. */
@@ -108,7 +102,8 @@ int command_attach(int argc, char **argv, struct error *error)
     if (!request.quiet)
         announce(&attachment);
     if (attachment.workspace.set_aside)
-        announce_set_aside(attachment.workspace.set_aside);
+        notes_tell("an earlier recording was left unsealed; it is now %s",
+                   attachment.workspace.set_aside);
     attachment_wait(&attachment);
     bool unhooked = attachment_unhook(&attachment, error);
     profile_init(&profile);

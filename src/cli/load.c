@@ -1,12 +1,11 @@
 #include "cli/load.h"
 
 #include "analysis/suppressions.h"
-#include "base/text.h"
+#include "cli/notes.h"
 #include "formats/input.h"
 #include "ledger/layout.h"
 #include "symbols/log_placement.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static void note_missing_folder(struct profile *profile, const char *option, const char *path)
@@ -20,13 +19,9 @@ static void note_missing_folder(struct profile *profile, const char *option, con
 static void warn_of_folder(const char *path)
 {
     g_autofree char *folder = g_strconcat(path, LEDGER_FOLDER_SUFFIX, NULL);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(folder, G_FILE_TEST_IS_DIR))
-        return;
-    g_autofree char *safe = text_safe(path);
-    fprintf(stderr,
-            "heapledger: %s may be out of date: %s" LEDGER_FOLDER_SUFFIX
-            " holds a run that is still going, or was never sealed\n",
-            safe, safe);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_test(folder, G_FILE_TEST_IS_DIR))
+        notes_tell("%s may be out of date: %s holds a run that is still going, or was never sealed",
+                   path, folder);
 }
 
 static bool load(struct profile *profile, const char *path, bool rereads,

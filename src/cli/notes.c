@@ -15,3 +15,13 @@ void notes_print(const struct profile *profile, const char *command)
         fprintf(stderr, "%s: %s: %s\n", command, note->partial ? "partial" : "note", text);
     }
 }
+
+void notes_tell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = text_safe(message);
+    fprintf(stderr, "heapledger: %s\n", safe);
+}

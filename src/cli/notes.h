@@ -1,10 +1,13 @@
-/* For commands whose output has no room for a recording's notes. */
+/* What a command says on standard error, beside its output. */
 #ifndef CLI_NOTES_H
 #define CLI_NOTES_H
 
 #include "profile/profile.h"
 
-/* Prints each distinct note on standard error, after the name of `command`. */
+/* For output that has no room for them: prints each distinct note after the name of `command`. */
 void notes_print(const struct profile *profile, const char *command);
+
+/* Prints one terminal-safe line after heapledger's name. */
+G_GNUC_PRINTF(1, 2) void notes_tell(const char *format, ...);
 
 #endif

@@ -1,9 +1,9 @@
 /* heapledger run: record a program and its descendants. */
-#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/gate.h"
 #include "cli/mode_options.h"
+#include "cli/notes.h"
 #include "cli/suppression_options.h"
 #include "cli/symbol_options.h"
 #include "profile/leaks.h"
@@ -112,16 +112,6 @@ static const struct argp run_argp = {
                                             {0}},
 };
 
-G_GNUC_PRINTF(1, 2) static void tell(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = text_safe(message);
-    fprintf(stderr, "heapledger: %s\n", safe);
-}
-
 static int status_of_refusal(enum program_verdict verdict)
 {
     if (verdict == PROGRAM_NOT_FOUND)
@@ -173,12 +163,14 @@ static int conclude(struct supervisor *supervisor, const struct request *request
     if (!request->quiet && saved)
         summary_print_saved(&profile, saved, hinted, stderr);
     if (!request->quiet && request->options.leaks && !profile_has_scan(&profile))
-        tell("no process was scanned for leaks. That happens at exit; for a program that does not "
-             "exit, use heapledger leaks PID while it runs");
+        notes_tell(
+            "no process was scanned for leaks. That happens at exit; for a program that does not "
+            "exit, use heapledger leaks PID while it runs");
     if (!request->quiet && saved && supervisor->unfinished)
-        tell("some processes are still running, so %s is a snapshot and will be replaced when "
-             "they end; --wait waits for them",
-             saved);
+        notes_tell(
+            "some processes are still running, so %s is a snapshot and will be replaced when "
+            "they end; --wait waits for them",
+            saved);
     if (!sealed)
         return STATUS_RUN_FAILED;
     int verdict = judge(request, &profile, saved);
@@ -212,8 +204,8 @@ int command_run(int argc, char **argv, struct error *error)
     if (verdict != PROGRAM_FINE)
         return status_of_refusal(verdict);
     if (supervisor.workspace.set_aside)
-        tell("an earlier run left its recording unsealed; it is now %s",
-             supervisor.workspace.set_aside);
+        notes_tell("an earlier run left its recording unsealed; it is now %s",
+                   supervisor.workspace.set_aside);
 
     int ending = supervisor_wait(&supervisor);
     int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : STATUS_SIGNAL_BASE + WTERMSIG(ending);
