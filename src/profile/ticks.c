@@ -41,9 +41,9 @@ uint32_t ticks_nearest(const struct profile *profile, uint64_t time_ns)
 uint64_t ticks_end_of(const struct profile *profile, struct process_id id)
 {
     uint64_t end_ns = profile_process(profile, id)->end_ns;
-    return end_ns                      ? end_ns
-           : ticks_stop_early(profile) ? profile->duration_ns
-                                       : ticks_end_ns(profile);
+    if (end_ns)
+        return end_ns;
+    return ticks_stop_early(profile) ? profile->duration_ns : ticks_end_ns(profile);
 }
 
 /* Returns, by process id and for g_free(), whether it is more than a shell beside the largest. */

@@ -146,7 +146,7 @@ static void print_side(struct page *page, const char *label, const char *name,
     screen_prose(screen, STYLE_STRONG, "%s:", name);
     screen_prose(screen, STYLE_PLAIN, "%s", headline_ending(headline_program(profile)).text);
     if (profile->duration_ns)
-        screen_prose(screen, STYLE_PLAIN, "%s %s", profile->log ? "after" : headline_after(profile),
+        screen_prose(screen, STYLE_PLAIN, "%s %s", headline_after(profile),
                      units_duration(profile->duration_ns).text);
     if (profile->window.to_ns)
         screen_prose(screen, STYLE_WARNING, "(only from %s to %s)",

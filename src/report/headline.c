@@ -63,7 +63,8 @@ struct figure headline_ending(const struct process *process)
 const char *headline_after(const struct profile *profile)
 {
     const struct process *program = headline_program(profile);
-    return program->ending == ENDING_UNKNOWN && !program->end_ns ? "after at least" : "after";
+    bool end_is_unseen = !profile->log && program->ending == ENDING_UNKNOWN && !program->end_ns;
+    return end_is_unseen ? "after at least" : "after";
 }
 
 /* A long command is shown as its first word. */

@@ -120,7 +120,7 @@ static uint32_t find_survivor(const struct supervisor *supervisor)
 
 static bool descendants_run(struct supervisor *supervisor)
 {
-    if (supervisor->leaving)
+    if (supervisor->first_is_leaving)
         return false;
     bool has_children = reap(supervisor);
     if (supervisor->relay.child)
@@ -221,10 +221,10 @@ static bool take_head_start(struct supervisor *supervisor)
     struct watcher *watcher = &supervisor->watcher;
     if (!head_start_is_due(&supervisor->head_start, watcher_now(watcher), &supervisor->wait_status))
         return false;
-    supervisor->leaving = supervisor->relay.child;
+    supervisor->first_is_leaving = true;
     supervisor->relay = (struct relay){0};
     supervisor->reaped_ns =
-        watcher_note_death(watcher, (uint32_t)supervisor->leaving, supervisor->wait_status);
+        watcher_note_death(watcher, (uint32_t)supervisor->first_pid, supervisor->wait_status);
     return true;
 }
 
@@ -256,9 +256,10 @@ static bool explain_emptiness(const struct supervisor *supervisor, const struct 
 bool supervisor_read(struct supervisor *supervisor, struct profile *profile, struct error *error)
 {
     const struct symbolizer_options *symbols = &supervisor->options->symbols;
-    struct ledger_source source = {
-        supervisor->workspace.ledger_fd, supervisor->workspace.folder, &supervisor->watcher.status,
-        .timeline = supervisor->watcher.timeline, .keeps_to_one_core = supervisor->leaving != 0};
+    struct ledger_source source = {supervisor->workspace.ledger_fd, supervisor->workspace.folder,
+                                   &supervisor->watcher.status,
+                                   .timeline = supervisor->watcher.timeline,
+                                   .keeps_to_one_core = supervisor->first_is_leaving};
     headroom_reserve(source.fd);
     bool readable = ledger_read_profile(profile, &source, error);
     prefetch_destroy(g_steal_pointer(&supervisor->prefetch), symbols->show_progress);
@@ -324,8 +325,8 @@ static void follow_detached(struct supervisor *supervisor)
 
 void supervisor_finish(struct supervisor *supervisor)
 {
-    if (supervisor->leaving)
-        TEMP_FAILURE_RETRY(waitpid(supervisor->leaving, NULL, 0));
+    if (supervisor->first_is_leaving)
+        TEMP_FAILURE_RETRY(waitpid(supervisor->first_pid, NULL, 0));
     /* If fork fails, the folder is still there to be read. */
     bool is_follower = supervisor->unfinished && fork() == 0;
     if (is_follower)

@@ -51,9 +51,9 @@ struct supervisor {
     bool memory_is_limited;
 
     pid_t first_pid;
-    pid_t leaving;   /* The same, if it counts as ended while the kernel still frees its memory. */
-    int wait_status; /* The first process's. */
-    uint64_t reaped_ns; /* When a process was last waited for. */
+    bool first_is_leaving; /* It counts as ended, though the kernel still frees its memory. */
+    int wait_status;       /* The first process's. */
+    uint64_t reaped_ns;    /* When a process was last waited for. */
     uint64_t checkpoint_due_ns;
     uint64_t launch_ns;            /* CLOCK_BOOTTIME */
     bool children_are_descendants; /* Both ways, so that waiting tells when all have ended. */
