@@ -1,8 +1,7 @@
 /* Picks the blocks that a sampled recording books, and says how many each stands for.
  *
  * Points fall at random on the bytes allocated, `sampling_interval` apart on average, and a block
- * is booked if it holds one. Weighting it by the inverse of that chance leaves no bias. The
- * arithmetic is in integers, as the floating-point flags and rounding mode are the program's.
+ * is booked if it holds one. Weighting it by the inverse of that chance leaves no bias.
  */
 #ifndef RECORDER_SAMPLING_H
 #define RECORDER_SAMPLING_H

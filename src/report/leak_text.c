@@ -17,7 +17,7 @@ static void print_gaps(struct page *page, const struct leak_totals *totals)
     static const char *const gaps[] = {
         "A thread could not be held, so blocks that only it points to may be called leaked.",
         "Recording began in mid-run, so older blocks are not judged and may hide newer leaks.",
-        "Only sampled blocks are judged, and the others may hide leaks. Record without --sample.",
+        "Its figures are estimates, and unsampled blocks may hide leaks. Record without --sample.",
         "Blocks allocated while paused are not judged, and may hide other leaks.",
         "The recorder missed some blocks, which are not judged and may hide other leaks."};
     g_autoptr(GString) text = g_string_new("Partial scan:");

@@ -2,13 +2,15 @@
 #ifndef SCAN_GRAPH_H
 #define SCAN_GRAPH_H
 
+#include "ledger/sample_weight.h"
 #include "profile/profile.h"
 #include "scan/large_array.h"
 
 struct graph {
     uint32_t block_count;
-    uint64_t *sizes; /* By block, and borrowed. */
-    uint32_t *sites; /* Likewise. Zero is none: such a block is never a leak. */
+    uint64_t *sizes;          /* By block, and borrowed. */
+    uint32_t *sites;          /* Likewise. Zero is none: such a block is never a leak. */
+    uint64_t sample_interval; /* Zero if the recording is exact. */
     /* Each as the struct holder that will stand for it. Those of one kind are together, and a
      * block belongs to the first kind that reaches it. */
     GArray *roots;
@@ -21,6 +23,15 @@ struct graph {
 
 void graph_init(struct graph *graph, uint32_t block_count, uint64_t *sizes, uint32_t *sites);
 void graph_deinit(struct graph *graph);
+
+/* What a block stands for. Under sampling its blocks are in parts, as in the ledger. */
+static inline struct amount graph_weigh(const struct graph *graph, uint32_t block)
+{
+    if (G_LIKELY(!graph->sample_interval))
+        return (struct amount){graph->sizes[block], 1};
+    struct ledger_amount weight = sample_weight(graph->sample_interval, graph->sizes[block]);
+    return (struct amount){weight.bytes, weight.blocks};
+}
 
 void graph_grow_nodes(struct graph *graph, size_t more);
 void graph_grow_edges(struct graph *graph, size_t more);

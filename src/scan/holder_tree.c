@@ -49,13 +49,13 @@ static uint32_t find_step(struct tree *tree, uint32_t parent, uint32_t site)
     return id;
 }
 
-static uint32_t add_block(struct tree *tree, uint32_t parent, uint32_t site, uint64_t size)
+static uint32_t add_block(struct tree *tree, uint32_t parent, uint32_t site, struct amount weight)
 {
     struct recent_step *recent = &tree->recent[pair_hash(pair_key(parent, site)) % RECENT_STEPS];
     if (recent->parent != parent || recent->site != site)
         *recent = (struct recent_step){parent, site, find_step(tree, parent, site)};
     struct step *step = step_at(tree, recent->step);
-    struct amount amount = site ? (struct amount){size, 1} : (struct amount){0};
+    struct amount amount = site ? weight : (struct amount){0};
     amount_add(&step->retained, amount);
     if (step->site == site)
         amount_add(&step->own, amount);
@@ -78,7 +78,7 @@ static void fold(struct tree *tree, const struct graph *graph, const struct sear
         if (!dominator && !shared)
             shared = add_step(tree, (struct step){.root = root, .shared = true});
         steps[number] = add_block(tree, dominator ? steps[dominator] : shared, graph->sites[node],
-                                  graph->sizes[node]);
+                                  graph_weigh(graph, node));
     }
     for (uint32_t id = tree->steps->len - 1; id > 0; id--)
         amount_add(&step_at(tree, step_at(tree, id)->parent)->retained,

@@ -150,6 +150,7 @@ static bool judge(struct scanning *scanning, struct error *error)
     if (graph->overflowed)
         return error_set(error, "it has more than 4,294,967,295 pointers");
     graph_drop_edges(&scanning->other_roots);
+    graph->sample_interval = scanning->header.sample_interval;
     scanning->scan.reachable = verdict_add(graph, &scanning->result);
     globals_name(&scanning->globals, &scanning->result);
     scanning->scan.suppressions =

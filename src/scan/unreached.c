@@ -36,7 +36,7 @@ static inline void count_block(struct flood *flood, uint32_t block, uint32_t thr
         end_run(flood);
         flood->run = (struct leak){.site = {site}, .through = {through}};
     }
-    amount_add(&flood->run.amount, (struct amount){flood->graph->sizes[block], 1});
+    amount_add(&flood->run.amount, graph_weigh(flood->graph, block));
 }
 
 /* Raises the mark of all that `leader` leads to. */

@@ -21,6 +21,22 @@ static void bring_neighbours_together(struct graph *graph)
     renumber_blocks(graph, order);
 }
 
+static void round_to_whole_blocks(struct amount *amount)
+{
+    amount->blocks = (amount->blocks + LEDGER_SAMPLED_BLOCK / 2) / LEDGER_SAMPLED_BLOCK;
+}
+
+static void round_estimates(struct profile *profile, struct amount *reachable)
+{
+    round_to_whole_blocks(reachable);
+    for (uint32_t i = 1; i < profile->leaks->len; i++)
+        round_to_whole_blocks(&profile_leak(profile, i)->amount);
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        round_to_whole_blocks(&profile_holder(profile, i)->own);
+        round_to_whole_blocks(&profile_holder(profile, i)->retained);
+    }
+}
+
 struct amount verdict_add(struct graph *graph, struct profile *profile)
 {
     CLEANUP(search_deinit) struct search search = {0};
@@ -28,5 +44,8 @@ struct amount verdict_add(struct graph *graph, struct profile *profile)
         bring_neighbours_together(graph);
         find_leaks(&search, graph, NULL, profile);
     }
-    return holder_tree_add(graph, &search, profile);
+    struct amount reachable = holder_tree_add(graph, &search, profile);
+    if (graph->sample_interval)
+        round_estimates(profile, &reachable);
+    return reachable;
 }

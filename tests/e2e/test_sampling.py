@@ -60,6 +60,15 @@ class SamplingTest(harness.TestCase):
         # An error that says little would never be missed.
         self.assertLess(min(run["zeroed"]["error"]["allocated"] for run in runs), 0.2 * 800000)
 
+    def test_a_scan_weighs_blocks_as_the_accounts_do(self):
+        report = self.record(self.compile("live/mixture.c"),
+                             flags=("-q", "--leaks", "--sample", "4K")).json()
+        totals, reachable = report["totals"], report["leaks"]["reachable"]
+        self.assertGreater(totals["leaked"], totals["live"] / 2)
+        self.assertEqual(totals["leaked"] + reachable["bytes"], totals["live"])
+        self.assertAlmostEqual(totals["leaked_blocks"] + reachable["blocks"], totals["live_blocks"],
+                               delta=2 * len(SITES))
+
     def test_a_pause_and_a_fork_leave_the_estimates_unbiased(self):
         program = self.compile("live/gaps.c", f"-I{harness.ROOT}/include")
         blocks, size = 600, 100
