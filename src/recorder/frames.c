@@ -20,14 +20,17 @@ static uint32_t intern_module(struct frames *frames, struct image *image,
                               const struct loaded_module *loaded)
 {
     struct text path = text_in(frames->path, sizeof frames->path);
-    loaded_path(loaded, &path);
     struct range build_id = loaded_build_id(loaded);
     size_t build_id_size = build_id.end - build_id.start;
+    /* A newer file's time would lend the module another build's names. */
+    bool is_dated = !build_id_size && !loaded_file_is_gone(loaded, &path);
+    path = text_in(frames->path, sizeof frames->path);
+    loaded_path(loaded, &path);
     struct ledger_module module = {
         .bias = loaded->bias,
         .start = loaded->range.start,
         .end = loaded->range.end,
-        .modified_ns = build_id_size ? 0 : modified_ns(path.bytes),
+        .modified_ns = is_dated ? modified_ns(path.bytes) : 0,
     };
     uint64_t key = hash_bytes(module.modified_ns, path.bytes, path.length);
     key = hash_bytes(key, (const void *)build_id.start, build_id_size) | 1;

@@ -113,6 +113,15 @@ static int open_memory(uint32_t pid)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+/* After an upgrade, the process has the only copy of its program. It stays open for good. */
+static void hold_program(struct attachment *attachment)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/exe", attachment->options->pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_snprintf(attachment->program, sizeof attachment->program, "/proc/self/fd/%d", fd);
+    attachment->symbols.open_program = fd < 0 ? NULL : attachment->program;
+}
+
 static void remove_files(struct attachment *attachment)
 {
     workspace_remove(&attachment->workspace);
@@ -155,6 +164,7 @@ bool attachment_begin(struct attachment *attachment, const struct attachment_opt
         return false;
     }
     attachment->memory_fd = open_memory(options->pid);
+    hold_program(attachment);
     return true;
 }
 

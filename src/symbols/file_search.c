@@ -153,6 +153,15 @@ static void try_binaries(struct search *search)
     }
 }
 
+static void try_open_program(struct search *search)
+{
+    const char *build_id = search->module->build_id;
+    CLEANUP(elf_file_release)
+    struct elf_file *file = build_id ? open_build(search->options->open_program, build_id) : NULL;
+    if (file)
+        take(search, file);
+}
+
 static void add_named_paths(GPtrArray *paths, const struct search *search, const char *name)
 {
     const char *path = search->module->path;
@@ -214,6 +223,8 @@ void module_files_init(struct module_files *files, const struct module *module,
     g_autoptr(GPtrArray) roots = debug_roots(options);
     struct search search = {.module = module, .options = options, .files = files, .roots = roots};
     try_binaries(&search);
+    if (!search.binary)
+        try_open_program(&search);
     if (!files->debug)
         try_debug_files(&search);
     if (!files->debug)

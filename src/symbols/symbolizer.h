@@ -12,7 +12,8 @@
 struct symbolizer_options {
     char **debug_dirs; /* NULL-terminated, or NULL. */
     const char *sysroot;
-    bool show_progress; /* On standard error, when symbolizer_resolve() is slow. */
+    const char *open_program; /* A path to a running program's file, which may be deleted. */
+    bool show_progress;       /* On standard error, when symbolizer_resolve() is slow. */
     /* For logs: see symbols/log_placement.h. */
     char **executables; /* NULL-terminated, or NULL. */
     uint32_t live_pid;  /* The process that wrote the log, or zero. */

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import unittest
 
+import live
 from harness import HEAPLEDGER, PROGRAMS, TestCase
 
 INLINED = "main;cloned;outer;inner"
@@ -81,7 +82,7 @@ class Names(TestCase):
         self.assertGreaterEqual(recording.under("hoard", "allocated"), 7654321)
 
 
-class Search(TestCase):
+class Search(live.TestCase):
     """`program` is stripped; `kept/` holds what it was stripped of, where no search looks."""
 
     def build(self, *flags):
@@ -141,6 +142,16 @@ class Search(TestCase):
         self.assertEqual(recording.under(INLINED), 2001)
         os.utime(self.program, (1, 1))
         self.assertEqual(recording.under(INLINED), 0)
+
+    def test_a_rebuild_during_the_run_lends_no_names_to_a_program_without_a_build_id(self):
+        run, _ = self.start_obedient(HEAPLEDGER, "run", "-o", "app.heap",
+                                     flags=("-Wl,--build-id=none",))
+        os.replace(self.compile("live/obedient.c", "-ldl", "-Wl,--build-id=none",
+                                "-Dkeep_pears=keep_plums", output="next"),
+                   self.scratch / "obedient")
+        self.tell(run, "pears 300")
+        self.assertIn("Changed since", self.finish(run))
+        self.assertEqual(self.recording("app.heap").under("keep_plums"), 0)
 
     def test_names_outlive_the_file_and_a_fifo_in_its_place_is_left_alone(self):
         program = self.compile("symbols/clones.c", "-DSHORT", "-g0")

@@ -19,6 +19,19 @@ struct found_object {
 static int (*find_object)(uintptr_t address, struct found_object *object);
 static char executable_path[PATH_MAX];
 
+static const char deleted_mark[] = " (deleted)";
+
+/* Takes off the kernel's mark for a file that has been removed or replaced, if the path has it. */
+static bool drop_deleted_mark(struct text *path)
+{
+    size_t mark = sizeof deleted_mark - 1;
+    if (path->length < mark || !text_starts_with(path->bytes + path->length - mark, deleted_mark) ||
+        os_call(faccessat, AT_FDCWD, path->bytes, F_OK) == 0)
+        return false;
+    path->bytes[path->length -= mark] = '\0';
+    return true;
+}
+
 static bool add_link_target(struct text *text, const char *link)
 {
     size_t room = text->capacity - 1 - text->length;
@@ -38,6 +51,7 @@ void loaded_init(void)
     const char *name = (const char *)getauxval(AT_EXECFN);
     if (!(getauxval(AT_BASE) && add_link_target(&path, "/proc/self/exe")) && name)
         text_add_absolute(&path, name);
+    drop_deleted_mark(&path);
 }
 
 static bool read_elf_header(uintptr_t address, struct loaded_module *module)
@@ -176,6 +190,12 @@ void loaded_path(const struct loaded_module *module, struct text *path)
     else if ((name[0] == '/' && !text_starts_with(name, "/proc/")) ||
              !add_mapped_path(module, path))
         text_add_absolute(path, name);
+    drop_deleted_mark(path);
+}
+
+bool loaded_file_is_gone(const struct loaded_module *module, struct text *scratch)
+{
+    return add_mapped_path(module, scratch) && drop_deleted_mark(scratch);
 }
 
 const char *loaded_executable_path(void)
