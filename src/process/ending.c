@@ -2,6 +2,8 @@
 
 #include "base/proc_stat.h"
 
+#include <errno.h>
+#include <glib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,12 +28,22 @@ int ending_watch(uint32_t pid)
     return -1;
 }
 
-int ending_status(uint32_t pid, int watch_fd)
+/* To whoever may not trace a process, /proc shows its status as zero. */
+static bool may_know_status(uint32_t pid)
 {
-    struct proc_stat zombie = {0};
-    proc_stat_read(pid, &zombie);
-    /* Second, since it answers only once the zombie has gone. */
+    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+    char target = 0;
+    return readlink(link, &target, 1) >= 0 || errno != EACCES;
+}
+
+bool ending_status(uint32_t pid, int watch_fd, int *wait_status)
+{
+    bool may_know = may_know_status(pid);
+    struct proc_stat stat = {0};
+    proc_stat_read(pid, &stat);
+    /* Last, since it answers only once the zombie has gone. */
     struct exit_query query = {.mask = WANT_EXIT};
-    return ioctl(watch_fd, GET_INFO, &query) == 0 && query.mask & WANT_EXIT ? query.wait_status
-                                                                            : zombie.wait_status;
+    bool answered = ioctl(watch_fd, GET_INFO, &query) == 0 && query.mask & WANT_EXIT;
+    *wait_status = answered ? query.wait_status : stat.wait_status;
+    return answered || stat.wait_status || (stat.is_leaving && may_know);
 }

@@ -32,7 +32,7 @@ bool hooking_check_owner(uint32_t pid, bool *is_abandoned, struct error *error)
 {
     CLEANUP(running_deinit) struct running running = {0};
     struct error ignored;
-    if (!running_init(&running, pid, &ignored) || running.pid != pid)
+    if (!running_init_at_once(&running, pid, &ignored) || running.pid != pid)
         return true;
     CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, running.ledger);
     CLEANUP(ledger_file_deinit) struct ledger_file file;
@@ -46,10 +46,12 @@ bool hooking_check_owner(uint32_t pid, bool *is_abandoned, struct error *error)
                                  image.flags & LEDGER_IMAGE_ATTACHED);
     bool is_its_own = header.first_pid == pid || header.first_pid == running.inner_pid;
     *is_abandoned = is_attached && !(is_its_own && has_supervisor(running.folder));
-    return *is_abandoned || error_set(error,
-                                      "process %u: is already being recorded, into %s; use "
-                                      "heapledger top %u or heapledger snapshot %u",
-                                      pid, running.folder, pid, pid);
+    return *is_abandoned ||
+           error_set(error,
+                     "process %u: is already being recorded, into %s; use "
+                     "heapledger top %u or heapledger snapshot %u%s",
+                     pid, running.folder, pid, pid,
+                     is_attached ? ", or end that heapledger attach, which detaches" : "");
 }
 
 static const char *refuse_to_load(void *pid, struct error *error)

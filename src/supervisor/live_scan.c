@@ -37,7 +37,7 @@ static bool find_among_supervisors(struct running *running, uint32_t pid)
         g_autofree char *program =
             running_parse_pid(name, &other) ? running_program_name(other) : NULL;
         running_deinit(running);
-        if (g_strcmp0(program, "heapledger") == 0 && running_init(running, other, &error) &&
+        if (g_strcmp0(program, "heapledger") == 0 && running_init_at_once(running, other, &error) &&
             has_image(running, pid)) {
             running->pid = running->inner_pid = pid;
             return true;

@@ -1,6 +1,7 @@
 #include "supervisor/running.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/proc_stat.h"
 #include "formats/folder_files.h"
 #include "ledger/layout.h"
@@ -15,6 +16,9 @@
 #include <sys/stat.h>
 
 #define LEDGER_PATH_END LEDGER_FOLDER_SUFFIX "/" LEDGER_FILE_NAME
+#define LONGEST_START_NS SECOND_NS
+
+enum { RETRY_US = 5000 };
 
 bool running_parse_pid(const char *word, uint32_t *pid)
 {
@@ -30,13 +34,24 @@ uint32_t running_inner_pid(uint32_t pid)
     return inner ? inner : pid;
 }
 
+static bool read_header(const char *ledger, struct ledger_header *header)
+{
+    CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
+    return fd >= 0 && pread(fd, header, sizeof *header, 0) == sizeof *header &&
+           header->magic == LEDGER_MAGIC;
+}
+
 /* Zero unless the file is a ledger. */
 static uint32_t first_pid_of(const char *ledger)
 {
-    CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
     struct ledger_header header;
-    bool whole = fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header;
-    return whole && header.magic == LEDGER_MAGIC ? header.first_pid : 0;
+    return read_header(ledger, &header) ? header.first_pid : 0;
+}
+
+static bool has_image(const char *ledger)
+{
+    struct ledger_header header;
+    return read_header(ledger, &header) && header.newest_image;
 }
 
 static bool has_inode(const char *path, uint64_t inode)
@@ -131,7 +146,7 @@ static char *find_folder(uint32_t pid, const char *ledger)
     return g_steal_pointer(&own);
 }
 
-bool running_init(struct running *running, uint32_t pid, struct error *error)
+bool running_init_at_once(struct running *running, uint32_t pid, struct error *error)
 {
     *running = (struct running){.pid = pid};
     struct proc_stat stat;
@@ -159,6 +174,24 @@ bool running_init(struct running *running, uint32_t pid, struct error *error)
     running->root = running_other_root(running->pid);
     running->folder = find_folder(pid, running->ledger);
     return true;
+}
+
+static bool may_be_starting(uint32_t pid)
+{
+    struct proc_stat stat;
+    return proc_stat_read(pid, &stat) &&
+           clock_ns(CLOCK_BOOTTIME) < stat.start_ns + LONGEST_START_NS;
+}
+
+bool running_init(struct running *running, uint32_t pid, struct error *error)
+{
+    for (;; g_usleep(RETRY_US)) {
+        struct error cause;
+        bool found = running_init_at_once(running, pid, &cause);
+        if ((found && has_image(running->ledger)) || !may_be_starting(pid))
+            return found || error_set(error, "%s", cause.message);
+        running_deinit(running);
+    }
 }
 
 void running_deinit(struct running *running)

@@ -18,7 +18,10 @@ struct running {
     char *root; /* Where its files are found, or NULL if they are where this process's are. */
 };
 
+/* Gives a process that has just started the time to begin its recording, as a script's `$!` needs.
+ */
 bool running_init(struct running *running, uint32_t pid, struct error *error);
+bool running_init_at_once(struct running *running, uint32_t pid, struct error *error);
 void running_deinit(struct running *running);
 
 /* Whether `word` is a pid: nothing but digits. */

@@ -96,8 +96,8 @@ static void mark_ended(struct watcher *watcher, struct watched *watched, uint64_
 /* For a process that has gone without this one having waited for it. */
 static void mark_gone(struct watcher *watcher, struct watched *watched, uint64_t end_ns)
 {
-    int wait_status = ending_status(watched->pid, watched->ending_fd);
-    if (wait_status)
+    int wait_status = 0;
+    if (ending_status(watched->pid, watched->ending_fd, &wait_status))
         set_ending(status_of(watcher, watched), wait_status);
     mark_ended(watcher, watched, end_ns);
 }

@@ -76,8 +76,9 @@ class RecordingTest(AttachCase):
 
     def test_it_seals_when_the_program_exits_or_execs(self):
         program, pid = self.start_obedient()
+        # Nobody waits for the program yet, so any kernel still has its status.
         for end, outcome in ((lambda: self.tell(program, "exec"), "called exec after"),
-                             (lambda: self.finish(program), "ended after")):
+                             (program.stdin.close, "exited after")):
             attach = self.attach(pid)
             self.tell(program, "apples 20")
             end()
@@ -91,11 +92,19 @@ class RecordingTest(AttachCase):
         os.unlink(copy)
         self.assertEqual(self.record_orders(program, pid, "apples 20").under("keep_apples"), 20)
 
+    def test_a_program_that_an_upgrade_has_replaced_keeps_its_names(self):
+        program, pid = self.start_obedient()
+        os.replace(self.build_plugin(), self.scratch / "obedient")
+        recording = self.record_orders(program, pid, "apples 20")
+        self.assertEqual(recording.under("keep_apples"), 20)
+        self.assertEqual(recording.json()["processes"][0]["executable"],
+                         str(self.scratch / "obedient"))
+
     def test_a_killed_attach_leaves_a_recording_and_can_be_taken_over(self):
         program, pid = self.start_obedient()
         for take_over in (("detach", pid), ("attach", pid, "--for", "0", "-o", "app.heap")):
             attach = self.attach(pid)
-            self.assertIn("already being recorded", self.refusal(*take_over))
+            self.assertRegex(self.refusal(*take_over), "already being recorded.*end that.* attach")
             attach.kill()
             attach.wait()
             self.tell(program, "apples 20")

@@ -30,6 +30,15 @@ class WindowTest(live.TestCase):
         self.finish(run)
         self.assertEqual(self.recording("app.heap").under("keep_pears"), 300)
 
+    def test_a_run_that_is_still_starting_is_waited_for(self):
+        run = self.start("sh", "-c", 'sleep 0.05; exec "$@"', "sh", HEAPLEDGER, "run", "--paused",
+                         "-o", "app.heap", self.compile("live/obedient.c", "-ldl"))
+        self.assertEqual(self.heapledger("start", run.pid).stderr, "")
+        run.stdout.readline()
+        self.tell(run, "pears 300")
+        self.finish(run)
+        self.assertEqual(self.recording("app.heap").under("keep_pears"), 300)
+
     def test_no_command_writes_over_a_ledger_that_is_in_use(self):
         run, pid = self.run_obedient()
         self.heapledger("snapshot", pid, "-o", "now.heap")
