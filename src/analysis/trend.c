@@ -135,6 +135,17 @@ static uint32_t count_steps_up(struct points points)
     return steps;
 }
 
+/* The wait before a late start would lower the rate, but one between steps belongs to it. */
+static struct points without_idle_start(struct points points)
+{
+    size_t idle = 0;
+    while (points.count - idle > FEWEST_POINTS && points.live[idle + 1] <= points.live[0])
+        idle++;
+    struct points rest = points_from(points, idle);
+    uint64_t idle_ns = rest.times_ns[0] - points.times_ns[0];
+    return idle_ns / 2 > shape_of(rest).longest_pause_ns ? rest : points;
+}
+
 /* A cache that is freed at shutdown still grew for as long as the program worked. */
 static size_t count_before_teardown(struct points points)
 {
@@ -160,9 +171,11 @@ struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, siz
         struct shape earlier =
             shape_of((struct points){times_ns + warm, live + warm, first - warm});
         struct points stretch = points_from(run, first);
-        if (stretch.count >= FEWEST_POINTS && keeps_growing(stretch, shares[i], earlier) &&
-            fitted_gain(stretch) > 0)
-            return (struct trend){fitted_gain(stretch),    times_ns[first],
+        if (stretch.count < FEWEST_POINTS || !keeps_growing(stretch, shares[i], earlier))
+            continue;
+        stretch = without_idle_start(stretch);
+        if (fitted_gain(stretch) > 0)
+            return (struct trend){fitted_gain(stretch),    stretch.times_ns[0],
                                   times_ns[run.count - 1], live[run.count - 1],
                                   run.count < count,       (uint32_t)stretch.count - 1,
                                   count_steps_up(stretch)};

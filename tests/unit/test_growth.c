@@ -92,6 +92,16 @@ static void late_stepwise_and_hidden_growth_is_found(void **state G_GNUC_UNUSED)
         assert_true(trend_of(noise, 5, POINTS).gain);
 }
 
+static void late_growth_has_its_own_start_and_rate(void **state G_GNUC_UNUSED)
+{
+    for (uint64_t second = 32; second <= 56; second += 4) {
+        struct trend trend = trend_of(late_start, (double)second / POINTS, POINTS);
+        assert_in_range(trend.since_ns, (second - 2) * SECOND_NS, second * SECOND_NS);
+        assert_in_range(llround(trend_rate(&trend)), MEGA / POINTS * 98 / 100, MEGA / POINTS + 1);
+    }
+    assert_int_equal(trend_of(stairs, 7.5, POINTS).since_ns, trend_of(line, 1, POINTS).since_ns);
+}
+
 static void warm_up_and_sawteeth_are_not_growth(void **state G_GNUC_UNUSED)
 {
     for (int percent = 5; percent <= 90; percent += 5)
@@ -123,6 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_growth_has_its_rate_whatever_it_started_from),
         cmocka_unit_test(late_stepwise_and_hidden_growth_is_found),
+        cmocka_unit_test(late_growth_has_its_own_start_and_rate),
         cmocka_unit_test(warm_up_and_sawteeth_are_not_growth),
         cmocka_unit_test(noise_is_not_growth_even_among_thousands_of_sites),
         cmocka_unit_test(what_is_freed_at_shutdown_still_grew),
