@@ -2,6 +2,7 @@
 
 /* More siblings than this with one executable share a row. */
 enum { MOST_LISTED_ALIKE = 3 };
+enum { SMALLEST_LISTED_LAUNCHER = 1 << 20, LISTED_LAUNCHER_DIVISOR = 10 };
 
 /* Node zero is the root above all processes, and a parent has a smaller index than its child. */
 struct node {
@@ -48,56 +49,80 @@ static uint32_t *kinship_number(GHashTable *table, uint32_t parent, const char *
     return number;
 }
 
-static bool is_listed(const struct selection *selection, const struct totals *totals,
-                      struct process_id id)
+/* For a process that went on to exec. */
+static bool is_launcher(const struct totals *totals, struct process_id id)
 {
-    const struct process *process = profile_process(selection->profile, id);
-    bool stepping_stone = process->origin == ORIGIN_FORKED && process->ending == ENDING_REPLACED;
-    return selection_has_process(selection, id) &&
-           (!stepping_stone || id.index == totals->largest.index);
+    uint64_t least = MAX(SMALLEST_LISTED_LAUNCHER, totals->all.peak / LISTED_LAUNCHER_DIVISOR);
+    return id.index != totals->largest.index && totals->by_process[id.index].peak < least;
 }
 
-/* Fills in each process's nearest listed ancestor, and returns the sizes of the sets of siblings.
- */
-static GHashTable *count_siblings(const struct selection *selection, const struct totals *totals,
+/* Returns by id the process that a row shows for each: itself, or what a launcher led to by exec.
+ * That is none for those that are not selected. */
+static struct process_id *find_shown(const struct selection *selection, const struct totals *totals)
+{
+    const struct profile *profile = selection->profile;
+    struct process_id *shown = g_new0(struct process_id, profile->processes->len);
+    for (struct process_id id = {profile->processes->len}; id.index-- > 1;) {
+        if (!selection_has_process(selection, id))
+            continue;
+        if (!shown[id.index].index)
+            shown[id.index] = id;
+        const struct process *process = profile_process(profile, id);
+        struct process_id parent = process->parent;
+        if (process->origin == ORIGIN_EXEC && parent.index &&
+            profile_process(profile, parent)->pid == process->pid &&
+            selection_has_process(selection, parent) && is_launcher(totals, parent))
+            shown[parent.index] = shown[id.index];
+    }
+    return shown;
+}
+
+static bool starts_row(const struct profile *profile, const struct process_id *shown,
+                       struct process_id id)
+{
+    uint32_t own = shown[id.index].index;
+    return own && own != shown[profile_process(profile, id)->parent.index].index;
+}
+
+/* Fills in the shown process above each, and returns the sizes of the sets of siblings. */
+static GHashTable *count_siblings(const struct profile *profile, const struct process_id *shown,
                                   uint32_t *parents)
 {
     GHashTable *siblings = kinship_table_create();
-    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
-        const struct process *process = profile_process(selection->profile, id);
-        struct process_id parent = process->parent;
-        parents[id.index] = parent.index && is_listed(selection, totals, parent)
-                                ? parent.index
-                                : parents[parent.index];
-        if (is_listed(selection, totals, id))
-            ++*kinship_number(siblings, parents[id.index], process->executable);
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        uint32_t parent = profile_process(profile, id)->parent.index;
+        parents[id.index] = shown[parent].index ? shown[parent].index : parents[parent];
+        if (starts_row(profile, shown, id))
+            ++*kinship_number(siblings, parents[id.index],
+                              profile_process(profile, shown[id.index])->executable);
     }
     return siblings;
 }
 
 static void add_to_node(struct node *node, const struct totals *totals, struct process_id id)
 {
-    const struct account *account = &totals->by_process[id.index];
-    if (node->row.count++ == 0 || account->peak > node->branch_peak) {
+    uint64_t peak = totals->by_process[id.index].peak;
+    if (node->row.count++ == 0 || peak > node->branch_peak) {
         node->row.largest = id;
-        node->branch_peak = account->peak;
+        node->branch_peak = peak;
     }
-    node->row.allocations += account->allocations;
 }
 
 static GArray *build_nodes(const struct selection *selection, const struct totals *totals)
 {
-    uint32_t process_count = selection->profile->processes->len;
+    const struct profile *profile = selection->profile;
+    uint32_t process_count = profile->processes->len;
+    g_autofree struct process_id *shown = find_shown(selection, totals);
     g_autofree uint32_t *parents = g_new0(uint32_t, process_count);
     g_autofree uint32_t *node_of = g_new0(uint32_t, process_count);
-    g_autoptr(GHashTable) siblings = count_siblings(selection, totals, parents);
+    g_autoptr(GHashTable) siblings = count_siblings(profile, shown, parents);
     g_autoptr(GHashTable) crowds = kinship_table_create();
     GArray *nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct node)), 1);
 
     for (struct process_id id = {1}; id.index < process_count; id.index++) {
-        if (!is_listed(selection, totals, id))
+        if (!starts_row(profile, shown, id))
             continue;
-        const char *executable = profile_process(selection->profile, id)->executable;
+        const char *executable = profile_process(profile, shown[id.index])->executable;
         struct node node = {.index = nodes->len, .parent = node_of[parents[id.index]]};
         const struct node *parent = &g_array_index(nodes, struct node, node.parent);
         node.row.depth = node.parent ? parent->row.depth + 1 : 0;
@@ -108,9 +133,12 @@ static GArray *build_nodes(const struct selection *selection, const struct total
             *shared = node.index;
             g_array_append_val(nodes, node);
         }
-        node_of[id.index] = *shared;
-        add_to_node(&g_array_index(nodes, struct node, *shared), totals, id);
+        node_of[shown[id.index].index] = *shared;
+        add_to_node(&g_array_index(nodes, struct node, *shared), totals, shown[id.index]);
     }
+    for (uint32_t i = 1; i < process_count; i++)
+        g_array_index(nodes, struct node, node_of[shown[i].index]).row.allocations +=
+            totals->by_process[i].allocations;
     return nodes;
 }
 

@@ -13,7 +13,8 @@ struct process_row {
 };
 
 /* Returns at most `most_rows` rows, depth first. The branches that hold the largest peaks come
- * first and are the ones kept. A fork that only went on to exec gets no row of its own. */
+ * first and are the ones kept. A fork or a launcher that only went on to exec counts in the
+ * row of its last program. */
 GArray *process_tree_rows(const struct selection *selection, const struct totals *totals,
                           size_t most_rows, uint32_t *processes_left_out);
 

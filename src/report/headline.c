@@ -174,7 +174,10 @@ static void print_scope(struct page *page)
 {
     const struct selection *selection = &page->options->selection;
     const struct totals *totals = &page->totals[selection->space];
-    if (selection->processes) {
+    if (selection->processes && !totals->process_count) {
+        print_phrase(page, STYLE_WARNING, "No selected process ran in this stretch");
+        screen_end_line(&page->screen);
+    } else if (selection->processes) {
         g_autofree char *only = page_process(page, totals->largest);
         print_phrase(page, STYLE_WARNING, "Showing only %s",
                      totals->process_count == 1

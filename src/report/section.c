@@ -224,8 +224,12 @@ static void print_rest(const struct list *list)
                                         "other file",   "other module",   "other thread",
                                         "other process"};
     const struct ranking *ranking = &list->ranking;
-    struct figure count =
-        units_count_of(ranking->group_count - list->shown, nouns[list->section->by]);
+    const struct totals *totals = &list->page->totals[list->section->space];
+    /* The heading counts processes, and these rows each program that one has run. */
+    bool by_program =
+        list->section->by == BY_PROCESS && totals->image_count > totals->process_count;
+    struct figure count = units_count_of(ranking->group_count - list->shown,
+                                         by_program ? "other program" : nouns[list->section->by]);
     if (ranking->metric == METRIC_PEAK && list->section->by == BY_PROCESS) {
         screen_indent(&list->page->screen, page_row_indent(list->page, ranking->metric));
         screen_prose(&list->page->screen, STYLE_FAINT, "and %s", count.text);

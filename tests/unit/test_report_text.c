@@ -176,6 +176,28 @@ static void thousands_of_processes_take_a_few_rows(void **state)
     assert_has(text, "At the peak of ld (pid 4101)\n 500 B 100% link");
 }
 
+static void launchers_share_their_programs_row_unless_they_are_large(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id last = sketch_site(profile, "launch", 10)->process;
+    static const struct {
+        const char *command;
+        uint64_t peak;
+    } programs[] = {{"env", 10}, {"unpack", 2 << 20}, {"env", 10}, {"server", 8 << 20}};
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
+        profile_process(profile, last)->ending = ENDING_REPLACED;
+        last = sketch_process(profile, last, ORIGIN_EXEC, programs[i].command);
+        sketch_site(profile, programs[i].command, programs[i].peak)->process = last;
+    }
+    g_autofree char *text = overview(profile);
+    assert_has(text, "process\n 2.00 MiB unpack pid 100, 3 allocations, called exec\n"
+                     " 8.00 MiB └ server pid 100, 2 allocations\n\n");
+    g_autofree char *list =
+        sketch_report(report_text, profile,
+                      (struct report_options){.by = BY_PROCESS, .by_chosen = true, .top = 1});
+    assert_has(list, "and 4 other programs\n");
+}
+
 static void the_headline_says_what_is_not_known(void **state)
 {
     struct profile *profile = *state;
@@ -356,6 +378,13 @@ static void a_stretch_counts_only_the_processes_that_ran_in_it(void **state)
     profile->window = (struct time_window){3 * SECOND_NS, 4 * SECOND_NS};
     g_autofree char *text = overview(profile);
     assert_has(text, " 2 processes");
+
+    struct report_options last_job = {.selection.processes = (bool[5]){[4] = true}};
+    g_autofree char *none = sketch_report(report_text, profile, last_job);
+    assert_has(none, "No selected process ran in this stretch");
+    struct report_options mappings = {.selection.space = SPACE_MAPPED};
+    g_autofree char *mapped = sketch_report(report_text, profile, mappings);
+    assert_has(mapped, "A stretch knows only the size of all processes' mappings");
 }
 
 int main(void)
@@ -371,6 +400,7 @@ int main(void)
         SKETCH_TEST(only_steady_growth_that_lasts_is_still_growing),
         SKETCH_TEST(what_dies_with_a_worker_was_not_freed),
         SKETCH_TEST(thousands_of_processes_take_a_few_rows),
+        SKETCH_TEST(launchers_share_their_programs_row_unless_they_are_large),
         SKETCH_TEST(the_headline_says_what_is_not_known),
         SKETCH_TEST(mappings_stay_apart_from_the_heap),
         SKETCH_TEST(an_empty_recording_reads_sensibly),
