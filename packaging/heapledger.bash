@@ -1,6 +1,13 @@
 #!/usr/bin/env bash
 # Completion for bash. Commands and options come from --help, so they are never out of date.
 
+# Whether the previous word is run, --, or an option that takes no value.
+_heapledger_precedes_program() {
+    [[ $previous == run || $previous == -- ]] ||
+        "$tool" run --help 2>/dev/null | sed -nE 's/^  ((-.), |    )(--[a-z-]+) .*/\2\n\3/p' |
+        grep -qxF -- "${previous:-none}"
+}
+
 _heapledger() {
     local tool=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} commands words
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
@@ -16,10 +23,14 @@ _heapledger() {
         ;;
     *)
         if [[ $word == -* ]]; then
-            words=$("$tool" "$command" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+' | sort -u)
+            words=$("$tool" "$command" --help 2>/dev/null |
+                sed -nE 's/^  (-., |    )(--[a-z][a-z-]+).*/\2/p')
+            ((COMP_CWORD == 1)) && words+=' --version'
         elif ((COMP_CWORD == 1)); then
             words=$commands
-        elif [[ $previous == run || $previous == -- ]]; then
+        elif [[ $command == hook && $previous == hook ]]; then
+            words='install uninstall'
+        elif [[ $command == run && $word != */* ]] && _heapledger_precedes_program; then
             # Not through -W, which would expand the names of files.
             mapfile -t COMPREPLY < <(compgen -c -- "$word")
             return

@@ -1,7 +1,7 @@
 #compdef heapledger
 # Completion for zsh. Commands and options come from --help, so they are never out of date.
 
-local tool=$words[1]
+local tool=${(Q)words[1]}
 local -a verbs flags
 verbs=(${(f)"$($tool --help 2>/dev/null | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\)  */\1:/p')"})
 
@@ -21,9 +21,17 @@ case $option in
     ;;
 *)
     if [[ $PREFIX == -* ]]; then
-        flags=(${(fu)"$($tool $verb --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+')"})
+        flags=($($tool $verb --help 2>/dev/null | sed -nE 's/^  (-., |    )(--[a-z][a-z-]+).*/\2/p'))
+        ((CURRENT == 2)) && flags+=(--version)
         compadd -a flags
-    elif [[ $option == (run|--) ]]; then
+    elif [[ $verb == hook && $option == hook ]]; then
+        compadd install uninstall
+    elif [[ $verb == run ]] && {
+        # After an option that takes no value comes the program.
+        flags=(run -- $($tool run --help 2>/dev/null |
+            sed -nE 's/^  ((-.), |    )(--[a-z-]+) .*/\2 \3/p'))
+        ((${flags[(Ie)$option]}))
+    }; then
         _command_names -e
     else
         _files

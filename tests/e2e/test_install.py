@@ -95,17 +95,20 @@ class Companions(TestCase):
         # Stand-ins for the two built-ins, which work only inside the line editor.
         zsh = ('compadd() { [[ $1 == -a ]] && set -- ${(P)2}; print -r -- ${(M)@:#$PREFIX*} };'
                '_describe() { compadd ${${(P)2}%%:*} }; words=("$@") CURRENT=$# PREFIX=$@[-1];'
-               'source $0')
+               '_command_names() { compadd ${(k)commands} }; _files() {}; source $0')
         for shell, script, file in (("bash", bash, "bash-completion/completions/heapledger"),
                                     ("zsh", zsh, "zsh/site-functions/_heapledger")):
             for typed, meant in (("rep", "report"), ("report --metr", "--metric"),
                                  ("report --by th", "thread"), ("--no-ch", "--no-children"),
                                  ("report --format m", "massif"), ("events --format m", "mtrace"),
-                                 ("check --format t", "text")):
+                                 ("check --format t", "text"), ("run --dae", ""),
+                                 ("--vers", "--version"), ("hook un", "uninstall"),
+                                 ("--leaks sha512s", "sha512sum"), ("run -q sha512s", "sha512sum"),
+                                 ("run -o sha512s", "")):
                 with self.subTest(shell=shell, typed=typed):
                     result = self.execute(shell, "-c", script, self.prefix / "share" / file,
                                           HEAPLEDGER, *typed.split())
-                    self.assertEqual(result.stdout.strip(), meant)
+                    self.assertEqual(" ".join(set(result.stdout.split())), meant)
 
     def test_a_mistyped_command_gets_a_suggestion_unless_it_is_a_program(self):
         for word in "reprot", "repor", "repport", "Report", "rwport":
