@@ -17,13 +17,12 @@ static const char built_in[] = "^_dl_allocate_tls\n"
                                "^__cxa_thread_atexit_impl$\n"
                                "^_GLOBAL__sub_I_eh_alloc.cc$\n";
 
-/* Returns UTF-8 without a byte-order mark, or NULL if the bytes are no text. */
+/* Returns UTF-8, or NULL if the bytes are no text. */
 static char *decode(const char *bytes, size_t size)
 {
     if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
         return g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL);
-    size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    return memchr(bytes, 0, size) ? NULL : g_strndup(bytes + mark, size - mark);
+    return memchr(bytes, 0, size) ? NULL : g_strndup(bytes, size);
 }
 
 static char *read_text(const char *path, struct error *error)
@@ -73,7 +72,8 @@ bool suppressions_read(struct suppressions *suppressions, const char *path, stru
     if (!suppressions->patterns)
         suppressions->patterns = g_string_new(NULL);
     g_autoptr(GString) lines = g_string_new(text);
-    g_string_replace(lines, "\xc2\xa0", " ", 0); /* No-break spaces come with pasted text. */
+    g_string_replace(lines, "\xc2\xa0", " ", 0);    /* No-break spaces come with pasted text. */
+    g_string_replace(lines, "\xef\xbb\xbf", "", 0); /* Joined files have a byte-order mark each. */
     char *rest = lines->str;
     for (unsigned number = 1; *rest; number++) {
         size_t length = strcspn(rest, "\r\n");

@@ -177,6 +177,7 @@ class Suppressions(LeakTest):
         text = "# known\n\nleak:list_of\n"
         for content in (text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig"),
                         text.encode("utf-16"), b"  LEAK: list_of  # why", b"leak:^list*f$",
+                        "leak:other\n".encode("utf-8-sig") + "leak:list_of".encode("utf-8-sig"),
                         b"leak:leaks/leaky.c", b"leak:other\rleak:/leaky$\r"):
             with self.subTest(content):
                 self.file.write_bytes(content)
