@@ -23,8 +23,9 @@ void comparison_folded(const struct comparison *comparison, FILE *out);
 struct difference_query comparison_query(const struct comparison *comparison, enum metric metric,
                                          enum grouping by);
 
-/* "212 MiB → 261 MiB (+23%", for g_free(). The caller closes the bracket. */
-char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after);
+/* "212 MiB → 261 MiB (+23%", for g_free(). The caller closes the bracket. Growth gets the digits
+ * that keep it on its side of `limit_percent`, which may be INFINITY. */
+char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after, double limit_percent);
 
 /* Prints up to `most` changes, each with its callers, and sums up the rest. */
 void comparison_print_changes(struct page *page, const struct difference *difference, size_t most,

@@ -5,6 +5,7 @@
 #include "profile/leaks.h"
 #include "report/headline.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { GAP = 2, LIST_ENTRIES = 20, OVERVIEW_ENTRIES = 5, LABEL_END = 16, MINOR_DIVISOR = 100 };
@@ -23,19 +24,31 @@ struct difference_query comparison_query(const struct comparison *comparison, en
                                      .wrappers = options->wrappers};
 }
 
-char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after)
+static struct figure percent_text(double percent, double limit)
+{
+    static const char *const formats[] = {"%.0f", "%.1f", "%.2f", "%.3f", "%.4f", "%.6f", "%.9f"};
+    struct figure figure;
+    for (size_t i = percent < 10; i < G_N_ELEMENTS(formats); i++) {
+        g_ascii_formatd(figure.text, sizeof figure.text, formats[i], percent);
+        if ((g_ascii_strtod(figure.text, NULL) > limit) == (percent > limit))
+            break;
+    }
+    return figure;
+}
+
+char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after, double limit_percent)
 {
     struct figure from = page_value(metric, before), to = page_value(metric, after);
     if (before == after)
         return g_strdup_printf("%s (unchanged", to.text);
     uint64_t distance = MAX(before, after) - MIN(before, after);
     double percent = before ? 100 * (double)distance / (double)before : 0;
-    char sign = after > before ? '+' : '-', digits[G_ASCII_DTOSTR_BUF_SIZE];
+    char sign = after > before ? '+' : '-';
     if (percent < 0.1)
         return g_strdup_printf("%s → %s (%c%s", from.text, to.text, sign,
                                page_value(metric, distance).text);
-    g_ascii_formatd(digits, sizeof digits, percent < 10 ? "%.1f" : "%.0f", percent);
-    return g_strdup_printf("%s → %s (%c%s%%", from.text, to.text, sign, digits);
+    return g_strdup_printf("%s → %s (%c%s%%", from.text, to.text, sign,
+                           percent_text(percent, after > before ? limit_percent : INFINITY).text);
 }
 
 /* A place's module is one of its own profile's. */
@@ -186,8 +199,8 @@ static void print_totals(struct page *page, const struct comparison *comparison,
     for (int metric = 0; metric <= METRIC_LEAKED; metric++) {
         if (metric == METRIC_LEAKED && !both_scanned(comparison))
             continue;
-        g_autofree char *phrase =
-            comparison_phrase(metric, metric_value(metric, before), metric_value(metric, after));
+        g_autofree char *phrase = comparison_phrase(metric, metric_value(metric, before),
+                                                    metric_value(metric, after), INFINITY);
         screen_pad(&page->screen, PAGE_MARGIN);
         screen_put(&page->screen, STYLE_PLAIN, labels[metric]);
         screen_indent(&page->screen, LABEL_END);

@@ -4,7 +4,7 @@
 #include "report/json_values.h"
 
 enum {
-    LABEL_END = 26,
+    LABEL_END = 25,
     VALUE_WIDTH = 12,
     SHARE_WIDTH = 5,
     NOTABLE_BYTES = 1 << 20,

@@ -12,7 +12,8 @@ static char *describe(const struct verdict *verdict)
 {
     enum metric metric = verdict->metric;
     if (verdict->relative) {
-        g_autofree char *change = comparison_phrase(metric, verdict->baseline, verdict->value);
+        g_autofree char *change =
+            comparison_phrase(metric, verdict->baseline, verdict->value, verdict->growth_percent);
         char digits[G_ASCII_DTOSTR_BUF_SIZE];
         return g_strdup_printf(
             "%s, limit %s%%)", change,

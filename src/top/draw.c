@@ -10,7 +10,9 @@
 #include <string.h>
 
 enum { LABEL_WIDTH = 22, GRAPH_ROWS = 3, EIGHTHS = 8, ROOMY_SCREEN = 24, CRAMPED_SCREEN = 12 };
-enum { SHOWN_CALLERS = 24 };
+enum { SHOWN_CALLERS = 24, LIVE_WIDTH = 9, COLUMN_WIDTH = 11, NARROWEST_FOR_ALL_COLUMNS = 72 };
+
+enum column { COLUMN_LIVE, COLUMN_GROWTH, COLUMN_RATE, COLUMN_BLOCKS, COLUMN_COUNT };
 
 /* Text that is too long loses its end. */
 G_GNUC_PRINTF(3, 4) static void put(int line, attr_t style, const char *format, ...)
@@ -21,7 +23,8 @@ G_GNUC_PRINTF(3, 4) static void put(int line, attr_t style, const char *format, 
     va_end(arguments);
     g_autofree char *safe = text_safe(text);
     char *end = safe;
-    int width = 0;
+    bool is_cut = text_width(safe) > (size_t)COLS;
+    int width = is_cut;
     for (; *end; end = g_utf8_next_char(end)) {
         int next = MAX(wcwidth((wchar_t)g_utf8_get_char(end)), 0);
         if (width + next > COLS)
@@ -29,7 +32,7 @@ G_GNUC_PRINTF(3, 4) static void put(int line, attr_t style, const char *format, 
         width += next;
     }
     attrset(style);
-    mvprintw(line, 0, "%.*s%*s", (int)(end - safe), safe, COLS - width, "");
+    mvprintw(line, 0, "%.*s%s%*s", (int)(end - safe), safe, is_cut ? "…" : "", COLS - width, "");
 }
 
 static struct figure signed_size(int64_t bytes)
@@ -198,22 +201,46 @@ static char *row_text(const struct view *view, const struct table_row *row)
     return g_string_free(text, FALSE);
 }
 
+/* A narrow screen keeps the live bytes and one more figure, so that the names have room. */
+static void put_columns(const struct view *view, int line, attr_t style,
+                        const struct figure cells[COLUMN_COUNT], const char *text)
+{
+    enum column second = view->query.order == ORDER_RATE ? COLUMN_RATE : COLUMN_GROWTH;
+    g_autoptr(GString) figures = g_string_new(NULL);
+    for (enum column i = 0; i < COLUMN_COUNT; i++) {
+        int gap = (i == COLUMN_LIVE ? LIVE_WIDTH : COLUMN_WIDTH) - (int)text_width(cells[i].text);
+        if (COLS >= NARROWEST_FOR_ALL_COLUMNS || i == COLUMN_LIVE || i == second)
+            g_string_append_printf(figures, "%*s%s", MAX(gap, i != COLUMN_LIVE), "", cells[i].text);
+    }
+    put(line, style, "%s  %s", figures->str, text);
+}
+
 static void draw_row(const struct view *view, int line, const struct table_row *row, attr_t style)
 {
     g_autofree char *text = row_text(view, row);
-    put(line, style, "%9s %10s %10s %10s  %s", units_size(row->live).text,
-        signed_size(row->change.growth).text, rate_text(row->change.rate).text,
-        units_count(row->blocks).text, text);
+    struct figure cells[] = {units_size(row->live), signed_size(row->change.growth),
+                             rate_text(row->change.rate), units_count(row->blocks)};
+    put_columns(view, line, style, cells, text);
+}
+
+static struct figure column_name(const char *name, bool is_sorted)
+{
+    struct figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%s%s", is_sorted ? "▼" : "", name);
+    return figure;
 }
 
 static void draw_column_names(const struct view *view, int line)
 {
     static const char *const subjects[] = {"PLACE", "STACK", "PROCESS"};
     const struct table_query *query = &view->query;
-    put(line, A_BOLD | A_UNDERLINE, "    %sLIVE    %sGROWTH  %sALLOCS/S     BLOCKS  %s%s%s",
-        query->order == ORDER_LIVE ? "▼" : " ", query->order == ORDER_GROWTH ? "▼" : " ",
-        query->order == ORDER_RATE ? "▼" : " ", subjects[query->kind],
-        query->filter ? ", matching " : "", query->filter ? query->filter : "");
+    struct figure cells[] = {column_name("LIVE", query->order == ORDER_LIVE),
+                             column_name("GROWTH", query->order == ORDER_GROWTH),
+                             column_name("ALLOCS/S", query->order == ORDER_RATE),
+                             column_name("BLOCKS", false)};
+    g_autofree char *subject = g_strconcat(
+        subjects[query->kind], query->filter ? ", matching " : NULL, query->filter, NULL);
+    put_columns(view, line, A_BOLD | A_UNDERLINE, cells, subject);
 }
 
 static void draw_rows(struct view *view, int top)

@@ -71,6 +71,9 @@ class Check(Tables):
                          r"FAIL  peak 102 KiB → 151 KiB \(\+48%, limit 5%\)\n"
                          r" +\+48.8 KiB +parse_row +table.c:104 \(was table.c:21\)")
         self.check(0, *growth, "49%", "--metric", "peak")
+        for status, limit, shown in (1, "48.2%", "+48.4%"), (0, "48.37%", "+48%"):
+            self.assertIn(f"({shown}, limit {limit})",
+                          self.check(status, *growth, limit, "--metric", "peak"))
         result = json.loads(self.check(1, *growth, "49%", "--format", "json"))
         self.assertEqual([(budget["metric"], budget["passed"]) for budget in result["budgets"]],
                          [("peak", True), ("allocations", False)])

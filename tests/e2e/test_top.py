@@ -11,9 +11,9 @@ class TopTest(live.TestCase):
         return self.execute("tmux", "-u", "-f", "/dev/null", "-S", self.scratch / "tmux", *words,
                             env={"SHELL": "/bin/sh"}, **options).stdout
 
-    def start_top(self, subject, interval="20ms"):
+    def start_top(self, subject, interval="20ms", columns=100):
         top = shlex.join([str(HEAPLEDGER), "top", "-d", interval, str(subject)])
-        self.tmux("new-session", "-d", "-x", 100, "-y", 30,
+        self.tmux("new-session", "-d", "-x", columns, "-y", 30,
                   f'trap : INT; echo shell screen; modes=$(stty -g); {top}; status=$?; '
                   f'[ "$modes" = "$(stty -g)" ] && echo "restored $status"; read line')
         self.addCleanup(self.tmux, "kill-server", status=None)
@@ -101,6 +101,12 @@ class TopTest(live.TestCase):
         self.record(self.compile("live/obedient.c", "-ldl"), "\x1b]2;title\a", input="pears 4096\n")
         self.start_top("test.heap")
         self.expect(r"ended after.*\\x1b.*4\.00 KiB[^\n]*keep_pears")
+
+    def test_a_narrow_screen_keeps_the_names_and_marks_what_it_cuts(self):
+        self.record(self.compile("live/obedient.c", "-ldl"), input="pears 4096\n")
+        self.start_top("test.heap", columns=40)
+        self.expect(r"LIVE +GROWTH  PLACE\n *4\.00 KiB[^\n]*keep_pears  obedi…\n")
+        self.expect(r"LIVE +▼ALLOCS/S  PLACE", "r")
 
     def test_a_log_gets_no_pid_time_or_rate_that_it_lacks(self):
         (self.scratch / "app.log").write_text("= Start\n@ ./app:(make+18)[0x11a1] + 0x1000 0x64\n")

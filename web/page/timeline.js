@@ -25,12 +25,19 @@ export function featuredSites(data, model) {
     .sort((a, b) => highs[b] - highs[a]).slice(0, FEATURED_SITES);
 }
 
-/** Round values in a range. @param {number} bottom @param {number} top @param {number} most @param {number[]} units Ascending. */
-function gridValues(bottom, top, most, units) {
-  const least = (top - bottom) / most;
-  const unit = units.findLast((candidate) => candidate <= least) ?? 1;
+/** A power of two, whose multiples are round in every unit. @param {number} least */
+const sizeStep = (least) => 2 ** Math.max(0, Math.ceil(Math.log2(least)));
+
+/** @param {number} least Nanoseconds. */
+function timeStep(least) {
+  const unit = [60e9, 3600e9, 86400e9].findLast((candidate) => candidate <= least) ?? 1;
   const decade = unit * 10 ** Math.max(0, Math.floor(Math.log10(least / unit)));
-  const step = decade * ([1, 2, 5].find((factor) => decade * factor >= least) ?? 10);
+  return decade * ([1, 2, 5].find((factor) => decade * factor >= least) ?? 10);
+}
+
+/** Round values in a range. @param {number} bottom @param {number} top @param {number} most @param {(least: number) => number} roundStep */
+function gridValues(bottom, top, most, roundStep) {
+  const step = roundStep((top - bottom) / most);
   const first = Math.ceil(bottom / step);
   return Array.from({ length: Math.floor(top / step) - first + 1 }, (_, i) => (first + i) * step);
 }
@@ -126,10 +133,10 @@ export class Timeline {
   }
 
   #grid() {
-    const sizes = gridValues(0, this.top, 6, [1, 2 ** 10, 2 ** 20, 2 ** 30, 2 ** 40]).flatMap((bytes) => [
+    const sizes = gridValues(0, this.top, 6, sizeStep).flatMap((bytes) => [
       svg('line', { class: 'grid', x1: MARGIN.left, x2: this.#x(this.endNs), y1: this.#y(bytes), y2: this.#y(bytes) }),
       svg('text', { x: MARGIN.left - 8, y: this.#y(bytes) + 4, 'text-anchor': 'end' }, bytes ? trimZeros(size(bytes)) : '0')]);
-    const times = gridValues(this.startNs, this.endNs, Math.max(2, this.width / 90), [1, 60e9, 3600e9, 86400e9]).map((ns) =>
+    const times = gridValues(this.startNs, this.endNs, Math.max(2, this.width / 90), timeStep).map((ns) =>
       svg('text', { x: Math.min(this.#x(ns), this.width - 22), y: HEIGHT - 6, 'text-anchor': 'middle' },
         ns ? trimZeros(duration(ns)) : '0'));
     return [...sizes, ...times];

@@ -99,6 +99,13 @@ test('a site opens on its callers and its source', async () => {
   assert.match(await text('mark'), /xmalloc\(BOOK_BYTES\); \/\* <\/script><!-- stays text/);
 });
 
+test('the timeline has round sizes on its axis', async () => {
+  await visit('page.html');
+  const labels = await page.locator('.plot text[text-anchor=end]').allTextContents();
+  assert.ok(labels.length > 2);
+  for (const label of labels.slice(1)) assert.match(label, /^((128|256|384|512|640|768|896) KiB|\d+(\.25|\.5|\.75)? MiB)$/);
+});
+
 test('a dragged stretch is what the graph shows', async () => {
   await visit('page.html');
   const box = await page.locator('.plot').boundingBox() ?? assert.fail();
