@@ -2,7 +2,7 @@
 
 /* More siblings than this with one executable share a row. */
 enum { MOST_LISTED_ALIKE = 3 };
-enum { SMALLEST_LISTED_LAUNCHER = 1 << 20, LISTED_LAUNCHER_DIVISOR = 10 };
+enum { SMALLEST_LISTED_LAUNCHER = 1 << 20 };
 
 /* Node zero is the root above all processes, and a parent has a smaller index than its child. */
 struct node {
@@ -52,26 +52,33 @@ static uint32_t *kinship_number(GHashTable *table, uint32_t parent, const char *
 /* For a process that went on to exec. */
 static bool is_launcher(const struct totals *totals, struct process_id id)
 {
-    uint64_t least = MAX(SMALLEST_LISTED_LAUNCHER, totals->all.peak / LISTED_LAUNCHER_DIVISOR);
-    return id.index != totals->largest.index && totals->by_process[id.index].peak < least;
+    return id.index != totals->largest.index &&
+           totals->by_process[id.index].peak < SMALLEST_LISTED_LAUNCHER;
+}
+
+static bool is_listed(const struct selection *selection, struct process_id id)
+{
+    const struct profile *profile = selection->profile;
+    return selection_has_process(selection, id) &&
+           totals_ran_in_window(profile_process(profile, id), profile->window);
 }
 
 /* Returns by id the process that a row shows for each: itself, or what a launcher led to by exec.
- * That is none for those that are not selected. */
+ * That is none for those that are not listed. */
 static struct process_id *find_shown(const struct selection *selection, const struct totals *totals)
 {
     const struct profile *profile = selection->profile;
     struct process_id *shown = g_new0(struct process_id, profile->processes->len);
     for (struct process_id id = {profile->processes->len}; id.index-- > 1;) {
-        if (!selection_has_process(selection, id))
+        if (!is_listed(selection, id))
             continue;
         if (!shown[id.index].index)
             shown[id.index] = id;
         const struct process *process = profile_process(profile, id);
         struct process_id parent = process->parent;
         if (process->origin == ORIGIN_EXEC && parent.index &&
-            profile_process(profile, parent)->pid == process->pid &&
-            selection_has_process(selection, parent) && is_launcher(totals, parent))
+            profile_process(profile, parent)->pid == process->pid && is_listed(selection, parent) &&
+            is_launcher(totals, parent))
             shown[parent.index] = shown[id.index];
     }
     return shown;
@@ -99,13 +106,16 @@ static GHashTable *count_siblings(const struct profile *profile, const struct pr
     return siblings;
 }
 
-static void add_to_node(struct node *node, const struct totals *totals, struct process_id id)
+/* `id` is one of the programs that `shown` stands for. */
+static void add_to_node(struct node *node, const struct totals *totals, struct process_id id,
+                        struct process_id shown)
 {
-    uint64_t peak = totals->by_process[id.index].peak;
-    if (node->row.count++ == 0 || peak > node->branch_peak) {
-        node->row.largest = id;
-        node->branch_peak = peak;
+    const struct account *account = &totals->by_process[id.index];
+    if (!node->row.largest.index || account->peak > node->row.peak) {
+        node->row.largest = shown;
+        node->row.peak = node->branch_peak = account->peak;
     }
+    node->row.allocations += account->allocations;
 }
 
 static GArray *build_nodes(const struct selection *selection, const struct totals *totals)
@@ -134,11 +144,18 @@ static GArray *build_nodes(const struct selection *selection, const struct total
             g_array_append_val(nodes, node);
         }
         node_of[shown[id.index].index] = *shared;
-        add_to_node(&g_array_index(nodes, struct node, *shared), totals, shown[id.index]);
+        g_array_index(nodes, struct node, *shared).row.count++;
     }
-    for (uint32_t i = 1; i < process_count; i++)
-        g_array_index(nodes, struct node, node_of[shown[i].index]).row.allocations +=
-            totals->by_process[i].allocations;
+    for (struct process_id id = {1}; id.index < process_count; id.index++) {
+        struct process_id last = shown[id.index];
+        if (!last.index)
+            continue;
+        struct node *node = &g_array_index(nodes, struct node, node_of[last.index]);
+        add_to_node(node, totals, id, last);
+        if (id.index != last.index && !node->row.launcher.index &&
+            profile_process(profile, id)->origin != ORIGIN_FORKED)
+            node->row.launcher = id;
+    }
     return nodes;
 }
 

@@ -7,8 +7,9 @@
 /* One process, or many siblings that ran the same program. */
 struct process_row {
     struct process_id largest;
+    struct process_id launcher; /* The first program that counts here and has no row, if any. */
     uint32_t count, depth;
-    uint64_t allocations;
+    uint64_t peak, allocations;
     uint64_t open_levels; /* Bit N: a later row at depth N hangs from an ancestor of this one. */
 };
 

@@ -2,8 +2,7 @@
 
 #include "profile/metric.h"
 
-/* A stretch has a stand-in, without a pid, for what it cannot attribute. */
-static bool ran_in_window(const struct process *process, struct time_window window)
+bool totals_ran_in_window(const struct process *process, struct time_window window)
 {
     return !window.to_ns || (process->pid && process->start_ns <= window.to_ns &&
                              (!process->end_ns || process->end_ns > window.from_ns));
@@ -18,9 +17,9 @@ static void add_process(struct totals *totals, const struct selection *selection
         process->origin == ORIGIN_EXEC && process->parent.index &&
         selection_has_process(selection, process->parent) &&
         profile_process(selection->profile, process->parent)->pid == process->pid &&
-        ran_in_window(profile_process(selection->profile, process->parent), window);
+        totals_ran_in_window(profile_process(selection->profile, process->parent), window);
     totals->image_count++;
-    totals->process_count += !continues_another && ran_in_window(process, window);
+    totals->process_count += !continues_another && totals_ran_in_window(process, window);
 
     const struct account *account = &totals->by_process[id.index];
     account_add(&totals->all, account);

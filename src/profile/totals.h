@@ -21,6 +21,9 @@ struct totals {
 void totals_init(struct totals totals[SPACE_COUNT], const struct selection *selection);
 void totals_deinit(struct totals totals[SPACE_COUNT]);
 
+/* The stand-in that a stretch has, without a pid, for what it cannot attribute did not. */
+bool totals_ran_in_window(const struct process *process, struct time_window window);
+
 /* The most that the ticks saw in all processes at one moment. */
 uint64_t totals_timeline_peak(const struct profile *profile, enum space space);
 

@@ -17,12 +17,17 @@ static char *row_command(const struct process *process, const struct process_row
     return g_strdup(process->command ? process->command : name);
 }
 
-static char *row_detail(const struct process *process, const struct process_row *row)
+static char *row_detail(const struct profile *profile, const struct process_row *row)
 {
+    const struct process *process = profile_process(profile, row->largest);
     GString *detail = g_string_new(NULL);
     g_string_printf(detail, "%spid %u, %s%s", row->count > 1 ? "largest is " : "", process->pid,
                     units_count_of(row->allocations, "allocation").text,
                     row->count > 1 ? " in all" : "");
+    if (row->count == 1 && row->launcher.index) {
+        g_autofree char *name = process_name(profile_process(profile, row->launcher));
+        g_string_append_printf(detail, ", started as %s", name);
+    }
     bool ordinary = process->ending == ENDING_UNKNOWN ||
                     (process->ending == ENDING_EXITED && process->ending_code == 0);
     if (!ordinary && (row->count == 1 || process->ending == ENDING_KILLED))
@@ -31,14 +36,14 @@ static char *row_detail(const struct process *process, const struct process_row 
     return g_string_free(detail, FALSE);
 }
 
-static void print_row(struct page *page, const struct process_row *row, uint64_t peak)
+static void print_row(struct page *page, const struct process_row *row)
 {
     struct screen *screen = &page->screen;
     const struct process *process = profile_process(page->profile, row->largest);
     g_autofree char *command = row_command(process, row);
-    g_autofree char *detail = row_detail(process, row);
+    g_autofree char *detail = row_detail(page->profile, row);
 
-    screen_put_right(screen, STYLE_STRONG, units_size(peak).text,
+    screen_put_right(screen, STYLE_STRONG, units_size(row->peak).text,
                      PAGE_MARGIN + sizeof "1.00 GiB" - 1);
     screen_pad(screen, screen->column + GAP);
     uint32_t depth = MIN(row->depth, DEEPEST_INDENT);
@@ -64,12 +69,12 @@ void process_list_print(struct page *page, size_t most_rows)
         return;
     uint32_t left_out = 0;
     g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out);
+    if (!rows->len)
+        return;
     page_title(page, "Peak of each process");
     screen_end_line(&page->screen);
-    for (uint32_t i = 0; i < rows->len; i++) {
-        const struct process_row *row = &g_array_index(rows, struct process_row, i);
-        print_row(page, row, totals->by_process[row->largest.index].peak);
-    }
+    for (uint32_t i = 0; i < rows->len; i++)
+        print_row(page, &g_array_index(rows, struct process_row, i));
     if (left_out > 0) {
         screen_indent(&page->screen, PAGE_MARGIN + sizeof "1.00 GiB" - 1 + GAP);
         screen_prose(&page->screen, STYLE_FAINT, "and %s",

@@ -190,8 +190,9 @@ static void launchers_share_their_programs_row_unless_they_are_large(void **stat
         sketch_site(profile, programs[i].command, programs[i].peak)->process = last;
     }
     g_autofree char *text = overview(profile);
-    assert_has(text, "process\n 2.00 MiB unpack pid 100, 3 allocations, called exec\n"
-                     " 8.00 MiB └ server pid 100, 2 allocations\n\n");
+    assert_has(text,
+               "process\n 2.00 MiB unpack pid 100, 3 allocations, started as app, called exec\n"
+               " 8.00 MiB └ server pid 100, 2 allocations, started as env\n\n");
     g_autofree char *list =
         sketch_report(report_text, profile,
                       (struct report_options){.by = BY_PROCESS, .by_chosen = true, .top = 1});
@@ -378,6 +379,8 @@ static void a_stretch_counts_only_the_processes_that_ran_in_it(void **state)
     profile->window = (struct time_window){3 * SECOND_NS, 4 * SECOND_NS};
     g_autofree char *text = overview(profile);
     assert_has(text, " 2 processes");
+    assert_has(text, "└ job (fork) pid 102, 0 allocations\n");
+    assert_lacks(text, "pid 103");
 
     struct report_options last_job = {.selection.processes = (bool[5]){[4] = true}};
     g_autofree char *none = sketch_report(report_text, profile, last_job);
