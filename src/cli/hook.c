@@ -65,6 +65,12 @@ static char *find_library(const char *name, struct error *error)
     return NULL;
 }
 
+/* All have passed their checks, so this one was named twice. */
+static bool is_done(const char *path, bool installing)
+{
+    return hook_check(path, installing, &(struct error){{0}}) == HOOK_WRONG_STATE;
+}
+
 static enum hook_status install(const struct request *request, struct error *error)
 {
     g_autofree char *library =
@@ -77,10 +83,10 @@ static enum hook_status install(const struct request *request, struct error *err
         return HOOK_USAGE;
     }
     for (char **path = request->words + 1; *path; path++) {
-        /* It may have been named twice. */
-        enum hook_status status = hook_check(*path, true, error);
-        if (status || !hook_install(&(struct hook){library, folder, request->logs}, *path, error))
-            return status ? status : HOOK_FAILED;
+        if (is_done(*path, true))
+            continue;
+        if (!hook_install(&(struct hook){library, folder, request->logs}, *path, error))
+            return HOOK_FAILED;
         g_autofree char *line = g_strdup_printf("Hooked %s; it records into %s", *path, folder);
         g_autofree char *safe = text_safe(line);
         puts(safe);
@@ -91,7 +97,7 @@ static enum hook_status install(const struct request *request, struct error *err
 static enum hook_status uninstall(char **paths, struct error *error)
 {
     for (; *paths; paths++)
-        if (!hook_uninstall(*paths, error))
+        if (!is_done(*paths, false) && !hook_uninstall(*paths, error))
             return HOOK_FAILED;
     return HOOK_DONE;
 }

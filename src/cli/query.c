@@ -158,8 +158,7 @@ static bool load_named(struct profile *profile, const struct query *query, const
     CLEANUP(running_deinit) struct running running = {0};
     if (!running_init(&running, pid, query->error))
         return false;
-    struct symbolizer_options symbols = query->symbols;
-    symbols.sysroot = symbols.sysroot ? symbols.sysroot : running.root;
+    struct symbolizer_options symbols = running_symbols(&running, query->symbols);
     return load_recording(profile, running.folder, &symbols, query->error);
 }
 

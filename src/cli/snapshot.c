@@ -75,8 +75,7 @@ static bool save(const struct request *request, const struct running *running, s
     const char *name = output.name;
     if (input_includes(running->folder, name))
         return error_set(error, "%s: is part of the recording itself; choose another name", name);
-    struct symbolizer_options symbols = request->symbols;
-    symbols.sysroot = symbols.sysroot ? symbols.sysroot : running->root;
+    struct symbolizer_options symbols = running_symbols(running, request->symbols);
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     if (!load_recording(&profile, running->folder, &symbols, error) ||

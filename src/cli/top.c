@@ -72,8 +72,7 @@ static bool open_feed(struct feed *feed, struct request *request)
     if (running_parse_pid(subject, &pid)) {
         if (!running_init(&request->running, pid, request->error))
             return false;
-        if (!request->symbols.sysroot)
-            request->symbols.sysroot = request->running.root;
+        request->symbols = running_symbols(&request->running, request->symbols);
         return feed_init_live(feed, request->running.folder, &request->symbols, request->error);
     }
     /* An earlier run's file may lie beside the folder of the present one. */

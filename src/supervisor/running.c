@@ -172,6 +172,7 @@ bool running_init_at_once(struct running *running, uint32_t pid, struct error *e
                          pid, pid);
     running->inner_pid = running_inner_pid(running->pid);
     running->root = running_other_root(running->pid);
+    g_snprintf(running->program, sizeof running->program, "/proc/%u/exe", running->pid);
     running->folder = find_folder(pid, running->ledger);
     return true;
 }
@@ -192,6 +193,14 @@ bool running_init(struct running *running, uint32_t pid, struct error *error)
             return found || error_set(error, "%s", cause.message);
         running_deinit(running);
     }
+}
+
+struct symbolizer_options running_symbols(const struct running *running,
+                                          struct symbolizer_options options)
+{
+    options.sysroot = options.sysroot ? options.sysroot : running->root;
+    options.open_program = running->program;
+    return options;
 }
 
 void running_deinit(struct running *running)

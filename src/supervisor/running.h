@@ -7,6 +7,7 @@
 #define SUPERVISOR_RUNNING_H
 
 #include "base/error.h"
+#include "symbols/symbolizer.h"
 
 #include <stdint.h>
 
@@ -15,7 +16,8 @@ struct running {
     uint32_t inner_pid; /* As it sees itself, and so as the ledger has it. */
     char *folder;       /* FILE.heap.d, by a path that works here. */
     char *ledger;
-    char *root; /* Where its files are found, or NULL if they are where this process's are. */
+    char *root;       /* Where its files are found, or NULL if they are where this process's are. */
+    char program[32]; /* Its link to its executable. */
 };
 
 /* Gives a process that has just started the time to begin its recording, as a script's `$!` needs.
@@ -23,6 +25,10 @@ struct running {
 bool running_init(struct running *running, uint32_t pid, struct error *error);
 bool running_init_at_once(struct running *running, uint32_t pid, struct error *error);
 void running_deinit(struct running *running);
+
+/* Returns `options`, with the process's own root and program to look in. They point into both. */
+struct symbolizer_options running_symbols(const struct running *running,
+                                          struct symbolizer_options options);
 
 /* Whether `word` is a pid: nothing but digits. */
 bool running_parse_pid(const char *word, uint32_t *pid);

@@ -141,6 +141,9 @@ static void try_binaries(struct search *search)
         return;
     g_autoptr(GPtrArray) paths = file_search_copies(module->path, search->options);
     g_ptr_array_insert(paths, search->options->sysroot ? 1 : 0, g_strdup(module->path));
+    /* `hook uninstall` gives a program its own name back. */
+    if (g_str_has_suffix(module->path, "_"))
+        g_ptr_array_add(paths, g_strndup(module->path, strlen(module->path) - 1));
     for (size_t i = 0; i < paths->len && !search->files->debug; i++) {
         CLEANUP(elf_file_release) struct elf_file *file = elf_file_open(paths->pdata[i]);
         if (!file)

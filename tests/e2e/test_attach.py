@@ -95,7 +95,11 @@ class RecordingTest(AttachCase):
     def test_a_program_that_an_upgrade_has_replaced_keeps_its_names(self):
         program, pid = self.start_obedient()
         os.replace(self.build_plugin(), self.scratch / "obedient")
-        recording = self.record_orders(program, pid, "apples 20")
+        attach = self.attach(pid)
+        self.tell(program, "apples 20")
+        self.assertIn("keep_apples", self.heapledger("report", pid).stdout)
+        self.interrupt(attach)
+        recording = self.recording("app.heap")
         self.assertEqual(recording.under("keep_apples"), 20)
         self.assertEqual(recording.json()["processes"][0]["executable"],
                          str(self.scratch / "obedient"))

@@ -35,6 +35,14 @@ class Hook(TestCase):
         self.assertEqual([each["executable"] for each in report["processes"]], [f"{self.program}_"])
         self.assertGreater(report["totals"]["allocations"], 0)
 
+    def test_a_recording_keeps_its_names_after_uninstalling(self):
+        program = self.compile("explain/table.c")
+        self.hook("install", program, program)
+        self.execute(program, 1)
+        self.hook("uninstall", program, program)
+        folder, = self.out.iterdir()
+        self.assertEqual(Recording(self, folder).under("parse_row", "allocations"), 1)
+
     def test_mode_and_owner_stay_and_the_very_same_file_comes_back(self):
         if os.getuid() == 0:
             os.chown(self.program, 1234, 4321)
