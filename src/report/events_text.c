@@ -4,6 +4,7 @@
 #include "report/events.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct writer {
     const struct event_listing *listing;
@@ -45,6 +46,8 @@ static bool write_event(const struct event *event, void *context)
         fprintf(out, "  (was 0x%" PRIx64 ")", event->old_block);
     else if (event->kind == EVENT_REALLOCATE)
         fprintf(out, "  (was 0x%" PRIx64 ", %" PRIu64 ")", event->old_block, event->old_size);
+    else if (event->kind == EVENT_FREE && strstr(event_call_name(event), "realloc"))
+        fputs("  (freed)", out);
     fputs(event->failed ? "  (failed)\n" : event->unknown ? "  (unknown block)\n" : "\n", out);
     return !ferror(out);
 }

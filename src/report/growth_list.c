@@ -43,13 +43,16 @@ char *growth_list_pace(const struct trend *trend)
                            trend->freed ? ", then freed" : "");
 }
 
-static void print_holders(struct page *page, struct site_id site)
+static void print_holders(struct page *page, const struct grower *grower)
 {
+    struct site_id site = grower->entry.heaviest;
     if (page->profile->holders->len == 1)
         return;
     g_autofree uint32_t *ranks = g_new0(uint32_t, page->profile->sites->len);
     ranks[site.index] = 1;
-    struct entry entry = {.value = profile_site(page->profile, site)->account.live};
+    /* Beside all that grew, so that the holders of a part say how much they hold. */
+    uint64_t live = profile_site(page->profile, site)->account.live;
+    struct entry entry = {.value = grower->trend.freed ? live : MAX(live, grower->trend.reached)};
     holder_text_print(page, &(struct ranking){.entries = &entry, .count = 1, .site_ranks = ranks},
                       0);
 }
@@ -97,7 +100,7 @@ static void print_grower(struct page *page, enum grouping by, const struct growe
     if (whose && (by != BY_PROCESS || grower->is_rest))
         print_remark(page, whose);
     if (grower->strands)
-        print_holders(page, grower->entry.heaviest);
+        print_holders(page, grower);
 }
 
 static void print_more(struct page *page, size_t count, const char *remedy)

@@ -56,7 +56,8 @@ void leak_text_print_totals(struct page *page)
     g_autofree char *hidden = describe(totals.suppressed);
     g_autoptr(GString) line = g_string_new("no leaks");
     if (totals.direct.blocks)
-        g_string_printf(line, "leaked %s", leaked);
+        g_string_printf(line, "leaked %s%s", page->profile->sample_interval ? "about " : "",
+                        leaked);
     if (is_stale(page, &totals))
         g_string_append_printf(line, " when scanned at %s",
                                units_duration(totals.live_scan_ns).text);

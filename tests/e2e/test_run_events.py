@@ -58,6 +58,11 @@ class Events(mtrace_logs.TestCase):
             self.assertEqual([place["function"] for place in stack[:2]], ["churn", "sizes"])
         self.assertNotEqual(made[0]["address"], freed[0]["address"])
 
+    def test_a_realloc_that_frees_says_so(self):
+        text = self.heapledger("events", self.play("every_call").path).stdout
+        self.assertEqual(text.count("(freed)"), 1)
+        self.assertRegex(text, r"realloc +0x\w+ +299999 .*\(freed\)")
+
     def test_events_change_no_figure(self):
         plain = self.record(self.program, "every_call").json()["totals"]
         self.assertEqual(self.play("every_call").json()["totals"], plain)

@@ -10,7 +10,7 @@ import { count, countOf, figure, shareBar, size } from '#units.js';
 
 /** In the order of the bits of enum scan_gap. */
 const GAPS = ['a thread could not be held', 'blocks older than the recording are unknown',
-  'only a sample of the blocks is known', 'blocks allocated while paused were not judged', 'the recorder missed blocks'];
+  'its figures are estimates from samples', 'blocks allocated while paused were not judged', 'the recorder missed blocks'];
 const ROOT_KINDS = {
   blocks: '', global: 'global', stack: 'stack of thread', thread_local: 'thread-local', mapping: 'mapping',
   unbooked: 'blocks that were not recorded',
