@@ -90,6 +90,27 @@ static const char *module_name(struct difference *difference, enum side side, st
     return g_string_chunk_insert_const(difference->names, name);
 }
 
+/* Compilers number a function's lambdas in order, and some leave the numbers out. */
+static const char *lasting_name(struct difference *difference, const char *name)
+{
+    g_autofree char *lasting = g_strdup(name);
+    for (char *at = strstr(lasting, "{lambda"); at && (at = strchr(at, '#')); at++) {
+        const char *end = at + 1 + strspn(at + 1, "0123456789");
+        if (*end == '}')
+            memmove(at, end, strlen(end) + 1);
+    }
+    return g_string_chunk_insert_const(difference->names, lasting);
+}
+
+static const char *name_of(struct difference *difference, enum side side, const struct place *place,
+                           bool is_same_build)
+{
+    if (is_same_build)
+        return g_string_chunk_insert_const(difference->names, place->name);
+    return place->nameless ? module_name(difference, side, place->module)
+                           : lasting_name(difference, place->name);
+}
+
 static void match_paths(struct matcher *matcher, enum side side)
 {
     struct difference *difference = matcher->difference;
@@ -105,8 +126,7 @@ static void match_paths(struct matcher *matcher, enum side side)
             g_ptr_array_set_size(names, (gint)place->index + 1);
         if (!names->pdata[place->index])
             names->pdata[place->index] =
-                vague ? (char *)module_name(difference, side, place->module)
-                      : g_string_chunk_insert_const(difference->names, place->name);
+                (char *)name_of(difference, side, place, shared[place->module.index]);
 
         /* Inlining changes how many nameless frames there are. */
         const char *name = names->pdata[place->index];

@@ -73,3 +73,11 @@ bool profile_is_complete(const struct profile *profile)
             return false;
     return true;
 }
+
+bool profile_was_paused(const struct profile *profile)
+{
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (profile_process(profile, id)->skipped)
+            return true;
+    return false;
+}

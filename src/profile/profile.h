@@ -272,6 +272,9 @@ __attribute__((format(printf, 4, 5))) void profile_note(struct profile *profile,
 /* Whether no note says that figures are missing. */
 bool profile_is_complete(const struct profile *profile);
 
+/* Whether any process allocated while it was paused. */
+bool profile_was_paused(const struct profile *profile);
+
 /* Each table gets profile_NAME(), whose pointer lasts until the table grows, and
  * profile_add_NAME(), which returns the new id. Ids run from 1 to below the table's `len`. */
 #define PROFILE_TABLE(name, table, id_type, index_of_id)                                           \

@@ -31,9 +31,10 @@ static json_t *side_json(const struct comparison *comparison, const struct diffe
             json_object_set_new(
                 totals, metric_names[metric],
                 json_count(metric_value(metric, &difference->totals[side][selection->space].all)));
-    return json_pack("{so so sb sb sb so}", "file", json_text(comparison->names[side]), "command",
-                     json_text(profile->command), "complete", profile_is_complete(profile),
-                     "sampled", profile->sample_interval != 0, "fully_scanned",
+    return json_pack("{so so sb sb sb sb so}", "file", json_text(comparison->names[side]),
+                     "command", json_text(profile->command), "complete",
+                     profile_is_complete(profile), "sampled", profile->sample_interval != 0,
+                     "paused", profile_was_paused(profile), "fully_scanned",
                      leaks.coverage == COVERAGE_FULL && !leaks.live_scan_ns, "totals", totals);
 }
 

@@ -168,6 +168,8 @@ static void print_side(struct page *page, const char *label, const char *name,
                      units_duration(profile->window.to_ns).text);
     if (headline_program(profile)->attached)
         screen_prose(screen, STYLE_WARNING, "(attached, so older blocks are unknown)");
+    if (profile_was_paused(profile))
+        screen_prose(screen, STYLE_WARNING, "(paused at times, when nothing was counted)");
     if (!profile_is_complete(profile))
         screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
     if (profile->sample_interval)
@@ -253,6 +255,7 @@ void comparison_text(const struct comparison *comparison, FILE *out)
 
     print_side(&page, "old", comparison->names[SIDE_OLD], comparison->old.profile);
     print_side(&page, "new", comparison->names[SIDE_NEW], page.profile);
+    headline_print_filters(&page);
     print_totals(&page, comparison, &before, &after);
     bool changed = print_list(&page, comparison, options->metric);
     if (!options->metric_chosen) {
@@ -263,7 +266,8 @@ void comparison_text(const struct comparison *comparison, FILE *out)
         changed |= print_list(&page, comparison, METRIC_ALLOCATIONS);
     }
     if (!changed) {
-        page_title(&page, "No change to list.");
+        bool is_empty = options->filters && !before.allocations && !after.allocations;
+        page_title(&page, is_empty ? "No allocations match." : "No change to list.");
         screen_end_line(&page.screen);
     }
 }

@@ -161,12 +161,22 @@ static void print_totals(struct page *page, enum space space)
     if (space != SPACE_HEAP && !to_ns)
         print_phrase(
             page, STYLE_PLAIN, "%s",
-            units_count_of(all->allocations, space == SPACE_MAPPED ? "mapping" : "block").text);
+            units_count_of(all->allocations, space == SPACE_MAPPED ? "mapping" : "allocation")
+                .text);
     else if (space == SPACE_HEAP)
         print_phrase(page, STYLE_PLAIN, "%s%s (%s temporary)",
                      page->profile->sample_interval ? "about " : "",
                      units_count_of(all->allocations, "allocation").text,
                      units_share(all->temporary, all->allocations).text);
+    screen_end_line(&page->screen);
+}
+
+void headline_print_filters(struct page *page)
+{
+    if (!page->options->filters)
+        return;
+    g_autofree char *patterns = g_strjoinv("' or '", page->options->filters);
+    print_phrase(page, STYLE_WARNING, "Showing only the stacks that match '%s'", patterns);
     screen_end_line(&page->screen);
 }
 
@@ -191,11 +201,7 @@ static void print_scope(struct page *page)
                      "stacks or counts");
         screen_end_line(&page->screen);
     }
-    if (page->options->filters) {
-        g_autofree char *patterns = g_strjoinv("' or '", page->options->filters);
-        print_phrase(page, STYLE_WARNING, "Showing only the stacks that match '%s'", patterns);
-        screen_end_line(&page->screen);
-    }
+    headline_print_filters(page);
 }
 
 static void print_peak_caveats(struct page *page, enum space space)

@@ -67,8 +67,17 @@ static void print_verdict(struct page *page, const struct verdict *verdict)
     screen_end_line(screen);
 }
 
+static void print_pause(struct page *page, const struct profile *profile, const char *where)
+{
+    if (!profile_was_paused(profile))
+        return;
+    screen_prose(&page->screen, STYLE_WARNING,
+                 "Note: what was allocated while paused is not counted%s.", where);
+    screen_end_line(&page->screen);
+}
+
 /* A program that stopped early, or was only partly watched, keeps any budget more easily. */
-static void print_caveats(struct page *page)
+static void print_caveats(struct page *page, const struct profile *baseline)
 {
     const struct process *program = headline_program(page->profile);
     if (program->ending == ENDING_KILLED ||
@@ -77,14 +86,9 @@ static void print_caveats(struct page *page)
                      headline_ending(program).text);
         screen_end_line(&page->screen);
     }
-    bool skipped = false;
-    for (struct process_id id = {1}; id.index < page->profile->processes->len; id.index++)
-        skipped |= profile_process(page->profile, id)->skipped;
-    if (skipped) {
-        screen_prose(&page->screen, STYLE_WARNING,
-                     "Note: what was allocated while paused is not counted.");
-        screen_end_line(&page->screen);
-    }
+    print_pause(page, page->profile, "");
+    if (baseline)
+        print_pause(page, baseline, " in the baseline");
 }
 
 void verdicts_text(const struct comparison *comparison, const GArray *verdicts, FILE *out)
@@ -97,7 +101,7 @@ void verdicts_text(const struct comparison *comparison, const GArray *verdicts, 
         if (verdict->over)
             print_culprits(&page, comparison, verdict);
     }
-    print_caveats(&page);
+    print_caveats(&page, comparison->old.profile);
 }
 
 void verdicts_json(const struct comparison *comparison, const GArray *verdicts, FILE *out)

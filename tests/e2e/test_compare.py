@@ -44,6 +44,19 @@ class Diff(Tables):
         text = self.heapledger("diff", "new.heap", "new.heap", "--to", "50%").stdout
         self.assertEqual(text.count("(only from the start to "), 2)
 
+    def test_a_pause_and_a_filter_are_named(self):
+        self.assertRegex(self.diff("--filter", "none"), "(?s)match 'none'.*No allocations match")
+        self.heapledger("run", "--paused", "-o", "new.heap", self.new, 150)
+        self.assertRegex(self.diff(), r"\Aold [^(]*\nnew [^\n]*\(paused")
+        result = json.loads(self.diff("--format", "json"))
+        self.assertEqual((result["old"]["paused"], result["new"]["paused"]), (False, True))
+
+    def test_a_lambda_matches_whatever_its_number(self):
+        for name, flags in ("old", ()), ("new", ("-DREBUILT",)):
+            program = self.compile("explain/lambdas.cpp", "-O0", *flags, output=name)
+            self.heapledger("run", "-o", f"{name}.heap", program)
+        self.assertIn("No change", self.diff())
+
     def test_stripped_builds_match_by_module(self):
         for program, rows, name in ((self.old, 100, "old"), (self.new, 150, "new")):
             self.execute("strip", "-o", "app", program)
