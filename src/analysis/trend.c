@@ -154,7 +154,10 @@ static size_t count_before_teardown(struct points points)
         top--;
     while (top + 1 < points.count && points.live[top + 1] == points.live[top])
         top++;
-    return points.live[points.count - 1] < points.live[top] / 2 ? top + 1 : points.count;
+    /* A late spike falls back only to where it began. */
+    uint64_t floors[PARTS], last = points.live[points.count - 1];
+    find_floors((struct points){points.times_ns, points.live, top + 1}, floors);
+    return last < points.live[top] / 2 && last <= floors[PARTS - 1] ? top + 1 : points.count;
 }
 
 struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, size_t count)

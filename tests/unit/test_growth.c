@@ -66,6 +66,11 @@ static double torn_down(double x, double start)
     return x <= start ? x : start * (1 - x) / (1 - start);
 }
 
+static double spiked(double x, double start)
+{
+    return x + (x > start && x < start + 0.05 ? 5 : 0);
+}
+
 static double noise(double x, double slope)
 {
     return 10 + slope * x + g_random_double();
@@ -127,6 +132,13 @@ static void what_is_freed_at_shutdown_still_grew(void **state G_GNUC_UNUSED)
     assert_in_range(llround(trend_rate(&trend)), MEGA / POINTS - 1, MEGA / POINTS + 1);
 }
 
+static void a_late_spike_is_no_teardown(void **state G_GNUC_UNUSED)
+{
+    struct trend trend = trend_of(spiked, 0.85, POINTS);
+    assert_false(trend.freed);
+    assert_in_range(trend.gain, 0, MEGA);
+}
+
 int main(void)
 {
     g_random_set_seed(1);
@@ -134,6 +146,7 @@ int main(void)
         cmocka_unit_test(steady_growth_has_its_rate_whatever_it_started_from),
         cmocka_unit_test(late_stepwise_and_hidden_growth_is_found),
         cmocka_unit_test(late_growth_has_its_own_start_and_rate),
+        cmocka_unit_test(a_late_spike_is_no_teardown),
         cmocka_unit_test(warm_up_and_sawteeth_are_not_growth),
         cmocka_unit_test(noise_is_not_growth_even_among_thousands_of_sites),
         cmocka_unit_test(what_is_freed_at_shutdown_still_grew),
