@@ -60,8 +60,10 @@ static void append(const char *text, size_t size, void *data)
 
 static bool demangle_cxx(const char *symbol, struct output *output)
 {
-    /* In C++ a dot can only start a suffix, which would be shown as "[clone ...]". */
-    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, "."));
+    /* A dot starts a suffix, which would be shown as "[clone ...]", except in the type that gcc
+     * gives a coroutine's frame. */
+    const char *frame = g_strrstr(symbol, ".Frame");
+    g_autofree char *bare = g_strndup(symbol, strchrnul(frame ? frame + 1 : symbol, '.') - symbol);
     if (setjmp(output->too_long))
         return false;
     g_string_truncate(output->name, 0);

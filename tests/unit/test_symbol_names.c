@@ -51,6 +51,7 @@ static void other_dots_are_part_of_the_name(void **state)
 static void only_the_leading_return_type_is_dropped(void **state)
 {
     (void)state;
+    assert_demangles("_Z4coroPZ4corovE14_Z4corov.Frame.actor", "coro(coro()::_Z4corov.Frame*)");
     assert_demangles("_Z4makeIlEPT_S0_", "make<long>(long)");
     assert_demangles("_Z4callIFviEEvPT_", "call<void (int)>(void (*)(int))");
     assert_demangles("_ZZ4makeIlEvvENKUlvE_clEv", "make<long>()::{lambda()#1}::operator()() const");
