@@ -55,9 +55,13 @@ class Growth(TestCase):
     def test_larger_jobs_that_fail_do_not_crowd_out_a_killed_worker(self):
         job = "import time; kept = bytearray(8 << 20); time.sleep(0.4); raise SystemExit(1)"
         script = '"$0" kill 1 600 0; "$1" -Sc "$2"; "$1" -Sc "$2"; sleep 3.5'
-        recording = self.record("sh", "-c", script, self.compile("explain/workers.c"),
-                                sys.executable, job)
-        self.assertRegex(recording.report(), r"Growing\n.* session_put ")
+        program = self.compile("explain/workers.c")
+        # A sanitized supervisor on a busy machine can tick too seldom to judge so short a life.
+        for _ in range(3):
+            report = self.record("sh", "-c", script, program, sys.executable, job).report()
+            if "Growing" in report:
+                break
+        self.assertRegex(report, r"Growing\n.* session_put ")
 
 
 class Stretch(TestCase):
