@@ -118,6 +118,13 @@ static void add_to_node(struct node *node, const struct totals *totals, struct p
     node->row.allocations += account->allocations;
 }
 
+static void add_casualty(struct process_row *row, const struct totals *totals, struct process_id id)
+{
+    if (row->killed++ == 0 ||
+        totals->by_process[id.index].peak > totals->by_process[row->casualty.index].peak)
+        row->casualty = id;
+}
+
 static GArray *build_nodes(const struct selection *selection, const struct totals *totals)
 {
     const struct profile *profile = selection->profile;
@@ -152,6 +159,8 @@ static GArray *build_nodes(const struct selection *selection, const struct total
             continue;
         struct node *node = &g_array_index(nodes, struct node, node_of[last.index]);
         add_to_node(node, totals, id, last);
+        if (profile_process(profile, id)->ending == ENDING_KILLED)
+            add_casualty(&node->row, totals, id);
         if (id.index != last.index && !node->row.launcher.index &&
             profile_process(profile, id)->origin != ORIGIN_FORKED)
             node->row.launcher = id;

@@ -8,7 +8,8 @@
 struct process_row {
     struct process_id largest;
     struct process_id launcher; /* The first program that counts here and has no row, if any. */
-    uint32_t count, depth;
+    struct process_id casualty; /* The largest of those that were killed, if any. */
+    uint32_t count, killed, depth;
     uint64_t peak, allocations;
     uint64_t open_levels; /* Bit N: a later row at depth N hangs from an ancestor of this one. */
 };

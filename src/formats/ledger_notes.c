@@ -86,8 +86,8 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
     else
         profile_note(profile, entry->process, true,
                      "The executable has a malloc of its own, whose blocks are not seen; only the "
-                     "memory that it maps is. Link the allocator as a shared library, or build "
-                     "with the system's.");
+                     "memory that it maps through libc is. Link the allocator as a shared library, "
+                     "or build with the system's.");
 }
 
 void ledger_note_unwatched(struct profile *profile, uint64_t watched_ns, bool ran_on)

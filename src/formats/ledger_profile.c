@@ -269,21 +269,13 @@ static void add_ticks(struct assembly *assembly, const struct ledger_source *sou
     raise_ticks_to_peaks(profile, assembly->heap_peaks);
 }
 
-static bool is_any_running(const struct profile *profile)
-{
-    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
-        if (profile_process(profile, id)->ending == ENDING_RUNNING)
-            return true;
-    return false;
-}
-
 /* Either the supervisor saw the last process killed, or it died with them. */
 static bool was_killed(const struct assembly *assembly)
 {
     const struct profile *profile = assembly->profile;
     if (assembly->last_to_end.index)
         return profile_process(profile, assembly->last_to_end)->ending == ENDING_KILLED;
-    return !is_any_running(profile);
+    return !profile_is_running(profile);
 }
 
 static void assembly_init(struct assembly *assembly, struct profile *profile, int fd)
@@ -338,7 +330,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     ledger_note_missing(profile, &assembly.file, &header, entries,
                         source->status->command && was_killed(&assembly));
     /* Without a supervisor, nobody saw when the last process ended. */
-    if (!source->status->command && !is_any_running(profile))
+    if (!source->status->command && !profile_is_running(profile))
         profile->duration_ns = 0;
     return true;
 }

@@ -74,6 +74,14 @@ bool profile_is_complete(const struct profile *profile)
     return true;
 }
 
+bool profile_is_running(const struct profile *profile)
+{
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (profile_process(profile, id)->ending == ENDING_RUNNING)
+            return true;
+    return false;
+}
+
 bool profile_was_paused(const struct profile *profile)
 {
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)

@@ -272,6 +272,9 @@ __attribute__((format(printf, 4, 5))) void profile_note(struct profile *profile,
 /* Whether no note says that figures are missing. */
 bool profile_is_complete(const struct profile *profile);
 
+/* Whether any process still ran when the profile was taken. */
+bool profile_is_running(const struct profile *profile);
+
 /* Whether any process allocated while it was paused. */
 bool profile_was_paused(const struct profile *profile);
 

@@ -55,6 +55,10 @@ void leak_text_print_totals(struct page *page)
     g_autofree char *leaked = describe(totals.direct);
     g_autofree char *hidden = describe(totals.suppressed);
     g_autoptr(GString) line = g_string_new("no leaks");
+    if (totals.gaps || totals.unscanned)
+        g_string_append(line, " found");
+    if (page->options->selection.stacks)
+        g_string_append(line, " in these stacks");
     if (totals.direct.blocks)
         g_string_printf(line, "leaked %s%s", page->profile->sample_interval ? "about " : "",
                         leaked);
@@ -242,11 +246,24 @@ static void print_reachable(struct page *page)
                          (struct section_view){.profile = &newer});
 }
 
+static void print_replaced(struct page *page)
+{
+    uint64_t bytes = 0;
+    for (struct process_id id = {1}; id.index < page->profile->processes->len; id.index++)
+        if (profile_process(page->profile, id)->ending == ENDING_REPLACED)
+            bytes += page->totals[SPACE_HEAP].by_process[id.index].live;
+    g_autofree char *line = g_strdup_printf(
+        "Not judged: %s that programs held when they called exec.", units_size(bytes).text);
+    if (bytes)
+        page_print_line(page, STYLE_PLAIN, line);
+}
+
 void report_leaks(const struct report_options *options, FILE *out)
 {
     CLEANUP(page_deinit) struct page page = {0};
     page_init(&page, options, out);
     headline_print(&page, "");
+    print_replaced(&page);
     leak_text_print_leaks(&page, LEAK_ENTRIES, LEAK_ENTRIES);
     print_reachable(&page);
     holder_text_print_roots(&page);

@@ -30,9 +30,17 @@ static char *row_detail(const struct profile *profile, const struct process_row 
     }
     bool ordinary = process->ending == ENDING_UNKNOWN ||
                     (process->ending == ENDING_EXITED && process->ending_code == 0);
-    if (!ordinary && (row->count == 1 || process->ending == ENDING_KILLED))
-        g_string_append_printf(detail, row->count > 1 ? "; the largest %s" : ", %s",
-                               headline_ending(process).text);
+    const struct process *casualty = profile_process(profile, row->casualty);
+    if (row->count == 1 && !ordinary)
+        g_string_append_printf(detail, ", %s", headline_ending(process).text);
+    else if (row->casualty.index == row->largest.index)
+        g_string_append_printf(detail, "; the largest %s", headline_ending(casualty).text);
+    else if (row->casualty.index)
+        g_string_append_printf(detail, "; pid %u %s", casualty->pid,
+                               headline_ending(casualty).text);
+    if (row->killed > 1)
+        g_string_append_printf(detail, ", and %s more by a signal",
+                               units_count(row->killed - 1).text);
     return g_string_free(detail, FALSE);
 }
 
@@ -65,7 +73,8 @@ void process_list_print(struct page *page, size_t most_rows)
 {
     const struct selection *selection = &page->options->selection;
     const struct totals *totals = &page->totals[selection->space];
-    if (totals->image_count < 2)
+    /* A stretch knows only all processes' mappings together. */
+    if (totals->image_count < 2 || (selection->space != SPACE_HEAP && page->profile->window.to_ns))
         return;
     uint32_t left_out = 0;
     g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out);

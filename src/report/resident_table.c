@@ -85,6 +85,11 @@ static void print_remarks(struct page *page, struct resident_pair pair)
     if (is_notably_more(highest, resident_total(pair.peak)))
         g_ptr_array_add(lines, g_strdup_printf("Between measurements it reached %s or more.",
                                                units_size(highest).text));
+    uint64_t heap_peak = page->totals[SPACE_HEAP].by_process[pair.peak->process.index].peak;
+    if (pair.peak->live < heap_peak / 2 && is_notably_more(heap_peak, pair.peak->live))
+        g_ptr_array_add(lines, g_strdup_printf("That is the peak of resident memory. The live heap "
+                                               "had its own, of %s, at another moment.",
+                                               units_size(heap_peak).text));
     if (!pair.end->at_exit && process->end_ns > pair.end->elapsed_ns &&
         !page->profile->window.to_ns)
         g_ptr_array_add(

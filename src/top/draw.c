@@ -66,9 +66,10 @@ static char *state_text(const struct feed *feed)
 {
     if (!feed->folder && !feed->profile.duration_ns)
         return g_strdup("ended");
-    const char *state = feed->folder    ? "recording for"
-                        : feed->is_lost ? "gone, last seen after"
-                                        : "ended after";
+    const char *state = feed->folder                         ? "recording for"
+                        : feed->is_lost                      ? "gone, last seen after"
+                        : profile_is_running(&feed->profile) ? "still running after"
+                                                             : "ended after";
     return g_strdup_printf("%s %s", state, units_duration(feed->profile.duration_ns).text);
 }
 

@@ -174,6 +174,13 @@ static void thousands_of_processes_take_a_few_rows(void **state)
     assert_has(text, " 10 B ./app pid 100, 1 allocation\n 500 B ├ ld pid 4101, 1 allocation\n 20 B "
                      "└ 2,000 × cc largest is pid 101, 2,000 allocations in all\n");
     assert_has(text, "At the peak of ld (pid 4101)\n 500 B 100% link");
+
+    for (struct process_id id = {7}; id.index <= 9; id.index += 2) {
+        profile_process(profile, id)->ending = ENDING_KILLED;
+        profile_process(profile, id)->ending_code = 11;
+    }
+    g_autofree char *crashed = overview(profile);
+    assert_has(crashed, "; pid 105 was killed by SIGSEGV, and 1 more by a signal");
 }
 
 static void launchers_share_their_programs_row_unless_they_are_large(void **state)
@@ -197,6 +204,10 @@ static void launchers_share_their_programs_row_unless_they_are_large(void **stat
         sketch_report(report_text, profile,
                       (struct report_options){.by = BY_PROCESS, .by_chosen = true, .top = 1});
     assert_has(list, "and 4 other programs\n");
+
+    profile_add_scan(profile, (struct scan){.process = last, .at_exit = true});
+    g_autofree char *leaks = sketch_report(report_leaks, profile, (struct report_options){0});
+    assert_has(leaks, "Not judged: 2.00 MiB that programs held when they called exec.");
 }
 
 static void the_headline_says_what_is_not_known(void **state)
