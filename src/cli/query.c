@@ -133,6 +133,9 @@ bool query_parse(struct query *query, const struct query_command *command, int a
     if (query->options.metric == METRIC_LEAKED && time_options_given(&query->times))
         return error_set(error, "--metric leaked takes no --from or --to: a scan does not know "
                                 "when a block was lost");
+    if (query->options.metric == METRIC_LEAKED && query->options.selection.space != SPACE_HEAP)
+        return error_set(error, "--metric leaked takes no --mapped or --pools: only the heap is "
+                                "scanned for leaks");
     symbol_options_set_pids(&query->symbols, query->processes.pids);
     return destination_settle_format(&query->output, command->formats, error) &&
            spare_recordings(query);
@@ -176,8 +179,10 @@ bool loaded_init(struct loaded *loaded, const struct query *query, const char *r
                          "record with --leaks, or --metric live shows what was never freed",
                          recording);
     bool *processes = NULL;
+    struct error cause;
     bool chosen = time_options_apply(&query->times, profile, recording, query->error) &&
-                  process_choice_apply(&query->processes, profile, &processes, query->error);
+                  (process_choice_apply(&query->processes, profile, &processes, &cause) ||
+                   error_set(query->error, "%s: %s", recording, cause.message));
     loaded->selection = (struct selection){
         profile, options->selection.space, processes,
         options->filters ? patterns_filter_stacks(profile, options->filters) : NULL};

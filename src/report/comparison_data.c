@@ -6,6 +6,7 @@
 #include "profile/leaks.h"
 #include "report/json_places.h"
 #include "report/json_values.h"
+#include "report/scope.h"
 
 #include <inttypes.h>
 
@@ -31,10 +32,11 @@ static json_t *side_json(const struct comparison *comparison, const struct diffe
             json_object_set_new(
                 totals, metric_names[metric],
                 json_count(metric_value(metric, &difference->totals[side][selection->space].all)));
-    return json_pack("{so so sb sb sb sb so}", "file", json_text(comparison->names[side]),
-                     "command", json_text(profile->command), "complete",
-                     profile_is_complete(profile), "sampled", profile->sample_interval != 0,
-                     "paused", profile_was_paused(profile), "fully_scanned",
+    g_autofree char *scope = scope_of_selection(selection);
+    return json_pack("{so so so sb sb sb so}", "scope", json_text(scope), "file",
+                     json_text(comparison->names[side]), "command", json_text(profile->command),
+                     "complete", profile_is_complete(profile), "sampled",
+                     profile->sample_interval != 0, "fully_scanned",
                      leaks.coverage == COVERAGE_FULL && !leaks.live_scan_ns, "totals", totals);
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/leaks.h"
 #include "report/headline.h"
+#include "report/scope.h"
 
 #include <math.h>
 #include <string.h>
@@ -151,8 +152,9 @@ void comparison_print_changes(struct page *page, const struct difference *differ
 }
 
 static void print_side(struct page *page, const char *label, const char *name,
-                       const struct profile *profile)
+                       const struct selection *selection)
 {
+    const struct profile *profile = selection->profile;
     struct screen *screen = &page->screen;
     screen_put(screen, STYLE_PLAIN, label);
     screen_indent(screen, strlen(label) + 1);
@@ -161,15 +163,11 @@ static void print_side(struct page *page, const char *label, const char *name,
     if (profile->duration_ns)
         screen_prose(screen, STYLE_PLAIN, "%s %s", headline_after(profile),
                      units_duration(profile->duration_ns).text);
-    if (profile->window.to_ns)
-        screen_prose(screen, STYLE_WARNING, "(only from %s to %s)",
-                     profile->window.from_ns ? units_duration(profile->window.from_ns).text
-                                             : "the start",
-                     units_duration(profile->window.to_ns).text);
-    if (headline_program(profile)->attached)
-        screen_prose(screen, STYLE_WARNING, "(attached, so older blocks are unknown)");
-    if (profile_was_paused(profile))
-        screen_prose(screen, STYLE_WARNING, "(paused at times, when nothing was counted)");
+    /* The filters have a line of their own. */
+    g_autofree char *scope = scope_of_selection(
+        &(struct selection){profile, selection->space, selection->processes, NULL});
+    if (*scope)
+        screen_prose(screen, STYLE_WARNING, "(%s)", scope);
     if (!profile_is_complete(profile))
         screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
     if (profile->sample_interval)
@@ -185,7 +183,7 @@ static void print_side(struct page *page, const char *label, const char *name,
 
 static bool both_scanned(const struct comparison *comparison)
 {
-    return profile_has_scan(comparison->old.profile) &&
+    return comparison->old.space == SPACE_HEAP && profile_has_scan(comparison->old.profile) &&
            profile_has_scan(comparison->options.selection.profile);
 }
 
@@ -253,9 +251,9 @@ void comparison_text(const struct comparison *comparison, FILE *out)
     struct account after = page.totals[options->selection.space].all;
     totals_deinit(old);
 
-    print_side(&page, "old", comparison->names[SIDE_OLD], comparison->old.profile);
-    print_side(&page, "new", comparison->names[SIDE_NEW], page.profile);
-    headline_print_filters(&page);
+    print_side(&page, "old", comparison->names[SIDE_OLD], &comparison->old);
+    print_side(&page, "new", comparison->names[SIDE_NEW], &options->selection);
+    headline_print_limits(&page);
     print_totals(&page, comparison, &before, &after);
     bool changed = print_list(&page, comparison, options->metric);
     if (!options->metric_chosen) {

@@ -171,8 +171,14 @@ static void print_totals(struct page *page, enum space space)
     screen_end_line(&page->screen);
 }
 
-void headline_print_filters(struct page *page)
+void headline_print_limits(struct page *page)
 {
+    if (page->options->selection.space == SPACE_MAPPED && page->profile->window.to_ns) {
+        print_phrase(page, STYLE_WARNING,
+                     "A stretch knows only the size of all processes' mappings together, not their "
+                     "stacks or counts");
+        screen_end_line(&page->screen);
+    }
     if (!page->options->filters)
         return;
     g_autofree char *patterns = g_strjoinv("' or '", page->options->filters);
@@ -195,13 +201,7 @@ static void print_scope(struct page *page)
                          : units_count_of(totals->process_count, "selected process").text);
         screen_end_line(&page->screen);
     }
-    if (selection->space == SPACE_MAPPED && page->profile->window.to_ns) {
-        print_phrase(page, STYLE_WARNING,
-                     "A stretch knows only the size of all processes' mappings together, not their "
-                     "stacks or counts");
-        screen_end_line(&page->screen);
-    }
-    headline_print_filters(page);
+    headline_print_limits(page);
 }
 
 static void print_peak_caveats(struct page *page, enum space space)

@@ -7,8 +7,8 @@
 /* `prefix` starts the first line. */
 void headline_print(struct page *page, const char *prefix);
 
-/* The line of it that names the --filter patterns, if there are any. */
-void headline_print_filters(struct page *page);
+/* Its lines on the --filter patterns, and on what a stretch cannot know. */
+void headline_print_limits(struct page *page);
 
 /* Whether the program's own mappings are large enough, beside its heap, to be worth a mention. */
 bool headline_mappings_matter(const struct page *page);

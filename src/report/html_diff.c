@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "profile/leaks.h"
 #include "report/comparison.h"
-#include "report/headline.h"
 #include "report/html_document.h"
 #include "report/html_stacks.h"
 #include "report/json_values.h"
+#include "report/scope.h"
 
 struct merger {
     struct paths paths; /* Of names only, since that is how stacks are matched. */
@@ -61,14 +61,10 @@ static json_t *side_value(const struct selection *selection, const char *name)
         if (g_array_index(profile->notes, struct note, i).partial)
             json_array_append_new(gaps,
                                   json_text(g_array_index(profile->notes, struct note, i).text));
-    if (headline_program(profile)->attached)
-        json_array_append_new(gaps, json_string("Blocks older than the recording are unknown."));
-    if (profile_was_paused(profile))
-        json_array_append_new(gaps, json_string("Nothing was counted while it was paused."));
-    return json_pack("{so so so sb sb}", "name", json_text(text_basename(name)), "command",
+    g_autofree char *scope = scope_of_selection(selection);
+    return json_pack("{so so so sb so}", "name", json_text(text_basename(name)), "command",
                      json_text(profile->command), "gaps", gaps, "sampled",
-                     profile->sample_interval > 0, "filtered",
-                     selection->stacks || selection->processes);
+                     profile->sample_interval > 0, "scope", json_text(scope));
 }
 
 void comparison_html(const struct comparison *comparison, FILE *out)

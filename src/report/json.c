@@ -13,6 +13,7 @@
 #include "report/json_values.h"
 #include "report/report.h"
 #include "report/resident_table.h"
+#include "report/scope.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -192,6 +193,8 @@ void report_json(const struct report_options *options, FILE *out)
     json_stream_member(&stream, "start_unix_ms", json_count(profile->start_unix_ns / 1000000));
     json_stream_member(&stream, "duration_ns", json_count(profile->duration_ns));
     json_stream_member(&stream, "complete", json_boolean(profile_is_complete(profile)));
+    g_autofree char *scope = scope_of_selection(&options->selection);
+    json_stream_member(&stream, "scope", json_text(scope));
     write_notes(&writer);
     write_totals(&writer);
     json_entries_write(&stream, options, &paths, writer.totals[options->selection.space].largest,

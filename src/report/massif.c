@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/ticks.h"
 #include "report/page.h"
+#include "report/scope.h"
 
 #include <inttypes.h>
 
@@ -148,9 +149,11 @@ void report_massif(const struct report_options *options, FILE *out)
     struct writer writer = {.out = out, .strands = strands};
     page_init(&writer.page, options, out);
     g_autofree char *command = safe_line(profile->command ? profile->command : "(unknown)");
-    fprintf(out, "desc: heapledger%s%s\ncmd: %s\ntime_unit: ms\n",
+    g_autofree char *scope = scope_of_selection(&options->selection);
+    fprintf(out, "desc: heapledger%s%s%s%s\ncmd: %s\ntime_unit: ms\n",
             profile_is_complete(profile) ? "" : ", partial recording",
-            profile->sample_interval ? ", estimated from samples" : "", command);
+            profile->sample_interval ? ", estimated from samples" : "", *scope ? ", " : "", scope,
+            command);
 
     uint64_t peak_ns = peak_time(&writer.page);
     uint64_t end_ns =

@@ -5,9 +5,11 @@
  */
 #include "analysis/patterns.h"
 #include "pprof.pb-c.h"
+#include "profile/leaks.h"
 #include "profile/totals.h"
 #include "report/gzip.h"
 #include "report/report.h"
+#include "report/scope.h"
 
 #include <string.h>
 
@@ -89,6 +91,17 @@ static void write_comments(struct writer *writer)
     const struct profile *profile = writer->profile;
     if (profile->command)
         write_comment(writer, "Command: ", profile->command);
+    const struct report_options *options = writer->options;
+    g_autofree char *scope = scope_of_selection(&options->selection);
+    if (*scope)
+        write_comment(writer, "Scope: ", scope);
+    if (options->metric == METRIC_PEAK && options->metric_chosen)
+        write_comment(writer, "In use: ", "at the peak");
+    if (options->metric == METRIC_LEAKED)
+        write_comment(writer, "In use: ",
+                      leaks_total(&options->selection).coverage == COVERAGE_FULL
+                          ? "leaked"
+                          : "leaked, as far as a partial scan found");
     for (uint32_t i = 1; i < profile->notes->len; i++) {
         const struct note *note = &g_array_index(profile->notes, struct note, i);
         write_comment(writer, note->partial ? "Partial: " : "Note: ", note->text);

@@ -4,6 +4,7 @@
 #include "profile/leaks.h"
 #include "report/headline.h"
 #include "report/json_values.h"
+#include "report/scope.h"
 #include "report/section.h"
 
 enum { JSON_VERSION = 1, CULPRITS = 3, LABEL_END = 6 };
@@ -115,9 +116,10 @@ void verdicts_json(const struct comparison *comparison, const GArray *verdicts, 
                                "limit", json_count(verdict->limit), "baseline",
                                verdict->relative ? json_count(verdict->baseline) : json_null()));
     }
-    json_t *result = json_pack("{si so sb so}", "version", JSON_VERSION, "file",
-                               json_text(comparison->names[SIDE_NEW]), "passed",
-                               verdicts_pass(verdicts), "budgets", budgets);
+    g_autofree char *scope = scope_of_selection(&comparison->options.selection);
+    json_t *result = json_pack("{si so so sb so}", "version", JSON_VERSION, "scope",
+                               json_text(scope), "file", json_text(comparison->names[SIDE_NEW]),
+                               "passed", verdicts_pass(verdicts), "budgets", budgets);
     json_dumpf(result, out, JSON_ENSURE_ASCII | JSON_INDENT(2));
     json_decref(result);
     fputc('\n', out);

@@ -1,4 +1,5 @@
 """diff, check and run's budgets, on a program whose figures follow from its arguments."""
+import gzip
 import json
 
 from harness import TestCase
@@ -49,7 +50,22 @@ class Diff(Tables):
         self.heapledger("run", "--paused", "-o", "new.heap", self.new, 150)
         self.assertRegex(self.diff(), r"\Aold [^(]*\nnew [^\n]*\(paused")
         result = json.loads(self.diff("--format", "json"))
-        self.assertEqual((result["old"]["paused"], result["new"]["paused"]), (False, True))
+        self.assertEqual(result["old"]["scope"], "")
+        self.assertIn("paused", result["new"]["scope"])
+
+    def test_every_output_says_what_it_covers(self):
+        for format_ in "massif", "json":
+            self.assertIn("mappings and not the heap, only the stacks that match a filter",
+                          self.heapledger("report", "new.heap", "--mapped", "--filter", "main",
+                                          "--format", format_).stdout)
+        self.heapledger("report", "new.heap", "--process", "after", "-o", "new.pb.gz")
+        self.assertIn(b"Scope: only the chosen processes",
+                      gzip.decompress((self.scratch / "new.pb.gz").read_bytes()))
+        self.assertEqual(self.diff("--mapped").count("(mappings and not the heap)"), 2)
+        refusal = self.heapledger("diff", "old.heap", "new.heap", "--process", "after", status=2)
+        self.assertIn("old.heap: --process after", refusal.stderr)
+        refusal = self.heapledger("report", "new.heap", "--mapped", "--metric=leaked", status=2)
+        self.assertIn("only the heap", refusal.stderr)
 
     def test_a_lambda_matches_whatever_its_number(self):
         for name, flags in ("old", ()), ("new", ("-DREBUILT",)):

@@ -124,7 +124,7 @@
  * @property {Record<string, string>} resident_titles By the name of the part.
  * @property {Table[]} tables
  *
- * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, filtered: boolean}} Side
+ * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, scope: string}} Side
  *
  * @typedef {object} Comparison From src/report/html_diff.c. Each figure has a twin named `old_…`.
  * @property {Side[]} sides

@@ -19,9 +19,10 @@ function changeFinding(model, { key, label, format, values, before = [] }) {
 }
 
 /** @param {import('#data.js').Side} side */
-function sideNotices({ name, gaps, sampled }) {
+function sideNotices({ name, gaps, sampled, scope }) {
   return [
     gaps.length > 0 && notice(`${name} is partial`, [...new Set(gaps)].join(' '), true),
+    scope && notice(`What counts in ${name}`, `${scope[0].toUpperCase()}${scope.slice(1)}.`, true),
     sampled && notice(`${name} was sampled`, 'Its figures are estimates, so a small change may be chance.', true),
   ];
 }
@@ -36,7 +37,6 @@ export function diffPage({ sides, metric, stacks }, model) {
     findings: metrics.filter(({ key }) => key !== 'temporary').map((shown) => changeFinding(model, shown)),
     sections: [
       ...sides.flatMap(sideNotices),
-      sides.some(({ filtered }) => filtered) && notice('Filtered', 'Only the chosen stacks or processes are counted.', true),
       mergeNotice(stacks),
       explorer.element,
     ],

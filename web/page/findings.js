@@ -47,7 +47,7 @@ function liveFinding({ run, report }, model, totals) {
   return finding('live', run.running ? 'Live now' : 'Live at end',
     [figure(totals.live, size), margin(report, 'live'), !report.window && aside(`in ${countOf(totals.live_blocks, 'block')}`)],
     mostFrom(model, 'live', totals.live),
-    !totals.live && 'Everything was freed.',
+    !totals.live && !report.window && 'Everything was freed.',
     totals.live > 0 && report.space === 'heap' && !report.window && !report.log && html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.'));
 }
 
