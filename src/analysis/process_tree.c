@@ -56,13 +56,6 @@ static bool is_launcher(const struct totals *totals, struct process_id id)
            totals->by_process[id.index].peak < SMALLEST_LISTED_LAUNCHER;
 }
 
-static bool is_listed(const struct selection *selection, struct process_id id)
-{
-    const struct profile *profile = selection->profile;
-    return selection_has_process(selection, id) &&
-           totals_ran_in_window(profile_process(profile, id), profile->window);
-}
-
 /* Returns by id the process that a row shows for each: itself, or what a launcher led to by exec.
  * That is none for those that are not listed. */
 static struct process_id *find_shown(const struct selection *selection, const struct totals *totals)
@@ -70,16 +63,13 @@ static struct process_id *find_shown(const struct selection *selection, const st
     const struct profile *profile = selection->profile;
     struct process_id *shown = g_new0(struct process_id, profile->processes->len);
     for (struct process_id id = {profile->processes->len}; id.index-- > 1;) {
-        if (!is_listed(selection, id))
+        if (!totals_counts_process(selection, id))
             continue;
         if (!shown[id.index].index)
             shown[id.index] = id;
-        const struct process *process = profile_process(profile, id);
-        struct process_id parent = process->parent;
-        if (process->origin == ORIGIN_EXEC && parent.index &&
-            profile_process(profile, parent)->pid == process->pid && is_listed(selection, parent) &&
-            is_launcher(totals, parent))
-            shown[parent.index] = shown[id.index];
+        struct process_id before = profile_predecessor(profile, id);
+        if (totals_counts_process(selection, before) && is_launcher(totals, before))
+            shown[before.index] = shown[id.index];
     }
     return shown;
 }

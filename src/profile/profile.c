@@ -74,6 +74,14 @@ bool profile_is_complete(const struct profile *profile)
     return true;
 }
 
+struct process_id profile_predecessor(const struct profile *profile, struct process_id id)
+{
+    const struct process *process = profile_process(profile, id);
+    bool replaced_it = process->origin == ORIGIN_EXEC &&
+                       profile_process(profile, process->parent)->pid == process->pid;
+    return replaced_it ? process->parent : (struct process_id){0};
+}
+
 bool profile_is_running(const struct profile *profile)
 {
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)

@@ -272,6 +272,9 @@ __attribute__((format(printf, 4, 5))) void profile_note(struct profile *profile,
 /* Whether no note says that figures are missing. */
 bool profile_is_complete(const struct profile *profile);
 
+/* The program that this one replaced by exec, in the same process, or none. */
+struct process_id profile_predecessor(const struct profile *profile, struct process_id id);
+
 /* Whether any process still ran when the profile was taken. */
 bool profile_is_running(const struct profile *profile);
 

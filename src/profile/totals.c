@@ -2,8 +2,13 @@
 
 #include "profile/metric.h"
 
-bool totals_ran_in_window(const struct process *process, struct time_window window)
+bool totals_counts_process(const struct selection *selection, struct process_id id)
 {
+    if (!id.index || !selection_has_process(selection, id))
+        return false;
+    const struct process *process = profile_process(selection->profile, id);
+    struct time_window window = selection->profile->window;
+    /* A stretch has a stand-in, without a pid, for what it cannot attribute. */
     return !window.to_ns || (process->pid && process->start_ns <= window.to_ns &&
                              (!process->end_ns || process->end_ns > window.from_ns));
 }
@@ -11,15 +16,10 @@ bool totals_ran_in_window(const struct process *process, struct time_window wind
 static void add_process(struct totals *totals, const struct selection *selection,
                         struct process_id id)
 {
-    const struct process *process = profile_process(selection->profile, id);
-    struct time_window window = selection->profile->window;
-    bool continues_another =
-        process->origin == ORIGIN_EXEC && process->parent.index &&
-        selection_has_process(selection, process->parent) &&
-        profile_process(selection->profile, process->parent)->pid == process->pid &&
-        totals_ran_in_window(profile_process(selection->profile, process->parent), window);
+    struct process_id predecessor = profile_predecessor(selection->profile, id);
     totals->image_count++;
-    totals->process_count += !continues_another && totals_ran_in_window(process, window);
+    totals->process_count +=
+        totals_counts_process(selection, id) && !totals_counts_process(selection, predecessor);
 
     const struct account *account = &totals->by_process[id.index];
     account_add(&totals->all, account);

@@ -21,8 +21,8 @@ struct totals {
 void totals_init(struct totals totals[SPACE_COUNT], const struct selection *selection);
 void totals_deinit(struct totals totals[SPACE_COUNT]);
 
-/* The stand-in that a stretch has, without a pid, for what it cannot attribute did not. */
-bool totals_ran_in_window(const struct process *process, struct time_window window);
+/* Whether there is such a process, it is selected, and it ran in the window. */
+bool totals_counts_process(const struct selection *selection, struct process_id id);
 
 /* The most that the ticks saw in all processes at one moment. */
 uint64_t totals_timeline_peak(const struct profile *profile, enum space space);

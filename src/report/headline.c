@@ -14,12 +14,9 @@ enum { LONGEST_COMMAND = 40, MOST_NOTES = 6, SMALLEST_NOTABLE_MAPPINGS = 1 << 20
 const struct process *headline_program(const struct profile *profile)
 {
     struct process_id last = {profile->processes->len > 1};
-    for (struct process_id id = {2}; id.index < profile->processes->len; id.index++) {
-        const struct process *process = profile_process(profile, id);
-        if (process->parent.index == last.index && process->origin == ORIGIN_EXEC &&
-            process->pid == profile_process(profile, last)->pid)
+    for (struct process_id id = {2}; id.index < profile->processes->len; id.index++)
+        if (profile_predecessor(profile, id).index == last.index)
             last = id;
-    }
     return profile_process(profile, last);
 }
 

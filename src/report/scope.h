@@ -2,10 +2,10 @@
 #ifndef REPORT_SCOPE_H
 #define REPORT_SCOPE_H
 
-#include "report/report.h"
+#include "profile/selection.h"
 
-/* Phrases such as "only some processes", joined by commas, for g_free(). Empty for the whole heap
- * of a whole run. */
+/* Phrases such as "only the chosen processes", joined by commas, for g_free(). Empty for the whole
+ * heap of a whole run. */
 char *scope_of_selection(const struct selection *selection);
 
 #endif
