@@ -246,7 +246,7 @@ static void print_reachable(struct page *page)
                          (struct section_view){.profile = &newer});
 }
 
-static void print_replaced(struct page *page)
+void leak_text_print_replaced(struct page *page)
 {
     uint64_t bytes = 0;
     for (struct process_id id = {1}; id.index < page->profile->processes->len; id.index++)
@@ -263,7 +263,7 @@ void report_leaks(const struct report_options *options, FILE *out)
     CLEANUP(page_deinit) struct page page = {0};
     page_init(&page, options, out);
     headline_print(&page, "");
-    print_replaced(&page);
+    leak_text_print_replaced(&page);
     leak_text_print_leaks(&page, LEAK_ENTRIES, LEAK_ENTRIES);
     print_reachable(&page);
     holder_text_print_roots(&page);

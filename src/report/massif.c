@@ -112,16 +112,39 @@ static void write_tick(struct writer *writer, const struct tick *tick)
         write_snapshot(writer, tick->elapsed_ns, tick->mapped, "detailed");
 }
 
-static void write_metric(struct writer *writer, enum metric metric, uint64_t elapsed_ns)
+static void write_peak(struct writer *writer, uint64_t elapsed_ns)
 {
     const struct page *page = &writer->page;
     struct process_id largest = page->totals[page->options->selection.space].largest;
     for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
         const struct site *site = profile_site(page->profile, id);
-        if (metric != METRIC_PEAK || site->process.index == largest.index)
-            add_strand(writer, site, metric_value(metric, &site->account));
+        if (site->process.index == largest.index)
+            add_strand(writer, site, site->account.peak);
     }
-    write_snapshot(writer, elapsed_ns, 0, metric == METRIC_PEAK ? "peak" : "detailed");
+    write_snapshot(writer, elapsed_ns, 0, "peak");
+}
+
+/* When the last of the selected processes ended. */
+static uint64_t last_end_ns(const struct selection *selection)
+{
+    uint64_t last_ns = 0;
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++)
+        if (selection_has_process(selection, id))
+            last_ns = MAX(last_ns, ticks_end_of(selection->profile, id));
+    return last_ns;
+}
+
+/* What earlier processes left was never live together, and would end the curve in a jump. */
+static void write_end(struct writer *writer, uint64_t elapsed_ns)
+{
+    const struct profile *profile = writer->page.profile;
+    uint64_t since_ns = MIN(elapsed_ns, last_end_ns(&writer->page.options->selection));
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        if (ticks_end_of(profile, site->process) >= since_ns)
+            add_strand(writer, site, site->account.live);
+    }
+    write_snapshot(writer, elapsed_ns, 0, "detailed");
 }
 
 /* For want of the peak's own time, that of the highest tick. */
@@ -163,9 +186,9 @@ void report_massif(const struct report_options *options, FILE *out)
     uint32_t tick = 1;
     for (; tick < profile->ticks->len && profile_tick(profile, tick)->elapsed_ns < peak_ns; tick++)
         write_tick(&writer, profile_tick(profile, tick));
-    write_metric(&writer, METRIC_PEAK, peak_ns);
+    write_peak(&writer, peak_ns);
     for (; tick < profile->ticks->len && profile_tick(profile, tick)->elapsed_ns < end_ns; tick++)
         write_tick(&writer, profile_tick(profile, tick));
-    write_metric(&writer, METRIC_LIVE, end_ns);
+    write_end(&writer, end_ns);
     page_deinit(&writer.page);
 }

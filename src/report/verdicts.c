@@ -4,6 +4,7 @@
 #include "profile/leaks.h"
 #include "report/headline.h"
 #include "report/json_values.h"
+#include "report/leak_text.h"
 #include "report/scope.h"
 #include "report/section.h"
 
@@ -96,12 +97,16 @@ void verdicts_text(const struct comparison *comparison, const GArray *verdicts, 
 {
     CLEANUP(page_deinit) struct page page = {0};
     page_init(&page, &comparison->options, out);
+    bool judges_leaks = false;
     for (uint32_t i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
         print_verdict(&page, verdict);
         if (verdict->over)
             print_culprits(&page, comparison, verdict);
+        judges_leaks |= verdict->metric == METRIC_LEAKED;
     }
+    if (judges_leaks)
+        leak_text_print_replaced(&page);
     print_caveats(&page, comparison->old.profile);
 }
 

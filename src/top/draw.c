@@ -73,6 +73,13 @@ static char *state_text(const struct feed *feed)
     return g_strdup_printf("%s %s", state, units_duration(feed->profile.duration_ns).text);
 }
 
+static const char *caveat_text(const struct profile *profile)
+{
+    if (!profile_is_complete(profile))
+        return ", PARTIAL (report says why)";
+    return profile->notes->len > 1 ? ", with notes (see report)" : "";
+}
+
 static void draw_title(const struct view *view)
 {
     const struct profile *profile = &view->feed->profile;
@@ -84,8 +91,7 @@ static void draw_title(const struct view *view)
     put(0, A_BOLD, "%s: %s%s%s%s%s   %s", subject, state,
         profile->sample_interval ? ", estimated from samples" : "",
         first->attached ? ", older blocks unknown" : "", first->skipped ? ", paused at times" : "",
-        profile_is_complete(profile) ? "" : ", PARTIAL (report says why)",
-        profile->command ? profile->command : "");
+        caveat_text(profile), profile->command ? profile->command : "");
 }
 
 static void draw_totals(const struct view *view)

@@ -30,6 +30,7 @@ class Browser(harness.TestCase):
         new = self.record(program, 100, flags=["--leaks"])
         new.report("-o", "page.html")
         self.heapledger("diff", "old.heap", new.path, "-o", "diff.html")
+        self.heapledger("diff", "old.heap", new.path, "--filter", "shelve", "-o", "filtered.html")
         for by in ("line", "function", "thread"):
             expected[by] = {metric: new.json("--by", by, "--metric", metric) for metric in METRICS}
         (self.scratch / "expected.json").write_text(json.dumps(expected))

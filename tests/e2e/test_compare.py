@@ -139,6 +139,12 @@ class RunWithBudgets(Tables):
         self.assertIn("FAIL  leaked",
                       self.gate(1, "--baseline=clean.heap", "--max-growth=100%", self.old, 1, 77))
 
+    def test_a_limit_on_leaks_says_what_exec_kept_from_the_scan(self):
+        self.gate(0, "--max-leaked", 0, "sh", "-c", 'exec "$0" 1', self.old)
+        self.assertRegex(self.heapledger("check", "run.heap", "--max-leaked", 0).stdout,
+                         "Not judged: .* when they called exec")
+        self.assertNotIn("exec", self.heapledger("check", "run.heap", "--max-peak", "1G").stdout)
+
     def test_the_programs_own_failure_comes_first(self):
         self.gate(7, "--max-peak", 0, "sh", "-c", "exit 7")
 

@@ -70,6 +70,13 @@ class Exports(harness.TestCase):
         self.assertEqual(times, sorted(times))
         self.assertRegex(text, r"\(4,000,000B\) 0x0: shelve \(library.c:\d+\)\n.*: main ")
 
+    def test_massif_does_not_end_with_what_earlier_processes_left(self):
+        self.recording = self.record("sh", "-c", '"$0"; "$0"; sleep 0.5; "$0"; true', self.program)
+        self.assertGreater(self.recording.json()["totals"]["live"], 3 * self.totals["live"])
+        self.assertLess(self.ms_print()[1][-1][2], 2 * self.totals["live"])
+        self.assertEqual(self.ms_print("--process", self.program.name)[1][-1][2],
+                         self.totals["live"])
+
     def test_exports_of_nothing_are_still_read(self):
         nothing = ("--filter", "no such function")
         self.assertEqual({total for _, _, total in self.ms_print(*nothing)[1]}, {0})

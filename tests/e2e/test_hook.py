@@ -84,6 +84,7 @@ class Hook(TestCase):
         self.hook("install", self.compile("recorder/does_nothing.c", "-static"), status=1)
 
     def test_install_hook_sh_has_the_program_write_libmtraces_log(self):
+        self.assertIn("install|uninstall", self.execute(INSTALL_HOOK, "--help").stdout)
         self.execute(INSTALL_HOOK, "install", self.program)
         self.execute(INSTALL_HOOK, "uninstall", self.program)
         self.heapledger("hook", "install", "--libmtrace", "--dir", self.out, self.program)

@@ -97,6 +97,14 @@ class TopTest(live.TestCase):
         (self.scratch / "app.heap.d").rename(self.scratch / "moved")
         self.expect("gone, last seen after")
 
+    def test_it_points_to_the_note_that_the_timeline_has_stopped(self):
+        run, pid = self.start_run()
+        self.wait_until(lambda: self.recording("app.heap.d").json()["timeline"][1:])
+        self.start_top(pid)
+        self.assertNotIn("notes", self.expect("recording for"))
+        run.kill()
+        self.expect(r"with notes \(see report\)")
+
     def test_it_shows_a_sealed_recording_and_no_escape_gets_through(self):
         self.record(self.compile("live/obedient.c", "-ldl"), "\x1b]2;title\a", input="pears 4096\n")
         self.start_top("test.heap")

@@ -376,6 +376,21 @@ static void mappings_that_were_gone_at_exit_are_not_said_to_be_unused(void **sta
     assert_has(text, "80.0 MiB of the whole process was seen resident");
 }
 
+static void a_heap_peak_apart_from_the_resident_one_is_pointed_out(void **state)
+{
+    struct profile *profile = *state;
+    struct site *site = sketch_site(profile, "main|put", 90 << 20);
+    struct resident resident = {site->process, .at_exit = true, .live = 80 << 20,
+                                .parts = {100 << 20}};
+    profile_add_resident(profile, resident);
+    struct report_options options = {.resident = true};
+    g_autofree char *together = sketch_report(report_text, profile, options);
+    assert_null(strstr(together, "another moment"));
+    profile_resident(profile, 1)->live = 10 << 20;
+    g_autofree char *apart = sketch_report(report_text, profile, options);
+    assert_has(apart, "had its own, of 90.0 MiB, at another moment");
+}
+
 static void a_stretch_counts_only_the_processes_that_ran_in_it(void **state)
 {
     struct profile *profile = *state;
@@ -427,6 +442,7 @@ int main(void)
         SKETCH_TEST(a_server_with_a_title_goes_by_its_name),
         SKETCH_TEST(unknown_blocks_are_not_called_the_programs_mappings),
         SKETCH_TEST(mappings_that_were_gone_at_exit_are_not_said_to_be_unused),
+        SKETCH_TEST(a_heap_peak_apart_from_the_resident_one_is_pointed_out),
         SKETCH_TEST(a_stretch_counts_only_the_processes_that_ran_in_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

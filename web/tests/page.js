@@ -197,6 +197,11 @@ test('a page says what it merged, or that there is nothing', async () => {
   assert.match(await text('.panel'), /none/);
 });
 
+test('a comparison says what it leaves out', async () => {
+  await visit('filtered.html');
+  assert.match(await text('.notice'), /What counts in old\.heap: Only the stacks that match/);
+});
+
 test('a URL with nonsense in it still opens', async () => {
   await visit('page.html', '#view=x&metric=x&zoom=99999.x&stretch=5-99999&sort=x&site=-1&search=%');
   assert.deepEqual(await currentFrame(), ['all', report.totals.peak]);
