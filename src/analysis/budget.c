@@ -49,7 +49,9 @@ static const char *process_fault(const struct subject *subject)
         if (process->attached)
             return "it began in mid-run, so older blocks are missing; record with heapledger run";
         if (process->ending == ENDING_RUNNING)
-            return "it is incomplete, as a process was still running; record with run --wait";
+            return process->pid == profile_process(profile, (struct process_id){1})->pid
+                       ? "it is incomplete, as the program was still running; let it end"
+                       : "it is incomplete, as a process was still running; record with run --wait";
         skipped |= process->skipped;
     }
     return skipped && !total_of(subject).allocations ? "it was paused throughout" : NULL;
@@ -77,6 +79,10 @@ static bool check_scans(const struct subject *subject, struct error *error)
                       profile_has_scan(subject->selection.profile)
                           ? "the chosen processes have no leak scan"
                           : "it has no leak scan; record with --leaks, and let the program exit",
+                      error);
+    if (leaks.outdated && !leaks.unscanned)
+        return refuse(subject,
+                      "a process ran on after its leak scan; record with --leaks, and let it exit",
                       error);
     if (leaks.lacking.index)
         return refuse_unscanned(subject, &leaks, error);

@@ -155,7 +155,8 @@ static struct step step_at(struct places *places, const struct frame *frame,
         place =
             (struct place){place.name, location->file, location->line, frame->module, !named, 0};
 
-    enum role role = function.role;
+    /* Lines would show what was inlined. */
+    enum role role = function.role == ROLE_HOST && location->file ? ROLE_RUNTIME : function.role;
     if (places->detail == DETAIL_BRIEF && role == ROLE_OWN &&
         places->module_roles[frame->module.index] == ROLE_RUNTIME)
         role = role_in_runtime_module(place.name);

@@ -57,6 +57,7 @@ static const char *const runtime_functions[] = {"std::*",
                                                 "__cxxabiv1::*",
                                                 "__cxa_*",
                                                 "__gthread_*",
+                                                "__rust_try",
                                                 "absl::container_internal::*",
                                                 "llvm::SmallVector*",
                                                 "llvm::SmallPtrSet*",
@@ -68,10 +69,25 @@ static const char *const runtime_functions[] = {"std::*",
 
 static const char *const rust_runtime_functions[] = {"alloc::*", "core::*", "hashbrown::*", NULL};
 
-static const char *const runtime_modules[] = {
-    "libc.so*",     "libc-2.*",     "ld-linux*",    "ld-2.*",         "libpthread*", "libdl.so*",
-    "libdl-2.*",    "libgcc_s.*",   "libstdc++.*",  "libc++.*",       "libc++abi.*", "libstd-*",
-    "libjemalloc*", "libtcmalloc*", "libmimalloc*", "libheapledger*", NULL};
+static const char *const runtime_modules[] = {"libc.so*",
+                                              "libc-2.*",
+                                              "ld-linux*",
+                                              "ld-2.*",
+                                              "libpthread*",
+                                              "libdl.so*",
+                                              "libdl-2.*",
+                                              "libgcc_s.*",
+                                              "libstdc++.*",
+                                              "libc++.*",
+                                              "libc++abi.*",
+                                              "libstd-*",
+                                              "libjemalloc*",
+                                              "libtcmalloc*",
+                                              "libmimalloc*",
+                                              "libheapledger*",
+                                              "libgfortran.*",
+                                              "libquadmath.*",
+                                              NULL};
 
 /* An xmalloc-like is named anything, then one of the verbs, then any of the qualifiers. */
 static const char *const allocator_verbs[] = {"malloc", "calloc",  "realloc", "zalloc",   "xalloc",
@@ -127,6 +143,8 @@ enum role role_of_function(const char *name, const char *stripped)
         return ROLE_START_UP;
     if (is_listed(stripped, allocator_functions) || is_named_like_malloc(stripped))
         return ROLE_ALLOCATOR;
+    if (g_str_has_suffix(stripped, "::__rust_begin_short_backtrace"))
+        return ROLE_HOST;
     if (is_listed(stripped, runtime_functions))
         return ROLE_RUNTIME;
     /* A C++ program may have a namespace `core` too, but its names end in parameters. */

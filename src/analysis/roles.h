@@ -8,6 +8,7 @@
 enum role {
     ROLE_OWN,
     ROLE_RUNTIME,   /* A standard library or container, which may call the user's code back. */
+    ROLE_HOST,      /* The runtime's, but the user's code may be inlined into it unseen. */
     ROLE_ALLOCATOR, /* It hands out memory and does nothing else. */
     ROLE_START_UP,  /* It and its callers only start a process or a thread. */
 };

@@ -1,6 +1,8 @@
 /* heapledger leaks: blocks that nothing points to, and who holds the rest. */
 #include "profile/leaks.h"
+#include "analysis/patterns.h"
 #include "base/cleanup.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/query.h"
 #include "ledger/layout.h"
@@ -69,6 +71,27 @@ static bool load_scanned(struct loaded *loaded, const struct query *query, const
     return loaded_init(loaded, query, sealed);
 }
 
+/* heapledger's own pid stands for a whole run in other commands. */
+static void note_unscanned(struct profile *profile, const bool *selected)
+{
+    uint32_t count = 0;
+    const struct process *newest = NULL;
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        if (selected[id.index] || profile_process(profile, id)->ending != ENDING_RUNNING)
+            continue;
+        newest = profile_process(profile, id);
+        count++;
+    }
+    if (!newest)
+        return;
+    g_autofree char *name = process_name(newest);
+    profile_note(profile, (struct process_id){0}, false,
+                 "Only the first process was scanned, and not %s%s%s (pid %u). Give leaks the pid "
+                 "of the one that you mean.",
+                 count > 1 ? units_count_of(count, "other").text : "", count > 1 ? " such as " : "",
+                 name, newest->pid);
+}
+
 static bool load_target(struct loaded *loaded, const struct query *query, struct error *error)
 {
     uint32_t pid = 0;
@@ -82,8 +105,11 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     if (!live_scan_find(&running, pid, error) || !live_scan(&running, &query->symbols, error) ||
         !load_scanned(loaded, query, running.folder, error))
         return false;
-    if (loaded->profile.processes->len > 2)
-        loaded->selection.processes = select_pid(&loaded->profile, running.inner_pid);
+    if (loaded->profile.processes->len <= 2)
+        return true;
+    loaded->selection.processes = select_pid(&loaded->profile, running.inner_pid);
+    if (running.pid != pid)
+        note_unscanned(&loaded->profile, loaded->selection.processes);
     return true;
 }
 

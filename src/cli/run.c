@@ -164,8 +164,8 @@ static int conclude(struct supervisor *supervisor, const struct request *request
         summary_print_saved(&profile, saved, hinted, stderr);
     if (!request->quiet && request->options.leaks && !profile_has_scan(&profile))
         notes_tell(
-            "no process was scanned for leaks. That happens at exit; for a program that does not "
-            "exit, use heapledger leaks PID while it runs");
+            "no process was scanned for leaks. That happens in libc's exit; for a program that is "
+            "killed, or bypasses it as Go does, use heapledger leaks PID while it runs");
     if (!request->quiet && saved && supervisor->unfinished)
         notes_tell(
             "some processes are still running, so %s is a snapshot and will be replaced when "

@@ -115,6 +115,7 @@ bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct i
     image->threads = raw.threads;
     image->first_event_segment = raw.first_event_segment;
     image->exiting = raw.hold.exiting != 0;
+    image->paused = raw.paused != 0;
     image->pid = raw.pid;
     image->parent_pid = raw.parent_pid;
     image->flags = raw.flags;

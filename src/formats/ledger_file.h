@@ -30,6 +30,7 @@ struct image {
     uint64_t first_segments[LEDGER_TABLE_KINDS], counts[LEDGER_TABLE_KINDS];
     uint64_t peak[LEDGER_SPACES];
     uint64_t first_event_segment;
+    bool paused;
     bool exiting; /* It has asked for its scan at exit. */
 };
 

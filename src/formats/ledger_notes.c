@@ -50,7 +50,11 @@ static void note_window(struct profile *profile, struct process_id id)
         profile_note(profile, id, false,
                      "Recording began in mid-run, so older blocks are unknown: the figures count "
                      "only what was allocated since.");
-    if (profile_process(profile, id)->skipped)
+    if (profile_process(profile, id)->paused)
+        profile_note(profile, id, false,
+                     "The recording is paused, so new blocks are not counted. heapledger start "
+                     "resumes it.");
+    else if (profile_process(profile, id)->skipped)
         profile_note(profile, id, false,
                      "Blocks allocated while the recording was paused are not counted.");
 }
@@ -76,6 +80,10 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
         return;
     note_losses(profile, entry->process, entry->image.losses);
     note_window(profile, entry->process);
+    if (entry->image.flags & LEDGER_IMAGE_NO_LIBC)
+        profile_note(profile, entry->process, true,
+                     "The executable uses no library, not even libc, so none of its memory passes "
+                     "a hook. For a Go program, use Go's own heap profiles.");
     /* A forked child may simply not have called malloc; its ancestor has the note. */
     if (!(entry->image.flags & LEDGER_IMAGE_OWN_MALLOC) || entry->image.flags & LEDGER_IMAGE_FORKED)
         return;

@@ -177,6 +177,7 @@ static void finish_process(struct tree *tree, const struct ledger_entry *entry)
         ledger_is_of_this_boot(tree->header) &&
         proc_runs_since(process->pid, entry->image.start_ns)) {
         process->ending = ENDING_RUNNING;
+        process->paused = entry->image.paused;
         profile->duration_ns = since(tree->header->start_ns, clock_ns(CLOCK_MONOTONIC));
     }
     bool peak_was_seen = entry->status.peak == entry->image.peak[LEDGER_HEAP];

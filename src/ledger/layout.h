@@ -136,6 +136,8 @@ enum ledger_image_flag {
     LEDGER_IMAGE_ATTACHED = 1 << 3,
     /* It allocated while paused. */
     LEDGER_IMAGE_SKIPPED = 1 << 4,
+    /* The executable needs no library, so it calls no hook. */
+    LEDGER_IMAGE_NO_LIBC = 1 << 5,
     /* Its later events were not kept. */
     LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
 };

@@ -90,6 +90,15 @@ bool profile_is_running(const struct profile *profile)
     return false;
 }
 
+const struct process *profile_program(const struct profile *profile)
+{
+    struct process_id last = {profile->processes->len > 1};
+    for (struct process_id id = {2}; id.index < profile->processes->len; id.index++)
+        if (profile_predecessor(profile, id).index == last.index)
+            last = id;
+    return profile_process(profile, last);
+}
+
 bool profile_was_paused(const struct profile *profile)
 {
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)

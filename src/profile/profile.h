@@ -122,6 +122,7 @@ struct process {
     uint64_t threads;
     bool attached; /* Recording began in mid-run, so older blocks are unknown. */
     bool skipped;  /* It allocated while paused, and those blocks are not counted. */
+    bool paused;   /* It runs, and is paused now. No file keeps this. */
 };
 
 /* One of a tick's largest or most steadily growing heap sites. */
@@ -277,6 +278,9 @@ struct process_id profile_predecessor(const struct profile *profile, struct proc
 
 /* Whether any process still ran when the profile was taken. */
 bool profile_is_running(const struct profile *profile);
+
+/* The program that was run: the first process, or whatever that became by exec. */
+const struct process *profile_program(const struct profile *profile);
 
 /* Whether any process allocated while it was paused. */
 bool profile_was_paused(const struct profile *profile);

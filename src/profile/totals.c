@@ -2,6 +2,8 @@
 
 #include "profile/metric.h"
 
+enum { NEGLIGIBLE_DIVISOR = 100 };
+
 bool totals_counts_process(const struct selection *selection, struct process_id id)
 {
     if (!id.index || !selection_has_process(selection, id))
@@ -57,6 +59,23 @@ void totals_deinit(struct totals totals[SPACE_COUNT])
 {
     for (int space = 0; space < SPACE_COUNT; space++)
         g_clear_pointer(&totals[space].by_process, g_free);
+}
+
+uint64_t totals_remains(const struct totals *totals, const struct selection *selection)
+{
+    uint64_t remains = 0;
+    bool any_runs = false;
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
+        if (profile_process(selection->profile, id)->ending == ENDING_RUNNING)
+            any_runs |= selection_has_process(selection, id);
+        else
+            remains += totals->by_process[id.index].live;
+    }
+    /* A stretch has its own note. */
+    return any_runs && !selection->profile->window.to_ns &&
+                   remains > totals->all.live / NEGLIGIBLE_DIVISOR
+               ? remains
+               : 0;
 }
 
 uint64_t totals_timeline_peak(const struct profile *profile, enum space space)

@@ -24,6 +24,10 @@ void totals_deinit(struct totals totals[SPACE_COUNT]);
 /* Whether there is such a process, it is selected, and it ran in the window. */
 bool totals_counts_process(const struct selection *selection, struct process_id id);
 
+/* While any selected process runs, the live bytes that those which have ended left, unless that is
+ * next to nothing. They count as live, and yet are in no heap. */
+uint64_t totals_remains(const struct totals *totals, const struct selection *selection);
+
 /* The most that the ticks saw in all processes at one moment. */
 uint64_t totals_timeline_peak(const struct profile *profile, enum space space);
 

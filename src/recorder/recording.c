@@ -6,6 +6,7 @@
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
 #include "recorder/launches.h"
+#include "recorder/loader/dynamic.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
 #include "recorder/sampling.h"
@@ -88,6 +89,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         .allocator = allocator ? allocator->l_name : "",
         .arguments = arguments,
         .flags = (next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0) |
+                 (dynamic_needs_library(_r_debug.r_map) ? 0 : LEDGER_IMAGE_NO_LIBC) |
                  (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
     };

@@ -40,6 +40,8 @@ static struct branch follow_chain(struct page *page, struct branch chain, size_t
         if (!first && (depth ? links->len == depth : used + ELLIPSIS_WIDTH > room))
             break;
         g_ptr_array_add(links, g_steal_pointer(&link));
+        page->wants_symbols[caller.place->module.index] |=
+            profile_module(page->profile, caller.place->module)->generated;
         chain = caller;
     }
     g_ptr_array_add(links, g_strdup("← …"));

@@ -11,18 +11,9 @@
 
 enum { LONGEST_COMMAND = 40, MOST_NOTES = 6, SMALLEST_NOTABLE_MAPPINGS = 1 << 20 };
 
-const struct process *headline_program(const struct profile *profile)
-{
-    struct process_id last = {profile->processes->len > 1};
-    for (struct process_id id = {2}; id.index < profile->processes->len; id.index++)
-        if (profile_predecessor(profile, id).index == last.index)
-            last = id;
-    return profile_process(profile, last);
-}
-
 bool headline_is_running(const struct profile *profile)
 {
-    return headline_program(profile)->ending == ENDING_RUNNING;
+    return profile_program(profile)->ending == ENDING_RUNNING;
 }
 
 static const char *signal_name(uint32_t number)
@@ -59,7 +50,7 @@ struct figure headline_ending(const struct process *process)
 
 const char *headline_after(const struct profile *profile)
 {
-    const struct process *program = headline_program(profile);
+    const struct process *program = profile_program(profile);
     bool end_is_unseen = !profile->log && program->ending == ENDING_UNKNOWN && !program->end_ns;
     return end_is_unseen ? "after at least" : "after";
 }
@@ -69,7 +60,7 @@ static char *shown_command(const struct page *page)
 {
     const char *command = page->profile->command;
     if (!command)
-        command = headline_program(page->profile)->command;
+        command = profile_program(page->profile)->command;
     if (!command || !*command)
         return g_strdup("The program");
     g_auto(GStrv) words = NULL;
@@ -77,7 +68,7 @@ static char *shown_command(const struct page *page)
         !g_shell_parse_argv(command, NULL, &words, NULL))
         return g_strdup(command);
     /* A title that a server has given itself is no path. */
-    const struct process *program = headline_program(page->profile);
+    const struct process *program = profile_program(page->profile);
     g_autofree char *name =
         program->attached ? process_name(program) : g_strdup(text_basename(words[0]));
     return text_fit(text_width(words[0]) <= LONGEST_COMMAND ? words[0] : name, LONGEST_COMMAND);
@@ -93,7 +84,7 @@ static void print_outcome(struct page *page, const char *prefix)
                         units_count_of(profile->log->lines, "line").text, profile->command);
     else
         g_string_printf(outcome, "%s%s %s", prefix, command,
-                        headline_ending(headline_program(profile)).text);
+                        headline_ending(profile_program(profile)).text);
     if (profile->duration_ns > 0)
         g_string_append_printf(outcome, " %s %s",
                                profile->log ? "covering" : headline_after(profile),
@@ -223,6 +214,19 @@ static void print_peak_caveats(struct page *page, enum space space)
     }
 }
 
+static void print_remains(struct page *page, enum space space)
+{
+    const struct totals *totals = &page->totals[space];
+    uint64_t remains = totals_remains(totals, &page->options->selection);
+    if (!remains)
+        return;
+    g_autofree char *line = g_strdup_printf(
+        "The running processes hold %s. The other %s was left by those that have ended; --pid "
+        "picks one.",
+        units_size(totals->all.live - remains).text, units_size(remains).text);
+    page_print_line(page, STYLE_WARNING, line);
+}
+
 bool headline_mappings_matter(const struct page *page)
 {
     uint64_t mapped = page->totals[SPACE_MAPPED].all.peak;
@@ -295,6 +299,7 @@ void headline_print(struct page *page, const char *prefix)
     if (all->allocations > 0 || all->peak > 0) {
         print_totals(page, selection->space);
         print_peak_caveats(page, selection->space);
+        print_remains(page, selection->space);
     } else {
         print_phrase(
             page, STYLE_PLAIN, "No %s %s.",

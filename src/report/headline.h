@@ -19,9 +19,6 @@ struct figure headline_ending(const struct process *process);
 /* The words between that and the duration, which is too low if nobody saw the end. */
 const char *headline_after(const struct profile *profile);
 
-/* The program that was run: the first process, or whatever that became by exec. */
-const struct process *headline_program(const struct profile *profile);
-
 /* Whether the recording was taken while its program still ran. */
 bool headline_is_running(const struct profile *profile);
 

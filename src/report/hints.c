@@ -17,8 +17,10 @@ static const struct hint hints[] = {
     {SYMBOLS_STRIPPED, false, "Stripped",
      "For names and lines, install debug symbols or set DEBUGINFOD_URLS, and report again."},
     {SYMBOLS_FUNCTIONS, false, "No line numbers", "Build with -g, or install debug symbols."},
+    {SYMBOLS_LINES, false, "No line numbers in part",
+     "Build all of it with -g, or in Cargo with debug = 1."},
     {SYMBOLS_MISSING, true, "No names for generated code",
-     "Have the runtime write this map (node --perf-basic-prof)."},
+     "Have the runtime write this map (node --perf-basic-prof, or Java's DumpPerfMapAtExit)."},
 };
 
 /* Returns NULL if the hint concerns no module that was shown. */
@@ -45,6 +47,10 @@ static const char *remedy_of(const struct page *page, const struct hint *hint)
     if (page->profile->log && hint->symbols <= SYMBOLS_MISMATCHED)
         return "For lines, name the build that was logged with --exe FILE, or its process with "
                "--pid PID.";
+    const char *servers = g_getenv("DEBUGINFOD_URLS");
+    if (hint->symbols == SYMBOLS_STRIPPED && servers && *servers)
+        return "For names and lines, install debug symbols and report again. The servers in "
+               "DEBUGINFOD_URLS gave none; DEBUGINFOD_VERBOSE=1 shows why.";
     return hint->remedy;
 }
 

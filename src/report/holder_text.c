@@ -182,7 +182,7 @@ void holder_text_print(struct page *page, const struct ranking *ranking, size_t 
     }
 }
 
-void holder_text_print_roots(struct page *page)
+void holder_text_print_roots(struct page *page, const char *title)
 {
     const struct selection *selection = &page->options->selection;
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
@@ -195,7 +195,7 @@ void holder_text_print_roots(struct page *page)
         return;
     g_ptr_array_sort(roots, by_retained);
     uint64_t total = leaks_total(selection).reachable.bytes;
-    page_title(page, "Roots that retain most");
+    page_title(page, title);
     screen_end_line(&page->screen);
     for (guint i = 0; i < MIN(roots->len, page->options->top ? page->options->top : MOST_ROOTS);
          i++) {

@@ -8,7 +8,7 @@
 void holder_text_print(struct page *page, const struct ranking *ranking, size_t index);
 
 /* The roots that retain most, as a list. */
-void holder_text_print_roots(struct page *page);
+void holder_text_print_roots(struct page *page, const char *title);
 
 /* "cache_put cache.c:54", for g_free(). */
 char *holder_text_site(struct page *page, struct site_id site);

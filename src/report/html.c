@@ -96,7 +96,7 @@ static json_t *run_value(const struct page *page)
     for (char **filter = options->filters; filter && *filter; filter++)
         json_array_append_new(filters, json_text(*filter));
     return json_pack(
-        "{ss sb so sb ss ss}", "ending", headline_ending(headline_program(page->profile)).text,
+        "{ss sb so sb ss ss}", "ending", headline_ending(profile_program(page->profile)).text,
         "running", headline_is_running(page->profile), "filters", filters, "some_processes",
         options->selection.processes != NULL, "metric", metric_names[options->metric], "view",
         options->growth     ? "growth"

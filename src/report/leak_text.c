@@ -266,7 +266,10 @@ void report_leaks(const struct report_options *options, FILE *out)
     leak_text_print_replaced(&page);
     leak_text_print_leaks(&page, LEAK_ENTRIES, LEAK_ENTRIES);
     print_reachable(&page);
-    holder_text_print_roots(&page);
+    struct leak_totals totals = leaks_total(&options->selection);
+    holder_text_print_roots(&page, is_stale(&page, &totals)
+                                       ? "Roots that retained most when scanned"
+                                       : "Roots that retain most");
     print_suppressions(&page);
     hints_print(&page);
 }

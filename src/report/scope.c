@@ -1,12 +1,23 @@
 #include "report/scope.h"
 
 #include "base/units.h"
-#include "report/headline.h"
+#include "profile/totals.h"
 
 static void add_if(GString *scope, bool applies, const char *phrase)
 {
     if (applies)
         g_string_append_printf(scope, "%s%s", scope->len ? ", " : "", phrase);
+}
+
+static bool has_remains(const struct selection *selection)
+{
+    if (!profile_is_running(selection->profile))
+        return false;
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, selection);
+    uint64_t remains = totals_remains(&totals[selection->space], selection);
+    totals_deinit(totals);
+    return remains;
 }
 
 char *scope_of_selection(const struct selection *selection)
@@ -22,7 +33,8 @@ char *scope_of_selection(const struct selection *selection)
     add_if(scope, selection->processes, "only the chosen processes");
     add_if(scope, selection->stacks, "only the stacks that match a filter");
     add_if(scope, window.to_ns, stretch);
-    add_if(scope, headline_program(profile)->attached, "attached, so older blocks are unknown");
+    add_if(scope, profile_program(profile)->attached, "attached, so older blocks are unknown");
     add_if(scope, profile_was_paused(profile), "paused at times, when nothing was counted");
+    add_if(scope, has_remains(selection), "counting as live what ended processes left");
     return g_string_free(scope, FALSE);
 }

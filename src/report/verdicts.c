@@ -81,7 +81,7 @@ static void print_pause(struct page *page, const struct profile *profile, const 
 /* A program that stopped early, or was only partly watched, keeps any budget more easily. */
 static void print_caveats(struct page *page, const struct profile *baseline)
 {
-    const struct process *program = headline_program(page->profile);
+    const struct process *program = profile_program(page->profile);
     if (program->ending == ENDING_KILLED ||
         (program->ending == ENDING_EXITED && program->ending_code)) {
         screen_prose(&page->screen, STYLE_WARNING, "Note: the program %s.",

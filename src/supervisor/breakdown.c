@@ -135,6 +135,10 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
                             rest.no_huge_pages ? rest.end : rest.start + USUAL_STACK_SIZE});
     if (rest.start >= rest.end || (!rest.readable && !rest.resident))
         return;
+    if (census->source->image->flags & LEDGER_IMAGE_NO_LIBC) {
+        census->parts[RESIDENT_OTHER] += rest.resident;
+        return;
+    }
     /* Outside its arenas, glibc maps only for a live block. */
     bool is_allocator = is_heap || rest.start % GLIBC_ARENA_ALIGNMENT == 0 ||
                         !census->knows_all_blocks || census->source->image->allocator.size;

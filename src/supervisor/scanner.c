@@ -2,12 +2,17 @@
 
 #include "base/clock.h"
 #include "scan/shared_words.h"
+#include "symbols/symbolizer.h"
 
 #include <sys/mman.h>
 
 #define PULSE_NS (HOLD_PULSE_MS * MILLISECOND_NS)
 
+/* The program waits for its scan, and so for no slow server. */
+enum { LONGEST_FETCH_US = G_USEC_PER_SEC };
+
 struct scanner {
+    struct symbolizer_options symbols;
     struct scan_request request;
     struct open_spaces *spaces;
     GThread *thread;
@@ -20,6 +25,7 @@ static void scan_image(struct scanner *scanner, uint64_t image)
     /* Read first, so that a process that begins to exit during a scan waits for another. */
     bool is_exiting = shared_word(fd, HOLD_WORD(image, exiting));
     struct error error;
+    scanner->symbols.fetch_until_us = g_get_real_time() + LONGEST_FETCH_US;
     scanner->request.image = image;
     scanner->request.space = open_spaces_find(scanner->spaces, image);
     scan_process(&scanner->request, &error);
@@ -64,10 +70,11 @@ struct scanner *scanner_create(const struct workspace *workspace, struct open_sp
                                const char *suppressions, const struct symbolizer_options *symbols)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);
+    scanner->symbols = *symbols;
     scanner->request = (struct scan_request){.ledger_fd = workspace->ledger_fd,
                                              .folder_fd = workspace->folder_fd,
                                              .suppressions = suppressions,
-                                             .names = global_names_create(symbols)};
+                                             .names = global_names_create(&scanner->symbols)};
     scanner->spaces = spaces;
     scanner->thread = g_thread_try_new("scanner", serve_queue, scanner, NULL);
     if (!scanner->thread)

@@ -95,7 +95,8 @@ static struct elf_file *find_shared(const struct search *search, const struct el
         if (file)
             return file;
     }
-    g_autofree char *fetched = debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, build_id);
+    g_autofree char *fetched =
+        debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, build_id, search->options->fetch_until_us);
     return open_build(fetched, build_id);
 }
 
@@ -213,7 +214,9 @@ static void try_debug_files(struct search *search)
 static void try_server(struct search *search, enum debuginfod_file kind)
 {
     const char *build_id = search->module->build_id;
-    g_autofree char *path = is_build_id(build_id) ? debuginfod_fetch(kind, build_id) : NULL;
+    g_autofree char *path = is_build_id(build_id)
+                                ? debuginfod_fetch(kind, build_id, search->options->fetch_until_us)
+                                : NULL;
     CLEANUP(elf_file_release) struct elf_file *file = open_build(path, build_id);
     if (file)
         take(search, file);

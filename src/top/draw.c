@@ -61,6 +61,11 @@ static char *process_text(const struct profile *profile, uint32_t index)
                            process->ending == ENDING_REPLACED ? " before exec" : "");
 }
 
+static bool was_killed(const struct profile *profile)
+{
+    return profile_program(profile)->ending == ENDING_KILLED;
+}
+
 /* An mtrace log has no times, and neither has a recording that ended without a supervisor. */
 static char *state_text(const struct feed *feed)
 {
@@ -69,6 +74,7 @@ static char *state_text(const struct feed *feed)
     const char *state = feed->folder                         ? "recording for"
                         : feed->is_lost                      ? "gone, last seen after"
                         : profile_is_running(&feed->profile) ? "still running after"
+                        : was_killed(&feed->profile)         ? "killed after"
                                                              : "ended after";
     return g_strdup_printf("%s %s", state, units_duration(feed->profile.duration_ns).text);
 }
@@ -83,14 +89,16 @@ static const char *caveat_text(const struct profile *profile)
 static void draw_title(const struct view *view)
 {
     const struct profile *profile = &view->feed->profile;
-    const struct process *first =
-        profile_process(profile, (struct process_id){profile->processes->len > 1});
+    const struct process *program = profile_program(profile);
     g_autofree char *subject =
         process_text(profile, profile->processes->len == 2 ? 1 : view->query.process);
     g_autofree char *state = state_text(view->feed);
     put(0, A_BOLD, "%s: %s%s%s%s%s   %s", subject, state,
         profile->sample_interval ? ", estimated from samples" : "",
-        first->attached ? ", older blocks unknown" : "", first->skipped ? ", paused at times" : "",
+        program->attached ? ", older blocks unknown" : "",
+        program->paused               ? ", PAUSED"
+        : profile_was_paused(profile) ? ", paused at times"
+                                      : "",
         caveat_text(profile), profile->command ? profile->command : "");
 }
 

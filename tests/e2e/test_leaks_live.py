@@ -55,6 +55,23 @@ class LiveScans(TestCase):
         self.assertIn("leaked 4.6", self.heapledger("leaks", self.run_process.pid).stdout)
         self.assert_ends_undisturbed()
 
+    def test_the_pid_of_heapledger_names_what_it_leaves_unscanned(self):
+        run = self.spawn("run", "-q", "-o", "test.heap", "sh", "-c", '"$0" sleepers; true',
+                         self.compile("leaks/waiting.c"))
+        self.assertEqual(run.stdout.readline(), "ready\n")
+        self.assertRegex(" ".join(self.heapledger("leaks", run.pid).stdout.split()),
+                         r"Only the first process was scanned, and not waiting \(pid")
+        self.assertIn("the program was still running",
+                      self.heapledger("check", "test.heap.d", "--max-peak=1G", status=2).stderr)
+
+    def test_a_scan_that_the_program_outlived_is_shown_as_past(self):
+        self.start("sleepers")
+        self.scan()
+        self.assert_ends_undisturbed()
+        self.assertIn("retained most when scanned", self.heapledger("leaks", "test.heap").stdout)
+        self.assertIn("ran on after its leak scan; record with --leaks",
+                      self.heapledger("check", "test.heap", "--max-leaked=1G", status=2).stderr)
+
     def test_the_supervisor_scans_for_a_stranger_that_may_not_read_memory(self):
         self.start("sleepers")
         refusal = ["strace", "-o", "trace", "-P", f"/proc/{self.pid}/task/{self.pid}/mem",

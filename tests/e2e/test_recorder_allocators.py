@@ -54,6 +54,12 @@ class OwnAllocators(recorder_harness.TestCase):
         self.assertIn("malloc of its own", report["notes"][0]["text"])
         self.assertEqual(report["mapped"]["live"], 16 << 20)
 
+    def test_an_executable_without_libc_is_named(self):
+        program = self.build("without_libc.c", "-nostdlib", "-pie", "-fno-stack-protector")
+        report = self.record(program).whole
+        self.assertFalse(report["complete"])
+        self.assertIn("not even libc", report["notes"][0]["text"])
+
     def test_an_allocator_that_calls_its_own_malloc_changes_no_figure(self):
         library = self.build_library("own_allocator.c")
         plain, layered = (self.trace(self.build("allocators.c", *flags), "resizing")

@@ -4,6 +4,7 @@ import pty
 import re
 import select
 import shutil
+import socket
 import subprocess
 import unittest
 
@@ -170,6 +171,16 @@ class Search(live.TestCase):
     def test_debuginfod_is_asked_when_it_is_set_up(self):
         self.build()
         self.assertEqual(self.record(self.program, env=self.server()).under(INLINED), 2001)
+
+    def test_a_scanned_program_does_not_wait_for_a_silent_server(self):
+        self.build()
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            environment = {**self.server(), "DEBUGINFOD_TIMEOUT": "1000", "no_proxy": "127.0.0.1",
+                           "DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+            run = self.start(HEAPLEDGER, "run", "--leaks", "-o", "test.heap", "sh", "-c",
+                             "./program; touch went_on", env=environment)
+            self.wait_until((self.scratch / "went_on").exists)
+        self.assertIn("The servers in DEBUGINFOD_URLS gave none", " ".join(self.finish(run).split()))
 
     def test_progress_shows_only_when_slow_and_is_erased(self):
         self.build()

@@ -68,7 +68,7 @@ class TopTest(live.TestCase):
         run.stdin.write(f"churn {10**12}\n")
         self.expect(r"▼ALLOCS/S[^\n]*\n[^\n]*\d,\d{3}[^\n]*churn", "r")
         run.terminate()
-        self.expect("ended after")
+        self.expect("(killed|ended) after")  # It may look before the supervisor has.
         self.expect(r"shell screen\nrestored 0", "q")
 
     def test_it_picks_a_process_and_ctrl_c_restores_the_terminal(self):
@@ -96,6 +96,18 @@ class TopTest(live.TestCase):
         self.expect("recording for")
         (self.scratch / "app.heap.d").rename(self.scratch / "moved")
         self.expect("gone, last seen after")
+
+    def test_it_says_when_counting_is_paused(self):
+        _, pid = self.start_run()
+        self.start_top(pid)
+        self.heapledger("stop", pid)
+        self.expect("PAUSED")
+        self.assertIn("heapledger start", " ".join(self.recording("app.heap.d").report().split()))
+
+    def test_it_says_that_a_program_was_killed(self):
+        self.record("sh", "-c", "kill -9 $$", status=137)
+        self.start_top("test.heap")
+        self.expect("killed after")
 
     def test_it_points_to_the_note_that_the_timeline_has_stopped(self):
         run, pid = self.start_run()

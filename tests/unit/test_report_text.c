@@ -70,6 +70,47 @@ static void a_stripped_module_gets_offsets_and_one_hint(void **state)
     assert_has(text, "Stripped: libdb.so, libz.so. For names");
 }
 
+static void a_rust_thread_without_lines_is_not_taken_for_the_runtime(void **state)
+{
+    sketch_site(*state,
+                "new::thread_start@/rustc/1/"
+                "unix.rs:9|std::sys::backtrace::__rust_begin_short_backtrace|alloc::grow",
+                700);
+    sketch_site(
+        *state,
+        "std::sys::backtrace::__rust_begin_short_backtrace@/rustc/1/b.rs:1|__rust_try|work@w.rs:3",
+        300);
+    profile_module(*state, (struct module_id){1})->symbols = SYMBOLS_LINES;
+    g_autofree char *text = overview(*state);
+    assert_lacks(text, "for the runtime");
+    assert_has(text, "No line numbers in part: app.");
+    assert_has(text, "30% work w.rs:3 1 block\n\n");
+}
+
+static void fortrans_runtime_is_folded(void **state)
+{
+    sketch_site(*state, "grid::big@f.f90:9|libgfortran.so.5!_gfortran_pack|libgfortran.so.5!?",
+                700);
+    g_autofree char *text = overview(*state);
+    assert_has(text, "grid::big f.f90:9 via _gfortran_pack");
+}
+
+static void what_ended_processes_left_is_told_from_what_is_live_now(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id server = sketch_site(profile, "main|serve", 1000)->process;
+    struct process_id worker = sketch_process(profile, server, ORIGIN_FORKED, "./app");
+    sketch_site(profile, "main|work", 1 << 20)->process = worker;
+    g_autofree char *ended = overview(profile);
+    assert_lacks(ended, "running processes");
+
+    profile_process(profile, server)->ending = ENDING_RUNNING;
+    g_autofree char *text = overview(profile);
+    assert_has(text, "The running processes hold 1000 B. The other 1.00 MiB was left");
+    g_autofree char *json = sketch_report(report_json, profile, (struct report_options){0});
+    assert_has(json, "counting as live what ended processes left");
+}
+
 static void a_stack_with_no_code_of_the_users_still_has_a_heading(void **state)
 {
     sketch_site(*state, "ld-linux-x86-64.so.2!_dl_init|libstdc++.so.6!?", 700);
@@ -423,6 +464,9 @@ int main(void)
         SKETCH_TEST(a_users_wrapper_is_folded_with_all_that_it_calls),
         SKETCH_TEST(a_function_named_like_libcs_start_up_is_still_the_users),
         SKETCH_TEST(a_stripped_module_gets_offsets_and_one_hint),
+        SKETCH_TEST(a_rust_thread_without_lines_is_not_taken_for_the_runtime),
+        SKETCH_TEST(fortrans_runtime_is_folded),
+        SKETCH_TEST(what_ended_processes_left_is_told_from_what_is_live_now),
         SKETCH_TEST(a_stack_with_no_code_of_the_users_still_has_a_heading),
         SKETCH_TEST(recursion_collapses_and_lookalike_stacks_merge),
         SKETCH_TEST(one_line_with_many_callers_is_one_entry),

@@ -1,6 +1,5 @@
 #include "recorder/loader/dynamic.h"
 
-#include <stdbool.h>
 #include <sys/auxv.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -161,6 +160,12 @@ void dynamic_relocations(const struct link_map *module, struct relocations table
     tables[1] = count > relative_count
                     ? (struct relocations){entries + relative_count, count - relative_count}
                     : (struct relocations){0};
+}
+
+bool dynamic_needs_library(const struct link_map *module)
+{
+    /* The value is a name's place, and only the empty name's is zero. */
+    return tag_value(module, DT_NEEDED) != 0;
 }
 
 const struct link_map *dynamic_self(void)

@@ -7,6 +7,7 @@
 #define RECORDER_LOADER_DYNAMIC_H
 
 #include <link.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,6 +42,8 @@ struct dynamic_function dynamic_function_at(uintptr_t address, const struct link
 
 /* Gives the PLT's relocations and the others that name a symbol. */
 void dynamic_relocations(const struct link_map *module, struct relocations tables[2]);
+
+bool dynamic_needs_library(const struct link_map *module);
 
 /* The recorder's own module. */
 const struct link_map *dynamic_self(void);
