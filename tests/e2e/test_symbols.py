@@ -180,7 +180,7 @@ class Search(live.TestCase):
             run = self.start(HEAPLEDGER, "run", "--leaks", "-o", "test.heap", "sh", "-c",
                              "./program; touch went_on", env=environment)
             self.wait_until((self.scratch / "went_on").exists)
-        self.assertIn("The servers in DEBUGINFOD_URLS gave none", " ".join(self.finish(run).split()))
+        self.assertIn("servers in DEBUGINFOD_URLS gave none", " ".join(self.finish(run).split()))
 
     def test_progress_shows_only_when_slow_and_is_erased(self):
         self.build()
