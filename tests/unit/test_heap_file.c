@@ -100,7 +100,8 @@ static void add_random_process(GRand *random, struct profile *profile)
                                                   any_number(random),
                                                   any_number(random),
                                                   g_rand_boolean(random),
-                                                  g_rand_boolean(random)});
+                                                  g_rand_boolean(random),
+                                                  .paused = false});
 }
 
 static void add_random_site(GRand *random, struct profile *profile)
