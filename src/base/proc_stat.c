@@ -50,6 +50,12 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
     return (state != 'Z' && state != 'X') || fields[FIELD_THREADS] > 1;
 }
 
+bool proc_is_of_another_namespace(void)
+{
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) != getpid();
+}
+
 bool proc_runs_since(uint32_t pid, uint64_t then_ns)
 {
     struct proc_stat stat;

@@ -19,6 +19,9 @@ bool proc_read(uint32_t pid, const char *name, char *text, size_t size);
 /* False if the process has ended, even if nobody has waited for it yet. */
 bool proc_stat_read(uint32_t pid, struct proc_stat *stat);
 
+/* As after `unshare --pid` without a new mount: its pids are then not this process's. */
+bool proc_is_of_another_namespace(void);
+
 /* Whether the process that had `pid` at `then_ns` (CLOCK_MONOTONIC) still runs. */
 bool proc_runs_since(uint32_t pid, uint64_t then_ns);
 

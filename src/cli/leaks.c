@@ -45,13 +45,16 @@ static const struct argp leaks_argp = {
 };
 
 /* Selects the process's latest image, for g_free(). */
-static bool *select_pid(const struct profile *profile, uint32_t pid)
+static bool *select_pid(const struct profile *profile, const struct running *running)
 {
+    uint32_t still_running = 0, since_ended = 0;
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        const struct process *process = profile_process(profile, id);
+        still_running = process->local_pid == running->pid ? id.index : still_running;
+        since_ended = process->pid == running->inner_pid ? id.index : since_ended;
+    }
     bool *selected = g_new0(bool, profile->processes->len);
-    struct process_id id = {profile->processes->len - 1};
-    while (id.index && profile_process(profile, id)->pid != pid)
-        id.index--;
-    selected[id.index] = true;
+    selected[still_running ? still_running : since_ended] = true;
     return selected;
 }
 
@@ -89,7 +92,7 @@ static void note_unscanned(struct profile *profile, const bool *selected)
                  "Only the first process was scanned, and not %s%s%s (pid %u). Give leaks the pid "
                  "of the one that you mean.",
                  count > 1 ? units_count_of(count, "other").text : "", count > 1 ? " such as " : "",
-                 name, newest->pid);
+                 name, newest->local_pid ? newest->local_pid : newest->pid);
 }
 
 static bool load_target(struct loaded *loaded, const struct query *query, struct error *error)
@@ -107,7 +110,7 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
         return false;
     if (loaded->profile.processes->len <= 2)
         return true;
-    loaded->selection.processes = select_pid(&loaded->profile, running.inner_pid);
+    loaded->selection.processes = select_pid(&loaded->profile, &running);
     if (running.pid != pid)
         note_unscanned(&loaded->profile, loaded->selection.processes);
     return true;

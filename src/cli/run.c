@@ -10,6 +10,8 @@
 #include "report/summary.h"
 #include "supervisor/supervisor.h"
 
+#include "base/proc_stat.h"
+
 #include <sys/wait.h>
 
 enum { STATUS_SIGNAL_BASE = 128 };
@@ -171,6 +173,9 @@ static int conclude(struct supervisor *supervisor, const struct request *request
             "some processes are still running, so %s is a snapshot and will be replaced when "
             "they end; --wait waits for them",
             saved);
+    if (!request->quiet && supervisor->ends_descendants)
+        notes_tell("some processes are still running, and die now because heapledger is pid 1; "
+                   "--wait waits for them");
     if (!sealed)
         return STATUS_RUN_FAILED;
     int verdict = judge(request, &profile, saved);
@@ -203,6 +208,9 @@ int command_run(int argc, char **argv, struct error *error)
     enum program_verdict verdict = supervisor_start(&supervisor, &request.options, error);
     if (verdict != PROGRAM_FINE)
         return status_of_refusal(verdict);
+    if (proc_is_of_another_namespace())
+        notes_tell("/proc is another pid namespace's, so times, growth and resident memory will be "
+                   "wrong; mount this one's");
     if (supervisor.workspace.set_aside)
         notes_tell("an earlier run left its recording unsealed; it is now %s",
                    supervisor.workspace.set_aside);

@@ -116,6 +116,8 @@ bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct i
     image->first_event_segment = raw.first_event_segment;
     image->exiting = raw.hold.exiting != 0;
     image->paused = raw.paused != 0;
+    image->began_exec = raw.hold.execs != 0;
+    image->pid_namespace = raw.pid_namespace;
     image->pid = raw.pid;
     image->parent_pid = raw.parent_pid;
     image->flags = raw.flags;

@@ -23,7 +23,7 @@ struct ledger_file {
 
 /* A copy of struct ledger_image, with counts that name only published entries. */
 struct image {
-    uint64_t offset, forked_from, start_ns, threads;
+    uint64_t offset, forked_from, start_ns, threads, pid_namespace;
     uint32_t pid, parent_pid, flags, losses, site_base;
     struct ledger_bytes executable, arguments, allocator;
     struct ledger_addresses addresses;
@@ -31,6 +31,7 @@ struct image {
     uint64_t peak[LEDGER_SPACES];
     uint64_t first_event_segment;
     bool paused;
+    bool began_exec;
     bool exiting; /* It has asked for its scan at exit. */
 };
 

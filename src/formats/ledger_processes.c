@@ -1,6 +1,8 @@
 #include "formats/ledger_processes.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/pid_finder.h"
 #include "base/proc_stat.h"
 #include "base/shell_words.h"
 
@@ -17,6 +19,8 @@ struct tree {
     struct ledger_file *file;
     const struct ledger_header *header;
     GHashTable *by_pid, *by_offset; /* To the latest struct ledger_entry. */
+    uint64_t first_namespace;
+    struct pid_finder *finder;
 };
 
 bool ledger_is_of_this_boot(const struct ledger_header *header)
@@ -83,17 +87,26 @@ static const struct ledger_entry *find(GHashTable *table, uint64_t key)
     return g_hash_table_lookup(table, GSIZE_TO_POINTER(key));
 }
 
+/* For a pid as `image` knows it. */
+static uint64_t pid_key(const struct tree *tree, const struct image *image, uint32_t pid)
+{
+    return (image->pid_namespace ? image->pid_namespace : tree->first_namespace) << 32 ^ pid;
+}
+
 /* The image that `image` replaced by exec, unless the pid has passed to a new process. */
 static const struct ledger_entry *find_replaced(const struct tree *tree, const struct image *image)
 {
-    const struct ledger_entry *earlier = find(tree->by_pid, image->pid);
+    const struct ledger_entry *earlier = find(tree->by_pid, pid_key(tree, image, image->pid));
     if (!earlier || image->flags & LEDGER_IMAGE_FORKED)
         return NULL;
     if (earlier->status.end_ns)
         return earlier->status.end_ns >= since(tree->header->start_ns, image->start_ns) ? earlier
                                                                                         : NULL;
+    /* A restarted container has its predecessor's pid, and often its namespace's number. */
+    if (image->pid == 1 && !earlier->image.began_exec)
+        return NULL;
     /* A process changes its parent only for an ancestor, which is older than it. */
-    const struct ledger_entry *parent = find(tree->by_pid, image->parent_pid);
+    const struct ledger_entry *parent = find(tree->by_pid, pid_key(tree, image, image->parent_pid));
     bool younger_parent = parent && image->parent_pid != earlier->image.parent_pid &&
                           parent->process.index > earlier->process.index;
     return younger_parent ? NULL : earlier;
@@ -113,7 +126,7 @@ static void place_in_tree(struct tree *tree, const struct image *image, struct p
     if (!parent)
         parent = find(tree->by_offset, image->forked_from);
     if (!parent)
-        parent = find(tree->by_pid, image->parent_pid);
+        parent = find(tree->by_pid, pid_key(tree, image, image->parent_pid));
     process->parent =
         parent ? parent->process : (struct process_id){tree->profile->processes->len > 1};
 }
@@ -135,6 +148,8 @@ static void add_resident(struct profile *profile, struct process_id process,
 static void add_process(struct tree *tree, struct ledger_entry *entry)
 {
     const struct image *image = &entry->image;
+    if (tree->profile->processes->len == 1)
+        tree->first_namespace = image->pid_namespace;
     struct process process = {.pid = image->pid,
                               .start_ns = since(tree->header->start_ns, image->start_ns),
                               .end_ns = entry->status.end_ns,
@@ -164,7 +179,7 @@ static void add_process(struct tree *tree, struct ledger_entry *entry)
         add_resident(tree->profile, entry->process, &entry->status.highest);
     if (entry->status.latest.elapsed_ns)
         add_resident(tree->profile, entry->process, &entry->status.latest);
-    g_hash_table_insert(tree->by_pid, GUINT_TO_POINTER(image->pid), entry);
+    g_hash_table_insert(tree->by_pid, GSIZE_TO_POINTER(pid_key(tree, image, image->pid)), entry);
     g_hash_table_insert(tree->by_offset, GSIZE_TO_POINTER(image->offset), entry);
 }
 
@@ -173,9 +188,12 @@ static void finish_process(struct tree *tree, const struct ledger_entry *entry)
 {
     struct profile *profile = tree->profile;
     struct process *process = profile_process(profile, entry->process);
-    if (process->ending == ENDING_UNKNOWN && !process->end_ns &&
-        ledger_is_of_this_boot(tree->header) &&
-        proc_runs_since(process->pid, entry->image.start_ns)) {
+    bool may_run = process->ending == ENDING_UNKNOWN && !process->end_ns &&
+                   ledger_is_of_this_boot(tree->header);
+    uint32_t pid =
+        may_run ? pid_finder_find(tree->finder, entry->image.pid_namespace, process->pid) : 0;
+    if (pid && proc_runs_since(pid, entry->image.start_ns)) {
+        process->local_pid = pid;
         process->ending = ENDING_RUNNING;
         process->paused = entry->image.paused;
         profile->duration_ns = since(tree->header->start_ns, clock_ns(CLOCK_MONOTONIC));
@@ -193,7 +211,8 @@ GArray *ledger_read_processes(struct profile *profile, struct ledger_file *file,
 {
     g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_offset = g_hash_table_new(NULL, NULL);
-    struct tree tree = {profile, file, header, by_pid, by_offset};
+    CLEANUP(pid_finder_deinit) struct pid_finder finder = {0};
+    struct tree tree = {profile, file, header, by_pid, by_offset, .finder = &finder};
     GArray *entries = list_entries(&tree, status);
     for (uint32_t i = 0; i < entries->len; i++) {
         struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, i);

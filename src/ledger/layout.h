@@ -11,6 +11,7 @@
 #include "ledger/hold_layout.h"
 
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The variable holds FILE.heap, and the ledger is FILE.heap.d/ledger. */
@@ -173,6 +174,7 @@ struct ledger_image {
     struct ledger_addresses addresses;
     struct ledger_table tables[LEDGER_TABLE_KINDS];
     _Atomic uint64_t first_event_segment;
+    uint64_t pid_namespace; /* The inode of that in which the pids hold, or zero if unknown. */
     /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
     /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */
@@ -279,6 +281,7 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
 }
 
 _Static_assert(sizeof(struct ledger_header) == 4096, "the header fills the smallest page");
+_Static_assert(offsetof(struct ledger_image, peak) == 320, "older ledgers have it there");
 _Static_assert(sizeof(struct ledger_account) == 64, "threads never share an account's cache line");
 
 #endif

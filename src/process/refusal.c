@@ -1,7 +1,7 @@
 #include "process/refusal.h"
 
 #include "base/proc_stat.h"
-#include "process/status.h"
+#include "base/proc_status.h"
 
 #include <errno.h>
 #include <glib.h>

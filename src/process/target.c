@@ -1,7 +1,7 @@
 #include "process/target.h"
 
 #include "base/cleanup.h"
-#include "process/status.h"
+#include "base/proc_status.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -122,7 +122,9 @@ struct process {
     uint64_t threads;
     bool attached; /* Recording began in mid-run, so older blocks are unknown. */
     bool skipped;  /* It allocated while paused, and those blocks are not counted. */
-    bool paused;   /* It runs, and is paused now. No file keeps this. */
+    /* Only of one that runs, as its ledger is read. No file keeps these. */
+    bool paused;
+    uint32_t local_pid; /* Differs from `pid` if it is in another pid namespace. */
 };
 
 /* One of a tick's largest or most steadily growing heap sites. */

@@ -1,6 +1,7 @@
 #include "recorder/os.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <signal.h>
@@ -22,6 +23,16 @@ uint64_t os_now_ns(clockid_t clock)
     struct timespec now = {0};
     os_call(clock_gettime, clock, &now);
     return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+uint64_t os_pid_namespace(void)
+{
+    char link[32] = ""; /* As in "pid:[4026531836]". */
+    os_call(readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof link - 1);
+    uint64_t inode = 0;
+    for (const char *digit = link + sizeof "pid:[" - 1; *digit >= '0' && *digit <= '9'; digit++)
+        inode = inode * 10 + (uint64_t)(*digit - '0');
+    return inode;
 }
 
 bool os_readable(uintptr_t address)

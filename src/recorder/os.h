@@ -42,6 +42,9 @@ size_t os_page_size(void);
 size_t os_round_to_pages(size_t size);
 uint64_t os_now_ns(clockid_t clock);
 
+/* The inode that names this process's pid namespace, or zero without /proc. */
+uint64_t os_pid_namespace(void);
+
 /* Whether the aligned word that holds this address can be read. */
 bool os_readable(uintptr_t address);
 bool os_range_readable(uintptr_t address, size_t size);

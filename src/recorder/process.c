@@ -46,6 +46,10 @@ static void describe_image(struct process *process, const struct program *progra
     struct ledger_image *shared = process->image.shared;
     shared->pid = process->pid = os_call(getpid);
     shared->parent_pid = os_call(getppid);
+    /* A parent in another namespace has no pid here. Not asking spares a sandboxed child a call. */
+    bool is_beside_parent = !program && latest_process && latest_process->pid == shared->parent_pid;
+    shared->pid_namespace =
+        is_beside_parent ? latest_process->image.shared->pid_namespace : os_pid_namespace();
     shared->start_ns = os_now_ns(CLOCK_MONOTONIC);
     shared->losses = inherited_losses;
     shared->site_base = highest_site;

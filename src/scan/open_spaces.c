@@ -1,5 +1,6 @@
 #include "scan/open_spaces.h"
 
+#include "base/pid_finder.h"
 #include "scan/shared_words.h"
 
 #include <string.h>
@@ -25,7 +26,9 @@ void open_spaces_add(struct open_spaces *spaces, int ledger_fd, uint64_t image)
     if (g_hash_table_size(spaces->by_image) == MOST_OPEN &&
         !g_hash_table_foreach_remove(spaces->by_image, is_gone, NULL))
         return;
-    uint32_t pid = shared_word(ledger_fd, image + offsetof(struct ledger_image, pid));
+    uint32_t pid =
+        pid_find(shared_long_word(ledger_fd, image + offsetof(struct ledger_image, pid_namespace)),
+                 shared_word(ledger_fd, image + offsetof(struct ledger_image, pid)));
     struct address_space space;
     struct error error;
     if (address_space_open(&space, pid, &error))

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/pid_finder.h"
 #include "formats/ledger_file.h"
 #include "formats/scan_file.h"
 #include "ledger/shadow_layout.h"
@@ -180,9 +181,9 @@ static enum scan_outcome run(struct scanning *scanning, struct error *error)
         return SCAN_FAILED;
     }
     scanning->space = request->space ? request->space : &scanning->own_space;
-    if (!request->space &&
-        !address_space_open(scanning->space, request->pid ? request->pid : scanning->image.pid,
-                            error))
+    uint32_t pid =
+        request->pid ? request->pid : pid_find(scanning->image.pid_namespace, scanning->image.pid);
+    if (!request->space && !address_space_open(scanning->space, pid, error))
         return errno == EACCES || errno == EPERM ? explain_refusal(scanning, error) : SCAN_FAILED;
     return read_while_held(scanning, error) && judge(scanning, error) ? SCAN_DONE : SCAN_FAILED;
 }

@@ -31,6 +31,13 @@ static bool mask_has_signal(const char *status, const char *label)
     return line && strtoull(line + strlen(label), NULL, 16) >> (HOLD_SIGNAL - 1) & 1;
 }
 
+static uint32_t inner_tid_in(const char *status, uint32_t tid)
+{
+    const char *line = strstr(status, "\nNSpid:\t");
+    const char *last = line ? g_strrstr_len(line, strchrnul(line + 1, '\n') - line, "\t") : NULL;
+    return last ? (uint32_t)strtoul(last, NULL, 10) : tid;
+}
+
 /* Returns HELD if the thread can be asked. */
 static enum outcome examine(const struct standstill *standstill, struct still_thread *thread)
 {
@@ -44,6 +51,7 @@ static enum outcome examine(const struct standstill *standstill, struct still_th
     const char *name = status + strlen("Name:\t");
     g_strlcpy(thread->name, name, MIN(strcspn(name, "\n") + 1, sizeof thread->name));
     state += strlen("\nState:\t");
+    thread->inner_tid = inner_tid_in(state, thread->state.tid);
     bool blocks = mask_has_signal(state, "\nSigBlk:");
     /* io_uring's workers are the kernel's, and have no stack in the process. */
     if (strchr("ZX", *state) || (blocks && g_str_has_prefix(name, "iou-")))
@@ -66,11 +74,12 @@ static struct hold_call read_call(const struct standstill *standstill, uint32_t 
     return call;
 }
 
-static bool send_signal(const struct standstill *standstill, uint32_t tid)
+static bool send_signal(const struct standstill *standstill, const struct still_thread *thread)
 {
+    uint32_t tid = thread->state.tid;
     int fd = standstill->ledger_fd;
     shared_write(fd, HOLD_WORD(standstill->image, answer), &(uint64_t){0}, sizeof(uint64_t));
-    shared_write(fd, HOLD_WORD(standstill->image, asked_tid), &tid, sizeof tid);
+    shared_write(fd, HOLD_WORD(standstill->image, asked_tid), &thread->inner_tid, sizeof tid);
     struct hold_call call = read_call(standstill, tid);
     shared_write(fd, HOLD_WORD(standstill->image, call), &call, sizeof call);
     siginfo_t info = {.si_signo = HOLD_SIGNAL, .si_code = SI_QUEUE};
@@ -89,7 +98,8 @@ static enum outcome await_answer(const struct standstill *standstill, struct sti
         struct held_thread state;
         if (answer > HOLD_AFTER_REALLOC &&
             address_space_read(standstill->space, answer, &state, sizeof state) &&
-            state.tid == thread->state.tid) {
+            state.tid == thread->inner_tid) {
+            state.tid = thread->state.tid;
             thread->state = state;
             return HELD;
         }
@@ -113,7 +123,7 @@ static enum outcome ask(const struct standstill *standstill, struct still_thread
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; g_usleep(SHORT_NAP_US)) {
         enum outcome outcome = examine(standstill, thread);
         if (outcome == HELD)
-            outcome = send_signal(standstill, thread->state.tid)
+            outcome = send_signal(standstill, thread)
                           ? await_answer(standstill, thread, deadline_ns)
                           : NOT_YET;
         if (outcome != NOT_YET)
@@ -143,7 +153,14 @@ static void add_exiting_thread(struct standstill *standstill, GHashTable *asked)
     if (!standstill->exiting || !address_space_read(standstill->space, standstill->exiting,
                                                     &thread.state, sizeof thread.state))
         return;
-    examine(standstill, &thread);
+    g_autoptr(GArray) tids = address_space_threads(standstill->space);
+    uint32_t inner_tid = thread.state.tid;
+    /* Outside namespaces the first try is right. */
+    g_array_prepend_val(tids, inner_tid);
+    for (guint i = 0; i < tids->len && thread.inner_tid != inner_tid; i++) {
+        thread.state.tid = g_array_index(tids, uint32_t, i);
+        examine(standstill, &thread);
+    }
     g_hash_table_add(asked, GUINT_TO_POINTER(thread.state.tid));
     g_array_append_val(standstill->threads, thread);
 }

@@ -7,6 +7,7 @@
 
 struct still_thread {
     struct held_thread state; /* Of one that is not held, at most the tid and the stack. */
+    uint32_t inner_tid;       /* As the thread knows itself. That in `state` is as /proc has it. */
     bool is_held;
     char name[16];
 };

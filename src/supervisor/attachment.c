@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/pid_finder.h"
 #include "base/proc_stat.h"
 #include "formats/ledger_profile.h"
 #include "process/refusal.h"
@@ -87,7 +88,11 @@ static bool correct_pid(const struct attachment *attachment, struct error *error
     if (pread(fd, &header, sizeof header, 0) != sizeof header || !header.newest_image)
         return error_set(
             error, "process %u: the recorder found no memory or disk space to start with", pid);
-    return (pwrite(fd, &pid, sizeof pid,
+    uint64_t pid_namespace = pid_namespace_of((uint32_t)getpid());
+    return (pwrite(fd, &pid_namespace, sizeof pid_namespace,
+                   (off_t)(header.newest_image + offsetof(struct ledger_image, pid_namespace))) >
+                0 &&
+            pwrite(fd, &pid, sizeof pid,
                    (off_t)(header.newest_image + offsetof(struct ledger_image, pid))) > 0 &&
             pwrite(fd, &pid, sizeof pid, offsetof(struct ledger_header, first_pid)) > 0) ||
            error_set(error, "%s: cannot write the ledger: %s", attachment->workspace.folder,

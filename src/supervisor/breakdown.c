@@ -193,7 +193,7 @@ static bool maps_ledger(const struct census *census)
 static bool take_census(struct census *census)
 {
     const struct image *image = census->source->image;
-    if (!smaps_init(&census->smaps, image->pid) || !maps_ledger(census))
+    if (!smaps_init(&census->smaps, census->source->pid) || !maps_ledger(census))
         return false;
     read_recorder(census);
     for (uint32_t i = 0; i < census->smaps.areas->len; i++) {
@@ -220,13 +220,13 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
                         LEDGER_IMAGE_OWN_MALLOC;
     *resident = (struct resident){.has_unbooked = image->flags & unbooked || image->losses,
                                   .live = source->live,
-                                  .high_water = read_high_water(image->pid)};
+                                  .high_water = read_high_water(source->pid)};
     g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct ledger_mapping));
     struct census census = {.source = source,
                             .mappings = mappings,
                             .knows_all_blocks = !resident->has_unbooked && !source->sampled,
                             .parts = resident->parts};
-    pages_open(&census.pages, image->pid, SPARE_WINDOWS);
+    pages_open(&census.pages, source->pid, SPARE_WINDOWS);
     census.untouched = untouched_start(&census.pages, image->addresses.shadow, image->site_base);
     bool measured = take_census(&census);
     pages_close(&census.pages);

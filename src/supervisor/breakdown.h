@@ -6,6 +6,7 @@
 #include "profile/profile.h"
 
 struct breakdown_source {
+    uint32_t pid; /* As /proc has it. */
     const struct image *image;
     uint64_t ledger_inode;
     uint64_t live; /* Its heap, now. */

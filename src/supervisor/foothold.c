@@ -1,9 +1,9 @@
 #include "supervisor/foothold.h"
 
 #include "base/cleanup.h"
+#include "base/proc_status.h"
 #include "base/text.h"
 #include "ledger/layout.h"
-#include "process/status.h"
 #include "supervisor/preload.h"
 #include "supervisor/running.h"
 
@@ -126,7 +126,9 @@ char *foothold_share(const struct foothold *foothold, const struct workspace *wo
 
 static bool copy_library(struct foothold *foothold, const char *original, struct error *error)
 {
-    if (!borrow(foothold, places, ST_RDONLY | ST_NOEXEC, &foothold->for_library))
+    const char *const beside_ledger[] = {foothold->for_ledger.inner, NULL};
+    if (!borrow(foothold, places, ST_RDONLY | ST_NOEXEC, &foothold->for_library) &&
+        !borrow(foothold, beside_ledger, ST_RDONLY | ST_NOEXEC, &foothold->for_library))
         return error_set(error,
                          "process %u: has no folder that is writable and allows code, for the "
                          "recorder; mount a tmpfs on its /tmp",

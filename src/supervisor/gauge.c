@@ -52,8 +52,8 @@ uint64_t gauge_urgency(const struct gauge *gauge, const struct gauge_reading *re
     return now_ns - status->latest.elapsed_ns > now_ns / STALE_DIVISOR;
 }
 
-bool gauge_measure(struct gauge *gauge, struct gauge_reading *reading, struct image_status *status,
-                   bool at_exit)
+bool gauge_measure(struct gauge *gauge, uint32_t pid, struct gauge_reading *reading,
+                   struct image_status *status, bool at_exit)
 {
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - gauge->start_ns;
@@ -63,8 +63,8 @@ bool gauge_measure(struct gauge *gauge, struct gauge_reading *reading, struct im
     bool measured =
         ledger_file_header(gauge->file, &header, "", &(struct error){{0}}) &&
         ledger_file_image(gauge->file, status->offset, &image) &&
-        breakdown_measure(&(struct breakdown_source){&image, gauge->ledger_inode, reading->live,
-                                                     header.sample_interval != 0},
+        breakdown_measure(&(struct breakdown_source){pid, &image, gauge->ledger_inode,
+                                                     reading->live, header.sample_interval != 0},
                           &resident);
     gauge->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     gauge->finished_ns = clock_ns(CLOCK_MONOTONIC) - gauge->start_ns;

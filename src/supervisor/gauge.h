@@ -32,7 +32,7 @@ uint64_t gauge_urgency(const struct gauge *gauge, const struct gauge_reading *re
                        const struct image_status *status, uint64_t now_ns);
 
 /* Returns whether the status changed. */
-bool gauge_measure(struct gauge *gauge, struct gauge_reading *reading, struct image_status *status,
-                   bool at_exit);
+bool gauge_measure(struct gauge *gauge, uint32_t pid, struct gauge_reading *reading,
+                   struct image_status *status, bool at_exit);
 
 #endif

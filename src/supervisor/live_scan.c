@@ -1,6 +1,7 @@
 #include "supervisor/live_scan.h"
 
 #include "base/cleanup.h"
+#include "base/pid_finder.h"
 #include "formats/ledger_file.h"
 #include "supervisor/scanner.h"
 
@@ -10,6 +11,8 @@
 
 static uint64_t find_newest_image(int ledger_fd, uint32_t pid)
 {
+    CLEANUP(pid_finder_deinit) struct pid_finder finder = {0};
+    uint32_t inner_pid = pid_inside(pid);
     CLEANUP(ledger_file_deinit) struct ledger_file file;
     ledger_file_init(&file, ledger_fd);
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -17,7 +20,8 @@ static uint64_t find_newest_image(int ledger_fd, uint32_t pid)
     struct image image;
     for (guint i = offsets->len; i-- > 0;)
         if (ledger_file_image(&file, g_array_index(offsets, uint64_t, i), &image) &&
-            image.pid == pid)
+            (image.pid_namespace ? pid_finder_find(&finder, image.pid_namespace, image.pid) == pid
+                                 : image.pid == pid || image.pid == inner_pid))
             return image.offset;
     return 0;
 }
@@ -39,7 +43,8 @@ static bool find_among_supervisors(struct running *running, uint32_t pid)
         running_deinit(running);
         if (g_strcmp0(program, "heapledger") == 0 && running_init_at_once(running, other, &error) &&
             has_image(running, pid)) {
-            running->pid = running->inner_pid = pid;
+            running->pid = pid;
+            running->inner_pid = pid_inside(pid);
             return true;
         }
     }
@@ -65,8 +70,7 @@ bool live_scan(const struct running *running, const struct symbolizer_options *s
     int folder_fd = ledger_fd < 0 ? -1 : open(running->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0)
         return error_set(error, "%s: cannot open: %s", running->folder, strerror(errno));
-    struct scan_request request = {ledger_fd, folder_fd,
-                                   find_newest_image(ledger_fd, running->inner_pid),
+    struct scan_request request = {ledger_fd, folder_fd, find_newest_image(ledger_fd, running->pid),
                                    .pid = running->pid};
     if (!request.image)
         return error_set(error, "process %u has allocated nothing of its own yet", running->pid);

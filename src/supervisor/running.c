@@ -2,10 +2,10 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/pid_finder.h"
 #include "base/proc_stat.h"
 #include "formats/folder_files.h"
 #include "ledger/layout.h"
-#include "process/status.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,12 +26,6 @@ bool running_parse_pid(const char *word, uint32_t *pid)
     bool is_pid = g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &number, NULL);
     *pid = (uint32_t)number;
     return is_pid;
-}
-
-uint32_t running_inner_pid(uint32_t pid)
-{
-    uint32_t inner = status_number(pid, "NSpid", STATUS_LAST);
-    return inner ? inner : pid;
 }
 
 static bool read_header(const char *ledger, struct ledger_header *header)
@@ -92,6 +86,13 @@ static char *find_mapped_ledger(uint32_t pid, int *cause)
     return ledger;
 }
 
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat file, same;
+    return stat(one, &file) == 0 && stat(other, &same) == 0 && file.st_ino == same.st_ino &&
+           file.st_dev == same.st_dev;
+}
+
 /* A supervisor has its ledger open, and a recorded program never. */
 static char *find_open_ledger(uint32_t pid)
 {
@@ -100,17 +101,14 @@ static char *find_open_ledger(uint32_t pid)
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *link = g_build_filename(folder, name, NULL);
         g_autofree char *target = g_file_read_link(link, NULL);
-        if (target && g_str_has_suffix(target, LEDGER_PATH_END) && first_pid_of(target))
-            return g_steal_pointer(&target);
+        if (!target || !g_str_has_suffix(target, LEDGER_PATH_END))
+            continue;
+        g_autofree char *there = g_strdup_printf("/proc/%u/root%s", pid, target);
+        char **path = is_same_file(link, target) ? &target : &there;
+        if (first_pid_of(*path))
+            return g_steal_pointer(path);
     }
     return NULL;
-}
-
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat file, same;
-    return stat(one, &file) == 0 && stat(other, &same) == 0 && file.st_ino == same.st_ino &&
-           file.st_dev == same.st_dev;
 }
 
 char *running_other_root(uint32_t pid)
@@ -163,14 +161,14 @@ bool running_init_at_once(struct running *running, uint32_t pid, struct error *e
     if (supervised && (!running->ledger || is_same_file(supervised, running->ledger))) {
         g_free(running->ledger);
         running->ledger = g_steal_pointer(&supervised);
-        running->pid = first_pid_of(running->ledger);
+        running->pid = pid_find(pid_namespace_of(pid), first_pid_of(running->ledger));
     }
     if (!running->ledger)
         return error_set(error,
                          "process %u: is not being recorded; start it with heapledger run, or use "
                          "heapledger attach %u",
                          pid, pid);
-    running->inner_pid = running_inner_pid(running->pid);
+    running->inner_pid = pid_inside(running->pid);
     running->root = running_other_root(running->pid);
     g_snprintf(running->program, sizeof running->program, "/proc/%u/exe", running->pid);
     running->folder = find_folder(pid, running->ledger);

@@ -33,9 +33,6 @@ struct symbolizer_options running_symbols(const struct running *running,
 /* Whether `word` is a pid: nothing but digits. */
 bool running_parse_pid(const char *word, uint32_t *pid);
 
-/* The pid that a process has in its own namespace. */
-uint32_t running_inner_pid(uint32_t pid);
-
 /* /proc/PID/root if the process has other mounts or another root, or NULL. For g_free(). */
 char *running_other_root(uint32_t pid);
 

@@ -236,6 +236,9 @@ int supervisor_wait(struct supervisor *supervisor)
         step(supervisor, UINT64_MAX);
     follow(supervisor,
            supervisor->options->wait ? UINT64_MAX : supervisor->reaped_ns + STRAGGLER_GRACE_NS);
+    /* The end of a namespace's first process kills all the others. */
+    supervisor->ends_descendants = supervisor->unfinished && getpid() == 1;
+    supervisor->unfinished &= !supervisor->ends_descendants;
     relay_allow_interrupt();
     return supervisor->wait_status;
 }

@@ -59,6 +59,7 @@ struct supervisor {
     bool children_are_descendants; /* Both ways, so that waiting tells when all have ended. */
     uint32_t survivor;             /* Otherwise, a descendant that ran when last looked at. */
     bool unfinished;               /* Descendants live on, so sealing gives a snapshot. */
+    bool ends_descendants;         /* They would live on, were this process not pid 1. */
 };
 
 /* Unless it returns PROGRAM_FINE, the program did not run and nothing is left on disk.

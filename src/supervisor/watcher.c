@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/pid_finder.h"
 #include "formats/lookout.h"
 #include "process/ending.h"
 #include "process/survey.h"
@@ -24,9 +25,9 @@ enum {
 };
 
 struct watched {
-    uint32_t index; /* In the status. */
-    uint32_t pid;
-    uint64_t start_ns; /* When it was first seen. */
+    uint32_t index;          /* In the status. */
+    uint32_t pid, inner_pid; /* Here, and in its own namespace. */
+    uint64_t start_ns;       /* When it was first seen. */
     int ending_fd;
     bool forked, ended;
     struct gauge_reading reading;
@@ -118,7 +119,7 @@ static void free_pid(struct watcher *watcher, struct watched *watched)
     g_hash_table_insert(watcher->running, ended_key(watched), watched);
 }
 
-static void watch(struct watcher *watcher, uint64_t offset)
+static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *finder)
 {
     uint32_t index = watcher->status.images->len;
     struct image_status status = {.offset = offset};
@@ -127,28 +128,36 @@ static void watch(struct watcher *watcher, uint64_t offset)
     struct image image;
     if (!ledger_file_image(&watcher->file, offset, &image))
         return;
-    struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(image.pid));
+    uint32_t pid = pid_finder_find(finder, image.pid_namespace, image.pid);
+    struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
     if (replaced) {
         mark_ended(watcher, replaced, watcher_now(watcher));
         free_pid(watcher, replaced);
     }
     struct watched *watched = g_new(struct watched, 1);
     *watched = (struct watched){.index = index,
-                                .pid = image.pid,
+                                .pid = pid,
+                                .inner_pid = image.pid,
                                 .start_ns = watcher_now(watcher),
-                                .ending_fd = ending_watch(image.pid),
+                                .ending_fd = ending_watch(pid),
                                 .forked = image.flags & LEDGER_IMAGE_FORKED};
     meter_init(&watched->meter);
     lookout_init(&watched->lookout, &watched->meter, index);
-    g_hash_table_insert(watcher->running, GUINT_TO_POINTER(image.pid), watched);
+    if (!pid)
+        mark_ended(watcher, watched, watched->start_ns);
+    g_hash_table_insert(watcher->running, pid ? GUINT_TO_POINTER(pid) : ended_key(watched),
+                        watched);
 }
 
-static void discover(struct watcher *watcher)
+/* Returns whether it had to look through all processes. */
+static bool discover(struct watcher *watcher)
 {
+    CLEANUP(pid_finder_deinit) struct pid_finder finder = {0};
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     ledger_file_list_images(&watcher->file, offsets);
     for (uint32_t i = 0; i < offsets->len; i++)
-        watch(watcher, g_array_index(offsets, uint64_t, i));
+        watch(watcher, g_array_index(offsets, uint64_t, i), &finder);
+    return finder.foreign != NULL;
 }
 
 /* Damage is not this reader's to report: sealing meets it again. */
@@ -240,7 +249,8 @@ static void schedule(struct watcher *watcher, uint64_t now_ns, uint64_t cost_ns)
 
 static void measure(struct watcher *watcher, struct watched *watched, bool at_exit)
 {
-    if (gauge_measure(&watcher->gauge, &watched->reading, status_of(watcher, watched), at_exit))
+    if (gauge_measure(&watcher->gauge, watched->pid, &watched->reading, status_of(watcher, watched),
+                      at_exit))
         run_status_save(&watcher->status, watched->index);
 }
 
@@ -263,11 +273,28 @@ static void measure_most_urgent(struct watcher *watcher, uint64_t now_ns)
         measure(watcher, chosen, false);
 }
 
-void watcher_measure_exit(struct watcher *watcher, uint32_t pid)
+/* Returns NULL if several namespaces have such a process. */
+static struct watched *find_by_inner_pid(const struct watcher *watcher, uint32_t inner_pid)
+{
+    struct watched *found = NULL;
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
+        struct watched *watched = value;
+        if (watched->ended || watched->inner_pid != inner_pid)
+            continue;
+        if (found)
+            return NULL;
+        found = watched;
+    }
+    return found;
+}
+
+void watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid)
 {
     discover(watcher);
-    struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
-    if (!watched || watched->ended)
+    struct watched *watched = find_by_inner_pid(watcher, inner_pid);
+    if (!watched)
         return;
     read_image(watcher, watched, &(struct timeline_tick){0});
     measure(watcher, watched, true);
@@ -275,8 +302,9 @@ void watcher_measure_exit(struct watcher *watcher, uint32_t pid)
 
 void watcher_tick(struct watcher *watcher)
 {
-    discover(watcher);
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!discover(watcher))
+        before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct timeline_tick tick = {.counts = watcher->ended_counts};
     uint64_t once_ns = read_images(watcher, &tick);
     tick.elapsed_ns = watcher_now(watcher);

@@ -38,8 +38,8 @@ void watcher_tick(struct watcher *watcher);
 /* Writes the latest ticks to the folder, which otherwise lags a little. */
 void watcher_save(struct watcher *watcher);
 
-/* Measures the resident memory of a process that is waiting to exit. */
-void watcher_measure_exit(struct watcher *watcher, uint32_t pid);
+/* Measures the resident memory of a process that is waiting to exit, by its own pid. */
+void watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid);
 
 /* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);

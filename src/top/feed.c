@@ -15,7 +15,7 @@ static bool add_moment(struct feed *feed)
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         const struct process *process = profile_process(profile, id);
         uint64_t resident = 0;
-        if (process->ending == ENDING_RUNNING && survey_resident(process->pid, &resident))
+        if (process->ending == ENDING_RUNNING && survey_resident(process->local_pid, &resident))
             moment.resident += MAX(resident, 1);
     }
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {

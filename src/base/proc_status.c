@@ -1,4 +1,4 @@
-#include "process/status.h"
+#include "base/proc_status.h"
 
 #include <glib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The lines of /proc/PID/status. */
-#ifndef PROCESS_STATUS_H
-#define PROCESS_STATUS_H
+#ifndef BASE_PROC_STATUS_H
+#define BASE_PROC_STATUS_H
 
 #include <stdint.h>
 
