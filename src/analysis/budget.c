@@ -80,7 +80,8 @@ static bool check_scans(const struct subject *subject, struct error *error)
                           ? "the chosen processes have no leak scan"
                           : "it has no leak scan; record with --leaks, and let the program exit",
                       error);
-    if (leaks.outdated && !leaks.unscanned)
+    if (leaks.outdated && !leaks.unscanned &&
+        profile_process(subject->selection.profile, leaks.lacking)->ending == ENDING_EXITED)
         return refuse(subject,
                       "a process ran on after its leak scan; record with --leaks, and let it exit",
                       error);

@@ -220,10 +220,10 @@ static void print_remains(struct page *page, enum space space)
     uint64_t remains = totals_remains(totals, &page->options->selection);
     if (!remains)
         return;
-    g_autofree char *line = g_strdup_printf(
-        "The running processes hold %s. The other %s was left by those that have ended; --pid "
-        "picks one.",
-        units_size(totals->all.live - remains).text, units_size(remains).text);
+    g_autofree char *line =
+        g_strdup_printf("The running processes hold %s. The other %s was left by programs that "
+                        "have ended or called exec.",
+                        units_size(totals->all.live - remains).text, units_size(remains).text);
     page_print_line(page, STYLE_WARNING, line);
 }
 

@@ -49,8 +49,8 @@ static const char *remedy_of(const struct page *page, const struct hint *hint)
                "--pid PID.";
     const char *servers = g_getenv("DEBUGINFOD_URLS");
     if (hint->symbols == SYMBOLS_STRIPPED && servers && *servers)
-        return "For names and lines, install debug symbols and report again. The servers in "
-               "DEBUGINFOD_URLS gave none; DEBUGINFOD_VERBOSE=1 shows why.";
+        return "For names and lines, install debug symbols and report again; DEBUGINFOD_URLS "
+               "brought none.";
     return hint->remedy;
 }
 

@@ -124,24 +124,27 @@ static void write_peak(struct writer *writer, uint64_t elapsed_ns)
     write_snapshot(writer, elapsed_ns, 0, "peak");
 }
 
-/* When the last of the selected processes ended. */
-static uint64_t last_end_ns(const struct selection *selection)
+/* Ends that were noticed together go to the parent. */
+static struct process_id last_to_end(const struct selection *selection)
 {
-    uint64_t last_ns = 0;
-    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++)
-        if (selection_has_process(selection, id))
-            last_ns = MAX(last_ns, ticks_end_of(selection->profile, id));
-    return last_ns;
+    const struct profile *profile = selection->profile;
+    struct process_id last = {0};
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (selection_has_process(selection, id) &&
+            (!last.index || ticks_end_of(profile, id) > ticks_end_of(profile, last)))
+            last = id;
+    return last;
 }
 
 /* What earlier processes left was never live together, and would end the curve in a jump. */
 static void write_end(struct writer *writer, uint64_t elapsed_ns)
 {
     const struct profile *profile = writer->page.profile;
-    uint64_t since_ns = MIN(elapsed_ns, last_end_ns(&writer->page.options->selection));
+    struct process_id last = last_to_end(&writer->page.options->selection);
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
-        if (ticks_end_of(profile, site->process) >= since_ns)
+        uint64_t end_ns = profile_process(profile, site->process)->end_ns;
+        if (site->process.index == last.index || !end_ns || end_ns > elapsed_ns)
             add_strand(writer, site, site->account.live);
     }
     write_snapshot(writer, elapsed_ns, 0, "detailed");

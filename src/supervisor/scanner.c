@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "scan/shared_words.h"
+#include "symbols/debuginfod.h"
 #include "symbols/symbolizer.h"
 
 #include <sys/mman.h>
@@ -25,7 +26,7 @@ static void scan_image(struct scanner *scanner, uint64_t image)
     /* Read first, so that a process that begins to exit during a scan waits for another. */
     bool is_exiting = shared_word(fd, HOLD_WORD(image, exiting));
     struct error error;
-    scanner->symbols.fetch_until_us = g_get_real_time() + LONGEST_FETCH_US;
+    scanner->symbols.fetch_until_us = g_get_monotonic_time() + LONGEST_FETCH_US;
     scanner->request.image = image;
     scanner->request.space = open_spaces_find(scanner->spaces, image);
     scan_process(&scanner->request, &error);
@@ -90,6 +91,7 @@ void scanner_destroy(struct scanner *scanner)
     shared_advance(scanner->request.ledger_fd, QUEUE_WORD(bell));
     if (scanner->thread)
         g_thread_join(scanner->thread);
+    debuginfod_finish();
     global_names_destroy(scanner->request.names);
     g_free(scanner);
 }

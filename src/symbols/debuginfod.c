@@ -4,30 +4,26 @@
 
 #include <dlfcn.h>
 #include <glib.h>
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* Of two threads that fetch one file at once, one may find the other's unfinished cache entry. */
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static int64_t turn_until_us;
+/* Enough for a file that is in the cache. */
+#define SHORTEST_WAIT_US (50 * G_TIME_SPAN_MILLISECOND)
 
-static int is_overdue(void *client, long done, long size)
-{
-    (void)client, (void)done, (void)size;
-    return turn_until_us && g_get_real_time() >= turn_until_us;
-}
+/* A file is asked for once: of two threads that fetch it together, one may be told that there is
+ * none. A download is never cancelled, since the cache would remember that as a missing file. */
+struct download {
+    enum debuginfod_file kind;
+    char *build_id, *path;
+    bool is_done;
+};
 
-static bool take_turn(int64_t until_us)
-{
-    struct timespec limit = {until_us / G_USEC_PER_SEC, until_us % G_USEC_PER_SEC * 1000};
-    if ((until_us ? pthread_mutex_timedlock(&turn, &limit) : pthread_mutex_lock(&turn)) != 0)
-        return false;
-    turn_until_us = until_us;
-    return true;
-}
+static GMutex lock;
+static GCond one_is_done;
+static GHashTable *downloads[DEBUGINFOD_EXECUTABLE + 1]; /* By build id. */
+static unsigned under_way;
 
-static char *fetch(enum debuginfod_file kind, const char *build_id)
+static char *ask_servers(enum debuginfod_file kind, const char *build_id)
 {
     /* Linked in, it would make every start of the tool load curl and TLS. */
     void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
@@ -35,29 +31,67 @@ static char *fetch(enum debuginfod_file kind, const char *build_id)
         return NULL;
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
     void (*end)(void *client) = dlsym(library, "debuginfod_end");
-    void (*watch)(void *client, typeof(is_overdue) *stops) =
-        dlsym(library, "debuginfod_set_progressfn");
     int (*find)(void *client, const char *build_id, int size_unless_text, char **path) =
         dlsym(library, kind == DEBUGINFOD_EXECUTABLE ? "debuginfod_find_executable"
                                                      : "debuginfod_find_debuginfo");
-    void *client = begin && end && watch && find ? begin() : NULL;
+    void *client = begin && end && find ? begin() : NULL;
     if (!client)
         return NULL;
-    /* A watcher would replace the progress that the user has asked the library for. */
-    if (turn_until_us)
-        watch(client, is_overdue);
     char *path = NULL;
     CLEANUP(fd_close) int fd = find(client, build_id, 0, &path);
     end(client);
     return fd >= 0 ? path : NULL;
 }
 
+static gpointer carry_out(gpointer data)
+{
+    struct download *download = data;
+    char *path = ask_servers(download->kind, download->build_id);
+    g_mutex_lock(&lock);
+    download->path = path;
+    download->is_done = true;
+    under_way--;
+    g_cond_broadcast(&one_is_done);
+    g_mutex_unlock(&lock);
+    return NULL;
+}
+
+/* Under the lock. A download that gets no thread has failed. */
+static struct download *find_or_start(enum debuginfod_file kind, const char *build_id)
+{
+    if (!downloads[kind])
+        downloads[kind] = g_hash_table_new(g_str_hash, g_str_equal);
+    struct download *download = g_hash_table_lookup(downloads[kind], build_id);
+    if (download)
+        return download;
+    download = g_new(struct download, 1);
+    *download = (struct download){.kind = kind, .build_id = g_strdup(build_id)};
+    g_hash_table_insert(downloads[kind], download->build_id, download);
+    g_autoptr(GThread) thread = g_thread_try_new("debuginfod", carry_out, download, NULL);
+    under_way += thread != NULL;
+    download->is_done = !thread;
+    return download;
+}
+
 char *debuginfod_fetch(enum debuginfod_file kind, const char *build_id, int64_t until_us)
 {
     const char *servers = getenv("DEBUGINFOD_URLS");
-    if (!servers || !*servers || !take_turn(until_us))
+    if (!servers || !*servers)
         return NULL;
-    char *path = fetch(kind, build_id);
-    pthread_mutex_unlock(&turn);
+    until_us = until_us ? MAX(until_us, g_get_monotonic_time() + SHORTEST_WAIT_US) : G_MAXINT64;
+    g_mutex_lock(&lock);
+    const struct download *download = find_or_start(kind, build_id);
+    for (bool in_time = true; in_time && !download->is_done;)
+        in_time = g_cond_wait_until(&one_is_done, &lock, until_us);
+    char *path = g_strdup(download->path);
+    g_mutex_unlock(&lock);
     return path;
+}
+
+void debuginfod_finish(void)
+{
+    g_mutex_lock(&lock);
+    while (under_way)
+        g_cond_wait(&one_is_done, &lock);
+    g_mutex_unlock(&lock);
 }

@@ -13,7 +13,7 @@ struct symbolizer_options {
     char **debug_dirs; /* NULL-terminated, or NULL. */
     const char *sysroot;
     const char *open_program; /* A path to a running program's file, which may be deleted. */
-    int64_t fetch_until_us;   /* By g_get_real_time(). Downloads then stop, unless it is zero. */
+    int64_t fetch_until_us;   /* As debuginfod_fetch() takes it. */
     bool show_progress;       /* On standard error, when symbolizer_resolve() is slow. */
     /* For logs: see symbols/log_placement.h. */
     char **executables; /* NULL-terminated, or NULL. */

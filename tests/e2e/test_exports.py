@@ -73,7 +73,7 @@ class Exports(harness.TestCase):
     def test_massif_does_not_end_with_what_earlier_processes_left(self):
         self.recording = self.record("sh", "-c", '"$0"; "$0"; sleep 0.5; "$0"; true', self.program)
         self.assertGreater(self.recording.json()["totals"]["live"], 3 * self.totals["live"])
-        self.assertLess(self.ms_print()[1][-1][2], 2 * self.totals["live"])
+        self.assertLess(self.ms_print()[1][-1][2], self.totals["live"])
         self.assertEqual(self.ms_print("--process", self.program.name)[1][-1][2],
                          self.totals["live"])
 

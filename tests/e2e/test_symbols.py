@@ -1,4 +1,5 @@
 """Frames get the names that users know, from wherever the right build's symbols are."""
+import contextlib
 import os
 import pty
 import re
@@ -180,7 +181,23 @@ class Search(live.TestCase):
             run = self.start(HEAPLEDGER, "run", "--leaks", "-o", "test.heap", "sh", "-c",
                              "./program; touch went_on", env=environment)
             self.wait_until((self.scratch / "went_on").exists)
-        self.assertIn("servers in DEBUGINFOD_URLS gave none", " ".join(self.finish(run).split()))
+        self.assertIn("DEBUGINFOD_URLS brought none", " ".join(self.finish(run).split()))
+
+    def test_a_download_that_a_scan_did_not_wait_for_still_gives_lines(self):
+        self.build()
+        with socket.create_server(("127.0.0.1", 0)) as slow:
+            environment = {**self.server(), "no_proxy": "127.0.0.1",
+                           "DEBUGINFOD_URLS": f"http://127.0.0.1:{slow.getsockname()[1]}"}
+            run = self.start(HEAPLEDGER, "run", "--leaks", "-o", "test.heap", "sh", "-c",
+                             "./program; touch went_on", env=environment)
+            self.wait_until((self.scratch / "went_on").exists)
+            slow.settimeout(0.1)
+            while run.poll() is None:
+                with contextlib.suppress(socket.timeout), slow.accept()[0] as client:
+                    is_wanted = self.build_id().encode() in client.recv(4096)
+                    client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + self.debug.read_bytes() if is_wanted
+                                   else b"HTTP/1.0 404 Not Found\r\n\r\n")
+        self.assertEqual(self.recording("test.heap").under(INLINED), 2001)
 
     def test_progress_shows_only_when_slow_and_is_erased(self):
         self.build()
