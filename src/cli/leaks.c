@@ -105,8 +105,12 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
         return false;
     }
     CLEANUP(running_deinit) struct running running = {0};
-    if (!live_scan_find(&running, pid, error) || !live_scan(&running, &query->symbols, error) ||
-        !load_scanned(loaded, query, running.folder, error))
+    if (!live_scan_find(&running, pid, error))
+        return false;
+    struct query of_process = *query;
+    of_process.symbols = running_symbols(&running, query->symbols);
+    if (!live_scan(&running, &of_process.symbols, error) ||
+        !load_scanned(loaded, &of_process, running.folder, error))
         return false;
     if (loaded->profile.processes->len <= 2)
         return true;

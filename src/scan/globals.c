@@ -50,12 +50,20 @@ void global_names_destroy(struct global_names *names)
     g_free(names);
 }
 
+static bool is_file_of(const struct smaps_area *area, const char *path, struct stat *file)
+{
+    return stat(path, file) == 0 && file->st_ino == area->inode;
+}
+
 static struct variables *variables_of(struct global_names *names, const struct smaps_area *area)
 {
     /* In another mount namespace, the path may lead to another file. */
     struct stat file = {0};
-    bool is_same = stat(area->name, &file) == 0 && file.st_ino == area->inode;
-    const char *path = is_same ? area->name : "";
+    const char *root = names->options->sysroot;
+    g_autofree char *rooted = g_strconcat(root ? root : "", area->name, NULL);
+    const char *path = is_file_of(area, area->name, &file) ? area->name
+                       : is_file_of(area, rooted, &file)   ? rooted
+                                                           : "";
     g_autofree char *key =
         g_strdup_printf("%jd.%ld %s", (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
     struct variables *variables = g_hash_table_lookup(names->by_file, key);

@@ -141,7 +141,8 @@ class RecordingTest(AttachCase):
             attach = self.attach(pid)
             self.tell(program, f"apples {size}")
             self.heapledger("snapshot", pid, "-o", "now.heap")
-            self.assertIn("no leaks found", self.heapledger("leaks", pid).stdout)
+            self.assertRegex(self.heapledger("leaks", pid).stdout,
+                             r"(?s)no leaks found.* keep_apples .*held by `blocks`")
             self.assertIn("is still running", self.interrupt(attach))
             for name in ("now.heap", "app.heap"):
                 self.assertEqual(self.recording(name).under("keep_apples"), size)
