@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* Returns whether any process runs. */
+/* Returns whether any process ran as the profile was read, even if it has ended since. */
 static bool add_moment(struct feed *feed)
 {
     const struct profile *profile = &feed->profile;
@@ -26,7 +26,7 @@ static bool add_moment(struct feed *feed)
     }
     if (moment.resident)
         moments_add(feed->history, moment);
-    return moment.resident;
+    return profile_is_running(profile);
 }
 
 static void add_ticks(struct feed *feed)
