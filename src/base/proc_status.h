@@ -12,4 +12,7 @@ char *status_text(uint32_t pid, const char *name, int column);
 /* The same as a decimal number, or zero. */
 uint32_t status_number(uint32_t pid, const char *name, int column);
 
+/* The same, from a file that has been read already. */
+uint32_t status_number_in(const char *status, const char *name, int column);
+
 #endif

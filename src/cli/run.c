@@ -1,4 +1,5 @@
 /* heapledger run: record a program and its descendants. */
+#include "base/proc_stat.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/gate.h"
@@ -9,8 +10,6 @@
 #include "profile/leaks.h"
 #include "report/summary.h"
 #include "supervisor/supervisor.h"
-
-#include "base/proc_stat.h"
 
 #include <sys/wait.h>
 

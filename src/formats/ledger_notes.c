@@ -144,8 +144,7 @@ static void note_launch(struct profile *profile, const char *name, bool killed_l
         profile_note(profile, (struct process_id){0}, true,
                      "%s was started but not recorded: it is static, setuid or 32-bit, ran as "
                      "another user or in another root folder, or died while loading. Record a "
-                     "dynamic 64-bit build of it, "
-                     "as the user that it runs as.",
+                     "dynamic 64-bit build of it, as the user that it runs as.",
                      name);
 }
 

@@ -171,6 +171,12 @@ static enum scan_outcome explain_refusal(const struct scanning *scanning, struct
     return SCAN_FORBIDDEN;
 }
 
+static uint32_t pid_to_scan(const struct scanning *scanning)
+{
+    uint32_t pid = scanning->request->pid;
+    return pid ? pid : pid_find(scanning->image.pid_namespace, scanning->image.pid);
+}
+
 static enum scan_outcome run(struct scanning *scanning, struct error *error)
 {
     const struct scan_request *request = scanning->request;
@@ -181,9 +187,7 @@ static enum scan_outcome run(struct scanning *scanning, struct error *error)
         return SCAN_FAILED;
     }
     scanning->space = request->space ? request->space : &scanning->own_space;
-    uint32_t pid =
-        request->pid ? request->pid : pid_find(scanning->image.pid_namespace, scanning->image.pid);
-    if (!request->space && !address_space_open(scanning->space, pid, error))
+    if (!request->space && !address_space_open(scanning->space, pid_to_scan(scanning), error))
         return errno == EACCES || errno == EPERM ? explain_refusal(scanning, error) : SCAN_FAILED;
     return read_while_held(scanning, error) && judge(scanning, error) ? SCAN_DONE : SCAN_FAILED;
 }

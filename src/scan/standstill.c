@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/proc_stat.h"
+#include "base/proc_status.h"
 #include "scan/shared_words.h"
 
 #include <signal.h>
@@ -31,13 +32,6 @@ static bool mask_has_signal(const char *status, const char *label)
     return line && strtoull(line + strlen(label), NULL, 16) >> (HOLD_SIGNAL - 1) & 1;
 }
 
-static uint32_t inner_tid_in(const char *status, uint32_t tid)
-{
-    const char *line = strstr(status, "\nNSpid:\t");
-    const char *last = line ? g_strrstr_len(line, strchrnul(line + 1, '\n') - line, "\t") : NULL;
-    return last ? (uint32_t)strtoul(last, NULL, 10) : tid;
-}
-
 /* Returns HELD if the thread can be asked. */
 static enum outcome examine(const struct standstill *standstill, struct still_thread *thread)
 {
@@ -51,7 +45,8 @@ static enum outcome examine(const struct standstill *standstill, struct still_th
     const char *name = status + strlen("Name:\t");
     g_strlcpy(thread->name, name, MIN(strcspn(name, "\n") + 1, sizeof thread->name));
     state += strlen("\nState:\t");
-    thread->inner_tid = inner_tid_in(state, thread->state.tid);
+    uint32_t inner_tid = status_number_in(state, "NSpid", STATUS_LAST);
+    thread->inner_tid = inner_tid ? inner_tid : thread->state.tid;
     bool blocks = mask_has_signal(state, "\nSigBlk:");
     /* io_uring's workers are the kernel's, and have no stack in the process. */
     if (strchr("ZX", *state) || (blocks && g_str_has_prefix(name, "iou-")))
@@ -147,20 +142,27 @@ static enum outcome hold_thread(struct standstill *standstill, uint32_t tid)
     return outcome;
 }
 
+/* The thread comes with the tid that it knows, and leaves with the one that /proc has. */
+static void examine_by_inner_tid(const struct standstill *standstill, struct still_thread *thread)
+{
+    uint32_t inner_tid = thread->state.tid;
+    examine(standstill, thread);
+    if (thread->inner_tid == inner_tid)
+        return;
+    g_autoptr(GArray) tids = address_space_threads(standstill->space);
+    for (guint i = 0; i < tids->len && thread->inner_tid != inner_tid; i++) {
+        thread->state.tid = g_array_index(tids, uint32_t, i);
+        examine(standstill, thread);
+    }
+}
+
 static void add_exiting_thread(struct standstill *standstill, GHashTable *asked)
 {
     struct still_thread thread = {.is_held = true};
     if (!standstill->exiting || !address_space_read(standstill->space, standstill->exiting,
                                                     &thread.state, sizeof thread.state))
         return;
-    g_autoptr(GArray) tids = address_space_threads(standstill->space);
-    uint32_t inner_tid = thread.state.tid;
-    /* Outside namespaces the first try is right. */
-    g_array_prepend_val(tids, inner_tid);
-    for (guint i = 0; i < tids->len && thread.inner_tid != inner_tid; i++) {
-        thread.state.tid = g_array_index(tids, uint32_t, i);
-        examine(standstill, &thread);
-    }
+    examine_by_inner_tid(standstill, &thread);
     g_hash_table_add(asked, GUINT_TO_POINTER(thread.state.tid));
     g_array_append_val(standstill->threads, thread);
 }

@@ -6,6 +6,7 @@
 #include "base/proc_stat.h"
 #include "formats/ledger_profile.h"
 #include "process/refusal.h"
+#include "scan/shared_words.h"
 #include "supervisor/checkpoint.h"
 #include "supervisor/hooking.h"
 #include "supervisor/pause.h"
@@ -89,12 +90,11 @@ static bool correct_pid(const struct attachment *attachment, struct error *error
         return error_set(
             error, "process %u: the recorder found no memory or disk space to start with", pid);
     uint64_t pid_namespace = pid_namespace_of((uint32_t)getpid());
-    return (pwrite(fd, &pid_namespace, sizeof pid_namespace,
-                   (off_t)(header.newest_image + offsetof(struct ledger_image, pid_namespace))) >
-                0 &&
-            pwrite(fd, &pid, sizeof pid,
-                   (off_t)(header.newest_image + offsetof(struct ledger_image, pid))) > 0 &&
-            pwrite(fd, &pid, sizeof pid, offsetof(struct ledger_header, first_pid)) > 0) ||
+    uint64_t image = header.newest_image;
+    return (shared_write(fd, image + offsetof(struct ledger_image, pid_namespace), &pid_namespace,
+                         sizeof pid_namespace) &&
+            shared_write(fd, image + offsetof(struct ledger_image, pid), &pid, sizeof pid) &&
+            shared_write(fd, offsetof(struct ledger_header, first_pid), &pid, sizeof pid)) ||
            error_set(error, "%s: cannot write the ledger: %s", attachment->workspace.folder,
                      strerror(errno));
 }

@@ -426,7 +426,7 @@ static void a_heap_peak_apart_from_the_resident_one_is_pointed_out(void **state)
     profile_add_resident(profile, resident);
     struct report_options options = {.resident = true};
     g_autofree char *together = sketch_report(report_text, profile, options);
-    assert_null(strstr(together, "another moment"));
+    assert_lacks(together, "another moment");
     profile_resident(profile, 1)->live = 10 << 20;
     g_autofree char *apart = sketch_report(report_text, profile, options);
     assert_has(apart, "had its own, of 90.0 MiB, at another moment");
