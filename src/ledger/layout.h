@@ -8,6 +8,7 @@
 #ifndef LEDGER_LAYOUT_H
 #define LEDGER_LAYOUT_H
 
+#include "ledger/coverage_layout.h"
 #include "ledger/hold_layout.h"
 
 #include <stdatomic.h>
@@ -27,7 +28,6 @@ enum {
     LEDGER_FIRST_CHUNK = 65536, /* A multiple of every page size. */
     LEDGER_MAX_DEPTH = 16384,   /* A deeper stack keeps its innermost frames. */
     LEDGER_MAX_THREAD_NAMES = 1024,
-    LEDGER_LAUNCH_SLOTS = 60,
     LEDGER_MAX_MARKS = 65536,
     LEDGER_MAX_LABEL = 200, /* Bytes in the name of a mark or a pool. */
     /* A pool's `call` is this plus its name's id, which is zero for all names past the limit. */
@@ -41,30 +41,12 @@ enum {
     LEDGER_MAX_SAMPLE_INTERVAL = 1 << 30,
 };
 
-/* Bits that say why figures are partial. */
-enum ledger_loss {
-    LEDGER_LOSS_NO_SPACE = 1 << 0,      /* The disk or a quota is full. */
-    LEDGER_LOSS_CAPACITY = 1 << 1,      /* The ledger is full; RLIMIT_FSIZE makes it small. */
-    LEDGER_LOSS_NO_MEMORY = 1 << 2,     /* A mapping failed: RLIMIT_AS, or locked memory. */
-    LEDGER_LOSS_INTERRUPTED = 1 << 3,   /* A signal handler ran, or stayed, inside the recorder. */
-    LEDGER_LOSS_NO_REDIRECTION = 1 << 4 /* Some of the allocator's calls could not be hooked. */
-};
-
 enum ledger_option {
     LEDGER_OPTION_NO_CHILDREN = 1 << 0,
     LEDGER_OPTION_PAUSED = 1 << 1,  /* A program starts paused; a forked child, as its parent is. */
     LEDGER_OPTION_EVENTS = 1 << 4,  /* Every call is kept too, as event_layout.h says. */
     LEDGER_OPTION_LEAKS = 1 << 6,   /* A process that exits waits for a scan. */
     LEDGER_OPTION_NO_EXEC = 1 << 8, /* Not even the program that the first process becomes. */
-};
-
-/* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with
- * no image of that pid started after it, names a program that could not be recorded. */
-struct ledger_launch {
-    /* Zero when free. The low half is a pid; the high half is the recorder's own business. */
-    _Atomic uint64_t claim;
-    uint64_t start_ns;
-    char name[48]; /* The program's base name, NUL-terminated. */
 };
 
 /* An exiting process puts its pid in `caller`, wakes the futex `listening`, and waits briefly on
@@ -126,22 +108,6 @@ enum ledger_table_kind {
 
 /* The heap, the program's own mappings and its pools are counted apart, each with its own peak. */
 enum ledger_space { LEDGER_HEAP, LEDGER_MAPPED, LEDGER_POOLED, LEDGER_SPACES };
-
-enum ledger_image_flag {
-    LEDGER_IMAGE_FORKED = 1 << 0,
-    /* Threads allocated side by side, so the peak has a margin. */
-    LEDGER_IMAGE_THREADED = 1 << 1,
-    /* The executable defines malloc, so only what it passes on to the system's is seen. */
-    LEDGER_IMAGE_OWN_MALLOC = 1 << 2,
-    /* Recording began in mid-run, so older blocks are unknown. */
-    LEDGER_IMAGE_ATTACHED = 1 << 3,
-    /* It allocated while paused. */
-    LEDGER_IMAGE_SKIPPED = 1 << 4,
-    /* The executable needs no library, so it calls no hook. */
-    LEDGER_IMAGE_NO_LIBC = 1 << 5,
-    /* Its later events were not kept. */
-    LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
-};
 
 /* One of the program's own mappings, in the recorder's private array. Unused ones are empty. */
 struct ledger_mapping {
