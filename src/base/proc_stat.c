@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/proc_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -32,9 +33,9 @@ bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
 
 bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
 {
-    char text[2048];
+    g_autofree char *text = proc_load_thread(pid, pid, "stat");
     /* The name, in parentheses, may hold anything. */
-    char *cursor = proc_read(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    char *cursor = text ? strrchr(text, ')') : NULL;
     if (!cursor || strlen(cursor) < 3)
         return false;
     char state = cursor[2];

@@ -1,15 +1,9 @@
 #include "base/proc_status.h"
 
+#include "base/proc_file.h"
+
 #include <glib.h>
 #include <string.h>
-
-static char *read_status(uint32_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-    char *status = NULL;
-    g_file_get_contents(path, &status, NULL, NULL);
-    return status;
-}
 
 static char *text_in(const char *status, const char *name, int column)
 {
@@ -28,7 +22,7 @@ static char *text_in(const char *status, const char *name, int column)
 
 char *status_text(uint32_t pid, const char *name, int column)
 {
-    g_autofree char *status = read_status(pid);
+    g_autofree char *status = proc_load_thread(pid, pid, "status");
     return text_in(status, name, column);
 }
 
@@ -40,6 +34,13 @@ uint32_t status_number_in(const char *status, const char *name, int column)
 
 uint32_t status_number(uint32_t pid, const char *name, int column)
 {
-    g_autofree char *status = read_status(pid);
+    g_autofree char *status = proc_load_thread(pid, pid, "status");
     return status_number_in(status, name, column);
+}
+
+uint64_t status_memory_bytes(uint32_t pid, const char *name)
+{
+    g_autofree char *status = proc_load(pid, "status", NULL);
+    g_autofree char *kibibytes = text_in(status, name, STATUS_FIRST);
+    return kibibytes ? g_ascii_strtoull(kibibytes, NULL, 10) * 1024 : 0;
 }

@@ -15,4 +15,7 @@ uint32_t status_number(uint32_t pid, const char *name, int column);
 /* The same, from a file that has been read already. */
 uint32_t status_number_in(const char *status, const char *name, int column);
 
+/* A line about the whole process's memory, such as "VmHWM", or zero. */
+uint64_t status_memory_bytes(uint32_t pid, const char *name);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/proc_file.h"
 #include "base/proc_stat.h"
 #include "base/units.h"
 #include "process/detour.h"
@@ -10,7 +11,6 @@
 #include "process/syscalls.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 /* What is known of the process's threads and libraries is used for this long. */
 #define ROUND_NS (200 * MILLISECOND_NS)
@@ -54,10 +54,9 @@ static gint compare_candidates(gconstpointer one, gconstpointer other)
 static GArray *list_candidates(uint32_t pid)
 {
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-    g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
-    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        struct candidate candidate = {.tid = (pid_t)strtol(name, NULL, 10)};
+    g_autoptr(GArray) tids = proc_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        struct candidate candidate = {.tid = (pid_t)g_array_index(tids, uint32_t, i)};
         candidate.kind = syscall_peek(pid, candidate.tid, (uint64_t[6]){0});
         g_array_append_val(candidates, candidate);
     }
@@ -96,7 +95,8 @@ static enum progress borrow_thread(struct attempt *attempt, struct target *targe
     if (cause == EAGAIN)
         note_obstacle(attempt, "blocked in a call that an interruption would cut short");
     /* A thread that is exiting is refused too. */
-    if (cause == EAGAIN || cause == ESRCH || (cause && tid != (pid_t)injection->pid))
+    if (cause == EAGAIN || cause == ESRCH ||
+        (cause && tid != (pid_t)proc_living_thread(injection->pid)))
         return TRY_AGAIN;
     if (cause) {
         refusal_explain(injection->pid, cause, attempt->error);

@@ -1,5 +1,6 @@
 #include "process/refusal.h"
 
+#include "base/proc_file.h"
 #include "base/proc_stat.h"
 #include "base/proc_status.h"
 
@@ -25,21 +26,17 @@ bool refusal_foresee(uint32_t pid, struct error *error)
         return error_set(error, "%u is a thread; its process is %u", pid, group);
     if (pid == (uint32_t)getpid())
         return error_set(error, "process %u: is this heapledger itself", pid);
-    uint32_t tracer = status_number(pid, "TracerPid", STATUS_FIRST);
+    uint32_t tid = proc_living_thread(pid);
+    uint32_t tracer = status_number(tid, "TracerPid", STATUS_FIRST);
     if (tracer)
         return error_set(error,
                          "process %u: is being traced by process %u; detach that debugger first",
                          pid, tracer);
-    g_autofree char *state = status_text(pid, "State", STATUS_FIRST);
+    g_autofree char *state = status_text(tid, "State", STATUS_FIRST);
     if (state && state[0] == 'T')
         return error_set(error, "process %u: is stopped; let it go on with kill -CONT %u", pid,
                          pid);
-    if (state && state[0] == 'Z')
-        return error_set(error,
-                         "process %u: its main thread has ended, so its libraries cannot be found; "
-                         "start it with heapledger run --paused",
-                         pid);
-    if (status_number(pid, "Seccomp", STATUS_FIRST) == SECCOMP_MODE_STRICT)
+    if (status_number(tid, "Seccomp", STATUS_FIRST) == SECCOMP_MODE_STRICT)
         return error_set(
             error,
             "process %u: is in strict seccomp mode, where loading the recorder would kill it", pid);
@@ -63,7 +60,7 @@ static int yama_scope(void)
 /* The kernel gives such a process's files in /proc to root. */
 static bool is_undumpable(uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
+    g_autofree char *path = proc_path(pid, "mem");
     struct stat file;
     return stat(path, &file) == 0 && file.st_uid != getuid();
 }

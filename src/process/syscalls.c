@@ -1,6 +1,6 @@
 #include "process/syscalls.h"
 
-#include "base/proc_stat.h"
+#include "base/proc_file.h"
 
 #include <glib.h>
 #include <linux/futex.h>
@@ -100,9 +100,8 @@ enum syscall_kind syscall_kind(long number, const uint64_t arguments[6])
 
 enum syscall_kind syscall_peek(uint32_t pid, pid_t tid, uint64_t arguments[6])
 {
-    char text[256];
-    g_autofree char *name = g_strdup_printf("task/%d/syscall", tid);
-    if (!proc_read(pid, name, text, sizeof text) || !g_ascii_isdigit(text[0]))
+    g_autofree char *text = proc_load_thread(pid, (uint32_t)tid, "syscall");
+    if (!text || !g_ascii_isdigit(text[0]))
         return SYSCALL_NONE;
     char *cursor = text;
     long number = strtol(cursor, &cursor, 10);

@@ -1,6 +1,7 @@
 #include "process/target.h"
 
 #include "base/cleanup.h"
+#include "base/proc_file.h"
 #include "base/proc_status.h"
 
 #include <dlfcn.h>
@@ -44,7 +45,7 @@ const char *target_file_at(const struct target *target, uint64_t address)
 /* Paths in /proc start from this process's root where they can, as for a chroot. */
 static const char *inner_path(uint32_t pid, const char *path)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%u/root", pid);
+    g_autofree char *link = proc_path(pid, "root");
     g_autofree char *root = g_file_read_link(link, NULL);
     bool within = root && g_str_has_prefix(path, root) && path[strlen(root)] == '/';
     return within ? path + strlen(root) : path;
@@ -55,8 +56,8 @@ static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Ad
                     char **path, Elf **elf)
 {
     const struct target *target = *data;
-    g_autofree char *rooted =
-        g_strdup_printf("/proc/%u/root%s", target->pid, inner_path(target->pid, name));
+    g_autofree char *root = proc_path(target->pid, "root");
+    g_autofree char *rooted = g_strconcat(root, inner_path(target->pid, name), NULL);
     return dwfl_linux_proc_find_elf(module, data, name[0] == '/' ? rooted : name, base, path, elf);
 }
 
@@ -214,15 +215,16 @@ static void learn_modules(struct target *target)
                                                   .memory_read = read_word,
                                                   .set_initial_registers = set_registers};
     target->modules = dwfl_begin(&finders);
-    dwfl_linux_proc_report(target->modules, (pid_t)target->pid);
+    pid_t tid = (pid_t)proc_living_thread(target->pid);
+    dwfl_linux_proc_report(target->modules, tid);
     dwfl_report_end(target->modules, NULL, NULL);
     dwfl_getmodules(target->modules, claim_module, target, 0);
     /* This comes first, or libdw would not know whose memory holds the deleted files. */
     CLEANUP(fd_close) int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
     target->machine = elf_begin(self, ELF_C_READ_MMAP, NULL);
-    if (!dwfl_attach_state(target->modules, target->machine, (pid_t)target->pid, &readers, target))
+    if (!dwfl_attach_state(target->modules, target->machine, tid, &readers, target))
         return;
-    g_autofree char *link = g_strdup_printf("/proc/%u/exe", target->pid);
+    g_autofree char *link = proc_path(target->pid, "exe");
     g_autofree char *executable = g_file_read_link(link, NULL);
     dwfl_getmodules(target->modules, study_module, executable, 0);
     Elf *elf = target->libc ? dwfl_module_getelf(target->libc, &(GElf_Addr){0}) : NULL;
@@ -232,7 +234,7 @@ static void learn_modules(struct target *target)
 
 static void list_regions(struct target *target)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/maps", target->pid);
+    g_autofree char *path = proc_path(target->pid, "maps");
     FILE *maps = fopen(path, "re");
     g_autofree char *line = NULL;
     for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;) {
@@ -261,8 +263,7 @@ static int find_spare_signal(uint32_t pid)
 
 int target_open(struct target *target, uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
-    *target = (struct target){.pid = pid, .memory_fd = open(path, O_RDWR | O_CLOEXEC)};
+    *target = (struct target){.pid = pid, .memory_fd = proc_open(pid, "mem", O_RDWR)};
     if (target->memory_fd < 0)
         return errno;
     target->allocators = g_ptr_array_new();

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/pid_finder.h"
+#include "base/proc_file.h"
 #include "base/proc_stat.h"
 #include "formats/ledger_profile.h"
 #include "process/refusal.h"
@@ -48,10 +49,8 @@ static void block_signals(void)
 
 static char **command_of(uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/cmdline", pid);
-    g_autofree char *text = NULL;
     size_t size = 0;
-    g_file_get_contents(path, &text, &size, NULL);
+    g_autofree char *text = proc_load(pid, "cmdline", &size);
     /* A program that sets its title pads it. */
     while (size > 0 && (text[size - 1] == '\0' || text[size - 1] == ' '))
         text[--size] = '\0';
@@ -112,17 +111,10 @@ static bool hook(struct attachment *attachment, struct error *error)
     return false;
 }
 
-static int open_memory(uint32_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 /* After an upgrade, the process has the only copy of its program. It stays open for good. */
 static void hold_program(struct attachment *attachment)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/exe", attachment->options->pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = proc_open(attachment->options->pid, "exe", O_RDONLY);
     g_snprintf(attachment->program, sizeof attachment->program, "/proc/self/fd/%d", fd);
     attachment->symbols.open_program = fd < 0 ? NULL : attachment->program;
 }
@@ -138,7 +130,7 @@ static bool make_way(const struct attachment_options *options, struct error *err
 {
     if (!refusal_foresee(options->pid, error))
         return false;
-    CLEANUP(fd_close) int fd = open_memory(options->pid);
+    CLEANUP(fd_close) int fd = proc_open(options->pid, "mem", O_RDONLY);
     if (fd < 0)
         return refusal_explain(options->pid, errno, error);
     bool is_abandoned = false;
@@ -168,7 +160,7 @@ bool attachment_begin(struct attachment *attachment, const struct attachment_opt
         remove_files(attachment);
         return false;
     }
-    attachment->memory_fd = open_memory(options->pid);
+    attachment->memory_fd = proc_open(options->pid, "mem", O_RDONLY);
     hold_program(attachment);
     return true;
 }
@@ -188,7 +180,7 @@ static bool program_runs(const struct attachment *attachment)
 static bool has_new_program(const struct attachment *attachment)
 {
     uint32_t pid = attachment->options->pid;
-    CLEANUP(fd_close) int fd = open_memory(pid);
+    CLEANUP(fd_close) int fd = proc_open(pid, "mem", O_RDONLY);
     return has_memory(fd) && proc_runs_since(pid, attachment->workspace.start_ns);
 }
 

@@ -1,6 +1,7 @@
 #include "supervisor/foothold.h"
 
 #include "base/cleanup.h"
+#include "base/proc_file.h"
 #include "base/proc_status.h"
 #include "base/text.h"
 #include "ledger/layout.h"
@@ -27,11 +28,10 @@ static char *path_of_descriptor(int fd)
 void foothold_init(struct foothold *foothold, uint32_t pid)
 {
     g_autofree char *other_root = running_other_root(pid);
-    g_autofree char *root = g_strdup_printf("/proc/%u/root", pid);
     *foothold = (struct foothold){
         .pid = pid,
         .is_foreign = other_root || status_number(pid, "Uid", FILE_SYSTEM_ID) != geteuid(),
-        .root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC)};
+        .root_fd = proc_open(pid, "root", O_PATH | O_DIRECTORY)};
     if (other_root && foothold->root_fd >= 0)
         foothold->sysroot = path_of_descriptor(foothold->root_fd);
 }
@@ -113,8 +113,7 @@ char *foothold_share(const struct foothold *foothold, const struct workspace *wo
     g_autofree char *inner =
         g_build_filename(foothold->for_ledger.inner, text_basename(folder), NULL);
     /* A link through the process's own root also works if this process is killed. */
-    g_autofree char *root =
-        foothold->sysroot ? g_strdup_printf("/proc/%u/root", foothold->pid) : g_strdup("/");
+    g_autofree char *root = foothold->sysroot ? proc_path(foothold->pid, "root") : g_strdup("/");
     g_autofree char *ledger = g_build_filename(root, inner, LEDGER_FILE_NAME, NULL);
     if (workspace->remote && unlinkat(workspace->folder_fd, LEDGER_FILE_NAME, 0) == 0 &&
         symlinkat(ledger, workspace->folder_fd, LEDGER_FILE_NAME) != 0) {

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/pid_finder.h"
+#include "base/proc_file.h"
 #include "formats/ledger_file.h"
 #include "supervisor/scanner.h"
 
@@ -53,8 +54,7 @@ static bool find_among_supervisors(struct running *running, uint32_t pid)
 
 bool live_scan_find(struct running *running, uint32_t pid, struct error *error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
-    CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(fd_close) int fd = proc_open(pid, "maps", O_RDONLY);
     bool is_shut = fd < 0 && errno == EACCES;
     struct error cause;
     return running_init(running, pid, &cause) ||

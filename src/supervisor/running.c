@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/pid_finder.h"
+#include "base/proc_file.h"
 #include "base/proc_stat.h"
 #include "formats/folder_files.h"
 #include "ledger/layout.h"
@@ -19,6 +20,12 @@
 #define LONGEST_START_NS SECOND_NS
 
 enum { RETRY_US = 5000 };
+
+static char *path_in_root(uint32_t pid, const char *path)
+{
+    g_autofree char *root = proc_path(pid, "root");
+    return g_strconcat(root, path, NULL);
+}
 
 bool running_parse_pid(const char *word, uint32_t *pid)
 {
@@ -64,7 +71,7 @@ static char *reach_mapped_file(uint32_t pid, char *line)
     uint64_t inode = g_strv_length(fields) == 6 ? strtoull(fields[4], NULL, 10) : 0;
     g_auto(GStrv) lines = g_strsplit(g_strchomp(path), "\\012", -1);
     g_autofree char *here = g_strjoinv("\n", lines);
-    g_autofree char *there = g_strdup_printf("/proc/%u/root%s", pid, here);
+    g_autofree char *there = path_in_root(pid, here);
     if (has_inode(here, inode))
         return g_steal_pointer(&here);
     return has_inode(there, inode) ? g_steal_pointer(&there) : NULL;
@@ -73,7 +80,7 @@ static char *reach_mapped_file(uint32_t pid, char *line)
 /* Sets `cause` if the mappings cannot be read. */
 static char *find_mapped_ledger(uint32_t pid, int *cause)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    g_autofree char *path = proc_path(pid, "maps");
     FILE *maps = fopen(path, "re");
     *cause = maps ? 0 : errno;
     if (!maps)
@@ -96,14 +103,14 @@ static bool is_same_file(const char *one, const char *other)
 /* A supervisor has its ledger open, and a recorded program never. */
 static char *find_open_ledger(uint32_t pid)
 {
-    g_autofree char *folder = g_strdup_printf("/proc/%u/fd", pid);
+    g_autofree char *folder = proc_path(pid, "fd");
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *link = g_build_filename(folder, name, NULL);
         g_autofree char *target = g_file_read_link(link, NULL);
         if (!target || !g_str_has_suffix(target, LEDGER_PATH_END))
             continue;
-        g_autofree char *there = g_strdup_printf("/proc/%u/root%s", pid, target);
+        g_autofree char *there = path_in_root(pid, target);
         char **path = is_same_file(link, target) ? &target : &there;
         if (first_pid_of(*path))
             return g_steal_pointer(path);
@@ -113,16 +120,17 @@ static char *find_open_ledger(uint32_t pid)
 
 char *running_other_root(uint32_t pid)
 {
-    g_autofree char *root = g_strdup_printf("/proc/%u/root", pid);
-    g_autofree char *mounts = g_strdup_printf("/proc/%u/ns/mnt", pid);
+    g_autofree char *root = proc_path(pid, "root");
+    g_autofree char *mounts = proc_path(pid, "ns/mnt");
     bool is_ours = is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt");
     return is_ours ? NULL : g_steal_pointer(&root);
 }
 
 char *running_program_name(uint32_t pid)
 {
-    char name[64] = "process";
-    proc_read(pid, "comm", name, sizeof name);
+    g_autofree char *name = proc_load_thread(pid, pid, "comm");
+    if (!name)
+        return g_strdup("process");
     g_strcanon(g_strchomp(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.", '_');
     return g_strconcat(g_ascii_isalnum(name[0]) ? "" : "_", name, NULL);
 }
@@ -133,7 +141,7 @@ static char *find_folder(uint32_t pid, const char *ledger)
     g_autofree char *own = g_path_get_dirname(ledger);
     g_autofree char *link = g_build_filename(own, FOLDER_HOME, NULL);
     g_autofree char *home = g_file_read_link(link, NULL);
-    g_autofree char *root = g_strdup_printf("/proc/%u/root", pid);
+    g_autofree char *root = proc_path(pid, "root");
     const char *roots[] = {"", root};
     for (size_t i = 0; home && i < G_N_ELEMENTS(roots); i++) {
         g_autofree char *folder = g_strconcat(roots[i], home, NULL);
@@ -170,7 +178,7 @@ bool running_init_at_once(struct running *running, uint32_t pid, struct error *e
                          pid, pid);
     running->inner_pid = pid_inside(running->pid);
     running->root = running_other_root(running->pid);
-    g_snprintf(running->program, sizeof running->program, "/proc/%u/exe", running->pid);
+    running->program = proc_path(running->pid, "exe");
     running->folder = find_folder(pid, running->ledger);
     return true;
 }
@@ -206,4 +214,5 @@ void running_deinit(struct running *running)
     g_clear_pointer(&running->folder, g_free);
     g_clear_pointer(&running->ledger, g_free);
     g_clear_pointer(&running->root, g_free);
+    g_clear_pointer(&running->program, g_free);
 }

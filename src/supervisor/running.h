@@ -16,8 +16,8 @@ struct running {
     uint32_t inner_pid; /* As it sees itself, and so as the ledger has it. */
     char *folder;       /* FILE.heap.d, by a path that works here. */
     char *ledger;
-    char *root;       /* Where its files are found, or NULL if they are where this process's are. */
-    char program[32]; /* Its link to its executable. */
+    char *root;    /* Where its files are found, or NULL if they are where this process's are. */
+    char *program; /* Its link to its executable. */
 };
 
 /* Gives a process that has just started the time to begin its recording, as a script's `$!` needs.

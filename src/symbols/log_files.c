@@ -1,5 +1,6 @@
 #include "symbols/log_files.h"
 
+#include "base/proc_file.h"
 #include "profile/log_facts.h"
 #include "symbols/file_search.h"
 
@@ -35,20 +36,19 @@ static bool are_one_file(const char *first, const char *second)
 /* Through /proc, a program that was replaced or lives in a container can still be read. */
 static void add_mapped(GArray *list, uint32_t pid, const char *path, uint64_t start)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+    g_autofree char *link = proc_path(pid, "exe");
     g_autofree char *program = g_file_read_link(link, NULL);
     bool is_program = g_strcmp0(program, path) == 0;
-    g_autofree char *theirs =
-        is_program ? g_strdup(link) : g_strdup_printf("/proc/%u/root%s", pid, path);
+    g_autofree char *root = proc_path(pid, "root");
+    g_autofree char *theirs = is_program ? g_strdup(link) : g_strconcat(root, path, NULL);
     add(list, (struct log_candidate){g_strdup(are_one_file(path, theirs) ? path : theirs), start,
                                      is_program, false});
 }
 
 static bool add_live(GArray *list, uint32_t pid)
 {
-    g_autofree char *maps = g_strdup_printf("/proc/%u/maps", pid);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(maps, &text, NULL, NULL))
+    g_autofree char *text = proc_load(pid, "maps", NULL);
+    if (!text)
         return false;
     guint before = list->len;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
