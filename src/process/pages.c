@@ -1,6 +1,7 @@
 #include "process/pages.h"
 
 #include "base/cleanup.h"
+#include "base/proc_file.h"
 #include "process/page_scan.h"
 
 #include <fcntl.h>
@@ -9,16 +10,10 @@
 
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 
-static int open_of_process(uint32_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 void pages_open(struct pages *pages, uint32_t pid, uint64_t most_windows)
 {
-    pages->memory_fd = open_of_process(pid, "mem");
-    pages->map_fd = open_of_process(pid, "pagemap");
+    pages->memory_fd = proc_open(pid, "mem", O_RDONLY);
+    pages->map_fd = proc_open(pid, "pagemap", O_RDONLY);
     pages->size = (uint64_t)getpagesize();
     pages->windows_left = most_windows;
     pages->first = pages->count = 0;

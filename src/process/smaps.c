@@ -1,5 +1,6 @@
 #include "process/smaps.h"
 
+#include "base/proc_file.h"
 #include "process/smaps_scan.h"
 
 #include <fcntl.h>
@@ -36,7 +37,7 @@ static void add_detail(struct smaps_area *area, const char *line)
 
 bool smaps_init(struct smaps *smaps, uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/smaps", pid);
+    g_autofree char *path = proc_path(pid, "smaps");
     return smaps_scan_init(smaps, pid) || smaps_init_from(smaps, path);
 }
 

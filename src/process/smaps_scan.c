@@ -1,23 +1,18 @@
 #include "process/smaps_scan.h"
 
 #include "base/cleanup.h"
-#include "base/proc_stat.h"
+#include "base/proc_file.h"
+#include "base/proc_status.h"
 #include "process/page_scan.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { LARGEST_GUARD = 1 << 20, USUAL_STACK_SIZE = 8 << 20 };
 
 /* They are present, but not counted as resident. */
 static bool has_hugetlb_pages(uint32_t pid)
 {
-    static const char label[] = "\nHugetlbPages:";
-    char status[4096];
-    const char *line =
-        proc_read(pid, "status", status, sizeof status) ? strstr(status, label) : NULL;
-    return line && strtoull(line + strlen(label), NULL, 10) > 0;
+    return status_memory_bytes(pid, "HugetlbPages") > 0;
 }
 
 /* Only `no_huge_pages` tells a large stack from a usual one that is joined to a block above it. */
@@ -39,8 +34,7 @@ static GArray *scan_areas(const struct smaps *smaps, uint32_t pid)
     /* [vsyscall] lies among the kernel's addresses. */
     for (uint32_t i = 0; i < smaps->areas->len && smaps_area(smaps, i)->end <= INT64_MAX; i++)
         end = smaps_area(smaps, i)->end;
-    g_autofree char *path = g_strdup_printf("/proc/%u/pagemap", pid);
-    CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(fd_close) int fd = proc_open(pid, "pagemap", O_RDONLY);
     uint64_t start = smaps_area(smaps, 0)->start, kinds = PAGE_KIND_PRESENT | PAGE_KIND_ZERO;
     GArray *runs = page_scan(fd, start, end, kinds | PAGE_KIND_GUARD);
     return runs ? runs : page_scan(fd, start, end, kinds);
@@ -67,7 +61,7 @@ static bool share_out(struct smaps *smaps, const GArray *runs)
 
 bool smaps_scan_init(struct smaps *smaps, uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    g_autofree char *path = proc_path(pid, "maps");
     bool suits =
         smaps_init_from(smaps, path) && !has_doubtful_stack(smaps) && !has_hugetlb_pages(pid);
     g_autoptr(GArray) runs = suits ? scan_areas(smaps, pid) : NULL;

@@ -1,6 +1,7 @@
 #include "process/survey.h"
 
 #include "base/clock.h"
+#include "base/proc_file.h"
 #include "base/proc_stat.h"
 
 #include <glib.h>
@@ -13,8 +14,8 @@
 
 bool survey_resident(uint32_t pid, uint64_t *bytes)
 {
-    char text[160];
-    if (!proc_read(pid, "statm", text, sizeof text))
+    g_autofree char *text = proc_load(pid, "statm", NULL);
+    if (!text)
         return false;
     char *cursor = text;
     uint64_t mapped_pages = strtoull(cursor, &cursor, 10);
@@ -29,24 +30,17 @@ bool survey_is_recent(uint32_t pid, uint64_t since_ns)
     return proc_stat_read(pid, &stat) && stat.start_ns + START_TIME_PRECISION_NS >= since_ns;
 }
 
-static char *load(uint32_t pid, const char *name, size_t *size)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
-}
-
 static bool has_setting(uint32_t pid, const char *setting)
 {
     size_t size = 0;
-    g_autofree char *environment = setting ? load(pid, "environ", &size) : NULL;
+    g_autofree char *environment = setting ? proc_load(pid, "environ", &size) : NULL;
     return environment && memmem(environment, size, setting, strlen(setting) + 1);
 }
 
 /* The device and the folder look different from inside an overlay or another mount namespace. */
 static bool maps_file(uint32_t pid, const struct survey_marks *marks)
 {
-    g_autofree char *maps = load(pid, "maps", NULL);
+    g_autofree char *maps = proc_load(pid, "maps", NULL);
     g_autofree char *inode = g_strdup_printf(" %" PRIu64 " ", marks->inode);
     for (const char *match = maps; match && (match = strstr(match, inode)); match++)
         if (g_strstr_len(match, (gssize)strcspn(match, "\n"), marks->file_name))

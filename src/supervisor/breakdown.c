@@ -1,7 +1,7 @@
 #include "supervisor/breakdown.h"
 
 #include "base/cleanup.h"
-#include "base/proc_stat.h"
+#include "base/proc_status.h"
 #include "supervisor/untouched.h"
 
 #include <elf.h>
@@ -205,14 +205,6 @@ static bool take_census(struct census *census)
     return pages_read(&census->pages, image->addresses.region_size, &word, sizeof word);
 }
 
-static uint64_t read_high_water(uint32_t pid)
-{
-    char status[4096];
-    const char *line =
-        proc_read(pid, "status", status, sizeof status) ? strstr(status, "\nVmHWM:") : NULL;
-    return line ? strtoull(line + strlen("\nVmHWM:"), NULL, 10) * 1024 : 0;
-}
-
 bool breakdown_measure(const struct breakdown_source *source, struct resident *resident)
 {
     const struct image *image = source->image;
@@ -220,7 +212,7 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
                         LEDGER_IMAGE_OWN_MALLOC;
     *resident = (struct resident){.has_unbooked = image->flags & unbooked || image->losses,
                                   .live = source->live,
-                                  .high_water = read_high_water(source->pid)};
+                                  .high_water = status_memory_bytes(source->pid, "VmHWM")};
     g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct ledger_mapping));
     struct census census = {.source = source,
                             .mappings = mappings,
