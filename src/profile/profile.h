@@ -69,6 +69,8 @@ struct frame {
     uint64_t address; /* A return address, as the module's own ELF address. */
     /* Innermost first: each location was inlined into the next. None if nothing is known. */
     uint32_t first_location, location_count;
+    /* Its functions' other names, each ended by a newline. Only on the stack of a leak. */
+    const char *aliases;
 };
 
 struct stack {
@@ -208,6 +210,7 @@ struct scan {
     uint32_t gaps; /* enum scan_gap */
     struct amount reachable;
     const char *suppressions; /* The patterns given to `run`, each ended by a newline. */
+    const char *unloaded;     /* The paths of the modules that were gone by then, likewise. */
 };
 
 /* Blocks of one site that no root leads to. */

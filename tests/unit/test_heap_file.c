@@ -71,7 +71,8 @@ static void add_random_frame(GRand *random, struct profile *profile)
     struct frame frame = {{below(random, profile->modules->len)},
                           any_number(random),
                           any_id(random, profile->locations),
-                          1};
+                          1,
+                          text_or_null(random, profile)};
     if (frame.module.index)
         frame.location_count =
             below(random, MIN(5, profile->locations->len - frame.first_location + 1));
@@ -167,7 +168,8 @@ static void describe_code(GString *out, const struct profile *profile)
     }
     for (uint32_t i = 1; i < profile->frames->len; i++) {
         const struct frame *f = profile_frame(profile, (struct frame_id){i});
-        g_string_append_printf(out, "frame %u" U64 "\n", f->module.index, f->address);
+        g_string_append_printf(out, "frame %u" U64 "%s\n", f->module.index, f->address,
+                               f->aliases ? f->aliases : "");
         for (uint32_t j = 0; j < f->location_count; j++) {
             const struct location *l = profile_location(profile, f->first_location + j);
             g_string_append_printf(out, "  %s %s:%u\n", shown(l->function), shown(l->file),
@@ -494,8 +496,8 @@ static void assert_depth_limit(uint32_t locations_per_frame, uint32_t limit)
     struct module_id module =
         profile_add_module(&profile, (struct module){.path = profile_intern(&profile, "a")});
     g_array_set_size(profile.locations, locations_per_frame + 1);
-    struct stack stack = {
-        .frame = profile_add_frame(&profile, (struct frame){module, 1, 1, locations_per_frame})};
+    struct stack stack = {.frame = profile_add_frame(
+                              &profile, (struct frame){module, 1, 1, locations_per_frame, NULL})};
     for (uint32_t i = 0; i < limit; i++)
         stack.caller = profile_add_stack(&profile, stack);
     assert_round_trip(&profile);
