@@ -45,6 +45,7 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
         fields[field] = strtoull(cursor, &cursor, 10);
     stat->parent_pid = (uint32_t)fields[FIELD_PARENT];
     stat->start_ns = fields[FIELD_START] * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
+    stat->is_busy = state == 'R';
     stat->is_leaving = fields[FIELD_THREADS] == 1 && fields[FIELD_SIZE] == 0;
     stat->wait_status = state == 'Z' || stat->is_leaving ? (int)fields[FIELD_EXIT] : 0;
     /* A main thread that ends before the others is a zombie too. */

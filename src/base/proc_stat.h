@@ -9,6 +9,7 @@
 struct proc_stat {
     uint32_t parent_pid;
     uint64_t start_ns; /* CLOCK_BOOTTIME, rounded down to a hundredth of a second. */
+    bool is_busy;      /* Its main thread is on a processor, or waits for one. */
     bool is_leaving;   /* Its only thread has let go of its memory, on its way out. */
     int wait_status;   /* Of such a process or a zombie, if the caller may know it. */
 };

@@ -1,6 +1,7 @@
 #include "process/launch.h"
 
 #include "base/cleanup.h"
+#include "process/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,15 +67,15 @@ bool launch_hold(struct launch *launch, const char *path, char **argv, const sig
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(error, "%s: cannot start: %s", path, strerror(errno));
-    CLEANUP(fd_close) int child_end = ends[1];
     sigset_t original;
     sigprocmask(SIG_BLOCK, blocked, &original);
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        run_child(child_end, path, argv, &original);
+        run_child(ends[1], path, argv, &original);
     }
+    close(ends[1]);
     if (pid < 0) {
         error_set(error, "%s: cannot start: %s", path, strerror(errno));
         close(ends[0]);
@@ -82,6 +83,7 @@ bool launch_hold(struct launch *launch, const char *path, char **argv, const sig
     }
     /* If it is ignored, children vanish along with their status. */
     signal(SIGCHLD, SIG_DFL);
+    witness_start();
     *launch = (struct launch){pid, ends[0]};
     return true;
 }

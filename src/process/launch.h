@@ -17,7 +17,8 @@ struct launch {
 };
 
 /* Forks a child that waits. The caller, which must have no other thread, is left with `blocked`
- * blocked, as the adoptive parent of orphaned descendants, and with all three standard streams. */
+ * blocked, as the adoptive parent of orphaned descendants, with all three standard streams, and
+ * with a witness (witness.h). */
 bool launch_hold(struct launch *launch, const char *path, char **argv, const sigset_t *blocked,
                  struct error *error);
 

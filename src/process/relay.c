@@ -3,12 +3,15 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/proc_stat.h"
+#include "process/witness.h"
 
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/wait.h>
 
-enum { MOST_ANCESTORS = 1024 };
+#define SENDER_PATIENCE_NS (50 * MILLISECOND_NS)
+
+enum { MOST_ANCESTORS = 1024, SENDER_LOOK_US = 200, MOST_MERGED = 16 };
 
 sigset_t relay_signals(void)
 {
@@ -36,15 +39,71 @@ static bool is_self_or_descendant(uint32_t pid)
     return pid == (uint32_t)getpid();
 }
 
+static bool take_pending(int number, siginfo_t *info)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    return sigtimedwait(&one, info, &(struct timespec){0}) > 0;
+}
+
+/* timeout signals its child and then the group, and systemd one process after another. Without
+ * this process in between, the kernel would merge the two. */
+static void let_sender_finish(pid_t sender)
+{
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + SENDER_PATIENCE_NS;
+    struct proc_stat stat;
+    while (proc_stat_read((uint32_t)sender, &stat) && stat.is_busy &&
+           clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        g_usleep(SENDER_LOOK_US);
+}
+
+/* The kernel signals a group's youngest process first, so the witness has had it by now. */
+static bool was_sent_to_group(const siginfo_t *info)
+{
+    if (info->si_code != SI_USER && info->si_code != SI_KERNEL)
+        return false;
+    bool saw = witness_saw(info);
+    if (info->si_signo >= SIGRTMIN || info->si_code == SI_KERNEL)
+        return saw;
+    if (!saw) {
+        let_sender_finish(info->si_pid);
+        saw = witness_saw(info);
+    }
+    /* One that has come meanwhile may be the same one to the witness. */
+    siginfo_t again;
+    for (int i = 0; saw && i < MOST_MERGED && take_pending(info->si_signo, &again); i++)
+        witness_saw(&again);
+    return saw;
+}
+
+/* Continuing a process cancels a stop that it has not yet acted on. */
+static bool is_cancelled_stop(int number)
+{
+    sigset_t pending;
+    return is_job_stop(number) && sigpending(&pending) == 0 && sigismember(&pending, SIGCONT);
+}
+
 static bool should_forward(const struct relay *relay, const siginfo_t *info)
 {
+    int number = info->si_signo;
+    /* Then it was meant for the parent. This comes first, while a brief sender may still be there.
+     */
+    bool from_inside = info->si_code <= 0 && (info->si_pid == relay->child ||
+                                              is_self_or_descendant((uint32_t)info->si_pid));
+    bool to_group = was_sent_to_group(info), has_left = getpgid(relay->child) != getpgrp();
     /* A hang-up is the one thing that a terminal tells only the session's leader. */
+    if (info->si_code > 0 && (number == SIGHUP || number == SIGCONT) && getsid(0) == getpid())
+        return true;
+    /* In this process's place, as a group's leader, the child could not have left the keyboard. */
     if (info->si_code > 0)
-        return (info->si_signo == SIGHUP || info->si_signo == SIGCONT) && getsid(0) == getpid();
-    if (info->si_signo == SIGCONT)
+        return to_group && has_left && getpgrp() == getpid() && number != SIGTTIN &&
+               number != SIGTTOU;
+    if (number == SIGCONT)
         return relay->child_stop != 0;
-    /* From inside, it was meant for the parent or sent to the whole group. */
-    return info->si_pid != relay->child && !is_self_or_descendant((uint32_t)info->si_pid);
+    if ((to_group && !has_left) || is_cancelled_stop(number))
+        return false;
+    return !from_inside;
 }
 
 static void stop_self(struct relay *relay, int number)
@@ -104,7 +163,7 @@ void relay_sleep(struct relay *relay, uint64_t timeout_ns)
             number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
     else if (should_forward(relay, &info))
         forward(relay, &info);
-    if (is_job_stop(number)) {
+    if (is_job_stop(number) && !is_cancelled_stop(number)) {
         relay->asked_to_stop = true;
         follow_stop(relay);
     }
@@ -132,6 +191,7 @@ pid_t relay_reap(struct relay *relay, int *status)
 
 void relay_allow_interrupt(void)
 {
+    witness_stop();
     sigset_t keys;
     sigemptyset(&keys);
     sigaddset(&keys, SIGINT);

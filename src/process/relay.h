@@ -1,7 +1,7 @@
 /* Stands between a shell and a child in the same process group, so that signals and job control
  * work as if it were not there.
  *
- * The terminal signals the whole group, so only what is sent to this process is passed on. This
+ * What is sent to the whole group reaches the child by itself, so only the rest is passed on. This
  * process stops when the child does. The caller keeps relay_signals() blocked in every thread.
  */
 #ifndef PROCESS_RELAY_H
