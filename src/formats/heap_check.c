@@ -160,7 +160,7 @@ static const char *scan_fault(const struct profile *profile)
     }
     for (uint32_t i = 1; i < profile->holders->len; i++) {
         const struct holder *holder = profile_holder(profile, i);
-        if (holder->parent >= i || holder->kind > HOLDER_RUNTIME)
+        if (holder->parent >= i || holder->kind > HOLDER_ANNOTATION)
             return "a holder comes before its parent, or is of an unknown kind";
         if (!is_id(holder->process.index, profile->processes) ||
             (holder->kind == HOLDER_BLOCKS ? !is_id(holder->site.index, profile->sites)

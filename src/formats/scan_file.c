@@ -129,7 +129,7 @@ static void merge_holders(const struct profile *result, struct process_id proces
         holder.parent = holder.parent && holder.parent < i ? base + holder.parent : 0;
         holder.site =
             map_site(site_ids, holder.kind == HOLDER_BLOCKS ? holder.site : (struct site_id){0});
-        if (holder.kind > HOLDER_RUNTIME || (holder.kind == HOLDER_BLOCKS && !holder.site.index))
+        if (holder.kind > HOLDER_ANNOTATION || (holder.kind == HOLDER_BLOCKS && !holder.site.index))
             holder.kind = HOLDER_UNBOOKED;
         profile_add_holder(profile, holder);
     }

@@ -1,7 +1,7 @@
 #include "profile/leaks.h"
 
-const char *const holder_kind_names[] = {"blocks",  "global",   "stack",  "thread_local",
-                                         "mapping", "unbooked", "runtime"};
+const char *const holder_kind_names[] = {"blocks",   "global",  "stack",  "thread_local", "mapping",
+                                         "unbooked", "runtime", "kernel", "annotation"};
 
 static void add_scans(struct leak_totals *totals, const struct selection *selection, bool *scanned)
 {

@@ -228,8 +228,10 @@ enum holder_kind {
     HOLDER_STACK, /* With the thread's registers. */
     HOLDER_THREAD_LOCAL,
     HOLDER_MAPPING,
-    HOLDER_UNBOOKED, /* Blocks that were inherited, or allocated while paused. */
-    HOLDER_RUNTIME,  /* What the dynamic loader and the allocator allocated for themselves. */
+    HOLDER_UNBOOKED,   /* Blocks that were inherited, or allocated while paused. */
+    HOLDER_RUNTIME,    /* What the dynamic loader and the allocator allocated for themselves. */
+    HOLDER_KERNEL,     /* The values that it keeps for an epoll set or a timer. */
+    HOLDER_ANNOTATION, /* What the program told LeakSanitizer to ignore, or to take for a root. */
 };
 
 /* A root, or the blocks of one site that are reached only by way of the parent. */

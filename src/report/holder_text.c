@@ -52,6 +52,10 @@ static char *describe_alone(struct page *page, const struct holder *holder)
         return g_strdup("blocks that were inherited or not recorded");
     case HOLDER_RUNTIME:
         return g_strdup("the loader or the allocator");
+    case HOLDER_KERNEL:
+        return g_strdup("the kernel, in an epoll set or a timer");
+    case HOLDER_ANNOTATION:
+        return g_strdup("an annotation for LeakSanitizer");
     }
     g_assert_not_reached();
 }

@@ -85,7 +85,7 @@
  * @property {number} parent
  * @property {number} process
  * @property {'blocks' | 'global' | 'stack' | 'thread_local' | 'mapping' | 'unbooked'
- *   | 'runtime'} kind
+ *   | 'runtime' | 'kernel' | 'annotation'} kind
  * @property {boolean} shared
  * @property {number} site
  * @property {?string} name

@@ -15,6 +15,8 @@ const ROOT_KINDS = {
   blocks: '', global: 'global', stack: 'stack of thread', thread_local: 'thread-local', mapping: 'mapping',
   unbooked: 'blocks that were not recorded',
   runtime: 'the loader or the allocator',
+  kernel: 'the kernel, in an epoll set or a timer',
+  annotation: 'an annotation for LeakSanitizer',
 };
 const MOST_CHILDREN = 25;
 
