@@ -158,6 +158,11 @@ static const char *scan_fault(const struct profile *profile)
         if (!is_id(leak->site.index, profile->sites) || leak->through.index >= profile->sites->len)
             return "a leak names a missing site";
     }
+    for (uint32_t i = 1; i < profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(profile, i);
+        if (!is_id(hold->site.index, profile->sites) || hold->reason > POSSIBLY_TAGGED)
+            return "possibly held blocks name a missing site or an unknown reason";
+    }
     for (uint32_t i = 1; i < profile->holders->len; i++) {
         const struct holder *holder = profile_holder(profile, i);
         if (holder->parent >= i || holder->kind > HOLDER_ANNOTATION)

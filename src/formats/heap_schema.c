@@ -125,6 +125,14 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                         COLUMN(leak, amount.bytes, HEAP_PLAIN),
                         COLUMN(leak, amount.blocks, HEAP_PLAIN),
                     }},
+    [HEAP_POSSIBLE_HOLDS] = {"POSS",
+                             sizeof(struct possible_hold),
+                             {
+                                 COLUMN(possible_hold, site, HEAP_DELTA),
+                                 COLUMN(possible_hold, reason, HEAP_PLAIN),
+                                 COLUMN(possible_hold, amount.bytes, HEAP_PLAIN),
+                                 COLUMN(possible_hold, amount.blocks, HEAP_PLAIN),
+                             }},
     [HEAP_HOLDERS] = {"HOLD",
                       sizeof(struct holder),
                       {

@@ -50,9 +50,10 @@ enum heap_table_kind {
     HEAP_HOLDERS,
     HEAP_ACTIVITIES, /* These two are left out when empty. */
     HEAP_RESIDENTS,
-    HEAP_EVENT_SUMMARY, /* One row, present if events were kept. */
-    HEAP_EVENTS,        /* Any number of sections. */
-    HEAP_MARKS,         /* Left out when empty. */
+    HEAP_EVENT_SUMMARY,  /* One row, present if events were kept. */
+    HEAP_EVENTS,         /* Any number of sections. */
+    HEAP_MARKS,          /* Left out when empty. */
+    HEAP_POSSIBLE_HOLDS, /* Left out if a reader that does not know it can read the scans. */
     HEAP_TABLE_KINDS
 };
 

@@ -78,6 +78,17 @@ static void add_events_and_notes(GArray *sections, const struct profile *profile
     add_table(sections, HEAP_NOTES, notes, strings);
 }
 
+/* Even empty, it makes a reader that lacks these gaps and kinds ask for an upgrade. */
+static bool needs_possible_holds(const struct profile *profile)
+{
+    bool needs = profile->possible_holds->len > 1;
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        needs |= profile_scan(profile, i)->gaps >= SCAN_GAP_UNCLEARED;
+    for (uint32_t i = 1; i < profile->holders->len; i++)
+        needs |= profile_holder(profile, i)->kind >= HOLDER_KERNEL;
+    return needs;
+}
+
 static void add_all_but_stacks(GArray *sections, const struct profile *profile)
 {
     g_autoptr(GArray) locations = locations_by_frame(profile);
@@ -104,6 +115,8 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
         add_table(sections, HEAP_LEAKS, profile->leaks, &strings);
         add_table(sections, HEAP_HOLDERS, profile->holders, &strings);
     }
+    if (needs_possible_holds(profile))
+        add_table(sections, HEAP_POSSIBLE_HOLDS, profile->possible_holds, &strings);
     add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
 }
 

@@ -10,14 +10,16 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define SCANS_MAGIC "HLSCANS1"
+#define SCANS_MAGIC "HLSCANS2"
 
 /* A record is the image, and then each of these and the strings, all with a size in front. */
-static const enum heap_table_kind kinds[] = {HEAP_SCANS, HEAP_LEAKS, HEAP_HOLDERS, HEAP_NOTES};
+static const enum heap_table_kind kinds[] = {HEAP_SCANS, HEAP_LEAKS, HEAP_POSSIBLE_HOLDS,
+                                             HEAP_HOLDERS, HEAP_NOTES};
 
 static GArray *table_of(const struct profile *profile, size_t index)
 {
-    return ((GArray *[]){profile->scans, profile->leaks, profile->holders, profile->notes})[index];
+    return ((GArray *[]){profile->scans, profile->leaks, profile->possible_holds, profile->holders,
+                         profile->notes})[index];
 }
 
 int scan_file_lock(int folder_fd, struct error *error)
@@ -158,6 +160,12 @@ void scan_file_merge(GHashTable *results, uint64_t image, struct process_id proc
         leak.through = map_site(site_ids, leak.through);
         if (leak.site.index)
             profile_add_leak(profile, leak);
+    }
+    for (uint32_t i = 1; i < result.possible_holds->len; i++) {
+        struct possible_hold hold = *profile_possible_hold(&result, i);
+        hold.site = map_site(site_ids, hold.site);
+        if (hold.site.index && hold.reason <= POSSIBLY_TAGGED)
+            profile_add_possible_hold(profile, hold);
     }
     merge_holders(&result, process, site_ids, profile);
 }

@@ -1,6 +1,6 @@
 /* The folder's `scans` file: the results of leak scans, one after another.
  *
- * A result is a profile with only a scan, its leaks and its holders, which name sites by the
+ * A result is a profile with only a scan, its verdicts and its holders, which name sites by the
  * ledger's ids; or with only a note, if the scan failed. An image's latest result counts.
  */
 #ifndef FORMATS_SCAN_FILE_H

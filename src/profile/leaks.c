@@ -2,6 +2,7 @@
 
 const char *const holder_kind_names[] = {"blocks",   "global",  "stack",  "thread_local", "mapping",
                                          "unbooked", "runtime", "kernel", "annotation"};
+const char *const possible_reason_names[] = {"indirect", "unaligned", "tagged"};
 
 static void add_scans(struct leak_totals *totals, const struct selection *selection, bool *scanned)
 {
@@ -56,6 +57,11 @@ struct leak_totals leaks_total(const struct selection *selection)
         if (selection_has_site(&heap, profile_site(profile, leak->site)))
             amount_add(leak->suppression ? &totals.suppressed : kind, leak->amount);
     }
+    for (uint32_t i = 1; i < profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(profile, i);
+        if (selection_has_site(&heap, profile_site(profile, hold->site)))
+            amount_add(&totals.possibly_held, hold->amount);
+    }
     return totals;
 }
 
@@ -84,9 +90,14 @@ struct unleaked *leaks_find_unleaked(const struct profile *profile)
     g_autofree const struct scan **scans = g_new0(const struct scan *, profile->processes->len);
     for (uint32_t i = 1; i < profile->scans->len; i++)
         scans[profile_scan(profile, i)->process.index] = profile_scan(profile, i);
-    g_autofree struct amount *leaked = g_new0(struct amount, profile->sites->len);
+    g_autofree struct amount *unreached = g_new0(struct amount, profile->sites->len);
     for (uint32_t i = 1; i < profile->leaks->len; i++)
-        amount_add(&leaked[profile_leak(profile, i)->site.index], profile_leak(profile, i)->amount);
+        amount_add(&unreached[profile_leak(profile, i)->site.index],
+                   profile_leak(profile, i)->amount);
+    for (uint32_t i = 1; i < profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(profile, i);
+        amount_add(&unreached[hold->site.index], hold->amount);
+    }
 
     g_autofree struct amount *bounds = bound_reached(profile);
     struct unleaked *all = g_new0(struct unleaked, profile->sites->len);
@@ -96,7 +107,7 @@ struct unleaked *leaks_find_unleaked(const struct profile *profile)
         if (!scan)
             continue;
         struct amount rest = {site->account.live, site->account.live_blocks}, newer = {0};
-        amount_take(&rest, leaked[id.index]);
+        amount_take(&rest, unreached[id.index]);
         if (!scan->at_exit) {
             newer = rest;
             amount_take(&newer, bounds[id.index]);

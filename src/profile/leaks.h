@@ -21,16 +21,17 @@ struct leak_totals {
     struct process_id lacking; /* One of either kind. */
     uint64_t live_scan_ns;     /* The oldest scan that was not at exit, or zero. */
     uint32_t gaps;             /* enum scan_gap, of all the scans. */
-    struct amount direct, indirect, suppressed;
+    struct amount direct, indirect, suppressed, possibly_held;
     struct amount reachable; /* Of the selected processes, whatever stacks are selected. */
 };
 
 /* As in JSON. */
 extern const char *const holder_kind_names[];
+extern const char *const possible_reason_names[];
 
 struct leak_totals leaks_total(const struct selection *selection);
 
-/* The live blocks of a scanned process's site that have not been found to leak. */
+/* The live blocks of a scanned process's site that are neither leaked nor possibly held. */
 struct unleaked {
     struct amount all;
     struct amount newer; /* The part that was surely allocated since the scan. */
@@ -67,7 +68,7 @@ static inline void amount_take(struct amount *whole, struct amount part)
 /* Such a scan takes all anonymous memory for a root. */
 static inline bool scan_lacks_blocks(const struct scan *scan)
 {
-    return (scan->gaps & ~SCAN_GAP_THREAD) != 0;
+    return (scan->gaps & ~(SCAN_GAP_THREAD | SCAN_GAP_UNCLEARED)) != 0;
 }
 
 #endif

@@ -25,6 +25,7 @@ void profile_init(struct profile *profile)
         .notes = table_create(sizeof(struct note)),
         .scans = table_create(sizeof(struct scan)),
         .leaks = table_create(sizeof(struct leak)),
+        .possible_holds = table_create(sizeof(struct possible_hold)),
         .holders = table_create(sizeof(struct holder)),
         .strings = g_string_chunk_new(1 << 16),
     };
@@ -39,11 +40,11 @@ void profile_deinit(struct profile *profile)
     g_free(profile->log);
     if (!profile->strings)
         return;
-    GArray *tables[] = {profile->modules,    profile->frames,    profile->locations,
-                        profile->stacks,     profile->processes, profile->sites,
-                        profile->ticks,      profile->samples,   profile->notes,
-                        profile->activities, profile->residents, profile->scans,
-                        profile->leaks,      profile->holders,   profile->marks};
+    GArray *tables[] = {
+        profile->modules,   profile->frames,     profile->locations, profile->stacks,
+        profile->processes, profile->sites,      profile->ticks,     profile->samples,
+        profile->notes,     profile->activities, profile->residents, profile->scans,
+        profile->leaks,     profile->holders,    profile->marks,     profile->possible_holds};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_string_chunk_free(profile->strings);

@@ -200,6 +200,8 @@ enum scan_gap {
     SCAN_GAP_SAMPLED = 1 << 2,
     SCAN_GAP_PAUSED = 1 << 3, /* Blocks allocated while paused are not judged. */
     SCAN_GAP_LOSSES = 1 << 4, /* The recorder missed blocks. */
+    /* Without --leaks, what a recycled block held before counts as pointers. */
+    SCAN_GAP_UNCLEARED = 1 << 5,
 };
 
 /* A process's latest leak scan. */
@@ -220,6 +222,21 @@ struct leak {
     struct site_id through;
     struct amount amount;
     const char *suppression; /* The pattern that hides them. Not stored: suppressions_apply(). */
+};
+
+/* Of several that apply to a block, the last is given. */
+enum possible_reason {
+    POSSIBLY_INDIRECT, /* Only other possibly held blocks point to it. */
+    POSSIBLY_UNALIGNED,
+    POSSIBLY_TAGGED,
+};
+
+/* Blocks of one site that the roots lead to only by way of a tagged or unaligned pointer. They are
+ * neither leaked nor reachable. */
+struct possible_hold {
+    struct site_id site; /* Never none. */
+    enum possible_reason reason;
+    struct amount amount;
 };
 
 enum holder_kind {
@@ -260,7 +277,7 @@ struct profile {
     uint64_t sample_interval;
     struct time_window window;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
-    GArray *scans, *leaks, *holders;
+    GArray *scans, *leaks, *possible_holds, *holders;
     GArray *activities, *residents, *marks;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
@@ -317,6 +334,7 @@ PROFILE_TABLE(resident, residents, uint32_t, id)
 PROFILE_TABLE(mark, marks, uint32_t, id)
 PROFILE_TABLE(scan, scans, uint32_t, id)
 PROFILE_TABLE(leak, leaks, uint32_t, id)
+PROFILE_TABLE(possible_hold, possible_holds, uint32_t, id)
 PROFILE_TABLE(holder, holders, uint32_t, id)
 
 #endif

@@ -287,7 +287,8 @@ static void drop_what_is_outside(const struct window *window)
     }
     g_array_set_size(profile->residents, kept);
     drop_other_ticks(window);
-    GArray *emptied[] = {profile->activities, profile->scans, profile->leaks, profile->holders};
+    GArray *emptied[] = {profile->activities, profile->scans, profile->leaks,
+                         profile->possible_holds, profile->holders};
     for (size_t i = 0; i < G_N_ELEMENTS(emptied); i++)
         g_array_set_size(emptied[i], 1);
 }

@@ -51,6 +51,20 @@ static json_t *leak_list(struct html_stacks *stacks, const struct selection *sel
     return list;
 }
 
+static json_t *possible_hold_list(struct html_stacks *stacks, const struct selection *selection)
+{
+    json_t *list = json_array();
+    for (uint32_t i = 1; i < selection->profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(selection->profile, i);
+        if (selection_has_site(selection, profile_site(selection->profile, hold->site)))
+            json_array_append_new(list, json_pack("{so ss so}", "site",
+                                                  json_count(site_place(stacks, hold->site)),
+                                                  "reason", possible_reason_names[hold->reason],
+                                                  "amount", json_amount(hold->amount)));
+    }
+    return list;
+}
+
 static json_t *holder_list(struct html_stacks *stacks, const struct selection *selection,
                            uint64_t reachable)
 {
@@ -77,11 +91,12 @@ json_t *html_leaks(struct html_stacks *finished, const struct selection *selecti
 {
     struct leak_totals totals = leaks_total(selection);
     json_t *leaks = leak_list(finished, selection);
-    return json_pack("{so so so so so so so so so so}", "live_scan_ns",
-                     json_count(totals.live_scan_ns), "unscanned", json_count(totals.unscanned),
-                     "outdated", json_count(totals.outdated), "gaps", json_count(totals.gaps),
-                     "direct", json_amount(totals.direct), "indirect", json_amount(totals.indirect),
-                     "suppressed", json_amount(totals.suppressed), "reachable",
-                     json_amount(totals.reachable), "leaks", leaks, "holders",
-                     holder_list(finished, selection, totals.reachable.bytes));
+    return json_pack(
+        "{so so so so so so so so so so so so}", "live_scan_ns", json_count(totals.live_scan_ns),
+        "unscanned", json_count(totals.unscanned), "outdated", json_count(totals.outdated), "gaps",
+        json_count(totals.gaps), "direct", json_amount(totals.direct), "indirect",
+        json_amount(totals.indirect), "suppressed", json_amount(totals.suppressed), "reachable",
+        json_amount(totals.reachable), "possibly_held", json_amount(totals.possibly_held), "leaks",
+        leaks, "possible_holds", possible_hold_list(finished, selection), "holders",
+        holder_list(finished, selection, totals.reachable.bytes));
 }

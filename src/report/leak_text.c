@@ -19,7 +19,8 @@ static void print_gaps(struct page *page, const struct leak_totals *totals)
         "Recording began in mid-run, so older blocks are not judged and may hide newer leaks.",
         "Its figures are estimates, and unsampled blocks may hide leaks. Record without --sample.",
         "Blocks allocated while paused are not judged, and may hide other leaks.",
-        "The recorder missed some blocks, which are not judged and may hide other leaks."};
+        "The recorder missed some blocks, which are not judged and may hide other leaks.",
+        "Its leaks are a lower bound: without --leaks, old contents of recycled blocks hide some."};
     g_autoptr(GString) text = g_string_new("Partial scan:");
     if (totals->unscanned)
         g_string_append_printf(text,
@@ -65,6 +66,9 @@ void leak_text_print_totals(struct page *page)
     if (is_stale(page, &totals))
         g_string_append_printf(line, " when scanned at %s",
                                units_duration(totals.live_scan_ns).text);
+    g_autofree char *possibly_held = describe(totals.possibly_held);
+    if (totals.possibly_held.blocks)
+        g_string_append_printf(line, "; %s possibly held", possibly_held);
     if (totals.suppressed.blocks)
         g_string_append_printf(line, "; suppressions hid %s", hidden);
     page_print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
@@ -161,6 +165,30 @@ static void set_live(struct profile *view, struct site_id id, struct amount amou
     profile_site(view, id)->account.live_blocks = amount.blocks;
 }
 
+static void print_reasons(struct page *page, const struct ranking *ranking, size_t index)
+{
+    static const char *const reasons[] = {
+        [POSSIBLY_INDIRECT] = "other possibly held blocks",
+        [POSSIBLY_UNALIGNED] = "an unaligned pointer, as in a packed struct",
+        [POSSIBLY_TAGGED] = "a pointer with a tag in its top bits"};
+    struct amount sums[G_N_ELEMENTS(reasons)] = {0};
+    for (uint32_t i = 1; i < page->profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(page->profile, i);
+        if (ranking->site_ranks[hold->site.index] == index + 1)
+            amount_add(&sums[hold->reason], hold->amount);
+    }
+    for (size_t reason = G_N_ELEMENTS(reasons); reason-- > 0;) {
+        if (!sums[reason].blocks)
+            continue;
+        bool is_all = sums[reason].blocks == ranking->entries[index].account.live_blocks;
+        screen_indent(&page->screen, page_row_indent(page, ranking->metric));
+        screen_prose(&page->screen, STYLE_PLAIN, "%s%sheld only by %s",
+                     is_all ? "" : units_size(sums[reason].bytes).text, is_all ? "" : " ",
+                     reasons[reason]);
+        screen_end_line(&page->screen);
+    }
+}
+
 static void leave_out_newer(struct profile *view, const struct unleaked *unleaked)
 {
     for (struct site_id id = {1}; id.index < view->sites->len; id.index++) {
@@ -224,6 +252,21 @@ static void print_reachable_part(struct page *page, const char *label, struct se
     totals_deinit(totals);
 }
 
+static void print_possibly_held(struct page *page)
+{
+    if (page->profile->possible_holds->len == 1)
+        return;
+    CLEANUP(view_deinit) struct profile view = view_of(page->profile);
+    for (struct site_id id = {1}; id.index < view.sites->len; id.index++)
+        set_live(&view, id, (struct amount){0});
+    for (uint32_t i = 1; i < view.possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(&view, i);
+        profile_site(&view, hold->site)->account.live += hold->amount.bytes;
+        profile_site(&view, hold->site)->account.live_blocks += hold->amount.blocks;
+    }
+    print_reachable_part(page, "Possibly held", (struct section_view){&view, NULL, print_reasons});
+}
+
 static void print_reachable(struct page *page)
 {
     g_autofree struct unleaked *unleaked = leaks_find_unleaked(page->profile);
@@ -265,6 +308,7 @@ void report_leaks(const struct report_options *options, FILE *out)
     headline_print(&page, "");
     leak_text_print_replaced(&page);
     leak_text_print_leaks(&page, LEAK_ENTRIES, LEAK_ENTRIES);
+    print_possibly_held(&page);
     print_reachable(&page);
     struct leak_totals totals = leaks_total(&options->selection);
     holder_text_print_roots(&page, is_stale(&page, &totals)

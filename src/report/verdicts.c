@@ -63,9 +63,13 @@ static void print_verdict(struct page *page, const struct verdict *verdict)
         margin > verdict->limit - verdict->value)
         screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
                      units_size(margin).text);
-    struct amount hidden = leaks_total(&page->options->selection).suppressed;
+    struct leak_totals leaks = leaks_total(&page->options->selection);
+    struct amount hidden = leaks.suppressed;
     if (verdict->metric == METRIC_LEAKED && hidden.blocks)
         screen_prose(screen, STYLE_FAINT, "with %s more suppressed", units_size(hidden.bytes).text);
+    if (verdict->metric == METRIC_LEAKED && leaks.possibly_held.blocks)
+        screen_prose(screen, STYLE_FAINT, "%s %s possibly held", hidden.blocks ? "and" : "with",
+                     units_size(leaks.possibly_held.bytes).text);
     screen_end_line(screen);
 }
 

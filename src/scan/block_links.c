@@ -18,6 +18,7 @@ struct job {
     const struct block_table *blocks;
     const struct address_space *space;
     const GArray *cuts;
+    struct weak_filter weak;
 };
 
 /* Words that may be pointers, which are looked up together. */
@@ -32,6 +33,7 @@ struct linker {
     const struct address_space *space;
     struct graph *piece;
     uint32_t first; /* The piece's first node. */
+    const struct weak_filter *weak;
     uint64_t *window;
     struct batch batch;
 };
@@ -90,14 +92,17 @@ static inline void link_words(struct linker *linker, uint32_t block, const uint6
 static void link_large_block(struct linker *linker, struct cut from)
 {
     uint64_t start = linker->blocks->starts[from.block];
-    uint64_t end = start + MIN(linker->blocks->sizes[from.block], from.offset + PIECE_SIZE);
+    /* With a word of the next piece, since an unaligned pointer may lie across the two. */
+    uint64_t end = start + MIN(linker->blocks->sizes[from.block], from.offset + PIECE_SIZE + WORD);
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
     address_space_touched(linker->space, (struct span){start + from.offset, end}, parts);
     for (guint i = 0; i < parts->len; i++) {
         struct span part = g_array_index(parts, struct span, i);
         for (uint64_t at = part.start; at < part.end; at += POINTERS_WINDOW_SIZE) {
             size_t size = MIN(part.end - at, POINTERS_WINDOW_SIZE);
-            address_space_read(linker->space, at, linker->window, size);
+            struct span read =
+                pointers_window_read(linker->space, (struct span){at, part.end}, linker->window);
+            weak_pointers_link(linker->weak, linker->piece, linker->window, read, false);
             link_words(linker, from.block, linker->window, size / WORD);
         }
     }
@@ -117,6 +122,7 @@ static uint32_t link_neighbours(struct linker *linker, uint32_t first, uint32_t 
         window.end = MAX(window.end, end);
     }
     address_space_read(linker->space, window.start, linker->window, window.end - window.start);
+    weak_pointers_link(linker->weak, linker->piece, linker->window, window, false);
     for (uint32_t block = first; block < next; block++)
         link_words(linker, block, linker->window + (starts[block] - window.start) / WORD,
                    sizes[block] / WORD);
@@ -128,8 +134,9 @@ static void link_piece(void *context, struct graph *piece, size_t index)
     const struct job *job = context;
     struct cut from = g_array_index(job->cuts, struct cut, index);
     struct cut to = g_array_index(job->cuts, struct cut, index + 1);
-    g_autofree uint64_t *window = g_malloc(POINTERS_WINDOW_SIZE);
-    struct linker linker = {job->blocks, job->space, piece, from.block, .window = window};
+    g_autofree uint64_t *window = pointers_window_create();
+    struct linker linker = {job->blocks, job->space, piece,
+                            from.block,  &job->weak, .window = window};
     for (uint32_t block = from.block; block < to.block + (to.offset > 0);) {
         if (job->blocks->sizes[block] <= POINTERS_WINDOW_SIZE)
             block = link_neighbours(&linker, block, to.block);
@@ -144,5 +151,7 @@ void block_links_add(struct graph *graph, const struct block_table *blocks,
                      const struct address_space *space)
 {
     g_autoptr(GArray) cuts = list_cuts(blocks);
-    graph_build(graph, cuts->len - 1, link_piece, &(struct job){blocks, space, cuts});
+    struct job job = {blocks, space, .cuts = cuts};
+    weak_filter_init(&job.weak, blocks);
+    graph_build(graph, cuts->len - 1, link_piece, &job);
 }

@@ -11,6 +11,7 @@ void graph_init(struct graph *graph, uint32_t block_count, uint64_t *sizes, uint
 {
     *graph = (struct graph){.block_count = block_count,
                             .roots = g_array_new(FALSE, FALSE, sizeof(struct holder)),
+                            .weak_edges = g_array_new(FALSE, FALSE, sizeof(struct weak_edge)),
                             .node_capacity = (size_t)block_count + FIRST_CAPACITY};
     graph->sizes = sizes;
     graph->sites = sites;
@@ -28,6 +29,7 @@ void graph_drop_edges(struct graph *graph)
 {
     g_clear_pointer(&graph->first_edge, g_free);
     g_clear_pointer(&graph->edges, g_free);
+    g_clear_pointer(&graph->weak_edges, g_array_unref);
     g_clear_pointer(&graph->by_address, g_free);
 }
 
@@ -70,6 +72,9 @@ void graph_append(struct graph *graph, const struct graph *piece)
     graph->edge_count += piece->edge_count;
     graph->overflowed |= piece->overflowed;
     g_array_append_vals(graph->roots, piece->roots->data, piece->roots->len);
+    graph->overflowed |= piece->weak_edges->len > UINT32_MAX - graph->weak_edges->len;
+    if (!graph->overflowed)
+        g_array_append_vals(graph->weak_edges, piece->weak_edges->data, piece->weak_edges->len);
 }
 
 struct building {
@@ -87,6 +92,7 @@ static void fill_piece(void *context, size_t worker, size_t index)
     struct building *building = context;
     struct graph *piece = &building->pieces[worker].graph;
     piece->node_count = piece->edge_count = 0;
+    g_array_set_size(piece->weak_edges, 0);
     building->fill(building->context, piece, index);
 }
 

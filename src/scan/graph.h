@@ -6,6 +6,14 @@
 #include "profile/profile.h"
 #include "scan/large_array.h"
 
+#define WEAK_EDGE_ROOT UINT32_MAX
+
+/* A tagged or unaligned pointer, which may be none. */
+struct weak_edge {
+    uint32_t from; /* A block, or WEAK_EDGE_ROOT for any root. */
+    uint32_t to : 31, is_tagged : 1;
+};
+
 struct graph {
     uint32_t block_count;
     uint64_t *sizes;          /* By block, and borrowed. */
@@ -16,6 +24,7 @@ struct graph {
     GArray *roots;
     uint32_t *first_edge; /* By node, and one more for the end. */
     uint32_t *edges;      /* The blocks that are pointed to. */
+    GArray *weak_edges;   /* In no order. */
     uint32_t *by_address; /* The blocks in the order of their addresses, if they have another. */
     size_t node_count, node_capacity, edge_count, edge_capacity;
     bool overflowed; /* It has more edges than it can number. */
@@ -51,6 +60,11 @@ static inline void graph_add_new_edge(struct graph *graph, uint32_t block)
         graph_add_edge(graph, block);
 }
 
+static inline void graph_add_weak_edge(struct graph *graph, struct weak_edge edge)
+{
+    g_array_append_val(graph->weak_edges, edge);
+}
+
 /* Ends the next block's edges. */
 static inline void graph_end_block(struct graph *graph)
 {
@@ -62,7 +76,7 @@ static inline void graph_end_block(struct graph *graph)
 /* After all the blocks: ends a root's edges, and drops it if it has none. */
 void graph_end_root(struct graph *graph, struct holder root);
 
-/* Adds the piece's nodes and roots. Edges that it has not ended go to the next node. */
+/* Adds the piece's nodes, roots and weak edges. Edges that it has not ended go to the next node. */
 void graph_append(struct graph *graph, const struct graph *piece);
 
 /* Has several threads fill empty pieces, and appends those in order. */

@@ -5,7 +5,8 @@ enum { WORD = sizeof(uint64_t) };
 void pointers_init(struct pointers *pointers, const struct address_space *space,
                    const struct block_table *blocks, struct graph *graph)
 {
-    *pointers = (struct pointers){space, blocks, graph, g_malloc(POINTERS_WINDOW_SIZE)};
+    *pointers = (struct pointers){space, blocks, graph, .window = pointers_window_create()};
+    weak_filter_init(&pointers->weak, blocks);
 }
 
 void pointers_deinit(struct pointers *pointers)
@@ -13,12 +14,27 @@ void pointers_deinit(struct pointers *pointers)
     g_clear_pointer(&pointers->window, g_free);
 }
 
+uint64_t *pointers_window_create(void)
+{
+    return g_malloc0(POINTERS_WINDOW_SIZE + WORD + WEAK_POINTERS_SLACK);
+}
+
+struct span pointers_window_read(const struct address_space *space, struct span rest,
+                                 uint64_t *window)
+{
+    size_t size = MIN(rest.end - rest.start, POINTERS_WINDOW_SIZE + WORD);
+    address_space_read(space, rest.start, window, size);
+    return (struct span){rest.start, rest.start + size};
+}
+
 static void visit_part(struct pointers *pointers, struct span part, pointer_visitor *visit,
                        void *context)
 {
     for (uint64_t at = part.start; at < part.end; at += POINTERS_WINDOW_SIZE) {
         size_t size = MIN(part.end - at, POINTERS_WINDOW_SIZE);
-        address_space_read(pointers->space, at, pointers->window, size);
+        struct span read =
+            pointers_window_read(pointers->space, (struct span){at, part.end}, pointers->window);
+        weak_pointers_link(&pointers->weak, pointers->graph, pointers->window, read, true);
         for (size_t i = 0; i < size / WORD; i++) {
             if (!block_table_may_hold(pointers->blocks, pointers->window[i]))
                 continue;
@@ -61,6 +77,7 @@ void pointers_link_value(struct pointers *pointers, uint64_t value)
     uint32_t block = block_table_find(pointers->blocks, value);
     if (block != NO_BLOCK)
         graph_add_new_edge(pointers->graph, block);
+    weak_pointers_link_value(&pointers->weak, pointers->graph, value);
 }
 
 static struct span span_of(const struct block_table *blocks, uint32_t block)

@@ -61,6 +61,15 @@ static void translate_edges(struct graph *graph, size_t first, const uint32_t *n
     }
 }
 
+static void translate_weak_edges(GArray *edges, const uint32_t *numbers)
+{
+    for (guint i = 0; i < edges->len; i++) {
+        struct weak_edge *edge = &g_array_index(edges, struct weak_edge, i);
+        edge->from = edge->from == WEAK_EDGE_ROOT ? edge->from : numbers[edge->from];
+        edge->to = numbers[edge->to];
+    }
+}
+
 static void move_edges(void *context, struct graph *piece, size_t index)
 {
     const struct renumbering *job = context;
@@ -97,6 +106,10 @@ void renumber_blocks(struct graph *graph, const uint32_t *order)
         copy_edges(graph, &old, root);
     translate_edges(graph, first_root_edge, job.numbers);
     g_array_append_vals(graph->roots, old.roots->data, old.roots->len);
+    translate_weak_edges(old.weak_edges, job.numbers);
+    g_array_unref(graph->weak_edges);
+    graph->weak_edges = g_steal_pointer(&old.weak_edges);
+    graph->sample_interval = old.sample_interval;
     graph->by_address = job.numbers;
     graph_deinit(&old);
 }

@@ -47,6 +47,7 @@ static uint32_t find_gaps(const struct scanning *scanning, const GArray *threads
     uint32_t gaps =
         (flags & LEDGER_IMAGE_ATTACHED ? SCAN_GAP_ATTACHED : 0) |
         (flags & LEDGER_IMAGE_SKIPPED ? SCAN_GAP_PAUSED : 0) |
+        (scanning->header.options & LEDGER_OPTION_LEAKS ? 0 : SCAN_GAP_UNCLEARED) |
         (scanning->header.sample_interval ? SCAN_GAP_SAMPLED : 0) |
         (scanning->image.losses || flags & LEDGER_IMAGE_OWN_MALLOC ? SCAN_GAP_LOSSES : 0);
     for (guint i = 0; i < threads->len; i++)

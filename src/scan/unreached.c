@@ -3,6 +3,7 @@
 #include "profile/leaks.h"
 #include "scan/large_array.h"
 #include "scan/pair_index.h"
+#include "scan/possibly_held.h"
 
 enum standing { UNSEEN, FOLLOWER, LEADER, COUNTED };
 
@@ -95,6 +96,7 @@ bool unreached_add_leaks(const struct graph *graph, const struct search *search,
     struct flood flood = {graph, profile, marks, pending, rows, .unseen = unseen};
     for (uint32_t block = 0; block < graph->block_count; block++)
         marks[block] = search->numbers[block] ? COUNTED : UNSEEN;
+    flood.unseen -= possibly_held_find(graph, marks, COUNTED, profile);
     if (!find_leaders(&flood, scatter, leaders))
         return false;
     /* Only a later leader can lead to another, so those left on the way back are direct. */

@@ -31,6 +31,8 @@ static void round_estimates(struct profile *profile, struct amount *reachable)
     round_to_whole_blocks(reachable);
     for (uint32_t i = 1; i < profile->leaks->len; i++)
         round_to_whole_blocks(&profile_leak(profile, i)->amount);
+    for (uint32_t i = 1; i < profile->possible_holds->len; i++)
+        round_to_whole_blocks(&profile_possible_hold(profile, i)->amount);
     for (uint32_t i = 1; i < profile->holders->len; i++) {
         round_to_whole_blocks(&profile_holder(profile, i)->own);
         round_to_whole_blocks(&profile_holder(profile, i)->retained);

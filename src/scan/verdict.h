@@ -1,4 +1,4 @@
-/* Turns a finished graph into leaks and holders. */
+/* Turns a finished graph into leaks, possibly held blocks and holders. */
 #ifndef SCAN_VERDICT_H
 #define SCAN_VERDICT_H
 

@@ -17,6 +17,8 @@ class Browser(harness.TestCase):
         # Shortening would take it for a C++ template.
         self.record(renamed, 2, MARKUP).report("-o", "markup.html", "--full")
         self.record("true").report("-o", "empty.html")
+        self.record(self.compile("leaks/weak.c"), "everywhere",
+                    flags=["--leaks"]).report("-o", "weak.html")
         annotated = self.record(self.compile("html/annotated.c", f"-I{harness.ROOT}/include"))
         annotated.report("-o", "annotated.html")
         annotated.report("-o", "pooled.html", "--pools")

@@ -18,7 +18,7 @@ class LiveScans(TestCase):
                                       self.compile("leaks/waiting.c"), scenario)
         self.assertEqual(self.run_process.stdout.readline(), "ready\n")
         pid = self.run_process.pid
-        self.pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        self.pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
 
     def spawn(self, *arguments):
         process = subprocess.Popen([HEAPLEDGER, *map(str, arguments)], cwd=self.scratch, text=True,
@@ -85,7 +85,15 @@ class LiveScans(TestCase):
         for _ in range(int(os.environ.get("HEAPLEDGER_SCANS", 10))):
             report = self.scan()
             self.assertEqual(report["totals"]["leaked"], 0)
-            self.assertTrue(report["leaks"]["complete"])
+            self.assertEqual(report["leaks"]["scans"][0]["gaps"], ["uncleared"])
+        self.assert_ends_undisturbed()
+
+    def test_a_scan_without_the_leaks_option_gives_a_lower_bound(self):
+        self.start("sleepers")
+        self.assertFalse(self.scan()["leaks"]["complete"])
+        text = " ".join(self.heapledger("leaks", self.pid).stdout.split())
+        self.assertIn("Partial scan: Its leaks are a lower bound: without --leaks", text)
+        self.assertNotIn("unrecorded blocks", text)
         self.assert_ends_undisturbed()
 
     def test_a_growing_cache_comes_first_with_its_global(self):

@@ -19,6 +19,7 @@ struct model {
     uint64_t sizes[MOST_BLOCKS];
     uint32_t sites[MOST_BLOCKS];
     uint64_t targets[MOST_NODES]; /* Sets of nodes are bits. */
+    uint64_t weak_targets[MOST_NODES];
     uint64_t globals, stacks;
 };
 
@@ -36,6 +37,8 @@ static struct model random_model(GRand *random)
     for (uint32_t node = 0; node < model.nodes; node++) {
         for (uint32_t target = 0; target < model.blocks; target++)
             model.targets[node] |= g_rand_double(random) < density ? bit(target) : 0;
+        if (g_rand_int_range(random, 0, 4) == 0)
+            model.weak_targets[node] = bit(g_rand_int_range(random, 0, (int)model.blocks));
         if (node >= model.blocks) {
             *(node < first_stack ? &model.globals : &model.stacks) |= bit(node);
             continue;
@@ -111,6 +114,10 @@ static struct amount judge_model(const struct model *original, GRand *random,
         for (uint32_t i = 0; i < model->blocks; i++)
             if (model->targets[node] & bit((i + node) % model->blocks))
                 graph_add_edge(&graph, (i + node) % model->blocks);
+        if (model->weak_targets[node])
+            graph_add_weak_edge(
+                &graph, (struct weak_edge){node < model->blocks ? node : WEAK_EDGE_ROOT,
+                                           __builtin_ctzll(model->weak_targets[node]), true});
         enum holder_kind kind = model->globals & bit(node) ? HOLDER_GLOBAL : HOLDER_STACK;
         if (node < model->blocks)
             graph_end_block(&graph);
@@ -143,6 +150,27 @@ static void check_leaks(const struct model *model, const struct profile *profile
         assert_false(direct & bit(block) & reach(model, direct & ~bit(block), NOTHING));
 }
 
+/* Returns all that is held, surely or possibly. */
+static uint64_t check_possible_holds(const struct model *model, const struct profile *profile,
+                                     uint64_t reached)
+{
+    struct model lenient = *model;
+    for (uint32_t node = 0; node < model->nodes; node++)
+        lenient.targets[node] |= model->weak_targets[node];
+    uint64_t held = reach(&lenient, reached, NOTHING), tagged = 0, listed = 0;
+    for (uint32_t node = 0; node < model->nodes; node++)
+        tagged |= held & bit(node) ? model->weak_targets[node] : 0;
+    for (uint32_t i = 1; i < profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(profile, i);
+        uint32_t block = hold->site.index - 1;
+        assert_int_equal(hold->amount.bytes, model->sizes[block]);
+        assert_int_equal(hold->reason, tagged & bit(block) ? POSSIBLY_TAGGED : POSSIBLY_INDIRECT);
+        listed |= bit(block);
+    }
+    assert_int_equal(listed, held & ~reached);
+    return held;
+}
+
 static void check_holders(const struct model *model, const struct profile *profile,
                           uint64_t reached)
 {
@@ -169,7 +197,7 @@ static void leaks_and_retained_sizes_match_their_definitions(G_GNUC_UNUSED void 
         struct profile profile;
         assert_int_equal(judge_model(&model, seed % 2 ? random : NULL, &profile).bytes,
                          size_of(&model, reached));
-        check_leaks(&model, &profile, reached);
+        check_leaks(&model, &profile, check_possible_holds(&model, &profile, reached));
         check_holders(&model, &profile, reached);
         profile_deinit(&profile);
     }

@@ -102,8 +102,10 @@
  * @property {Amount} direct
  * @property {Amount} indirect
  * @property {Amount} suppressed
+ * @property {Amount} possibly_held
  * @property {Amount} reachable
  * @property {{site: number, through: number, amount: Amount}[]} leaks
+ * @property {{site: number, reason: 'indirect' | 'unaligned' | 'tagged', amount: Amount}[]} possible_holds
  * @property {Holder[]} holders
  *
  * @typedef {object} Progress What a site had done by some moments.

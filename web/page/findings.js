@@ -54,7 +54,8 @@ function liveFinding({ run, report }, model, totals) {
 /** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
 function leakFinding(scan, model, totals) {
   return finding('leaks', 'Leaked', [figure(totals.leaked, size), aside(`in ${countOf(totals.leaked_blocks, 'block')}`)],
-    mostFrom(model, 'leaked', totals.leaked), `${size(scan.reachable.bytes)} is still reachable.`);
+    mostFrom(model, 'leaked', totals.leaked), `${size(scan.reachable.bytes)} is still reachable.`,
+    scan.possibly_held.blocks > 0 && ` ${size(scan.possibly_held.bytes)} is possibly held.`);
 }
 
 /** @param {Recording} data @param {Model} model */

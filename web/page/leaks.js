@@ -10,13 +10,19 @@ import { count, countOf, figure, shareBar, size } from '#units.js';
 
 /** In the order of the bits of enum scan_gap. */
 const GAPS = ['a thread could not be held', 'blocks older than the recording are unknown',
-  'its figures are estimates from samples', 'blocks allocated while paused were not judged', 'the recorder missed blocks'];
+  'its figures are estimates from samples', 'blocks allocated while paused were not judged', 'the recorder missed blocks',
+  'its leaks are a lower bound, since without --leaks old contents of recycled blocks hide some'];
 const ROOT_KINDS = {
   blocks: '', global: 'global', stack: 'stack of thread', thread_local: 'thread-local', mapping: 'mapping',
   unbooked: 'blocks that were not recorded',
   runtime: 'the loader or the allocator',
   kernel: 'the kernel, in an epoll set or a timer',
   annotation: 'an annotation for LeakSanitizer',
+};
+const REASONS = {
+  indirect: 'Other possibly held blocks',
+  unaligned: 'An unaligned pointer, as in a packed struct',
+  tagged: 'A pointer with a tag in its top bits',
 };
 const MOST_CHILDREN = 25;
 
@@ -44,6 +50,23 @@ function leakTable({ leaks }, model) {
     { key: 'bytes', title: 'Bytes', format: size, value: ({ amount }) => amount.bytes },
     { key: 'blocks', title: 'Blocks', format: count, value: ({ amount }) => amount.blocks },
   ], leaks, { label: 'Leaks', sort: 'bytes' });
+}
+
+/** @param {Scan} scan @param {Model} model */
+function possibleHoldTable(scan, model) {
+  /** @type {Map<string, Scan['possible_holds'][number]>} */
+  const rows = new Map();
+  for (const { site, reason, amount } of scan.possible_holds) {
+    const { bytes, blocks } = rows.get(`${site} ${reason}`)?.amount ?? { bytes: 0, blocks: 0 };
+    rows.set(`${site} ${reason}`, { site, reason, amount: { bytes: bytes + amount.bytes, blocks: blocks + amount.blocks } });
+  }
+  return table([
+    { key: 'leak', title: 'Allocated by', value: ({ site }) => model.name(site),
+      cell: ({ site }) => [siteLink(model, site, { metric: 'live', stretch: '' })] },
+    { key: 'through', title: 'Held only by', value: ({ reason }) => REASONS[reason], cell: ({ reason }) => [REASONS[reason]] },
+    { key: 'bytes', title: 'Bytes', format: size, value: ({ amount }) => amount.bytes },
+    { key: 'blocks', title: 'Blocks', format: count, value: ({ amount }) => amount.blocks },
+  ], [...rows.values()], { label: 'Possibly held', sort: 'bytes' });
 }
 
 /** @param {Holder} holder @param {Model} model */
@@ -98,6 +121,8 @@ export function leaksView(scan, model, processes) {
     html('p', { class: 'lead' }, html('b', {}, 'Leaked: '), scan.leaks.length ? `${amountText(direct)}${through}.` : 'nothing.',
       suppressed.blocks > 0 && ` Suppressions hid ${amountText(suppressed)}.`),
     scan.leaks.length > 0 && leakTable(scan, model),
+    scan.possible_holds.length > 0 && html('p', { class: 'lead' }, html('b', {}, 'Possibly held: '), `${amountText(scan.possibly_held)}.`),
+    scan.possible_holds.length > 0 && possibleHoldTable(scan, model),
     html('p', { class: 'lead' }, html('b', {}, 'Still reachable: '), `${amountText(reachable)}.`),
     holderTree(scan, model, processes),
     caption('Each line gives what would be freed with it. Holders of less than 0.01% are left out.'),

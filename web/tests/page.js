@@ -135,6 +135,13 @@ test('the leaks add up, and a global holds the rest', async () => {
   assert.equal((await figures('.held'))[0], entry('live', 'shelve').live);
 });
 
+test('possibly held blocks are listed with their reasons', async () => {
+  await visit('weak.html');
+  await press('Leaks and holders');
+  assert.deepEqual(await figures('td[data-column=bytes]'), [1200, 200, 100, 30]);
+  assert.match(await text('td[data-column=through]'), /unaligned pointer/);
+});
+
 test('growth, resident memory and threads have their views', async () => {
   await visit('page.html');
   // Whether a short run counts as growth depends on when its ticks fell.
