@@ -12,12 +12,12 @@ KINDS = ({"first_global", "second_global"}, {"thread_local"}, {"stack"}, {"mappi
 
 class Graph:
     def __init__(self, lines):
-        self.sizes, self.targets = {}, defaultdict(set)
+        self.sizes, self.targets, self.weak_targets = {}, defaultdict(set), defaultdict(set)
         for first, second, third in map(str.split, lines):
             if first == "block":
                 self.sizes[second] = int(third)
             else:
-                self.targets[first].add(third)
+                (self.targets if second == "->" else self.weak_targets)[first].add(third)
 
     def reach(self, starts, without=None):
         found, more = set(), set(starts) - {without}
@@ -38,8 +38,14 @@ class Graph:
             taken |= own
         return {node: size for node, size in result.items() if size}
 
+    def possibly_held(self):
+        held = sure = self.reach(set().union(*KINDS))
+        while more := {target for node in held for target in self.weak_targets[node]} - held:
+            held = self.reach(held | more)
+        return held - sure
+
     def leaked(self):
-        return self.sizes.keys() - self.reach(set().union(*KINDS))
+        return self.sizes.keys() - self.reach(set().union(*KINDS)) - self.possibly_held()
 
     def heads(self):
         """The lost blocks, or cycles of them, that no other leads to."""
@@ -60,6 +66,9 @@ class RandomGraphs(TestCase):
         leaked = {entry["function"].replace("make_", ""): entry["leaked"]
                   for entry in report["entries"]}
         self.assertEqual(leaked, {block: graph.sizes[block] for block in graph.leaked()})
+        self.assertEqual({row["name"].replace("make_", ""): row["bytes"]
+                          for row in report["leaks"]["possibly_held_sites"]},
+                         {block: graph.sizes[block] for block in graph.possibly_held()})
 
         # Any one block of each head may be called direct.
         sums = {0}

@@ -1,6 +1,7 @@
 /* random_graph SEED: builds a random graph of blocks and exits with it. Each block comes from a
  * function of its own, `make_N`. It prints "block N SIZE", "FROM -> N" for each pointer into a
- * block, and nothing for the decoys: pointers past an end, unaligned, or in freed memory. */
+ * block, "FROM ~> N" for each that is tagged or unaligned, and nothing for the decoys: pointers
+ * past an end, or in freed memory. */
 #include "leaks/scenario.h"
 
 #include <stdint.h>
@@ -44,6 +45,9 @@ static void scatter_pointers(const char *name, void *memory, size_t size, size_t
         if (random_below(100) < percent) {
             *word = ~hidden[target] + (random_below(2) ? random_below(sizes[target]) : 0);
             printf("%s -> %s\n", name, names[target]);
+        } else if (random_below(10) == 0) {
+            *word = ~hidden[target] | (1 + random_below(UINT16_MAX)) << 48;
+            printf("%s ~> %s\n", name, names[target]);
         } else if (random_below(4) == 0) {
             *word = ~hidden[target] + sizes[target];
         }
@@ -52,12 +56,19 @@ static void scatter_pointers(const char *name, void *memory, size_t size, size_t
 
 static void leave_decoys(void)
 {
-    uintptr_t *freed = use(malloc(200)), address = ~hidden[random_below(block_count)];
-    freed[10] = address;
+    uintptr_t *freed = use(malloc(200));
+    freed[10] = ~hidden[random_below(block_count)];
     free(use(freed));
+}
+
+static void leave_unaligned_pointer(void)
+{
+    size_t target = random_below(block_count);
+    uintptr_t address = ~hidden[target];
     static char unaligned[2 * sizeof address] __attribute__((aligned(sizeof address)));
-    memcpy(unaligned + sizeof address / 2, &address, sizeof address);
+    memcpy(unaligned + 1 + random_below(sizeof address - 1), &address, sizeof address);
     use(unaligned);
+    printf("first_global ~> %s\n", names[target]);
 }
 
 static APART void build(void **stack)
@@ -77,6 +88,7 @@ static APART void build(void **stack)
     scatter_pointers("thread_local", thread_local, sizeof thread_local, 15);
     scatter_pointers("stack", stack, SLOTS * sizeof *stack, 15);
     scatter_pointers("mapping", mapping, MAPPING, 15);
+    leave_unaligned_pointer();
     leave_decoys();
 }
 
