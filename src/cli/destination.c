@@ -1,5 +1,6 @@
 #include "cli/destination.h"
 
+#include "base/atomic_file.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -7,7 +8,11 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* A command has one output. */
+static struct atomic_file replacement;
 
 static int find_format(const char *const *formats, const char *name)
 {
@@ -68,6 +73,40 @@ static bool is_ledger(const char *path)
     return fd >= 0 && read(fd, &magic, sizeof magic) == sizeof magic && magic == LEDGER_MAGIC;
 }
 
+static bool is_open_as(const struct stat *file, int fd)
+{
+    struct stat open;
+    return fstat(fd, &open) == 0 && open.st_dev == file->st_dev && open.st_ino == file->st_ino;
+}
+
+/* Whether a new file under the same name would be all that this one is to others. */
+static bool is_replaceable(const char *path, const struct stat *file)
+{
+    struct statx more;
+    bool is_mounted =
+        statx(AT_FDCWD, path, 0, 0, &more) == 0 && more.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+    return S_ISREG(file->st_mode) && file->st_nlink == 1 && !is_mounted &&
+           access(path, W_OK) == 0 && (file->st_uid == geteuid() || geteuid() == 0) &&
+           !is_open_as(file, STDOUT_FILENO) && !is_open_as(file, STDERR_FILENO) &&
+           !g_str_has_prefix(path, "/dev/fd/") && !g_str_has_prefix(path, "/proc/");
+}
+
+static FILE *open_file(const char *path)
+{
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists ? !is_replaceable(path, &old) : g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+        return fopen(path, "we");
+    /* A file may be writable in a folder that is not. */
+    if (!atomic_file_open(&replacement, path, exists ? 0600 : 0666))
+        return errno == EACCES ? fopen(path, "we") : NULL;
+    if (exists) {
+        (void)!fchown(replacement.fd, old.st_uid, old.st_gid);
+        fchmod(replacement.fd, old.st_mode & ACCESSPERMS);
+    }
+    return fdopen(fcntl(replacement.fd, F_DUPFD_CLOEXEC, 0), "w");
+}
+
 FILE *destination_open(const struct destination *destination, struct error *error)
 {
     static char buffer[1 << 16];
@@ -76,7 +115,7 @@ FILE *destination_open(const struct destination *destination, struct error *erro
         error_set(error, "%s: is a recording's ledger; choose another -o", destination->path);
         return NULL;
     }
-    FILE *out = destination->path ? fopen(destination->path, "we") : stdout;
+    FILE *out = destination->path ? open_file(destination->path) : stdout;
     if (out)
         setvbuf(out, buffer, _IOFBF, sizeof buffer);
     else
@@ -96,9 +135,20 @@ static bool browse(const char *path, struct error *error)
                      failure->message);
 }
 
+void destination_abandon(FILE *out)
+{
+    output_finish(out, "", &(struct error){{0}});
+    atomic_file_close(&replacement);
+}
+
 bool destination_close(const struct destination *destination, FILE *out, struct error *error)
 {
-    if (!output_finish(out, destination->path ? destination->path : "standard output", error))
+    const char *path = destination->path ? destination->path : "standard output";
+    bool written = output_finish(out, path, error) &&
+                   (!replacement.target || atomic_file_commit(&replacement) ||
+                    error_set(error, "%s: cannot write: %s", path, strerror(errno)));
+    atomic_file_close(&replacement);
+    if (!written)
         return false;
     if (destination->made_path) {
         g_autofree char *name = text_safe(destination->made_path);

@@ -24,7 +24,9 @@ void destination_avoid_terminal(struct destination *destination, const char *rec
                                 const char *ending);
 void destination_deinit(struct destination *destination);
 
+/* An existing file keeps its content until destination_close() succeeds. */
 FILE *destination_open(const struct destination *destination, struct error *error);
+void destination_abandon(FILE *out);
 
 /* Also names a file that the user did not, and starts the browser if that was asked for. */
 bool destination_close(const struct destination *destination, FILE *out, struct error *error);

@@ -169,8 +169,11 @@ static bool list_events(const struct request *request, struct error *error)
     FILE *out = destination_open(&query->output, error);
     if (!out)
         return false;
-    bool read = format_writers[format](&listing, out, error);
-    if (!destination_close(&query->output, out, error) || !read)
+    if (!format_writers[format](&listing, out, error)) {
+        destination_abandon(out);
+        return false;
+    }
+    if (!destination_close(&query->output, out, error))
         return false;
     notes_print(&profile, "heapledger");
     return true;

@@ -1,6 +1,7 @@
 /* The writing half of heap_file.h. */
 #include "formats/heap_file.h"
 
+#include "base/atomic_file.h"
 #include "base/cleanup.h"
 #include "formats/heap_check.h"
 #include "formats/heap_columns.h"
@@ -8,7 +9,7 @@
 #include "formats/heap_events.h"
 #include "profile/leaks.h"
 
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -156,29 +157,29 @@ GBytes *heap_file_encode(const struct profile *profile, const char *name, struct
     return heap_container_join(sections);
 }
 
-/* GLib's message names the temporary file, and ends with the cause. */
-static const char *cause_of(const GError *failure)
+static bool write_all(int fd, GBytes *content)
 {
-    const char *separator = g_strrstr(failure->message, ": ");
-    return separator ? separator + strlen(": ") : failure->message;
+    size_t size = 0;
+    const char *bytes = g_bytes_get_data(content, &size);
+    for (ssize_t written = 0; size > 0; bytes += written, size -= (size_t)written)
+        if ((written = TEMP_FAILURE_RETRY(write(fd, bytes, size))) < 0)
+            return false;
+    return true;
 }
 
 bool heap_file_write(const struct profile *profile, const char *path, struct error *error)
 {
-    /* Renaming would put the file in the place of a device, or of a link rather than its target. */
+    /* Renaming would put the file in the place of a device. */
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(error, "%s: cannot write: not a regular file", path);
-    g_autofree char *target = realpath(path, NULL);
 
     g_autoptr(GBytes) file = heap_file_encode(profile, path, error);
     if (!file)
         return false;
-    g_autoptr(GError) failure = NULL;
-    /* ONLY_EXISTING waits for the disk only when a crash could lose an older recording. */
-    if (!g_file_set_contents_full(
-            target ? target : path, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file),
-            G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, &failure))
-        return error_set(error, "%s: cannot write: %s", path, cause_of(failure));
-    return true;
+    /* It is its owner's alone, like the ledger: commands and paths can be private. */
+    CLEANUP(atomic_file_close) struct atomic_file out = {0};
+    return (atomic_file_open(&out, path, 0600) && write_all(out.fd, file) &&
+            atomic_file_commit(&out)) ||
+           error_set(error, "%s: cannot write: %s", path, strerror(errno));
 }

@@ -533,16 +533,16 @@ static void assert_saved(const struct profile *profile)
     assert_holds(file, profile);
 }
 
-static void writing_respects_the_umask_and_links(void **state)
+static void a_written_file_is_private_and_links_are_followed(void **state)
 {
     (void)state;
     PROFILE(profile);
     struct error error;
-    umask(027);
+    umask(0);
     assert_true(heap_file_write(&profile, "x.heap", &error));
     struct stat status;
     assert_int_equal(stat("x.heap", &status), 0);
-    assert_int_equal(status.st_mode & 0777, 0640);
+    assert_int_equal(status.st_mode & 0777, 0600);
 
     assert_int_equal(symlink("x.heap", "link.heap"), 0);
     fill_from_fixture(&profile);
@@ -600,7 +600,7 @@ int main(void)
         cmocka_unit_test(a_small_file_cannot_unpack_to_a_large_one),
         cmocka_unit_test(each_promise_of_the_profile_is_checked),
         cmocka_unit_test(stacks_may_reach_the_depth_limits_but_not_pass_them),
-        IN_SCRATCH(writing_respects_the_umask_and_links),
+        IN_SCRATCH(a_written_file_is_private_and_links_are_followed),
         IN_SCRATCH(a_failed_write_leaves_the_old_file_alone),
         IN_SCRATCH(an_unfit_path_is_named_with_the_cause),
     };
