@@ -1,6 +1,7 @@
 #include "formats/folder.h"
 
 #include "base/cleanup.h"
+#include "formats/command_line.h"
 #include "formats/folder_files.h"
 #include "formats/ledger_profile.h"
 #include "formats/timeline.h"
@@ -19,8 +20,9 @@ static int open_ledger(struct profile *profile, int folder_fd)
     if (fd >= 0)
         profile_note(profile, (struct process_id){0}, true,
                      "The ledger itself is gone, so this is its last checkpoint, and what "
-                     "happened after that is missing. Read the folder on the machine that "
-                     "recorded it, before it restarts.");
+                     "happened after that is missing. Either the program deleted it and heapledger "
+                     "was killed, or it lay in the memory of a machine: read the folder on the one "
+                     "that recorded it, before it restarts.");
     return fd;
 }
 
@@ -52,5 +54,6 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
                                    .abandoned = !folder_is_supervised(folder_fd)};
     if (!ledger_read_profile(profile, &source, error))
         return false;
+    command_line_mask_all(profile);
     return profile->processes->len > 1 || explain_emptiness(profile, path, error);
 }

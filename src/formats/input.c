@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "formats/command_line.h"
 #include "formats/folder.h"
 #include "formats/heap_file.h"
 #include "formats/log_file.h"
@@ -109,7 +110,10 @@ static bool read_file(struct profile *profile, const struct input *input, struct
     }
     g_autoptr(GBytes) bytes =
         is_file ? map_file(input->fd, name, error) : read_stream(input->fd, first, name, error);
-    return bytes && heap_file_parse_shared(profile, bytes, name, error);
+    if (!bytes || !heap_file_parse_shared(profile, bytes, name, error))
+        return false;
+    command_line_mask_all(profile);
+    return true;
 }
 
 static char *actual_path(const char *path)

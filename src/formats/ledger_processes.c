@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/pid_finder.h"
 #include "base/proc_stat.h"
-#include "base/shell_words.h"
+#include "formats/command_line.h"
 
 #include <limits.h>
 #include <string.h>
@@ -78,7 +78,7 @@ static const char *read_command(struct tree *tree, struct ledger_entry *entry)
     for (char *word = text; word < text + bytes.size; word += strlen(word) + 1)
         g_ptr_array_add(words, word);
     g_ptr_array_add(words, NULL);
-    g_autofree char *command = shell_words_join((char **)words->pdata);
+    g_autofree char *command = command_line_join((char **)words->pdata);
     return profile_intern(tree->profile, command);
 }
 

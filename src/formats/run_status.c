@@ -1,6 +1,7 @@
 #include "formats/run_status.h"
 
-#include "base/shell_words.h"
+#include "base/cleanup.h"
+#include "formats/command_line.h"
 #include "formats/folder_files.h"
 
 #include <string.h>
@@ -14,17 +15,23 @@ static struct run_status status_empty(int folder_fd)
                                folder_fd};
 }
 
+void run_status_rewrite(struct run_status *status)
+{
+    fd_close(&status->fd);
+    g_autofree char *head = g_strconcat(STATUS_MAGIC, status->command, NULL);
+    size_t size = strlen(head) + 1;
+    status->fd = folder_file_create(status->folder_fd, FOLDER_STATUS);
+    if (status->fd >= 0 && write(status->fd, head, size) != (ssize_t)size)
+        fd_close(&status->fd);
+    for (uint32_t i = 0; i < status->images->len; i++)
+        run_status_save(status, i);
+}
+
 void run_status_create(struct run_status *status, int folder_fd, char *const *command)
 {
     *status = status_empty(folder_fd);
-    status->command = shell_words_join(command);
-    g_autofree char *head = g_strconcat(STATUS_MAGIC, status->command, NULL);
-    size_t size = strlen(head) + 1;
-    status->fd = folder_file_create(folder_fd, FOLDER_STATUS);
-    if (status->fd >= 0 && write(status->fd, head, size) != (ssize_t)size) {
-        close(status->fd);
-        status->fd = -1;
-    }
+    status->command = command_line_join(command);
+    run_status_rewrite(status);
 }
 
 void run_status_read(struct run_status *status, int folder_fd)

@@ -21,7 +21,7 @@ struct image_status {
 };
 
 struct run_status {
-    char *command;  /* Quoted as for a shell. NULL if there was no supervisor. */
+    char *command;  /* As command_line.h says. NULL if there was no supervisor. */
     GArray *images; /* struct image_status, oldest first. */
     int fd;         /* For writing, or -1. */
     int folder_fd;  /* Borrowed, for the files beside this one. */
@@ -36,6 +36,9 @@ static inline struct image_status *run_status_image(const struct run_status *sta
 {
     return &g_array_index(status->images, struct image_status, index);
 }
+
+/* Starts the file again, with all that is known. */
+void run_status_rewrite(struct run_status *status);
 
 /* Writes out one image's record. */
 bool run_status_save(const struct run_status *status, uint32_t index);

@@ -1,5 +1,6 @@
 #include "recorder/process.h"
 
+#include "ledger/secrets.h"
 #include "ledger/shadow_layout.h"
 #include "recorder/exit_scan.h"
 #include "recorder/hold.h"
@@ -30,14 +31,22 @@ static struct ledger_bytes add_string(struct image *image, const char *string)
     return image_add_bytes(image, string, strlen(string));
 }
 
+static void add_to_text(void *text, const char *bytes, size_t count)
+{
+    text_add_bytes(text, bytes, count);
+}
+
 static struct ledger_bytes add_arguments(struct process *process, char **arguments)
 {
     struct text text = text_in(process->frames.path, sizeof process->frames.path);
+    struct secrets secrets = {.write = add_to_text, .sink = &text};
     /* By the time of an attach, the program may have pointed them at memory that has gone. */
     bool may_dangle = inherited_flags & LEDGER_IMAGE_ATTACHED;
     for (; *arguments && !text.cut && (!may_dangle || os_readable((uintptr_t)*arguments));
-         arguments++)
-        text_add_bytes(&text, *arguments, strlen(*arguments) + 1);
+         arguments++) {
+        secrets_mask_argument(&secrets, *arguments);
+        text_add_bytes(&text, "", 1);
+    }
     return image_add_bytes(&process->image, text.bytes, text.length + text.cut);
 }
 
