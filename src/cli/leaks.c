@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/query.h"
+#include "formats/spool.h"
 #include "ledger/layout.h"
 #include "supervisor/live_scan.h"
 
@@ -64,9 +65,10 @@ static bool load_scanned(struct loaded *loaded, const struct query *query, const
 {
     if (loaded_init(loaded, query, folder))
         return true;
-    g_autofree char *sealed = g_strndup(folder, strlen(folder) - strlen(LEDGER_FOLDER_SUFFIX));
+    g_autofree char *sealed = spool_sealed_path(folder);
     g_autofree char *ledger = g_build_filename(folder, LEDGER_FILE_NAME, NULL);
-    if (g_file_test(ledger, G_FILE_TEST_EXISTS) || !g_file_test(sealed, G_FILE_TEST_IS_REGULAR))
+    if (!sealed || g_file_test(ledger, G_FILE_TEST_EXISTS) ||
+        !g_file_test(sealed, G_FILE_TEST_IS_REGULAR))
         return false;
     loaded_deinit(loaded);
     *loaded = (struct loaded){0};

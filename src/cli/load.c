@@ -3,7 +3,7 @@
 #include "analysis/suppressions.h"
 #include "cli/notes.h"
 #include "formats/input.h"
-#include "ledger/layout.h"
+#include "formats/spool.h"
 #include "symbols/log_placement.h"
 
 #include <string.h>
@@ -18,8 +18,9 @@ static void note_missing_folder(struct profile *profile, const char *option, con
 /* A run with the same output leaves the old file in place until it seals its own. */
 static void warn_of_folder(const char *path)
 {
-    g_autofree char *folder = g_strconcat(path, LEDGER_FOLDER_SUFFIX, NULL);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_test(folder, G_FILE_TEST_IS_DIR))
+    g_autofree char *folder =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? spool_find_folder(path) : NULL;
+    if (folder)
         notes_tell("%s may be out of date: %s holds a run that is still going, or was never sealed",
                    path, folder);
 }
@@ -27,8 +28,11 @@ static void warn_of_folder(const char *path)
 static bool load(struct profile *profile, const char *path, bool rereads,
                  const struct symbolizer_options *symbols, struct error *error)
 {
-    if (!input_read(profile, path, rereads, error))
+    if (!input_read(profile, path, rereads, error)) {
+        if (!g_file_test(path, G_FILE_TEST_EXISTS))
+            notes_tell_abandoned();
         return false;
+    }
     warn_of_folder(path);
     if (profile->log && !log_place_modules(profile, symbols, error))
         return false;

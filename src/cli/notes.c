@@ -1,6 +1,8 @@
 #include "cli/notes.h"
 
+#include "base/shell_words.h"
 #include "base/text.h"
+#include "formats/spool.h"
 
 #include <stdio.h>
 
@@ -14,6 +16,19 @@ void notes_print(const struct profile *profile, const char *command)
         g_autofree char *text = text_safe(note->text);
         fprintf(stderr, "%s: %s: %s\n", command, note->partial ? "partial" : "note", text);
     }
+}
+
+void notes_tell_abandoned(void)
+{
+    enum { MOST_NAMED = 3 };
+    g_auto(GStrv) folders = spool_list_abandoned(".");
+    guint count = g_strv_length(folders);
+    for (guint i = 0; i < MIN(count, MOST_NAMED); i++) {
+        g_autofree char *word = shell_word(folders[i]);
+        notes_tell("an earlier run here left its recording unsealed; read or remove %s", word);
+    }
+    if (count > MOST_NAMED)
+        notes_tell("and %u more like it", count - MOST_NAMED);
 }
 
 void notes_tell(const char *format, ...)

@@ -1,6 +1,7 @@
 /* heapledger report: where the memory went. */
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/notes.h"
 #include "cli/query.h"
 
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML, FORMAT_PPROF, FORMAT_MASSIF };
@@ -138,5 +139,7 @@ int command_report(int argc, char **argv, struct error *error)
     static const struct query_command command = {&report_argp, format_names, 1, "app.heap"};
     CLEANUP(query_deinit) struct query query = {0};
     bool done = query_parse(&query, &command, argc, argv, error) && report(&query, error);
+    if (argc == 1)
+        notes_tell_abandoned();
     return done ? 0 : STATUS_ERROR;
 }

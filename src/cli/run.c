@@ -42,7 +42,9 @@ static const struct argp_option option_table[] = {
     {"events", OPTION_EVENTS, NULL, 0, "Also keep every call in order, for heapledger events", 0},
     {"wait", OPTION_WAIT, NULL, 0, "Wait for every descendant, not just the first process", 0},
     {"ledger-dir", OPTION_LEDGER_DIR, "DIR", 0,
-     "Keep the ledger in DIR while the program runs (default: beside FILE)", 0},
+     "Keep the ledger in DIR while the program runs (default: beside FILE, or under /var/tmp "
+     "without -o)",
+     0},
     {.doc = "Summary:", .group = 2},
     {"quiet", 'q', NULL, 0, "Print no summary", 0},
     {"wrapper", OPTION_WRAPPER, "PATTERN", 0,
@@ -213,6 +215,8 @@ int command_run(int argc, char **argv, struct error *error)
     if (supervisor.workspace.set_aside)
         notes_tell("an earlier run left its recording unsealed; it is now %s",
                    supervisor.workspace.set_aside);
+    if (!request.quiet)
+        notes_tell_abandoned();
 
     int ending = supervisor_wait(&supervisor);
     int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : STATUS_SIGNAL_BASE + WTERMSIG(ending);

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/symbol_options.h"
+#include "formats/spool.h"
 #include "supervisor/running.h"
 #include "top/session.h"
 
@@ -76,9 +77,8 @@ static bool open_feed(struct feed *feed, struct request *request)
         return feed_init_live(feed, request->running.folder, &request->symbols, request->error);
     }
     /* An earlier run's file may lie beside the folder of the present one. */
-    g_autofree char *beside = g_strconcat(subject, ".d", NULL);
-    const char *folder = g_file_test(beside, G_FILE_TEST_IS_DIR) ? beside : subject;
-    if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+    g_autofree char *folder = spool_find_folder(subject);
+    if (folder)
         return feed_init_live(feed, folder, &request->symbols, request->error);
     struct profile profile;
     profile_init(&profile);

@@ -6,6 +6,7 @@
 #include "formats/folder.h"
 #include "formats/heap_file.h"
 #include "formats/log_file.h"
+#include "formats/spool.h"
 #include "profile/log_facts.h"
 
 #include <errno.h>
@@ -118,10 +119,8 @@ static bool read_file(struct profile *profile, const struct input *input, struct
 
 static char *actual_path(const char *path)
 {
-    g_autofree char *folder = g_strconcat(path, ".d", NULL);
-    bool unsealed =
-        !g_file_test(path, G_FILE_TEST_EXISTS) && g_file_test(folder, G_FILE_TEST_IS_DIR);
-    return g_strdup(unsealed ? folder : path);
+    char *folder = g_file_test(path, G_FILE_TEST_EXISTS) ? NULL : spool_find_folder(path);
+    return folder ? folder : g_strdup(path);
 }
 
 bool input_read(struct profile *profile, const char *path, bool rereads, struct error *error)

@@ -1,5 +1,5 @@
 /* Reads whatever a user names as a recording: a .heap file, a folder, a log, or standard input for
- * "-". FILE.heap stands for FILE.heap.d while only that exists. */
+ * "-". FILE.heap stands for FILE.heap.d while only that exists, there or in the spool. */
 #ifndef FORMATS_INPUT_H
 #define FORMATS_INPUT_H
 

@@ -225,6 +225,12 @@ GArray *ledger_read_processes(struct profile *profile, struct ledger_file *file,
         if (g_array_index(entries, struct ledger_entry, i).process.index)
             finish_process(&tree, &g_array_index(entries, struct ledger_entry, i));
 
+    if (header->length.was_stuck)
+        profile_note(
+            profile, (struct process_id){0}, true,
+            "The ledger could not grow: heapledger was no longer there to lengthen it, and a "
+            "process could not do so itself, having changed its user, root folder or "
+            "limits, or deleted the file. Leave heapledger running.");
     profile->start_unix_ns = header->start_unix_ns;
     profile->sample_interval = MIN(header->sample_interval, LEDGER_MAX_SAMPLE_INTERVAL);
     profile->command = profile_intern(profile, status->command);

@@ -10,6 +10,7 @@
 
 #include "ledger/coverage_layout.h"
 #include "ledger/hold_layout.h"
+#include "ledger/length_layout.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -39,6 +40,8 @@ enum {
     /* Under sampling the heap's accounts count blocks, temporary ones too, in this many parts. */
     LEDGER_SAMPLED_BLOCK = 1024,
     LEDGER_MAX_SAMPLE_INTERVAL = 1 << 30,
+    /* The supervisor has the ledger open under this number, for when its name has been deleted. */
+    LEDGER_HELD_DESCRIPTOR = 47,
 };
 
 enum ledger_option {
@@ -61,7 +64,7 @@ struct ledger_header {
     _Atomic uint64_t magic;
     uint32_t version;
     uint32_t options;              /* enum ledger_option */
-    uint64_t capacity;             /* The size of the file. */
+    uint64_t capacity;             /* How long the file may become. */
     uint64_t start_ns;             /* CLOCK_MONOTONIC, like every other time here. */
     uint64_t start_unix_ns;        /* The same moment on the wall clock. */
     _Atomic uint64_t claimed;      /* Bytes taken after LEDGER_FIRST_CHUNK; may pass capacity. */
@@ -72,9 +75,21 @@ struct ledger_header {
     _Atomic uint64_t event_bytes; /* Claimed for events; may pass their limit. */
     struct ledger_last_call last_call;
     struct hold_queue queue;
-    uint8_t reserved[136];
+    struct ledger_length length;
+    uint64_t output_hash; /* Of the variable's value, if there is a supervisor. */
+    uint32_t holder_pid;  /* That supervisor, while it is an ancestor of every process. */
+    uint8_t reserved[108];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
 };
+
+/* FNV-1a */
+static inline uint64_t ledger_output_hash(const char *output)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *output; output++)
+        hash = (hash ^ (uint8_t)*output) * UINT64_C(0x100000001b3);
+    return hash;
+}
 
 struct ledger_bytes {
     uint64_t offset, size;

@@ -1,5 +1,6 @@
 #include "recorder/ledger_file.h"
 
+#include "recorder/deleted_ledger.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
 #include "recorder/text.h"
@@ -7,9 +8,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+
+enum { ANSWER_PATIENCE_S = 1 };
 
 static char path[PATH_MAX]; /* Empty for a private ledger. */
 static struct ledger_header *header;
@@ -20,6 +24,8 @@ static struct stat identity;
 static struct chunk anchors[2];
 static _Atomic unsigned anchor_index;
 
+/* It has its whole length at once: with no supervisor, a daemon that confines itself could never
+ * add to it. */
 static bool write_empty_ledger(long fd)
 {
     struct rlimit limit = {0};
@@ -91,6 +97,8 @@ static char *map_range(long fd, uint64_t offset, size_t size)
 static struct ledger_header *map_header(const char *output)
 {
     long fd = open_ledger();
+    if (fd == -ENOENT)
+        fd = deleted_ledger_open(output);
     if (fd == -ENOENT) {
         create_ledger(output);
         fd = open_ledger();
@@ -133,7 +141,8 @@ struct ledger_header *ledger_file_open_private(void)
 
 bool ledger_file_is_in_reach(void)
 {
-    return os_call(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0;
+    return os_call(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0 ||
+           (path[0] && header && deleted_ledger_is_in_reach(header));
 }
 
 /* An old size of zero makes mremap map the same file again, from the anchor's offset on. The
@@ -176,33 +185,118 @@ static char *map_from_anchor(struct chunk anchor, uint64_t offset, size_t size)
     return memory;
 }
 
+/* Negative unless the name still leads to the same file. */
+static long reopen_ledger(void)
+{
+    long fd = open_ledger();
+    struct stat file = {0};
+    if (fd < 0 || (os_call(fstat, fd, &file) == 0 && file.st_ino == identity.st_ino &&
+                   file.st_dev == identity.st_dev))
+        return fd;
+    os_call(close, fd);
+    return -ENOENT;
+}
+
 /* For emulators, whose mremap refuses an old size of zero. */
 static char *map_from_path(uint64_t offset, size_t size)
 {
-    long fd = open_ledger();
+    long fd = reopen_ledger();
     if (fd < 0)
         return NULL;
-    struct stat file = {0};
-    char *memory = NULL;
-    if (os_call(fstat, fd, &file) == 0 && file.st_ino == identity.st_ino &&
-        file.st_dev == identity.st_dev)
-        memory = map_range(fd, offset, size);
+    char *memory = map_range(fd, offset, size);
     os_call(close, fd);
     return memory;
+}
+
+static uint64_t known_length(void)
+{
+    uint64_t length = ledger_length_of(header->length.steps, header->capacity);
+    return length > (uint64_t)identity.st_size ? length : (uint64_t)identity.st_size;
+}
+
+/* Returns zero or an errno value. */
+static int extend_by_path(uint32_t steps)
+{
+    long fd = reopen_ledger();
+    if (fd < 0)
+        return (int)-fd;
+    int cause = os_write((int)fd, "", 1, (off_t)ledger_length_of(steps, header->capacity) - 1);
+    os_call(close, fd);
+    uint32_t seen = header->length.steps;
+    while (!cause && seen < steps &&
+           !atomic_compare_exchange_weak(&header->length.steps, &seen, steps)) {
+    }
+    return cause;
+}
+
+static void wake_supervisor(void)
+{
+    atomic_fetch_add(&header->length.requests, 1);
+    os_call(futex, &header->length.requests, FUTEX_WAKE, 1);
+}
+
+static bool await_length(uint64_t end)
+{
+    struct timespec deadline = {0};
+    os_call(clock_gettime, CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += ANSWER_PATIENCE_S;
+    wake_supervisor();
+    for (long result = 0;;) {
+        uint32_t steps = header->length.steps;
+        if (end <= known_length())
+            return true;
+        if (result != 0 && result != -EINTR && result != -EAGAIN)
+            return false;
+        result = os_call(futex, &header->length.steps, FUTEX_WAIT_BITSET, steps, &deadline, NULL,
+                         FUTEX_BITSET_MATCH_ANY);
+    }
+}
+
+/* The supervisor comes first, since a sandbox may punish the opening of a file. Returns zero or an
+ * enum ledger_loss. */
+static uint32_t make_room(uint64_t end)
+{
+    struct ledger_length *length = &header->length;
+    if (end <= known_length() || (length->is_served && await_length(end)))
+        return 0;
+    length->is_served = false;
+    int cause = extend_by_path(ledger_steps_for(end));
+    if (cause == ENOSPC || cause == EDQUOT)
+        return LEDGER_LOSS_NO_SPACE;
+    /* It may only be slow. */
+    if (!cause || (!length->was_stuck && await_length(end)))
+        return 0;
+    length->was_stuck = true;
+    return LEDGER_LOSS_CAPACITY;
+}
+
+static uint64_t claim_range(size_t size)
+{
+    /* Relaxed: the claim only has to be unique. */
+    return LEDGER_FIRST_CHUNK +
+           atomic_fetch_add_explicit(&header->claimed, size, memory_order_relaxed);
 }
 
 uint32_t ledger_file_claim(size_t size, struct chunk *chunk)
 {
     size = os_round_to_pages(size);
-    /* Relaxed: the claim only has to be unique. */
-    uint64_t offset = LEDGER_FIRST_CHUNK +
-                      atomic_fetch_add_explicit(&header->claimed, size, memory_order_relaxed);
+    uint64_t offset = claim_range(size);
     if (!path[0]) {
         *chunk = (struct chunk){memory_create(size), offset, size};
         return chunk->memory ? 0 : LEDGER_LOSS_NO_MEMORY;
     }
-    if (offset > (uint64_t)identity.st_size || size > identity.st_size - offset)
+    /* Where the file grows, a range with a step's last byte stays unused. */
+    bool grows = header->length.steps != 0;
+    for (; grows && size < LEDGER_LENGTH_STEP &&
+           offset % LEDGER_LENGTH_STEP + size >= LEDGER_LENGTH_STEP;
+         offset = claim_range(size))
+        wake_supervisor();
+    uint64_t limit = grows ? header->capacity - 1 : (uint64_t)identity.st_size;
+    if (size >= LEDGER_LENGTH_STEP || offset > limit || size > limit - offset)
         return LEDGER_LOSS_CAPACITY;
+    uint32_t loss = make_room(offset + size);
+    if (loss)
+        return loss;
 
     unsigned index = atomic_load(&anchor_index);
     char *memory = map_from_anchor(anchors[index], offset, size);

@@ -1,7 +1,8 @@
 /* Opens the ledger and claims chunks of it.
  *
  * No descriptor stays open. A chunk is reached from a mapping that the process has already, so a
- * daemon may close, chroot and drop privileges. Claims are made under the process's lock.
+ * daemon may close, chroot and drop privileges. The file grows as ledger/length_layout.h says.
+ * Claims are made under the process's lock.
  */
 #ifndef RECORDER_LEDGER_FILE_H
 #define RECORDER_LEDGER_FILE_H

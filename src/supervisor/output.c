@@ -40,7 +40,7 @@ static bool resolve_new(struct output *output, struct error *error)
     g_autofree char *folder = g_path_get_dirname(output->name);
     g_autofree char *base = g_path_get_basename(output->name);
     g_autofree char *real_folder = realpath(folder, NULL);
-    if (!real_folder)
+    if (!real_folder || faccessat(AT_FDCWD, real_folder, W_OK, AT_EACCESS) != 0)
         return refuse(output, strerror(errno), error);
     output->path = g_build_filename(real_folder, base, NULL);
     return true;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "scan/shared_words.h"
+#include "supervisor/folder_recovery.h"
 #include "symbols/debuginfod.h"
 #include "symbols/symbolizer.h"
 
@@ -16,6 +17,7 @@ struct scanner {
     struct symbolizer_options symbols;
     struct scan_request request;
     struct open_spaces *spaces;
+    struct folder_recovery *recovery;
     GThread *thread;
     atomic_bool stopping;
 };
@@ -29,6 +31,7 @@ static void scan_image(struct scanner *scanner, uint64_t image)
     scanner->symbols.fetch_until_us = g_get_monotonic_time() + LONGEST_FETCH_US;
     scanner->request.image = image;
     scanner->request.space = open_spaces_find(scanner->spaces, image);
+    folder_recovery_check(scanner->recovery);
     scan_process(&scanner->request, &error);
     if (is_exiting) {
         shared_set(fd, HOLD_WORD(image, exit_served), 1);
@@ -77,6 +80,7 @@ struct scanner *scanner_create(const struct workspace *workspace, struct open_sp
                                              .suppressions = suppressions,
                                              .names = global_names_create(&scanner->symbols)};
     scanner->spaces = spaces;
+    scanner->recovery = workspace->recovery;
     scanner->thread = g_thread_try_new("scanner", serve_queue, scanner, NULL);
     if (!scanner->thread)
         scanner_destroy(g_steal_pointer(&scanner));

@@ -7,6 +7,7 @@
 #include "process/launch.h"
 #include "process/survey.h"
 #include "supervisor/checkpoint.h"
+#include "supervisor/folder_recovery.h"
 #include "supervisor/headroom.h"
 #include "supervisor/sealing.h"
 
@@ -69,8 +70,9 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
                                             program->needs_libasan);
     doorbell_open(&supervisor->doorbell, supervisor->workspace.ledger_fd);
     int cause = launch_release(&launch, supervisor->settings);
-    if (!cause)
+    if (!cause) {
         return PROGRAM_FINE;
+    }
     doorbell_close(&supervisor->doorbell);
     remove_files(supervisor);
     error_set(error, "%s: cannot be run: %s", program->path,
@@ -137,10 +139,22 @@ static bool descendants_run(struct supervisor *supervisor)
     return (supervisor->survivor = find_survivor(supervisor)) != 0;
 }
 
+static void recover_folder(struct supervisor *supervisor)
+{
+    unsigned moves = folder_recovery_check(supervisor->workspace.recovery);
+    if (moves == supervisor->folder_moves)
+        return;
+    supervisor->folder_moves = moves;
+    supervisor->checkpoint_due_ns = 0;
+    run_status_rewrite(&supervisor->watcher.status);
+    supervisor->watcher.saved_ticks = 0;
+}
+
 static void checkpoint_if_due(struct supervisor *supervisor)
 {
     uint64_t before_ns = watcher_now(&supervisor->watcher);
-    if (!supervisor->workspace.remote || before_ns < supervisor->checkpoint_due_ns)
+    if (before_ns < supervisor->checkpoint_due_ns ||
+        !workspace_has_only_link(&supervisor->workspace))
         return;
     checkpoint_write(supervisor->workspace.ledger_fd, supervisor->workspace.folder_fd);
     uint64_t now_ns = watcher_now(&supervisor->watcher);
@@ -182,6 +196,7 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
     }
     start_scanner_if_needed(supervisor);
     if (now_ns >= watcher->due_ns) {
+        recover_folder(supervisor);
         watcher_tick(watcher);
         checkpoint_if_due(supervisor);
         now_ns = watcher_now(watcher);
@@ -202,6 +217,7 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
     scanner_destroy(g_steal_pointer(&supervisor->scanner));
     prefetch_finish(supervisor->prefetch);
     series_stop(&supervisor->series);
+    recover_folder(supervisor);
     if (supervisor->unfinished)
         watcher_tick(watcher);
     else
@@ -211,9 +227,10 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
 
 static void start_series(struct supervisor *supervisor)
 {
-    series_start(&supervisor->series, supervisor->options->mode.series,
-                 supervisor->workspace.folder, supervisor->output.path,
-                 &supervisor->options->symbols);
+    g_snprintf(supervisor->open_folder, sizeof supervisor->open_folder, "/proc/self/fd/%d",
+               supervisor->workspace.folder_fd);
+    series_start(&supervisor->series, supervisor->options->mode.series, supervisor->open_folder,
+                 supervisor->output.path, &supervisor->options->symbols);
 }
 
 static bool take_head_start(struct supervisor *supervisor)
@@ -273,6 +290,12 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
             remove_files(supervisor);
         return explain_emptiness(supervisor, profile, error);
     }
+    if (supervisor->folder_moves && !profile_is_complete(profile))
+        profile_note(profile, (struct process_id){0}, false,
+                     "%s was deleted while the program ran. Programs that started after that were "
+                     "recorded only if they could reach heapledger through /proc. Choose a place "
+                     "that the program leaves alone with -o.",
+                     supervisor->workspace.folder);
     if (!supervisor->symbolizer)
         supervisor->symbolizer = symbolizer_create(symbols);
     symbolizer_resolve(supervisor->symbolizer, profile);
@@ -312,6 +335,7 @@ static void follow_detached(struct supervisor *supervisor)
     launch_silence(STDERR_FILENO);
     sigset_t signals = relay_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);
+    workspace_adopt(&supervisor->workspace);
     supervisor->children_are_descendants = false;
     supervisor->relay = (struct relay){0};
     start_series(supervisor);

@@ -55,6 +55,8 @@ struct supervisor {
     int wait_status;       /* The first process's. */
     uint64_t reaped_ns;    /* When a process was last waited for. */
     uint64_t checkpoint_due_ns;
+    unsigned folder_moves;         /* How often the program has deleted the folder. */
+    char open_folder[32];          /* A path that leads to it all the same. */
     uint64_t launch_ns;            /* CLOCK_BOOTTIME */
     bool children_are_descendants; /* Both ways, so that waiting tells when all have ended. */
     uint32_t survivor;             /* Otherwise, a descendant that ran when last looked at. */

@@ -3,8 +3,11 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "formats/folder_files.h"
+#include "formats/spool.h"
 #include "ledger/layout.h"
 #include "process/survey.h"
+#include "supervisor/extender.h"
+#include "supervisor/folder_recovery.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,12 +117,18 @@ static int try_to_claim(struct workspace *workspace, const char *output)
 static bool claim_folder(struct workspace *workspace, const struct output *output,
                          struct error *error)
 {
-    workspace->folder = g_strconcat(output->path, LEDGER_FOLDER_SUFFIX, NULL);
-    int cause = try_to_claim(workspace, output->path);
-    for (int i = 0; i < CLAIM_ATTEMPTS && (cause == EBUSY || cause == EAGAIN); i++) {
+    int cause = EAGAIN;
+    for (int i = 0; i <= CLAIM_ATTEMPTS && (cause == EBUSY || cause == EAGAIN); i++) {
         if (cause == EBUSY)
             g_usleep(CLAIM_PAUSE_US);
-        cause = try_to_claim(workspace, output->path);
+        g_autofree char *spooled = output->is_default ? spool_make_place(output->path) : NULL;
+        const char *place = spooled ? spooled : output->path;
+        g_free(workspace->folder);
+        workspace->folder = g_strconcat(place, LEDGER_FOLDER_SUFFIX, NULL);
+        cause = try_to_claim(workspace, place);
+        /* Another run has tidied the spool. */
+        if (spooled && cause == ENOENT)
+            cause = EAGAIN;
     }
     if (cause == EBUSY || cause == EAGAIN)
         return error_set(error,
@@ -152,25 +161,36 @@ static uint64_t size_ledger(int fd)
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
     uint64_t capacity = MIN(LEDGER_DEFAULT_CAPACITY, limit.rlim_cur);
+    capacity -= capacity % LEDGER_FIRST_CHUNK;
     errno = EFBIG;
-    for (; capacity >= SMALLEST_CAPACITY; capacity /= 2) {
-        capacity -= capacity % LEDGER_FIRST_CHUNK;
-        if (ftruncate(fd, (off_t)capacity) == 0)
-            return capacity;
-    }
-    return 0;
+    return capacity >= SMALLEST_CAPACITY &&
+                   ftruncate(fd, (off_t)ledger_length_of(ledger_steps_for(0), capacity)) == 0
+               ? capacity
+               : 0;
+}
+
+/* Under a low limit on descriptors it keeps its number, and a deleted ledger is out of reach. */
+static int renumber(int fd)
+{
+    int held = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, LEDGER_HELD_DESCRIPTOR);
+    if (held < 0)
+        return fd;
+    close(fd);
+    return held;
 }
 
 static bool create_ledger(struct workspace *workspace, int home_fd, uint32_t options,
                           struct error *error)
 {
-    workspace->ledger_fd = folder_file_create(home_fd, LEDGER_FILE_NAME);
+    workspace->ledger_fd = renumber(folder_file_create(home_fd, LEDGER_FILE_NAME));
     uint64_t capacity = workspace->ledger_fd < 0 ? 0 : size_ledger(workspace->ledger_fd);
     workspace->start_ns = clock_ns(CLOCK_MONOTONIC);
     struct ledger_header header = {.magic = LEDGER_MAGIC,
                                    .version = LEDGER_VERSION,
                                    .options = options,
                                    .capacity = capacity,
+                                   .length.steps = ledger_steps_for(0),
+                                   .holder_pid = (uint32_t)getpid(),
                                    .start_ns = workspace->start_ns,
                                    .start_unix_ns = clock_ns(CLOCK_REALTIME)};
     if (capacity && pwrite(workspace->ledger_fd, &header, sizeof header, 0) == sizeof header)
@@ -209,6 +229,14 @@ static bool populate(struct workspace *workspace, const struct output *output,
     const char *home =
         workspace->remote && !link_to_remote(workspace) ? workspace->remote : workspace->folder;
     workspace->variable = g_strndup(home, strlen(home) - strlen(LEDGER_FOLDER_SUFFIX));
+    uint64_t hash = ledger_output_hash(workspace->variable);
+    (void)!pwrite(workspace->ledger_fd, &hash, sizeof hash,
+                  offsetof(struct ledger_header, output_hash));
+    if (home == workspace->folder)
+        workspace->recovery =
+            folder_recovery_create(workspace->folder, workspace->folder_fd, workspace->ledger_fd,
+                                   options & LEDGER_OPTION_LEAKS);
+    workspace->extender = extender_create(workspace->ledger_fd);
     return true;
 }
 
@@ -225,6 +253,8 @@ bool workspace_open(struct workspace *workspace, const struct output *output,
 
 void workspace_close(struct workspace *workspace)
 {
+    extender_destroy(workspace->extender);
+    folder_recovery_destroy(workspace->recovery);
     /* The lock goes first: freeing the ledger's pages takes a while. */
     fd_close(&workspace->folder_fd);
     fd_close(&workspace->ledger_fd);
@@ -235,12 +265,32 @@ void workspace_close(struct workspace *workspace)
     *workspace = (struct workspace){.folder_fd = -1, .ledger_fd = -1};
 }
 
+const char *workspace_present_folder(const struct workspace *workspace)
+{
+    const char *recovery = folder_recovery_path(workspace->recovery);
+    return recovery ? recovery : workspace->folder;
+}
+
+bool workspace_has_only_link(const struct workspace *workspace)
+{
+    return workspace->remote || folder_recovery_path(workspace->recovery);
+}
+
+void workspace_adopt(struct workspace *workspace)
+{
+    (void)!pwrite(workspace->ledger_fd, &(uint32_t){0}, sizeof(uint32_t),
+                  offsetof(struct ledger_header, holder_pid));
+    workspace->extender = extender_create(workspace->ledger_fd);
+    folder_recovery_adopt(workspace->recovery);
+}
+
 void workspace_remove(const struct workspace *workspace)
 {
     if (workspace->folder_fd >= 0) {
         for (size_t i = 0; i < G_N_ELEMENTS(member_names); i++)
             unlinkat(workspace->folder_fd, member_names[i], 0);
-        rmdir(workspace->folder);
+        rmdir(workspace_present_folder(workspace));
+        spool_tidy(workspace_present_folder(workspace));
     }
     if (workspace->remote) {
         g_autofree char *ledger = g_build_filename(workspace->remote, LEDGER_FILE_NAME, NULL);

@@ -2,7 +2,7 @@
 
 #include "analysis/growth.h"
 #include "formats/input.h"
-#include "ledger/layout.h"
+#include "formats/spool.h"
 #include "process/survey.h"
 
 #include <string.h>
@@ -141,11 +141,8 @@ static bool adopt_same_run(struct feed *feed, const char *path)
 
 static bool adopt_sealed_file(struct feed *feed)
 {
-    if (!g_str_has_suffix(feed->folder, LEDGER_FOLDER_SUFFIX))
-        return false;
-    g_autofree char *path =
-        g_strndup(feed->folder, strlen(feed->folder) - strlen(LEDGER_FOLDER_SUFFIX));
-    return g_file_test(path, G_FILE_TEST_IS_REGULAR) && adopt_same_run(feed, path);
+    g_autofree char *path = spool_sealed_path(feed->folder);
+    return path && g_file_test(path, G_FILE_TEST_IS_REGULAR) && adopt_same_run(feed, path);
 }
 
 void feed_update(struct feed *feed)
