@@ -23,7 +23,7 @@ function(add_part name)
     endif()
 endfunction()
 
-add_part(base PkgConfig::GLIB m)
+add_part(base PkgConfig::GLIB m PkgConfig::JANSSON)
 add_part(profile hl_base)
 add_part(formats hl_profile PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::JANSSON)
 add_part(symbols hl_profile PkgConfig::ELFUTILS PkgConfig::DEFLATE PkgConfig::ZSTD ${IBERTY}

@@ -2,6 +2,7 @@
 #include "listing.h"
 
 #include "base/cleanup.h"
+#include "base/out_of_memory.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/load.h"
@@ -125,6 +126,7 @@ int main(int argc, char **argv)
         fputs(usage, wants_help ? stdout : stderr);
         return wants_help ? 0 : STATUS_ERROR;
     }
+    out_of_memory_init("hmmtrace", STATUS_ERROR);
     struct error error = {{0}};
     int status = 0;
     if (is_program(argv[1]))
@@ -132,5 +134,6 @@ int main(int argc, char **argv)
     else if (!list_log(argc, argv, &error))
         status = STATUS_ERROR;
     error_print(&error, "hmmtrace");
+    out_of_memory_deinit();
     return status;
 }

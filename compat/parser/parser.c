@@ -2,6 +2,7 @@
 #include "live_table.h"
 
 #include "base/cleanup.h"
+#include "base/out_of_memory.h"
 #include "cli/arguments.h"
 #include "cli/load.h"
 #include "cli/notes.h"
@@ -82,11 +83,13 @@ static bool write_page(const struct request *request, struct error *error)
 int main(int argc, char **argv)
 {
     struct request request = {0};
+    out_of_memory_init("parser", STATUS_UNREADABLE);
     argp_err_exit_status = STATUS_USAGE;
     argp_parse(&parser_argp, argc, argv, 0, NULL, &request);
     struct error error = {{0}};
     bool written = write_page(&request, &error);
     symbol_options_deinit(&request.symbols);
     error_print(&error, "parser");
+    out_of_memory_deinit();
     return written ? 0 : STATUS_UNREADABLE;
 }

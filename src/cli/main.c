@@ -1,7 +1,10 @@
 /* Picks the command, and prints its error. */
+#include "base/out_of_memory.h"
 #include "base/spelling.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "process/hook.h"
+#include "supervisor/wait_only.h"
 
 #include <glib.h>
 #include <string.h>
@@ -120,15 +123,27 @@ static int dispatch(int argc, char **argv, struct error *error)
         puts("heapledger " HEAPLEDGER_VERSION);
         return output_finish(stdout, "standard output", error) ? 0 : STATUS_ERROR;
     }
+    if (strcmp(word, WAIT_ONLY_OPTION) == 0 && wait_only_run(argc - 2, argv + 2))
+        return STATUS_RUN_FAILED;
     const struct command *command = find_command(word);
     return command ? command->function(argc - 1, argv + 1, error)
                    : run_shorthand(argc, argv, error);
 }
 
+static int failure_status(const char *word)
+{
+    const struct command *command = word ? find_command(word) : NULL;
+    if (!command || command->function == command_run)
+        return STATUS_RUN_FAILED;
+    return command->function == command_hook ? HOOK_FAILED : STATUS_ERROR;
+}
+
 int main(int argc, char **argv)
 {
+    out_of_memory_init("heapledger", failure_status(argc > 1 ? argv[1] : NULL));
     struct error error = {{0}};
     int status = dispatch(argc, argv, &error);
     error_print(&error, "heapledger");
+    out_of_memory_deinit();
     return status;
 }

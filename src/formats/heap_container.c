@@ -1,9 +1,11 @@
 #include "formats/heap_container.h"
 
+#include "base/out_of_memory.h"
 #include "base/reader.h"
 
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* As in PNG, the last three bytes reveal a transfer that took the file for text. */
 static const uint8_t MAGIC[] = {0x89, 'H', 'E', 'A', 'P', '\r', '\n', 0x1a};
@@ -37,14 +39,14 @@ GBytes *heap_compress(const void *content, size_t size)
     uint8_t *stored = g_malloc(capacity);
     ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context)
-        g_error("out of memory");
+        out_of_memory();
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     size_t frame_size = ZSTD_compress2(context, stored, capacity, content, size);
     ZSTD_freeCCtx(context);
     /* With room for the worst case, only memory can be lacking. */
     if (ZSTD_isError(frame_size))
-        g_error("%s", ZSTD_getErrorName(frame_size));
+        out_of_memory();
 
     size_t padded_size = MAX(frame_size, size / HEAP_MAX_EXPANSION + 1);
     memset(stored + frame_size, 0, padded_size - frame_size);
@@ -75,7 +77,10 @@ GBytes *heap_decompress(GBytes *stored)
     if (size > HEAP_MAX_SECTION_BYTES || size > (uint64_t)stored_size * HEAP_MAX_EXPANSION)
         return NULL;
     g_autofree uint8_t *content = g_malloc(size + 1);
-    if (ZSTD_decompress(content, size, frame, frame_size) != size)
+    size_t result = ZSTD_decompress(content, size, frame, frame_size);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        out_of_memory();
+    if (result != size)
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&content), size);
 }

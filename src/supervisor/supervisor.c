@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/out_of_memory.h"
 #include "base/text.h"
 #include "formats/ledger_profile.h"
 #include "process/launch.h"
@@ -10,6 +11,7 @@
 #include "supervisor/folder_recovery.h"
 #include "supervisor/headroom.h"
 #include "supervisor/sealing.h"
+#include "supervisor/wait_only.h"
 
 #include <errno.h>
 #include <string.h>
@@ -71,6 +73,8 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
     doorbell_open(&supervisor->doorbell, supervisor->workspace.ledger_fd);
     int cause = launch_release(&launch, supervisor->settings);
     if (!cause) {
+        wait_only_arm(&supervisor->relay, supervisor->workspace.ledger_fd,
+                      supervisor->options->wait);
         return PROGRAM_FINE;
     }
     doorbell_close(&supervisor->doorbell);
@@ -146,6 +150,7 @@ static void recover_folder(struct supervisor *supervisor)
         return;
     supervisor->folder_moves = moves;
     supervisor->checkpoint_due_ns = 0;
+    out_of_memory_set_folder(workspace_present_folder(&supervisor->workspace));
     run_status_rewrite(&supervisor->watcher.status);
     supervisor->watcher.saved_ticks = 0;
 }
@@ -253,6 +258,7 @@ int supervisor_wait(struct supervisor *supervisor)
         step(supervisor, UINT64_MAX);
     follow(supervisor,
            supervisor->options->wait ? UINT64_MAX : supervisor->reaped_ns + STRAGGLER_GRACE_NS);
+    wait_only_disarm();
     /* The end of a namespace's first process kills all the others. */
     supervisor->ends_descendants = supervisor->unfinished && getpid() == 1;
     supervisor->unfinished &= !supervisor->ends_descendants;

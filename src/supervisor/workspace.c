@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/out_of_memory.h"
 #include "formats/folder_files.h"
 #include "formats/spool.h"
 #include "ledger/layout.h"
@@ -237,6 +238,7 @@ static bool populate(struct workspace *workspace, const struct output *output,
             folder_recovery_create(workspace->folder, workspace->folder_fd, workspace->ledger_fd,
                                    options & LEDGER_OPTION_LEAKS);
     workspace->extender = extender_create(workspace->ledger_fd);
+    out_of_memory_set_folder(workspace->folder);
     return true;
 }
 
@@ -286,6 +288,7 @@ void workspace_adopt(struct workspace *workspace)
 
 void workspace_remove(const struct workspace *workspace)
 {
+    out_of_memory_set_folder(NULL);
     if (workspace->folder_fd >= 0) {
         for (size_t i = 0; i < G_N_ELEMENTS(member_names); i++)
             unlinkat(workspace->folder_fd, member_names[i], 0);

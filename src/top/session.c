@@ -1,6 +1,7 @@
 #include "top/session.h"
 
 #include "base/clock.h"
+#include "base/out_of_memory.h"
 #include "top/draw.h"
 
 #include <curses.h>
@@ -76,6 +77,12 @@ static void interact(struct view *view, uint64_t interval_ns)
     }
 }
 
+static void restore_terminal(const char *message)
+{
+    (void)message;
+    endwin();
+}
+
 bool session_run(struct feed *feed, uint32_t process, uint64_t interval_ns, struct error *error)
 {
     /* Like the reports, it writes UTF-8 whatever the locale. */
@@ -94,9 +101,11 @@ bool session_run(struct feed *feed, uint32_t process, uint64_t interval_ns, stru
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     struct view view;
+    out_of_memory_set_action(restore_terminal);
     view_init(&view, feed, process);
     interact(&view, interval_ns);
     view_deinit(&view);
+    out_of_memory_set_action(NULL);
     endwin();
     delscreen(screen);
     return true;
