@@ -158,8 +158,8 @@ static inline const char *secrets_take_pair(struct secrets *secrets, const char 
 static inline void secrets_search(struct secrets *secrets, const char *text, bool is_script)
 {
     for (const char *at = text; *at;) {
-        char before = at > text ? at[-1] : ' ';
-        char quote = secrets_is_one_of(before, SECRETS_QUOTES) ? before : '\0';
+        char before = (char)(at > text ? at[-1] : ' ');
+        char quote = (char)(secrets_is_one_of(before, SECRETS_QUOTES) ? before : '\0');
         if (is_script && secrets_is_one_of(before, SECRETS_BLANKS ";&|(") &&
             !secrets_is_one_of(*at, SECRETS_BLANKS ";&|(")) {
             const char *end = secrets_word_end(at, '\0');

@@ -15,19 +15,19 @@ static volatile int side;
 
 static void descend(unsigned path, int depth);
 
-__attribute__((noipa)) static void left(unsigned path, int depth)
+__attribute__((noinline)) static void left(unsigned path, int depth)
 {
     descend(path, depth);
     side = 0;
 }
 
-__attribute__((noipa)) static void right(unsigned path, int depth)
+__attribute__((noinline)) static void right(unsigned path, int depth)
 {
     descend(path, depth);
     side = 1;
 }
 
-__attribute__((noipa)) static void descend(unsigned path, int depth)
+__attribute__((noinline)) static void descend(unsigned path, int depth)
 {
     if (depth == 0)
         free(block = malloc(10));
