@@ -1,5 +1,6 @@
 #include "analysis/suppressions.h"
 
+#include "analysis/lsan_names.h"
 #include "profile/leaks.h"
 
 #include <errno.h>
@@ -110,46 +111,37 @@ static bool matches(const char *pattern, const char *text)
     return false;
 }
 
-/* LeakSanitizer's names have their parameters, but people also write `^name$` for C++. */
-static bool matches_function(const char *pattern, const char *function)
-{
-    if (matches(pattern, function))
-        return true;
-    const char *parameters = function && strchr(pattern, '$') ? strrchr(function, '(') : NULL;
-    g_autofree char *name =
-        parameters ? g_strndup(function, (size_t)(parameters - function)) : NULL;
-    return matches(pattern, name);
-}
-
-static bool matches_frame(const char *pattern, const struct profile *profile, struct frame_id id)
-{
-    const struct frame *frame = profile_frame(profile, id);
-    for (uint32_t i = 0; i < frame->location_count; i++) {
-        const struct location *location = profile_location(profile, frame->first_location + i);
-        if (matches_function(pattern, location->function) || matches(pattern, location->file))
-            return true;
-    }
-    return matches(pattern, profile_module(profile, frame->module)->path);
-}
-
 struct matcher {
     const struct profile *profile;
     char **patterns;
+    GPtrArray *respelt; /* For each pattern. */
     /* By id: the first matching pattern's index plus one, or NO_MATCH. Zero until known. */
     uint32_t *frames, *stacks;
 };
 
 #define NO_MATCH UINT32_MAX
 
+static uint32_t match_names(const struct matcher *matcher, const GPtrArray *names)
+{
+    for (uint32_t i = 0; matcher->patterns[i]; i++) {
+        const char *pattern = matcher->patterns[i], *respelt = matcher->respelt->pdata[i];
+        bool differs = !g_str_equal(pattern, respelt);
+        for (guint k = 0; *pattern && k < names->len; k++)
+            if (matches(pattern, names->pdata[k]) ||
+                (differs && *respelt && matches(respelt, names->pdata[k])))
+                return i + 1;
+    }
+    return NO_MATCH;
+}
+
 static uint32_t match_frame(struct matcher *matcher, struct frame_id id)
 {
-    uint32_t *known = &matcher->frames[id.index];
-    for (uint32_t i = 0; !*known; i++)
-        if (!matcher->patterns[i])
-            *known = NO_MATCH;
-        else if (*matcher->patterns[i] && matches_frame(matcher->patterns[i], matcher->profile, id))
-            *known = i + 1;
-    return *known;
+    if (!matcher->frames[id.index]) {
+        g_autoptr(GPtrArray) names =
+            lsan_names_of_frame(matcher->profile, profile_frame(matcher->profile, id));
+        matcher->frames[id.index] = match_names(matcher, names);
+    }
+    return matcher->frames[id.index];
 }
 
 static uint32_t match_stack(struct matcher *matcher, struct stack_id leaf)
@@ -172,13 +164,11 @@ static const char *match_site(struct matcher *matcher, struct site_id id)
 {
     const struct site *site = profile_site(matcher->profile, id);
     uint32_t match = match_stack(matcher, site->stack);
-    if (match != NO_MATCH)
-        return matcher->patterns[match - 1];
-    /* For LeakSanitizer, the function called is a frame too. */
-    for (char **pattern = matcher->patterns; *pattern; pattern++)
-        if (**pattern && matches(*pattern, site->call))
-            return *pattern;
-    return NULL;
+    if (match == NO_MATCH) {
+        g_autoptr(GPtrArray) names = lsan_names_of_call(site->call);
+        match = match_names(matcher, names);
+    }
+    return match == NO_MATCH ? NULL : matcher->patterns[match - 1];
 }
 
 void suppressions_apply(const struct suppressions *suppressions, struct profile *profile)
@@ -194,7 +184,10 @@ void suppressions_apply(const struct suppressions *suppressions, struct profile 
     g_autofree uint32_t *frames = g_new0(uint32_t, profile->frames->len);
     g_autofree uint32_t *stacks = g_new0(uint32_t, profile->stacks->len);
     stacks[0] = NO_MATCH;
-    struct matcher matcher = {profile, patterns, frames, stacks};
+    g_autoptr(GPtrArray) respelt = g_ptr_array_new_with_free_func(g_free);
+    for (char **pattern = patterns; *pattern; pattern++)
+        g_ptr_array_add(respelt, lsan_names_respell(*pattern));
+    struct matcher matcher = {profile, patterns, respelt, frames, stacks};
     for (uint32_t i = 1; i < profile->leaks->len; i++) {
         struct leak *leak = profile_leak(profile, i);
         const char *pattern = match_site(&matcher, leak->site);

@@ -11,6 +11,7 @@
 #include "scan/roots.h"
 #include "scan/shadow_copy.h"
 #include "scan/shared_words.h"
+#include "scan/unloaded.h"
 #include "scan/verdict.h"
 
 #include <errno.h>
@@ -94,6 +95,8 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
         scanning->image.counts[LEDGER_SITES] > SHADOW_MAX_SITE)
         return error_set(error, "it has ended, or its ledger is damaged");
     scanning->scan.gaps = find_gaps(scanning, threads);
+    scanning->scan.unloaded =
+        unloaded_list(&scanning->file, &scanning->image, scanning->space, &scanning->result);
     scanning->scan.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - scanning->header.start_ns;
     if (!shadow_copy(blocks, scanning->space, &scanning->process,
                      (uint32_t)scanning->image.counts[LEDGER_SITES]))

@@ -200,3 +200,14 @@ void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locati
             location = call_site(unit, &scope->die);
     }
 }
+
+void debug_info_list_names(struct debug_info *info, uint64_t address, GPtrArray *names)
+{
+    struct unit *unit = unit_at(info, address);
+    struct scope *path[MAX_DIE_DEPTH];
+    for (size_t depth = unit ? scope_tree_find(&unit->scopes, address, path) : 0; depth-- > 0;) {
+        const char *name = die_linkage_name(&path[depth]->die);
+        if (name || (name = dwarf_diename(&path[depth]->die)))
+            g_ptr_array_add(names, (char *)name);
+    }
+}

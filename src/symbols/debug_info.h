@@ -16,4 +16,7 @@ void debug_info_destroy(struct debug_info *info);
 /* Appends any `struct location`s, innermost first. Their texts last as long as `info`. */
 void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locations);
 
+/* Appends the linkage name, or else the plain one, of each of those locations' functions. */
+void debug_info_list_names(struct debug_info *info, uint64_t address, GPtrArray *names);
+
 #endif

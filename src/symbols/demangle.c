@@ -58,7 +58,7 @@ static void append(const char *text, size_t size, void *data)
     g_string_append_len(output->name, text, (gssize)size);
 }
 
-static bool demangle_cxx(const char *symbol, struct output *output)
+static bool demangle_cxx(const char *symbol, int options, struct output *output)
 {
     /* A dot starts a suffix, which would be shown as "[clone ...]", except in the type that gcc
      * gives a coroutine's frame. */
@@ -67,8 +67,8 @@ static bool demangle_cxx(const char *symbol, struct output *output)
     if (setjmp(output->too_long))
         return false;
     g_string_truncate(output->name, 0);
-    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
-    return cplus_demangle_v3_callback(bare, options, append, output);
+    return cplus_demangle_v3_callback(
+        bare, options | DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, output);
 }
 
 static bool demangle_rust(const char *symbol, struct output *output)
@@ -88,6 +88,14 @@ void symbol_demangle(const char *symbol, GString *name)
     struct output output = {.name = name};
     /* Rust goes first, since its older symbols are valid C++ too. */
     if (!symbol_is_mangled(bare) || strlen(bare) > MAX_MANGLED ||
-        !(demangle_rust(bare, &output) || demangle_cxx(bare, &output)))
+        !(demangle_rust(bare, &output) || demangle_cxx(bare, DMGL_RET_DROP, &output)))
+        g_string_assign(name, bare);
+}
+
+void symbol_demangle_whole(const char *symbol, GString *name)
+{
+    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, "@"));
+    struct output output = {.name = name};
+    if (!symbol_is_mangled(bare) || strlen(bare) > MAX_MANGLED || !demangle_cxx(bare, 0, &output))
         g_string_assign(name, bare);
 }

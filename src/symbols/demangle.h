@@ -12,4 +12,7 @@ bool symbol_is_mangled(const char *symbol);
  * A symbol that is malformed, or beyond 16 KiB (64 KiB demangled), stays mangled. */
 void symbol_demangle(const char *symbol, GString *name);
 
+/* As the sanitizers print it: with any return type, Rust hash, or suffix of a C function. */
+void symbol_demangle_whole(const char *symbol, GString *name);
+
 #endif

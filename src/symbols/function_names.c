@@ -67,12 +67,17 @@ static bool move_outwards(struct function_names *names, Dwarf_Die *die)
     return owner != NULL;
 }
 
-static const char *mangled_name(Dwarf_Die *die)
+const char *die_linkage_name(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-    if (!name)
-        name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+    return name ? name
+                : dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+}
+
+static const char *mangled_name(Dwarf_Die *die)
+{
+    const char *name = die_linkage_name(die);
     return name && symbol_is_mangled(name) ? name : NULL;
 }
 

@@ -21,4 +21,7 @@ void function_names_deinit(struct function_names *names);
 const char *function_names_get(struct function_names *names, struct scope_tree *tree,
                                Dwarf_Die *function);
 
+/* The symbol that the compiler gave a function or inlined call, or NULL. */
+const char *die_linkage_name(Dwarf_Die *die);
+
 #endif

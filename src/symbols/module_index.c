@@ -1,5 +1,6 @@
 #include "symbols/module_index.h"
 
+#include "symbols/aliases.h"
 #include "symbols/debug_info.h"
 #include "symbols/file_search.h"
 #include "symbols/symbol_table.h"
@@ -86,4 +87,11 @@ const struct location *module_index_find(struct module_index *index, uint64_t re
     uint32_t first = g_array_index(index->ends, uint32_t, answer - 1);
     *count = g_array_index(index->ends, uint32_t, answer) - first;
     return &g_array_index(index->locations, struct location, first);
+}
+
+void module_index_add_aliases(struct module_index *index, struct profile *profile,
+                              struct frame *frame)
+{
+    read_files(index);
+    aliases_find(profile, frame, index->symbols, index->debug);
 }

@@ -18,4 +18,8 @@ enum module_symbols module_index_level(struct module_index *index);
 const struct location *module_index_find(struct module_index *index, uint64_t return_address,
                                          uint32_t *count);
 
+/* See aliases.h. */
+void module_index_add_aliases(struct module_index *index, struct profile *profile,
+                              struct frame *frame);
+
 #endif

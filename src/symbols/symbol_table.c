@@ -103,6 +103,16 @@ struct symbol symbol_table_find(struct symbol_table *table, uint64_t address)
     return best;
 }
 
+void symbol_table_list_names(struct symbol_table *table, uint64_t address, GPtrArray *names)
+{
+    for (const struct range *alias = range_table_find(&table->ranges, address); alias;
+         alias = range_table_next(&table->ranges, alias, address)) {
+        char *name = elf_strptr(table->elf, table->string_section, alias->value);
+        if (name)
+            g_ptr_array_add(names, name);
+    }
+}
+
 const char *symbol_table_function(struct symbol_table *table, uint64_t address)
 {
     const char *symbol = symbol_table_find(table, address).name;

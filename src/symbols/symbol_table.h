@@ -2,6 +2,7 @@
 #ifndef SYMBOLS_SYMBOL_TABLE_H
 #define SYMBOLS_SYMBOL_TABLE_H
 
+#include <glib.h>
 #include <libelf.h>
 #include <stdint.h>
 
@@ -20,6 +21,9 @@ void symbol_table_destroy(struct symbol_table *table);
 
 /* The best known alias of the symbol whose bytes include `address`. */
 struct symbol symbol_table_find(struct symbol_table *table, uint64_t address);
+
+/* Appends all of its names, as the linker has them. */
+void symbol_table_list_names(struct symbol_table *table, uint64_t address, GPtrArray *names);
 
 /* The name of the function whose bytes include `address`, or NULL. */
 const char *symbol_table_function(struct symbol_table *table, uint64_t address);

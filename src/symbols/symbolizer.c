@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include "symbols/aliases.h"
 #include "symbols/file_search.h"
 #include "symbols/module_index.h"
 #include "symbols/perf_map.h"
@@ -19,6 +20,7 @@ struct resolution {
     struct profile *profile;
     struct progress *progress;
     GHashTable *interned; /* By pointer, which saves hashing a long name for each of its frames. */
+    const bool *wants_aliases; /* By frame id. */
 };
 
 struct symbolizer *symbolizer_create(const struct symbolizer_options *options)
@@ -118,6 +120,9 @@ static void resolve_file(struct resolution *resolution, struct module *module, c
     for (size_t i = 0; i < frames->len; i++) {
         struct frame_id frame = g_array_index(frames, struct frame_id, i);
         resolve_frame(resolution, index, profile_frame(resolution->profile, frame));
+        if (resolution->wants_aliases[frame.index])
+            module_index_add_aliases(index, resolution->profile,
+                                     profile_frame(resolution->profile, frame));
         progress_advance(resolution->progress, 1);
     }
 }
@@ -167,7 +172,8 @@ void symbolizer_resolve(struct symbolizer *symbolizer, struct profile *profile)
     if (total == 0)
         return;
     g_autoptr(GHashTable) interned = g_hash_table_new(NULL, NULL);
-    struct resolution resolution = {symbolizer, profile, NULL, interned};
+    g_autofree bool *wants_aliases = aliases_wanted(profile);
+    struct resolution resolution = {symbolizer, profile, NULL, interned, wants_aliases};
     if (symbolizer->options.show_progress)
         resolution.progress = progress_create(total);
     for (struct module_id id = {1}; id.index < profile->modules->len; id.index++) {
