@@ -171,28 +171,70 @@ static const char *match_site(struct matcher *matcher, struct site_id id)
     return match == NO_MATCH ? NULL : matcher->patterns[match - 1];
 }
 
+/* A program's own suppressions come as it wrote them, with "leak:" and comments. */
+static void add_recorded(GString *patterns, const char *recorded)
+{
+    g_auto(GStrv) lines = g_strsplit_set(recorded, "\r\n", -1);
+    for (char **line = lines; *line; line++) {
+        const char *text = g_strstrip(*line);
+        bool has_prefix =
+            g_str_has_prefix(text, "leak:") && strspn(text + strlen("leak"), ":") != 2;
+        if (has_prefix || *text == '#')
+            add_line(patterns, *line);
+        else
+            g_string_append_printf(patterns, "%s\n", text);
+    }
+}
+
+static struct matcher *matcher_create(const struct suppressions *suppressions,
+                                      const struct profile *profile, const char *recorded)
+{
+    g_autoptr(GString) all =
+        g_string_new(suppressions->patterns ? suppressions->patterns->str : "");
+    g_string_append(all, suppressions->no_built_in ? "" : built_in);
+    add_recorded(all, recorded);
+    struct matcher *matcher = g_new(struct matcher, 1);
+    *matcher = (struct matcher){
+        profile, g_strsplit(all->str, "\n", -1), g_ptr_array_new_with_free_func(g_free),
+        g_new0(uint32_t, profile->frames->len), g_new0(uint32_t, profile->stacks->len)};
+    matcher->stacks[0] = NO_MATCH;
+    for (char **pattern = matcher->patterns; *pattern; pattern++)
+        g_ptr_array_add(matcher->respelt, lsan_names_respell(*pattern));
+    return matcher;
+}
+
+static void matcher_destroy(gpointer data)
+{
+    struct matcher *matcher = data;
+    g_strfreev(matcher->patterns);
+    g_ptr_array_unref(matcher->respelt);
+    g_free(matcher->frames);
+    g_free(matcher->stacks);
+    g_free(matcher);
+}
+
 void suppressions_apply(const struct suppressions *suppressions, struct profile *profile)
 {
     if (profile->leaks->len <= 1)
         return;
-    const char *recorded = NULL;
-    for (uint32_t i = 1; !recorded && i < profile->scans->len; i++)
-        recorded = profile_scan(profile, i)->suppressions;
-    g_autofree char *all = g_strconcat(suppressions->patterns ? suppressions->patterns->str : "",
-                                       suppressions->no_built_in ? "" : built_in, recorded, NULL);
-    g_auto(GStrv) patterns = g_strsplit(all, "\n", -1);
-    g_autofree uint32_t *frames = g_new0(uint32_t, profile->frames->len);
-    g_autofree uint32_t *stacks = g_new0(uint32_t, profile->stacks->len);
-    stacks[0] = NO_MATCH;
-    g_autoptr(GPtrArray) respelt = g_ptr_array_new_with_free_func(g_free);
-    for (char **pattern = patterns; *pattern; pattern++)
-        g_ptr_array_add(respelt, lsan_names_respell(*pattern));
-    struct matcher matcher = {profile, patterns, respelt, frames, stacks};
+    g_autofree const char **by_process = g_new0(const char *, profile->processes->len);
+    for (uint32_t i = 1; i < profile->scans->len; i++) {
+        const struct scan *scan = profile_scan(profile, i);
+        by_process[scan->process.index] = scan->suppressions;
+    }
+    /* By the recorded patterns, which are interned and which most processes share. */
+    g_autoptr(GHashTable) matchers = g_hash_table_new_full(NULL, NULL, NULL, matcher_destroy);
     for (uint32_t i = 1; i < profile->leaks->len; i++) {
         struct leak *leak = profile_leak(profile, i);
-        const char *pattern = match_site(&matcher, leak->site);
+        const char *recorded = by_process[profile_site(profile, leak->site)->process.index];
+        struct matcher *matcher = g_hash_table_lookup(matchers, recorded);
+        if (!matcher) {
+            matcher = matcher_create(suppressions, profile, recorded ? recorded : "");
+            g_hash_table_insert(matchers, (char *)recorded, matcher);
+        }
+        const char *pattern = match_site(matcher, leak->site);
         if (!pattern && leak->through.index)
-            pattern = match_site(&matcher, leak->through);
+            pattern = match_site(matcher, leak->through);
         leak->suppression = profile_intern(profile, pattern);
     }
     leaks_book(profile);

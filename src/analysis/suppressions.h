@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* Zero is the default: the built-in patterns, and those that the recording was made with. */
+/* Zero is the default: the built-in patterns, and those that each process was scanned with. */
 struct suppressions {
     GString *patterns; /* Further ones, each ended by a newline. */
     bool no_built_in;
