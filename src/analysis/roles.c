@@ -67,27 +67,24 @@ static const char *const runtime_functions[] = {"std::*",
                                                 "llvm::FoldingSetBase::*",
                                                 NULL};
 
+/* For programs that have GLib built in. */
+static const char *const glib_containers[] = {"g_array_*",       "g_ptr_array_*",
+                                              "g_byte_array_*",  "g_bytes_*",
+                                              "g_hash_table_*",  "g_list_*",
+                                              "g_slist_*",       "g_queue_*",
+                                              "g_async_queue_*", "g_sequence_*",
+                                              "g_string_*",      "g_tree_*",
+                                              "g_node_*",        NULL};
+
 static const char *const rust_runtime_functions[] = {"alloc::*", "core::*", "hashbrown::*", NULL};
 
-static const char *const runtime_modules[] = {"libc.so*",
-                                              "libc-2.*",
-                                              "ld-linux*",
-                                              "ld-2.*",
-                                              "libpthread*",
-                                              "libdl.so*",
-                                              "libdl-2.*",
-                                              "libgcc_s.*",
-                                              "libstdc++.*",
-                                              "libc++.*",
-                                              "libc++abi.*",
-                                              "libstd-*",
-                                              "libjemalloc*",
-                                              "libtcmalloc*",
-                                              "libmimalloc*",
-                                              "libheapledger*",
-                                              "libgfortran.*",
-                                              "libquadmath.*",
-                                              NULL};
+static const char *const runtime_modules[] = {"libc.so*",       "libc-2.*",         "ld-linux*",
+                                              "ld-2.*",         "libpthread*",      "libdl.so*",
+                                              "libdl-2.*",      "libgcc_s.*",       "libstdc++.*",
+                                              "libc++.*",       "libc++abi.*",      "libstd-*",
+                                              "libjemalloc*",   "libtcmalloc*",     "libmimalloc*",
+                                              "libheapledger*", "libgfortran.*",    "libquadmath.*",
+                                              "libglib-2.0.*",  "libgobject-2.0.*", NULL};
 
 /* An xmalloc-like is named anything, then one of the verbs, then any of the qualifiers. */
 static const char *const allocator_verbs[] = {"malloc", "calloc",  "realloc", "zalloc",   "xalloc",
@@ -145,7 +142,7 @@ enum role role_of_function(const char *name, const char *stripped)
         return ROLE_ALLOCATOR;
     if (g_str_has_suffix(stripped, "::__rust_begin_short_backtrace"))
         return ROLE_HOST;
-    if (is_listed(stripped, runtime_functions))
+    if (is_listed(stripped, runtime_functions) || is_listed(stripped, glib_containers))
         return ROLE_RUNTIME;
     /* A C++ program may have a namespace `core` too, but its names end in parameters. */
     if (is_listed(stripped, rust_runtime_functions)) {
@@ -163,7 +160,7 @@ enum role role_in_runtime_module(const char *name)
 enum role role_of_file(const char *path)
 {
     bool standard = g_str_has_prefix(path, "/rustc/") || g_str_has_prefix(path, "/rust/deps/") ||
-                    strstr(path, "/include/c++/") ||
+                    strstr(path, "/include/c++/") || strstr(path, "/include/glib-2.0/") ||
                     (g_str_has_prefix(path, "/usr/include/") && strstr(path, "/bits/"));
     return standard ? ROLE_RUNTIME : ROLE_OWN;
 }

@@ -122,10 +122,10 @@ static void wrappers_are_told_from_their_lookalikes(G_GNUC_UNUSED void **state)
                                              "malloc_or_die",
                                              "llvm::safe_malloc(unsigned long)",
                                              "Node::operator new(unsigned long)"};
-    static const char *const runtimes[] = {"std::vector<app::Row>::push_back(app::Row&&)",
-                                           "alloc::raw_vec::finish_grow",
-                                           "core::ptr::drop_in_place<(u8, app::Row)>",
-                                           "<alloc::string::String as core::clone::Clone>::clone"};
+    static const char *const runtimes[] = {
+        "std::vector<app::Row>::push_back(app::Row&&)", "alloc::raw_vec::finish_grow",
+        "g_ptr_array_maybe_expand", "core::ptr::drop_in_place<(u8, app::Row)>",
+        "<alloc::string::String as core::clone::Clone>::clone"};
     static const char *const own[] = {"main",
                                       "session_alloc",
                                       "malloc_stress_test",
