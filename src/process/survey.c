@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/proc_file.h"
 #include "base/proc_stat.h"
+#include "process/witness.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -53,7 +54,8 @@ uint32_t survey_find(const struct survey_marks *marks)
     g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         uint32_t pid = (uint32_t)strtoul(name, NULL, 10);
-        if (pid && pid != (uint32_t)getpid() && survey_is_recent(pid, marks->since_ns) &&
+        if (pid && pid != (uint32_t)getpid() && pid != (uint32_t)witness_pid() &&
+            survey_is_recent(pid, marks->since_ns) &&
             (has_setting(pid, marks->setting) || maps_file(pid, marks)))
             return pid;
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/proc_stat.h"
+#include "process/witness.h"
 
 #include <glib.h>
 #include <unistd.h>
@@ -20,18 +21,27 @@ uint64_t head_start_patience_ns(const struct head_start *start, uint64_t now_ns)
     return now_ns < start->look_until_ns ? BETWEEN_LOOKS_NS : UINT64_MAX;
 }
 
-static bool has_just_children(uint32_t pid, const char *expected)
+/* Whether its children are `expected`, or none for zero. The witness is no part of the program. */
+static bool has_just_child(uint32_t pid, uint32_t expected)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/children", pid, pid);
     g_autofree char *listed = NULL;
-    return g_file_get_contents(path, &listed, NULL, NULL) && g_str_equal(listed, expected);
+    if (!g_file_get_contents(path, &listed, NULL, NULL))
+        return false;
+    bool is_found = expected == 0;
+    char *cursor = listed;
+    for (uint64_t child; (child = g_ascii_strtoull(cursor, &cursor, 10));) {
+        if (child != expected && child != (uint64_t)witness_pid())
+            return false;
+        is_found |= child == expected;
+    }
+    return is_found;
 }
 
 /* In this order, since orphans pass from the first list to the second. */
 static bool is_last_descendant(uint32_t pid)
 {
-    g_autofree char *alone = g_strdup_printf("%u ", pid);
-    return has_just_children(pid, "") && has_just_children((uint32_t)getpid(), alone);
+    return has_just_child(pid, 0) && has_just_child((uint32_t)getpid(), pid);
 }
 
 /* To those who may not read this link, /proc gives a status of zero. */
