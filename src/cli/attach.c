@@ -20,7 +20,13 @@ struct request {
     bool quiet;
 };
 
-enum { OPTION_FOR = 256, OPTION_TIMEOUT, OPTION_LEDGER_DIR };
+enum { OPTION_FOR = 256, OPTION_TIMEOUT, OPTION_LEDGER_DIR, OPTION_IGNORE_SECCOMP };
+
+#define IGNORE_SECCOMP                                                                             \
+    {                                                                                              \
+        "ignore-seccomp", OPTION_IGNORE_SECCOMP, NULL, 0,                                          \
+            "Go ahead even if the process's seccomp filter may kill it", 0                         \
+    }
 
 static const struct argp_option option_table[] = {
     {.doc = "Recording:", .group = 1},
@@ -30,6 +36,7 @@ static const struct argp_option option_table[] = {
      "Give up if no thread is at a safe point within TIME (default: 10s)", 0},
     {"ledger-dir", OPTION_LEDGER_DIR, "DIR", 0, "Keep the ledger in DIR, as the process sees it",
      0},
+    IGNORE_SECCOMP,
     {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
     {0},
 };
@@ -47,7 +54,10 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     case OPTION_FOR:
         return quantity_duration("--for", word, &options->duration_ns, error) ? 0 : EINVAL;
     case OPTION_TIMEOUT:
-        return quantity_duration("--timeout", word, &options->limit_ns, error) ? 0 : EINVAL;
+        return quantity_duration("--timeout", word, &options->hooking.limit_ns, error) ? 0 : EINVAL;
+    case OPTION_IGNORE_SECCOMP:
+        options->hooking.ignores_seccomp = true;
+        return 0;
     case 'o':
         options->output = word;
         return 0;
@@ -92,8 +102,9 @@ int command_attach(int argc, char **argv, struct error *error)
     static struct request request;
     static struct attachment attachment;
     static struct profile profile;
-    request = (struct request){.options = {.duration_ns = UINT64_MAX, .limit_ns = DEFAULT_LIMIT_NS},
-                               .mode = {&request.options.mode, error}};
+    request = (struct request){
+        .options = {.duration_ns = UINT64_MAX, .hooking.limit_ns = DEFAULT_LIMIT_NS},
+        .mode = {&request.options.mode, error}};
     if (!arguments_parse(&attach_argp, argc, argv, 0, &request, error))
         return STATUS_ERROR;
     request.options.symbols.show_progress &= !request.quiet;
@@ -115,20 +126,38 @@ int command_attach(int argc, char **argv, struct error *error)
     return unhooked ? 0 : STATUS_ERROR;
 }
 
+struct detach_request {
+    uint32_t pid;
+    struct hooking_options hooking;
+    struct error *error;
+};
+
+static error_t parse_detach_option(int key, char *word, struct argp_state *state)
+{
+    struct detach_request *request = state->input;
+    if (key != OPTION_IGNORE_SECCOMP)
+        return pid_argument_parse(key, word, state, &request->pid, request->error);
+    request->hooking.ignores_seccomp = true;
+    return 0;
+}
+
+static const struct argp detach_argp = {
+    .options = (const struct argp_option[]){IGNORE_SECCOMP, {0}},
+    .parser = parse_detach_option,
+    .args_doc = "PID",
+    .doc = "Remove the hooks that a heapledger attach left in a process when it was killed. "
+           "Its FILE.heap.d stays, and heapledger report reads that.\v"
+           "Examples:\n"
+           "  heapledger detach 4711",
+};
+
 int command_detach(int argc, char **argv, struct error *error)
 {
-    uint32_t pid = 0;
+    struct detach_request request = {.hooking.limit_ns = DEFAULT_LIMIT_NS, .error = error};
     bool is_abandoned = false;
     hooking_prepare();
-    bool detached =
-        pid_argument_alone(
-            argc, argv,
-            "Remove the hooks that a heapledger attach left in a process when it was killed. "
-            "Its FILE.heap.d stays, and heapledger report reads that.\v"
-            "Examples:\n"
-            "  heapledger detach 4711",
-            &pid, error) &&
-        hooking_check_owner(pid, &is_abandoned, error) &&
-        hooking_stop(pid, DEFAULT_LIMIT_NS, error);
+    bool detached = arguments_parse(&detach_argp, argc, argv, 0, &request, error) &&
+                    hooking_check_owner(request.pid, &is_abandoned, error) &&
+                    hooking_stop(request.pid, request.hooking, error);
     return detached ? 0 : STATUS_ERROR;
 }

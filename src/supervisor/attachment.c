@@ -102,12 +102,12 @@ static bool hook(struct attachment *attachment, struct error *error)
 {
     const struct attachment_options *options = attachment->options;
     g_autofree char *output = foothold_share(&attachment->foothold, &attachment->workspace, error);
-    if (!output || !hooking_start(&attachment->foothold, output, options->limit_ns,
+    if (!output || !hooking_start(&attachment->foothold, output, options->hooking,
                                   &attachment->pause_ns, error))
         return false;
     if (correct_pid(attachment, error))
         return true;
-    hooking_stop(options->pid, options->limit_ns, &(struct error){{0}});
+    hooking_stop(options->pid, options->hooking, &(struct error){{0}});
     return false;
 }
 
@@ -138,7 +138,7 @@ static bool make_way(const struct attachment_options *options, struct error *err
         return false;
     /* If that fails, so will hooking, which then says why. */
     if (is_abandoned)
-        hooking_stop(options->pid, options->limit_ns, &(struct error){{0}});
+        hooking_stop(options->pid, options->hooking, &(struct error){{0}});
     return true;
 }
 
@@ -218,7 +218,7 @@ bool attachment_unhook(struct attachment *attachment, struct error *error)
     const struct attachment_options *options = attachment->options;
     struct error cause;
     bool unhooked =
-        !program_runs(attachment) || hooking_stop(options->pid, options->limit_ns, &cause);
+        !program_runs(attachment) || hooking_stop(options->pid, options->hooking, &cause);
     if (!program_runs(attachment)) {
         attachment->was_replaced = has_new_program(attachment);
         watcher_note_end(&attachment->watcher, watcher_now(&attachment->watcher));

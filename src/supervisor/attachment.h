@@ -6,16 +6,16 @@
 #ifndef SUPERVISOR_ATTACHMENT_H
 #define SUPERVISOR_ATTACHMENT_H
 
-#include "supervisor/foothold.h"
+#include "supervisor/hooking.h"
 #include "supervisor/mode.h"
 #include "supervisor/watcher.h"
 
 struct attachment_options {
     uint32_t pid;
     uint64_t duration_ns;   /* UINT64_MAX for as long as it takes. */
-    uint64_t limit_ns;      /* For finding a safe point. */
     const char *output;     /* NULL for PROGRAM.PID.heap. */
     const char *ledger_dir; /* NULL to choose. */
+    struct hooking_options hooking;
     struct recording_mode mode;
     struct symbolizer_options symbols;
 };

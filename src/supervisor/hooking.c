@@ -4,6 +4,8 @@
 #include "formats/folder_files.h"
 #include "formats/ledger_file.h"
 #include "process/inject.h"
+#include "process/refusal.h"
+#include "process/sandbox.h"
 #include "supervisor/running.h"
 
 #include <errno.h>
@@ -60,11 +62,19 @@ static const char *refuse_to_load(void *pid, struct error *error)
     return NULL;
 }
 
-bool hooking_stop(uint32_t pid, uint64_t limit_ns, struct error *error)
+static bool is_safe(uint32_t pid, enum sandbox_purpose purpose, struct hooking_options options,
+                    struct error *error)
+{
+    return options.ignores_seccomp ||
+           (refusal_foresee(pid, error) && sandbox_check(pid, purpose, options.limit_ns, error));
+}
+
+bool hooking_stop(uint32_t pid, struct hooking_options options, struct error *error)
 {
     struct injection injection = {
-        .pid = pid, .limit_ns = limit_ns, .provide_library = refuse_to_load, .data = &pid};
-    return inject_call(&injection, DETACH_SYMBOL, "", error) &&
+        .pid = pid, .limit_ns = options.limit_ns, .provide_library = refuse_to_load, .data = &pid};
+    return is_safe(pid, SANDBOX_TO_UNHOOK, options, error) &&
+           inject_call(&injection, DETACH_SYMBOL, "", error) &&
            (injection.result == 0 ||
             error_set(error,
                       "process %u: is not attached to; a program that heapledger run started can "
@@ -72,17 +82,18 @@ bool hooking_stop(uint32_t pid, uint64_t limit_ns, struct error *error)
                       pid));
 }
 
-bool hooking_start(struct foothold *foothold, const char *output, uint64_t limit_ns,
+bool hooking_start(struct foothold *foothold, const char *output, struct hooking_options options,
                    uint64_t *pause_ns, struct error *error)
 {
     uint32_t pid = foothold->pid;
     struct injection injection = {.pid = pid,
-                                  .limit_ns = limit_ns,
+                                  .limit_ns = options.limit_ns,
                                   .provide_library = foothold_provide_library,
                                   .data = foothold};
-    bool called = inject_call(&injection, ATTACH_SYMBOL, output, error);
+    bool called = is_safe(pid, SANDBOX_TO_RECORD, options, error) &&
+                  inject_call(&injection, ATTACH_SYMBOL, output, error);
     /* It may be writing to a ledger that has been deleted. */
-    if (called && injection.result == EBUSY && hooking_stop(pid, limit_ns, &(struct error){{0}}))
+    if (called && injection.result == EBUSY && hooking_stop(pid, options, &(struct error){{0}}))
         called = inject_call(&injection, ATTACH_SYMBOL, output, error);
     foothold_remove_library(foothold);
     *pause_ns = injection.pause_ns;

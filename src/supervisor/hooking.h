@@ -4,6 +4,11 @@
 
 #include "supervisor/foothold.h"
 
+struct hooking_options {
+    uint64_t limit_ns; /* For finding a safe point. */
+    bool ignores_seccomp;
+};
+
 /* Call it before any thread is started. It leaves SIGCHLD blocked. */
 void hooking_prepare(void);
 
@@ -12,9 +17,9 @@ void hooking_prepare(void);
 bool hooking_check_owner(uint32_t pid, bool *is_abandoned, struct error *error);
 
 /* `output` is from foothold_share(). `pause_ns` gets how long a thread was kept from its work. */
-bool hooking_start(struct foothold *foothold, const char *output, uint64_t limit_ns,
+bool hooking_start(struct foothold *foothold, const char *output, struct hooking_options options,
                    uint64_t *pause_ns, struct error *error);
 
-bool hooking_stop(uint32_t pid, uint64_t limit_ns, struct error *error);
+bool hooking_stop(uint32_t pid, struct hooking_options options, struct error *error);
 
 #endif
