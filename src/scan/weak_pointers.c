@@ -63,25 +63,18 @@ void weak_filter_init(struct weak_filter *filter, const struct block_table *bloc
 }
 
 /* Below 4 GiB, where a program without PIE has its heap, any integer looks like an address. */
-static uint32_t find_block(const struct block_table *blocks, uint64_t address, uint64_t reach)
+static bool is_convincing(const struct block_table *blocks, uint32_t block, uint64_t address,
+                          bool is_tagged)
 {
-    uint32_t block = block_table_find(blocks, address);
-    return block != NO_BLOCK && address - blocks->starts[block] < (address < LOW_END ? 1 : reach)
-               ? block
-               : NO_BLOCK;
-}
-
-static uint32_t find_tagged(const struct weak_filter *filter, uint64_t value)
-{
-    return value > filter->address_mask
-               ? find_block(filter->blocks, value & filter->address_mask, TAGGED_REACH)
-               : NO_BLOCK;
+    uint64_t reach = address < LOW_END ? 1 : is_tagged ? TAGGED_REACH : UINT64_MAX;
+    return block != NO_BLOCK && address - blocks->starts[block] < reach;
 }
 
 void weak_pointers_link_value(const struct weak_filter *filter, struct graph *graph, uint64_t value)
 {
-    uint32_t block = find_tagged(filter, value);
-    if (block != NO_BLOCK)
+    uint64_t address = value & filter->address_mask;
+    uint32_t block = address == value ? NO_BLOCK : block_table_find(filter->blocks, address);
+    if (is_convincing(filter->blocks, block, address, true))
         graph_add_weak_edge(graph, (struct weak_edge){WEAK_EDGE_ROOT, block, true});
 }
 
@@ -146,31 +139,56 @@ static inline bool has_any(words lanes)
     return lanes[0] | lanes[1];
 }
 
+/* Suspects are looked up together, so that their cache misses overlap. */
+struct batch {
+    uint64_t addresses[BLOCK_TABLE_BATCH], places[BLOCK_TABLE_BATCH];
+    size_t count;
+};
+
 struct search_area {
     const struct weak_filter *filter;
     struct graph *graph;
     const uint8_t *copy;
     struct span span;
     bool is_root;
+    struct batch *batch;
 };
+
+static void link_batch(const struct search_area *area)
+{
+    const struct block_table *blocks = area->filter->blocks;
+    struct batch *batch = area->batch;
+    uint32_t targets[BLOCK_TABLE_BATCH];
+    block_table_find_all(blocks, batch->addresses, batch->count, targets);
+    for (size_t i = 0; i < batch->count; i++)
+        if (targets[i] != NO_BLOCK)
+            __builtin_prefetch(blocks->starts + targets[i]);
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t where = batch->places[i];
+        bool is_tagged = where % WORD == 0;
+        if (!is_convincing(blocks, targets[i], batch->addresses[i], is_tagged))
+            continue;
+        uint32_t from = area->is_root ? WEAK_EDGE_ROOT : block_table_before(blocks, where);
+        if (area->is_root || (from != targets[i] && where + WORD <= end_of(blocks, from)))
+            graph_add_weak_edge(area->graph, (struct weak_edge){from, targets[i], is_tagged});
+    }
+    batch->count = 0;
+}
 
 static void link_suspect(const struct search_area *area, size_t offset)
 {
-    const struct block_table *blocks = area->filter->blocks;
+    const struct weak_filter *filter = area->filter;
     uint64_t value, where = area->span.start + offset;
-    if (where + WORD > area->span.end)
-        return;
     memcpy(&value, area->copy + offset, sizeof value);
-    bool is_aligned = offset % WORD == 0;
-    if (!is_aligned && value < LOW_END && !span_holds(area->filter->low, value))
+    uint64_t address = value & filter->address_mask;
+    if ((address != value) != (offset % WORD == 0) || where + WORD > area->span.end ||
+        !span_holds(address < LOW_END ? filter->low : filter->blocks->extent, address))
         return;
-    uint32_t to =
-        is_aligned ? find_tagged(area->filter, value) : find_block(blocks, value, UINT64_MAX);
-    if (to == NO_BLOCK)
-        return;
-    uint32_t from = area->is_root ? WEAK_EDGE_ROOT : block_table_before(blocks, where);
-    if (area->is_root || (from != to && where + WORD <= end_of(blocks, from)))
-        graph_add_weak_edge(area->graph, (struct weak_edge){from, to, is_aligned});
+    struct batch *batch = area->batch;
+    batch->addresses[batch->count] = address;
+    batch->places[batch->count++] = where;
+    if (batch->count == BLOCK_TABLE_BATCH)
+        link_batch(area);
 }
 
 /* `suspects` has a byte for each offset from `offset` on. */
@@ -213,9 +231,12 @@ static void link_low(const struct search_area *area)
 void weak_pointers_link(const struct weak_filter *filter, struct graph *graph, const void *copy,
                         struct span span, bool is_root)
 {
-    const struct search_area area = {filter, graph, copy, span, is_root};
+    struct batch batch;
+    batch.count = 0;
+    const struct search_area area = {filter, graph, copy, span, is_root, &batch};
     if (filter->ranges[1].count)
         link_high(&area);
     if (filter->low.end)
         link_low(&area);
+    link_batch(&area);
 }
