@@ -39,6 +39,13 @@ class TopTest(live.TestCase):
         self.start_top("app.heap")
         self.expect(rf"^server \(pid {pid}\)")
 
+    def test_it_finds_a_process_whose_main_thread_has_exited(self):
+        run = self.start(HEAPLEDGER, "-o", "app.heap", self.compile("live/headless.c"))
+        pid = int(run.stdout.readline())
+        self.tell(run, "go")
+        self.start_top(pid)
+        self.expect(r"resident +[\d.]+ MiB.*allocate  headless\.c")
+
     def test_it_follows_a_program_and_obeys_keys(self):
         run, pid = self.start_run()
         self.tell(run, "apples 1048576", "pears 2048")
