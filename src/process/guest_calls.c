@@ -43,7 +43,7 @@ const struct guest_call guest_calls_to_unhook[] = {
     CALL(mprotect, ANY, ANY, READ_WRITE),
     CALL(madvise, ANY, ANY, MADV_DONTNEED),
     CALL(munmap),
-    {NULL},
+    {0},
 };
 
 const struct guest_call guest_calls_to_record[] = {
@@ -87,5 +87,5 @@ const struct guest_call guest_calls_to_record[] = {
     CALL(rt_sigaction),
     CALL(rt_sigpending),
     CALL(rt_tgsigqueueinfo),
-    {NULL},
+    {0},
 };
