@@ -3,6 +3,7 @@
 #include "analysis/patterns.h"
 #include "base/units.h"
 #include "profile/leaks.h"
+#include "profile/resident.h"
 #include "profile/totals.h"
 
 #include <math.h>
@@ -17,6 +18,14 @@ static bool is_compared(const struct budget *budget, const struct subject *basel
             return budget->compared[metric];
     return metric == METRIC_PEAK || metric == METRIC_ALLOCATIONS ||
            (metric == METRIC_LEAKED && profile_has_scan(baseline->selection.profile));
+}
+
+bool budget_limits_heap(const struct budget *budget)
+{
+    for (int metric = 0; metric < BUDGET_METRICS; metric++)
+        if (budget->limited[metric])
+            return true;
+    return false;
 }
 
 bool budget_needs_scan(const struct budget *budget, const struct subject *baseline)
@@ -41,7 +50,6 @@ static bool refuse(const struct subject *subject, const char *reason, struct err
 static const char *process_fault(const struct subject *subject)
 {
     const struct profile *profile = subject->selection.profile;
-    bool skipped = false;
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         const struct process *process = profile_process(profile, id);
         if (!selection_has_process(&subject->selection, id))
@@ -52,9 +60,17 @@ static const char *process_fault(const struct subject *subject)
             return process->pid == profile_process(profile, (struct process_id){1})->pid
                        ? "it is incomplete, as the program was still running; let it end"
                        : "it is incomplete, as a process was still running; record with run --wait";
-        skipped |= process->skipped;
     }
-    return skipped && !total_of(subject).allocations ? "it was paused throughout" : NULL;
+    return NULL;
+}
+
+static bool was_paused_throughout(const struct subject *subject)
+{
+    const struct profile *profile = subject->selection.profile;
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        if (selection_has_process(&subject->selection, id) && profile_process(profile, id)->skipped)
+            return !total_of(subject).allocations;
+    return false;
 }
 
 static bool refuse_unscanned(const struct subject *subject, const struct leak_totals *leaks,
@@ -104,6 +120,8 @@ static bool check_subject(const struct subject *subject, bool needs_scan, struct
         return refuse(
             subject, "it is sampled, so its figures are estimates; record without --sample", error);
     const char *fault = process_fault(subject);
+    if (!fault && was_paused_throughout(subject))
+        fault = "it was paused throughout";
     return fault ? refuse(subject, fault, error) : !needs_scan || check_scans(subject, error);
 }
 
@@ -127,15 +145,40 @@ static void add_verdict(GArray *verdicts, struct verdict verdict)
     g_array_append_val(verdicts, verdict);
 }
 
+/* The kernel counts resident memory, so what the heap's figures lack does not matter. */
+static bool judge_resident(GArray *verdicts, uint64_t limit, const struct subject *subject,
+                           struct error *error)
+{
+    const char *fault = process_fault(subject);
+    if (fault)
+        return refuse(subject, fault, error);
+    struct resident_bounds bounds = resident_bounds_of(&subject->selection);
+    if (bounds.least <= limit && bounds.most > limit)
+        return refuse(subject,
+                      bounds.most == UINT64_MAX
+                          ? "its resident memory was not measured to the end; record it with "
+                            "heapledger run --wait"
+                          : "some process passed --max-resident, and it may be a chosen one; "
+                            "record those alone, or leave out --process",
+                      error);
+    add_verdict(verdicts,
+                (struct verdict){.metric = METRIC_PEAK,
+                                 .resident = true,
+                                 .value = bounds.least > limit ? bounds.least : bounds.most,
+                                 .limit = limit});
+    return true;
+}
+
 GArray *budget_judge(const struct budget *budget, const struct subject *subject,
                      const struct subject *baseline, struct error *error)
 {
-    if (!budget_check_baseline(budget, baseline, error) ||
-        !check_subject(subject, budget_needs_scan(budget, baseline), error))
+    if ((baseline || budget_limits_heap(budget)) &&
+        (!budget_check_baseline(budget, baseline, error) ||
+         !check_subject(subject, budget_needs_scan(budget, baseline), error)))
         return NULL;
     struct account now = total_of(subject);
     struct account before = baseline ? total_of(baseline) : (struct account){0};
-    GArray *verdicts = g_array_new(FALSE, FALSE, sizeof(struct verdict));
+    g_autoptr(GArray) verdicts = g_array_new(FALSE, FALSE, sizeof(struct verdict));
     for (int metric = 0; metric < BUDGET_METRICS; metric++) {
         struct verdict verdict = {
             .metric = metric, .value = metric_value(metric, &now), .limit = budget->limits[metric]};
@@ -148,7 +191,10 @@ GArray *budget_judge(const struct budget *budget, const struct subject *subject,
         if (is_compared(budget, baseline, metric))
             add_verdict(verdicts, verdict);
     }
-    return verdicts;
+    if (budget->limits_resident &&
+        !judge_resident(verdicts, budget->resident_limit, subject, error))
+        return NULL;
+    return g_steal_pointer(&verdicts);
 }
 
 bool verdicts_pass(const GArray *verdicts)

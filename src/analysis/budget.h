@@ -18,6 +18,8 @@ struct budget {
     /* With none set: the peak, the allocations and, if the baseline was scanned, the leaks. */
     bool compared[BUDGET_METRICS];
     double growth_percent;
+    bool limits_resident;
+    uint64_t resident_limit;
 };
 
 /* A selection, and its file's name for messages. */
@@ -28,11 +30,15 @@ struct subject {
 
 struct verdict {
     enum metric metric;
+    bool resident; /* Then it is of resident memory, and `metric` is the peak. */
     bool relative, over;
     uint64_t value, limit;
     uint64_t baseline; /* If it is relative. */
     double growth_percent;
 };
+
+/* Whether any limit needs the heap's figures. */
+bool budget_limits_heap(const struct budget *budget);
 
 /* Whether judging takes a leak scan. `baseline` may be NULL, here and below. */
 bool budget_needs_scan(const struct budget *budget, const struct subject *baseline);

@@ -53,7 +53,7 @@ static void request_deinit(struct request *request)
 static bool prepare(struct gate *gate, const struct query *query, struct error *error)
 {
     if (!gate_has_budgets(gate) && !gate->baseline.name)
-        return error_set(error, "check needs a budget: --max-peak, --max-leaked, "
+        return error_set(error, "check needs a budget: --max-peak, --max-resident, --max-leaked, "
                                 "--max-allocations, or --baseline with --max-growth");
     return gate_prepare(gate, &query->symbols, &query->suppressions.chosen);
 }

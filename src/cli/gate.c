@@ -8,6 +8,7 @@
 
 enum {
     OPTION_MAX_PEAK = 0x7000,
+    OPTION_MAX_RESIDENT,
     OPTION_MAX_LEAKED,
     OPTION_MAX_ALLOCATIONS,
     OPTION_BASELINE,
@@ -18,6 +19,8 @@ enum {
 
 static const struct argp_option option_table[] = {
     {"max-peak", OPTION_MAX_PEAK, "SIZE", 0, "Fail if any process's heap passes SIZE", 0},
+    {"max-resident", OPTION_MAX_RESIDENT, "SIZE", 0,
+     "Fail if any process's resident memory passes SIZE, whatever it allocates with", 0},
     {"max-leaked", OPTION_MAX_LEAKED, "SIZE", 0, "Fail if more than SIZE is leaked", 0},
     {"max-allocations", OPTION_MAX_ALLOCATIONS, "N", 0, "Fail past N allocations", 0},
     {"baseline", OPTION_BASELINE, "REC", 0, "The recording that --max-growth compares with", 0},
@@ -41,6 +44,9 @@ static bool parse_value(struct gate *gate, int key, char *word)
     switch (key) {
     case OPTION_MAX_PEAK:
         return quantity_size("--max-peak", word, limit_of(gate, METRIC_PEAK), error);
+    case OPTION_MAX_RESIDENT:
+        gate->budget.limits_resident = true;
+        return quantity_size("--max-resident", word, &gate->budget.resident_limit, error);
     case OPTION_MAX_LEAKED:
         return quantity_size("--max-leaked", word, limit_of(gate, METRIC_LEAKED), error);
     case OPTION_MAX_ALLOCATIONS:
@@ -86,9 +92,14 @@ static bool any_of(const bool flags[BUDGET_METRICS])
     return false;
 }
 
+bool gate_judges_heap(const struct gate *gate)
+{
+    return gate->has_growth || budget_limits_heap(&gate->budget);
+}
+
 bool gate_has_budgets(const struct gate *gate)
 {
-    return gate->has_growth || any_of(gate->budget.limited);
+    return gate_judges_heap(gate) || gate->budget.limits_resident;
 }
 
 static const struct subject *baseline_of(const struct gate *gate)

@@ -24,6 +24,9 @@ void gate_deinit(struct gate *gate);
 
 bool gate_has_budgets(const struct gate *gate);
 
+/* Whether any of them is not on resident memory. */
+bool gate_judges_heap(const struct gate *gate);
+
 /* Checks that the options go together, and reads any baseline. */
 bool gate_prepare(struct gate *gate, const struct symbolizer_options *symbols,
                   const struct suppressions *suppressions);

@@ -143,7 +143,7 @@ static int judge(const struct request *request, const struct profile *profile, c
 
 static bool prepare_gate(struct request *request)
 {
-    if (gate_has_budgets(&request->gate) && request->options.mode.sample_interval)
+    if (gate_judges_heap(&request->gate) && request->options.mode.sample_interval)
         return error_set(request->error, "budgets need exact figures, so they take no --sample");
     if (!gate_prepare(&request->gate, &request->options.symbols, &request->suppressions.chosen))
         return false;

@@ -12,7 +12,8 @@ struct ledger_source {
     const struct run_status *status;
     const GArray *timeline;
     bool keeps_to_one_core;
-    bool abandoned; /* Its supervisor has gone. */
+    uint64_t largest_resident; /* The kernel's figure for all processes, or zero if unknown. */
+    bool abandoned;            /* Its supervisor has gone. */
 };
 
 /* Fills an initialised, empty profile, which may end up with no process. It fails only if the

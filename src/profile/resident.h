@@ -19,6 +19,18 @@ struct resident_pair resident_of_largest(const struct selection *selection);
 /* Returns a pair for each process id, for g_free(). */
 struct resident_pair *resident_by_process(const struct profile *profile);
 
+/* The ceiling is the most that any one process had resident, which the kernel tells whoever waits
+ * for them all. It is kept as a measurement without parts, and is zero if unknown. */
+void resident_add_ceiling(struct profile *profile, uint64_t bytes);
+uint64_t resident_ceiling(const struct profile *profile);
+
+/* The most that any selected process had resident, less the recorder's own, lies between these. */
+struct resident_bounds {
+    uint64_t least, most; /* `most` is UINT64_MAX if nothing bounds it. */
+};
+
+struct resident_bounds resident_bounds_of(const struct selection *selection);
+
 /* The kernel's figure. */
 uint64_t resident_total(const struct resident *resident);
 

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "profile/leaks.h"
+#include "profile/resident.h"
 #include "report/headline.h"
 #include "report/json_values.h"
 #include "report/leak_text.h"
@@ -9,6 +10,40 @@
 #include "report/section.h"
 
 enum { JSON_VERSION = 1, CULPRITS = 3, LABEL_END = 6 };
+
+/* Mappings dwarf a heap from this size on, if they are so many times as large. */
+enum { NOTABLE_MAPPINGS = 8 << 20, MAPPINGS_PER_HEAP = 2 };
+
+static const char *name_of(const struct verdict *verdict)
+{
+    return verdict->resident ? "resident" : metric_names[verdict->metric];
+}
+
+/* What a passing limit on the peak leaves out, for g_free(), or NULL. Address space that was
+ * never resident is left out rightly. */
+static char *describe_mappings(const struct selection *selection, const GArray *verdicts)
+{
+    const struct verdict *peak = NULL;
+    for (uint32_t i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        if (verdict->resident)
+            return NULL;
+        if (verdict->metric == METRIC_PEAK && !verdict->over)
+            peak = verdict;
+    }
+    if (!peak)
+        return NULL;
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, selection);
+    uint64_t mapped = totals[SPACE_MAPPED].all.peak;
+    totals_deinit(totals);
+    uint64_t used = MIN(mapped, resident_bounds_of(selection).most);
+    if (used < NOTABLE_MAPPINGS || used / MAPPINGS_PER_HEAP < peak->value)
+        return NULL;
+    return g_strdup_printf("The peak is the heap's alone, and the program's own mappings reached "
+                           "%s. --max-resident counts what it uses of them.",
+                           units_size(mapped).text);
+}
 
 static char *describe(const struct verdict *verdict)
 {
@@ -45,6 +80,26 @@ static void print_culprits(struct page *page, const struct comparison *compariso
     comparison_print_changes(page, &difference, most, true);
 }
 
+static void print_resident_parts(struct page *page, const struct verdict *verdict)
+{
+    const struct resident *peak = resident_of_largest(&page->options->selection).peak;
+    screen_indent(&page->screen, LABEL_END);
+    if (!peak || resident_total(peak) < verdict->value / 2) {
+        screen_prose(&page->screen, STYLE_PLAIN,
+                     "That was between two measurements, or in a process that was not recorded.");
+        screen_end_line(&page->screen);
+        return;
+    }
+    enum resident_part largest = RESIDENT_HEAP;
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        if (part != RESIDENT_RECORDER && peak->parts[part] > peak->parts[largest])
+            largest = part;
+    g_autofree char *process = page_process(page, peak->process);
+    screen_prose(&page->screen, STYLE_PLAIN, "Largest part in %s: %s, %s; see report --rss",
+                 process, resident_part_titles[largest], units_size(peak->parts[largest]).text);
+    screen_end_line(&page->screen);
+}
+
 static void print_verdict(struct page *page, const struct verdict *verdict)
 {
     struct screen *screen = &page->screen;
@@ -52,15 +107,15 @@ static void print_verdict(struct page *page, const struct verdict *verdict)
     g_autofree char *figures = describe(verdict);
     screen_put(screen, verdict->over ? STYLE_WARNING : STYLE_PLAIN, verdict->over ? "FAIL" : "ok");
     screen_indent(screen, LABEL_END);
-    screen_prose(screen, verdict->over ? STYLE_STRONG : STYLE_PLAIN, "%s %s",
-                 metric_names[verdict->metric], figures);
-    if (verdict->metric == METRIC_PEAK && totals->image_count > 1) {
+    screen_prose(screen, verdict->over ? STYLE_STRONG : STYLE_PLAIN, "%s %s", name_of(verdict),
+                 figures);
+    bool is_heap_peak = verdict->metric == METRIC_PEAK && !verdict->resident;
+    if (is_heap_peak && totals->image_count > 1) {
         g_autofree char *process = page_process(page, totals->largest);
         screen_prose(screen, STYLE_PLAIN, "in %s", process);
     }
     uint64_t margin = profile_process(page->profile, totals->largest)->peak_margin;
-    if (verdict->metric == METRIC_PEAK && !verdict->over &&
-        margin > verdict->limit - verdict->value)
+    if (is_heap_peak && !verdict->over && margin > verdict->limit - verdict->value)
         screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
                      units_size(margin).text);
     struct leak_totals leaks = leaks_total(&page->options->selection);
@@ -105,12 +160,19 @@ void verdicts_text(const struct comparison *comparison, const GArray *verdicts, 
     for (uint32_t i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
         print_verdict(&page, verdict);
-        if (verdict->over)
+        if (verdict->over && verdict->resident)
+            print_resident_parts(&page, verdict);
+        else if (verdict->over)
             print_culprits(&page, comparison, verdict);
         judges_leaks |= verdict->metric == METRIC_LEAKED;
     }
     if (judges_leaks)
         leak_text_print_replaced(&page);
+    g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
+    if (mappings) {
+        screen_prose(&page.screen, STYLE_WARNING, "Note: %s", mappings);
+        screen_end_line(&page.screen);
+    }
     print_caveats(&page, comparison->old.profile);
 }
 
@@ -120,15 +182,17 @@ void verdicts_json(const struct comparison *comparison, const GArray *verdicts, 
     for (uint32_t i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
         json_array_append_new(
-            budgets, json_pack("{ss sb so so so}", "metric", metric_names[verdict->metric],
-                               "passed", !verdict->over, "value", json_count(verdict->value),
-                               "limit", json_count(verdict->limit), "baseline",
-                               verdict->relative ? json_count(verdict->baseline) : json_null()));
+            budgets,
+            json_pack("{ss sb so so so}", "metric", name_of(verdict), "passed", !verdict->over,
+                      "value", json_count(verdict->value), "limit", json_count(verdict->limit),
+                      "baseline", verdict->relative ? json_count(verdict->baseline) : json_null()));
     }
     g_autofree char *scope = scope_of_selection(&comparison->options.selection);
-    json_t *result = json_pack("{si so so sb so}", "version", JSON_VERSION, "scope",
-                               json_text(scope), "file", json_text(comparison->names[SIDE_NEW]),
-                               "passed", verdicts_pass(verdicts), "budgets", budgets);
+    g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
+    json_t *result =
+        json_pack("{si so so sb so so}", "version", JSON_VERSION, "scope", json_text(scope), "file",
+                  json_text(comparison->names[SIDE_NEW]), "passed", verdicts_pass(verdicts),
+                  "budgets", budgets, "note", json_text(mappings));
     json_dumpf(result, out, JSON_ENSURE_ASCII | JSON_INDENT(2));
     json_decref(result);
     fputc('\n', out);
