@@ -37,6 +37,17 @@ GArray *proc_threads(uint32_t pid)
     return tids;
 }
 
+void proc_add_children(uint32_t pid, GArray *children)
+{
+    g_autoptr(GArray) tids = proc_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        g_autofree char *list = proc_load_thread(pid, g_array_index(tids, uint32_t, i), "children");
+        char *cursor = list;
+        for (uint32_t child; cursor && (child = (uint32_t)strtoul(cursor, &cursor, 10));)
+            g_array_append_val(children, child);
+    }
+}
+
 /* Memory is the first thing that an exiting thread gives up, and anyone may read its size. */
 static bool has_memory(uint32_t pid, uint32_t tid)
 {

@@ -12,6 +12,9 @@
 /* The threads' ids (uint32_t), oldest first. None if the process has gone. */
 GArray *proc_threads(uint32_t pid);
 
+/* Appends the pids (uint32_t) of its children. Some may be missed while others end. */
+void proc_add_children(uint32_t pid, GArray *children);
+
 /* The oldest thread that has not exited, or `pid` if there is none. */
 uint32_t proc_living_thread(uint32_t pid);
 

@@ -13,11 +13,16 @@
 enum {
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
+    FIELD_CHILD_FAULTS = 11,
     FIELD_THREADS = 20,
     FIELD_START = 22,
     FIELD_SIZE = 23,
+    FIELD_DATA_END = 46,
     FIELD_EXIT = 52
 };
+
+enum { FORKED_WITHOUT_EXEC = 0x40 };
 
 bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
 {
@@ -35,9 +40,11 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
 {
     g_autofree char *text = proc_load_thread(pid, pid, "stat");
     /* The name, in parentheses, may hold anything. */
-    char *cursor = text ? strrchr(text, ')') : NULL;
+    const char *name = text ? strchr(text, '(') : NULL;
+    char *cursor = name ? strrchr(name, ')') : NULL;
     if (!cursor || strlen(cursor) < 3)
         return false;
+    g_strlcpy(stat->name, name + 1, MIN(sizeof stat->name, (size_t)(cursor - name)));
     char state = cursor[2];
     cursor += 3;
     uint64_t fields[FIELD_EXIT + 1] = {0};
@@ -48,6 +55,9 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
     stat->is_busy = state == 'R';
     stat->is_leaving = fields[FIELD_THREADS] == 1 && fields[FIELD_SIZE] == 0;
     stat->wait_status = state == 'Z' || stat->is_leaving ? (int)fields[FIELD_EXIT] : 0;
+    /* exec sets that address after it has laid out the environment. */
+    stat->has_execed = !(fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC) && fields[FIELD_DATA_END];
+    stat->faults_of_children = fields[FIELD_CHILD_FAULTS];
     /* A main thread that ends before the others is a zombie too. */
     return (state != 'Z' && state != 'X') || fields[FIELD_THREADS] > 1;
 }

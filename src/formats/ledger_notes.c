@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/proc_stat.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "profile/estimate.h"
 
@@ -26,6 +27,12 @@ static const struct {
     {LEDGER_LOSS_NO_REDIRECTION, "some calls to the allocator could not be hooked. Link the "
                                  "allocator as a shared library, and load it without "
                                  "RTLD_DEEPBIND."},
+    {LEDGER_LOSS_NAMESPACE, "the program called dlmopen, whose libraries have a libc of their own. "
+                            "Load them with dlopen."},
+    {LEDGER_LOSS_SECOND_HEAP,
+     "glibc's allocator was used beside the program's, by a library opened "
+     "with RTLD_DEEPBIND or through __libc_malloc. Record with glibc's "
+     "allocator alone."},
 };
 
 static void note_losses(struct profile *profile, struct process_id process, uint32_t losses)
@@ -69,6 +76,15 @@ static void note_sampling(struct profile *profile)
                      units_size(profile->sample_interval).text, ESTIMATE_CONFIDENCE_PERCENT);
 }
 
+static void note_musl(struct profile *profile, struct process_id id)
+{
+    const char *path = profile_process(profile, id)->executable;
+    profile_note(profile, id, true,
+                 "%s runs on musl, whose allocations cannot be recorded. Record a build for "
+                 "glibc, or hold it to --max-resident.",
+                 path ? text_basename(path) : "A program");
+}
+
 void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc)
 {
     if (entry->damaged)
@@ -84,6 +100,8 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
         profile_note(profile, entry->process, true,
                      "The executable uses no library, not even libc, so none of its memory passes "
                      "a hook. For a Go program, use Go's own heap profiles.");
+    if (entry->image.flags & LEDGER_IMAGE_MUSL)
+        note_musl(profile, entry->process);
     /* A forked child may simply not have called malloc; its ancestor has the note. */
     if (!(entry->image.flags & LEDGER_IMAGE_OWN_MALLOC) || entry->image.flags & LEDGER_IMAGE_FORKED)
         return;
@@ -135,15 +153,29 @@ static bool slot_has_changed(const struct ledger_file *file, const struct ledger
             now.launches[slot].start_ns != header->launches[slot].start_ns);
 }
 
-static void note_launch(struct profile *profile, const char *name, bool killed_loading)
+static void note_launch(struct profile *profile, const char *name, size_t slot, uint32_t pid,
+                        bool killed_loading)
 {
-    if (killed_loading)
+    static const char remedy[] = "Keep LD_PRELOAD and " LEDGER_OUTPUT_VARIABLE " in its "
+                                 "environment, and link it dynamically.";
+    if (pid == LEDGER_LAUNCH_BY_NAMED_PARENT)
+        profile_note(profile, (struct process_id){0}, true,
+                     "%s started a child by raw system calls, as Go does, and the child was not "
+                     "recorded. %s",
+                     name, remedy);
+    else if (killed_loading)
         profile_note(profile, (struct process_id){0}, false,
                      "%s was just being started when the run was killed.", name);
+    else if (slot >= LEDGER_RECORDER_LAUNCH_SLOTS)
+        profile_note(profile, (struct process_id){0}, true,
+                     "%s was started but not recorded: it was started past libc's exec functions, "
+                     "as Go starts programs, or by a program that was not recorded. %s",
+                     name, remedy);
     else
         profile_note(profile, (struct process_id){0}, true,
                      "%s was started but not recorded: it is static, setuid or 32-bit, ran as "
-                     "another user or in another root folder, or died while loading. Record a "
+                     "another user or in another root folder, lost LD_PRELOAD, or died while "
+                     "loading. Record a "
                      "dynamic 64-bit build of it, as the user that it runs as.",
                      name);
 }
@@ -158,14 +190,16 @@ void ledger_note_missing(struct profile *profile, const struct ledger_file *file
     for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++) {
         const struct ledger_launch *launch = &header->launches[slot];
         uint32_t pid = (uint32_t)launch->claim;
+        bool lacks_variable =
+            slot >= LEDGER_RECORDER_LAUNCH_SLOTS && launch->claim & LEDGER_LAUNCH_NO_VARIABLE;
         if (!launch->claim || launch_succeeded(pid, launch->start_ns, entries) ||
-            launch_is_under_way(header, pid, launch->start_ns) ||
+            (!lacks_variable && launch_is_under_way(header, pid, launch->start_ns)) ||
             slot_has_changed(file, header, slot))
             continue;
-        bool killed_loading = killed && launch->start_ns + LOADING_NS > end_ns &&
+        bool killed_loading = killed && !lacks_variable && launch->start_ns + LOADING_NS > end_ns &&
                               launch->start_ns < end_ns + UNSEEN_END_NS;
         g_autofree char *name = g_strndup(launch->name, sizeof launch->name);
         if (g_hash_table_add(named, g_strdup_printf("%d%s", killed_loading, name)))
-            note_launch(profile, *name ? name : "A program", killed_loading);
+            note_launch(profile, *name ? name : "A program", slot, pid, killed_loading);
     }
 }

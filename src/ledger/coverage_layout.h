@@ -5,15 +5,28 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { LEDGER_LAUNCH_SLOTS = 60 };
+enum {
+    LEDGER_LAUNCH_SLOTS = 60,
+    /* Recorders claim only this many. The rest are for what the supervisor finds. */
+    LEDGER_RECORDER_LAUNCH_SLOTS = 56,
+    /* In a claim, for a program whose pid is not known, */
+    LEDGER_LAUNCH_NO_PID = INT32_MAX,
+    /* and for one of which not even the name is: the slot has its parent's. */
+    LEDGER_LAUNCH_BY_NAMED_PARENT = INT32_MAX - 1,
+};
+
+/* In a claim of the supervisor's: the program lacks the variable, so no recorder is on its way. */
+#define LEDGER_LAUNCH_NO_VARIABLE (UINT64_C(1) << 32)
 
 /* Bits that say why figures are partial. */
 enum ledger_loss {
-    LEDGER_LOSS_NO_SPACE = 1 << 0,      /* The disk or a quota is full. */
-    LEDGER_LOSS_CAPACITY = 1 << 1,      /* The ledger is full; RLIMIT_FSIZE makes it small. */
-    LEDGER_LOSS_NO_MEMORY = 1 << 2,     /* A mapping failed: RLIMIT_AS, or locked memory. */
-    LEDGER_LOSS_INTERRUPTED = 1 << 3,   /* A signal handler ran, or stayed, inside the recorder. */
-    LEDGER_LOSS_NO_REDIRECTION = 1 << 4 /* Some of the allocator's calls could not be hooked. */
+    LEDGER_LOSS_NO_SPACE = 1 << 0,       /* The disk or a quota is full. */
+    LEDGER_LOSS_CAPACITY = 1 << 1,       /* The ledger is full; RLIMIT_FSIZE makes it small. */
+    LEDGER_LOSS_NO_MEMORY = 1 << 2,      /* A mapping failed: RLIMIT_AS, or locked memory. */
+    LEDGER_LOSS_INTERRUPTED = 1 << 3,    /* A signal handler ran, or stayed, inside the recorder. */
+    LEDGER_LOSS_NO_REDIRECTION = 1 << 4, /* Some of the allocator's calls could not be hooked. */
+    LEDGER_LOSS_NAMESPACE = 1 << 8,      /* dlmopen has loaded another libc. */
+    LEDGER_LOSS_SECOND_HEAP = 1 << 9,    /* glibc's allocator was called beside another. */
 };
 
 enum ledger_image_flag {
@@ -28,6 +41,10 @@ enum ledger_image_flag {
     LEDGER_IMAGE_SKIPPED = 1 << 4,
     /* The executable needs no library, so it calls no hook. */
     LEDGER_IMAGE_NO_LIBC = 1 << 5,
+    /* It uses musl, so nothing of it is booked. */
+    LEDGER_IMAGE_MUSL = 1 << 6,
+    /* It has made a child through libc. */
+    LEDGER_IMAGE_PARENT = 1 << 7,
     /* Its later events were not kept. */
     LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
 };
@@ -35,7 +52,7 @@ enum ledger_image_flag {
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with
  * no image of that pid started after it, names a program that could not be recorded. */
 struct ledger_launch {
-    /* Zero when free. The low half is a pid; the high half is the recorder's own business. */
+    /* Zero when free. The low half is a pid; the high half is the claimant's business. */
     _Atomic uint64_t claim;
     uint64_t start_ns;
     char name[48]; /* The program's base name, NUL-terminated. */

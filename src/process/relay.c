@@ -169,10 +169,10 @@ void relay_sleep(struct relay *relay, uint64_t timeout_ns)
     }
 }
 
-pid_t relay_reap(struct relay *relay, int *status)
+pid_t relay_reap(struct relay *relay, pid_t which, int *status)
 {
     for (;;) {
-        pid_t pid = waitpid(-1, status, WNOHANG | WUNTRACED | WCONTINUED);
+        pid_t pid = waitpid(which, status, WNOHANG | WUNTRACED | WCONTINUED);
         if (pid <= 0)
             return pid;
         if (WIFEXITED(*status) || WIFSIGNALED(*status)) {

@@ -24,8 +24,9 @@ sigset_t relay_signals(void);
 /* Sleeps until a signal has been dealt with, a child has changed state or the time is up. */
 void relay_sleep(struct relay *relay, uint64_t timeout_ns);
 
-/* Returns a child that has ended, with its wait status; zero if none has; or -1 if none is left. */
-pid_t relay_reap(struct relay *relay, int *status);
+/* Returns a child that has ended, with its wait status; zero if none has; or -1 if none is left.
+ * `which` is as for waitpid(). */
+pid_t relay_reap(struct relay *relay, pid_t which, int *status);
 
 /* Lets the keyboard end or stop this thread's process, from now on. */
 void relay_allow_interrupt(void);

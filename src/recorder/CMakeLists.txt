@@ -11,10 +11,12 @@ function(compile_as_recorder target)
     target_include_directories(${target} PRIVATE
         ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
     # Exceptions pass through the hooks, and the compiler must assume nothing of functions named
-    # like libc's. Paired loads of words that were stored one by one would stall.
+    # like libc's. Paired loads of words that were stored one by one would stall. Some hooks must
+    # end in a tail call.
     target_compile_options(${target} PRIVATE -O2 -fasynchronous-unwind-tables -fno-plt
         -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-delete-null-pointer-checks
-        -ftls-model=initial-exec -fno-tree-slp-vectorize -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread)
+        -ftls-model=initial-exec -fno-tree-slp-vectorize -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread
+        -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weak_imports.h")
 endfunction()
 
 function(add_recorder_library target name)

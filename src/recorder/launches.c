@@ -12,7 +12,7 @@
 struct launch launches_announce(struct ledger_header *ledger, const char *path, bool as_child)
 {
     uint64_t claim = (as_child ? CLAIM_BY_PARENT : 0) | os_call(gettid) << 32 | os_call(getpid);
-    for (size_t i = 0; i < LEDGER_LAUNCH_SLOTS; i++) {
+    for (size_t i = 0; i < LEDGER_RECORDER_LAUNCH_SLOTS; i++) {
         struct ledger_launch *slot = &ledger->launches[i];
         uint64_t vacant = 0;
         if (slot->claim || !atomic_compare_exchange_strong(&slot->claim, &vacant, claim))
@@ -33,8 +33,7 @@ void launches_started(struct launch launch, uint32_t pid)
 
 void launches_note_unreachable(struct ledger_header *ledger, const char *path)
 {
-    enum { NO_SUCH_PID = INT32_MAX };
-    launches_started(launches_announce(ledger, path, true), NO_SUCH_PID);
+    launches_started(launches_announce(ledger, path, true), LEDGER_LAUNCH_NO_PID);
 }
 
 void launches_failed(struct launch launch)

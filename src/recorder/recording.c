@@ -1,8 +1,11 @@
 #include "recorder/recording.h"
 
 #include "recorder/exit_scan.h"
+#include "recorder/hooks/bypasses.h"
+#include "recorder/hooks/children.h"
 #include "recorder/hooks/exit.h"
 #include "recorder/hooks/extensions.h"
+#include "recorder/hooks/mapping.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
 #include "recorder/launches.h"
@@ -44,7 +47,8 @@ static bool redirect(bool in_mid_run)
     return applied;
 }
 
-bool recording_hook(bool in_mid_run)
+/* Only a recording that has the whole run claims to miss nothing. */
+static bool install_hooks(bool in_mid_run, bool has_whole_run)
 {
     if (hook_users++)
         return hooked_fully;
@@ -55,7 +59,17 @@ bool recording_hook(bool in_mid_run)
         operators_redirect(&redirections);
         extensions_redirect(&redirections);
     }
+    if (has_whole_run) {
+        bypasses_redirect(&redirections);
+        children_redirect(&redirections);
+        mapping_redirect(&redirections);
+    }
     return hooked_fully = redirect(in_mid_run);
+}
+
+bool recording_hook(bool in_mid_run)
+{
+    return install_hooks(in_mid_run, false);
 }
 
 void recording_unhook(void)
@@ -82,7 +96,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
         exit_redirect(&redirections);
     /* Hooks come first, or a block could be booked and its free missed. */
-    bool hooked = recording_hook(in_mid_run);
+    bool hooked = install_hooks(in_mid_run, output && !in_mid_run);
     const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
     struct program program = {
         .executable = loaded_executable_path(),

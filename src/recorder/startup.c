@@ -6,6 +6,7 @@
 #include "recorder/front_end.h"
 #include "recorder/hooks/next.h"
 #include "recorder/ledger_file.h"
+#include "recorder/musl.h"
 #include "recorder/os.h"
 #include "recorder/recording.h"
 
@@ -45,9 +46,11 @@ struct ledger_header *startup(void)
         return recording_ledger();
     }
     int saved_errno = errno;
-    next_bind();
+    (musl_is_in_use() ? musl_bind : next_bind)();
     events_detours &= ~EVENTS_UNBOUND;
     stage = BOUND;
+    if (musl_is_in_use())
+        return NULL;
     char **environment = getauxval(AT_SECURE) ? NULL : current_environment();
     if (front_end_start)
         front_end_start(environment, initial_arguments());
@@ -69,6 +72,11 @@ static NOINLINE void wipe_stack(void)
 __attribute__((constructor)) static void start_before_main(void)
 {
     const struct ledger_header *header = startup();
+    if (musl_is_in_use() && !front_end_start) {
+        int saved_errno = errno;
+        musl_announce();
+        errno = saved_errno;
+    }
     if (header && header->options & LEDGER_OPTION_LEAKS)
         wipe_stack();
 }

@@ -194,6 +194,8 @@ static void on_thread_exit(void *value)
         watch_for_exit(&has_exit_key);
         return;
     }
+    memory_destroy(tls.exec_memory, tls.exec_memory_size);
+    tls.exec_memory = NULL;
     struct thread *thread = tls.own;
     tls.exited = true;
     tls.ready = NULL;

@@ -18,7 +18,7 @@ struct tls {
     struct thread *own;     /* NULL before the first call and after the thread's destructors. */
     const void *last_block; /* The newest block, until the next allocation begins. */
     uint64_t bytes_to_sample;
-    void *exec_memory; /* Holds a large environment for exec. */
+    void *exec_memory; /* Holds a new environment for exec. */
     uint32_t exec_memory_size;
     bool has_drawn; /* Otherwise `bytes_to_sample` is zero. */
     bool exited;

@@ -68,6 +68,8 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
         return PROGRAM_OUT_OF_REACH;
     }
     watcher_init(&supervisor->watcher, &supervisor->workspace, command);
+    unrecorded_start(&supervisor->watcher.unrecorded, (uint32_t)launch.pid,
+                     supervisor->children_are_descendants);
     supervisor->settings = preload_settings(&supervisor->preload, supervisor->workspace.variable,
                                             program->needs_libasan);
     doorbell_open(&supervisor->doorbell, supervisor->workspace.ledger_fd);
@@ -105,9 +107,11 @@ static bool reap(struct supervisor *supervisor)
 {
     int status = 0;
     pid_t pid = 0;
-    for (pid_t first = supervisor->relay.child; (pid = relay_reap(&supervisor->relay, &status)) > 0;
-         first = supervisor->relay.child) {
-        if (pid == first)
+    while ((pid = watcher_inspect_child(&supervisor->watcher)) > 0) {
+        bool is_first = pid == supervisor->relay.child;
+        if (relay_reap(&supervisor->relay, pid, &status) <= 0)
+            continue;
+        if (is_first)
             supervisor->wait_status = status;
         supervisor->reaped_ns = watcher_note_death(&supervisor->watcher, (uint32_t)pid, status);
     }
@@ -181,9 +185,10 @@ static void answer_last_call(struct supervisor *supervisor)
     uint32_t caller = doorbell_caller(&supervisor->doorbell);
     if (!caller)
         return;
-    watcher_measure_exit(&supervisor->watcher, caller);
+    bool is_all_known = watcher_measure_exit(&supervisor->watcher, caller);
     doorbell_answer(&supervisor->doorbell);
-    if (caller == (uint32_t)supervisor->relay.child && supervisor->children_are_descendants)
+    if (is_all_known && caller == (uint32_t)supervisor->relay.child &&
+        supervisor->children_are_descendants)
         head_start_expect(&supervisor->head_start, caller, watcher_now(&supervisor->watcher));
 }
 
@@ -223,6 +228,9 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
     prefetch_finish(supervisor->prefetch);
     series_stop(&supervisor->series);
     recover_folder(supervisor);
+    /* The kernel tells of the survivors only whoever waits for them. */
+    if (supervisor->unfinished)
+        watcher->largest_resident = 0;
     if (supervisor->unfinished)
         watcher_tick(watcher);
     else
@@ -282,9 +290,11 @@ static bool explain_emptiness(const struct supervisor *supervisor, const struct 
 bool supervisor_read(struct supervisor *supervisor, struct profile *profile, struct error *error)
 {
     const struct symbolizer_options *symbols = &supervisor->options->symbols;
-    struct ledger_source source = {supervisor->workspace.ledger_fd, supervisor->workspace.folder,
+    struct ledger_source source = {supervisor->workspace.ledger_fd,
+                                   supervisor->workspace.folder,
                                    &supervisor->watcher.status,
                                    .timeline = supervisor->watcher.timeline,
+                                   .largest_resident = supervisor->watcher.largest_resident,
                                    .keeps_to_one_core = supervisor->first_is_leaving};
     headroom_reserve(source.fd);
     bool readable = ledger_read_profile(profile, &source, error);

@@ -25,7 +25,7 @@ static void wait_for_end(pid_t child, bool for_all)
     for (bool told = false;; told = true) {
         int status = 0;
         pid_t reaped = 0;
-        while ((reaped = relay_reap(&relay, &status)) > 0) {
+        while ((reaped = relay_reap(&relay, -1, &status)) > 0) {
         }
         if (reaped < 0 || (!relay.child && (!for_all || relay.asked_to_end)))
             return;

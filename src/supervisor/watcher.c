@@ -8,7 +8,10 @@
 #include "process/survey.h"
 #include "profile/ticks.h"
 
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define SHORTEST_TICK_NS MILLISECOND_NS
 /* Later ticks are kept more rarely than this, but processes and peaks should be noticed. */
@@ -16,12 +19,15 @@
 /* The gap is also at least so many times a tick's cost: once for each such time so far. A short
  * run needs its ticks close together, and a long one must hardly feel them. */
 #define TIME_PER_IDLENESS_NS (15 * MILLISECOND_NS)
+/* A briefer run is judged by what the kernel has counted at its end. */
+#define FIRST_SEARCH_NS (3 * MILLISECOND_NS)
 #define LONGEST_SAVING_GAP_NS (100 * MILLISECOND_NS)
 
 enum {
     TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far. */
     LEAST_IDLE_PER_BUSY = 16,
     MOST_IDLE_PER_BUSY = 80,
+    MOST_IDLE_PER_SEARCH = 400,
 };
 
 struct watched {
@@ -56,15 +62,18 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .timeline = timeline_create(),
                                 .running = g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
                                 .just_ended = g_hash_table_new(NULL, NULL),
-                                .due_ns = SHORTEST_TICK_NS};
+                                .due_ns = SHORTEST_TICK_NS,
+                                .search_due_ns = FIRST_SEARCH_NS};
     ledger_file_init(&watcher->file, workspace->ledger_fd);
     gauge_init(&watcher->gauge, &watcher->file, workspace->start_ns);
+    unrecorded_init(&watcher->unrecorded, &watcher->file, workspace->variable);
     run_status_create(&watcher->status, workspace->folder_fd, command);
 }
 
 void watcher_deinit(struct watcher *watcher)
 {
     ledger_file_deinit(&watcher->file);
+    unrecorded_deinit(&watcher->unrecorded);
     run_status_deinit(&watcher->status);
     g_clear_pointer(&watcher->timeline, g_array_unref);
     g_clear_pointer(&watcher->running, g_hash_table_unref);
@@ -130,6 +139,8 @@ static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *f
         return;
     uint32_t pid = pid_finder_find(finder, image.pid_namespace, image.pid);
     struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
+    unrecorded_note_image(&watcher->unrecorded, pid, &image,
+                          replaced ? status_of(watcher, replaced)->offset : 0);
     if (replaced) {
         mark_ended(watcher, replaced, watcher_now(watcher));
         free_pid(watcher, replaced);
@@ -290,14 +301,78 @@ static struct watched *find_by_inner_pid(const struct watcher *watcher, uint32_t
     return found;
 }
 
-void watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid)
+/* What the kernel has counted is read first: the images of those children are then in the list. */
+static bool check_waited_children(struct watcher *watcher, uint32_t pid)
+{
+    struct proc_stat stat = {0};
+    proc_stat_read(pid, &stat);
+    if (!stat.faults_of_children)
+        return false;
+    discover(watcher);
+    const struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
+    uint32_t number =
+        watched ? watched->index + 1
+                : GPOINTER_TO_UINT(g_hash_table_lookup(watcher->just_ended, GUINT_TO_POINTER(pid)));
+    if (number)
+        unrecorded_check_parent(&watcher->unrecorded, &stat,
+                                run_status_image(&watcher->status, number - 1)->offset);
+    return true;
+}
+
+static void look_for_unrecorded(struct watcher *watcher, uint64_t now_ns)
+{
+    if (now_ns < watcher->search_due_ns || !watcher->unrecorded.is_wanted)
+        return;
+    uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, watcher->running);
+    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
+        const struct watched *watched = value;
+        /* One that cannot be measured may have become another program. */
+        if (!watched->ended && !watched->reading.failures)
+            g_hash_table_add(recorded, GUINT_TO_POINTER(watched->pid));
+    }
+    unrecorded_search(&watcher->unrecorded, recorded);
+    g_hash_table_iter_init(&images, recorded);
+    for (gpointer pid; g_hash_table_iter_next(&images, &pid, NULL);)
+        check_waited_children(watcher, GPOINTER_TO_UINT(pid));
+    watcher->search_due_ns = now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) *
+                                          CLAMP(now_ns / TIME_PER_IDLENESS_NS, LEAST_IDLE_PER_BUSY,
+                                                MOST_IDLE_PER_SEARCH);
+}
+
+pid_t watcher_inspect_child(struct watcher *watcher)
+{
+    siginfo_t child = {0};
+    struct rusage usage = {0};
+    /* Only the system call has the last argument. */
+    if (syscall(SYS_waitid, P_ALL, 0, &child, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT,
+                &usage) != 0)
+        return -1;
+    if (child.si_pid && child.si_code != CLD_STOPPED && child.si_code != CLD_CONTINUED &&
+        unrecorded_is_descendant(&watcher->unrecorded, (uint32_t)child.si_pid)) {
+        watcher->largest_resident =
+            MAX(watcher->largest_resident, (uint64_t)usage.ru_maxrss * 1024);
+        check_waited_children(watcher, (uint32_t)child.si_pid);
+    }
+    return child.si_pid;
+}
+
+bool watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid)
 {
     discover(watcher);
     struct watched *watched = find_by_inner_pid(watcher, inner_pid);
     if (!watched)
-        return;
+        return false;
     read_image(watcher, watched, &(struct timeline_tick){0});
     measure(watcher, watched, true);
+    const struct resident latest = status_of(watcher, watched)->latest;
+    if (check_waited_children(watcher, watched->pid) || watcher->status.images->len > 1 ||
+        !latest.at_exit)
+        return false;
+    watcher->largest_resident = MAX(watcher->largest_resident, latest.high_water);
+    return true;
 }
 
 void watcher_tick(struct watcher *watcher)
@@ -315,6 +390,7 @@ void watcher_tick(struct watcher *watcher)
     schedule(watcher, tick.elapsed_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - once_ns);
     save_if_due(watcher, tick.elapsed_ns);
     measure_most_urgent(watcher, tick.elapsed_ns);
+    look_for_unrecorded(watcher, tick.elapsed_ns);
 }
 
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status)

@@ -6,6 +6,7 @@
 #include "formats/run_status.h"
 #include "formats/timeline.h"
 #include "supervisor/gauge.h"
+#include "supervisor/unrecorded.h"
 #include "supervisor/workspace.h"
 
 struct watcher {
@@ -19,11 +20,14 @@ struct watcher {
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
     struct gauge gauge;
-    uint64_t unkept_high;     /* The largest heap seen since the last tick that was kept. */
-    uint64_t kept_ns, due_ns; /* When that tick was, and when the next is due. */
-    uint64_t cost_ns;         /* The processor time that a tick has lately taken. */
-    uint32_t saved_ticks;     /* How many the folder has, */
-    uint64_t saved_ns;        /* and since when. */
+    struct unrecorded unrecorded;
+    uint64_t largest_resident; /* The kernel's figure for the processes that have ended. */
+    uint64_t unkept_high;      /* The largest heap seen since the last tick that was kept. */
+    uint64_t kept_ns, due_ns;  /* When that tick was, and when the next is due. */
+    uint64_t search_due_ns;    /* For descendants without a recorder. */
+    uint64_t cost_ns;          /* The processor time that a tick has lately taken. */
+    uint32_t saved_ticks;      /* How many the folder has, */
+    uint64_t saved_ns;         /* and since when. */
 };
 
 void watcher_init(struct watcher *watcher, const struct workspace *workspace, char **command);
@@ -38,8 +42,13 @@ void watcher_tick(struct watcher *watcher);
 /* Writes the latest ticks to the folder, which otherwise lags a little. */
 void watcher_save(struct watcher *watcher);
 
-/* Measures the resident memory of a process that is waiting to exit, by its own pid. */
-void watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid);
+/* Measures the resident memory of a process that is waiting to exit, by its own pid. Returns
+ * true if it is all that ever ran, so that its end can tell nothing more. */
+bool watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid);
+
+/* Call before each wait, which takes away what the kernel has counted of a child. Returns a child
+ * that has ended, stopped or continued; zero if none has; or -1 if none is left. */
+pid_t watcher_inspect_child(struct watcher *watcher);
 
 /* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);

@@ -122,10 +122,11 @@ class FailingCalls(TallyCase):
     """failing_calls.c sees every system call of the process tree, and picks the recorder's by the
     address of the instruction. The first test holds that list against the recorder's source."""
 
-    # These need a race, very many threads, a detach, a broken standard error, a leak scan or
-    # heaptrace's summary.
+    # These need a race, very many threads, a detach, a broken standard error, a leak scan,
+    # heaptrace's summary, or the program's own execveat or wordexp.
     BEYOND_THE_TOURS = {"sched_yield", "tgkill", "nanosleep", "ppoll", "rt_sigtimedwait",
-                        "rt_sigpending", "rt_tgsigqueueinfo", "dup3", "memfd_create"}
+                        "rt_sigpending", "rt_tgsigqueueinfo", "dup3", "memfd_create", "execveat",
+                        "getrusage"}
 
     def setUp(self):
         super().setUp()

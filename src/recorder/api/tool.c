@@ -1,5 +1,6 @@
 #include "recorder/api/tool.h"
 
+#include "recorder/hooks/children.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
@@ -47,9 +48,12 @@ static bool find_program(struct job *job)
 static void copy_environment(struct job *job)
 {
     size_t count = 0;
+    /* This tells the supervisor that the helper is no part of its recording. */
+    job->environment[count++] = LEDGER_OUTPUT_VARIABLE "=/dev/null";
     char **variable = getauxval(AT_SECURE) ? NULL : environ;
     for (; variable && *variable && count < MOST_VARIABLES; variable++)
-        if (!text_starts_with(*variable, "LD_PRELOAD="))
+        if (!text_starts_with(*variable, "LD_PRELOAD=") &&
+            !text_starts_with(*variable, LEDGER_OUTPUT_VARIABLE "="))
             job->environment[count++] = *variable;
 }
 
@@ -107,6 +111,7 @@ int tool_run(const char *const *arguments, int input)
     job->arguments = arguments;
     job->input = input;
     copy_environment(job);
+    children_expect();
     int error = find_program(job) ? run_job(job) : ENOENT;
     memory_destroy(job, sizeof *job);
     return error;

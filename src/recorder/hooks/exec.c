@@ -1,23 +1,37 @@
 /* The ways to start a program. Each hands the recorder on, even through an emptied environment.
  *
- * They may run in a vfork child, so they change nothing that threads share and work on the stack.
+ * They may run in a vfork child, so they change nothing that threads share, or on a coroutine's
+ * small stack, so a new environment gets a mapping.
  */
+#include "recorder/hooks/exec.h"
+
 #include "recorder/environment.h"
 #include "recorder/events/mtrace_log.h"
 #include "recorder/hold.h"
+#include "recorder/hooks/children.h"
 #include "recorder/hooks/next.h"
 #include "recorder/launches.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
+#include "recorder/process.h"
 #include "recorder/tls.h"
+#include "recorder/word_size.h"
 
 #include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 
-enum { MOST_STACK_BYTES = 4096 };
-
-enum way { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, AT_DIRECTORY, SPAWN_BY_PATH, SPAWN_BY_SEARCH };
+enum way {
+    BY_PATH,
+    BY_SEARCH,
+    BY_DESCRIPTOR,
+    DIRECTLY,
+    AT_DIRECTORY,
+    SPAWN_BY_PATH,
+    SPAWN_BY_SEARCH
+};
 
 struct request {
     enum way way;
@@ -29,6 +43,13 @@ struct request {
     const posix_spawnattr_t *attributes;
 };
 
+/* The kernel returns from exec only with an error. */
+static int fail_with(long result)
+{
+    errno = (int)-result;
+    return -1;
+}
+
 static int call_next(const struct request *request, char *const *environment, pid_t *child)
 {
     char *const *arguments = request->arguments;
@@ -39,9 +60,11 @@ static int call_next(const struct request *request, char *const *environment, pi
         return next.execvpe(request->path, arguments, environment);
     case BY_DESCRIPTOR:
         return next.fexecve(request->fd, arguments, environment);
+    case DIRECTLY:
+        return fail_with(os_call(execve, request->path, arguments, environment));
     case AT_DIRECTORY:
-        return (int)syscall(SYS_execveat, request->fd, request->path, arguments, environment,
-                            request->flags);
+        return fail_with(
+            os_call(execveat, request->fd, request->path, arguments, environment, request->flags));
     default:
         return (request->way == SPAWN_BY_PATH ? next.posix_spawn : next.posix_spawnp)(
             child, request->path, request->actions, request->attributes, arguments, environment);
@@ -71,7 +94,25 @@ static const char *program_name(const struct request *request)
     return request->arguments && request->arguments[0] ? request->arguments[0] : "";
 }
 
-/* A vfork child's mapping stays behind in its parent. They share TLS, so the next one frees it. */
+static NOINLINE bool is_32_bit(const struct request *request)
+{
+    if (request->way == BY_DESCRIPTOR)
+        return word_size_is_32(request->fd, "");
+    if (!os_readable((uintptr_t)request->path))
+        return false;
+    if (request->way == BY_SEARCH || request->way == SPAWN_BY_SEARCH)
+        return word_size_is_32_on_path(request->path);
+    return word_size_is_32(request->way == AT_DIRECTORY ? request->fd : AT_FDCWD, request->path);
+}
+
+static bool is_vfork_child(void)
+{
+    const struct process *process = process_current();
+    return process && process->pid != os_call(getpid);
+}
+
+/* A vfork child's mapping stays behind in its parent. They share TLS, so the next one frees it, or
+ * the thread's end. */
 static void swap_exec_memory(void *memory, size_t size)
 {
     memory_destroy(tls.exec_memory, tls.exec_memory_size);
@@ -79,45 +120,46 @@ static void swap_exec_memory(void *memory, size_t size)
     tls.exec_memory_size = size;
 }
 
-static int start_recorded(struct request request)
+static int start_recorded(const struct request *request)
 {
     struct ledger_header *ledger = startup();
-    if (!ledger || environment_is_foreign(request.environment))
-        return forward(&request, request.environment, request.child);
+    bool as_child = request->way >= SPAWN_BY_PATH;
+    if (as_child || is_vfork_child())
+        children_expect();
+    if (!ledger || environment_is_foreign(request->environment))
+        return forward(request, request->environment, request->child);
 
-    bool as_child = request.way >= SPAWN_BY_PATH;
     bool wanted = is_wanted(ledger, as_child);
-    /* The loader would complain on the program's standard error of a file it cannot open. */
-    bool recorded = wanted && environment_can_preload();
-    size_t size = environment_rewrite_size(request.environment, recorded);
-    void *mapped = size > MOST_STACK_BYTES ? memory_create(size) : NULL;
-    if (mapped)
-        swap_exec_memory(mapped, size);
-    void *memory = size && size <= MOST_STACK_BYTES ? alloca(size) : mapped;
+    /* The loader would complain on the program's standard error of a file it cannot load. */
+    bool recorded = wanted && environment_can_preload() && !is_32_bit(request);
+    size_t size = environment_rewrite_size(request->environment, recorded);
+    void *memory = size ? memory_create(size) : NULL;
+    if (memory)
+        swap_exec_memory(memory, size);
     char *const *environment =
-        memory ? environment_rewrite(request.environment, recorded, memory, size)
-               : request.environment;
+        memory ? environment_rewrite(request->environment, recorded, memory, size)
+               : request->environment;
 
     struct launch launch = {0};
     if (wanted)
-        launch = launches_announce(ledger, program_name(&request), as_child);
+        launch = launches_announce(ledger, program_name(request), as_child);
     pid_t child = 0;
-    int result = forward(&request, environment, &child);
+    int result = forward(request, environment, &child);
     if (as_child && result == 0) {
         launches_started(launch, child);
-        if (request.child)
-            *request.child = child;
+        if (request->child)
+            *request->child = child;
     } else {
         launches_failed(launch);
     }
-    if (mapped)
+    if (memory)
         swap_exec_memory(NULL, 0);
     return result;
 }
 
-static int start_program(struct request request)
+static int start_program(const struct request *request)
 {
-    bool ends_log = request.way < SPAWN_BY_PATH && mtrace_log_prepare_to_end();
+    bool ends_log = request->way < SPAWN_BY_PATH && mtrace_log_prepare_to_end();
     int result = start_recorded(request);
     if (ends_log)
         mtrace_log_carry_on();
@@ -126,7 +168,7 @@ static int start_program(struct request request)
 
 static int execute(enum way way, const char *path, char *const *arguments, char *const *environment)
 {
-    return start_program((struct request){way, path, arguments, .environment = environment});
+    return start_program(&(struct request){way, path, arguments, .environment = environment});
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
@@ -151,14 +193,24 @@ EXPORT int execvp(const char *name, char *const arguments[])
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    return start_program((struct request){BY_DESCRIPTOR, NULL, arguments, environment, .fd = fd});
+    return start_program(&(struct request){BY_DESCRIPTOR, NULL, arguments, environment, .fd = fd});
+}
+
+int exec_directly(const char *path, char *const *arguments, char *const *environment)
+{
+    return execute(DIRECTLY, path, arguments, environment);
+}
+
+int exec_at(int fd, const char *path, char *const *arguments, char *const *environment, int flags)
+{
+    return start_program(
+        &(struct request){AT_DIRECTORY, path, arguments, environment, fd, .flags = flags});
 }
 
 EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
                     int flags)
 {
-    return start_program(
-        (struct request){AT_DIRECTORY, path, arguments, environment, fd, .flags = flags});
+    return exec_at(fd, path, arguments, environment, flags);
 }
 
 static int execute_list(enum way way, const char *path, const char *first, va_list rest,
@@ -196,8 +248,8 @@ LIST_FORM(execlp, BY_SEARCH, false)
                     const posix_spawnattr_t *attributes, char *const arguments[],                  \
                     char *const environment[])                                                     \
     {                                                                                              \
-        return start_program((struct request){way, path, arguments, environment, .child = child,   \
-                                              actions, attributes});                               \
+        return start_program(&(struct request){way, path, arguments, environment, .child = child,  \
+                                               actions, attributes});                              \
     }
 SPAWN_FORM(posix_spawn, SPAWN_BY_PATH)
 SPAWN_FORM(posix_spawnp, SPAWN_BY_SEARCH)
@@ -211,12 +263,23 @@ static void leave_own_environment(void)
         environ = environment_rewrite(environ, false, memory, size);
 }
 
+bool exec_shell_would_be_missed(void)
+{
+    struct ledger_header *ledger = startup();
+    if (!ledger || environment_is_foreign(environ))
+        return false;
+    if (!environment_can_preload())
+        leave_own_environment();
+    return is_wanted(ledger, true) && environment_rewrite_size(environ, true);
+}
+
 /* system and popen start their shell inside libc, with the process's own environment. If that has
  * lost the variables, the shell is told to set them and start again. Returns an empty text
  * otherwise. */
 static struct text prepare_shell(const char *command)
 {
     struct ledger_header *ledger = startup();
+    children_expect();
     if (!command || !ledger || environment_is_foreign(environ))
         return (struct text){0};
     bool can_preload = environment_can_preload();

@@ -133,6 +133,25 @@ EXPORT void *sbrk(intptr_t change)
     return old;
 }
 
+static __typeof__(sbrk) *glibc_sbrk;
+
+static void *hook_glibc_sbrk(intptr_t change)
+{
+    void *old = glibc_sbrk(change);
+    if (old != MAP_FAILED)
+        book_break((uintptr_t)old, (uintptr_t)old + change);
+    return old;
+}
+
+void mapping_redirect(struct redirections *list)
+{
+    struct definition definition = dynamic_find("__sbrk", _r_debug.r_map);
+    glibc_sbrk = dynamic_address(definition);
+    /* Otherwise it is another library's sbrk that calls it, and the hook has seen that call. */
+    if (glibc_sbrk == next.sbrk)
+        redirections_add(list, definition, hook_glibc_sbrk, true);
+}
+
 EXPORT int brk(void *end)
 {
     uintptr_t old = (uintptr_t)NEXT(sbrk)(0);

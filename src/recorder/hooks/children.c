@@ -1,0 +1,109 @@
+#include "recorder/hooks/children.h"
+
+#include "recorder/hooks/exec.h"
+#include "recorder/launches.h"
+#include "recorder/os.h"
+#include "recorder/process.h"
+#include "recorder/recording.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <wordexp.h>
+
+enum { CLONE3 = 435 }; /* Older headers lack SYS_clone3. */
+
+void children_expect(void)
+{
+    struct process *process = process_current();
+    if (process)
+        atomic_fetch_or(&process->image.shared->flags, LEDGER_IMAGE_PARENT);
+}
+
+static void expect_fork(void)
+{
+    process_current_or_start();
+    children_expect();
+}
+
+/* Neither clone nor syscall has more arguments, and all are integers or pointers. */
+#define PARAMETERS long a, long b, long c, long d, long e, long f, long g
+#define ARGUMENTS a, b, c, d, e, f, g
+
+typedef long entry_point(PARAMETERS);
+
+static entry_point *real_clone, *real_syscall;
+static pid_t (*real_fork)(void);
+static __typeof__(wordexp) *real_wordexp;
+
+static long hook_clone(PARAMETERS)
+{
+    children_expect();
+    return real_clone(ARGUMENTS);
+}
+
+static pid_t hook_fork(void)
+{
+    children_expect();
+    return real_fork();
+}
+
+static bool makes_child(long number)
+{
+#ifdef SYS_fork
+    if (number == SYS_fork || number == SYS_vfork)
+        return true;
+#endif
+    return number == SYS_clone || number == CLONE3;
+}
+
+/* The tail call matters to a child that returns on another stack. */
+static long hook_syscall(PARAMETERS)
+{
+    if (a == SYS_execve)
+        return exec_directly((const char *)b, (char **)c, (char **)d);
+    if (a == SYS_execveat)
+        return exec_at((int)b, (const char *)c, (char **)d, (char **)e, (int)f);
+    if (makes_child(a))
+        children_expect();
+    return real_syscall(ARGUMENTS);
+}
+
+static long faults_of_children(void)
+{
+    struct rusage usage = {0};
+    return os_call(getrusage, RUSAGE_CHILDREN, &usage) == 0 ? usage.ru_minflt : -1;
+}
+
+/* Its shell gets the process's own environment, and its command cannot be changed. */
+static int hook_wordexp(const char *words, wordexp_t *result, int flags)
+{
+    if (flags & WRDE_NOCMD || !(strstr(words, "$(") || strchr(words, '`')))
+        return real_wordexp(words, result, flags);
+    children_expect();
+    if (!exec_shell_would_be_missed())
+        return real_wordexp(words, result, flags);
+    /* The marks may be quoted, or those of arithmetic. */
+    long before = faults_of_children();
+    int error = real_wordexp(words, result, flags);
+    if (before < 0 || faults_of_children() != before)
+        launches_note_unreachable(recording_ledger(), "The shell of wordexp()");
+    return error;
+}
+
+static void *redirect(struct redirections *list, const char *name, void *hook)
+{
+    const struct link_map *libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
+    struct definition definition = dynamic_find_in(name, libc);
+    redirections_add(list, definition, hook, true);
+    return dynamic_address(definition);
+}
+
+void children_redirect(struct redirections *list)
+{
+    real_clone = redirect(list, "clone", hook_clone);
+    real_fork = redirect(list, "_Fork", hook_fork);
+    real_syscall = redirect(list, "syscall", hook_syscall);
+    real_wordexp = redirect(list, "wordexp", hook_wordexp);
+    pthread_atfork(expect_fork, NULL, NULL);
+}
