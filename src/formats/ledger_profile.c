@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/errand.h"
+#include "formats/hidden_memory.h"
 #include "formats/ledger_events.h"
 #include "formats/ledger_labels.h"
 #include "formats/ledger_notes.h"
@@ -10,6 +11,7 @@
 #include "formats/scan_file.h"
 #include "formats/timeline.h"
 #include "profile/leaks.h"
+#include "profile/resident.h"
 #include "profile/ticks.h"
 
 #include <string.h>
@@ -319,6 +321,8 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     if (header.options & LEDGER_OPTION_EVENTS)
         ledger_events_attach(profile, source->fd, header.start_ns);
     add_images(&assembly, entries);
+    hidden_memory_note(profile);
+    resident_add_ceiling(profile, source->largest_resident);
     add_scans(&assembly, entries, scans);
     if (assembly.has_cut_stacks)
         profile_note(profile, (struct process_id){0}, false,

@@ -37,6 +37,17 @@ static void add_unscanned(struct leak_totals *totals, const struct selection *se
     }
 }
 
+/* A scan cannot judge what was not recorded, whether or not it knew of that. */
+static void add_losses(struct leak_totals *totals, const struct selection *selection)
+{
+    for (uint32_t i = 1; i < selection->profile->notes->len; i++) {
+        const struct note *note = &g_array_index(selection->profile->notes, struct note, i);
+        if (note->partial &&
+            (!note->process.index || selection_has_process(selection, note->process)))
+            totals->gaps |= SCAN_GAP_LOSSES;
+    }
+}
+
 struct leak_totals leaks_total(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
@@ -46,6 +57,7 @@ struct leak_totals leaks_total(const struct selection *selection)
     g_autofree bool *scanned = g_new0(bool, profile->processes->len);
     add_scans(&totals, selection, scanned);
     add_unscanned(&totals, selection, scanned);
+    add_losses(&totals, selection);
     if (totals.coverage == COVERAGE_FULL && (totals.unscanned || totals.outdated || totals.gaps))
         totals.coverage = COVERAGE_PARTIAL;
 

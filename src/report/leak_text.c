@@ -58,6 +58,8 @@ void leak_text_print_totals(struct page *page)
     g_autoptr(GString) line = g_string_new("no leaks");
     if (totals.gaps || totals.unscanned)
         g_string_append(line, " found");
+    if (totals.gaps & SCAN_GAP_LOSSES)
+        g_string_assign(line, "leaks are unknown: none is among the recorded blocks");
     if (page->options->selection.stacks)
         g_string_append(line, " in these stacks");
     if (totals.direct.blocks)

@@ -15,6 +15,7 @@ enum {
     USUAL_STACK_SIZE = 8 << 20,
     GLIBC_ARENA_ALIGNMENT = 64 << 20,
     MOST_PROGRAM_HEADERS = 32,
+    WORTH_SPLITTING = 16 << 20,
 };
 
 struct census {
@@ -121,6 +122,19 @@ static bool is_guarded(const struct smaps_area *area, const struct smaps_area *b
             below->end - below->start <= LARGEST_GUARD && area->start % GLIBC_ARENA_ALIGNMENT);
 }
 
+/* Any large mapping may happen to be aligned like one, so its header is checked too. */
+static bool is_glibc_arena(const struct census *census, const struct smaps_area *area)
+{
+    struct {
+        uint64_t arena, previous, size, accessible;
+    } header;
+    return area->start % GLIBC_ARENA_ALIGNMENT == 0 &&
+           (area->resident < WORTH_SPLITTING ||
+            !pages_read(&census->pages, area->start, &header, sizeof header) ||
+            (header.arena && header.size && header.size % census->pages.size == 0 &&
+             header.size <= header.accessible && header.accessible <= GLIBC_ARENA_ALIGNMENT));
+}
+
 static void add_anonymous(struct census *census, struct smaps_area rest,
                           const struct smaps_area *below)
 {
@@ -135,17 +149,26 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
                             rest.no_huge_pages ? rest.end : rest.start + USUAL_STACK_SIZE});
     if (rest.start >= rest.end || (!rest.readable && !rest.resident))
         return;
-    if (census->source->image->flags & LEDGER_IMAGE_NO_LIBC) {
+    if (census->source->image->flags & (LEDGER_IMAGE_NO_LIBC | LEDGER_IMAGE_MUSL)) {
         census->parts[RESIDENT_OTHER] += rest.resident;
         return;
     }
     /* Outside its arenas, glibc maps only for a live block. */
-    bool is_allocator = is_heap || rest.start % GLIBC_ARENA_ALIGNMENT == 0 ||
-                        !census->knows_all_blocks || census->source->image->allocator.size;
+    bool is_allocator = is_heap || is_glibc_arena(census, &rest) || !census->knows_all_blocks ||
+                        census->source->image->allocator.size;
     /* No block is larger than the heap, so an emptied arena need not be searched whole. */
     uint64_t reach = is_allocator ? census->source->live : UINT64_MAX;
-    is_allocator |= untouched_add(&census->untouched, &rest, reach);
-    census->parts[is_allocator ? RESIDENT_ALLOCATOR : RESIDENT_OTHER] += rest.resident;
+    struct span earlier = census->untouched.latest;
+    bool has_blocks = untouched_add(&census->untouched, &rest, reach);
+    uint64_t share = is_allocator || has_blocks ? rest.resident : 0;
+    /* The kernel joins a raw mapping to the blocks beside it. */
+    if (!is_allocator && share >= WORTH_SPLITTING)
+        share = MIN(share, untouched_room_of_blocks(&census->untouched,
+                                                    (struct span){rest.start, rest.end}, earlier));
+    census->parts[RESIDENT_ALLOCATOR] += share;
+    /* A thread may have asked for a stack without a guard. */
+    bool is_stack = rest.no_huge_pages && census->source->image->threads > 1;
+    census->parts[is_stack ? RESIDENT_STACKS : RESIDENT_OTHER] += rest.resident - share;
 }
 
 static enum resident_part part_of_file(const struct census *census, const struct smaps_area *area)

@@ -3,6 +3,7 @@
 #include "ledger/shadow_layout.h"
 
 enum { MOST_READS = 8192, ENTRIES_IN_READ = 512, LEAF_SPAN = 1 << SHADOW_LEAF_SHIFT };
+enum { MOST_READS_FOR_AREA = 512, LARGEST_PADDING = 2 << 20 };
 
 static bool read_shadow(struct untouched *untouched, uint64_t address, void *copy, size_t size)
 {
@@ -56,6 +57,7 @@ static void note_block(struct untouched *untouched, struct search *search, uint6
         untouched->latest_is_own = is_own;
     }
     search->found = true;
+    untouched->blocks_seen++;
     search->finished = block.start <= search->gap.start;
     untouched->bytes += is_own ? span_overlap(block, search->gap) : 0;
 }
@@ -103,6 +105,19 @@ struct untouched untouched_start(struct pages *pages, uint64_t branches, uint32_
                               .branches = branches,
                               .site_base = site_base,
                               .reads_left = branches ? MOST_READS : 0};
+}
+
+uint64_t untouched_room_of_blocks(const struct untouched *untouched, struct span area,
+                                  struct span earlier)
+{
+    struct untouched search = untouched_start(untouched->pages, untouched->branches, 0);
+    search.reads_left = MIN(search.reads_left, MOST_READS_FOR_AREA);
+    search.searched = area.start;
+    search.latest = earlier;
+    search.latest_is_own = true;
+    add_gap(&search, area);
+    /* An aligned block has padding of up to a huge page, which one touch can make resident. */
+    return search.reads_left ? search.bytes + search.blocks_seen * LARGEST_PADDING : UINT64_MAX;
 }
 
 bool untouched_add(struct untouched *untouched, const struct smaps_area *area, uint64_t reach)

@@ -18,7 +18,7 @@ struct untouched {
     uint64_t branches;  /* Where the shadow's root is. */
     uint32_t site_base; /* As in the ledger's image. */
     uint64_t reach;
-    uint64_t bytes;
+    uint64_t bytes, blocks_seen;
     uint32_t reads_left;
     uint64_t searched; /* `latest` is the last block that starts below this. */
     struct span latest;
@@ -30,6 +30,11 @@ struct untouched untouched_start(struct pages *pages, uint64_t branches, uint32_
 /* Takes anonymous areas in order of address, and looks for a block's start at most `reach` below
  * each gap. False if it surely saw no live block. */
 bool untouched_add(struct untouched *untouched, const struct smaps_area *area, uint64_t reach);
+
+/* The most of an area that its live blocks can take, if glibc mapped each of them alone.
+ * `earlier` is the last block that starts below it: madvise splits a block into several areas. */
+uint64_t untouched_room_of_blocks(const struct untouched *untouched, struct span area,
+                                  struct span earlier);
 
 static inline uint64_t span_overlap(struct span a, struct span b)
 {
