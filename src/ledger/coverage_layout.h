@@ -5,6 +5,10 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+/* Without it, GLib before 2.76 keeps small objects in slabs, which hide their leaks. */
+#define LEDGER_GLIB_VARIABLE "G_SLICE"
+#define LEDGER_GLIB_SETTING LEDGER_GLIB_VARIABLE "=always-malloc"
+
 enum {
     LEDGER_LAUNCH_SLOTS = 60,
     /* Recorders claim only this many. The rest are for what the supervisor finds. */

@@ -16,6 +16,7 @@
 
 static char output_variable[sizeof OUTPUT + PATH_MAX];
 static char library[PATH_MAX];
+static bool keeps_glib_setting;
 
 const char *environment_find(char *const *environment, const char *prefix)
 {
@@ -52,6 +53,16 @@ const char *environment_set_output(const char *output)
         text_add(&path, text_base_name(dynamic_self()->l_name));
     }
     return output_variable + strlen(OUTPUT);
+}
+
+void environment_keep_glib_setting(void)
+{
+    keeps_glib_setting = true;
+}
+
+static bool lacks_glib_setting(char *const *environment)
+{
+    return keeps_glib_setting && !environment_find(environment, LEDGER_GLIB_VARIABLE "=");
 }
 
 bool environment_is_foreign(char *const *environment)
@@ -91,7 +102,7 @@ static size_t count_variables(char *const *environment)
 
 static size_t pointers_size(char *const *environment)
 {
-    return (count_variables(environment) + 3) * sizeof(char *);
+    return (count_variables(environment) + 4) * sizeof(char *);
 }
 
 size_t environment_rewrite_size(char *const *environment, bool recorded)
@@ -102,7 +113,7 @@ size_t environment_rewrite_size(char *const *environment, bool recorded)
                  : !list || !strstr(list, text_base_name(library)))
         return 0;
     return pointers_size(environment) + sizeof PRELOAD + strlen(library) + 1 +
-           (list ? strlen(list) : 0) + strlen(output_variable);
+           (list ? strlen(list) : 0) + strlen(output_variable) + sizeof LEDGER_GLIB_SETTING;
 }
 
 static void add_preload_list(struct text *text, const char *list, bool recorded)
@@ -128,6 +139,8 @@ char **environment_rewrite(char *const *environment, bool recorded, void *memory
     add_preload_list(&preload, environment_find(environment, PRELOAD), recorded);
 
     char **variable = memory;
+    if (recorded && lacks_glib_setting(environment))
+        *variable++ = LEDGER_GLIB_SETTING;
     for (; environment && *environment; environment++)
         if (!text_starts_with(*environment, PRELOAD) && !text_starts_with(*environment, OUTPUT))
             *variable++ = *environment;
@@ -151,6 +164,8 @@ void environment_wrap_command(char *const *environment, const char *original, st
 {
     text_add(command, "export ");
     add_quoted(command, output_variable);
+    if (lacks_glib_setting(environment))
+        text_add(command, " " LEDGER_GLIB_SETTING);
     text_add(command, " " PRELOAD);
     add_quoted(command, library);
     if (environment_find(environment, PRELOAD))

@@ -16,6 +16,9 @@ const char *environment_init(char **environment);
 /* The same for a recording that is asked for otherwise. */
 const char *environment_set_output(const char *output);
 
+/* From now on, GLib's switch for leak checkers is put back along with the recorder. */
+void environment_keep_glib_setting(void);
+
 /* Whether a program given this environment would record elsewhere, as under a second `run`. */
 bool environment_is_foreign(char *const *environment);
 

@@ -57,6 +57,8 @@ struct ledger_header *startup(void)
     const char *output = front_end_start || !environment ? NULL : environment_init(environment);
     if (output && !recording_start(output, initial_arguments(), false))
         ledger_file_complain();
+    if (recording_ledger() && recording_ledger()->options & LEDGER_OPTION_LEAKS)
+        environment_keep_glib_setting();
     errno = saved_errno;
     return recording_ledger();
 }

@@ -72,14 +72,18 @@ static char *preload_list(const struct preload *preload)
     return g_string_free(list, FALSE);
 }
 
-char **preload_settings(const struct preload *preload, const char *output, bool needs_libasan)
+char **preload_settings(const struct preload *preload, const char *output, bool needs_libasan,
+                        bool for_leaks)
 {
-    char **settings = g_new0(char *, 4);
+    char **settings = g_new0(char *, 5);
     settings[0] = g_strconcat(LEDGER_OUTPUT_VARIABLE "=", output, NULL);
     settings[1] = preload_list(preload);
+    size_t count = 2;
+    if (for_leaks && !getenv(LEDGER_GLIB_VARIABLE))
+        settings[count++] = g_strdup(LEDGER_GLIB_SETTING);
     /* The check guards against a malloc that does not call ASan's. The recorder's does. */
     if (needs_libasan)
-        settings[2] = g_strconcat("ASAN_OPTIONS=", variable_or_empty("ASAN_OPTIONS"),
-                                  ":verify_asan_link_order=0", NULL);
+        settings[count] = g_strconcat("ASAN_OPTIONS=", variable_or_empty("ASAN_OPTIONS"),
+                                      ":verify_asan_link_order=0", NULL);
     return settings;
 }

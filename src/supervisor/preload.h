@@ -15,6 +15,7 @@ bool preload_init(struct preload *preload, struct error *error);
 void preload_deinit(struct preload *preload);
 
 /* Returns "NAME=value" settings, for g_strfreev(). The first is the one that names the output. */
-char **preload_settings(const struct preload *preload, const char *output, bool needs_libasan);
+char **preload_settings(const struct preload *preload, const char *output, bool needs_libasan,
+                        bool for_leaks);
 
 #endif

@@ -71,7 +71,7 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
     unrecorded_start(&supervisor->watcher.unrecorded, (uint32_t)launch.pid,
                      supervisor->children_are_descendants);
     supervisor->settings = preload_settings(&supervisor->preload, supervisor->workspace.variable,
-                                            program->needs_libasan);
+                                            program->needs_libasan, supervisor->options->leaks);
     doorbell_open(&supervisor->doorbell, supervisor->workspace.ledger_fd);
     int cause = launch_release(&launch, supervisor->settings);
     if (!cause) {
