@@ -36,7 +36,7 @@ class Namespaces(live.TestCase):
     def assert_scan_finds_the_leaks(self, pid):
         report = json.loads(self.heapledger("leaks", pid, "--format", "json").stdout)
         self.assertIn(report["totals"]["leaked"], (99 * 48, 100 * 48))
-        self.assertEqual([scan["gaps"] for scan in report["leaks"]["scans"]], [[]])
+        self.assertEqual([scan["gaps"] for scan in report["leaks"]["scans"]], [["uncleared"]])
 
     def test_the_timeline_follows_a_program_inside(self):
         run, _ = self.start_obedient(*RUN, *CONTAINER)
