@@ -18,10 +18,14 @@ enum {
     HOLD_MISSED_PULSES = 20, /* Then the scanner is taken for dead. */
     HOLD_REGISTERS = 32,
     HOLD_CALL_ARGUMENTS = 6,
+    HOLD_KNOWN_ALLOCATORS = 3,
 };
 
 /* Any other answer is the address of a struct held_thread. */
 enum { HOLD_NO_ANSWER, HOLD_ASK_AGAIN, HOLD_AFTER_REALLOC };
+
+/* A hold's `exiting`, unless that is zero. */
+enum { HOLD_ENDS_BY_EXIT = 1, HOLD_ENDS_BY_SIGNAL };
 
 /* Added to an image in the queue: it has just begun, and its memory is only to be opened. */
 enum { HOLD_ONLY_OPEN = 1 };
@@ -69,10 +73,32 @@ struct held_thread {
     uint64_t sp;
     uint64_t stack_start; /* The lowest live byte, which is below sp if a red zone is in use. */
     uint64_t descriptor;  /* pthread_self() */
-    struct hold_range storage;  /* Static TLS and the descriptor. */
-    struct hold_range recorder; /* The recorder's part of that. */
-    struct hold_range vectors;  /* Saved vector registers, if they can hold anything live. */
+    struct hold_range storage;   /* Static TLS and the descriptor. */
+    struct hold_range recorder;  /* The recorder's part of that. */
+    struct hold_range vectors;   /* Saved vector registers, if they can hold anything live. */
+    struct hold_range leftovers; /* Frames of the recorder and of exit, which hold nothing live. */
+    /* The kernel's, and that of the context last switched to. Neither need be in use. */
+    struct hold_range signal_stack, coroutine_stack;
     uint64_t registers[HOLD_REGISTERS];
+};
+
+/* One of a list, which has the threads that are known to have a signal stack. */
+struct held_signal_stack {
+    uint64_t next;
+    _Atomic uint64_t tid; /* Zero if it is vacant. */
+    struct hold_range range;
+};
+
+/* What the program has told LeakSanitizer's interface. */
+struct held_annotations {
+    uint64_t suppressions;          /* A string, or zero. */
+    uint64_t regions, region_count; /* An array of struct hold_range: the root regions. */
+};
+
+/* glibc's list of the threads that run or have yet to be joined. Its head is zero if unknown. */
+struct held_thread_list {
+    uint64_t head;
+    uint32_t descriptor_size, link_offset, argument_offset;
 };
 
 struct held_process {
@@ -83,7 +109,12 @@ struct held_process {
     _Atomic uint64_t exiting;              /* A struct held_thread, once a thread waits to exit. */
     /* An address in each of these modules. The allocator's is zero if that is glibc. */
     uint64_t recorder, libc, loader, allocator;
+    uint64_t known_allocators[HOLD_KNOWN_ALLOCATORS]; /* jemalloc, tcmalloc and mimalloc. */
     uint64_t main_descriptor, main_stack;
+    uint64_t signal_stacks_at; /* Of a pointer to the first struct held_signal_stack. */
+    uint64_t annotations;      /* A struct held_annotations. */
+    struct held_thread_list threads;
+    _Atomic uint32_t fatal_signal; /* That it is dying of, or zero. */
 };
 
 #endif

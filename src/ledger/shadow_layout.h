@@ -22,13 +22,14 @@ enum {
     SHADOW_ROOT_BRANCHES = SHADOW_PLANES << (SHADOW_PLANE_SHIFT - SHADOW_BRANCH_SHIFT),
 };
 
-/* An entry is size << 32 | site << 5 | these bits. */
+/* An entry is size << 32 | site << 6 | these bits. */
 enum {
     SHADOW_LIVE = 1 << 0,
     SHADOW_WATCHED = 1 << 1, /* The block is a link_map: its module goes when it does. */
     SHADOW_HUGE = 1 << 2,    /* The size's upper half is in the upper half of the next entry. */
     SHADOW_PLACE = 3 << 3,   /* The same bits of the block's address. */
-    SHADOW_SITE_SHIFT = 5,
+    SHADOW_EXCUSED = 1 << 5, /* The program has said that it is no leak. */
+    SHADOW_SITE_SHIFT = 6,
     SHADOW_MAX_SITE = (1 << (32 - SHADOW_SITE_SHIFT)) - 1,
 };
 

@@ -1,6 +1,7 @@
 #include "recorder/image.h"
 
 #include "recorder/memory.h"
+#include "recorder/spare_stack.h"
 
 #include <string.h>
 
@@ -13,10 +14,15 @@ enum {
     LARGEST_SEGMENT_SIZE = 64 << 10,
 };
 
-static bool claim_chunk(struct image *image, size_t needed)
+struct claim {
+    struct image *image;
+    size_t needed;
+};
+
+static void claim_on_spare_stack(void *argument)
 {
-    if (image->failure)
-        return false;
+    struct image *image = ((struct claim *)argument)->image;
+    size_t needed = ((struct claim *)argument)->needed;
     size_t size = FIRST_CHUNK_SIZE + image->claimed_bytes / 2;
     if (size > LARGEST_CHUNK_SIZE)
         size = LARGEST_CHUNK_SIZE;
@@ -28,6 +34,12 @@ static bool claim_chunk(struct image *image, size_t needed)
                        sizeof *image->chunks))
         image->chunks[image->chunk_count++] = image->free;
     image->claimed_bytes += size;
+}
+
+static bool claim_chunk(struct image *image, size_t needed)
+{
+    if (!image->failure)
+        spare_stack_call(claim_on_spare_stack, &(struct claim){image, needed});
     return !image->failure;
 }
 

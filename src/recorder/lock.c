@@ -1,6 +1,8 @@
 #include "recorder/lock.h"
 
+#include "recorder/hold.h"
 #include "recorder/os.h"
+#include "recorder/spare_stack.h"
 #include "recorder/tls.h"
 
 #include <linux/futex.h>
@@ -14,6 +16,12 @@ static bool try_acquire(struct lock *lock)
     uint32_t expected = FREE;
     return atomic_compare_exchange_strong_explicit(&lock->state, &expected, HELD,
                                                    memory_order_acquire, memory_order_relaxed);
+}
+
+static void take_nap(void *lock)
+{
+    struct timespec nap = {.tv_nsec = NAP_NS};
+    os_call(futex, &((struct lock *)lock)->state, FUTEX_WAIT_PRIVATE, CONTENDED, &nap);
 }
 
 static COLD bool wait_for(struct lock *lock)
@@ -37,8 +45,7 @@ static COLD bool wait_for(struct lock *lock)
             atomic_store_explicit(&lock->stuck_turn, turn, memory_order_relaxed);
         if (atomic_load_explicit(&lock->stuck_turn, memory_order_relaxed) == turn)
             return false;
-        struct timespec nap = {.tv_nsec = NAP_NS};
-        os_call(futex, &lock->state, FUTEX_WAIT_PRIVATE, CONTENDED, &nap);
+        spare_stack_call_outside(take_nap, lock);
         uint64_t now_ns = os_now_ns(CLOCK_MONOTONIC);
         if (now_ns - nap_start_ns >= NAP_NS || now_ns == 0) {
             nap_start_ns = now_ns;
@@ -57,6 +64,7 @@ bool lock_acquire(struct lock *lock)
     if (try_acquire(lock) || wait_for(lock))
         return true;
     tls.holds_lock = false;
+    hold_catch_up();
     return false;
 }
 
@@ -68,4 +76,5 @@ void lock_release(struct lock *lock)
         os_call(futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
     atomic_signal_fence(memory_order_seq_cst);
     tls.holds_lock = false;
+    hold_catch_up();
 }

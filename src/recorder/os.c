@@ -73,7 +73,7 @@ static long write_all(int fd, const char *bytes, size_t size, off_t offset)
 
 int os_write(int fd, const void *bytes, size_t size, off_t offset)
 {
-    uint64_t fatal = 1UL << (SIGPIPE - 1) | 1UL << (SIGXFSZ - 1);
+    uint64_t fatal = OS_SIGNAL_BIT(SIGPIPE) | OS_SIGNAL_BIT(SIGXFSZ);
     uint64_t blocked = 0;
     long result = os_call(rt_sigprocmask, SIG_BLOCK, &fatal, &blocked, sizeof fatal);
     if (result != 0)

@@ -8,6 +8,7 @@
 
 #include "arch.h"
 
+#include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -27,6 +28,18 @@
 /* The kernel's signal sets are smaller than libc's. */
 enum { OS_SIGSET_SIZE = 8 };
 
+#define OS_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* A signal's disposition, as the kernel has it. */
+typedef void os_handler(int number, siginfo_t *info, void *context);
+#define OS_DEFAULT_ACTION NULL
+struct os_action {
+    os_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
 /* Where the first thread's stack began; the loader defines it. */
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
 
@@ -36,6 +49,18 @@ enum { OS_SMALLEST_PAGE = 4096 };
 static inline bool os_failed(long result)
 {
     return (unsigned long)result > -4096UL;
+}
+
+static inline struct os_action os_get_action(int number)
+{
+    struct os_action action = {0};
+    os_call(rt_sigaction, number, NULL, &action, OS_SIGSET_SIZE);
+    return action;
+}
+
+static inline bool os_action_is_handler(struct os_action action)
+{
+    return (uintptr_t)action.handler > (uintptr_t)SIG_IGN;
 }
 
 size_t os_page_size(void);

@@ -7,6 +7,7 @@
 #include "recorder/memory.h"
 #include "recorder/os.h"
 #include "recorder/shadow.h"
+#include "recorder/spare_stack.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -108,18 +109,18 @@ static void start_locked(const struct program *program)
     advance_generation();
 }
 
-static struct process *start_forked_child(void)
+static void start_forked_child(void *unused)
 {
+    (void)unused;
     if (!lock_acquire(&identity->lock)) {
         struct ledger_header *header = ledger;
         if (header)
             atomic_fetch_or(&header->losses, LEDGER_LOSS_INTERRUPTED);
-        return NULL;
+        return;
     }
     if (ledger && !identity->process && !identity->declined)
         start_locked(NULL);
     lock_release(&identity->lock);
-    return identity->process;
 }
 
 static void wipe_identity(void)
@@ -189,11 +190,24 @@ struct process *process_current(void)
     return identity ? identity->process : NULL;
 }
 
+bool process_is_recorded(void)
+{
+    return ledger && !identity->declined;
+}
+
 struct process *process_current_or_start(void)
 {
-    if (!ledger || identity->declined)
+    if (!process_is_recorded())
         return NULL;
-    return identity->process ? identity->process : start_forked_child();
+    if (!identity->process)
+        spare_stack_call(start_forked_child, NULL);
+    return identity->process;
+}
+
+struct process *process_lock_current(void)
+{
+    struct process *process = process_current_or_start();
+    return process && process_lock(process) ? process : NULL;
 }
 
 bool process_lock(struct process *process)

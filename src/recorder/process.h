@@ -69,6 +69,12 @@ void process_deinit(struct process *process);
 struct process *process_current(void);
 struct process *process_current_or_start(void);
 
+/* Whether the second would find or try to start one. */
+bool process_is_recorded(void);
+
+/* Locks what the second returns. NULL if that fails. */
+struct process *process_lock_current(void);
+
 /* Fails if the process has stopped, or the lock is stuck, which the image then says. */
 bool process_lock(struct process *process);
 void process_unlock(void);

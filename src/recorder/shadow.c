@@ -131,13 +131,13 @@ bool shadow_put(const void *block, struct shadow_block description, struct shado
 
 struct shadow_block shadow_take(const void *block)
 {
-    uint64_t *slot = shadow_find(block, SHADOW_WATCHED | SHADOW_HUGE);
+    uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
     return slot ? take_slot(slot, block) : (struct shadow_block){0};
 }
 
 struct shadow_block shadow_peek(const void *block)
 {
-    const uint64_t *slot = shadow_find(block, SHADOW_WATCHED | SHADOW_HUGE);
+    const uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
     if (!slot)
         return (struct shadow_block){0};
     struct shadow_block description = shadow_unpack(*slot);
@@ -149,10 +149,50 @@ struct shadow_block shadow_peek(const void *block)
 void shadow_watch(const void *block)
 {
     /* Its module has a frame on the caller's stack, so nobody is freeing it. */
-    uint64_t *slot = shadow_find(block, SHADOW_WATCHED);
+    uint64_t *slot = shadow_find(block, SHADOW_MARKS);
     struct shadow_block unbooked = {.size = SHADOW_GRANULE, .flags = SHADOW_LIVE | SHADOW_WATCHED};
     if (slot)
         *slot |= SHADOW_WATCHED;
     else if (shadow.has_gaps)
         shadow_put(block, unbooked, &unbooked);
+}
+
+/* The last start of a block in the coarse plane, up to `key` and in its leaf, or zero. */
+static uintptr_t last_start_in_leaf(uint64_t key)
+{
+    const uint64_t *slot = shadow_slot(key);
+    for (size_t left = (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES + 1, i = 0;
+         slot && i < left; i++) {
+        uintptr_t start = (shadow_coarse_key(key) & -SHADOW_GRANULE) - i * SHADOW_GRANULE +
+                          (slot[-i] & SHADOW_PLACE);
+        if (slot[-i] & SHADOW_LIVE && start <= shadow_coarse_key(key))
+            return start;
+    }
+    return 0;
+}
+
+static bool excuse_if_it_holds(uintptr_t start, uintptr_t address)
+{
+    uint64_t *slot = shadow_find((const void *)start, SHADOW_MARKS | SHADOW_HUGE);
+    if (!slot || (address != start && address - start >= shadow_peek((const void *)start).size))
+        return false;
+    *slot |= SHADOW_EXCUSED;
+    return true;
+}
+
+void shadow_excuse(const void *inside)
+{
+    enum { MOST_LEAVES = 1024, LEAF_SPAN = 1 << SHADOW_LEAF_SHIFT };
+    uintptr_t address = shadow_coarse_key((uintptr_t)inside), start = 0;
+    /* These steps cover a block of the fine planes. */
+    for (uintptr_t back = 0; back < SHADOW_GRANULE && back < address; back += sizeof back)
+        if (excuse_if_it_holds((address & -sizeof back) - back, address))
+            return;
+    uintptr_t key = address;
+    for (int i = 0; i < MOST_LEAVES && key <= address && !start; i++) {
+        start = last_start_in_leaf(key);
+        key = (key & -LEAF_SPAN) - 1;
+    }
+    if (start)
+        excuse_if_it_holds(start, address);
 }

@@ -17,6 +17,7 @@ struct shadow_branch {
     uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
+enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_EXCUSED };
 enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10 };
 
 struct shadow {
@@ -38,14 +39,14 @@ extern INTERNAL struct shadow shadow;
 struct shadow_block {
     uint64_t size;
     uint32_t site;
-    uint32_t flags; /* SHADOW_LIVE and SHADOW_WATCHED; none for an unknown block. */
+    uint32_t flags; /* SHADOW_LIVE and SHADOW_MARKS; none for an unknown block. */
 };
 
 /* Of a huge block's size, this gives the lower half. */
 static ALWAYS_INLINE struct shadow_block shadow_unpack(uint64_t entry)
 {
     return (struct shadow_block){entry >> 32, shadow_entry_site(entry),
-                                 entry & (SHADOW_LIVE | SHADOW_WATCHED)};
+                                 entry & (SHADOW_LIVE | SHADOW_MARKS)};
 }
 
 /* Returns NULL if the entry's leaf does not exist. */
@@ -116,5 +117,8 @@ struct shadow_block shadow_peek(const void *block);
 
 /* Sets SHADOW_WATCHED on a block, which is entered unbooked if it may have been missed. */
 void shadow_watch(const void *block);
+
+/* Sets SHADOW_EXCUSED on the block that holds this address, if it starts within 4 GiB. */
+void shadow_excuse(const void *inside);
 
 #endif

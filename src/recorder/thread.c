@@ -3,6 +3,8 @@
 #include "recorder/hold.h"
 #include "recorder/memory.h"
 #include "recorder/os.h"
+#include "recorder/signal_stack.h"
+#include "recorder/spare_stack.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -146,6 +148,7 @@ static void in_forked_child(void)
     /* Siblings would otherwise all have their first point at the same byte. */
     tls.has_drawn = false;
     tls.bytes_to_sample = 0;
+    signal_stack_after_fork();
 }
 
 void thread_give_back(struct thread *thread)
@@ -187,6 +190,11 @@ static void watch_for_exit(void *value)
     tls.muted = false;
 }
 
+void thread_watch_for_exit(void)
+{
+    watch_for_exit(&exit_key);
+}
+
 static void on_thread_exit(void *value)
 {
     /* Going round once more lets the program's own destructors use the fast path. */
@@ -203,6 +211,7 @@ static void on_thread_exit(void *value)
     tls.own = NULL;
     if (thread)
         thread_give_back(thread);
+    signal_stack_release();
 }
 
 void thread_set_up(void)
@@ -229,10 +238,8 @@ static void catch_up(struct thread *thread)
     }
 }
 
-struct thread *thread_enter_slowly(void)
+static struct thread *enter(void)
 {
-    if (tls.muted)
-        return NULL;
     struct thread *thread = tls.ready;
     tls.ready = NULL;
     atomic_signal_fence(memory_order_seq_cst);
@@ -264,5 +271,22 @@ struct thread *thread_enter_slowly(void)
     }
     thread->generation = generation ? generation : UINT64_MAX;
     catch_up(thread);
+    return thread;
+}
+
+static void enter_and_tell(void *thread)
+{
+    *(struct thread **)thread = enter();
+}
+
+struct thread *thread_enter_slowly(void)
+{
+    if (tls.muted)
+        return NULL;
+    struct thread *thread = NULL;
+    if (process_is_recorded())
+        spare_stack_call(enter_and_tell, &thread);
+    else
+        thread = enter();
     return thread;
 }

@@ -5,12 +5,14 @@
 #include "recorder/compiler.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct event_tls {
     const void *moving; /* The address that this thread has announced, or NULL. */
     uint32_t thread_id, era;
-    bool inside_call; /* It may stay set after a throw. */
+    uint32_t excusing; /* Calls of __lsan_disable() that have not been undone. */
+    bool inside_call;  /* It may stay set after a throw. */
 };
 
 struct tls {
@@ -24,9 +26,14 @@ struct tls {
     bool exited;
     bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
     bool holds_lock;
+    bool asks_size; /* Of the allocator, which may allocate to answer. */
     struct event_tls events;
-    uint8_t moves;    /* Calls of realloc that are under way. */
-    bool owes_answer; /* To a scanner, once they are over. */
+    uint8_t moves;   /* Calls of realloc that are under way. */
+    uint8_t put_off; /* A signal to raise again, once they are over and the lock is released. */
+    struct spare_stack *spare_stack;
+    struct signal_stack *signal_stack;
+    const void *coroutine_stack; /* Of the context that it last switched to. */
+    size_t coroutine_stack_size;
 };
 
 extern INTERNAL __thread struct tls tls;

@@ -126,7 +126,7 @@ class FailingCalls(TallyCase):
     # heaptrace's summary, or the program's own execveat or wordexp.
     BEYOND_THE_TOURS = {"sched_yield", "tgkill", "nanosleep", "ppoll", "rt_sigtimedwait",
                         "rt_sigpending", "rt_tgsigqueueinfo", "dup3", "memfd_create", "execveat",
-                        "getrusage"}
+                        "getrusage", "sigaltstack", "mincore"}
 
     def setUp(self):
         super().setUp()

@@ -32,12 +32,6 @@ static int snapshot(const char *path)
                     -1);
 }
 
-static struct process *lock_process(void)
-{
-    struct process *process = process_current_or_start();
-    return process && process_lock(process) ? process : NULL;
-}
-
 static uint64_t live_bytes(const struct peak *peak)
 {
     int64_t live = peak->total;
@@ -48,7 +42,7 @@ static uint64_t live_bytes(const struct peak *peak)
 
 static void mark(const char *name)
 {
-    struct process *process = name ? lock_process() : NULL;
+    struct process *process = name ? process_lock_current() : NULL;
     if (!process)
         return;
     struct image *image = &process->image;
@@ -81,7 +75,7 @@ static void add_thread(struct heapledger_totals *totals, const struct thread *th
 
 static void get_totals(struct heapledger_totals *totals)
 {
-    struct process *process = lock_process();
+    struct process *process = process_lock_current();
     if (!process)
         return;
     for (const struct thread *thread = process->threads; thread; thread = thread->next)

@@ -102,7 +102,7 @@ void events_begin(struct event *event)
     event->nested = state->inside_call;
     state->inside_call = true;
     event->ignored |=
-        !(events_detours & ~EVENTS_UNBOUND) || tls.muted || is_part_of_outer_call(event);
+        !(events_detours & (EVENTS_UNBOUND - 1)) || tls.muted || is_part_of_outer_call(event);
     if (event->ignored)
         return;
     if (events_detours & 1U << EVENTS_TO_LEDGER && event->old && event_is_of_heap(event)) {
@@ -121,6 +121,8 @@ void events_begin(struct event *event)
 void events_end(struct event *event)
 {
     tls.events.inside_call = event->nested;
+    if (UNLIKELY(tls.events.excusing) && event->block && event_is_of_heap(event))
+        shadow_excuse(event->block);
     if (event->ignored)
         return;
     const void *old = event->old;

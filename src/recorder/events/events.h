@@ -39,6 +39,8 @@ enum event_outlet { EVENTS_TO_LOG, EVENTS_TO_LEDGER, EVENTS_TO_FRONT_END, EVENT_
 
 /* A bit for each outlet in use, and this one until the hooks have something to forward to. */
 enum { EVENTS_UNBOUND = 1 << EVENT_OUTLETS };
+/* The higher bits count the threads whose new blocks are excused, after __lsan_disable(). */
+enum { EVENTS_EXCUSING_THREAD = EVENTS_UNBOUND << 1 };
 extern INTERNAL _Atomic uint32_t events_detours;
 
 static ALWAYS_INLINE bool events_detour(void)

@@ -4,6 +4,7 @@
 #include "arch.h"
 #include "recorder/events/mtrace_log.h"
 #include "recorder/exit_scan.h"
+#include "recorder/fatal_signals.h"
 #include "recorder/hooks/next.h"
 
 EXPORT void _exit(int status)
@@ -30,8 +31,8 @@ static int hook_daemon(int keeps_folder, int keeps_streams)
 
 void exit_redirect(struct redirections *list)
 {
-    const struct link_map *libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
-    struct definition definition = dynamic_find_in("daemon", libc);
+    struct definition definition = dynamic_find_in("daemon", next.libc);
     libc_daemon = dynamic_address(definition);
     redirections_add(list, definition, hook_daemon, true);
+    fatal_signals_redirect(list);
 }

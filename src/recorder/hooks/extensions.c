@@ -4,6 +4,7 @@
 #include "recorder/hooks/extensions.h"
 
 #include "recorder/blocks.h"
+#include "recorder/clearing.h"
 #include "recorder/events/events.h"
 #include "recorder/hold.h"
 #include "recorder/hooks/extension_list.h"
@@ -53,6 +54,7 @@ static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizin
 /* A hook's body is inlined twice, with `event` NULL and with one for it to describe the call in. */
 #define HOOK(name)                                                                                 \
     static entry_point *real##name;                                                                \
+    static usable_size_function *usable##name;                                                     \
     static ALWAYS_INLINE void *body##name(PARAMETERS, struct event *event);                        \
     static COLD void *trace##name(PARAMETERS)                                                      \
     {                                                                                              \
@@ -85,11 +87,20 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
     return events_end_with(event, block);
 }
 
+static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
+                                   usable_size_function *usable_size)
+{
+    if (UNLIKELY(clearing_is_on))
+        clearing_clear(block, kept, size, usable_size);
+    return block;
+}
+
 #define MAKES_AS(name, size, count, call)                                                          \
     HOOK(name)                                                                                     \
     {                                                                                              \
         begin(event, call, 0);                                                                     \
-        return finish(event, real##name(ARGUMENTS), ARGUMENT(size) * ARGUMENT(count), call);       \
+        size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
+        return finish(event, cleared(real##name(ARGUMENTS), 0, bytes, usable##name), bytes, call); \
     }
 #define MAKES(name, size, count) MAKES_AS(name, size, count, LEDGER_CALL_EXTENSION)
 #define NEW(name, call, aligned) MAKES_AS(name, 1, 0, LEDGER_CALL_##call)
@@ -100,6 +111,7 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
         begin(event, LEDGER_CALL_EXTENSION, 0);                                                    \
         void *error = real##name(ARGUMENTS);                                                       \
         void *block = (uint32_t)(uintptr_t)error ? NULL : *(void **)a;                             \
+        cleared(block, 0, ARGUMENT(size), usable##name);                                           \
         finish(event, block, ARGUMENT(size), LEDGER_CALL_EXTENSION);                               \
         return error;                                                                              \
     }
@@ -130,9 +142,11 @@ static ALWAYS_INLINE void *finish(struct event *event, void *block, size_t size,
             hold_defer();                                                                          \
         begin(event, LEDGER_CALL_EXTENSION, ARGUMENT(old));                                        \
         struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
+        size_t kept = clearing_is_on ? clearing_kept((void *)ARGUMENT(old), usable##name) : 0;     \
         void *result = resize(real##name, how, ARGUMENTS);                                         \
         size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
         void *block = settle(&detached, how, result, &bytes, c);                                   \
+        cleared(block, kept, bytes, usable##name);                                                 \
         /* To a sink, no block for no bytes is a free. */                                          \
         finish(event, block, (how) == OR_FREES && !block ? 0 : bytes, LEDGER_CALL_EXTENSION);      \
         return (how) != OR_THROWS ? hold_allow(result) : result;                                   \
@@ -147,7 +161,7 @@ STANDARD_ENTRY_POINTS JEMALLOC_EXTENSIONS TCMALLOC_EXTENSIONS MIMALLOC_EXTENSION
 #undef COPIES
 #undef FREES
 #undef RESIZES
-#define ROW(name, ...) {#name, hook##name, &real##name},
+#define ROW(name, ...) {#name, hook##name, &real##name, &usable##name},
 #define MAKES_AS ROW
 #define STORES ROW
 #define COPIES ROW
@@ -157,6 +171,7 @@ STANDARD_ENTRY_POINTS JEMALLOC_EXTENSIONS TCMALLOC_EXTENSIONS MIMALLOC_EXTENSION
     struct extension {
     const char *name;
     entry_point *hook, **real;
+    usable_size_function **usable_size;
 };
 
 static const struct extension standard[] = {STANDARD_ENTRY_POINTS{0}};
@@ -167,10 +182,12 @@ static const struct extension mimalloc[] = {MIMALLOC_EXTENSIONS{0}};
 static void redirect_table(struct redirections *list, const struct extension *table,
                            const struct link_map *library)
 {
+    usable_size_function *usable_size = clearing_usable_size_in(library);
     for (const struct extension *row = table; row->name; row++) {
         struct definition definition = dynamic_find_in(row->name, library);
         if (definition.symbol && !*row->real) {
             *row->real = dynamic_address(definition);
+            *row->usable_size = usable_size;
             redirections_add(list, definition, row->hook, true);
         }
     }
@@ -187,13 +204,17 @@ static void redirect_allocator(struct redirections *list, const struct extension
     redirect_table(list, table, library);
 }
 
+const struct link_map *extensions_libraries[HOLD_KNOWN_ALLOCATORS];
+
 void extensions_redirect(struct redirections *list)
 {
     redirect_allocator(list, standard, next.allocator);
-    const struct extension *families[] = {jemalloc, tcmalloc, mimalloc, NULL};
-    for (size_t i = 0; families[i]; i++)
-        redirect_allocator(list, families[i],
-                           dynamic_find(families[i]->name, _r_debug.r_map).module);
+    const struct extension *families[HOLD_KNOWN_ALLOCATORS] = {jemalloc, tcmalloc, mimalloc};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        const struct link_map *library = dynamic_find(families[i]->name, _r_debug.r_map).module;
+        extensions_libraries[i] = library == _r_debug.r_map ? NULL : library;
+        redirect_allocator(list, families[i], library);
+    }
     /* From glibc 2.43 on, libc has sized frees too. */
     static const struct extension sized_frees[] = {ROW(free_sized) ROW(free_aligned_sized){0}};
     const struct link_map *libc = dynamic_find(sized_frees->name, _r_debug.r_map).module;

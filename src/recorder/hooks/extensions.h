@@ -2,7 +2,12 @@
 #ifndef RECORDER_HOOKS_EXTENSIONS_H
 #define RECORDER_HOOKS_EXTENSIONS_H
 
+#include "ledger/hold_layout.h"
+#include "recorder/compiler.h"
 #include "recorder/loader/redirect.h"
+
+/* The library of each of the three, or NULL, after extensions_redirect(). */
+extern INTERNAL const struct link_map *extensions_libraries[HOLD_KNOWN_ALLOCATORS];
 
 /* Adds hooks for those that the loaded allocators have. */
 void extensions_redirect(struct redirections *list);

@@ -54,7 +54,9 @@ static void bind_hook(struct exported_hook *hook, const struct link_map *self)
         hook->definition = ahead;
         hook->bound_past_hook = true;
     }
-    void *address = hook->definition.module == self ? NULL : dynamic_address(hook->definition);
+    if (hook->definition.module == self)
+        hook->definition = (struct definition){0};
+    void *address = dynamic_address(hook->definition);
     memcpy(hook->next, &address, sizeof address);
 }
 
@@ -66,7 +68,8 @@ void next_bind(void)
 
     const struct link_map *forwarded_to = hooks[0].definition.module;
     const struct link_map *first = dynamic_find("malloc", _r_debug.r_map).module;
-    if (!dynamic_find_in("gnu_get_libc_version", forwarded_to).symbol)
+    next.libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
+    if (forwarded_to != next.libc)
         next.allocator = forwarded_to;
     if (first != self && (first != forwarded_to || first == _r_debug.r_map))
         next.own_malloc = first;

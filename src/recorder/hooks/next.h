@@ -11,12 +11,22 @@
 #include <malloc.h>
 #include <mcheck.h>
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <ucontext.h>
 #include <unistd.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): LeakSanitizer's names
+void __lsan_ignore_object(const void *address);
+void __lsan_disable(void);
+void __lsan_enable(void);
+void __lsan_register_root_region(const void *start, size_t size);
+void __lsan_unregister_root_region(const void *start, size_t size);
+// NOLINTEND(bugprone-reserved-identifier)
 
 // clang-format off
 /* A library opened with RTLD_DEEPBIND must reach these hooks too. */
@@ -27,7 +37,8 @@
 #define OTHER_HOOKS(X) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) \
     X(confstr) X(mlockall) X(prctl) X(pthread_setname_np) X(_exit) X(mtrace) X(muntrace) \
-    X(pthread_create)
+    X(pthread_create) X(sigaltstack) X(swapcontext) X(setcontext) X(__lsan_ignore_object) \
+    X(__lsan_disable) X(__lsan_enable) X(__lsan_register_root_region) X(__lsan_unregister_root_region)
 // clang-format on
 
 #define NEXT_MEMBER(name)                                                                          \
@@ -36,6 +47,7 @@
 struct next {
     MEMORY_HOOKS(NEXT_MEMBER)
     OTHER_HOOKS(NEXT_MEMBER)
+    const struct link_map *libc;
     /* The library that malloc is forwarded to, unless that is glibc. */
     const struct link_map *allocator;
     /* A module whose malloc is bound in place of the hook, or NULL. */

@@ -31,7 +31,7 @@ EXPORT int prctl(int option, ...)
 EXPORT int dlclose(void *library)
 {
     /* Usually the free hook sees the link_map go. It cannot if it never saw it come. */
-    bool is_known = shadow_find(library, SHADOW_WATCHED);
+    bool is_known = shadow_find(library, SHADOW_MARKS);
     int result = NEXT(dlclose)(library);
     if (!is_known)
         process_note_unload();

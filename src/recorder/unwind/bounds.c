@@ -1,6 +1,7 @@
 #include "recorder/unwind/bounds.h"
 
 #include "recorder/os.h"
+#include "recorder/signal_stack.h"
 
 #include <pthread.h>
 
@@ -29,7 +30,7 @@ void bounds_init(struct bounds *bounds)
     *bounds = (struct bounds){.own = {top, top}};
 }
 
-void bounds_enter_stack(struct bounds *bounds, uintptr_t sp)
+static void extend_own_stack(struct bounds *bounds, uintptr_t sp)
 {
     if (sp <= bounds->floor || bounds->own.start - sp > LONGEST_PROBE)
         return;
@@ -42,6 +43,13 @@ void bounds_enter_stack(struct bounds *bounds, uintptr_t sp)
         }
     }
     bounds->own.start = lowest;
+}
+
+void bounds_enter_stack(struct bounds *bounds, uintptr_t sp)
+{
+    extend_own_stack(bounds, sp);
+    if (!range_holds(bounds->own, sp))
+        signal_stack_lend();
 }
 
 bool bounds_probe(struct bounds *bounds, uintptr_t address)

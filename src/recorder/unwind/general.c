@@ -2,6 +2,7 @@
 #include "recorder/unwind/unwinder.h"
 
 #include "ledger/layout.h"
+#include "recorder/spare_stack.h"
 #include "recorder/unwind/cfi_step.h"
 
 static bool read_word(void *bounds, uintptr_t address, uintptr_t *value)
@@ -64,10 +65,8 @@ static bool leave_frame(struct unwinder *unwinder, struct rule rule,
     }
 }
 
-NOINLINE bool unwind_generally(struct unwinder *unwinder)
+static bool unwind_from(struct unwinder *unwinder, struct cfi_registers registers)
 {
-    struct cfi_registers registers = {0};
-    registers.pc = arch_capture_registers(registers.values);
     bool interrupted = true;
     size_t count = 0;
     /* The recorder's own frames take no step, and must not count against the depth. */
@@ -88,4 +87,17 @@ NOINLINE bool unwind_generally(struct unwinder *unwinder)
     if (count == LEDGER_MAX_DEPTH)
         return unwind_cut(unwinder);
     return trail_extend(&unwinder->trail, 0, count, false);
+}
+
+static void unwind_from_start(void *argument)
+{
+    struct unwinder *unwinder = argument;
+    unwinder->has_succeeded = unwind_from(unwinder, unwinder->start);
+}
+
+NOINLINE bool unwind_generally(struct unwinder *unwinder)
+{
+    unwinder->start.pc = arch_capture_registers(unwinder->start.values);
+    spare_stack_call(unwind_from_start, unwinder);
+    return unwinder->has_succeeded;
 }

@@ -3,6 +3,7 @@
 #include "recorder/memory.h"
 #include "recorder/os.h"
 #include "recorder/process.h"
+#include "recorder/spare_stack.h"
 
 enum { FIRST_SLOTS = 256, MOST_SLOTS = 2 << RULE_ID_BITS };
 
@@ -99,16 +100,30 @@ static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
     return rule;
 }
 
-struct rule *rule_cache_add(struct rule_cache *cache, uintptr_t return_address)
+struct addition {
+    struct rule_cache *cache;
+    uintptr_t return_address;
+    struct rule *rule;
+};
+
+static void add_rule(void *argument)
 {
+    struct addition *addition = argument;
+    struct rule_cache *cache = addition->cache;
     make_room(cache);
     if (!process_lock(cache->process))
-        return &lost_rule;
-    struct rule *rule = &cache->rules[++cache->count];
-    *rule = compile(cache, return_address);
+        return;
+    addition->rule = &cache->rules[++cache->count];
+    *addition->rule = compile(cache, addition->return_address);
     process_unlock();
     enter(cache, cache->count);
-    return rule;
+}
+
+struct rule *rule_cache_add(struct rule_cache *cache, uintptr_t return_address)
+{
+    struct addition addition = {cache, return_address, &lost_rule};
+    spare_stack_call(add_rule, &addition);
+    return addition.rule;
 }
 
 bool rule_cache_load_row(struct rule_cache *cache, uintptr_t return_address)

@@ -6,6 +6,7 @@
 #define RECORDER_UNWIND_UNWINDER_H
 
 #include "recorder/unwind/bounds.h"
+#include "recorder/unwind/cfi_step.h"
 #include "recorder/unwind/rule_cache.h"
 #include "recorder/unwind/trail.h"
 
@@ -13,6 +14,9 @@ struct unwinder {
     struct trail trail;
     struct bounds bounds;
     struct rule_cache rules;
+    /* unwind_generally()'s, which would take much of a small stack. */
+    struct cfi_registers start;
+    bool has_succeeded;
 };
 
 /* Follows cached rules from `start` until it meets the trail. */
