@@ -61,7 +61,14 @@ def node_of(holder):
     return holder["kind"]
 
 
+def is_of_program(holder):
+    """An allocator's libraries have blocks of their own."""
+    return holder["kind"] != "runtime" and (holder["module"] or "random_graph").endswith("_graph")
+
+
 class RandomGraphs(TestCase):
+    LINKING = ()
+
     def check(self, graph, report):
         leaked = {entry["function"].replace("make_", ""): entry["leaked"]
                   for entry in report["entries"]}
@@ -80,11 +87,12 @@ class RandomGraphs(TestCase):
         self.assertEqual(direct["bytes"] + indirect["bytes"], graph.size(graph.leaked()))
 
         self.assertEqual({node_of(holder): holder["retained"]["bytes"]
-                          for holder in report["leaks"]["holders"] if not holder["shared"]},
+                          for holder in report["leaks"]["holders"]
+                          if not holder["shared"] and is_of_program(holder)},
                          graph.retained())
 
     def test_leaks_and_retained_sizes_match_exactly(self):
-        program = self.compile("leaks/random_graph.c")
+        program = self.compile("leaks/random_graph.c", *self.LINKING)
         recording = self.record("sh", "-c", f'for n in $(seq {SEEDS}); do {program} $n >$n & '
                                 'echo $!; wait; done', flags=("--leaks", "-q"))
         pids = recording.result.stdout.split()
@@ -93,5 +101,18 @@ class RandomGraphs(TestCase):
             with self.subTest(seed=seed):
                 graph = Graph((self.scratch / str(seed)).read_text().splitlines())
                 self.check(graph, json.loads(self.heapledger(
-                    "leaks", recording.path, "--pid", pid, "--format", "json", "--top", "all"
+                    "leaks", recording.path, "--pid", pid, "--format", "json", "--top", "all",
+                    "--wrapper", "allocate"
                 ).stdout))
+
+
+class UnderJemalloc(RandomGraphs):
+    LINKING = ("-Wl,--no-as-needed", "-ljemalloc")
+
+
+class UnderTcmalloc(RandomGraphs):
+    LINKING = ("-Wl,--no-as-needed", "-ltcmalloc")
+
+
+class UnderMimalloc(RandomGraphs):
+    LINKING = ("-Wl,--no-as-needed", "-lmimalloc")

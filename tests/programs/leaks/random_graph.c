@@ -1,26 +1,44 @@
 /* random_graph SEED: builds a random graph of blocks and exits with it. Each block comes from a
  * function of its own, `make_N`. It prints "block N SIZE", "FROM -> N" for each pointer into a
  * block, "FROM ~> N" for each that is tagged or unaligned, and nothing for the decoys: pointers
- * past an end, or in freed memory. */
+ * past an end, in freed memory, or in what a block held before it was recycled. */
 #include "leaks/scenario.h"
 
 #include <stdint.h>
 #include <sys/mman.h>
 
-enum { MOST_BLOCKS = 24, SLOTS = 4, LARGE = 9 << 20, MAPPING = 1 << 16 };
+enum { MOST_BLOCKS = 24, SLOTS = 4, WAYS = 6, LARGE = 9 << 20, MAPPING = 1 << 16 };
+
+/* Only calloc promises zeros, and most words are never written. */
+static inline __attribute__((always_inline)) void *allocate(size_t size, size_t way)
+{
+    void *block = NULL;
+    switch (way) {
+    case 0:
+        return calloc(1, size);
+    case 1:
+        return realloc(use(malloc(1 + size / 3)), size);
+    case 2:
+        return realloc(use(malloc(size + 8)), size);
+    case 3:
+        return posix_memalign(&block, 32, size) == 0 ? block : NULL;
+    default:
+        return malloc(size);
+    }
+}
 
 #define MAKER(n)                                                                                   \
-    static APART void *make_##n(size_t size)                                                       \
+    static APART void *make_##n(size_t size, size_t way)                                           \
     {                                                                                              \
         __asm__ volatile("" : : "r"(n)); /* Or the compiler would merge them. */                   \
-        return use(calloc(1, size));                                                               \
+        return use(allocate(size, way));                                                           \
     }
 #define FUNCTION(n) make_##n,
 #define NAME(n) #n,
 #define SIX(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5)
 #define EACH(X) SIX(X, 1) SIX(X, 2) SIX(X, 3) SIX(X, 4)
 EACH(MAKER)
-static void *(*const makers[MOST_BLOCKS])(size_t) = {EACH(FUNCTION)};
+static void *(*const makers[MOST_BLOCKS])(size_t, size_t) = {EACH(FUNCTION)};
 static const char *const names[MOST_BLOCKS] = {EACH(NAME)};
 
 void *first_global[SLOTS], *second_global[SLOTS];
@@ -48,10 +66,27 @@ static void scatter_pointers(const char *name, void *memory, size_t size, size_t
         } else if (random_below(10) == 0) {
             *word = ~hidden[target] | (1 + random_below(UINT16_MAX)) << 48;
             printf("%s ~> %s\n", name, names[target]);
-        } else if (random_below(4) == 0) {
+        } else if (random_below(4) == 0 && sizes[target] % sizeof *word) {
+            /* With other sizes, an allocator without headers may start a block there. */
             *word = ~hidden[target] + sizes[target];
         }
     }
+}
+
+/* Frees blocks that the allocator may use for one of this size, full of pointers to the `known`
+ * first blocks. Freeing several also makes it link them. */
+static void leave_to_recycle(size_t size, size_t known)
+{
+    enum { FREED = 3, MOST_WORDS = 1024 };
+    volatile uintptr_t *freed[FREED];
+    for (size_t i = 0; i < FREED; i++) {
+        size_t room = i ? size : size + random_below(200), words = room / sizeof(uintptr_t);
+        freed[i] = use(malloc(room));
+        for (size_t word = 0; known && word < words; word += 1 + words / MOST_WORDS)
+            freed[i][word] = ~hidden[random_below(known)];
+    }
+    for (size_t i = 0; i < FREED; i++)
+        free((void *)freed[i]);
 }
 
 static void leave_decoys(void)
@@ -76,7 +111,8 @@ static APART void build(void **stack)
     block_count = 1 + random_below(MOST_BLOCKS);
     for (size_t i = 0; i < block_count; i++) {
         sizes[i] = 9 + random_below(random_below(12) ? 200 : LARGE);
-        hidden[i] = ~(uintptr_t)makers[i](sizes[i]);
+        leave_to_recycle(sizes[i], i);
+        hidden[i] = ~(uintptr_t)makers[i](sizes[i], random_below(WAYS));
         printf("block %s %zu\n", names[i], sizes[i]);
     }
     size_t percent = 15 + random_below(40);
