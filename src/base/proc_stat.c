@@ -24,18 +24,6 @@ enum {
 
 enum { FORKED_WITHOUT_EXEC = 0x40 };
 
-bool proc_read(uint32_t pid, const char *name, char *text, size_t size)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/%s", pid, name);
-    CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-    if (length <= 0)
-        return false;
-    text[length] = '\0';
-    return true;
-}
-
 bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
 {
     g_autofree char *text = proc_load_thread(pid, pid, "stat");

@@ -17,9 +17,6 @@ struct proc_stat {
     uint64_t faults_of_children; /* Minor page faults of those that it has waited for. */
 };
 
-/* Reads the start of /proc/PID/NAME as a string. */
-bool proc_read(uint32_t pid, const char *name, char *text, size_t size);
-
 /* False if the process has ended, even if nobody has waited for it yet. A zombie's `stat` is
  * filled. */
 bool proc_stat_read(uint32_t pid, struct proc_stat *stat);

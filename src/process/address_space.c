@@ -1,6 +1,8 @@
 #include "process/address_space.h"
 
 #include "base/cleanup.h"
+#include "base/proc_file.h"
+#include "process/page_scan.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,42 +11,23 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
-enum { PAGES_PER_READ = 4096, PRESENT_OR_SWAPPED_SHIFT = 62, LEAST_DIRECT_READ = 16 << 10 };
-
-static char *path_of(const struct address_space *space, const char *name)
-{
-    return g_strdup_printf("/proc/%u/task/%u/%s", space->pid, space->tid, name);
-}
-
-GArray *address_space_threads(const struct address_space *space)
-{
-    GArray *tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autofree char *path = g_strdup_printf("/proc/%u/task", space->pid);
-    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        uint32_t tid = (uint32_t)strtoul(name, NULL, 10);
-        g_array_append_val(tids, tid);
-    }
-    return tids;
-}
+enum {
+    PAGES_PER_READ = 4096,
+    PRESENT_OR_SWAPPED_SHIFT = 62,
+    LEAST_DIRECT_READ = 16 << 10,
+};
 
 static bool find_living_thread(struct address_space *space)
 {
-    g_autoptr(GArray) tids = address_space_threads(space);
-    for (guint i = 0; i < tids->len; i++) {
-        space->tid = g_array_index(tids, uint32_t, i);
-        g_autofree char *path = path_of(space, "statm");
-        g_autofree char *sizes = NULL;
-        if (g_file_get_contents(path, &sizes, NULL, NULL) && sizes[0] != '0')
-            return true;
-    }
+    space->tid = proc_living_thread(space->pid);
+    g_autofree char *sizes = proc_load_thread(space->pid, space->tid, "statm");
     errno = ESRCH;
-    return false;
+    return sizes && sizes[0] != '0';
 }
 
 static int open_file(const struct address_space *space, const char *name)
 {
-    g_autofree char *path = path_of(space, name);
+    g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/%s", space->pid, space->tid, name);
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -75,6 +58,7 @@ void address_space_close(struct address_space *space)
     fd_close(&space->pages_fd);
     fd_close(&space->maps_fd);
     smaps_deinit(&space->map);
+    address_space_blank(space, NULL);
     space->is_open = false;
 }
 
@@ -123,6 +107,37 @@ static ssize_t read_some(const struct address_space *space, uint64_t address, vo
     return got > 0 ? got : pread(space->memory_fd, copy, size, (off_t)address);
 }
 
+void address_space_blank(struct address_space *space, const GArray *spans)
+{
+    g_clear_pointer(&space->blanks, g_array_unref);
+    if (!spans)
+        return;
+    g_autoptr(GArray) sorted = g_array_copy((GArray *)spans);
+    g_array_sort(sorted, span_compare_starts);
+    space->blanks = g_array_new(FALSE, FALSE, sizeof(struct span));
+    uint64_t done = 0;
+    for (guint i = 0; i < sorted->len; i++) {
+        struct span span =
+            span_within(g_array_index(sorted, struct span, i), (struct span){done, UINT64_MAX});
+        if (span.start < span.end) {
+            g_array_append_val(space->blanks, span);
+            done = span.end;
+        }
+    }
+}
+
+static void apply_blanks(const GArray *blanks, struct span read, char *copy)
+{
+    const struct span *blank = (const struct span *)blanks->data, *end = blank + blanks->len;
+    for (guint count = blanks->len; count > 1; count -= count / 2)
+        blank += blank[count / 2].start <= read.start ? count / 2 : 0;
+    for (; blank < end && blank->start < read.end; blank++) {
+        struct span part = span_within(*blank, read);
+        if (part.start < part.end)
+            memset(copy + (part.start - read.start), 0, part.end - part.start);
+    }
+}
+
 bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
                         size_t size)
 {
@@ -131,12 +146,15 @@ bool address_space_read(const struct address_space *space, uint64_t address, voi
     for (size_t done = 0; done < size;) {
         ssize_t got = read_some(space, address + done, (char *)copy + done, size - done);
         if (got <= 0) {
-            got = (ssize_t)MIN(size - done, page - (address + done) % page);
+            /* A process that has gone gives no error. */
+            got = (ssize_t)MIN(size - done, got ? page - (address + done) % page : size);
             memset((char *)copy + done, 0, (size_t)got);
             whole = false;
         }
         done += (size_t)got;
     }
+    if (space->blanks && space->blanks->len)
+        apply_blanks(space->blanks, (struct span){address, address + size}, copy);
     return whole;
 }
 
@@ -150,18 +168,35 @@ static void add_part(GArray *parts, guint first, struct span part)
         g_array_append_val(parts, part);
 }
 
+/* A runtime may reserve terabytes, of which pagemap would tell each page. */
+static bool scan_for_touched(const struct address_space *space, struct span span, GArray *parts)
+{
+    uint64_t size = (uint64_t)getpagesize();
+    g_autoptr(GArray) runs =
+        page_scan(space->pages_fd, span.start / size * size, (span.end + size - 1) / size * size,
+                  PAGE_KIND_PRESENT | PAGE_KIND_SWAPPED);
+    for (guint i = 0, first = parts->len; runs && i < runs->len; i++) {
+        const struct page_run *run = &g_array_index(runs, struct page_run, i);
+        add_part(parts, first, span_within((struct span){run->start, run->end}, span));
+    }
+    return runs != NULL;
+}
+
 void address_space_touched(const struct address_space *space, struct span span, GArray *parts)
 {
     uint64_t size = (uint64_t)getpagesize(), states[PAGES_PER_READ];
+    if (span.start >= span.end ||
+        (span.end - span.start > PAGES_PER_READ * size && scan_for_touched(space, span, parts)))
+        return;
     guint first = parts->len;
-    for (uint64_t page = span.start / size; page * size < span.end && span.start < span.end;) {
+    for (uint64_t page = span.start / size; page * size < span.end;) {
         size_t count = MIN(PAGES_PER_READ, (span.end - 1) / size + 1 - page);
-        /* A shared page may be in use without being in this process's tables. */
-        bool known = !address_space_area(space, page * size)->shared &&
-                     pread(space->pages_fd, states, count * sizeof *states,
+        bool known = pread(space->pages_fd, states, count * sizeof *states,
                            (off_t)(page * sizeof *states)) == (ssize_t)(count * sizeof *states);
+        /* Reading a shared page would make it resident for good. */
+        bool may_guess = !known && !address_space_area(space, page * size)->shared;
         for (size_t i = 0; i < count; i++, page++)
-            if (!known || states[i] >> PRESENT_OR_SWAPPED_SHIFT)
+            if (known ? states[i] >> PRESENT_OR_SWAPPED_SHIFT : may_guess)
                 add_part(parts, first,
                          span_within((struct span){page * size, (page + 1) * size}, span));
     }

@@ -19,14 +19,12 @@ struct address_space {
     int memory_fd, pages_fd, maps_fd;
     bool is_open, may_read_directly;
     struct smaps map; /* After address_space_list(). */
+    GArray *blanks;   /* struct span, in order. */
 };
 
 /* On failure errno says why. */
 bool address_space_open(struct address_space *space, uint32_t pid, struct error *error);
 void address_space_close(struct address_space *space);
-
-/* Returns the process's thread ids, as uint32_t. */
-GArray *address_space_threads(const struct address_space *space);
 
 /* Whether the process has ended, or replaced this memory by exec. */
 bool address_space_is_gone(const struct address_space *space);
@@ -37,12 +35,15 @@ bool address_space_list(struct address_space *space);
 /* Returns an empty area if nothing is mapped there. */
 const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address);
 
+/* From now on these spans (struct span), and no others, read as zero. NULL is none. */
+void address_space_blank(struct address_space *space, const GArray *spans);
+
 /* Returns whether all of it could be read. */
 bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
                         size_t size);
 
-/* Appends the parts of a span that have been touched, as struct span. The other pages of a private
- * mapping hold nothing that the process wrote. */
+/* Appends the parts of a span that have been touched, as struct span. The other pages hold nothing
+ * that the process wrote, unless they are shared and have been evicted. */
 void address_space_touched(const struct address_space *space, struct span span, GArray *parts);
 
 /* Reads those parts, and gives zeros for the rest. Returns whether there were any. */
@@ -57,6 +58,12 @@ static inline bool span_holds(struct span span, uint64_t address)
 static inline struct span span_within(struct span span, struct span bounds)
 {
     return (struct span){MAX(span.start, bounds.start), MIN(span.end, bounds.end)};
+}
+
+static inline gint span_compare_starts(gconstpointer first, gconstpointer second)
+{
+    const struct span *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
 }
 
 #endif

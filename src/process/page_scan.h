@@ -12,6 +12,7 @@
 /* As the kernel numbers them. */
 enum page_kind {
     PAGE_KIND_PRESENT = 1 << 3,
+    PAGE_KIND_SWAPPED = 1 << 4,
     PAGE_KIND_ZERO = 1 << 5,  /* Present, but the shared page of zeros. */
     PAGE_KIND_GUARD = 1 << 8, /* From Linux 6.15 on. */
 };

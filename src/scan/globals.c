@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_HEADERS = 64, CHUNK_ALIGNMENT = 16, AREAS_BEFORE_CODE = 3 };
+enum { MOST_HEADERS = 64, CHUNK_ALIGNMENT = 16, AREAS_BEFORE_CODE = 3, LAST_BIN = 126 };
 
 struct global_names {
     const struct symbolizer_options *options;
@@ -24,6 +24,7 @@ struct data_module {
     uint64_t bias;
     bool is_glibc; /* libc or its loader. */
     bool has_arena;
+    const struct address_space *space;
     const struct block_table *blocks;
     GArray *pointers;
 };
@@ -82,7 +83,7 @@ static void module_deinit(gpointer module)
 void globals_init(struct globals *globals, struct global_names *names)
 {
     *globals = (struct globals){names, g_array_new(FALSE, FALSE, sizeof(struct data_module)),
-                                g_array_new(FALSE, FALSE, sizeof(struct named_root))};
+                                g_array_new(FALSE, FALSE, sizeof(struct named_root)), 0};
     g_array_set_clear_func(globals->modules, module_deinit);
 }
 
@@ -92,16 +93,31 @@ void globals_deinit(struct globals *globals)
     g_clear_pointer(&globals->variables, g_array_unref);
 }
 
-/* Otherwise the program has only mapped the file, as a linker does. */
-static bool starts_module(const GArray *areas, guint index)
+static bool may_start_module(const GArray *areas, guint index)
 {
     const struct smaps_area *first = &g_array_index(areas, struct smaps_area, index);
-    if (!first->inode || first->offset || first->shared || !first->readable)
+    /* Reading a device has effects. */
+    if (!first->inode || first->offset || first->shared || !first->readable ||
+        (g_str_has_prefix(first->name, "/dev/") && !g_str_has_prefix(first->name, "/dev/shm/")))
         return false;
-    for (guint i = index; i < MIN(areas->len, index + 1 + AREAS_BEFORE_CODE); i++)
-        if (first[i - index].inode == first->inode && first[i - index].executable)
+    for (guint i = 0; i < MIN(areas->len - index, 1 + AREAS_BEFORE_CODE); i++)
+        if (first[i].inode == first->inode
+                ? first[i].executable || (i && first[i].writable)
+                : first[i].writable && !first[i].inode && first[i].start == first[i - 1].end)
             return true;
     return false;
+}
+
+/* Otherwise the program has only mapped the file, as a linker does. */
+static bool is_loaded(const struct address_space *space, const struct smaps_area *first,
+                      const Elf64_Phdr *segment, uint64_t bias)
+{
+    uint64_t start = bias + segment->p_vaddr;
+    const struct smaps_area *area = address_space_area(space, start);
+    /* A program may have moved its data onto huge pages. */
+    return !segment->p_filesz || area->inode != first->inode
+               ? area->end != 0
+               : area->offset + (start - area->start) == segment->p_offset;
 }
 
 /* Returns how many PT_LOAD headers there are. */
@@ -119,13 +135,23 @@ static size_t read_segments(const struct address_space *space, uint64_t base, El
     return count;
 }
 
+/* It is left behind when its chunk is used. The last of the bins after it is always empty, and so
+ * points two words before itself. */
+static bool is_last_remainder(const struct address_space *space, uint64_t where)
+{
+    uint64_t last_bin = where + (1 + 2 * LAST_BIN) * sizeof where, link = 0;
+    address_space_read(space, last_bin, &link, sizeof link);
+    return link == last_bin - 2 * sizeof where;
+}
+
 static void note_pointer(void *context, uint64_t where, uint64_t value, uint32_t block)
 {
     struct data_module *module = context;
     /* malloc's lists point to the header of the next chunk, which shares a block's last word. */
     uint64_t offset = value - module->blocks->starts[block];
-    if (module->has_arena && offset && offset % CHUNK_ALIGNMENT == 0 &&
-        offset + sizeof offset >= module->blocks->sizes[block])
+    if (module->has_arena && ((offset && offset % CHUNK_ALIGNMENT == 0 &&
+                               offset + sizeof offset >= module->blocks->sizes[block]) ||
+                              is_last_remainder(module->space, where)))
         return;
     struct global_pointer pointer = {(uint32_t)((where - module->span.start) / sizeof where),
                                      block};
@@ -143,16 +169,20 @@ static uint64_t read_module(struct globals *globals, struct pointers *pointers,
     uint64_t bias = first->start - (segments[0].p_vaddr - segments[0].p_offset);
     struct span span = {first->start,
                         bias + segments[count - 1].p_vaddr + segments[count - 1].p_memsz};
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_flags & PF_W && !is_loaded(pointers->space, first, &segments[i], bias))
+            return 0;
     struct data_module module = {
         .first = first,
         .span = span,
         .bias = bias,
         .is_glibc = span_holds(span, process->libc) || span_holds(span, process->loader),
-        .has_arena = span_holds(span, process->libc) && !process->allocator,
+        .has_arena = span_holds(span, process->libc) || span_holds(span, process->allocator),
+        .space = pointers->space,
         .blocks = pointers->blocks,
         .pointers = g_array_new(FALSE, FALSE, sizeof(struct global_pointer))};
     bool is_programs =
-        !span_holds(span, process->recorder) && !span_holds(span, process->allocator);
+        !span_holds(span, process->recorder) && !span_holds(span, globals->allocator);
     for (const Elf64_Phdr *segment = segments; is_programs && segment < segments + count;
          segment++) {
         uint64_t start = bias + segment->p_vaddr;
@@ -164,16 +194,38 @@ static uint64_t read_module(struct globals *globals, struct pointers *pointers,
     return span.end;
 }
 
+/* The library with malloc may only forward it: to a known allocator, or to glibc, whose first
+ * blocks lie in the break's heap. */
+static uint64_t find_allocator(const struct pointers *pointers, const struct held_process *process)
+{
+    uint64_t behind = 0;
+    for (size_t i = 0; process->allocator && i < HOLD_KNOWN_ALLOCATORS; i++) {
+        if (process->known_allocators[i] == process->allocator)
+            return process->allocator;
+        behind = behind ? behind : process->known_allocators[i];
+    }
+    const struct block_table *blocks = pointers->blocks;
+    for (guint i = 0; !behind && i < pointers->space->map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&pointers->space->map, i);
+        uint32_t last = block_table_before(blocks, area->end);
+        if (g_str_equal(area->name, "[heap]") && last != NO_BLOCK &&
+            blocks->starts[last] >= area->start)
+            return 0;
+    }
+    return behind ? behind : process->allocator;
+}
+
 void globals_read(struct globals *globals, struct pointers *pointers,
                   const struct held_process *process)
 {
+    globals->allocator = find_allocator(pointers, process);
     const GArray *areas = pointers->space->map.areas;
     uint64_t done = 0;
     for (guint i = 0; i < areas->len; i++) {
         const struct smaps_area *area = &g_array_index(areas, struct smaps_area, i);
         /* In a small file, the data's mapping starts at offset zero too. */
         bool continues = i > 0 && area->start < done && area[-1].inode == area->inode;
-        if (!continues && starts_module(areas, i))
+        if (!continues && may_start_module(areas, i))
             done = read_module(globals, pointers, process, area);
     }
 }

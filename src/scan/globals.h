@@ -16,7 +16,8 @@ void global_names_destroy(struct global_names *names);
 struct globals {
     struct global_names *names;
     GArray *modules;
-    GArray *variables; /* By the `line` of a root, until globals_name() gives it the true one. */
+    GArray *variables;  /* By the `line` of a root, until globals_name() gives it the true one. */
+    uint64_t allocator; /* An address in its library, whose data is no root. Zero for glibc. */
 };
 
 void globals_init(struct globals *globals, struct global_names *names);

@@ -1,93 +1,10 @@
 #include "scan/roots.h"
 
 #include "ledger/layout.h"
+#include "scan/kernel_roots.h"
+#include "scan/thread_roots.h"
 
-enum { MOST_FORKS = 4096, MOST_MAPPINGS = 1 << 24 };
-
-static struct span span_of(struct hold_range range)
-{
-    return (struct span){range.start, range.end};
-}
-
-static struct span span_of_area(const struct smaps_area *area)
-{
-    return (struct span){area->start, area->end};
-}
-
-static void end_thread_root(struct pointers *pointers, const struct root_sources *sources,
-                            const struct still_thread *thread, enum holder_kind kind)
-{
-    const char *name = thread->state.tid == pointers->space->pid ? "main" : thread->name;
-    graph_end_root(pointers->graph,
-                   (struct holder){.kind = kind, .name = profile_intern(sources->profile, name)});
-}
-
-static void link_storage(struct pointers *pointers, const struct held_thread *thread)
-{
-    struct span storage = span_of(thread->storage);
-    pointers_link(pointers, span_within(storage, (struct span){0, thread->recorder.start}));
-    pointers_link(pointers, span_within(storage, (struct span){thread->recorder.end, UINT64_MAX}));
-}
-
-static bool is_on_main_stack(const struct root_sources *sources, const struct held_thread *thread)
-{
-    return thread->descriptor && thread->descriptor == sources->process->main_descriptor;
-}
-
-/* glibc puts a thread's storage at the top of its stack, except for the first thread's. */
-static struct span own_stack(const struct pointers *pointers, const struct root_sources *sources,
-                             const struct held_thread *thread)
-{
-    if (is_on_main_stack(sources, thread))
-        return span_of_area(address_space_area(pointers->space, sources->process->main_stack));
-    if (!thread->descriptor)
-        return span_of_area(address_space_area(pointers->space, thread->sp));
-    struct span stack = {address_space_area(pointers->space, thread->storage.start)->start,
-                         thread->storage.start};
-    uint32_t block = block_table_find(pointers->blocks, stack.end);
-    if (block != NO_BLOCK)
-        stack.start = pointers->blocks->starts[block];
-    return stack;
-}
-
-static void link_stack(struct pointers *pointers, const struct root_sources *sources,
-                       const struct held_thread *thread)
-{
-    struct span stack = own_stack(pointers, sources, thread);
-    /* On a coroutine's or a signal's stack, which is a block, a mapping or a variable and so is
-     * scanned as that, there is no telling how much of the thread's own is in use. */
-    if (span_holds(stack, thread->sp))
-        stack.start = MAX(stack.start, thread->stack_start);
-    pointers_link(pointers, stack);
-    pointers_link(pointers, span_of(thread->vectors));
-    pointers_link_value(pointers, thread->sp);
-    for (size_t i = 0; i < HOLD_REGISTERS; i++)
-        pointers_link_value(pointers, thread->registers[i]);
-}
-
-static void add_threads(struct pointers *pointers, const struct root_sources *sources,
-                        enum holder_kind kind)
-{
-    for (guint i = 0; i < sources->threads->len; i++) {
-        const struct still_thread *thread =
-            &g_array_index(sources->threads, struct still_thread, i);
-        if (kind == HOLDER_STACK)
-            link_stack(pointers, sources, &thread->state);
-        else
-            link_storage(pointers, &thread->state);
-        end_thread_root(pointers, sources, thread, kind);
-    }
-}
-
-/* setenv() stores into the array that lies above the first thread's frames, and outlives it. */
-static void add_environment(struct pointers *pointers, const struct root_sources *sources)
-{
-    uint64_t start = sources->process->main_stack;
-    pointers_link(pointers, (struct span){start, address_space_area(pointers->space, start)->end});
-    graph_end_root(
-        pointers->graph,
-        (struct holder){.kind = HOLDER_STACK, .name = profile_intern(sources->profile, "main")});
-}
+enum { MOST_FORKS = 4096, MOST_MAPPINGS = 1 << 24, MOST_REGIONS = 1 << 24 };
 
 static void read_mappings(const struct address_space *space, const struct held_process *process,
                           GArray *spans)
@@ -106,12 +23,6 @@ static void read_mappings(const struct address_space *space, const struct held_p
     }
 }
 
-static gint compare_starts(gconstpointer first, gconstpointer second)
-{
-    const struct span *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 /* A forked child also has those of its ancestors. */
 static GArray *list_mappings(const struct address_space *space, const struct root_sources *sources)
 {
@@ -124,22 +35,41 @@ static GArray *list_mappings(const struct address_space *space, const struct roo
         if (!process.parent || !address_space_read(space, process.parent, &process, sizeof process))
             break;
     }
-    g_array_sort(spans, compare_starts);
+    /* shmat() has no hook. */
+    for (guint i = 0; i < space->map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&space->map, i);
+        if (g_str_has_prefix(area->name, "/SYSV"))
+            g_array_append_vals(spans, &(struct span){area->start, area->end}, 1);
+    }
+    g_array_sort(spans, span_compare_starts);
     return spans;
 }
 
-/* Reading a device has effects, and reading a whole database takes long. */
+static bool is_memory(const struct smaps_area *area)
+{
+    return g_str_has_prefix(area->name, "/dev/zero") || g_str_has_prefix(area->name, "/memfd:") ||
+           g_str_has_prefix(area->name, "/anon_hugepage") || g_str_has_prefix(area->name, "/SYSV");
+}
+
+/* Reading a device has effects, and reading a whole database takes long. Protection is no sign,
+ * since it may have come after the writing. */
 static bool may_hold_pointers(const struct smaps_area *area, const struct root_sources *sources)
 {
     if (g_str_equal(area->name, "[stack]") || g_str_has_prefix(area->name, "[v"))
         return false;
-    if (!area->inode)
-        return area->readable;
-    bool is_memory = g_str_has_prefix(area->name, "/dev/zero") ||
-                     g_str_has_prefix(area->name, "/memfd:") ||
-                     g_str_has_prefix(area->name, "/anon_hugepage");
-    return area->writable && (is_memory || (!area->shared && !sources->has_unknown_blocks &&
-                                            !g_str_has_prefix(area->name, "/dev/")));
+    if (is_memory(area) || !area->inode)
+        return true;
+    return area->writable && !sources->has_unknown_blocks &&
+           (g_str_has_prefix(area->name, "/dev/shm/") ||
+            (!area->shared && !g_str_has_prefix(area->name, "/dev/")));
+}
+
+static void link_touched(struct pointers *pointers, struct span span)
+{
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
+    address_space_touched(pointers->space, span, parts);
+    for (guint i = 0; i < parts->len; i++)
+        pointers_link_between_blocks(pointers, g_array_index(parts, struct span, i));
 }
 
 static void add_mappings(struct pointers *pointers, const struct root_sources *sources)
@@ -153,7 +83,7 @@ static void add_mappings(struct pointers *pointers, const struct root_sources *s
             struct span span = g_array_index(spans, struct span, next);
             struct span part = span_within(span, (struct span){MAX(done, area->start), area->end});
             if (part.start < part.end && may_hold_pointers(area, sources))
-                pointers_link_between_blocks(pointers, part);
+                link_touched(pointers, part);
             if (span.end > area->end) {
                 done = span.start < area->end ? area->end : done;
                 break;
@@ -176,12 +106,27 @@ static void add_unjudged(struct pointers *pointers, const struct root_sources *s
     graph_end_root(pointers->graph, (struct holder){.kind = kind});
 }
 
+static void add_annotations(struct pointers *pointers, const struct root_sources *sources)
+{
+    const struct held_annotations *annotations = sources->annotations;
+    for (uint64_t i = 0; i < MIN(annotations->region_count, MOST_REGIONS); i++) {
+        struct span region;
+        address_space_read(pointers->space, annotations->regions + i * sizeof region, &region,
+                           sizeof region);
+        pointers_link(pointers, region);
+    }
+    for (guint i = 0; i < sources->excused->len; i++)
+        pointers_link_value(pointers, g_array_index(sources->excused, uint64_t, i));
+    graph_end_root(pointers->graph, (struct holder){.kind = HOLDER_ANNOTATION});
+}
+
 void roots_add(struct pointers *pointers, const struct root_sources *sources)
 {
-    add_threads(pointers, sources, HOLDER_THREAD_LOCAL);
-    add_threads(pointers, sources, HOLDER_STACK);
+    thread_roots_add_storage(pointers, sources);
+    thread_roots_add_stacks(pointers, sources);
     add_mappings(pointers, sources);
-    add_environment(pointers, sources);
+    kernel_roots_add(pointers);
+    add_annotations(pointers, sources);
     add_unjudged(pointers, sources, HOLDER_RUNTIME);
     add_unjudged(pointers, sources, HOLDER_UNBOOKED);
 }

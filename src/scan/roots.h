@@ -1,5 +1,5 @@
 /* The roots other than globals: threads' storage, stacks and registers, the program's own
- * mappings, and the blocks that a scan does not judge. */
+ * mappings, the kernel, annotations, and the blocks that a scan does not judge. */
 #ifndef SCAN_ROOTS_H
 #define SCAN_ROOTS_H
 
@@ -8,6 +8,8 @@
 
 struct root_sources {
     const struct held_process *process;
+    const struct held_annotations *annotations;
+    const GArray *excused;     /* The starts of the blocks that annotations name. */
     const GArray *threads;     /* struct still_thread */
     const bool *runtime_sites; /* By id: the loader or the allocator made the call. */
     bool has_unknown_blocks;   /* Then all anonymous memory must be taken for a root. */

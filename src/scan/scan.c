@@ -11,10 +11,13 @@
 #include "scan/roots.h"
 #include "scan/shadow_copy.h"
 #include "scan/shared_words.h"
+#include "scan/thread_roots.h"
 #include "scan/unloaded.h"
 #include "scan/verdict.h"
 
 #include <errno.h>
+
+enum { LONGEST_SUPPRESSIONS = 1 << 20 };
 
 struct scanning {
     const struct scan_request *request;
@@ -23,6 +26,8 @@ struct scanning {
     struct image image;
     struct address_space *space, own_space;
     struct held_process process;
+    struct held_annotations annotations;
+    char *own_suppressions; /* The program's. */
     struct block_table blocks;
     struct graph graph;
     struct graph other_roots; /* They are found first, but must come after the globals. */
@@ -34,6 +39,7 @@ struct scanning {
 static void scanning_deinit(struct scanning *scanning)
 {
     globals_deinit(&scanning->globals);
+    g_free(scanning->own_suppressions);
     graph_deinit(&scanning->graph);
     graph_deinit(&scanning->other_roots);
     block_table_deinit(&scanning->blocks);
@@ -75,7 +81,7 @@ static bool *find_runtime_sites(struct scanning *scanning)
     g_autoptr(GArray) frames = read_table(scanning, LEDGER_FRAMES);
     g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
     struct span loader = globals_module_at(&scanning->globals, scanning->process.loader);
-    struct span allocator = globals_module_at(&scanning->globals, scanning->process.allocator);
+    struct span allocator = globals_module_at(&scanning->globals, scanning->globals.allocator);
     bool *found = g_new0(bool, scanning->image.counts[LEDGER_SITES] + 1);
     for (guint id = 1; id < sites->len; id++) {
         uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
@@ -85,6 +91,20 @@ static bool *find_runtime_sites(struct scanning *scanning)
         found[id] = span_holds(loader, start) || span_holds(allocator, start);
     }
     return found;
+}
+
+static void read_annotations(struct scanning *scanning)
+{
+    struct held_annotations *annotations = &scanning->annotations;
+    address_space_read(scanning->space, scanning->process.annotations, annotations,
+                       sizeof *annotations);
+    if (!annotations->suppressions)
+        return;
+    uint64_t end = address_space_area(scanning->space, annotations->suppressions)->end;
+    size_t size = end ? MIN(end - annotations->suppressions, LONGEST_SUPPRESSIONS) : 0;
+    g_autofree char *text = g_malloc0(size + 1);
+    address_space_read(scanning->space, annotations->suppressions, text, size);
+    scanning->own_suppressions = g_strconcat(text, "\n", NULL);
 }
 
 static bool read_pointers(struct scanning *scanning, const GArray *threads, struct error *error)
@@ -98,8 +118,12 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     scanning->scan.unloaded =
         unloaded_list(&scanning->file, &scanning->image, scanning->space, &scanning->result);
     scanning->scan.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - scanning->header.start_ns;
+    read_annotations(scanning);
+    thread_roots_blank_dead_stacks(scanning->space, threads,
+                                   scanning->header.options & LEDGER_OPTION_LEAKS);
+    g_autoptr(GArray) excused = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     if (!shadow_copy(blocks, scanning->space, &scanning->process,
-                     (uint32_t)scanning->image.counts[LEDGER_SITES]))
+                     (uint32_t)scanning->image.counts[LEDGER_SITES], excused))
         return error_set(error, "it has more than 2,147,483,647 blocks");
     graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
     graph_init(&scanning->other_roots, 0, NULL, NULL);
@@ -110,9 +134,9 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     globals_read(&scanning->globals, &pointers, &scanning->process);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
-    roots_add(&pointers,
-              &(struct root_sources){&scanning->process, threads, runtime_sites,
-                                     scan_lacks_blocks(&scanning->scan), &scanning->result});
+    roots_add(&pointers, &(struct root_sources){
+                             &scanning->process, &scanning->annotations, excused, threads,
+                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result});
     return true;
 }
 
@@ -128,10 +152,11 @@ static bool recognise(struct scanning *scanning)
 
 static bool read_while_held(struct scanning *scanning, struct error *error)
 {
-    if (!recognise(scanning))
+    if (!recognise(scanning) || !address_space_list(scanning->space))
         return error_set(error, "it is no longer recorded, or is in another pid namespace");
     CLEANUP(standstill_deinit)
     struct standstill standstill = {.space = scanning->space,
+                                    .process = &scanning->process,
                                     .ledger_fd = scanning->file.fd,
                                     .image = scanning->request->image,
                                     .exiting = scanning->process.exiting};
@@ -139,8 +164,13 @@ static bool read_while_held(struct scanning *scanning, struct error *error)
     if (!standstill_begin(&standstill, error))
         return false;
     bool is_read = read_pointers(scanning, standstill.threads, error);
+    address_space_blank(scanning->space, NULL);
     bool is_alive = recognise(scanning);
-    if (!standstill_end(&standstill) || !is_alive)
+    /* Unrecorded, none of its threads would have run on after such a signal. */
+    bool is_dying = is_alive && scanning->scan.at_exit && scanning->process.fatal_signal;
+    if (is_dying)
+        shared_set(scanning->file.fd, HOLD_WORD(standstill.image, exit_served), 1);
+    if (!(is_dying ? standstill_has_lasted(&standstill) : standstill_end(&standstill)) || !is_alive)
         return error_set(error, is_alive ? "heapledger was held up, so the program went on"
                                          : "it ended during the scan");
     return is_read;
@@ -158,8 +188,11 @@ static bool judge(struct scanning *scanning, struct error *error)
     graph->sample_interval = scanning->header.sample_interval;
     scanning->scan.reachable = verdict_add(graph, &scanning->result);
     globals_name(&scanning->globals, &scanning->result);
+    const char *given = scanning->request->suppressions;
+    g_autofree char *suppressions =
+        g_strconcat(given ? given : "", scanning->own_suppressions, NULL);
     scanning->scan.suppressions =
-        profile_intern(&scanning->result, scanning->request->suppressions);
+        *suppressions ? profile_intern(&scanning->result, suppressions) : NULL;
     profile_add_scan(&scanning->result, scanning->scan);
     return true;
 }

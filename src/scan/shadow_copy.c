@@ -24,6 +24,7 @@ struct copier {
     const struct held_process *process;
     uint32_t site_count;
     GArray *sets;
+    GAsyncQueue *excused;
 };
 
 static void list_branch(const struct copier *copier, const uint64_t *root, uint64_t index)
@@ -48,17 +49,33 @@ static void list_branch(const struct copier *copier, const uint64_t *root, uint6
     }
 }
 
-/* It may lie in the next leaf, so it is looked up afresh. */
-static uint64_t upper_half(const struct copier *copier, uint64_t block)
+static uint64_t read_entry(const struct address_space *space, const struct held_process *process,
+                           uint64_t address)
 {
-    uint64_t key = shadow_coarse_key(block + SHADOW_GRANULE);
+    uint64_t key = shadow_coarse_key(address);
     uint64_t steps[] = {key >> SHADOW_BRANCH_SHIFT,
                         (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES,
                         (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES};
-    uint64_t word = copier->process->shadow_root;
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-        address_space_read(copier->space, word + steps[i] * sizeof word, &word, sizeof word);
-    return word & ~(uint64_t)UINT32_MAX;
+    uint64_t word = process->shadow_root;
+    for (size_t i = 0; word && i < G_N_ELEMENTS(steps); i++)
+        address_space_read(space, word + steps[i] * sizeof word, &word, sizeof word);
+    return word;
+}
+
+bool shadow_has_start_in(const struct address_space *space, const struct held_process *process,
+                         struct span span)
+{
+    for (uint64_t address = span.start; address < span.end; address += SHADOW_GRANULE)
+        if (read_entry(space, process, address) & SHADOW_LIVE)
+            return true;
+    return false;
+}
+
+/* It may lie in the next leaf, so it is looked up afresh. */
+static uint64_t upper_half(const struct copier *copier, uint64_t block)
+{
+    return read_entry(copier->space, copier->process, block + SHADOW_GRANULE) &
+           ~(uint64_t)UINT32_MAX;
 }
 
 /* A thread that could not be held may have added blocks since they were counted. */
@@ -79,6 +96,8 @@ static void add_block(const struct copier *copier, struct leaf_set *set, uint64_
     table->starts[at] = start;
     table->sizes[at] = entry >> 32 | (entry & SHADOW_HUGE ? upper_half(copier, start) : 0);
     table->sites[at] = site <= copier->site_count ? (uint32_t)site : 0;
+    if (entry & SHADOW_EXCUSED)
+        g_async_queue_push(copier->excused, GSIZE_TO_POINTER(start));
 }
 
 static void add_slice(const struct copier *copier, struct leaf_set *set, uint64_t start,
@@ -165,10 +184,11 @@ static void close_gaps(const struct copier *copier)
 }
 
 bool shadow_copy(struct block_table *table, const struct address_space *space,
-                 const struct held_process *process, uint32_t site_count)
+                 const struct held_process *process, uint32_t site_count, GArray *excused)
 {
     g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(struct leaf_set));
-    struct copier copier = {table, space, process, site_count, sets};
+    g_autoptr(GAsyncQueue) found = g_async_queue_new();
+    struct copier copier = {table, space, process, site_count, sets, found};
     g_autofree uint64_t *root = g_new(uint64_t, SHADOW_ROOT_BRANCHES);
     address_space_read_touched(space, process->shadow_root, root,
                                SHADOW_ROOT_BRANCHES * sizeof *root);
@@ -182,6 +202,8 @@ bool shadow_copy(struct block_table *table, const struct address_space *space,
     block_table_init(table, room);
     teamwork_run(sets->len, copy_set, NULL, &copier);
     close_gaps(&copier);
+    for (uint64_t start; (start = GPOINTER_TO_SIZE(g_async_queue_try_pop(found)));)
+        g_array_append_val(excused, start);
     block_table_index(table);
     return true;
 }

@@ -5,9 +5,13 @@
 #include "ledger/hold_layout.h"
 #include "scan/block_table.h"
 
-/* Sets up the table, and indexes it. Sites above `site_count` count as none. Fails past
- * BLOCK_TABLE_LIMIT. */
+/* Sets up the table, and indexes it. Sites above `site_count` count as none. The starts (uint64_t)
+ * of the blocks that the program has excused go to `excused`. Fails past BLOCK_TABLE_LIMIT. */
 bool shadow_copy(struct block_table *table, const struct address_space *space,
-                 const struct held_process *process, uint32_t site_count);
+                 const struct held_process *process, uint32_t site_count, GArray *excused);
+
+/* Whether a block of more than a few words starts about there. It is for short spans. */
+bool shadow_has_start_in(const struct address_space *space, const struct held_process *process,
+                         struct span span);
 
 #endif

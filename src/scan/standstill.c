@@ -1,9 +1,10 @@
 #include "scan/standstill.h"
 
 #include "base/clock.h"
-#include "base/proc_stat.h"
+#include "base/proc_file.h"
 #include "base/proc_status.h"
 #include "scan/shared_words.h"
+#include "scan/signal_room.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -17,14 +18,7 @@
 
 enum { MOST_ROUNDS = 16, SHORT_NAP_US = 200 };
 
-enum outcome { HELD, GONE, OUT_OF_REACH, STUCK_IN_REALLOC, NOT_YET };
-
-static bool read_task_file(const struct standstill *standstill, uint32_t tid, const char *name,
-                           char *text, size_t size)
-{
-    g_autofree char *path = g_strdup_printf("task/%u/%s", tid, name);
-    return proc_read(standstill->space->pid, path, text, size);
-}
+enum outcome { HELD, GONE, OUT_OF_REACH, NO_ROOM, STUCK_IN_REALLOC, NOT_YET };
 
 static bool mask_has_signal(const char *status, const char *label)
 {
@@ -35,11 +29,8 @@ static bool mask_has_signal(const char *status, const char *label)
 /* Returns HELD if the thread can be asked. */
 static enum outcome examine(const struct standstill *standstill, struct still_thread *thread)
 {
-    char status[1 << 14];
-    const char *state =
-        read_task_file(standstill, thread->state.tid, "status", status, sizeof status)
-            ? strstr(status, "\nState:\t")
-            : NULL;
+    g_autofree char *status = proc_load_thread(standstill->space->pid, thread->state.tid, "status");
+    const char *state = status ? strstr(status, "\nState:\t") : NULL;
     if (!state)
         return GONE;
     const char *name = status + strlen("Name:\t");
@@ -57,9 +48,10 @@ static enum outcome examine(const struct standstill *standstill, struct still_th
 
 static struct hold_call read_call(const struct standstill *standstill, uint32_t tid)
 {
-    char text[256], *rest = text;
+    g_autofree char *text = proc_load_thread(standstill->space->pid, tid, "syscall");
+    char *rest = text;
     struct hold_call call = {0};
-    if (!read_task_file(standstill, tid, "syscall", text, sizeof text) || !g_ascii_isdigit(*text))
+    if (!text || !g_ascii_isdigit(*text))
         return call;
     call.number = strtoull(rest, &rest, 10);
     for (size_t i = 0; i < HOLD_CALL_ARGUMENTS; i++)
@@ -69,13 +61,21 @@ static struct hold_call read_call(const struct standstill *standstill, uint32_t 
     return call;
 }
 
-static bool send_signal(const struct standstill *standstill, const struct still_thread *thread)
+static bool has_room(const struct standstill *standstill, const struct still_thread *thread,
+                     uint64_t sp)
+{
+    return signal_has_room(
+        standstill->space, standstill->process,
+        g_hash_table_lookup(standstill->signal_stacks, GUINT_TO_POINTER(thread->inner_tid)), sp);
+}
+
+static bool send_signal(const struct standstill *standstill, const struct still_thread *thread,
+                        struct hold_call call)
 {
     uint32_t tid = thread->state.tid;
     int fd = standstill->ledger_fd;
     shared_write(fd, HOLD_WORD(standstill->image, answer), &(uint64_t){0}, sizeof(uint64_t));
     shared_write(fd, HOLD_WORD(standstill->image, asked_tid), &thread->inner_tid, sizeof tid);
-    struct hold_call call = read_call(standstill, tid);
     shared_write(fd, HOLD_WORD(standstill->image, call), &call, sizeof call);
     siginfo_t info = {.si_signo = HOLD_SIGNAL, .si_code = SI_QUEUE};
     info.si_value.sival_int = HOLD_SIGNAL_VALUE;
@@ -117,8 +117,11 @@ static enum outcome ask(const struct standstill *standstill, struct still_thread
 {
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; g_usleep(SHORT_NAP_US)) {
         enum outcome outcome = examine(standstill, thread);
+        struct hold_call call = read_call(standstill, thread->state.tid);
+        if (outcome == HELD && !has_room(standstill, thread, call.sp))
+            return NO_ROOM;
         if (outcome == HELD)
-            outcome = send_signal(standstill, thread)
+            outcome = send_signal(standstill, thread, call)
                           ? await_answer(standstill, thread, deadline_ns)
                           : NOT_YET;
         if (outcome != NOT_YET)
@@ -127,14 +130,24 @@ static enum outcome ask(const struct standstill *standstill, struct still_thread
     return OUT_OF_REACH;
 }
 
+static void describe_from_outside(const struct standstill *standstill, struct still_thread *thread)
+{
+    struct hold_call call = read_call(standstill, thread->state.tid);
+    const struct span *stack =
+        g_hash_table_lookup(standstill->signal_stacks, GUINT_TO_POINTER(thread->inner_tid));
+    thread->state.sp = thread->state.stack_start = call.sp;
+    thread->state.signal_stack.start = thread->state.signal_stack.end = stack ? stack->start : 0;
+    memcpy(thread->state.registers, call.arguments, sizeof call.arguments);
+}
+
 static enum outcome hold_thread(struct standstill *standstill, uint32_t tid)
 {
     struct still_thread thread = {.state.tid = tid};
     uint64_t patience_ns = MAX(standstill->patience_ns, LEAST_PATIENCE_NS);
     enum outcome outcome = ask(standstill, &thread, clock_ns(CLOCK_MONOTONIC) + patience_ns);
     thread.is_held = outcome == HELD;
-    if (outcome == OUT_OF_REACH || outcome == STUCK_IN_REALLOC)
-        thread.state.sp = thread.state.stack_start = read_call(standstill, tid).sp;
+    if (outcome != HELD && outcome != GONE)
+        describe_from_outside(standstill, &thread);
     if (outcome == OUT_OF_REACH)
         standstill->patience_ns = 0;
     if (outcome != GONE)
@@ -149,7 +162,7 @@ static void examine_by_inner_tid(const struct standstill *standstill, struct sti
     examine(standstill, thread);
     if (thread->inner_tid == inner_tid)
         return;
-    g_autoptr(GArray) tids = address_space_threads(standstill->space);
+    g_autoptr(GArray) tids = proc_threads(standstill->space->pid);
     for (guint i = 0; i < tids->len && thread->inner_tid != inner_tid; i++) {
         thread->state.tid = g_array_index(tids, uint32_t, i);
         examine(standstill, thread);
@@ -175,7 +188,7 @@ static uint32_t hold_all(struct standstill *standstill, uint32_t first, bool is_
     /* A thread may start another until it is held. */
     for (guint known = G_MAXUINT; known != g_hash_table_size(asked);) {
         known = g_hash_table_size(asked);
-        g_autoptr(GArray) tids = address_space_threads(standstill->space);
+        g_autoptr(GArray) tids = proc_threads(standstill->space->pid);
         if (first)
             g_array_prepend_val(tids, first);
         for (guint i = 0; i < tids->len; i++) {
@@ -208,6 +221,7 @@ static bool open_round(struct standstill *standstill)
 bool standstill_begin(struct standstill *standstill, struct error *error)
 {
     standstill->threads = g_array_new(FALSE, FALSE, sizeof(struct still_thread));
+    standstill->signal_stacks = signal_stacks_read(standstill->space, standstill->process);
     standstill->patience_ns = PATIENCE_NS;
     uint32_t stuck = 0;
     for (int round = 1; round == 1 || stuck; round++) {
@@ -224,19 +238,26 @@ bool standstill_begin(struct standstill *standstill, struct error *error)
             return true;
     standstill_end(standstill);
     return error_set(error, standstill->threads->len
-                                ? "no thread answered; if it is stopped, continue it first"
+                                ? "no thread answered, or had room on its stack to; if it is "
+                                  "stopped, continue it first"
                                 : "it has ended");
+}
+
+bool standstill_has_lasted(const struct standstill *standstill)
+{
+    return shared_word(standstill->ledger_fd, HOLD_WORD(standstill->image, expired_round)) !=
+           standstill->round;
 }
 
 bool standstill_end(struct standstill *standstill)
 {
-    int fd = standstill->ledger_fd;
-    bool lasted = shared_word(fd, HOLD_WORD(standstill->image, expired_round)) != standstill->round;
-    shared_set(fd, HOLD_WORD(standstill->image, round), standstill->round + 1);
+    bool lasted = standstill_has_lasted(standstill);
+    shared_set(standstill->ledger_fd, HOLD_WORD(standstill->image, round), standstill->round + 1);
     return lasted;
 }
 
 void standstill_deinit(struct standstill *standstill)
 {
     g_clear_pointer(&standstill->threads, g_array_unref);
+    g_clear_pointer(&standstill->signal_stacks, g_hash_table_unref);
 }

@@ -8,6 +8,7 @@
 
 #include <sys/mman.h>
 
+#define NEXT_DEATH_NS (50 * MILLISECOND_NS)
 #define PULSE_NS (HOLD_PULSE_MS * MILLISECOND_NS)
 
 /* The program waits for its scan, and so for no slow server. */
@@ -20,20 +21,25 @@ struct scanner {
     struct folder_recovery *recovery;
     GThread *thread;
     atomic_bool stopping;
+    _Atomic uint64_t busy_with_deaths_until_ns;
 };
 
 static void scan_image(struct scanner *scanner, uint64_t image)
 {
     int fd = scanner->request.ledger_fd;
     /* Read first, so that a process that begins to exit during a scan waits for another. */
-    bool is_exiting = shared_word(fd, HOLD_WORD(image, exiting));
+    uint32_t ending = shared_word(fd, HOLD_WORD(image, exiting));
+    if (ending == HOLD_ENDS_BY_SIGNAL)
+        scanner->busy_with_deaths_until_ns = UINT64_MAX;
     struct error error;
     scanner->symbols.fetch_until_us = g_get_monotonic_time() + LONGEST_FETCH_US;
     scanner->request.image = image;
     scanner->request.space = open_spaces_find(scanner->spaces, image);
     folder_recovery_check(scanner->recovery);
     scan_process(&scanner->request, &error);
-    if (is_exiting) {
+    if (ending == HOLD_ENDS_BY_SIGNAL)
+        scanner->busy_with_deaths_until_ns = clock_ns(CLOCK_MONOTONIC) + NEXT_DEATH_NS;
+    if (ending) {
         shared_set(fd, HOLD_WORD(image, exit_served), 1);
         open_spaces_remove(scanner->spaces, image);
     }
@@ -98,6 +104,11 @@ void scanner_destroy(struct scanner *scanner)
     debuginfod_finish();
     global_names_destroy(scanner->request.names);
     g_free(scanner);
+}
+
+bool scanner_is_busy_with_deaths(const struct scanner *scanner)
+{
+    return scanner && clock_ns(CLOCK_MONOTONIC) < scanner->busy_with_deaths_until_ns;
 }
 
 bool scanner_is_wanted(const struct workspace *workspace)

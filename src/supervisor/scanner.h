@@ -17,6 +17,10 @@ struct scanner *scanner_create(const struct workspace *workspace, struct open_sp
 /* Finishes any scan that is under way. Accepts NULL. */
 void scanner_destroy(struct scanner *scanner);
 
+/* Whether it is scanning a process that a signal is killing, or has just done so. One Ctrl-C kills
+ * many, which wait their turns. Accepts NULL. */
+bool scanner_is_busy_with_deaths(const struct scanner *scanner);
+
 bool scanner_is_wanted(const struct workspace *workspace);
 
 /* For another process: has the supervisor scan an image, and waits. Fails if there is none. */

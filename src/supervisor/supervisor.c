@@ -219,10 +219,18 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
 static void follow(struct supervisor *supervisor, uint64_t until_ns)
 {
     struct watcher *watcher = &supervisor->watcher;
-    for (uint64_t now_ns; (supervisor->unfinished = descendants_run(supervisor)) &&
-                          !supervisor->relay.asked_to_end &&
-                          (now_ns = watcher_now(watcher)) < until_ns;)
+    while ((supervisor->unfinished = descendants_run(supervisor)) &&
+           !supervisor->relay.asked_to_end) {
+        uint64_t now_ns = watcher_now(watcher);
+        if (scanner_is_busy_with_deaths(supervisor->scanner))
+            until_ns = MAX(until_ns, now_ns + STRAGGLER_GRACE_NS);
+        if (now_ns >= until_ns)
+            break;
         step(supervisor, until_ns - now_ns);
+    }
+    /* A second Ctrl-C does not wait for the verdict. */
+    if (scanner_is_busy_with_deaths(supervisor->scanner))
+        relay_allow_interrupt();
     doorbell_close(&supervisor->doorbell);
     scanner_destroy(g_steal_pointer(&supervisor->scanner));
     prefetch_finish(supervisor->prefetch);
