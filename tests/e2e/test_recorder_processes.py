@@ -164,7 +164,8 @@ class Processes(TestCase):
             return set(re.findall(r"^\w+ \w ([^@\n]+)", listing, re.MULTILINE))
 
         hooked = {"execveat"}  # Older releases of glibc lack it.
-        hooked.add("__asan_default_options")
+        hooked |= {"__asan_default_options", "__lsan_ignore_object", "__lsan_disable",
+                   "__lsan_enable", "__lsan_register_root_region", "__lsan_unregister_root_region"}
         for name in "libc.so.6", "libdl.so.2", "libpthread.so.0", "libstdc++.so.6":
             hooked |= exports(self.execute("g++", f"-print-file-name={name}").stdout.strip())
         ours = exports(RECORDER)
