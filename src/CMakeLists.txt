@@ -13,7 +13,7 @@ find_program(PROTOC protoc-c REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 
 function(add_part name)
-    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(hl_${name} STATIC ${sources})
     target_link_libraries(hl_${name} PUBLIC ${ARGN})
@@ -25,8 +25,8 @@ endfunction()
 
 add_part(base PkgConfig::GLIB m PkgConfig::JANSSON)
 add_part(profile hl_base)
-add_part(formats hl_profile PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::JANSSON)
-add_part(symbols hl_profile PkgConfig::ELFUTILS PkgConfig::DEFLATE PkgConfig::ZSTD ${IBERTY}
+add_part(formats hl_profile hl_process PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::JANSSON)
+add_part(symbols hl_profile hl_process PkgConfig::ELFUTILS PkgConfig::DEFLATE PkgConfig::ZSTD ${IBERTY}
          Threads::Threads ${CMAKE_DL_LIBS})
 add_part(process hl_base PkgConfig::ELFUTILS)
 add_part(scan hl_formats hl_symbols hl_process Threads::Threads)
@@ -44,7 +44,7 @@ add_custom_command(OUTPUT web_files.c VERBATIM DEPENDS ${page_files} ../web/embe
             -P ${PROJECT_SOURCE_DIR}/web/embed.cmake)
 
 # Made while configuring, since lint needs the header and builds nothing.
-configure_file(report/pprof.proto pprof.proto COPYONLY)
+configure_file(report/export/pprof.proto pprof.proto COPYONLY)
 if(${CMAKE_CURRENT_BINARY_DIR}/pprof.proto IS_NEWER_THAN ${CMAKE_CURRENT_BINARY_DIR}/pprof.pb-c.c)
     execute_process(COMMAND ${PROTOC} --c_out=. pprof.proto
                     WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,4 +1,4 @@
-# Writes FILES into the C file OUTPUT, as the table that src/report/html_document.h declares.
+# Writes FILES into the C file OUTPUT, as the table that src/report/html/document.h declares.
 set(arrays "")
 set(table "")
 foreach(path ${FILES})
@@ -9,5 +9,5 @@ foreach(path ${FILES})
     string(APPEND arrays "static const unsigned char ${array}[] = {${bytes}};\n")
     string(APPEND table "    {\"${name}\", ${array}, sizeof ${array}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"report/html_document.h\"\n${arrays}"
+file(WRITE ${OUTPUT} "#include \"report/html/document.h\"\n${arrays}"
                      "const struct web_file web_files[] = {\n${table}    {0},\n};\n")

@@ -2,7 +2,7 @@
 #include "heaptrace.h"
 
 #include "ledger/layout.h"
-#include "recorder/control.h"
+#include "recorder/lifecycle/control.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* heaptrace-summary: prints the census on its standard input as heaptrace's summary. */
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "formats/ledger_stacks.h"
+#include "formats/ledger/stacks.h"
 #include "ledger/census_layout.h"
 #include "symbols/symbolizer.h"
 

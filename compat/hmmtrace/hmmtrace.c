@@ -3,10 +3,10 @@
 
 #include "base/cleanup.h"
 #include "base/out_of_memory.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/load.h"
 #include "cli/notes.h"
+#include "cli/options/arguments.h"
 
 #include <elf.h>
 #include <fcntl.h>

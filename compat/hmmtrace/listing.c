@@ -1,7 +1,7 @@
 #include "listing.h"
 
-#include "analysis/logged_sites.h"
-#include "analysis/ranking.h"
+#include "analysis/stacks/logged_sites.h"
+#include "analysis/stacks/ranking.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "profile/log_facts.h"

@@ -1,7 +1,7 @@
 /* The calls that libmtrace logs and the recorder has no use for. */
-#include "recorder/blocks.h"
+#include "recorder/accounting/blocks.h"
 #include "recorder/events/events.h"
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <errno.h>
 #include <stdlib.h>

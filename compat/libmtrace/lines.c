@@ -1,6 +1,6 @@
 #include "lines.h"
 
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <string.h>
 #include <sys/mman.h>

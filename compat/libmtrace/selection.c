@@ -1,6 +1,6 @@
 #include "selection.h"
 
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <fcntl.h>
 #include <string.h>

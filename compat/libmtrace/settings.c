@@ -1,7 +1,7 @@
 #include "settings.h"
 
-#include "recorder/environment.h"
-#include "recorder/os.h"
+#include "recorder/lifecycle/environment.h"
+#include "recorder/support/os.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 /* libmtrace.so: writes each call as it happens, and a backtrace for those that the mode picks. */
 #include "lines.h"
 #include "recorder/events/log_file.h"
-#include "recorder/front_end.h"
-#include "recorder/os.h"
-#include "recorder/recording.h"
-#include "recorder/thread.h"
-#include "recorder/wiped.h"
+#include "recorder/lifecycle/front_end.h"
+#include "recorder/lifecycle/recording.h"
+#include "recorder/lifecycle/thread.h"
+#include "recorder/support/os.h"
+#include "recorder/support/wiped.h"
 #include "selection.h"
 
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 /* libmtraceall.so: one mtrace log for each process image, named after MALLOC_TRACE_ALL. */
-#include "recorder/environment.h"
 #include "recorder/events/mtrace_log.h"
-#include "recorder/front_end.h"
-#include "recorder/map.h"
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/startup.h"
+#include "recorder/lifecycle/environment.h"
+#include "recorder/lifecycle/front_end.h"
+#include "recorder/lifecycle/startup.h"
+#include "recorder/support/map.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
 
 #include <errno.h>
 #include <unistd.h>

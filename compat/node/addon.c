@@ -1,6 +1,6 @@
 /* mtrace.node: the functions of index.d.ts, over the recorder's log. Workers share the one log. */
 #include "node_abi.h"
-#include "recorder/control.h"
+#include "recorder/lifecycle/control.h"
 
 #include <errno.h>
 #include <limits.h>

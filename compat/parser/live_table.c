@@ -1,10 +1,10 @@
 #include "live_table.h"
 
 #include "base/cleanup.h"
-#include "formats/log_blocks.h"
-#include "formats/log_mappings.h"
-#include "report/backtrace.h"
-#include "report/events.h"
+#include "formats/log/blocks.h"
+#include "formats/log/mappings.h"
+#include "report/events/events.h"
+#include "report/text/backtrace.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #define PARSER_LIVE_TABLE_H
 
 #include "base/error.h"
-#include "report/html.h"
+#include "report/html/html.h"
 
 struct live_table {
     struct html_table table; /* In order of address. */

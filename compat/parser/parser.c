@@ -3,10 +3,10 @@
 
 #include "base/cleanup.h"
 #include "base/out_of_memory.h"
-#include "cli/arguments.h"
 #include "cli/load.h"
 #include "cli/notes.h"
-#include "cli/symbol_options.h"
+#include "cli/options/arguments.h"
+#include "cli/options/symbols.h"
 #include "profile/log_facts.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/atomic_file.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "cli/arguments.h"
+#include "cli/options/arguments.h"
 #include "ledger/layout.h"
 
 #include <fcntl.h>

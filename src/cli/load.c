@@ -2,8 +2,8 @@
 
 #include "analysis/suppressions.h"
 #include "cli/notes.h"
+#include "formats/folder/spool.h"
 #include "formats/input.h"
-#include "formats/spool.h"
 #include "symbols/log_placement.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Picks the command, and prints its error. */
 #include "base/out_of_memory.h"
 #include "base/spelling.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "process/hook.h"
-#include "supervisor/wait_only.h"
+#include "cli/commands/commands.h"
+#include "cli/options/arguments.h"
+#include "process/launch/hook.h"
+#include "supervisor/run/wait_only.h"
 
 #include <glib.h>
 #include <string.h>

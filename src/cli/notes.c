@@ -2,7 +2,7 @@
 
 #include "base/shell_words.h"
 #include "base/text.h"
-#include "formats/spool.h"
+#include "formats/folder/spool.h"
 
 #include <stdio.h>
 

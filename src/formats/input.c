@@ -3,10 +3,10 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "formats/command_line.h"
-#include "formats/folder.h"
-#include "formats/heap_file.h"
-#include "formats/log_file.h"
-#include "formats/spool.h"
+#include "formats/folder/folder.h"
+#include "formats/folder/spool.h"
+#include "formats/heap/file.h"
+#include "formats/log/file.h"
 #include "profile/log_facts.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@ if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
     message(FATAL_ERROR "heapledger runs on x86-64 and AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c api/*.c events/*.c hooks/*.c loader/*.c unwind/*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "/check\\.c$")
 
 function(compile_as_recorder target)
@@ -16,7 +16,7 @@ function(compile_as_recorder target)
     target_compile_options(${target} PRIVATE -O2 -fasynchronous-unwind-tables -fno-plt
         -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-delete-null-pointer-checks
         -ftls-model=initial-exec -fno-tree-slp-vectorize -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread
-        -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weak_imports.h")
+        -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lifecycle/weak_imports.h")
 endfunction()
 
 function(add_recorder_library target name)
@@ -35,8 +35,8 @@ compile_as_recorder(recorder_objects)
 add_recorder_library(recorder heapledger $<TARGET_OBJECTS:recorder_objects>)
 
 # Only the files that look up an allocation's site differ in the checking build.
-set(checked "/(postings|malloc|operators)\\.c")
+set(checked "/(attribution|malloc|operators)\\.c")
 list(FILTER sources INCLUDE REGEX ${checked})
-add_recorder_library(recorder_check heapledger_check ${sources} check.c
+add_recorder_library(recorder_check heapledger_check ${sources} accounting/check.c
     "$<FILTER:$<TARGET_OBJECTS:recorder_objects>,EXCLUDE,${checked}>")
 target_compile_definitions(recorder_check PRIVATE HEAPLEDGER_CHECK)

@@ -3,7 +3,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include "analysis/ranking.h"
+#include "analysis/stacks/ranking.h"
 
 #include <stdio.h>
 

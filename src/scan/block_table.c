@@ -1,7 +1,7 @@
 #include "scan/block_table.h"
 
-#include "scan/large_array.h"
-#include "scan/teamwork.h"
+#include "base/parallel_for.h"
+#include "scan/graph/large_array.h"
 
 enum {
     WORD = sizeof(uint64_t),

@@ -2,7 +2,7 @@
 #ifndef SCAN_BLOCK_TABLE_H
 #define SCAN_BLOCK_TABLE_H
 
-#include "process/address_space.h"
+#include "process/procfs/address_space.h"
 
 #define NO_BLOCK UINT32_MAX
 

@@ -2,18 +2,18 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/pid_finder.h"
-#include "formats/ledger_file.h"
-#include "formats/scan_file.h"
+#include "formats/folder/scan_file.h"
+#include "formats/ledger/file.h"
 #include "ledger/shadow_layout.h"
+#include "process/procfs/pid_finder.h"
 #include "profile/leaks.h"
-#include "scan/block_links.h"
-#include "scan/roots.h"
+#include "scan/graph/classify.h"
+#include "scan/hold/shared_words.h"
+#include "scan/roots/block_links.h"
+#include "scan/roots/roots.h"
+#include "scan/roots/thread_roots.h"
 #include "scan/shadow_copy.h"
-#include "scan/shared_words.h"
-#include "scan/thread_roots.h"
 #include "scan/unloaded.h"
-#include "scan/verdict.h"
 
 #include <errno.h>
 

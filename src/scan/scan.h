@@ -7,7 +7,7 @@
 #define SCAN_SCAN_H
 
 #include "base/error.h"
-#include "scan/globals.h"
+#include "scan/roots/globals.h"
 
 struct scan_request {
     int ledger_fd; /* Open for writing too. */

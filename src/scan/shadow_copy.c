@@ -1,7 +1,7 @@
 #include "scan/shadow_copy.h"
 
+#include "base/parallel_for.h"
 #include "ledger/shadow_layout.h"
-#include "scan/teamwork.h"
 
 enum {
     PLANE_BRANCHES = SHADOW_ROOT_BRANCHES / SHADOW_PLANES,

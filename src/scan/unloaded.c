@@ -1,7 +1,7 @@
 #include "scan/unloaded.h"
 
-#include "base/proc_file.h"
 #include "base/text.h"
+#include "process/procfs/proc_file.h"
 
 #include <limits.h>
 #include <sys/stat.h>

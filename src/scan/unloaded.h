@@ -3,8 +3,8 @@
 #ifndef SCAN_UNLOADED_H
 #define SCAN_UNLOADED_H
 
-#include "formats/ledger_file.h"
-#include "process/address_space.h"
+#include "formats/ledger/file.h"
+#include "process/procfs/address_space.h"
 #include "profile/profile.h"
 
 /* Returns their paths, each ended by a newline, interned in `profile`, or NULL. `space` has been

@@ -2,8 +2,8 @@
 #ifndef SUPERVISOR_MODE_H
 #define SUPERVISOR_MODE_H
 
-#include "supervisor/series.h"
-#include "supervisor/workspace.h"
+#include "supervisor/storage/workspace.h"
+#include "supervisor/timeline/snapshot_timer.h"
 
 struct recording_mode {
     uint64_t sample_interval; /* Zero for exact figures. */

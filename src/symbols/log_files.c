@@ -1,6 +1,6 @@
 #include "symbols/log_files.h"
 
-#include "base/proc_file.h"
+#include "process/procfs/proc_file.h"
 #include "profile/log_facts.h"
 #include "symbols/file_search.h"
 

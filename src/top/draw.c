@@ -1,6 +1,6 @@
 #include "top/draw.h"
 
-#include "analysis/patterns.h"
+#include "analysis/stacks/patterns.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/estimate.h"

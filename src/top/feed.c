@@ -1,9 +1,9 @@
 #include "top/feed.h"
 
-#include "analysis/growth.h"
+#include "analysis/growth/growth.h"
+#include "formats/folder/spool.h"
 #include "formats/input.h"
-#include "formats/spool.h"
-#include "process/survey.h"
+#include "process/procfs/survey.h"
 
 #include <string.h>
 

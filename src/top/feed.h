@@ -3,7 +3,7 @@
 #ifndef TOP_FEED_H
 #define TOP_FEED_H
 
-#include "analysis/paths.h"
+#include "analysis/stacks/paths.h"
 #include "base/error.h"
 #include "symbols/symbolizer.h"
 #include "top/moments.h"

@@ -1,6 +1,6 @@
 #include "top/table.h"
 
-#include "analysis/patterns.h"
+#include "analysis/stacks/patterns.h"
 #include "profile/selection.h"
 
 static uint64_t identity_of_place(const struct place *place)

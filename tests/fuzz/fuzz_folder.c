@@ -4,9 +4,9 @@
  * of its own, so the mutator leaves it alone.
  */
 #include "base/cleanup.h"
-#include "formats/folder.h"
-#include "formats/folder_files.h"
-#include "formats/heap_check.h"
+#include "formats/folder/files.h"
+#include "formats/folder/folder.h"
+#include "formats/heap/check.h"
 #include "ledger/layout.h"
 
 #include <fcntl.h>

@@ -4,8 +4,8 @@
  * unpacks one section, changes that and packs it again.
  */
 #include "base/cleanup.h"
-#include "formats/heap_container.h"
-#include "formats/heap_file.h"
+#include "formats/heap/container.h"
+#include "formats/heap/file.h"
 
 #include <stdlib.h>
 #include <string.h>

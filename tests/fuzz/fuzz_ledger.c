@@ -1,9 +1,9 @@
 /* Whatever the bytes of a ledger, its reader must refuse them or give a profile that can be saved.
  */
 #include "base/cleanup.h"
-#include "formats/heap_check.h"
-#include "formats/ledger_profile.h"
-#include "formats/lookout.h"
+#include "formats/folder/site_selector.h"
+#include "formats/heap/check.h"
+#include "formats/ledger/profile.h"
 #include "profile/event.h"
 
 #include <sys/mman.h>

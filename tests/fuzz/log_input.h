@@ -3,9 +3,9 @@
 #define FUZZ_LOG_INPUT_H
 
 #include "base/cleanup.h"
-#include "formats/heap_check.h"
-#include "formats/log_blocks.h"
-#include "formats/log_file.h"
+#include "formats/heap/check.h"
+#include "formats/log/blocks.h"
+#include "formats/log/file.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-// The data that src/report/html.c puts into the document, and how to read it.
+// The data that src/report/html/html.c puts into the document, and how to read it.
 
 /**
  * @typedef {Record<string, number>} Account Figures by their names in the JSON report.
@@ -128,7 +128,7 @@
  *
  * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, scope: string}} Side
  *
- * @typedef {object} Comparison From src/report/html_diff.c. Each figure has a twin named `old_…`.
+ * @typedef {object} Comparison From src/report/diff/html.c. Each figure has a twin named `old_…`.
  * @property {Side[]} sides
  * @property {string} metric The one to show first.
  * @property {Stacks} stacks

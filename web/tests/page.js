@@ -1,4 +1,4 @@
-// Clicks through the pages that tests/e2e/test_browser_page.py wrote into the current folder.
+// Clicks through the pages that tests/e2e/report/test_browser_page.py wrote into the current folder.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';

@@ -1,11 +1,11 @@
 /* What stands behind heapledger.h, which finds it by asking confstr(). */
 #include "heapledger.h"
+#include "recorder/accounting/sampling.h"
 #include "recorder/api/tool.h"
 #include "recorder/hooks/next.h"
-#include "recorder/os.h"
-#include "recorder/sampling.h"
-#include "recorder/text.h"
-#include "recorder/thread.h"
+#include "recorder/lifecycle/thread.h"
+#include "recorder/support/os.h"
+#include "recorder/support/text.h"
 
 #include <string.h>
 

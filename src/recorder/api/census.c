@@ -1,14 +1,14 @@
 /* Lists the live blocks from the shadow, for heaptrace. The ledger is reached through its mapping,
  * so it needs neither a name nor a descriptor. */
 #include "ledger/census_layout.h"
+#include "recorder/accounting/shadow.h"
 #include "recorder/api/tool.h"
-#include "recorder/control.h"
 #include "recorder/hooks/next.h"
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/process.h"
-#include "recorder/recording.h"
-#include "recorder/shadow.h"
+#include "recorder/lifecycle/control.h"
+#include "recorder/lifecycle/process.h"
+#include "recorder/lifecycle/recording.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
 
 #include <errno.h>
 

@@ -1,9 +1,9 @@
 #include "recorder/api/pools.h"
 
 #include "heapledger.h"
-#include "recorder/account.h"
-#include "recorder/blocks.h"
-#include "recorder/postings.h"
+#include "recorder/accounting/account.h"
+#include "recorder/accounting/attribution.h"
+#include "recorder/accounting/blocks.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef RECORDER_API_POOLS_H
 #define RECORDER_API_POOLS_H
 
-#include "recorder/map.h"
-#include "recorder/ranges.h"
+#include "recorder/accounting/ranges.h"
+#include "recorder/support/map.h"
 
 struct heapledger_pool;
 

@@ -2,9 +2,9 @@
 
 #include "recorder/hooks/children.h"
 #include "recorder/loader/loaded.h"
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/text.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+#include "recorder/support/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

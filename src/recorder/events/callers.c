@@ -1,7 +1,7 @@
 #include "recorder/events/callers.h"
 
-#include "recorder/compiler.h"
-#include "recorder/memory.h"
+#include "recorder/support/compiler.h"
+#include "recorder/support/memory.h"
 
 enum { LENGTH_BITS = 16 };
 

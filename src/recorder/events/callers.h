@@ -7,7 +7,7 @@
 
 #include "recorder/loader/dynamic.h"
 #include "recorder/loader/loaded.h"
-#include "recorder/map.h"
+#include "recorder/support/map.h"
 
 struct callers {
     struct map places; /* Where in `texts`, by address. */

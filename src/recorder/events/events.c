@@ -1,13 +1,13 @@
 #include "recorder/events/events.h"
 
+#include "recorder/accounting/shadow.h"
 #include "recorder/hooks/mapping.h"
+#include "recorder/lifecycle/startup.h"
 #include "recorder/loader/dynamic.h"
-#include "recorder/map.h"
-#include "recorder/os.h"
-#include "recorder/shadow.h"
-#include "recorder/startup.h"
-#include "recorder/tls.h"
-#include "recorder/wiped.h"
+#include "recorder/support/map.h"
+#include "recorder/support/os.h"
+#include "recorder/support/tls.h"
+#include "recorder/support/wiped.h"
 
 enum { MOVE_SLOTS = 256, YIELDS = 100, NAP_NS = 100 * 1000, PATIENCE_NAPS = 10 * 1000 };
 

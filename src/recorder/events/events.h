@@ -9,7 +9,7 @@
 #define RECORDER_EVENTS_EVENTS_H
 
 #include "ledger/event_layout.h"
-#include "recorder/compiler.h"
+#include "recorder/support/compiler.h"
 #include "recorder/unwind/trail.h"
 
 #include <time.h>

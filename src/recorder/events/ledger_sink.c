@@ -1,9 +1,9 @@
 #include "recorder/events/ledger_sink.h"
 
+#include "recorder/accounting/attribution.h"
 #include "recorder/events/events.h"
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/postings.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
 
 #include <sys/mman.h>
 

@@ -3,7 +3,7 @@
 #define RECORDER_EVENTS_LEDGER_SINK_H
 
 #include "ledger/event_layout.h"
-#include "recorder/ledger_file.h"
+#include "recorder/accounting/ledger_file.h"
 
 /* One image's. It needs the process's lock, and starts zeroed. */
 struct event_stream {

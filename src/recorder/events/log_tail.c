@@ -1,8 +1,8 @@
 #include "recorder/events/log_tail.h"
 
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/text.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+#include "recorder/support/text.h"
 
 #include <fcntl.h>
 #include <limits.h>

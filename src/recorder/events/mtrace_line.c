@@ -1,6 +1,6 @@
 #include "recorder/events/mtrace_line.h"
 
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <errno.h>
 #include <string.h>

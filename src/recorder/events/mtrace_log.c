@@ -1,10 +1,10 @@
 #include "recorder/events/mtrace_log.h"
 
 #include "recorder/events/mtrace_line.h"
-#include "recorder/lock.h"
-#include "recorder/os.h"
-#include "recorder/recording.h"
-#include "recorder/wiped.h"
+#include "recorder/lifecycle/recording.h"
+#include "recorder/support/lock.h"
+#include "recorder/support/os.h"
+#include "recorder/support/wiped.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "recorder/hooks/bypasses.h"
 
 #include "recorder/hooks/next.h"
-#include "recorder/process.h"
+#include "recorder/lifecycle/process.h"
 
 static void note_loss(enum ledger_loss loss)
 {

@@ -1,10 +1,10 @@
 #include "recorder/hooks/children.h"
 
 #include "recorder/hooks/exec.h"
-#include "recorder/launches.h"
-#include "recorder/os.h"
-#include "recorder/process.h"
-#include "recorder/recording.h"
+#include "recorder/lifecycle/launches.h"
+#include "recorder/lifecycle/process.h"
+#include "recorder/lifecycle/recording.h"
+#include "recorder/support/os.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -5,17 +5,17 @@
  */
 #include "recorder/hooks/exec.h"
 
-#include "recorder/environment.h"
 #include "recorder/events/mtrace_log.h"
-#include "recorder/hold.h"
 #include "recorder/hooks/children.h"
 #include "recorder/hooks/next.h"
-#include "recorder/launches.h"
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/process.h"
-#include "recorder/tls.h"
-#include "recorder/word_size.h"
+#include "recorder/lifecycle/environment.h"
+#include "recorder/lifecycle/launches.h"
+#include "recorder/lifecycle/process.h"
+#include "recorder/lifecycle/word_size.h"
+#include "recorder/scan/hold.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+#include "recorder/support/tls.h"
 
 #include <alloca.h>
 #include <errno.h>

@@ -3,9 +3,9 @@
 
 #include "arch.h"
 #include "recorder/events/mtrace_log.h"
-#include "recorder/exit_scan.h"
-#include "recorder/fatal_signals.h"
 #include "recorder/hooks/next.h"
+#include "recorder/scan/exit_scan.h"
+#include "recorder/scan/fatal_signals.h"
 
 EXPORT void _exit(int status)
 {

@@ -3,14 +3,14 @@
  */
 #include "recorder/hooks/extensions.h"
 
-#include "recorder/blocks.h"
-#include "recorder/clearing.h"
+#include "recorder/accounting/blocks.h"
 #include "recorder/events/events.h"
-#include "recorder/hold.h"
 #include "recorder/hooks/extension_list.h"
 #include "recorder/hooks/mapping.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
+#include "recorder/scan/clearing.h"
+#include "recorder/scan/hold.h"
 
 #include <string.h>
 

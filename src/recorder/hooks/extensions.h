@@ -3,8 +3,8 @@
 #define RECORDER_HOOKS_EXTENSIONS_H
 
 #include "ledger/hold_layout.h"
-#include "recorder/compiler.h"
 #include "recorder/loader/redirect.h"
+#include "recorder/support/compiler.h"
 
 /* The library of each of the three, or NULL, after extensions_redirect(). */
 extern INTERNAL const struct link_map *extensions_libraries[HOLD_KNOWN_ALLOCATORS];

@@ -1,14 +1,14 @@
 /* Programs declare these weak and call them if they are there. A sanitizer's own come next. */
 #include "recorder/hooks/lsan.h"
 
+#include "recorder/accounting/shadow.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
+#include "recorder/lifecycle/process.h"
+#include "recorder/lifecycle/recording.h"
 #include "recorder/loader/symbol_file.h"
-#include "recorder/memory.h"
-#include "recorder/process.h"
-#include "recorder/recording.h"
-#include "recorder/shadow.h"
-#include "recorder/tls.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/tls.h"
 
 struct held_annotations lsan_annotations;
 static size_t region_capacity;

@@ -3,7 +3,7 @@
 #define RECORDER_HOOKS_LSAN_H
 
 #include "ledger/hold_layout.h"
-#include "recorder/compiler.h"
+#include "recorder/support/compiler.h"
 
 /* A forked child inherits them. */
 extern INTERNAL struct held_annotations lsan_annotations;

@@ -1,8 +1,8 @@
 /* The malloc family. A hook never changes a block's size or address. */
+#include "recorder/accounting/fast_path.h"
 #include "recorder/events/events.h"
-#include "recorder/hold.h"
 #include "recorder/hooks/next.h"
-#include "recorder/quick.h"
+#include "recorder/scan/hold.h"
 
 #define ALLOCATE(block, size, call)                                                                \
     (blocks_begin_allocation(), blocks_allocated(block, size, LEDGER_CALL_##call, CALLER))

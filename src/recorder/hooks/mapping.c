@@ -1,12 +1,12 @@
 /* mmap, its relatives and the program break. glibc's own uses of them do not come through here. */
 #include "recorder/hooks/mapping.h"
 
-#include "recorder/blocks.h"
+#include "recorder/accounting/blocks.h"
+#include "recorder/accounting/mappings.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
-#include "recorder/mappings.h"
-#include "recorder/memory.h"
-#include "recorder/os.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
 
 #include <stdarg.h>
 

@@ -1,7 +1,7 @@
 /* mtrace() and muntrace(), which since glibc 2.34 do nothing in libc itself. */
-#include "recorder/control.h"
 #include "recorder/events/mtrace_log.h"
 #include "recorder/hooks/next.h"
+#include "recorder/lifecycle/control.h"
 
 #include <errno.h>
 

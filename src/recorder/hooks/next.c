@@ -1,6 +1,6 @@
 #include "recorder/hooks/next.h"
 
-#include "recorder/front_end.h"
+#include "recorder/lifecycle/front_end.h"
 
 #include <string.h>
 

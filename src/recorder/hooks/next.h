@@ -2,10 +2,10 @@
 #ifndef RECORDER_HOOKS_NEXT_H
 #define RECORDER_HOOKS_NEXT_H
 
-#include "recorder/compiler.h"
+#include "recorder/lifecycle/startup.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/loader/redirect.h"
-#include "recorder/startup.h"
+#include "recorder/support/compiler.h"
 
 #include <dlfcn.h>
 #include <malloc.h>

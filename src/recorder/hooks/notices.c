@@ -1,9 +1,9 @@
 /* Calls that outdate what threads have cached: renaming a thread, and unloading a library. And
  * starting a thread, with which glibc takes back the signal that holds threads. */
-#include "recorder/hold.h"
+#include "recorder/accounting/shadow.h"
 #include "recorder/hooks/next.h"
-#include "recorder/process.h"
-#include "recorder/shadow.h"
+#include "recorder/lifecycle/process.h"
+#include "recorder/scan/hold.h"
 
 #include <stdarg.h>
 

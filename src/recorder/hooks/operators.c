@@ -6,9 +6,9 @@
  */
 #include "recorder/hooks/operators.h"
 
+#include "recorder/accounting/fast_path.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
-#include "recorder/quick.h"
 
 typedef void *new_operator(size_t size, size_t second, const void *third);
 

@@ -1,7 +1,7 @@
 /* Calls that move a thread to another stack, which a leak scan must know of. */
 #include "recorder/hooks/next.h"
-#include "recorder/signal_stack.h"
-#include "recorder/tls.h"
+#include "recorder/scan/signal_stack.h"
+#include "recorder/support/tls.h"
 
 EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {

@@ -1,7 +1,7 @@
 #include "recorder/loader/loaded.h"
 
 #include "recorder/loader/dynamic.h"
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <fcntl.h>
 #include <limits.h>

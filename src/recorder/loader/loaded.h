@@ -2,7 +2,7 @@
 #ifndef RECORDER_LOADER_LOADED_H
 #define RECORDER_LOADER_LOADED_H
 
-#include "recorder/text.h"
+#include "recorder/support/text.h"
 
 #include <link.h>
 

@@ -1,7 +1,7 @@
 #include "recorder/loader/redirect.h"
 
 #include "recorder/loader/loaded.h"
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>

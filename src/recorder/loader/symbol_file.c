@@ -1,7 +1,7 @@
 #include "recorder/loader/symbol_file.h"
 
 #include "recorder/loader/loaded.h"
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <fcntl.h>
 #include <string.h>

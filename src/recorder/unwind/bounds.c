@@ -1,7 +1,7 @@
 #include "recorder/unwind/bounds.h"
 
-#include "recorder/os.h"
-#include "recorder/signal_stack.h"
+#include "recorder/scan/signal_stack.h"
+#include "recorder/support/os.h"
 
 #include <pthread.h>
 

@@ -6,8 +6,8 @@
 #ifndef RECORDER_UNWIND_BOUNDS_H
 #define RECORDER_UNWIND_BOUNDS_H
 
-#include "recorder/compiler.h"
 #include "recorder/loader/loaded.h"
+#include "recorder/support/compiler.h"
 
 struct bounds {
     struct range own;

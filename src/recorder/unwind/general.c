@@ -2,7 +2,7 @@
 #include "recorder/unwind/unwinder.h"
 
 #include "ledger/layout.h"
-#include "recorder/spare_stack.h"
+#include "recorder/support/spare_stack.h"
 #include "recorder/unwind/cfi_step.h"
 
 static bool read_word(void *bounds, uintptr_t address, uintptr_t *value)

@@ -1,6 +1,6 @@
 #include "recorder/unwind/memo.h"
 
-#include "recorder/memory.h"
+#include "recorder/support/memory.h"
 
 #include <string.h>
 

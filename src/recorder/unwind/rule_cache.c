@@ -1,9 +1,9 @@
 #include "recorder/unwind/rule_cache.h"
 
-#include "recorder/memory.h"
-#include "recorder/os.h"
-#include "recorder/process.h"
-#include "recorder/spare_stack.h"
+#include "recorder/lifecycle/process.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+#include "recorder/support/spare_stack.h"
 
 enum { FIRST_SLOTS = 256, MOST_SLOTS = 2 << RULE_ID_BITS };
 

@@ -1,8 +1,8 @@
 #include "recorder/unwind/trail.h"
 
 #include "ledger/layout.h"
-#include "recorder/compiler.h"
-#include "recorder/memory.h"
+#include "recorder/support/compiler.h"
+#include "recorder/support/memory.h"
 
 enum { MOST_WITNESSES_PER_STEP = 3 };
 

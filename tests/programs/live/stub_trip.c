@@ -1,6 +1,6 @@
 /* Takes the AArch64 stub by itself, as a thread does whose tracer has died, and checks the
  * registers that the frame gives back. An emulator has no ptrace, but can run this. */
-#include "process/cpu.h"
+#include "process/inject/cpu.h"
 
 #include <dlfcn.h>
 #include <elf.h>

@@ -1,8 +1,8 @@
 #include "mock_ledger.h"
 
 #include "base/cleanup.h"
-#include "formats/folder.h"
-#include "formats/folder_files.h"
+#include "formats/folder/files.h"
+#include "formats/folder/folder.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define RECORDER_INTERRUPTION_H
 
 #include "ledger/hold_layout.h"
-#include "recorder/os.h"
+#include "recorder/support/os.h"
 
 #include <signal.h>
 

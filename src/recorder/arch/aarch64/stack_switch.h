@@ -2,7 +2,7 @@
 #ifndef RECORDER_STACK_SWITCH_H
 #define RECORDER_STACK_SWITCH_H
 
-#include "recorder/compiler.h"
+#include "recorder/support/compiler.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #ifndef RECORDER_ARCH_H
 #define RECORDER_ARCH_H
 
-#include "recorder/compiler.h"
+#include "recorder/support/compiler.h"
 
 #include <elf.h>
 #include <stdbool.h>

@@ -1,0 +1,43 @@
+/* Finds the code that answers for a site: the innermost function that is the user's own. */
+#ifndef ANALYSIS_STACKS_HEADINGS_H
+#define ANALYSIS_STACKS_HEADINGS_H
+
+#include "analysis/stacks/places.h"
+#include "base/prefetcher.h"
+
+/* A step of a stack's innermost frame. */
+struct position {
+    struct stack_id stack;
+    uint32_t step;
+};
+
+struct heading {
+    const struct place *place;
+    struct position position; /* No stack if the site has none. */
+    const char *via;          /* The outermost wrapper that was passed, or NULL. */
+    bool own;                 /* Otherwise the stack has no code of the user's at all. */
+};
+
+struct headings {
+    const struct profile *profile;
+    struct places *places;
+    /* By stack id. */
+    struct stack_id *outermost_hidden; /* Where its run of hidden frames ends, once known. */
+    struct stack_id *outermost_chosen; /* Its outermost frame with a wrapper of the user's. */
+};
+
+void headings_init(struct headings *headings, const struct profile *profile, struct places *places,
+                   bool has_chosen_wrappers);
+void headings_deinit(struct headings *headings);
+
+struct heading headings_find(struct headings *headings, const struct site *site);
+
+/* For a loop over a profile's sites, which would otherwise wait for each one's stack in turn. */
+PREFETCHER headings_look_ahead(const struct profile *profile, struct site_id id)
+{
+    enum { SITES_AHEAD = 32 };
+    id.index = MIN(id.index + SITES_AHEAD, profile->sites->len - 1);
+    __builtin_prefetch(profile_stack(profile, profile_site(profile, id)->stack));
+}
+
+#endif

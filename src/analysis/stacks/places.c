@@ -1,0 +1,182 @@
+#include "analysis/stacks/places.h"
+
+#include "analysis/stacks/names.h"
+#include "analysis/stacks/patterns.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* What follows from a function's name alone. */
+struct function {
+    const char *shown_name;
+    uint32_t index;
+    enum role role;
+    bool chosen_wrapper;
+};
+
+struct places {
+    const struct profile *profile;
+    enum detail detail;
+    char *const *wrappers;
+    struct steps **by_frame;
+    enum role *module_roles;
+    GHashTable *functions; /* By the profile's pointer to the name. */
+    GHashTable *all;
+    GStringChunk *names;
+    GString *scratch;
+    uint32_t function_count;
+};
+
+static guint place_hash(gconstpointer key)
+{
+    const struct place *place = key;
+    return (g_direct_hash(place->name) * 31 + g_direct_hash(place->file)) * 8191 + place->line +
+           place->module.index * 65599;
+}
+
+static gboolean place_equal(gconstpointer left, gconstpointer right)
+{
+    const struct place *a = left;
+    const struct place *b = right;
+    return a->name == b->name && a->file == b->file && a->line == b->line &&
+           a->module.index == b->module.index;
+}
+
+struct places *places_create(const struct profile *profile, enum detail detail,
+                             char *const *wrappers)
+{
+    struct places *places = g_new(struct places, 1);
+    *places = (struct places){
+        .profile = profile,
+        .detail = detail,
+        .wrappers = wrappers,
+        .by_frame = g_new0(struct steps *, profile->frames->len),
+        .module_roles = g_new0(enum role, profile->modules->len),
+        .functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .all = g_hash_table_new_full(place_hash, place_equal, g_free, NULL),
+        .names = g_string_chunk_new(1 << 14),
+        .scratch = g_string_new(NULL),
+    };
+    for (struct module_id id = {1}; id.index < profile->modules->len; id.index++)
+        if (profile_module(profile, id)->path)
+            places->module_roles[id.index] = role_of_module(profile_module(profile, id)->path);
+    return places;
+}
+
+void places_destroy(struct places *places)
+{
+    if (!places)
+        return;
+    for (uint32_t i = 0; i < places->profile->frames->len; i++)
+        g_free(places->by_frame[i]);
+    g_free(places->by_frame);
+    g_free(places->module_roles);
+    g_hash_table_unref(places->functions);
+    g_hash_table_unref(places->all);
+    g_string_chunk_free(places->names);
+    g_string_free(places->scratch, TRUE);
+    g_free(places);
+}
+
+const struct place *places_intern(struct places *places, struct place place)
+{
+    struct place *known = g_hash_table_lookup(places->all, &place);
+    if (known)
+        return known;
+    known = g_new(struct place, 1);
+    *known = place;
+    known->index = g_hash_table_size(places->all) + 1;
+    g_hash_table_add(places->all, known);
+    return known;
+}
+
+const struct place *places_named(struct places *places, const char *name)
+{
+    return places_intern(places,
+                         (struct place){.name = g_string_chunk_insert_const(places->names, name)});
+}
+
+static const char *keep_scratch(struct places *places)
+{
+    if (places->detail == DETAIL_NAMES)
+        g_strdelimit(places->scratch->str, ";", ',');
+    return g_string_chunk_insert_const(places->names, places->scratch->str);
+}
+
+static struct function function_named(struct places *places, const char *name)
+{
+    struct function *function = g_hash_table_lookup(places->functions, name);
+    if (function)
+        return *function;
+    function = g_new0(struct function, 1);
+    g_hash_table_insert(places->functions, (gpointer)name, function);
+    function->index = ++places->function_count;
+    if (places->detail == DETAIL_BRIEF) {
+        name_strip(places->scratch, name);
+        const char *stripped = places->scratch->str;
+        function->chosen_wrapper =
+            places->wrappers && patterns_name_function(places->wrappers, stripped);
+        function->role =
+            function->chosen_wrapper ? ROLE_ALLOCATOR : role_of_function(name, stripped);
+        if (function->role != ROLE_OWN)
+            name_familiar(places->scratch);
+        else if (strchr(name, '<'))
+            name_shorten(places->scratch, name);
+    } else {
+        g_string_assign(places->scratch, name);
+    }
+    function->shown_name = keep_scratch(places);
+    return *function;
+}
+
+static struct function function_at_address(struct places *places, const struct frame *frame)
+{
+    const struct module *module = profile_module(places->profile, frame->module);
+    if (module->path && !module->generated)
+        g_string_printf(places->scratch, "%s+0x%" PRIx64, text_basename(module->path),
+                        frame->address);
+    else
+        g_string_printf(places->scratch, "[generated]+0x%" PRIx64, frame->address);
+    bool chosen = places->detail == DETAIL_BRIEF && places->wrappers &&
+                  patterns_name_function(places->wrappers, places->scratch->str);
+    return (struct function){keep_scratch(places), ++places->function_count,
+                             chosen ? ROLE_ALLOCATOR : ROLE_OWN, chosen};
+}
+
+static struct step step_at(struct places *places, const struct frame *frame,
+                           const struct location *location)
+{
+    bool named = location->function && *location->function;
+    struct function function =
+        named ? function_named(places, location->function) : function_at_address(places, frame);
+    struct place place = {.name = function.shown_name};
+    if (places->detail != DETAIL_NAMES)
+        place =
+            (struct place){place.name, location->file, location->line, frame->module, !named, 0};
+
+    /* Lines would show what was inlined. */
+    enum role role = function.role == ROLE_HOST && location->file ? ROLE_RUNTIME : function.role;
+    if (places->detail == DETAIL_BRIEF && role == ROLE_OWN &&
+        places->module_roles[frame->module.index] == ROLE_RUNTIME)
+        role = role_in_runtime_module(place.name);
+    if (places->detail == DETAIL_BRIEF && role == ROLE_OWN && location->file)
+        role = role_of_file(location->file);
+    return (struct step){places_intern(places, place), function.index, role,
+                         function.chosen_wrapper};
+}
+
+const struct steps *places_of_frame(struct places *places, struct frame_id id)
+{
+    if (places->by_frame[id.index])
+        return places->by_frame[id.index];
+    const struct frame *frame = profile_frame(places->profile, id);
+    uint32_t count = MAX(frame->location_count, 1);
+    uint32_t first = frame->location_count ? frame->first_location : 0;
+    struct steps *steps = g_malloc(sizeof *steps + count * sizeof *steps->at);
+    steps->count = count;
+    for (uint32_t i = 0; i < count; i++)
+        steps->at[i] = step_at(places, frame, profile_location(places->profile, first + i));
+    places->by_frame[id.index] = steps;
+    return steps;
+}

@@ -1,0 +1,158 @@
+#include "analysis/stacks/ranking.h"
+
+#include <stdlib.h>
+
+const char *const grouping_names[] = {"stack",  "function", "line",    "file",
+                                      "module", "thread",   "process", NULL};
+
+struct group {
+    uint64_t value;
+    uint32_t key;
+};
+
+static struct account counted_account(const struct ranking_query *query, const struct site *site)
+{
+    struct account account = site->account;
+    if (query->by != BY_PROCESS && site->process.index != query->peak_process.index)
+        account.peak = account.peak_blocks = 0;
+    return account;
+}
+
+static const struct place *thread_place(struct places *places, const struct site *site)
+{
+    const char *name = site->thread && *site->thread ? site->thread : "[unnamed]";
+    char label[64];
+    g_snprintf(label, sizeof label, "%.40s%s", name, site->main_thread ? " (main thread)" : "");
+    return places_named(places, label);
+}
+
+static const struct place *group_place(struct paths *paths, enum grouping by,
+                                       const struct site *site, const struct heading *heading)
+{
+    struct place place = *heading->place;
+    switch (by) {
+    case BY_FUNCTION:
+        place.line = 0;
+        break;
+    case BY_FILE:
+        place = place.file ? (struct place){.file = place.file}
+                           : (struct place){.module = place.module};
+        break;
+    case BY_MODULE:
+        place = (struct place){.module = place.module};
+        break;
+    case BY_THREAD:
+        return thread_place(paths->places, site);
+    default:
+        return heading->place;
+    }
+    return places_intern(paths->places, place);
+}
+
+/* Keys are small and never zero. */
+static uint32_t group_key(struct paths *paths, enum grouping by, const struct site *site)
+{
+    if (by == BY_PROCESS)
+        return site->process.index;
+    struct heading heading = headings_find(&paths->headings, site);
+    if (by == BY_STACK)
+        return paths_find(paths, &heading).index;
+    return group_place(paths, by, site, &heading)->index;
+}
+
+/* Returns the groups by key, and fills in each counted site's key. */
+static GArray *sum_groups(struct paths *paths, const struct ranking_query *query, uint32_t *keys)
+{
+    GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
+    for (struct site_id id = {1}; id.index < paths->profile->sites->len; id.index++) {
+        headings_look_ahead(paths->profile, id);
+        const struct site *site = profile_site(paths->profile, id);
+        struct account account = counted_account(query, site);
+        uint64_t value = metric_value(query->metric, &account);
+        if ((!value && !query->whole_accounts) || !selection_has_site(&query->selection, site))
+            continue;
+        uint32_t key = keys[id.index] = group_key(paths, query->by, site);
+        if (key >= groups->len)
+            g_array_set_size(groups, key + 1);
+        g_array_index(groups, struct group, key).value += value;
+    }
+    return groups;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct group *a = left;
+    const struct group *b = right;
+    return (a->value < b->value) - (a->value > b->value);
+}
+
+/* Returns the groups that are not zero, largest first. The sort is stable. */
+static GArray *sort_groups(GArray *by_key, const uint32_t *keys, uint32_t site_count)
+{
+    GArray *sorted = g_array_new(FALSE, FALSE, sizeof(struct group));
+    for (uint32_t i = 1; i < site_count; i++) {
+        struct group *group = keys[i] ? &g_array_index(by_key, struct group, keys[i]) : NULL;
+        if (group && group->value && !group->key) {
+            group->key = keys[i];
+            g_array_append_val(sorted, *group);
+        }
+    }
+    g_array_sort(sorted, compare_groups);
+    return sorted;
+}
+
+static void add_site(struct entry *entry, struct paths *paths, const struct ranking_query *query,
+                     struct site_id id)
+{
+    const struct site *site = profile_site(paths->profile, id);
+    struct account account = counted_account(query, site);
+    account_add(&entry->account, &account);
+    uint64_t value = metric_value(query->metric, &account);
+    if (!value)
+        return;
+    entry->value += value;
+
+    struct heading heading = headings_find(&paths->headings, site);
+    if (entry->heaviest.index) {
+        entry->other_vias |= heading.via != entry->heading.via;
+        if (value <=
+            metric_value(query->metric, &profile_site(paths->profile, entry->heaviest)->account))
+            return;
+    }
+    entry->heaviest = id;
+    entry->heading = heading;
+    entry->place = group_place(paths, query->by, site, &heading);
+}
+
+void ranking_init(struct ranking *ranking, struct paths *paths, const struct ranking_query *query)
+{
+    uint32_t site_count = paths->profile->sites->len;
+    uint32_t *keys = g_new0(uint32_t, site_count);
+    g_autoptr(GArray) by_key = sum_groups(paths, query, keys);
+    g_autoptr(GArray) sorted = sort_groups(by_key, keys, site_count);
+
+    *ranking = (struct ranking){.metric = query->metric,
+                                .count = MIN(sorted->len, query->top),
+                                .group_count = sorted->len,
+                                .site_ranks = keys};
+    ranking->entries = g_new0(struct entry, ranking->count);
+    g_autofree uint32_t *ranks = g_new0(uint32_t, by_key->len + 1);
+    for (uint32_t i = 0; i < sorted->len; i++) {
+        const struct group *group = &g_array_index(sorted, struct group, i);
+        ranking->total += group->value;
+        if (i < ranking->count)
+            ranks[group->key] = i + 1;
+    }
+    for (struct site_id id = {1}; id.index < site_count; id.index++) {
+        uint32_t rank = ranking->site_ranks[id.index] = ranks[keys[id.index]];
+        if (rank)
+            add_site(&ranking->entries[rank - 1], paths, query, id);
+    }
+}
+
+void ranking_deinit(struct ranking *ranking)
+{
+    g_free(ranking->entries);
+    g_free(ranking->site_ranks);
+    *ranking = (struct ranking){0};
+}

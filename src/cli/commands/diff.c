@@ -1,0 +1,88 @@
+/* heapledger diff: what changed between two recordings. */
+#include "base/cleanup.h"
+#include "cli/commands/commands.h"
+#include "cli/options/query.h"
+#include "report/diff/comparison.h"
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED, FORMAT_HTML };
+
+static const char *const format_names[] = {"text", "json", "folded", "html", NULL};
+static void (*const format_writers[])(const struct comparison *, FILE *) = {
+    comparison_text, comparison_json, comparison_folded, comparison_html};
+
+static const struct argp_option option_table[] = {
+    {.doc = "What to list:", .group = 1},
+    {"metric", QUERY_METRIC, "M", 0, "peak, live, allocated, allocations, temporary or leaked", 0},
+    {"by", QUERY_BY, "G", 0, "function, stack, file or module", 0},
+    QUERY_LIST_OPTIONS,
+    {.doc = "Which part of the recordings:", .group = 2},
+    QUERY_FILTER_OPTION,
+    QUERY_PROCESS_OPTION,
+    {"mapped", QUERY_MAPPED, NULL, 0, "The programs' own mappings instead of their heaps", 0},
+    {.doc = "Output:", .group = 3},
+    {"format", QUERY_FORMAT, "F", 0,
+     "text, json, folded or html (default: by FILE's ending, or text)", 0},
+    QUERY_OUTPUT_OPTION,
+    QUERY_OPEN_OPTION,
+    QUERY_COLOR_OPTION,
+    {0},
+};
+
+static const struct argp diff_argp = {
+    .options = option_table,
+    .parser = query_parse_option,
+    .args_doc = "OLD NEW",
+    .doc = "Say what changed between two recordings. Stacks are matched by their functions' names, "
+           "so the program may have been rebuilt.\v"
+           "Examples:\n"
+           "  heapledger diff main.heap new.heap\n"
+           "  heapledger diff main.heap new.heap --open\n"
+           "  heapledger diff morning.heap evening.heap --metric live --by stack\n"
+           "  heapledger diff a.heap b.heap --format folded | flamegraph.pl > d.svg",
+    .children = (const struct argp_child[]){{&time_options_argp, 0, "Time:", 2},
+                                            {&suppression_options_argp, 0, "Leaks:", 5},
+                                            {&symbol_options_argp, 0, "Symbols:", 6},
+                                            {0}},
+};
+
+static bool check_grouping(const struct report_options *options, enum format format,
+                           struct error *error)
+{
+    if (options->by == BY_LINE || options->by == BY_THREAD || options->by == BY_PROCESS)
+        return error_set(error,
+                         "--by %s does not carry over from one run to the next; use "
+                         "function, stack, file or module",
+                         grouping_names[options->by]);
+    if (format >= FORMAT_FOLDED && (options->by != BY_STACK || options->top || options->depth))
+        return error_set(error, "--by, --top and --depth do not apply to --format %s",
+                         format_names[format]);
+    return true;
+}
+
+static bool compare(struct query *query, struct error *error)
+{
+    const char *const *names = query->recordings;
+    CLEANUP(loaded_deinit) struct loaded old = {0};
+    CLEANUP(loaded_deinit) struct loaded new = {0};
+    if (!check_grouping(&query->options, query->output.format, error) ||
+        !loaded_init(&old, query, names[SIDE_OLD]) || !loaded_init(&new, query, names[SIDE_NEW]))
+        return false;
+    struct comparison comparison = {
+        query->options, old.selection, {names[SIDE_OLD], names[SIDE_NEW]}};
+    comparison.options.selection = new.selection;
+    if (query->output.format == FORMAT_HTML)
+        destination_avoid_terminal(&query->output, names[SIDE_NEW], ".diff.html");
+    FILE *out = destination_open(&query->output, error);
+    if (!out)
+        return false;
+    format_writers[query->output.format](&comparison, out);
+    return destination_close(&query->output, out, error);
+}
+
+int command_diff(int argc, char **argv, struct error *error)
+{
+    static const struct query_command command = {&diff_argp, format_names, 2, "old.heap new.heap"};
+    CLEANUP(query_deinit) struct query query = {0};
+    bool done = query_parse(&query, &command, argc, argv, error) && compare(&query, error);
+    return done ? 0 : STATUS_ERROR;
+}

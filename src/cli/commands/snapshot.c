@@ -1,0 +1,97 @@
+/* heapledger snapshot: seal the present state of a recording in progress. */
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/load.h"
+#include "cli/options/arguments.h"
+#include "cli/options/pid.h"
+#include "cli/options/symbols.h"
+#include "formats/heap/file.h"
+#include "formats/input.h"
+#include "report/text/summary.h"
+#include "supervisor/attach/running.h"
+#include "supervisor/storage/output.h"
+
+struct request {
+    struct error *error;
+    uint32_t pid;
+    bool quiet;
+    const char *output;
+    struct symbolizer_options symbols;
+};
+
+static const struct argp_option option_table[] = {
+    {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.DATE-TIME.heap)", 0},
+    {"quiet", 'q', NULL, 0, "Print no summary", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *word, struct argp_state *state)
+{
+    struct request *request = state->input;
+    if (key == 'o')
+        request->output = word;
+    else if (key == 'q')
+        request->quiet = true;
+    else if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &request->symbols;
+    else
+        return pid_argument_parse(key, word, state, &request->pid, request->error);
+    return 0;
+}
+
+static const struct argp snapshot_argp = {
+    .options = option_table,
+    .parser = parse_option,
+    .args_doc = "PID",
+    .doc =
+        "Save the present state of the recording that PID belongs to. The program is not stopped.\v"
+        "Examples:\n"
+        "  heapledger snapshot 4711 -o before.heap\n"
+        "  heapledger snapshot 4711 -o after.heap\n"
+        "  heapledger diff before.heap after.heap",
+    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 2}, {0}},
+};
+
+static char *default_name(uint32_t pid)
+{
+    g_autofree char *program = running_program_name(pid);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    char *name = g_strdup_printf("%s.%u.%s.heap", program, pid, time);
+    for (unsigned number = 2; g_file_test(name, G_FILE_TEST_EXISTS); number++) {
+        g_free(name);
+        name = g_strdup_printf("%s.%u.%s-%u.heap", program, pid, time, number);
+    }
+    return name;
+}
+
+static bool save(const struct request *request, const struct running *running, struct error *error)
+{
+    g_autofree char *fresh_name = request->output ? NULL : default_name(running->pid);
+    CLEANUP(output_deinit) struct output output = {0};
+    if (!output_init(&output, request->output, fresh_name, error))
+        return false;
+    const char *name = output.name;
+    if (input_includes(running->folder, name))
+        return error_set(error, "%s: is part of the recording itself; choose another name", name);
+    struct symbolizer_options symbols = running_symbols(running, request->symbols);
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    if (!load_recording(&profile, running->folder, &symbols, error) ||
+        (output.path && !heap_file_write(&profile, output.path, error)))
+        return false;
+    if (!request->quiet)
+        report_summary(&profile, output.path ? name : NULL, NULL, stderr);
+    return true;
+}
+
+int command_snapshot(int argc, char **argv, struct error *error)
+{
+    struct request request = {.error = error};
+    CLEANUP(running_deinit) struct running running = {0};
+    bool saved = arguments_parse(&snapshot_argp, argc, argv, 0, &request, error) &&
+                 running_init(&running, request.pid, error) && save(&request, &running, error);
+    symbol_options_deinit(&request.symbols);
+    return saved ? 0 : STATUS_ERROR;
+}

@@ -1,0 +1,185 @@
+#include "formats/folder/site_selector.h"
+
+#include <math.h>
+
+/* A high is forgotten once the run is two to four times as old, so a spike at start-up hides no
+ * later growth. */
+enum { TICKS_IN_ERA = 70, FEWEST_HIGHS = 3, SCORE_BITS = 48, STEADIEST_TIER = 5 };
+#define FADING (23.0F / 24)
+#define FAINTEST_RISES 0.25F
+
+/* It is brought up to date only when its site has changed, or may be chosen all the same. */
+struct memory {
+    uint64_t highs[2]; /* In this era and the one before. */
+    uint64_t live;
+    uint64_t effort;   /* So far: see effort_of(). */
+    uint64_t idle_ns;  /* The last tick before its first allocation. */
+    float rises, gain; /* New highs and their bytes, fading. */
+    float recent_effort;
+    uint32_t high_count : 2; /* Up to FEWEST_HIGHS. */
+    uint32_t tick : 30;      /* The one that all this is as of. */
+};
+
+struct choice {
+    struct candidate rising[TIMELINE_RISING], busy[TIMELINE_BUSY];
+    uint64_t rising_count, busy_count;
+};
+
+void lookout_init(struct lookout *lookout, struct meter *meter, uint32_t image_index)
+{
+    *lookout = (struct lookout){.meter = meter,
+                                .image_index = image_index,
+                                .memories = g_array_new(FALSE, TRUE, sizeof(struct memory))};
+}
+
+void lookout_deinit(struct lookout *lookout)
+{
+    g_clear_pointer(&lookout->memories, g_array_unref);
+}
+
+/* Many small blocks and a few large ones both count. */
+static uint64_t effort_of(struct timeline_counts counts)
+{
+    return counts.allocations + counts.allocated / 256;
+}
+
+/* Lets the ticks since the last look pass, with the site unchanged. */
+static void age(struct memory *memory, uint32_t tick)
+{
+    uint32_t eras = tick / TICKS_IN_ERA - memory->tick / TICKS_IN_ERA;
+    if (eras > 0) {
+        memory->highs[1] = eras == 1 ? memory->highs[0] : memory->live;
+        memory->highs[0] = tick % TICKS_IN_ERA ? memory->live : 0;
+    }
+    uint32_t ticks = tick - memory->tick;
+    float fading = ticks == 1 || !memory->effort ? FADING : powf(FADING, (float)ticks);
+    memory->rises *= fading;
+    memory->gain *= fading;
+    memory->recent_effort *= fading;
+    memory->tick = tick;
+}
+
+static void remember(struct memory *memory, uint64_t live, uint64_t effort)
+{
+    uint64_t high = MAX(memory->highs[0], memory->highs[1]);
+    if (live > high) {
+        memory->high_count += memory->high_count < FEWEST_HIGHS;
+        memory->rises++;
+        memory->gain += (float)(live - high);
+    }
+    memory->highs[0] = MAX(memory->highs[0], live);
+    memory->recent_effort += (float)(effort - MIN(effort, memory->effort));
+    memory->effort = effort;
+    memory->live = live;
+}
+
+static uint64_t score_of(float value)
+{
+    return (uint64_t)MIN(value * 16, (float)(UINT64_C(1) << (SCORE_BITS - 1)));
+}
+
+/* Noise sets a new high about once in an era, so steadiness counts before size. */
+static uint64_t rising_score(const struct memory *memory)
+{
+    uint64_t tier = MIN(ilogbf(memory->rises / FAINTEST_RISES), STEADIEST_TIER);
+    return tier << SCORE_BITS | score_of(memory->gain);
+}
+
+static void add_largest(const struct lookout *lookout, struct timeline_tick *tick)
+{
+    const int64_t *live = (const int64_t *)lookout->meter->live->data;
+    int64_t least = 0;
+    for (uint32_t site = 0, count = lookout->meter->live->len; site < count; site++) {
+        if (G_LIKELY(live[site] <= least) || meter_space(lookout->meter, site) != LEDGER_HEAP)
+            continue;
+        timeline_tick_offer(tick, (struct candidate){lookout->image_index, site + 1, live[site]});
+        least = (int64_t)timeline_tick_least(tick);
+    }
+}
+
+/* Returns NULL if the site has allocated nothing yet. */
+static const struct memory *look_at(struct lookout *lookout, uint32_t site)
+{
+    struct memory *memory = &g_array_index(lookout->memories, struct memory, site);
+    struct timeline_counts counts = meter_site_counts(lookout->meter, site);
+    if (!counts.allocations)
+        return NULL;
+    if (!memory->effort)
+        memory->idle_ns = lookout->latest_ns;
+    age(memory, lookout->ticks);
+    remember(memory, meter_live(lookout->meter, site), effort_of(counts));
+    return memory;
+}
+
+/* Unchanged sites all fade alike, so one that is not among its image's busiest stays outside. */
+static void look(struct lookout *lookout, const struct timeline_tick *tick, struct choice *choice)
+{
+    g_array_set_size(lookout->memories, lookout->meter->sites->len);
+    lookout->ticks++;
+    g_autoptr(GArray) sites = meter_take_flagged(lookout->meter);
+    struct candidate busy[TIMELINE_BUSY];
+    uint64_t busy_count = 0;
+    for (uint32_t i = 0; i < sites->len; i++) {
+        uint32_t site = g_array_index(sites, uint32_t, i);
+        const struct memory *memory = look_at(lookout, site);
+        if (!memory)
+            continue;
+        struct candidate candidate = {lookout->image_index, site + 1,
+                                      score_of(memory->recent_effort)};
+        busy_count = shortlist_offer(busy, busy_count, TIMELINE_BUSY, candidate);
+        if (memory->high_count < FEWEST_HIGHS || memory->rises < FAINTEST_RISES)
+            continue;
+        meter_flag(lookout->meter, site);
+        candidate.score = rising_score(memory);
+        if (memory->live <= timeline_tick_least(tick))
+            choice->rising_count =
+                shortlist_offer(choice->rising, choice->rising_count, TIMELINE_RISING, candidate);
+    }
+    for (uint64_t i = 0; i < busy_count; i++) {
+        meter_flag(lookout->meter, busy[i].site - 1);
+        choice->busy_count =
+            shortlist_offer(choice->busy, choice->busy_count, TIMELINE_BUSY, busy[i]);
+    }
+    lookout->latest_ns = tick->elapsed_ns;
+}
+
+static const struct lookout *lookout_of(const GPtrArray *lookouts, struct candidate candidate)
+{
+    struct lookout **lookout = (struct lookout **)lookouts->pdata;
+    while ((*lookout)->image_index != candidate.image)
+        lookout++;
+    return *lookout;
+}
+
+/* Only a site as large as the least of the largest can be among them. */
+static void add_rising(struct timeline_tick *tick, struct candidate sample, uint64_t least)
+{
+    for (uint64_t i = 0; sample.score == least && i < tick->sample_count; i++)
+        if (tick->samples[i].site == sample.site && tick->samples[i].image == sample.image)
+            return;
+    tick->samples[tick->sample_count++] = sample;
+}
+
+void lookouts_add_samples(GPtrArray *lookouts, struct timeline_tick *tick)
+{
+    for (uint32_t i = 0; i < lookouts->len; i++)
+        add_largest(lookouts->pdata[i], tick);
+    uint64_t least = timeline_tick_least(tick);
+    struct choice choice = {0};
+    for (uint32_t i = 0; i < lookouts->len; i++)
+        look(lookouts->pdata[i], tick, &choice);
+    for (uint64_t i = 0; i < choice.rising_count; i++) {
+        struct candidate site = choice.rising[i];
+        site.score = meter_live(lookout_of(lookouts, site)->meter, site.site - 1);
+        add_rising(tick, site, least);
+    }
+    for (uint64_t i = 0; i < choice.busy_count; i++) {
+        struct candidate site = choice.busy[i];
+        const struct lookout *lookout = lookout_of(lookouts, site);
+        tick->busy[tick->busy_count++] = (struct timeline_activity){
+            .image = site.image,
+            .site = site.site,
+            .idle_ns = g_array_index(lookout->memories, struct memory, site.site - 1).idle_ns,
+            .counts = meter_site_counts(lookout->meter, site.site - 1)};
+    }
+}

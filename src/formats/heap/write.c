@@ -1,0 +1,185 @@
+/* The writing half of heap_file.h. */
+#include "formats/heap/file.h"
+
+#include "base/atomic_file.h"
+#include "base/cleanup.h"
+#include "formats/heap/check.h"
+#include "formats/heap/columns.h"
+#include "formats/heap/container.h"
+#include "formats/heap/events.h"
+#include "profile/leaks.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { STACKS_WORTH_A_THREAD = 20000 };
+
+/* Like the profile's tables, the result starts with a placeholder. */
+static GArray *locations_by_frame(const struct profile *profile)
+{
+    GArray *rows = g_array_sized_new(FALSE, TRUE, sizeof(struct location), profile->locations->len);
+    g_array_set_size(rows, 1);
+    for (uint32_t i = 1; i < profile->frames->len; i++) {
+        const struct frame *frame = profile_frame(profile, (struct frame_id){i});
+        if (frame->location_count)
+            g_array_append_vals(rows, profile_location(profile, frame->first_location),
+                                frame->location_count);
+    }
+    return rows;
+}
+
+static GArray *sample_changes_by_tick(const struct profile *profile)
+{
+    GArray *rows = g_array_sized_new(FALSE, TRUE, sizeof(struct sample), profile->samples->len);
+    g_array_set_size(rows, 1);
+    g_autofree uint64_t *live = g_new0(uint64_t, profile->sites->len);
+    for (uint32_t i = 1; i < profile->ticks->len; i++) {
+        const struct tick *tick = profile_tick(profile, i);
+        for (uint32_t j = 0; j < tick->sample_count; j++) {
+            const struct sample *sample = profile_sample(profile, tick->first_sample + j);
+            struct sample change = {sample->site, sample->live - live[sample->site.index]};
+            live[sample->site.index] = sample->live;
+            g_array_append_val(rows, change);
+        }
+    }
+    return rows;
+}
+
+/* Returns NULL if the table is too large. */
+static GBytes *pack_table(enum heap_table_kind kind, const void *rows, size_t count,
+                          struct heap_strings *strings)
+{
+    g_autoptr(GString) content = heap_columns_encode(&heap_tables[kind], rows, count, strings);
+    return heap_compress(content->str, content->len);
+}
+
+static void add_section(GArray *sections, const char *tag, GBytes *stored)
+{
+    struct heap_section section = {.required = true, .stored = stored};
+    g_strlcpy(section.tag, tag, sizeof section.tag);
+    g_array_append_val(sections, section);
+}
+
+static void add_table(GArray *sections, enum heap_table_kind kind, const GArray *table,
+                      struct heap_strings *strings)
+{
+    const char *rows = table->data + heap_tables[kind].row_size;
+    add_section(sections, heap_tables[kind].tag, pack_table(kind, rows, table->len - 1, strings));
+}
+
+static void add_events_and_notes(GArray *sections, const struct profile *profile,
+                                 struct heap_strings *strings)
+{
+    g_autoptr(GArray) notes = g_array_copy(profile->notes);
+    struct note loss = {.text =
+                            profile->events ? heap_events_pack(sections, profile, strings) : NULL};
+    if (loss.text)
+        g_array_append_val(notes, loss);
+    add_table(sections, HEAP_NOTES, notes, strings);
+}
+
+/* Even empty, it makes a reader that lacks these gaps and kinds ask for an upgrade. */
+static bool needs_possible_holds(const struct profile *profile)
+{
+    bool needs = profile->possible_holds->len > 1;
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        needs |= profile_scan(profile, i)->gaps >= SCAN_GAP_UNCLEARED;
+    for (uint32_t i = 1; i < profile->holders->len; i++)
+        needs |= profile_holder(profile, i)->kind >= HOLDER_KERNEL;
+    return needs;
+}
+
+static void add_all_but_stacks(GArray *sections, const struct profile *profile)
+{
+    g_autoptr(GArray) locations = locations_by_frame(profile);
+    g_autoptr(GArray) samples = sample_changes_by_tick(profile);
+    CLEANUP(heap_strings_deinit) struct heap_strings strings = {0};
+    heap_strings_init(&strings);
+    add_section(sections, heap_tables[HEAP_RUN].tag, pack_table(HEAP_RUN, profile, 1, &strings));
+    add_table(sections, HEAP_MODULES, profile->modules, &strings);
+    add_table(sections, HEAP_FRAMES, profile->frames, &strings);
+    add_table(sections, HEAP_LOCATIONS, locations, &strings);
+    add_table(sections, HEAP_PROCESSES, profile->processes, &strings);
+    add_table(sections, HEAP_SITES, profile->sites, &strings);
+    add_table(sections, HEAP_TICKS, profile->ticks, &strings);
+    add_table(sections, HEAP_SAMPLES, samples, &strings);
+    add_events_and_notes(sections, profile, &strings);
+    if (profile->activities->len > 1)
+        add_table(sections, HEAP_ACTIVITIES, profile->activities, &strings);
+    if (profile->marks->len > 1)
+        add_table(sections, HEAP_MARKS, profile->marks, &strings);
+    if (profile->residents->len > 1)
+        add_table(sections, HEAP_RESIDENTS, profile->residents, &strings);
+    if (profile_has_scan(profile)) {
+        add_table(sections, HEAP_SCANS, profile->scans, &strings);
+        add_table(sections, HEAP_LEAKS, profile->leaks, &strings);
+        add_table(sections, HEAP_HOLDERS, profile->holders, &strings);
+    }
+    if (needs_possible_holds(profile))
+        add_table(sections, HEAP_POSSIBLE_HOLDS, profile->possible_holds, &strings);
+    add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
+}
+
+static void *pack_stacks(void *profile)
+{
+    const GArray *table = ((const struct profile *)profile)->stacks;
+    return pack_table(HEAP_STACKS, table->data + sizeof(struct stack), table->len - 1, NULL);
+}
+
+/* Returns why the profile cannot be saved, or NULL. */
+static const char *add_sections(GArray *sections, const struct profile *profile)
+{
+    /* Stacks are half the work and need no strings, so a second core can take them. */
+    GThread *helper = profile->stacks->len >= STACKS_WORTH_A_THREAD
+                          ? g_thread_try_new("stacks", pack_stacks, (void *)profile, NULL)
+                          : NULL;
+    const char *fault = heap_find_fault(profile);
+    if (!fault)
+        add_all_but_stacks(sections, profile);
+    add_section(sections, heap_tables[HEAP_STACKS].tag,
+                helper ? g_thread_join(helper) : pack_stacks((void *)profile));
+
+    for (guint i = 0; !fault && i < sections->len; i++)
+        if (!g_array_index(sections, struct heap_section, i).stored)
+            fault = "one of its tables is past the limit of 1 GiB";
+    return fault;
+}
+
+GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error)
+{
+    g_autoptr(GArray) sections = heap_sections_create();
+    const char *fault = add_sections(sections, profile);
+    if (fault) {
+        error_set(error, "%s: cannot save the recording: %s", name, fault);
+        return NULL;
+    }
+    return heap_container_join(sections);
+}
+
+static bool write_all(int fd, GBytes *content)
+{
+    size_t size = 0;
+    const char *bytes = g_bytes_get_data(content, &size);
+    for (ssize_t written = 0; size > 0; bytes += written, size -= (size_t)written)
+        if ((written = TEMP_FAILURE_RETRY(write(fd, bytes, size))) < 0)
+            return false;
+    return true;
+}
+
+bool heap_file_write(const struct profile *profile, const char *path, struct error *error)
+{
+    /* Renaming would put the file in the place of a device. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_set(error, "%s: cannot write: not a regular file", path);
+
+    g_autoptr(GBytes) file = heap_file_encode(profile, path, error);
+    if (!file)
+        return false;
+    /* It is its owner's alone, like the ledger: commands and paths can be private. */
+    CLEANUP(atomic_file_close) struct atomic_file out = {0};
+    return (atomic_file_open(&out, path, 0600) && write_all(out.fd, file) &&
+            atomic_file_commit(&out)) ||
+           error_set(error, "%s: cannot write: %s", path, strerror(errno));
+}

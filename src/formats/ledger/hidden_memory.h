@@ -1,0 +1,11 @@
+/* Finds memory that a ledger's accounts do not explain, and makes the profile partial for it: the
+ * blocks of a built-in allocator, and whatever else the kernel has counted. */
+#ifndef FORMATS_LEDGER_HIDDEN_MEMORY_H
+#define FORMATS_LEDGER_HIDDEN_MEMORY_H
+
+#include "profile/profile.h"
+
+/* The profile has its sites and its measurements of resident memory. Modules' files are read. */
+void hidden_memory_note(struct profile *profile);
+
+#endif

@@ -1,0 +1,340 @@
+#include "formats/ledger/profile.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/task.h"
+#include "formats/folder/scan_file.h"
+#include "formats/folder/timeline.h"
+#include "formats/ledger/events.h"
+#include "formats/ledger/hidden_memory.h"
+#include "formats/ledger/labels.h"
+#include "formats/ledger/notes.h"
+#include "formats/ledger/stacks.h"
+#include "profile/leaks.h"
+#include "profile/resident.h"
+#include "profile/ticks.h"
+
+#include <string.h>
+
+#define CALL_NAME(name, text) text,
+static const char *const call_names[LEDGER_CALL_COUNT] = {LEDGER_CALLS(CALL_NAME)};
+
+/* The folder's timeline lacks at most so much of a watched run, and this part of it. */
+#define LONGEST_SAVING_LAG_NS SECOND_NS
+
+enum { TICK_GAP_DIVISOR = 50, STACKS_WORTH_A_THREAD = 100000 };
+
+static const enum space spaces[LEDGER_SPACES] = {SPACE_HEAP, SPACE_MAPPED, SPACE_POOLED};
+
+struct assembly {
+    struct profile *profile;
+    struct ledger_file file;
+    struct stack_merger merger;
+    const char *calls[LEDGER_CALL_LIMIT]; /* Interned. The pools' are those of one image. */
+    GPtrArray *site_ids;                  /* As timeline_export() takes them. */
+    struct timeline_tick last_tick;
+    uint64_t *heap_peaks; /* By process. */
+    struct process_id last_to_end;
+    uint64_t start_ns;
+    bool has_cut_stacks, keeps_to_one_core;
+};
+
+struct thread_name {
+    const char *text;
+    bool is_main;
+};
+
+/* Indexed by the ledger's id. */
+static GArray *read_thread_names(struct assembly *assembly, struct ledger_entry *entry)
+{
+    g_autoptr(GArray) stored = g_array_new(FALSE, FALSE, sizeof(struct ledger_thread_name));
+    entry->damaged |=
+        !ledger_file_extend(&assembly->file, &entry->image, LEDGER_THREAD_NAMES, stored);
+    GArray *names = g_array_new(FALSE, FALSE, sizeof(struct thread_name));
+    struct thread_name name = {profile_intern(assembly->profile, "[other threads]"), false};
+    g_array_append_val(names, name);
+    for (uint32_t i = 0; i < MIN(stored->len, UINT16_MAX); i++) {
+        const struct ledger_thread_name *raw = &g_array_index(stored, struct ledger_thread_name, i);
+        g_autofree char *text = g_strndup(raw->text, sizeof raw->text);
+        name = (struct thread_name){profile_intern(assembly->profile, text), raw->is_main != 0};
+        g_array_append_val(names, name);
+    }
+    return names;
+}
+
+/* Returns whether any of the sites is malloc's. */
+static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
+                      const struct tally *tally, const struct id_map *map, GArray *site_ids)
+{
+    g_autoptr(GArray) names = read_thread_names(assembly, entry);
+    g_array_set_size(site_ids, tally->sites->len + 1);
+    GArray *sites = assembly->profile->sites;
+    uint32_t next = sites->len;
+    g_array_set_size(sites, next + tally->sites->len);
+    bool saw_malloc = false;
+    for (uint32_t i = 0; i < tally->sites->len; i++) {
+        struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
+        const struct account *total = &g_array_index(tally->totals, struct account, i);
+        if (!total->allocations && memcmp(total, &(struct account){0}, sizeof *total) == 0)
+            continue;
+        struct stack_id stack = {id_map_get(map->stacks, raw.stack)};
+        bool known_thread = raw.thread_name < names->len;
+        bool known_call = raw.call < LEDGER_CALL_LIMIT && assembly->calls[raw.call];
+        entry->damaged |= !known_call || !known_thread || (raw.stack && !stack.index);
+        if (!known_call)
+            continue;
+        struct thread_name thread =
+            g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
+        g_array_index(sites, struct site, next) =
+            (struct site){.process = entry->process,
+                          .stack = stack,
+                          .thread = thread.text,
+                          .call = assembly->calls[raw.call],
+                          .main_thread = thread.is_main,
+                          .space = spaces[tally_space(tally, i)],
+                          .account = *total};
+        g_array_index(site_ids, uint32_t, i + 1) = next++;
+        saw_malloc |= raw.call == LEDGER_CALL_MALLOC;
+    }
+    g_array_set_size(sites, next);
+    return saw_malloc;
+}
+
+static bool was_seen_to_die(const struct process *process)
+{
+    return process->ending == ENDING_EXITED || process->ending == ENDING_KILLED;
+}
+
+/* The last tick shows the processes that nobody saw end or, failing those, the last one to. */
+static struct process_id find_last_to_end(const struct profile *profile)
+{
+    struct process_id last = {0};
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        const struct process *process = profile_process(profile, id);
+        uint64_t latest_ns = profile_process(profile, last)->end_ns;
+        if (process->ending == ENDING_REPLACED)
+            continue;
+        if (!process->end_ns)
+            return (struct process_id){0};
+        if (process->end_ns > latest_ns ||
+            (process->end_ns == latest_ns && was_seen_to_die(process)))
+            last = id;
+    }
+    return last;
+}
+
+struct counting {
+    struct tally *tally;
+    struct ledger_file file;
+    const struct image *image;
+    uint32_t image_index;
+    struct timeline_tick *last_tick;
+    bool at_end, sound;
+};
+
+static gpointer count(gpointer data)
+{
+    struct counting *counting = data;
+    counting->sound = tally_update(counting->tally, &counting->file, counting->image);
+    timeline_tick_add_tally(counting->last_tick, counting->image_index, counting->image,
+                            counting->tally, counting->at_end);
+    return NULL;
+}
+
+/* False if any table is damaged. The figures go first, while they still match the peak that was
+ * copied with the image. */
+static bool read_tables(struct assembly *assembly, const struct ledger_entry *entry, uint32_t index,
+                        struct tally *tally, struct id_map *map)
+{
+    const struct image *image = &entry->image;
+    const struct process *process = profile_process(assembly->profile, entry->process);
+    bool at_end = (!process->end_ns && process->ending != ENDING_REPLACED) ||
+                  entry->process.index == assembly->last_to_end.index;
+    struct ledger_file *file = &assembly->file;
+    uint64_t budget = file->budget;
+    struct counting counting = {tally, *file, image, index, &assembly->last_tick, at_end, false};
+    struct errand errand;
+    errand_start(&errand, count, &counting,
+                 !assembly->keeps_to_one_core &&
+                     image->counts[LEDGER_STACKS] >= STACKS_WORTH_A_THREAD);
+    bool sound = stack_merger_add_frames(&assembly->merger, file, image, map);
+    sound &= stack_merger_add_stacks(&assembly->merger, file, image, map);
+    errand_finish(&errand);
+    file->budget -= MIN(file->budget, budget - counting.file.budget);
+    return sound && counting.sound;
+}
+
+static void add_image(struct assembly *assembly, GArray *entries, uint32_t index)
+{
+    struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, index);
+    if (!entry->process.index) {
+        ledger_note_image(assembly->profile, entry, false);
+        return;
+    }
+    CLEANUP(tally_deinit) struct tally tally;
+    CLEANUP(id_map_deinit) struct id_map map;
+    tally_init(&tally);
+    id_map_init(&map);
+    const struct image *image = &entry->image;
+    bool sound = read_tables(assembly, entry, index, &tally, &map);
+    assembly->has_cut_stacks |= map.has_cut_stacks;
+
+    const struct process *process = profile_process(assembly->profile, entry->process);
+    entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
+    ledger_read_marks(assembly->profile, &assembly->file, entry, assembly->start_ns);
+    ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
+    bool saw_malloc =
+        add_sites(assembly, entry, &tally, &map, g_ptr_array_index(assembly->site_ids, index));
+    ledger_note_image(assembly->profile, entry, saw_malloc);
+    if (assembly->profile->events)
+        ledger_events_add_image(assembly->profile, entry, &tally, &map);
+    assembly->heap_peaks[entry->process.index] += tally.heap_peak;
+}
+
+static void add_images(struct assembly *assembly, GArray *entries)
+{
+    const struct ledger_entry *all = (const struct ledger_entry *)entries->data;
+    uint32_t largest = 0;
+    for (uint32_t i = 0; i < entries->len; i++) {
+        g_ptr_array_add(assembly->site_ids, g_array_new(FALSE, TRUE, sizeof(uint32_t)));
+        if (all[i].image.counts[LEDGER_STACKS] >= all[largest].image.counts[LEDGER_STACKS])
+            largest = i;
+    }
+    for (uint32_t i = 0; i < entries->len; i++)
+        if (i != largest)
+            add_image(assembly, entries, i);
+    if (entries->len > 0)
+        add_image(assembly, entries, largest);
+}
+
+static void add_scans(struct assembly *assembly, const GArray *entries, GHashTable *scans)
+{
+    for (uint32_t i = 0; i < entries->len; i++) {
+        const struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, i);
+        uint32_t next = assembly->profile->scans->len;
+        if (entry->process.index)
+            scan_file_merge(scans, entry->image.offset, entry->process,
+                            g_ptr_array_index(assembly->site_ids, i), assembly->profile);
+        if (next < assembly->profile->scans->len)
+            profile_scan(assembly->profile, next)->at_exit &= entry->image.exiting;
+    }
+    leaks_book(assembly->profile);
+}
+
+/* A peak mostly falls between two ticks; the later one accounts for it. */
+static void raise_ticks_to_peaks(struct profile *profile, const uint64_t *peaks)
+{
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
+        uint64_t peak_ns = profile_process(profile, id)->peak_ns;
+        if (!peak_ns && ticks_stop_early(profile))
+            continue;
+        uint32_t index = profile->ticks->len - 1;
+        while (peak_ns && index > 1 && profile_tick(profile, index - 1)->elapsed_ns >= peak_ns)
+            index--;
+        struct tick *tick = profile_tick(profile, index);
+        tick->heap_high = MAX(tick->heap_high, peaks[id.index]);
+    }
+}
+
+static uint64_t latest_sign_of_life_ns(const struct profile *profile)
+{
+    uint64_t latest_ns = profile->duration_ns;
+    for (uint32_t i = 1; i < profile->marks->len; i++)
+        latest_ns = MAX(latest_ns, profile_mark(profile, i)->elapsed_ns);
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        latest_ns = MAX(latest_ns, profile_scan(profile, i)->elapsed_ns);
+    return latest_ns;
+}
+
+static void add_ticks(struct assembly *assembly, const struct ledger_source *source)
+{
+    struct profile *profile = assembly->profile;
+    const GArray *timeline = source->timeline;
+    struct timeline_tick *last = &assembly->last_tick;
+    uint64_t watched_ns = 0;
+    if (timeline->len > 0) {
+        const struct timeline_tick *before =
+            &g_array_index(timeline, struct timeline_tick, timeline->len - 1);
+        watched_ns = before->elapsed_ns;
+        last->resident = before->resident;
+    }
+    bool end_is_unseen = source->abandoned && !assembly->last_to_end.index && watched_ns;
+    if (end_is_unseen)
+        profile->duration_ns = latest_sign_of_life_ns(profile);
+    last->elapsed_ns = profile->duration_ns = MAX(profile->duration_ns, watched_ns);
+    /* A last tick far beyond the others would pass for a plateau and a spike. */
+    bool ran_on = end_is_unseen && profile->duration_ns - watched_ns >
+                                       LONGEST_SAVING_LAG_NS + watched_ns / TICK_GAP_DIVISOR;
+    timeline_export(timeline, ran_on ? NULL : last, assembly->site_ids, profile);
+    if (end_is_unseen)
+        ledger_note_unwatched(profile, watched_ns, ran_on);
+    raise_ticks_to_peaks(profile, assembly->heap_peaks);
+}
+
+/* Either the supervisor saw the last process killed, or it died with them. */
+static bool was_killed(const struct assembly *assembly)
+{
+    const struct profile *profile = assembly->profile;
+    if (assembly->last_to_end.index)
+        return profile_process(profile, assembly->last_to_end)->ending == ENDING_KILLED;
+    return !profile_is_running(profile);
+}
+
+static void assembly_init(struct assembly *assembly, struct profile *profile, int fd)
+{
+    *assembly = (struct assembly){
+        .profile = profile,
+        .site_ids = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    ledger_file_init(&assembly->file, fd);
+    /* Sound tables do not overlap, so together they fit in the file. */
+    assembly->file.budget = (uint64_t)MAX(lseek(fd, 0, SEEK_END), 0);
+    stack_merger_init(&assembly->merger, profile);
+    for (int call = 0; call < LEDGER_CALL_COUNT; call++)
+        assembly->calls[call] = profile_intern(profile, call_names[call]);
+}
+
+static void assembly_deinit(struct assembly *assembly)
+{
+    stack_merger_deinit(&assembly->merger);
+    ledger_file_deinit(&assembly->file);
+    g_ptr_array_unref(assembly->site_ids);
+    g_free(assembly->heap_peaks);
+}
+
+bool ledger_read_profile(struct profile *profile, const struct ledger_source *source,
+                         struct error *error)
+{
+    CLEANUP(assembly_deinit) struct assembly assembly;
+    assembly_init(&assembly, profile, source->fd);
+    /* First, so that they name no site that the ledger does not. */
+    g_autoptr(GHashTable) scans = scan_file_read(source->status->folder_fd);
+    struct ledger_header header;
+    if (!ledger_file_header(&assembly.file, &header, source->name, error))
+        return false;
+
+    g_autoptr(GArray) entries =
+        ledger_read_processes(profile, &assembly.file, &header, source->status);
+    assembly.heap_peaks = g_new0(uint64_t, profile->processes->len);
+    assembly.start_ns = header.start_ns;
+    assembly.keeps_to_one_core = source->keeps_to_one_core;
+    assembly.last_to_end = find_last_to_end(profile);
+    if (header.options & LEDGER_OPTION_EVENTS)
+        ledger_events_attach(profile, source->fd, header.start_ns);
+    add_images(&assembly, entries);
+    hidden_memory_note(profile);
+    resident_add_ceiling(profile, source->largest_resident);
+    add_scans(&assembly, entries, scans);
+    if (assembly.has_cut_stacks)
+        profile_note(profile, (struct process_id){0}, false,
+                     "Stacks deeper than %d frames keep their innermost frames, under "
+                     "[deeper frames cut].",
+                     LEDGER_MAX_DEPTH);
+    if (source->status->command)
+        add_ticks(&assembly, source);
+    ledger_note_missing(profile, &assembly.file, &header, entries,
+                        source->status->command && was_killed(&assembly));
+    /* Without a supervisor, nobody saw when the last process ended. */
+    if (!source->status->command && !profile_is_running(profile))
+        profile->duration_ns = 0;
+    return true;
+}

@@ -1,0 +1,241 @@
+#include "formats/ledger/stacks.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+enum { LONGEST_BUILD_ID = 256 };
+
+static guint hash_pair(gconstpointer pair)
+{
+    return (guint)((GPOINTER_TO_SIZE(pair) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+}
+
+void stack_merger_init(struct stack_merger *merger, struct profile *profile)
+{
+    *merger = (struct stack_merger){
+        .profile = profile,
+        .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
+        .stacks = g_hash_table_new(hash_pair, NULL),
+        .stacks_indexed = 1,
+    };
+}
+
+void stack_merger_deinit(struct stack_merger *merger)
+{
+    g_clear_pointer(&merger->modules, g_hash_table_unref);
+    g_clear_pointer(&merger->frames, g_ptr_array_unref);
+    g_clear_pointer(&merger->stacks, g_hash_table_unref);
+}
+
+static GArray *ids_create(void)
+{
+    const uint32_t none = 0;
+    return g_array_append_val(g_array_new(FALSE, FALSE, sizeof none), none);
+}
+
+void id_map_init(struct id_map *map)
+{
+    *map = (struct id_map){ids_create(), ids_create(), ids_create(), false};
+}
+
+void id_map_deinit(struct id_map *map)
+{
+    g_clear_pointer(&map->modules, g_array_unref);
+    g_clear_pointer(&map->frames, g_array_unref);
+    g_clear_pointer(&map->stacks, g_array_unref);
+}
+
+static uint32_t merge_module(struct stack_merger *merger, struct module module)
+{
+    g_autofree char *identity =
+        g_strdup_printf("%d %" PRIu64 " %s %s", module.generated, module.modified_ns,
+                        module.build_id ? module.build_id : "", module.path);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(merger->modules, identity));
+    if (id)
+        return id;
+    module.path = profile_intern(merger->profile, module.path);
+    module.build_id = profile_intern(merger->profile, module.build_id);
+    id = profile_add_module(merger->profile, module).index;
+    g_hash_table_insert(merger->modules, g_steal_pointer(&identity), GUINT_TO_POINTER(id));
+    g_ptr_array_add(merger->frames, g_hash_table_new(hash_pair, NULL));
+    return id;
+}
+
+static uint32_t read_module(struct stack_merger *merger, const struct ledger_file *file,
+                            const struct ledger_module *entry)
+{
+    g_autofree char *path = ledger_file_bytes(file, entry->path, PATH_MAX);
+    g_autofree char *build_id = ledger_file_bytes(file, entry->build_id, LONGEST_BUILD_ID);
+    if (!path || !build_id)
+        return 0;
+    char hex[2 * LONGEST_BUILD_ID + 1] = "";
+    for (size_t i = 0; i < 2 * entry->build_id.size; i++)
+        hex[i] = "0123456789abcdef"[((uint8_t)build_id[i / 2] >> (i % 2 ? 0 : 4)) & 15];
+    return merge_module(merger, (struct module){.path = path,
+                                                .build_id = hex[0] ? hex : NULL,
+                                                .modified_ns = entry->modified_ns,
+                                                .bias = entry->bias,
+                                                .start = entry->start,
+                                                .end = entry->end});
+}
+
+static bool add_modules(struct stack_merger *merger, struct ledger_file *file,
+                        const struct image *image, struct id_map *map)
+{
+    struct ledger_module batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_module)];
+    struct table_cursor cursor =
+        table_cursor_start(file, image, LEDGER_MODULES, map->modules->len - 1);
+    bool sound = true;
+    for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t id = read_module(merger, file, &batch[i]);
+            sound &= id != 0;
+            g_array_append_val(map->modules, id);
+        }
+    }
+    return sound && !cursor.failed;
+}
+
+static uint32_t merge_frame(struct stack_merger *merger, uint32_t module, uint64_t address)
+{
+    if (!module)
+        return 0;
+    GHashTable *frames = g_ptr_array_index(merger->frames, module - 1);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(frames, GSIZE_TO_POINTER(address)));
+    if (id)
+        return id;
+    struct frame frame = {.module = {module}, .address = address};
+    id = profile_add_frame(merger->profile, frame).index;
+    g_hash_table_insert(frames, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(id));
+    return id;
+}
+
+static uint32_t cut_marker(struct stack_merger *merger)
+{
+    struct profile *profile = merger->profile;
+    if (!merger->cut_marker.index) {
+        struct location name = {.function = profile_intern(profile, "[deeper frames cut]")};
+        struct frame frame = {.first_location = profile_add_location(profile, name),
+                              .location_count = 1};
+        merger->cut_marker = profile_add_frame(profile, frame);
+    }
+    return merger->cut_marker.index;
+}
+
+static uint32_t read_frame(struct stack_merger *merger, const struct image *image,
+                           struct id_map *map, struct ledger_frame entry)
+{
+    if (entry.module)
+        return merge_frame(merger, id_map_get(map->modules, entry.module), entry.address);
+    if (!entry.address) {
+        map->has_cut_stacks = true;
+        return cut_marker(merger);
+    }
+    g_autofree char *perf_map = g_strdup_printf("/tmp/perf-%u.map", image->pid);
+    uint32_t module = merge_module(merger, (struct module){.path = perf_map, .generated = true});
+    return merge_frame(merger, module, entry.address);
+}
+
+bool stack_merger_add_frames(struct stack_merger *merger, struct ledger_file *file,
+                             const struct image *image, struct id_map *map)
+{
+    bool sound = add_modules(merger, file, image, map);
+    struct ledger_frame batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_frame)];
+    struct table_cursor cursor =
+        table_cursor_start(file, image, LEDGER_FRAMES, map->frames->len - 1);
+    for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t id = read_frame(merger, image, map, batch[i]);
+            sound &= id != 0;
+            g_array_append_val(map->frames, id);
+        }
+    }
+    return sound && !cursor.failed;
+}
+
+static gpointer stack_key(struct stack stack)
+{
+    return GSIZE_TO_POINTER((uint64_t)stack.caller.index << 32 | stack.frame.index);
+}
+
+/* Looks among the stacks with ids below `limit`. */
+__attribute__((noinline)) static uint32_t find_stack(struct stack_merger *merger,
+                                                     struct stack stack, uint32_t limit)
+{
+    for (; merger->stacks_indexed < limit; merger->stacks_indexed++) {
+        struct stack_id id = {merger->stacks_indexed};
+        g_hash_table_insert(merger->stacks, stack_key(*profile_stack(merger->profile, id)),
+                            GUINT_TO_POINTER(id.index));
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(merger->stacks, stack_key(stack)));
+}
+
+/* A library that was loaded twice has two sets of frames, which merge into one. */
+static bool frames_are_distinct(const GArray *frames)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    uint32_t highest = 0;
+    bool ascending = true;
+    for (uint32_t i = 1; i < frames->len && ascending; i++) {
+        ascending = g_array_index(frames, uint32_t, i) > highest;
+        highest = g_array_index(frames, uint32_t, i);
+    }
+    for (uint32_t i = 1; i < frames->len && !ascending; i++)
+        if (!g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(frames, uint32_t, i))))
+            return false;
+    return true;
+}
+
+/* One image's stacks so far, by the ledger's id. */
+struct own_stacks {
+    uint32_t *ids;
+    uint16_t *depths;
+    uint32_t count;
+};
+
+/* Looks for each stack among those below `limit`, which may be past the last. The tables come by
+ * value so that no store can seem to change them. */
+static bool add_batch(struct stack_merger *merger, const struct ledger_stack *batch, size_t count,
+                      GArray frames, struct own_stacks own, uint32_t limit)
+{
+    GArray *table = merger->profile->stacks;
+    uint32_t next = table->len;
+    struct stack *stacks = (struct stack *)g_array_set_size(table, next + count)->data;
+    bool sound = true;
+    for (const struct ledger_stack *entry = batch; entry < batch + count; entry++, own.count++) {
+        struct stack stack = {{entry->caller < own.count ? own.ids[entry->caller] : 0},
+                              {id_map_get(&frames, entry->frame)}};
+        uint32_t depth = stack.caller.index ? own.depths[entry->caller] + 1U : 1, id = 0;
+        if (G_UNLIKELY(!stack.frame.index || (!stack.caller.index && entry->caller) ||
+                       depth > PROFILE_MAX_DEPTH)) {
+            sound = false;
+        } else if (stack.caller.index >= limit ||
+                   !(id = find_stack(merger, stack, MIN(limit, next)))) {
+            id = next++;
+            stacks[id] = stack;
+        }
+        own.ids[own.count] = id;
+        own.depths[own.count] = depth;
+    }
+    g_array_set_size(table, next);
+    return sound;
+}
+
+bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *file,
+                             const struct image *image, struct id_map *map)
+{
+    /* An image's own stacks are distinct if its frames are, so only older ones can match. */
+    uint32_t limit = frames_are_distinct(map->frames) ? merger->profile->stacks->len : UINT32_MAX;
+    struct ledger_stack batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_stack)];
+    struct table_cursor cursor = table_cursor_start(file, image, LEDGER_STACKS, 0);
+    g_autoptr(GArray) depths = g_array_new(FALSE, FALSE, sizeof(uint16_t));
+    bool sound = true;
+    for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
+        uint32_t known = map->stacks->len;
+        struct own_stacks own = {(uint32_t *)g_array_set_size(map->stacks, known + count)->data,
+                                 (uint16_t *)g_array_set_size(depths, known + count)->data, known};
+        sound &= add_batch(merger, batch, count, *map->frames, own, limit);
+    }
+    return sound && !cursor.failed;
+}

@@ -1,0 +1,45 @@
+/* Merges the modules, frames and stacks of a ledger's images into one profile, so that alike
+ * processes share them. */
+#ifndef FORMATS_LEDGER_STACKS_H
+#define FORMATS_LEDGER_STACKS_H
+
+#include "formats/ledger/file.h"
+#include "profile/profile.h"
+
+struct stack_merger {
+    struct profile *profile;
+    GHashTable *modules;     /* By identity. */
+    GPtrArray *frames;       /* For each module, a table by address. */
+    GHashTable *stacks;      /* By caller and frame, up to `stacks_indexed`. */
+    uint32_t stacks_indexed; /* Indexing waits until a lookup needs it. */
+    struct frame_id cut_marker;
+};
+
+/* One image's ids in the profile (uint32_t), indexed by the ledger's. Zero is none, or damaged. */
+struct id_map {
+    GArray *modules, *frames, *stacks;
+    bool has_cut_stacks;
+};
+
+/* The profile must have no modules yet. */
+void stack_merger_init(struct stack_merger *merger, struct profile *profile);
+void stack_merger_deinit(struct stack_merger *merger);
+
+void id_map_init(struct id_map *map);
+void id_map_deinit(struct id_map *map);
+
+static inline uint32_t id_map_get(const GArray *ids, uint32_t ledger_id)
+{
+    return ledger_id < ids->len ? g_array_index(ids, uint32_t, ledger_id) : 0;
+}
+
+/* Adds the modules and frames that `map` does not hold yet. False if any is damaged. */
+bool stack_merger_add_frames(struct stack_merger *merger, struct ledger_file *file,
+                             const struct image *image, struct id_map *map);
+
+/* Adds all of an image's stacks, after its frames. The image added last is never indexed, so it
+ * pays to leave the largest until then. False if any is damaged. */
+bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *file,
+                             const struct image *image, struct id_map *map);
+
+#endif

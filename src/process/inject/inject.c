@@ -1,0 +1,200 @@
+#include "process/inject/inject.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "process/inject/refusal.h"
+#include "process/inject/remote_call.h"
+#include "process/inject/safe_point.h"
+#include "process/inject/syscalls.h"
+#include "process/procfs/proc_file.h"
+#include "process/procfs/proc_stat.h"
+
+#include <errno.h>
+
+/* What is known of the process's threads and libraries is used for this long. */
+#define ROUND_NS (200 * MILLISECOND_NS)
+/* A process younger than this may not have loaded its libraries yet. */
+#define LOADING_NS (500 * MILLISECOND_NS)
+#define SHORTEST_DETOUR_NS (2 * SECOND_NS)
+
+enum { BETWEEN_TRIES_US = 300, BETWEEN_LOOKS_US = 10000 };
+enum { MOST_OBSTACLES = 4 };
+enum progress { TRY_AGAIN, SUCCEEDED, FAILED };
+
+struct attempt {
+    struct injection *injection;
+    struct target *target;
+    pid_t tid;
+    struct detour detour;
+    uint64_t start_ns;
+    const char *obstacles[MOST_OBSTACLES + 1]; /* Distinct, and NULL-terminated. */
+    struct error *error;
+};
+
+struct candidate {
+    pid_t tid;
+    enum syscall_kind kind;
+};
+
+static void note_obstacle(struct attempt *attempt, const char *obstacle)
+{
+    guint count = g_strv_length((char **)attempt->obstacles);
+    if (count < MOST_OBSTACLES && !g_strv_contains(attempt->obstacles, obstacle))
+        attempt->obstacles[count] = obstacle;
+}
+
+static gint compare_candidates(gconstpointer one, gconstpointer other)
+{
+    return (int)((const struct candidate *)one)->kind -
+           (int)((const struct candidate *)other)->kind;
+}
+
+/* Idle threads come first: borrowing one delays nobody. */
+static GArray *list_candidates(uint32_t pid)
+{
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GArray) tids = proc_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        struct candidate candidate = {.tid = (pid_t)g_array_index(tids, uint32_t, i)};
+        candidate.kind = syscall_peek(pid, candidate.tid, (uint64_t[6]){0});
+        g_array_append_val(candidates, candidate);
+    }
+    g_array_sort(candidates, compare_candidates);
+    return candidates;
+}
+
+static enum progress interpret(struct attempt *attempt, enum detour_outcome outcome)
+{
+    uint32_t pid = attempt->injection->pid;
+    if (outcome == DETOUR_DONE)
+        return SUCCEEDED;
+    if (outcome == DETOUR_NOT_TAKEN) {
+        note_obstacle(attempt, "kept waiting by the dynamic loader");
+        return TRY_AGAIN;
+    }
+    if (outcome == DETOUR_NOT_LOADED)
+        error_set(attempt->error, "process %u: cannot load the recorder: %s", pid,
+                  *attempt->detour.failure ? attempt->detour.failure : attempt->detour.library);
+    else if (!proc_stat_read(pid, &(struct proc_stat){0}))
+        error_set(attempt->error, "process %u: has ended", pid);
+    else
+        error_set(attempt->error,
+                  "process %u: one of its threads is waiting for a lock on the recorder's behalf, "
+                  "and goes back to its work when it gets it; then run heapledger detach %u",
+                  pid, pid);
+    return FAILED;
+}
+
+static enum progress borrow_thread(struct attempt *attempt, struct target *target, pid_t tid)
+{
+    struct injection *injection = attempt->injection;
+    uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
+    struct tracee tracee;
+    int cause = tracee_catch(&tracee, injection->pid, tid);
+    if (cause == EAGAIN)
+        note_obstacle(attempt, "blocked in a call that an interruption would cut short");
+    /* A thread that is exiting is refused too. */
+    if (cause == EAGAIN || cause == ESRCH ||
+        (cause && tid != (pid_t)proc_living_thread(injection->pid)))
+        return TRY_AGAIN;
+    if (cause) {
+        refusal_explain(injection->pid, cause, attempt->error);
+        return FAILED;
+    }
+    const char *objection = tracee_is_caught(&tracee) ? safe_point_objection(target, &tracee.state)
+                                                      : "busy in the kernel";
+    enum progress progress = TRY_AGAIN;
+    if (objection)
+        note_obstacle(attempt, objection);
+    else
+        progress = interpret(attempt, detour_take(&attempt->detour, target, &tracee,
+                                                  MAX(attempt->start_ns + injection->limit_ns,
+                                                      before_ns + SHORTEST_DETOUR_NS)));
+    tracee_release(&tracee);
+    injection->pause_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
+    return progress;
+}
+
+static gpointer act_as_tracer(gpointer data)
+{
+    struct attempt *attempt = data;
+    return GINT_TO_POINTER(borrow_thread(attempt, attempt->target, attempt->tid));
+}
+
+static enum progress try_thread(struct attempt *attempt, struct target *target, pid_t tid)
+{
+    attempt->target = target;
+    attempt->tid = tid;
+    return GPOINTER_TO_INT(g_thread_join(g_thread_new("tracer", act_as_tracer, attempt)));
+}
+
+static enum progress try_threads(struct attempt *attempt, struct target *target)
+{
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + MIN(ROUND_NS, attempt->injection->limit_ns);
+    g_autoptr(GArray) candidates = list_candidates(target->pid);
+    for (uint32_t i = 0;
+         candidates->len > 0 && (i < candidates->len || clock_ns(CLOCK_MONOTONIC) < end_ns); i++) {
+        pid_t tid = g_array_index(candidates, struct candidate, i % candidates->len).tid;
+        enum progress progress = try_thread(attempt, target, tid);
+        if (progress != TRY_AGAIN)
+            return progress;
+        g_usleep(BETWEEN_TRIES_US);
+    }
+    return TRY_AGAIN;
+}
+
+static enum progress wait_for_libc(struct attempt *attempt, const struct target *target)
+{
+    note_obstacle(attempt, "still loading");
+    g_usleep(BETWEEN_LOOKS_US);
+    if (clock_ns(CLOCK_MONOTONIC) - attempt->start_ns <
+        MIN(LOADING_NS, attempt->injection->limit_ns / 2))
+        return TRY_AGAIN;
+    error_set(attempt->error,
+              "process %u: cannot load libraries: it is static, 32-bit or not built on glibc; "
+              "record a dynamic 64-bit build of it",
+              target->pid);
+    return FAILED;
+}
+
+static enum progress try_round(struct attempt *attempt)
+{
+    struct injection *injection = attempt->injection;
+    if (!refusal_foresee(injection->pid, attempt->error))
+        return FAILED;
+    CLEANUP(target_close) struct target target = {0};
+    int cause = target_open(&target, injection->pid);
+    if (cause) {
+        refusal_explain(injection->pid, cause, attempt->error);
+        return FAILED;
+    }
+    if (!target.calls.dlopen)
+        return wait_for_libc(attempt, &target);
+    attempt->detour.library = target.recorder
+                                  ? target.recorder_path
+                                  : injection->provide_library(injection->data, attempt->error);
+    return attempt->detour.library ? try_threads(attempt, &target) : FAILED;
+}
+
+bool inject_call(struct injection *injection, const char *symbol, const char *argument,
+                 struct error *error)
+{
+    struct attempt attempt = {.injection = injection,
+                              .detour = {.symbol = symbol, .argument = argument},
+                              .start_ns = clock_ns(CLOCK_MONOTONIC),
+                              .error = error};
+    enum progress progress = try_round(&attempt);
+    while (progress == TRY_AGAIN &&
+           clock_ns(CLOCK_MONOTONIC) - attempt.start_ns < injection->limit_ns)
+        progress = try_round(&attempt);
+    injection->result = attempt.detour.result;
+    g_autofree char *obstacles = g_strjoinv(", or ", (char **)attempt.obstacles);
+    if (progress == TRY_AGAIN)
+        error_set(error,
+                  "process %u: no thread came to a safe point within %s (each was %s), so it "
+                  "was left as it is; try again, or allow longer with --timeout",
+                  injection->pid, units_duration(injection->limit_ns).text,
+                  *obstacles ? obstacles : "ending");
+    return progress == SUCCEEDED;
+}

@@ -1,0 +1,116 @@
+#include "process/inject/safe_point.h"
+
+#include "process/inject/syscalls.h"
+
+#include <string.h>
+
+enum { STACK_NEEDED = 48 << 10, MOST_FRAMES = 512 };
+
+#define IN_ALLOCATOR "inside the allocator"
+#define IN_LIBC "inside the C library"
+
+struct walk {
+    const struct target *target;
+    enum syscall_kind kind;
+    int depth;
+    bool has_left_libc, was_in_vdso;
+    const char *objection;
+};
+
+/* Those that take the allocator's locks or the loader's, or tear the process down. */
+static bool is_forbidden(const char *name, bool in_libc)
+{
+    static const char *const anywhere[] = {
+        "malloc",         "calloc",        "realloc", "free",    "cfree", "memalign",
+        "posix_memalign", "aligned_alloc", "valloc",  "pvalloc", NULL};
+    static const char *const libc_parts[] = {
+        "alloc",           "mall", "memalign", "_int_free",      "_libc_free", "fork",
+        "dl_iterate_phdr", "_dl_", "exit",     "pthread_create", "freeres"};
+    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(libc_parts); i++)
+        if (strstr(name, libc_parts[i]))
+            return true;
+    return g_strv_contains(anywhere, name);
+}
+
+static const char *function_at(Dwfl_Module *module, Dwarf_Addr address)
+{
+    GElf_Off offset = 0;
+    GElf_Sym symbol = {0};
+    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    return offset < symbol.st_size ? name : NULL;
+}
+
+static bool is_known_code(const struct target *target, Dwarf_Addr address)
+{
+    const struct region *region = target_region_at(target, address);
+    return region && region->is_code;
+}
+
+static const char *judge_frame(struct walk *walk, Dwarf_Addr address)
+{
+    const struct target *target = walk->target;
+    Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
+    bool in_libc = module == target->libc;
+    /* It may be the recorder, for a tracer that has died, and what called it cannot be seen. */
+    if (!walk->has_left_libc && !is_known_code(target, address))
+        return "in code that was loaded a moment ago";
+    walk->has_left_libc |= !in_libc;
+    if (module == target->loader)
+        return "inside the dynamic loader";
+    if (module &&
+        (module == target->recorder || g_ptr_array_find(target->allocators, module, NULL)))
+        return IN_ALLOCATOR;
+    if (!in_libc && !(module && target->has_own_malloc))
+        return NULL;
+    const char *name = function_at(module, address);
+    if (name && is_forbidden(name, in_libc))
+        return in_libc ? IN_LIBC : IN_ALLOCATOR;
+    /* libc is stripped, and a tail call hides free(): what has no name may be the allocator. */
+    bool is_known = walk->kind == SYSCALL_WAITS || (name && walk->kind != SYSCALL_NONE);
+    return walk->has_left_libc || is_known ? NULL : IN_LIBC;
+}
+
+static int visit(Dwfl_Frame *frame, void *data)
+{
+    struct walk *walk = data;
+    Dwarf_Addr pc = 0;
+    bool is_interrupted = false;
+    if (!dwfl_frame_pc(frame, &pc, &is_interrupted))
+        return DWARF_CB_ABORT;
+    pc &= CPU_ADDRESS_BITS;
+    /* On AArch64 a handler returns into the vDSO, where no CFI says so. Nothing else does. */
+    bool in_vdso = g_str_has_prefix(target_file_at(walk->target, pc), "[vdso");
+    bool is_signal_frame = is_interrupted || (in_vdso && !walk->was_in_vdso);
+    walk->was_in_vdso = in_vdso;
+    if (is_signal_frame && walk->depth > 0)
+        walk->objection = "in a signal handler";
+    else
+        walk->objection = judge_frame(walk, pc - !is_interrupted);
+    return walk->objection || ++walk->depth == MOST_FRAMES ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+/* glibc keeps a thread's descriptor at its stack's top. A coroutine's stack has no known end. */
+static bool has_room(const struct target *target, const struct cpu_state *state)
+{
+    const struct region *stack = target_region_at(target, state->sp);
+    return stack && (stack->is_main_stack ||
+                     (state->sp - stack->start >= STACK_NEEDED &&
+                      state->thread_pointer > state->sp && state->thread_pointer < stack->end));
+}
+
+const char *safe_point_objection(struct target *target, const struct cpu_state *state)
+{
+    struct walk walk = {.target = target, .kind = syscall_kind(state->call, state->arguments)};
+    if (walk.kind == SYSCALL_DELICATE || walk.kind == SYSCALL_DIVISIBLE)
+        return "in a system call that must not be disturbed";
+    if (!has_room(target, state))
+        return "on a small stack or a coroutine's";
+    /* It is finishing, in the stub, a wait that was safe when a tracer that died found it. */
+    if (walk.kind == SYSCALL_WAITS &&
+        state->pc - target_stub_address(target) < (uint64_t)(cpu_stub_end - cpu_stub))
+        return NULL;
+    if (target->has_own_malloc && walk.kind == SYSCALL_NONE)
+        return "in a program that holds its own allocator";
+    target_unwind(target, state, visit, &walk);
+    return walk.depth > 0 || walk.objection ? walk.objection : "on a stack that cannot be read";
+}

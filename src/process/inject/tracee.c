@@ -1,0 +1,134 @@
+#include "process/inject/tracee.h"
+
+#include "base/clock.h"
+#include "process/inject/syscalls.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Only a thread in uninterruptible sleep takes longer to stop. */
+#define STOPPING_NS (2 * SECOND_NS)
+#define NEXT_CALL_NS (2 * MILLISECOND_NS)
+#define DIVISIBLE_CALL_NS SECOND_NS
+
+enum { CALL_STOP = SIGTRAP | 0x80, EVENT_SHIFT = 8 };
+
+static enum tracee_stop classify(struct tracee *tracee, const siginfo_t *report)
+{
+    if (report->si_code != CLD_TRAPPED || !cpu_read(tracee->tid, &tracee->state))
+        return TRACEE_GONE;
+    if (report->si_status >> EVENT_SHIFT == PTRACE_EVENT_STOP)
+        return TRACEE_INTERRUPTED;
+    if (report->si_status == CALL_STOP)
+        return TRACEE_AT_CALL;
+    tracee->signal = report->si_status;
+    return TRACEE_SIGNALLED;
+}
+
+/* A stop is only looked at: collecting it would lose its signal, should this process die next. */
+static enum tracee_stop await(struct tracee *tracee, uint64_t timeout_ns)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
+    for (;;) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        siginfo_t report = {0};
+        if (waitid(P_PID, (id_t)tracee->tid, &report,
+                   __WALL | WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
+            report.si_pid)
+            return tracee->stop = classify(tracee, &report);
+        if (now_ns >= deadline_ns)
+            return tracee->stop = TRACEE_RUNNING;
+        struct timespec left = {(time_t)((deadline_ns - now_ns) / SECOND_NS),
+                                (long)((deadline_ns - now_ns) % SECOND_NS)};
+        sigtimedwait(&child, NULL, &left);
+    }
+}
+
+static void resume(struct tracee *tracee, int request)
+{
+    if (tracee->stop != TRACEE_RUNNING)
+        ptrace(request, tracee->tid, NULL, (long)tracee->signal);
+    tracee->signal = 0;
+}
+
+enum tracee_stop tracee_step(struct tracee *tracee, uint64_t timeout_ns)
+{
+    resume(tracee, PTRACE_SYSCALL);
+    return await(tracee, timeout_ns);
+}
+
+enum tracee_stop tracee_run(struct tracee *tracee, uint64_t timeout_ns)
+{
+    resume(tracee, PTRACE_CONT);
+    return await(tracee, timeout_ns);
+}
+
+enum tracee_stop tracee_interrupt(struct tracee *tracee)
+{
+    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+    resume(tracee, PTRACE_CONT);
+    return await(tracee, STOPPING_NS);
+}
+
+/* The kernel restarts most calls by itself, but not epoll_wait and a few more. */
+static void undo_interruption(struct tracee *tracee)
+{
+    const struct cpu_state *state = &tracee->state;
+    bool stopped = tracee->stop == TRACEE_INTERRUPTED || tracee->stop == TRACEE_SIGNALLED;
+    if (stopped && state->call != CPU_NO_CALL && state->result == -EINTR &&
+        syscall_kind(state->call, state->arguments) != SYSCALL_DELICATE)
+        cpu_repeat_call(tracee->tid, state,
+                        tracee->knows_first_argument ? &tracee->first_argument : NULL);
+}
+
+int tracee_catch(struct tracee *tracee, uint32_t pid, pid_t tid)
+{
+    uint64_t arguments[6] = {0};
+    enum syscall_kind kind = syscall_peek(pid, tid, arguments);
+    if (kind == SYSCALL_DIVISIBLE || kind == SYSCALL_DELICATE)
+        return EAGAIN;
+    *tracee = (struct tracee){
+        .tid = tid, .knows_first_argument = kind != SYSCALL_NONE, .first_argument = arguments[0]};
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
+        return errno;
+    tracee_interrupt(tracee);
+    undo_interruption(tracee);
+    if (tracee->stop != TRACEE_INTERRUPTED || tracee->state.call == CPU_NO_CALL)
+        return 0;
+    if (tracee_step(tracee, NEXT_CALL_NS) == TRACEE_RUNNING)
+        tracee_interrupt(tracee);
+    return 0;
+}
+
+bool tracee_is_caught(const struct tracee *tracee)
+{
+    return tracee->stop == TRACEE_AT_CALL ||
+           (tracee->stop == TRACEE_INTERRUPTED && tracee->state.call == CPU_NO_CALL);
+}
+
+/* Detaching at the entry would interrupt the call, with nobody left to undo that. */
+static void see_call_through(struct tracee *tracee)
+{
+    enum syscall_kind kind = syscall_kind(tracee->state.call, tracee->state.arguments);
+    tracee->knows_first_argument = true;
+    tracee->first_argument = tracee->state.arguments[0];
+    if (kind == SYSCALL_DIVISIBLE || kind == SYSCALL_DELICATE)
+        tracee_step(tracee, DIVISIBLE_CALL_NS);
+    else
+        tracee_interrupt(tracee);
+}
+
+void tracee_release(struct tracee *tracee)
+{
+    if (tracee->stop == TRACEE_AT_CALL)
+        see_call_through(tracee);
+    if (tracee->stop == TRACEE_RUNNING)
+        tracee_interrupt(tracee);
+    undo_interruption(tracee);
+    resume(tracee, PTRACE_DETACH);
+}

@@ -1,0 +1,204 @@
+#include "process/launch/relay.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "process/launch/witness.h"
+#include "process/procfs/proc_stat.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/wait.h>
+
+#define SENDER_PATIENCE_NS (50 * MILLISECOND_NS)
+
+enum { MOST_ANCESTORS = 1024, SENDER_LOOK_US = 200, MOST_MERGED = 16 };
+
+sigset_t relay_signals(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
+        sigdelset(&signals, faults[i]);
+    return signals;
+}
+
+static bool is_job_stop(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static bool is_self_or_descendant(uint32_t pid)
+{
+    struct proc_stat stat;
+    for (int i = 0; i < MOST_ANCESTORS && pid != (uint32_t)getpid(); i++) {
+        if (!proc_stat_read(pid, &stat))
+            return false;
+        pid = stat.parent_pid;
+    }
+    return pid == (uint32_t)getpid();
+}
+
+static bool take_pending(int number, siginfo_t *info)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    return sigtimedwait(&one, info, &(struct timespec){0}) > 0;
+}
+
+/* timeout signals its child and then the group, and systemd one process after another. Without
+ * this process in between, the kernel would merge the two. */
+static void let_sender_finish(pid_t sender)
+{
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + SENDER_PATIENCE_NS;
+    struct proc_stat stat;
+    while (proc_stat_read((uint32_t)sender, &stat) && stat.is_busy &&
+           clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        g_usleep(SENDER_LOOK_US);
+}
+
+/* The kernel signals a group's youngest process first, so the witness has had it by now. */
+static bool was_sent_to_group(const siginfo_t *info)
+{
+    if (info->si_code != SI_USER && info->si_code != SI_KERNEL)
+        return false;
+    bool saw = witness_saw(info);
+    if (info->si_signo >= SIGRTMIN || info->si_code == SI_KERNEL)
+        return saw;
+    if (!saw) {
+        let_sender_finish(info->si_pid);
+        saw = witness_saw(info);
+    }
+    /* One that has come meanwhile may be the same one to the witness. */
+    siginfo_t again;
+    for (int i = 0; saw && i < MOST_MERGED && take_pending(info->si_signo, &again); i++)
+        witness_saw(&again);
+    return saw;
+}
+
+/* Continuing a process cancels a stop that it has not yet acted on. */
+static bool is_cancelled_stop(int number)
+{
+    sigset_t pending;
+    return is_job_stop(number) && sigpending(&pending) == 0 && sigismember(&pending, SIGCONT);
+}
+
+static bool should_forward(const struct relay *relay, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    /* Then it was meant for the parent. This comes first, while a brief sender may still be there.
+     */
+    bool from_inside = info->si_code <= 0 && (info->si_pid == relay->child ||
+                                              is_self_or_descendant((uint32_t)info->si_pid));
+    bool to_group = was_sent_to_group(info), has_left = getpgid(relay->child) != getpgrp();
+    /* A hang-up is the one thing that a terminal tells only the session's leader. */
+    if (info->si_code > 0 && (number == SIGHUP || number == SIGCONT) && getsid(0) == getpid())
+        return true;
+    /* In this process's place, as a group's leader, the child could not have left the keyboard. */
+    if (info->si_code > 0)
+        return to_group && has_left && getpgrp() == getpid() && number != SIGTTIN &&
+               number != SIGTTOU;
+    if (number == SIGCONT)
+        return relay->child_stop != 0;
+    if ((to_group && !has_left) || is_cancelled_stop(number))
+        return false;
+    return !from_inside;
+}
+
+static void stop_self(struct relay *relay, int number)
+{
+    relay->asked_to_stop = false;
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+    pthread_sigmask(SIG_BLOCK, &one, NULL);
+}
+
+static bool is_in_foreground(void)
+{
+    CLEANUP(fd_close) int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
+}
+
+/* A child that was stopped on its own, as by a debugger, will be continued on its own too. */
+static void follow_stop(struct relay *relay)
+{
+    if (relay->asked_to_stop && (relay->child_stop || !relay->child))
+        stop_self(relay, relay->child_stop ? relay->child_stop : SIGTSTP);
+}
+
+static void forward(const struct relay *relay, const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        sigqueue(relay->child, info->si_signo, info->si_value);
+    else
+        kill(relay->child, info->si_signo);
+}
+
+/* The shell continues the whole group, and then the child needs no second SIGCONT. */
+static void notice_continued(struct relay *relay)
+{
+    siginfo_t info = {0};
+    if (relay->child && waitid(P_PID, relay->child, &info, WCONTINUED | WNOHANG) == 0 &&
+        info.si_pid)
+        relay->child_stop = 0;
+    relay->asked_to_stop = false;
+}
+
+void relay_sleep(struct relay *relay, uint64_t timeout_ns)
+{
+    sigset_t signals = relay_signals();
+    struct timespec timeout = {(time_t)(timeout_ns / SECOND_NS), (long)(timeout_ns % SECOND_NS)};
+    siginfo_t info;
+    int number = sigtimedwait(&signals, &info, &timeout);
+    if (number < 0 || number == SIGCHLD)
+        return;
+    if (number == SIGCONT)
+        notice_continued(relay);
+    if (!relay->child)
+        relay->asked_to_end |=
+            number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+    else if (should_forward(relay, &info))
+        forward(relay, &info);
+    if (is_job_stop(number) && !is_cancelled_stop(number)) {
+        relay->asked_to_stop = true;
+        follow_stop(relay);
+    }
+}
+
+pid_t relay_reap(struct relay *relay, pid_t which, int *status)
+{
+    for (;;) {
+        pid_t pid = waitpid(which, status, WNOHANG | WUNTRACED | WCONTINUED);
+        if (pid <= 0)
+            return pid;
+        if (WIFEXITED(*status) || WIFSIGNALED(*status)) {
+            if (pid == relay->child)
+                *relay = (struct relay){0};
+            return pid;
+        }
+        if (pid != relay->child)
+            continue;
+        relay->child_stop = WIFSTOPPED(*status) ? WSTOPSIG(*status) : 0;
+        /* An editor reads Ctrl-Z as a key, and stops only itself. */
+        relay->asked_to_stop |= relay->child_stop == SIGTSTP && is_in_foreground();
+        follow_stop(relay);
+    }
+}
+
+void relay_allow_interrupt(void)
+{
+    witness_stop();
+    sigset_t keys;
+    sigemptyset(&keys);
+    sigaddset(&keys, SIGINT);
+    sigaddset(&keys, SIGQUIT);
+    sigaddset(&keys, SIGTSTP);
+    /* What is pending was for the program, and may be what ended it. */
+    while (sigtimedwait(&keys, NULL, &(struct timespec){0}) > 0) {
+    }
+    pthread_sigmask(SIG_UNBLOCK, &keys, NULL);
+}

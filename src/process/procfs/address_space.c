@@ -1,0 +1,220 @@
+#include "process/procfs/address_space.h"
+
+#include "base/cleanup.h"
+#include "process/procfs/page_scan.h"
+#include "process/procfs/proc_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+enum {
+    PAGES_PER_READ = 4096,
+    PRESENT_OR_SWAPPED_SHIFT = 62,
+    LEAST_DIRECT_READ = 16 << 10,
+};
+
+static bool find_living_thread(struct address_space *space)
+{
+    space->tid = proc_living_thread(space->pid);
+    g_autofree char *sizes = proc_load_thread(space->pid, space->tid, "statm");
+    errno = ESRCH;
+    return sizes && sizes[0] != '0';
+}
+
+static int open_file(const struct address_space *space, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/%s", space->pid, space->tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool address_space_open(struct address_space *space, uint32_t pid, struct error *error)
+{
+    *space = (struct address_space){.pid = pid};
+    bool lives = find_living_thread(space);
+    space->memory_fd = lives ? open_file(space, "mem") : -1;
+    if (space->memory_fd < 0) {
+        int cause = lives ? errno : ESRCH;
+        error_set(error, "cannot read /proc/%u/mem: %s", pid, strerror(cause));
+        errno = cause;
+        return false;
+    }
+    space->is_open = true;
+    /* A filter may answer that call by killing the caller. */
+    space->may_read_directly = prctl(PR_GET_SECCOMP) == 0;
+    space->pages_fd = open_file(space, "pagemap");
+    space->maps_fd = open_file(space, "maps");
+    return true;
+}
+
+void address_space_close(struct address_space *space)
+{
+    if (!space->is_open)
+        return;
+    fd_close(&space->memory_fd);
+    fd_close(&space->pages_fd);
+    fd_close(&space->maps_fd);
+    smaps_deinit(&space->map);
+    address_space_blank(space, NULL);
+    space->is_open = false;
+}
+
+bool address_space_is_gone(const struct address_space *space)
+{
+    /* Otherwise it is an error that nothing is mapped there. */
+    char byte;
+    return pread(space->memory_fd, &byte, 1, 0) == 0;
+}
+
+bool address_space_list(struct address_space *space)
+{
+    smaps_deinit(&space->map);
+    if (!find_living_thread(space))
+        return false;
+    /* The kept one serves only while its thread lives, but a new one may be refused. */
+    int fd = open_file(space, "maps");
+    if (fd < 0 && lseek(space->maps_fd, 0, SEEK_SET) == 0)
+        fd = fcntl(space->maps_fd, F_DUPFD_CLOEXEC, 0);
+    return smaps_init_from_fd(&space->map, fd);
+}
+
+static int compare_with_area(const void *key, const void *entry)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct smaps_area *area = entry;
+    return address < area->start ? -1 : address >= area->end;
+}
+
+const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address)
+{
+    static const struct smaps_area nothing = {.name = ""};
+    const struct smaps_area *area = bsearch(&address, space->map.areas->data, space->map.areas->len,
+                                            sizeof *area, compare_with_area);
+    return area ? area : &nothing;
+}
+
+/* The direct call copies once where /proc copies twice, but is refused in more cases. */
+static ssize_t read_some(const struct address_space *space, uint64_t address, void *copy,
+                         size_t size)
+{
+    struct iovec local = {copy, size}, remote = {(void *)(uintptr_t)address, size};
+    ssize_t got = space->may_read_directly && size >= LEAST_DIRECT_READ
+                      ? process_vm_readv((pid_t)space->tid, &local, 1, &remote, 1, 0)
+                      : 0;
+    return got > 0 ? got : pread(space->memory_fd, copy, size, (off_t)address);
+}
+
+void address_space_blank(struct address_space *space, const GArray *spans)
+{
+    g_clear_pointer(&space->blanks, g_array_unref);
+    if (!spans)
+        return;
+    g_autoptr(GArray) sorted = g_array_copy((GArray *)spans);
+    g_array_sort(sorted, span_compare_starts);
+    space->blanks = g_array_new(FALSE, FALSE, sizeof(struct span));
+    uint64_t done = 0;
+    for (guint i = 0; i < sorted->len; i++) {
+        struct span span =
+            span_within(g_array_index(sorted, struct span, i), (struct span){done, UINT64_MAX});
+        if (span.start < span.end) {
+            g_array_append_val(space->blanks, span);
+            done = span.end;
+        }
+    }
+}
+
+static void apply_blanks(const GArray *blanks, struct span read, char *copy)
+{
+    const struct span *blank = (const struct span *)blanks->data, *end = blank + blanks->len;
+    for (guint count = blanks->len; count > 1; count -= count / 2)
+        blank += blank[count / 2].start <= read.start ? count / 2 : 0;
+    for (; blank < end && blank->start < read.end; blank++) {
+        struct span part = span_within(*blank, read);
+        if (part.start < part.end)
+            memset(copy + (part.start - read.start), 0, part.end - part.start);
+    }
+}
+
+bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
+                        size_t size)
+{
+    uint64_t page = (uint64_t)getpagesize();
+    bool whole = true;
+    for (size_t done = 0; done < size;) {
+        ssize_t got = read_some(space, address + done, (char *)copy + done, size - done);
+        if (got <= 0) {
+            /* A process that has gone gives no error. */
+            got = (ssize_t)MIN(size - done, got ? page - (address + done) % page : size);
+            memset((char *)copy + done, 0, (size_t)got);
+            whole = false;
+        }
+        done += (size_t)got;
+    }
+    if (space->blanks && space->blanks->len)
+        apply_blanks(space->blanks, (struct span){address, address + size}, copy);
+    return whole;
+}
+
+static void add_part(GArray *parts, guint first, struct span part)
+{
+    struct span *last =
+        parts->len > first ? &g_array_index(parts, struct span, parts->len - 1) : NULL;
+    if (last && last->end == part.start)
+        last->end = part.end;
+    else
+        g_array_append_val(parts, part);
+}
+
+/* A runtime may reserve terabytes, of which pagemap would tell each page. */
+static bool scan_for_touched(const struct address_space *space, struct span span, GArray *parts)
+{
+    uint64_t size = (uint64_t)getpagesize();
+    g_autoptr(GArray) runs =
+        page_scan(space->pages_fd, span.start / size * size, (span.end + size - 1) / size * size,
+                  PAGE_KIND_PRESENT | PAGE_KIND_SWAPPED);
+    for (guint i = 0, first = parts->len; runs && i < runs->len; i++) {
+        const struct page_run *run = &g_array_index(runs, struct page_run, i);
+        add_part(parts, first, span_within((struct span){run->start, run->end}, span));
+    }
+    return runs != NULL;
+}
+
+void address_space_touched(const struct address_space *space, struct span span, GArray *parts)
+{
+    uint64_t size = (uint64_t)getpagesize(), states[PAGES_PER_READ];
+    if (span.start >= span.end ||
+        (span.end - span.start > PAGES_PER_READ * size && scan_for_touched(space, span, parts)))
+        return;
+    guint first = parts->len;
+    for (uint64_t page = span.start / size; page * size < span.end;) {
+        size_t count = MIN(PAGES_PER_READ, (span.end - 1) / size + 1 - page);
+        bool known = pread(space->pages_fd, states, count * sizeof *states,
+                           (off_t)(page * sizeof *states)) == (ssize_t)(count * sizeof *states);
+        /* Reading a shared page would make it resident for good. */
+        bool may_guess = !known && !address_space_area(space, page * size)->shared;
+        for (size_t i = 0; i < count; i++, page++)
+            if (known ? states[i] >> PRESENT_OR_SWAPPED_SHIFT : may_guess)
+                add_part(parts, first,
+                         span_within((struct span){page * size, (page + 1) * size}, span));
+    }
+}
+
+bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
+                                size_t size)
+{
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
+    address_space_touched(space, (struct span){address, address + size}, parts);
+    size_t done = 0;
+    for (guint i = 0; i < parts->len; i++) {
+        struct span part = g_array_index(parts, struct span, i);
+        memset((char *)copy + done, 0, part.start - address - done);
+        address_space_read(space, part.start, (char *)copy + (part.start - address),
+                           part.end - part.start);
+        done = part.end - address;
+    }
+    memset((char *)copy + done, 0, size - done);
+    return parts->len > 0;
+}

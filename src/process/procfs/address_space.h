@@ -1,0 +1,69 @@
+/* Reads another process's memory through /proc, with no ptrace call. What cannot be read is zero.
+ */
+#ifndef PROCESS_PROCFS_ADDRESS_SPACE_H
+#define PROCESS_PROCFS_ADDRESS_SPACE_H
+
+#include "base/error.h"
+#include "process/procfs/smaps.h"
+
+#include <glib.h>
+#include <stdint.h>
+
+struct span {
+    uint64_t start, end;
+};
+
+struct address_space {
+    uint32_t pid;
+    uint32_t tid; /* A thread that lives: once the first has ended, its files in /proc are empty. */
+    int memory_fd, pages_fd, maps_fd;
+    bool is_open, may_read_directly;
+    struct smaps map; /* After address_space_list(). */
+    GArray *blanks;   /* struct span, in order. */
+};
+
+/* On failure errno says why. */
+bool address_space_open(struct address_space *space, uint32_t pid, struct error *error);
+void address_space_close(struct address_space *space);
+
+/* Whether the process has ended, or replaced this memory by exec. */
+bool address_space_is_gone(const struct address_space *space);
+
+/* Fails if the process has gone. */
+bool address_space_list(struct address_space *space);
+
+/* Returns an empty area if nothing is mapped there. */
+const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address);
+
+/* From now on these spans (struct span), and no others, read as zero. NULL is none. */
+void address_space_blank(struct address_space *space, const GArray *spans);
+
+/* Returns whether all of it could be read. */
+bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
+                        size_t size);
+
+/* Appends the parts of a span that have been touched, as struct span. The other pages hold nothing
+ * that the process wrote, unless they are shared and have been evicted. */
+void address_space_touched(const struct address_space *space, struct span span, GArray *parts);
+
+/* Reads those parts, and gives zeros for the rest. Returns whether there were any. */
+bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
+                                size_t size);
+
+static inline bool span_holds(struct span span, uint64_t address)
+{
+    return address >= span.start && address < span.end;
+}
+
+static inline struct span span_within(struct span span, struct span bounds)
+{
+    return (struct span){MAX(span.start, bounds.start), MIN(span.end, bounds.end)};
+}
+
+static inline gint span_compare_starts(gconstpointer first, gconstpointer second)
+{
+    const struct span *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* A process's areas of memory and how much of each is resident, from /proc/PID/smaps.
+ *
+ * The kernel walks the page tables for it, which takes some milliseconds for each GiB.
+ */
+#ifndef PROCESS_PROCFS_SMAPS_H
+#define PROCESS_PROCFS_SMAPS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct smaps_area {
+    uint64_t start, end, offset, inode;
+    uint64_t resident;
+    bool readable, writable, executable, shared;
+    bool no_huge_pages; /* As MAP_STACK asks, from Linux 6.7 on. Sure only of stacks over 8 MiB. */
+    bool has_guard;     /* Some of its pages are guards made by madvise. */
+    const char *name;   /* "" if it has none. */
+};
+
+struct smaps {
+    GArray *areas; /* In order of address. */
+    GStringChunk *names;
+};
+
+/* False if the process has ended or may not be inspected. Either way, deinit it. */
+bool smaps_init(struct smaps *smaps, uint32_t pid);
+/* The same from any such file. One named `maps` lacks the resident sizes, and is quick. */
+bool smaps_init_from(struct smaps *smaps, const char *path);
+/* It closes `fd`. */
+bool smaps_init_from_fd(struct smaps *smaps, int fd);
+void smaps_deinit(struct smaps *smaps);
+
+static inline const struct smaps_area *smaps_area(const struct smaps *smaps, uint32_t index)
+{
+    return &g_array_index(smaps->areas, struct smaps_area, index);
+}
+
+#endif

@@ -1,0 +1,106 @@
+#include "recorder/accounting/attribution.h"
+
+#include "recorder/support/memory.h"
+
+enum { ACCOUNTS_AHEAD = 8 };
+
+static struct posting unattributed(const struct thread *thread)
+{
+    return (struct posting){thread->unattributed, thread->process->unattributed_site};
+}
+
+/* Returns zero if the trail's stack has no such site yet. */
+static ALWAYS_INLINE uint32_t find_site(struct thread *thread, struct trail *trail,
+                                        enum ledger_call call)
+{
+    struct process *process = thread->process;
+    const struct trail_frame *leaf = trail_leaf(trail);
+    if (!sites_find_stacks(&process->sites, trail))
+        return 0;
+    uint32_t id = sites_find(&process->sites, (struct ledger_site){leaf->stack, thread->name, call},
+                             leaf->place);
+    return id ? process->site_base + id : 0;
+}
+
+/* Opens the account too, since each release of the lock waits for the ledger's new lines. */
+static HOT struct posting add_site(struct thread *thread, struct trail *trail,
+                                   enum ledger_call call)
+{
+    struct process *process = thread->process;
+    const struct trail_frame *leaf = trail_leaf(trail);
+    if (!process_lock(process))
+        return unattributed(thread);
+    uint32_t site = 0;
+    if (sites_intern_stacks(&process->sites, &process->image, trail))
+        site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call},
+                                   leaf->place);
+    struct posting posting =
+        site ? (struct posting){postings_account_locked(thread, site), site} : unattributed(thread);
+    process_unlock();
+    return posting;
+}
+
+HOT struct posting postings_of_trail(struct thread *thread, struct trail *trail,
+                                     enum ledger_call call)
+{
+    uint32_t site = find_site(thread, trail, call);
+    return site ? (struct posting){postings_account(thread, site), site}
+                : add_site(thread, trail, call);
+}
+
+struct ledger_account *postings_account_locked(struct thread *thread, uint32_t site)
+{
+    struct process *process = thread->process;
+    uint32_t id = site - process->site_base;
+    struct ledger_account *account = postings_known_account(thread, site);
+    if (account)
+        return account;
+    /* Under the lock, since another thread may be adding the accounts up. */
+    if (!memory_reserve(&thread->accounts, &thread->account_capacity, id + 1, sizeof(void *))) {
+        image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
+        return thread->unattributed;
+    }
+    account = image_add_account(&process->image, id);
+    return thread->accounts[id] = account ? account : thread->unattributed;
+}
+
+struct ledger_account *postings_open_account(struct thread *thread, uint32_t site)
+{
+    if (site == thread->process->unattributed_site || !process_lock(thread->process))
+        return thread->unattributed;
+    struct ledger_account *account = postings_account_locked(thread, site);
+    process_unlock();
+    return account;
+}
+
+static NOINLINE HOT struct posting find_by_unwinding(struct thread *thread, enum ledger_call call,
+                                                     uintptr_t pc, uintptr_t sp, uintptr_t fp,
+                                                     bool offered)
+{
+    if (!unwind(&thread->unwinder, &(struct position){pc, sp, fp})) {
+        image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
+        return unattributed(thread);
+    }
+    struct trail *trail = &thread->unwinder.trail;
+    struct posting posting = postings_of_trail(thread, trail, call);
+    if (posting.account == thread->unattributed)
+        return unattributed(thread);
+    uint32_t id = posting.site - thread->process->site_base;
+    /* Stacks tend to come again in the order in which their accounts were opened. */
+    PREFETCH_AHEAD(posting.account, 1, true);
+    PREFETCH_AHEAD(&thread->accounts[id], ACCOUNTS_AHEAD, false);
+    if (offered)
+        memo_offer(&thread->memo, trail, call, posting, id);
+    return posting;
+}
+
+HOT struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                                 uintptr_t sp, uintptr_t fp)
+{
+    bool searches = !memo_sits_out(&thread->memo);
+    const struct memo_record *record =
+        searches ? memo_search(&thread->memo, call, pc, sp, fp) : NULL;
+    struct posting posting = record ? (struct posting){record->account, record->site}
+                                    : find_by_unwinding(thread, call, pc, sp, fp, searches);
+    return postings_checked(thread, call, posting);
+}

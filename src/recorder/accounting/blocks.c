@@ -1,0 +1,144 @@
+#include "recorder/accounting/blocks.h"
+
+#include "recorder/accounting/fast_path.h"
+
+static void publish(struct thread *thread)
+{
+    peak_publish(&thread->process->peak, &thread->share);
+}
+
+static void post_any_free(struct thread *thread, struct shadow_block freed, bool temporary)
+{
+    if (freed.site <= thread->process->site_base)
+        return;
+    struct ledger_account *account = postings_account(thread, freed.site);
+    if (peak_is_rising(&thread->process->peak))
+        peak_settle(&thread->process->peak);
+    if (postings_add_free(thread, account, sampling_weigh(freed.size), temporary))
+        publish(thread);
+}
+
+/* An entry is overwritten when a hook further in has just booked the same block, which is then
+ * taken back, or when its block was freed unseen. */
+static void retire(struct thread *thread, struct shadow_block replaced, bool just_booked)
+{
+    if (!replaced.flags || replaced.site <= thread->process->site_base)
+        return;
+    if (!just_booked) {
+        post_any_free(thread, replaced, false);
+        return;
+    }
+    struct ledger_amount amount = sampling_weigh(replaced.size);
+    struct peak *peak = &thread->process->peak;
+    struct ledger_account *account = postings_account(thread, replaced.site);
+    account_change(account, peak->highest, &account->allocated, -amount.blocks, -amount.bytes);
+    if (peak_subtract(peak, &thread->share, (int64_t)amount.bytes))
+        publish(thread);
+}
+
+/* Without a site the block is only entered, since a leak scan must follow its pointers. */
+static void book_block(struct thread *thread, const void *block, size_t size,
+                       struct posting posting)
+{
+    struct shadow_block replaced;
+    if (!shadow_put(block, (struct shadow_block){size, posting.site, SHADOW_LIVE}, &replaced)) {
+        image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
+        return;
+    }
+    retire(thread, replaced, false);
+    if (posting.site && postings_add_allocation(thread, posting.account, sampling_weigh(size)))
+        publish(thread);
+}
+
+static void note_skipped(struct ledger_image *image)
+{
+    if (!(image->flags & LEDGER_IMAGE_SKIPPED))
+        image->flags |= LEDGER_IMAGE_SKIPPED;
+}
+
+static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call call, uintptr_t pc,
+                                     uintptr_t sp, uintptr_t fp)
+{
+    struct thread *thread = block ? thread_enter() : NULL;
+    if (!thread)
+        return block;
+    if (!shadow_surely_lacks(block))
+        retire(thread, shadow_take(block), block == tls.last_block);
+    if (image_is_paused(thread->image)) {
+        note_skipped(thread->image);
+        if (!sampling_interval)
+            book_block(thread, block, size, (struct posting){0});
+        else
+            sampling_picks(size); /* Or the point would wait for the first block after the pause. */
+    } else if (!sampling_interval || sampling_picks(size)) {
+        book_block(thread, block, size, postings_find(thread, call, pc, sp, fp));
+    }
+    tls.last_block = block;
+    thread_leave(thread);
+    return block;
+}
+
+void *blocks_publish_and_leave(void *block, struct thread *thread)
+{
+    publish(thread);
+    thread_leave(thread);
+    return block;
+}
+
+HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc,
+                           uintptr_t sp, uintptr_t fp)
+{
+    struct thread *thread = thread_try_enter();
+    if (thread) {
+        uint64_t *slot = quick_slot(block, size);
+        if (slot && !image_is_paused(thread->image)) {
+            __builtin_prefetch(slot, 1);
+            memo_note_size(&thread->memo, size);
+            struct posting posting = postings_find(thread, call, pc, sp, fp);
+            /* Last, since the entry is seldom in the cache. */
+            if (arch_is_zero_before_write(slot))
+                return quick_book_and_leave(thread, slot, block, size, posting);
+        }
+        thread_leave_own(thread);
+    }
+    return book_generally(block, size, call, pc, sp, fp);
+}
+
+void blocks_detached_was_freed(const struct detached_block *detached)
+{
+    struct shadow_block freed = detached->description;
+    if (freed.flags & SHADOW_WATCHED)
+        process_note_unload();
+    /* Freeing what it inherited must not cost a forked child an image. */
+    const struct process *process = process_current();
+    struct thread *thread = process && freed.site > process->site_base ? thread_enter() : NULL;
+    if (thread) {
+        post_any_free(thread, freed, detached->temporary);
+        thread_leave(thread);
+    }
+}
+
+void blocks_freeing(const void *block)
+{
+    if (!block)
+        return;
+    struct detached_block detached = {block, shadow_take(block), block == tls.last_block};
+    blocks_detached_was_freed(&detached);
+}
+
+struct detached_block blocks_detach(const void *block)
+{
+    struct detached_block detached = {.block = block, .temporary = block == tls.last_block};
+    if (block)
+        detached.description = shadow_take(block);
+    blocks_begin_allocation();
+    return detached;
+}
+
+void blocks_detached_was_kept(const struct detached_block *detached)
+{
+    /* It cannot fail: the entry's leaf is there. */
+    struct shadow_block replaced;
+    if (detached->description.flags)
+        shadow_put(detached->block, detached->description, &replaced);
+}

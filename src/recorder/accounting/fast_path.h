@@ -1,0 +1,115 @@
+/* Books the usual allocation and the usual free, inside the busiest hooks.
+ *
+ * They call nothing, and so save few registers. They look before they change anything, and leave
+ * whatever is rare to blocks.h.
+ */
+#ifndef RECORDER_ACCOUNTING_FAST_PATH_H
+#define RECORDER_ACCOUNTING_FAST_PATH_H
+
+#include "recorder/accounting/attribution.h"
+#include "recorder/accounting/blocks.h"
+#include "recorder/accounting/neighbours.h"
+#include "recorder/accounting/sampling.h"
+
+/* Returns `block`. */
+void *blocks_publish_and_leave(void *block, struct thread *thread);
+
+/* Fails if the thread must publish, or a signal handler has forked since it was entered. */
+static ALWAYS_INLINE bool quick_leave(struct thread *thread, bool must_publish)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(must_publish || thread->borrowed))
+        return false;
+    thread_leave_own(thread);
+    return true;
+}
+
+/* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
+ * further in has booked the block, that entry is taken, unless this size has another plane. */
+static ALWAYS_INLINE uint64_t *quick_slot(const void *block, size_t size)
+{
+    if (UNLIKELY(!block || (size >> 32 | sampling_interval)))
+        return NULL;
+    if (LIKELY(size >= shadow.fine_below))
+        return shadow_slot(shadow_coarse_key((uintptr_t)block));
+    return block == tls.last_block ? NULL : shadow_slot(shadow_fine_key((uintptr_t)block));
+}
+
+static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t *slot, void *block,
+                                                size_t size, struct posting posting)
+{
+    *slot = shadow_entry(block, size, posting.site);
+    tls.last_block = block;
+    bool must_publish =
+        postings_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
+    return quick_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
+}
+
+/* Call before the allocator, whose own work then hides this chain of loads. While the memo
+ * rests, it guesses no record, and starts the first loads of the unwind. */
+static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call call)
+{
+    const struct thread *thread = tls.ready;
+    struct position at = {CALLER};
+    if (LIKELY(thread && !thread->memo.rest))
+        return memo_guess(&thread->memo, at, call, size);
+    if (thread)
+        rule_cache_prefetch_leaf(&thread->unwinder.rules, arch_strip_return_address(at.pc));
+    return (struct memo_guess){0};
+}
+
+/* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
+ */
+static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger_call call,
+                                           struct memo_guess guess)
+{
+    struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
+    if (LIKELY(thread)) {
+        uint64_t *slot = quick_slot(block, size);
+        if (LIKELY(slot)) {
+            neighbours_fetch(block, slot);
+            if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
+                       arch_is_zero_before_write(slot) && !image_is_paused(thread->image))) {
+                struct posting posting = {guess.record->account, guess.record->site};
+                return quick_book_and_leave(thread, slot, block, size,
+                                            postings_checked(thread, call, posting));
+            }
+        }
+        thread_leave_own(thread);
+    }
+    return blocks_allocated(block, size, call, CALLER);
+}
+
+/* Returns the entry of a block that needs no more than to be cleared, or NULL. */
+static ALWAYS_INLINE uint64_t *quick_entry(const void *block)
+{
+    uint64_t *slot = LIKELY(!shadow.sparse) ? shadow_find(block, 0) : NULL;
+    if (LIKELY(slot))
+        neighbours_fetch(block, slot);
+    return slot;
+}
+
+/* Enters the thread and returns its account for an entry's block, or does nothing and fails. */
+static ALWAYS_INLINE struct ledger_account *quick_enter_account(uint64_t entry,
+                                                                struct thread **thread)
+{
+    *thread = thread_try_enter();
+    if (UNLIKELY(!*thread))
+        return NULL;
+    struct ledger_account *account = postings_known_account(*thread, shadow_entry_site(entry));
+    if (LIKELY(account && !peak_is_rising(&(*thread)->process->peak)))
+        return account;
+    thread_leave_own(*thread);
+    return NULL;
+}
+
+/* After quick_enter_account(). If it fails, call blocks_publish_and_leave(). */
+static ALWAYS_INLINE bool quick_free_and_leave(struct thread *thread,
+                                               struct ledger_account *account, uint64_t entry,
+                                               bool temporary)
+{
+    struct ledger_amount amount = {1, entry >> 32};
+    return quick_leave(thread, postings_add_free(thread, account, amount, temporary));
+}
+
+#endif

@@ -1,0 +1,117 @@
+#include "recorder/accounting/frames.h"
+
+#include "recorder/accounting/shadow.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { ADDRESS_BITS = 47, MAX_MODULES = (1 << (63 - ADDRESS_BITS)) - 1 };
+
+static uint64_t modified_ns(const char *path)
+{
+    struct stat file = {0};
+    os_call(newfstatat, AT_FDCWD, path, &file, 0);
+    return file.st_mtim.tv_sec * UINT64_C(1000000000) + file.st_mtim.tv_nsec;
+}
+
+static uint32_t intern_module(struct frames *frames, struct image *image,
+                              const struct loaded_module *loaded)
+{
+    struct text path = text_in(frames->path, sizeof frames->path);
+    struct range build_id = loaded_build_id(loaded);
+    size_t build_id_size = build_id.end - build_id.start;
+    /* A newer file's time would lend the module another build's names. */
+    bool is_dated = !build_id_size && !loaded_file_is_gone(loaded, &path);
+    path = text_in(frames->path, sizeof frames->path);
+    loaded_path(loaded, &path);
+    struct ledger_module module = {
+        .bias = loaded->bias,
+        .start = loaded->range.start,
+        .end = loaded->range.end,
+        .modified_ns = is_dated ? modified_ns(path.bytes) : 0,
+    };
+    uint64_t key = hash_bytes(module.modified_ns, path.bytes, path.length);
+    key = hash_bytes(key, (const void *)build_id.start, build_id_size) | 1;
+    uint32_t id = map_get(&frames->module_ids, key);
+    if (id)
+        return id;
+
+    module.path = image_add_bytes(image, path.bytes, path.length);
+    module.build_id = image_add_bytes(image, (const void *)build_id.start, build_id_size);
+    if (module.path.size != path.length || module.build_id.size != build_id_size)
+        return FRAME_LOST;
+    id = image_intern(image, &frames->module_ids, key, LEDGER_MODULES, &module);
+    return id ? id : FRAME_LOST;
+}
+
+/* .eh_frame may be in another segment than its header, and all between them is mapped. */
+static struct cfi_table cfi_of(const struct loaded_module *loaded)
+{
+    return (struct cfi_table){loaded_segment(loaded, PT_GNU_EH_FRAME).start, loaded->range.start,
+                              loaded->range.end};
+}
+
+struct known_module frames_module_at(struct frames *frames, struct image *image, uintptr_t address)
+{
+    for (size_t i = 0; i < frames->loaded_count; i++)
+        if (range_holds(frames->loaded[i].range, address))
+            return frames->loaded[i];
+
+    struct loaded_module loaded;
+    if (!loaded_find(address, &loaded))
+        return (struct known_module){0};
+    struct known_module module = {loaded.range, loaded.bias, cfi_of(&loaded),
+                                  .is_recorder = loaded.link_map->l_ld == _DYNAMIC};
+    if (!module.is_recorder)
+        module.id = intern_module(frames, image, &loaded);
+    /* libc unloads some modules without dlclose, but always frees their link_map. */
+    shadow_watch(loaded.link_map);
+    if (memory_reserve(&frames->loaded, &frames->loaded_capacity, frames->loaded_count + 1,
+                       sizeof module))
+        frames->loaded[frames->loaded_count++] = module;
+    return module;
+}
+
+static uint64_t key_of(const struct known_module *module, uintptr_t return_address)
+{
+    uint64_t address = return_address - module->bias;
+    return module->id ? (uint64_t)module->id << ADDRESS_BITS | address
+                      : UINT64_C(1) << 63 | address;
+}
+
+void frames_prefetch(const struct frames *frames, const struct known_module *module,
+                     uintptr_t return_address)
+{
+    PREFETCH_AHEAD(frames->frame_ids.slots,
+                   map_first_index(&frames->frame_ids, key_of(module, return_address)), true);
+}
+
+uint32_t frames_intern(struct frames *frames, struct image *image,
+                       const struct known_module *module, uintptr_t return_address)
+{
+    if (module->is_recorder)
+        return 0;
+    if (module->id > MAX_MODULES) {
+        if (module->id != FRAME_LOST)
+            image_note_loss(image, LEDGER_LOSS_CAPACITY);
+        return FRAME_LOST;
+    }
+    struct ledger_frame frame = {.address = return_address - module->bias, .module = module->id};
+    uint64_t key = key_of(module, return_address);
+    uint32_t id = image_intern(image, &frames->frame_ids, key, LEDGER_FRAMES, &frame);
+    return id ? id : FRAME_LOST;
+}
+
+void frames_forget_addresses(struct frames *frames)
+{
+    frames->loaded_count = 0;
+}
+
+void frames_deinit(struct frames *frames)
+{
+    memory_destroy(frames->loaded, frames->loaded_capacity * sizeof *frames->loaded);
+    map_deinit(&frames->module_ids);
+    map_deinit(&frames->frame_ids);
+}

@@ -1,0 +1,155 @@
+#include "recorder/accounting/image.h"
+
+#include "recorder/support/memory.h"
+#include "recorder/support/spare_stack.h"
+
+#include <string.h>
+
+/* Small starts keep a short-lived process cheap. */
+enum {
+    ALIGNMENT = 64,
+    FIRST_CHUNK_SIZE = 8 << 10,
+    LARGEST_CHUNK_SIZE = 1 << 20,
+    FIRST_SEGMENT_SIZE = 512,
+    LARGEST_SEGMENT_SIZE = 64 << 10,
+};
+
+struct claim {
+    struct image *image;
+    size_t needed;
+};
+
+static void claim_on_spare_stack(void *argument)
+{
+    struct image *image = ((struct claim *)argument)->image;
+    size_t needed = ((struct claim *)argument)->needed;
+    size_t size = FIRST_CHUNK_SIZE + image->claimed_bytes / 2;
+    if (size > LARGEST_CHUNK_SIZE)
+        size = LARGEST_CHUNK_SIZE;
+    image->failure = ledger_file_claim(size > needed ? size : needed, &image->free);
+    if (image->failure && image->shared)
+        image_note_loss(image, image->failure);
+    if (!image->failure && image->shared && image->shared->flags & LEDGER_IMAGE_ATTACHED &&
+        memory_reserve(&image->chunks, &image->chunk_capacity, image->chunk_count + 1,
+                       sizeof *image->chunks))
+        image->chunks[image->chunk_count++] = image->free;
+    image->claimed_bytes += size;
+}
+
+static bool claim_chunk(struct image *image, size_t needed)
+{
+    if (!image->failure)
+        spare_stack_call(claim_on_spare_stack, &(struct claim){image, needed});
+    return !image->failure;
+}
+
+/* Takes `wanted` bytes, or the rest of the chunk if that has at least `needed`. */
+static struct chunk carve(struct image *image, size_t needed, size_t wanted)
+{
+    if (image->free.size < needed && !claim_chunk(image, needed))
+        return (struct chunk){0};
+    struct chunk piece = image->free;
+    wanted = (wanted + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
+    if (piece.size > wanted)
+        piece.size = wanted;
+    image->free.memory += piece.size;
+    image->free.offset += piece.size;
+    image->free.size -= piece.size;
+    return piece;
+}
+
+bool image_init(struct image *image)
+{
+    struct chunk piece = carve(image, sizeof *image->shared, sizeof *image->shared);
+    if (!piece.memory)
+        return false;
+    image->shared = (struct ledger_image *)piece.memory;
+    image->offset = piece.offset;
+    for (int table = 0; table < LEDGER_TABLE_KINDS; table++)
+        image->tables[table] = (struct table_writer){
+            .link = &image->shared->tables[table].first_segment,
+            .segment_size = FIRST_SEGMENT_SIZE,
+        };
+    return true;
+}
+
+void image_publish(struct image *image, struct ledger_header *header)
+{
+    /* The release pairs with a reader's acquire of newest_image. */
+    image->shared->previous = atomic_load_explicit(&header->newest_image, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&header->newest_image, &image->shared->previous,
+                                                  image->offset, memory_order_release,
+                                                  memory_order_relaxed)) {
+    }
+}
+
+void image_abandon(struct image *image)
+{
+    memory_blank(image->shared, FIRST_CHUNK_SIZE);
+    for (size_t i = 0; i < image->chunk_count; i++)
+        memory_blank(image->chunks[i].memory, image->chunks[i].size);
+    memory_destroy(image->chunks, image->chunk_capacity * sizeof *image->chunks);
+}
+
+void image_note_loss(struct image *image, enum ledger_loss loss)
+{
+    /* Relaxed: the bits stand alone. */
+    atomic_fetch_or_explicit(&image->shared->losses, loss, memory_order_relaxed);
+}
+
+struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size_t size)
+{
+    struct chunk piece = size ? carve(image, size, size) : (struct chunk){0};
+    if (!piece.memory)
+        return (struct ledger_bytes){0};
+    memcpy(piece.memory, bytes, size);
+    return (struct ledger_bytes){piece.offset, size};
+}
+
+bool image_add_segment(struct image *image, enum ledger_table_kind kind)
+{
+    struct table_writer *table = &image->tables[kind];
+    if (table->count >= INT32_MAX) {
+        image_note_loss(image, LEDGER_LOSS_CAPACITY);
+        return false;
+    }
+    struct ledger_segment *segment;
+    struct chunk piece =
+        carve(image, sizeof *segment + ledger_entry_size(kind), table->segment_size);
+    if (!piece.memory)
+        return false;
+    segment = (struct ledger_segment *)piece.memory;
+    segment->capacity = table->room = (piece.size - sizeof *segment) / ledger_entry_size(kind);
+    *table->link = piece.offset;
+    table->link = &segment->next;
+    table->next = (char *)(segment + 1);
+    if (table->segment_size < LARGEST_SEGMENT_SIZE)
+        table->segment_size *= 2;
+    return true;
+}
+
+uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,
+                      enum ledger_table_kind table, const void *entry)
+{
+    uint32_t id = map_get(ids, key);
+    if (id)
+        return id;
+    if (!map_make_room(ids)) {
+        image_note_loss(image, LEDGER_LOSS_NO_MEMORY);
+        return 0;
+    }
+    id = image_append(image, table, entry);
+    if (id)
+        map_put(ids, key, id);
+    return id;
+}
+
+struct ledger_account *image_add_account(struct image *image, uint32_t site)
+{
+    if (!image_make_room(image, LEDGER_ACCOUNTS) ||
+        !image_append(image, LEDGER_ACCOUNT_SITES, &site))
+        return NULL;
+    struct ledger_account *account = (struct ledger_account *)image->tables[LEDGER_ACCOUNTS].next;
+    image_publish_entry(image, LEDGER_ACCOUNTS);
+    return account;
+}

@@ -1,0 +1,36 @@
+/* Opens the ledger and claims chunks of it.
+ *
+ * No descriptor stays open. A chunk is reached from a mapping that the process has already, so a
+ * daemon may close, chroot and drop privileges. The file grows as ledger/length_layout.h says.
+ * Claims are made under the process's lock.
+ */
+#ifndef RECORDER_ACCOUNTING_LEDGER_FILE_H
+#define RECORDER_ACCOUNTING_LEDGER_FILE_H
+
+#include "ledger/layout.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct chunk {
+    char *memory;
+    uint64_t offset;
+    size_t size;
+};
+
+/* Maps the ledger of the recording `output`, creating it if no supervisor has. NULL on failure. */
+struct ledger_header *ledger_file_open(const char *output);
+
+/* A ledger in the process's own memory, which samples as seldom as can be. NULL on failure. */
+struct ledger_header *ledger_file_open_private(void);
+
+/* Tells why ledger_file_open() failed on standard error, since there is nowhere else. */
+void ledger_file_complain(void);
+
+/* Whether a program started now could open it, after any chroot or change of user. */
+bool ledger_file_is_in_reach(void);
+
+/* Maps at least `size` zeroed bytes that are safe to write. Returns zero or an enum ledger_loss. */
+uint32_t ledger_file_claim(size_t size, struct chunk *chunk);
+
+#endif

@@ -1,0 +1,73 @@
+#include "recorder/accounting/mappings.h"
+
+#include "recorder/accounting/account.h"
+#include "recorder/accounting/attribution.h"
+
+static _Atomic uint64_t *mapped_peak(const struct process *process)
+{
+    return &process->image.shared->peak[LEDGER_MAPPED];
+}
+
+/* Both need the lock, so that the accounts, the total and the peak change as one. */
+static void release(struct thread *thread, struct range window, uint64_t serial)
+{
+    struct process *process = thread->process;
+    for (struct range_cut cut; ranges_cut(&process->mappings, window, serial, &cut);
+         window.end = cut.range.start) {
+        uint64_t size = cut.range.end - cut.range.start;
+        struct ledger_account *account = postings_account_locked(thread, cut.site);
+        /* That account is the heap's, and the image already says that figures are partial. */
+        if (account != thread->unattributed)
+            account_change(account, mapped_peak(process), &account->freed, 1 - cut.remnants, size);
+        process->mapped_bytes -= (int64_t)size;
+    }
+}
+
+static void remember(struct process *process, struct range range, struct posting posting)
+{
+    if (!ranges_insert(&process->mappings, range, posting.site, ++process->mapping_serial)) {
+        image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
+        return;
+    }
+    uint64_t size = range.end - range.start;
+    account_change(posting.account, mapped_peak(process), &posting.account->allocated, 1, size);
+    process->mapped_bytes += (int64_t)size;
+    peak_raise(mapped_peak(process), process->mapped_bytes);
+}
+
+void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, uintptr_t sp,
+                     uintptr_t fp)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    struct process *process = thread->process;
+    struct posting posting = image_is_paused(thread->image)
+                                 ? (struct posting){0}
+                                 : postings_find(thread, call, pc, sp, fp);
+    if (process_lock(process)) {
+        release(thread, range, UINT64_MAX);
+        if (posting.account && posting.account != thread->unattributed)
+            remember(process, range, posting);
+        process_unlock();
+    }
+    thread_leave(thread);
+}
+
+uint64_t mappings_serial(void)
+{
+    struct process *process = process_current();
+    return process ? process->mapping_serial : 0;
+}
+
+void mappings_unmapped(struct range range, uint64_t serial)
+{
+    struct thread *thread = serial ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    if (process_lock(thread->process)) {
+        release(thread, range, serial);
+        process_unlock();
+    }
+    thread_leave(thread);
+}

@@ -1,0 +1,42 @@
+/* Lets the supervisor measure resident memory as a process exits, which no tick could time.
+ *
+ * It needs only futex, which every sandbox allows, and never waits long. See ledger_last_call.
+ */
+#include "recorder/lifecycle/process.h"
+#include "recorder/lifecycle/recording.h"
+#include "recorder/support/os.h"
+
+#include <linux/futex.h>
+
+enum {
+    SMALLEST_NOTABLE_PEAK = 4 << 20,
+    PATIENCE_NS = 250 * 1000 * 1000,
+    PATIENCE_UNHEARD_NS = 20 * 1000 * 1000, /* The listener is busy, or dead. */
+};
+
+/* Reports show the largest process, so the many small ones of a build need not wait. */
+static bool is_notable(struct ledger_header *header, const struct process *process)
+{
+    const struct ledger_image *image = process->image.shared;
+    uint64_t peak = image->peak[LEDGER_HEAP] + image->peak[LEDGER_MAPPED];
+    if (peak < SMALLEST_NOTABLE_PEAK || peak <= header->last_call.largest_peak)
+        return process->pid == header->first_pid;
+    header->last_call.largest_peak = peak;
+    return true;
+}
+
+__attribute__((destructor)) static void make_last_call(void)
+{
+    struct ledger_header *header = recording_ledger();
+    const struct process *process = process_current();
+    if (!header || !process || !header->last_call.listening || !is_notable(header, process))
+        return;
+    struct ledger_last_call *call = &header->last_call;
+    uint32_t nobody = 0, pid = process->pid;
+    if (!atomic_compare_exchange_strong(&call->caller, &nobody, pid))
+        return;
+    bool heard = os_call(futex, &call->listening, FUTEX_WAKE, 1) > 0;
+    struct timespec patience = {.tv_nsec = heard ? PATIENCE_NS : PATIENCE_UNHEARD_NS};
+    os_call(futex, &call->caller, FUTEX_WAIT, pid, &patience);
+    atomic_compare_exchange_strong(&call->caller, &pid, 0);
+}

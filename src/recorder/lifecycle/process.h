@@ -1,0 +1,89 @@
+/* What the threads of one process image share, and how a forked child gets its own.
+ *
+ * The way to it lies on a page that the kernel wipes at fork, since _Fork and clone skip the
+ * atfork handlers. A child starts afresh at its first allocation and never touches its parent's
+ * state, which another thread may have been changing.
+ */
+#ifndef RECORDER_LIFECYCLE_PROCESS_H
+#define RECORDER_LIFECYCLE_PROCESS_H
+
+#include "recorder/accounting/frames.h"
+#include "recorder/accounting/peak.h"
+#include "recorder/accounting/ranges.h"
+#include "recorder/accounting/sites.h"
+#include "recorder/api/pools.h"
+#include "recorder/events/ledger_sink.h"
+#include "recorder/support/lock.h"
+
+struct process {
+    struct peak peak;
+    /* The shadow numbers sites from here on; smaller numbers were inherited through fork. */
+    uint32_t site_base;
+    uint32_t unattributed_site, pid;
+    _Atomic uint32_t unloads, renames;
+    _Atomic uint64_t mapping_serial;
+    struct held_process held;
+
+    /* The rest needs the lock. */
+    _Alignas(64) struct image image;
+    struct thread *threads, *idle_threads;
+    uint32_t thread_count, next_thread_audit;
+    struct ledger_account *spare_account; /* Made for a thread that could not be set up. */
+    struct event_stream events;
+    struct ranges mappings;
+    int64_t mapped_bytes;
+    struct pools pools;
+    struct sites sites;
+    uint32_t frames_unloads;
+    struct frames frames;
+};
+
+struct identity {
+    /* Changes whenever threads must look at the process again; zero after fork. */
+    _Atomic uint64_t generation;
+    struct process *_Atomic process;
+    atomic_bool declined; /* This process is not recorded. */
+    _Alignas(64) struct lock lock;
+};
+
+/* NULL unless recording has been set up. */
+extern INTERNAL struct identity *identity;
+
+/* What a program that exec started says of itself. */
+struct program {
+    const char *executable, *allocator;
+    char **arguments;
+    uint32_t flags, losses;
+};
+
+/* Starts recording into a ledger; a failure is noted there. */
+void process_set_up(struct ledger_header *header, const struct program *program);
+
+/* Stops recording and returns the state, in which threads may still be at work, or NULL. */
+struct process *process_stop(void);
+
+/* Frees a stopped process's tables. The struct stays, for threads that still point to it. */
+void process_deinit(struct process *process);
+
+/* Both return NULL if the process is not being recorded; the second starts a forked child. */
+struct process *process_current(void);
+struct process *process_current_or_start(void);
+
+/* Whether the second would find or try to start one. */
+bool process_is_recorded(void);
+
+/* Locks what the second returns. NULL if that fails. */
+struct process *process_lock_current(void);
+
+/* Fails if the process has stopped, or the lock is stuck, which the image then says. */
+bool process_lock(struct process *process);
+void process_unlock(void);
+
+/* With the lock held. The first also brings the frames up to date with unloading. */
+struct known_module process_module_at(struct process *process, uintptr_t address);
+uint32_t process_intern_site(struct process *process, struct ledger_site site, uint32_t place);
+
+void process_note_unload(void);
+void process_note_rename(void);
+
+#endif

@@ -1,0 +1,146 @@
+#include "recorder/lifecycle/recording.h"
+
+#include "recorder/accounting/sampling.h"
+#include "recorder/accounting/shadow.h"
+#include "recorder/hooks/bypasses.h"
+#include "recorder/hooks/children.h"
+#include "recorder/hooks/exit.h"
+#include "recorder/hooks/extensions.h"
+#include "recorder/hooks/mapping.h"
+#include "recorder/hooks/next.h"
+#include "recorder/hooks/operators.h"
+#include "recorder/lifecycle/launches.h"
+#include "recorder/lifecycle/thread.h"
+#include "recorder/loader/dynamic.h"
+#include "recorder/scan/exit_scan.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+
+#include <sys/auxv.h>
+
+static struct ledger_header *_Atomic ledger;
+static struct redirections redirections;
+static _Atomic unsigned hook_users;
+static bool hooks_are_listed, hooked_fully;
+
+struct ledger_header *recording_ledger(void)
+{
+    return ledger;
+}
+
+static int apply_redirections(struct dl_phdr_info *module, size_t size, void *applied)
+{
+    (void)module;
+    (void)size;
+    *(bool *)applied = redirections_apply(&redirections);
+    return 1;
+}
+
+static bool redirect(bool in_mid_run)
+{
+    bool applied = false;
+    /* The loader unloads nothing while it runs a callback. */
+    if (in_mid_run)
+        dl_iterate_phdr(apply_redirections, &applied);
+    else
+        applied = redirections_apply(&redirections);
+    return applied;
+}
+
+/* Only a recording that has the whole run claims to miss nothing. */
+static bool install_hooks(bool in_mid_run, bool has_whole_run)
+{
+    if (hook_users++)
+        return hooked_fully;
+    loaded_init();
+    if (!hooks_are_listed) {
+        hooks_are_listed = true;
+        next_redirect(&redirections);
+        operators_redirect(&redirections);
+        extensions_redirect(&redirections);
+    }
+    if (has_whole_run) {
+        bypasses_redirect(&redirections);
+        children_redirect(&redirections);
+        mapping_redirect(&redirections);
+    }
+    return hooked_fully = redirect(in_mid_run);
+}
+
+bool recording_hook(bool in_mid_run)
+{
+    return install_hooks(in_mid_run, false);
+}
+
+void recording_unhook(void)
+{
+    if (--hook_users)
+        return;
+    redirections_reverse(&redirections);
+    redirect(true);
+    redirections_reverse(&redirections);
+}
+
+bool recording_start(const char *output, char **arguments, bool in_mid_run)
+{
+    struct ledger_header *header = output ? ledger_file_open(output) : ledger_file_open_private();
+    if (!header)
+        return false;
+    tls.muted = true;
+    thread_set_up();
+    uint64_t interval = header->sample_interval;
+    sampling_interval =
+        interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
+    sampling_has_shortcut = interval && next_allocator_is_flat();
+    shadow_reset(interval, interval || in_mid_run);
+    if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
+        exit_redirect(&redirections);
+    /* Hooks come first, or a block could be booked and its free missed. */
+    bool hooked = install_hooks(in_mid_run, output && !in_mid_run);
+    const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
+    struct program program = {
+        .executable = loaded_executable_path(),
+        .allocator = allocator ? allocator->l_name : "",
+        .arguments = arguments,
+        .flags = (next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0) |
+                 (dynamic_needs_library(_r_debug.r_map) ? 0 : LEDGER_IMAGE_NO_LIBC) |
+                 (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
+        .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
+    };
+    process_set_up(header, &program);
+    if (header->options & LEDGER_OPTION_EVENTS && !in_mid_run)
+        ledger_sink_connect(header);
+    exit_scan_set_up(header);
+    const char *name = (const char *)getauxval(AT_EXECFN);
+    launches_arrive(header, name ? name : "");
+    ledger = output ? header : NULL;
+    tls.muted = false;
+    return true;
+}
+
+/* If a thread stays inside a hook, as when a debugger holds it, the tables are left alone. */
+static void release(struct process *process)
+{
+    enum { TRIES = 20, PAUSE_NS = 200 * 1000 };
+    image_abandon(&process->image);
+    for (int i = 0; i < TRIES; i++) {
+        /* By the end of the pause, other threads' stores are visible. nanosleep would make the
+         * kernel forget how to resume the call that this thread was borrowed from. */
+        os_call(ppoll, NULL, 0, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL, 0);
+        if (thread_free_all(process)) {
+            process_deinit(process);
+            return;
+        }
+    }
+}
+
+void recording_stop(void)
+{
+    struct ledger_header *header = atomic_exchange(&ledger, NULL);
+    struct process *process = process_stop();
+    recording_unhook();
+    if (process)
+        release(process);
+    memory_blank(header, sizeof *header);
+    shadow_reset(false, false);
+}

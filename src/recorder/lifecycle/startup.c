@@ -1,0 +1,104 @@
+#include "recorder/lifecycle/startup.h"
+
+#include "recorder/accounting/ledger_file.h"
+#include "recorder/events/events.h"
+#include "recorder/hooks/next.h"
+#include "recorder/lifecycle/control.h"
+#include "recorder/lifecycle/environment.h"
+#include "recorder/lifecycle/front_end.h"
+#include "recorder/lifecycle/musl.h"
+#include "recorder/lifecycle/recording.h"
+#include "recorder/support/os.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum { DETACHED, CHANGING, ATTACHED };
+static _Atomic int stage_of_attachment;
+
+static bool begin_change(int from)
+{
+    return atomic_compare_exchange_strong(&stage_of_attachment, &from, CHANGING);
+}
+
+/* The first call may come before libc has set `environ`, but the kernel's copy is there. */
+static char **initial_arguments(void)
+{
+    return (char **)__libc_stack_end + 1;
+}
+
+static char **current_environment(void)
+{
+    return environ ? environ : initial_arguments() + *(const uintptr_t *)__libc_stack_end + 1;
+}
+
+struct ledger_header *startup(void)
+{
+    enum { NOT_BOUND, BINDING, BOUND };
+    static _Atomic int stage;
+    int seen = NOT_BOUND;
+    if (!atomic_compare_exchange_strong(&stage, &seen, BINDING)) {
+        /* Only a program with its own malloc can have started a thread this early. */
+        while (stage != BOUND)
+            os_call(sched_yield);
+        return recording_ledger();
+    }
+    int saved_errno = errno;
+    (musl_is_in_use() ? musl_bind : next_bind)();
+    events_detours &= ~EVENTS_UNBOUND;
+    stage = BOUND;
+    if (musl_is_in_use())
+        return NULL;
+    char **environment = getauxval(AT_SECURE) ? NULL : current_environment();
+    if (front_end_start)
+        front_end_start(environment, initial_arguments());
+    const char *output = front_end_start || !environment ? NULL : environment_init(environment);
+    if (output && !recording_start(output, initial_arguments(), false))
+        ledger_file_complain();
+    if (recording_ledger() && recording_ledger()->options & LEDGER_OPTION_LEAKS)
+        environment_keep_glib_setting();
+    errno = saved_errno;
+    return recording_ledger();
+}
+
+/* The frames of main() and its callers come here next, and a leak scan reads even the words that
+ * they never write. An old address with an int over its low half can point into any block. */
+static NOINLINE void wipe_stack(void)
+{
+    char dead[8 << 10];
+    explicit_bzero(dead, sizeof dead);
+}
+
+__attribute__((constructor)) static void start_before_main(void)
+{
+    const struct ledger_header *header = startup();
+    if (musl_is_in_use() && !front_end_start) {
+        int saved_errno = errno;
+        musl_announce();
+        errno = saved_errno;
+    }
+    if (header && header->options & LEDGER_OPTION_LEAKS)
+        wipe_stack();
+}
+
+EXPORT int hl_recorder_attach(const char *output)
+{
+    if (startup() || !begin_change(DETACHED))
+        return EBUSY;
+    int saved_errno = errno;
+    bool started = recording_start(environment_set_output(output), initial_arguments(), true);
+    errno = saved_errno;
+    stage_of_attachment = started ? ATTACHED : DETACHED;
+    return started ? 0 : EIO;
+}
+
+EXPORT int hl_recorder_detach(void)
+{
+    if (!begin_change(ATTACHED))
+        return ESRCH;
+    recording_stop();
+    stage_of_attachment = DETACHED;
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* Makes a process that is exiting wait for its leak scan, if the recording asks for one. */
+#ifndef RECORDER_SCAN_EXIT_SCAN_H
+#define RECORDER_SCAN_EXIT_SCAN_H
+
+#include "ledger/layout.h"
+
+#include <ucontext.h>
+
+/* Call before main(), so that the scan comes after every destructor. */
+void exit_scan_set_up(const struct ledger_header *header);
+
+struct process;
+
+/* Has the supervisor open a new image's memory, before the program can shut others out of it. */
+void exit_scan_announce(struct ledger_header *header, const struct process *process);
+
+/* For the hooks of _exit() and daemon(). */
+void exit_scan_now(uintptr_t caller_sp);
+
+/* For the handler of a signal that would have killed the process. */
+void exit_scan_and_die(int signal, const ucontext_t *context);
+
+/* For a process that goes on after all. Its scan then counts as one in mid-run. */
+void exit_scan_withdraw(void);
+
+#endif

@@ -1,0 +1,121 @@
+#include "recorder/scan/fatal_signals.h"
+
+#include "recorder/hooks/next.h"
+#include "recorder/scan/exit_scan.h"
+#include "recorder/scan/hold.h"
+#include "recorder/support/os.h"
+
+static const int caught[] = {SIGHUP, SIGINT, SIGTERM};
+
+/* What the kernel's disposition no longer shows, by signal. A vfork child that restores the
+ * defaults changes only the first, which means nothing to them. */
+static unsigned long default_flags[SIGTERM + 1];
+static os_handler *one_shot_handlers[SIGTERM + 1];
+
+static __typeof__(sigaction) *libc_sigaction;
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    (void)info;
+    /* The first process of a namespace does not die of them. */
+    if (os_call(getpid) != 1 && !hold_put_off(number))
+        exit_scan_and_die(number, context);
+}
+
+static void stand_in(int number);
+
+/* The kernel has just restored the default, and such a handler often raises the signal again. */
+static void on_one_shot_signal(int number, siginfo_t *info, void *context)
+{
+    os_handler *handler = one_shot_handlers[number];
+    stand_in(number);
+    handler(number, info, context);
+}
+
+static void stand_in(int number)
+{
+    struct os_action action = os_get_action(number), ours = action, replaced = {0};
+    if (action.handler == OS_DEFAULT_ACTION) {
+        default_flags[number] = action.flags;
+        ours = hold_action(on_fatal_signal, action.mask);
+    } else if (action.flags & SA_RESETHAND && os_action_is_handler(action) &&
+               action.handler != on_one_shot_signal) {
+        one_shot_handlers[number] = action.handler;
+        ours.handler = on_one_shot_signal;
+    } else {
+        return;
+    }
+    os_call(rt_sigaction, number, &ours, &replaced, OS_SIGSET_SIZE);
+    /* Another thread has just chosen a disposition. */
+    if (replaced.handler != action.handler && replaced.handler != ours.handler)
+        os_call(rt_sigaction, number, &replaced, NULL, OS_SIGSET_SIZE);
+}
+
+void fatal_signals_catch(void)
+{
+    for (size_t i = 0; libc_sigaction && i < COUNT_OF(caught); i++)
+        stand_in(caught[i]);
+}
+
+static void *as_the_program_set_it(int number, void *handler)
+{
+    if (handler == on_one_shot_signal)
+        return one_shot_handlers[number];
+    return handler == on_fatal_signal ? SIG_DFL : handler;
+}
+
+static void note_change(int number)
+{
+    for (size_t i = 0; i < COUNT_OF(caught); i++)
+        if (caught[i] == number)
+            stand_in(number);
+}
+
+static int hook_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    int result = libc_sigaction(number, action, old);
+    if (result != 0)
+        return result;
+    if (old && old->sa_sigaction == on_fatal_signal)
+        old->sa_flags = (int)default_flags[number];
+    if (old)
+        old->sa_handler = as_the_program_set_it(number, old->sa_handler);
+    if (action)
+        note_change(number);
+    return 0;
+}
+
+#define SIGNAL_HOOK(name)                                                                          \
+    static __typeof__(signal) *libc_##name;                                                        \
+    static sighandler_t hook_##name(int number, sighandler_t handler)                              \
+    {                                                                                              \
+        sighandler_t old = as_the_program_set_it(number, libc_##name(number, handler));            \
+        note_change(number);                                                                       \
+        return old;                                                                                \
+    }
+
+SIGNAL_HOOK(signal)
+SIGNAL_HOOK(sysv_signal)
+SIGNAL_HOOK(sigset)
+
+#define ROW(alias, name)                                                                           \
+    {                                                                                              \
+#alias, hook_##name, &libc_##name                                                          \
+    }
+
+void fatal_signals_redirect(struct redirections *list)
+{
+    static const struct {
+        const char *name;
+        void *hook, *real;
+    } rows[] = {ROW(sigaction, sigaction),     ROW(__sigaction, sigaction),    ROW(signal, signal),
+                ROW(bsd_signal, signal),       ROW(ssignal, signal),           ROW(sigset, sigset),
+                ROW(sysv_signal, sysv_signal), ROW(__sysv_signal, sysv_signal)};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct definition definition = dynamic_find_in(rows[i].name, next.libc);
+        void *real = dynamic_address(definition);
+        if (real)
+            __builtin_memcpy(rows[i].real, &real, sizeof real);
+        redirections_add(list, definition, rows[i].hook, true);
+    }
+}

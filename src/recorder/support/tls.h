@@ -1,0 +1,41 @@
+/* The recorder's thread-local words. They are few, so that the library can be loaded late. */
+#ifndef RECORDER_SUPPORT_TLS_H
+#define RECORDER_SUPPORT_TLS_H
+
+#include "recorder/support/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct event_tls {
+    const void *moving; /* The address that this thread has announced, or NULL. */
+    uint32_t thread_id, era;
+    uint32_t excusing; /* Calls of __lsan_disable() that have not been undone. */
+    bool inside_call;  /* It may stay set after a throw. */
+};
+
+struct tls {
+    struct thread *ready;   /* `own`, except while it is in use. */
+    struct thread *own;     /* NULL before the first call and after the thread's destructors. */
+    const void *last_block; /* The newest block, until the next allocation begins. */
+    uint64_t bytes_to_sample;
+    void *exec_memory; /* Holds a new environment for exec. */
+    uint32_t exec_memory_size;
+    bool has_drawn; /* Otherwise `bytes_to_sample` is zero. */
+    bool exited;
+    bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
+    bool holds_lock;
+    bool asks_size; /* Of the allocator, which may allocate to answer. */
+    struct event_tls events;
+    uint8_t moves;   /* Calls of realloc that are under way. */
+    uint8_t put_off; /* A signal to raise again, once they are over and the lock is released. */
+    struct spare_stack *spare_stack;
+    struct signal_stack *signal_stack;
+    const void *coroutine_stack; /* Of the context that it last switched to. */
+    size_t coroutine_stack_size;
+};
+
+extern INTERNAL __thread struct tls tls;
+
+#endif

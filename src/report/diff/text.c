@@ -1,0 +1,271 @@
+#include "report/diff/comparison.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "profile/leaks.h"
+#include "report/scope.h"
+#include "report/text/headline.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { GAP = 2, LIST_ENTRIES = 20, OVERVIEW_ENTRIES = 5, LABEL_END = 16, MINOR_DIVISOR = 100 };
+
+static const char *const labels[] = {"peak",        "live at end", "allocated",
+                                     "allocations", "temporary",   "leaked"};
+
+struct difference_query comparison_query(const struct comparison *comparison, enum metric metric,
+                                         enum grouping by)
+{
+    const struct report_options *options = &comparison->options;
+    return (struct difference_query){.selections = {comparison->old, options->selection},
+                                     .metric = metric,
+                                     .by = by,
+                                     .detail = options->full ? DETAIL_FULL : DETAIL_BRIEF,
+                                     .wrappers = options->wrappers};
+}
+
+static struct figure percent_text(double percent, double limit)
+{
+    static const char *const formats[] = {"%.0f", "%.1f", "%.2f", "%.3f", "%.4f", "%.6f", "%.9f"};
+    struct figure figure;
+    for (size_t i = percent < 10; i < G_N_ELEMENTS(formats); i++) {
+        g_ascii_formatd(figure.text, sizeof figure.text, formats[i], percent);
+        if ((g_ascii_strtod(figure.text, NULL) > limit) == (percent > limit))
+            break;
+    }
+    return figure;
+}
+
+char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after, double limit_percent)
+{
+    struct figure from = page_value(metric, before), to = page_value(metric, after);
+    if (before == after)
+        return g_strdup_printf("%s (unchanged", to.text);
+    uint64_t distance = MAX(before, after) - MIN(before, after);
+    double percent = before ? 100 * (double)distance / (double)before : 0;
+    char sign = after > before ? '+' : '-';
+    if (percent < 0.1)
+        return g_strdup_printf("%s → %s (%c%s", from.text, to.text, sign,
+                               page_value(metric, distance).text);
+    return g_strdup_printf("%s → %s (%c%s%%", from.text, to.text, sign,
+                           percent_text(percent, after > before ? limit_percent : INFINITY).text);
+}
+
+/* A place's module is one of its own profile's. */
+static struct page page_of_side(const struct page *page, const struct difference *difference,
+                                enum side side)
+{
+    struct page view = *page;
+    view.profile = difference->paths[side].profile;
+    return view;
+}
+
+static char *source_of(const struct page *page, const struct difference *difference,
+                       const struct change *change, enum side side)
+{
+    struct page view = page_of_side(page, difference, side);
+    const struct place *place = paths_get(&difference->paths[side], change->paths[side])->place;
+    return place ? page_source(&view, place) : g_strdup("");
+}
+
+static void print_sources(struct page *page, const struct difference *difference,
+                          const struct change *change)
+{
+    g_autofree char *now = source_of(page, difference, change, SIDE_NEW);
+    g_autofree char *before = source_of(page, difference, change, SIDE_OLD);
+    g_autofree char *moved = g_strdup_printf("(was %s)", before);
+    if (*now || *before)
+        screen_field(&page->screen, GAP, STYLE_PLAIN, *now ? now : before);
+    if (*now && *before && strcmp(now, before) != 0)
+        screen_field(&page->screen, 1, STYLE_FAINT, moved);
+}
+
+static void print_callers(struct page *page, const struct difference *difference,
+                          const struct change *change)
+{
+    enum side side = change->paths[SIDE_NEW].index ? SIDE_NEW : SIDE_OLD;
+    struct page view = page_of_side(page, difference, side);
+    const struct path *path = paths_get(&difference->paths[side], change->paths[side]);
+    if (!path->caller.index)
+        return;
+    struct screen *screen = &page->screen;
+    size_t depth = page->options->depth ? page->options->depth : page->options->full ? SIZE_MAX : 0;
+    screen_indent(screen, page_row_indent(page, difference->query.metric));
+    for (size_t count = 0; path->caller.index; count++) {
+        const struct path *caller = paths_get(&difference->paths[side], path->caller);
+        g_autofree char *link = page_caller(&view, caller->place, path->place);
+        if (depth ? count == depth : count && !screen_fits(screen, text_width(link) + 5)) {
+            screen_field(screen, 1, STYLE_PLAIN, "← …");
+            break;
+        }
+        screen_field(screen, 1, STYLE_PLAIN, link);
+        path = caller;
+    }
+    screen_end_line(screen);
+}
+
+static void print_change(struct page *page, const struct difference *difference,
+                         const struct change *change)
+{
+    enum metric metric = difference->query.metric;
+    uint64_t before = change->values[SIDE_OLD], after = change->values[SIDE_NEW];
+    bool by_code = difference->query.by == BY_STACK || difference->query.by == BY_FUNCTION;
+    page_start_change(page, metric, before, after);
+    screen_field(&page->screen, 0, STYLE_NAME, change->name);
+    if (by_code)
+        print_sources(page, difference, change);
+    g_autofree char *both =
+        g_strconcat(page_value(metric, before).text, " → ", page_value(metric, after).text, NULL);
+    screen_field(&page->screen, GAP, STYLE_FAINT, !before ? "new" : !after ? "gone" : both);
+    screen_end_line(&page->screen);
+    if (by_code)
+        print_callers(page, difference, change);
+}
+
+void comparison_print_changes(struct page *page, const struct difference *difference, size_t most,
+                              bool only_rises)
+{
+    bool lists_trifles = page->options->top || page->options->metric_chosen;
+    uint64_t rest[SIDE_COUNT] = {0}, least = 0;
+    size_t shown = 0;
+    for (size_t i = 0; i < difference->changes->len; i++) {
+        const struct change *change = difference_change(difference, i);
+        bool only_one_left = shown + 1 == difference->changes->len;
+        if (shown < most && (values_distance(change->values) >= least || only_one_left) &&
+            (!only_rises || values_rose(change->values))) {
+            print_change(page, difference, change);
+            if (shown++ == 0 && !lists_trifles)
+                least = values_distance(change->values) / MINOR_DIVISOR;
+            continue;
+        }
+        rest[SIDE_OLD] += change->values[SIDE_OLD];
+        rest[SIDE_NEW] += change->values[SIDE_NEW];
+    }
+    if (shown == difference->changes->len)
+        return;
+    g_autofree char *noun = g_strconcat("other ", grouping_names[difference->query.by], NULL);
+    page_start_change(page, difference->query.metric, rest[SIDE_OLD], rest[SIDE_NEW]);
+    screen_prose(&page->screen, STYLE_FAINT, "in %s",
+                 units_count_of(difference->changes->len - shown, noun).text);
+    screen_end_line(&page->screen);
+}
+
+static void print_side(struct page *page, const char *label, const char *name,
+                       const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    struct screen *screen = &page->screen;
+    screen_put(screen, STYLE_PLAIN, label);
+    screen_indent(screen, strlen(label) + 1);
+    screen_prose(screen, STYLE_STRONG, "%s:", name);
+    screen_prose(screen, STYLE_PLAIN, "%s", headline_ending(profile_program(profile)).text);
+    if (profile->duration_ns)
+        screen_prose(screen, STYLE_PLAIN, "%s %s", headline_after(profile),
+                     units_duration(profile->duration_ns).text);
+    /* The filters have a line of their own. */
+    g_autofree char *scope = scope_of_selection(
+        &(struct selection){profile, selection->space, selection->processes, NULL});
+    if (*scope)
+        screen_prose(screen, STYLE_WARNING, "(%s)", scope);
+    if (!profile_is_complete(profile))
+        screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
+    if (profile->sample_interval)
+        screen_prose(screen, STYLE_WARNING, "(sampled, so small changes may be chance)");
+    struct leak_totals leaks = leaks_total(&(struct selection){.profile = profile});
+    if (leaks.live_scan_ns)
+        screen_prose(screen, STYLE_WARNING, "(leaks as scanned at %s)",
+                     units_duration(leaks.live_scan_ns).text);
+    if (leaks.coverage == COVERAGE_PARTIAL)
+        screen_prose(screen, STYLE_WARNING, "(its leak scan is partial)");
+    screen_end_line(screen);
+}
+
+static bool both_scanned(const struct comparison *comparison)
+{
+    return comparison->old.space == SPACE_HEAP && profile_has_scan(comparison->old.profile) &&
+           profile_has_scan(comparison->options.selection.profile);
+}
+
+static bool is_any_scan_partial(const struct comparison *comparison)
+{
+    return leaks_total(&comparison->old).coverage != COVERAGE_FULL ||
+           leaks_total(&comparison->options.selection).coverage != COVERAGE_FULL;
+}
+
+static void print_totals(struct page *page, const struct comparison *comparison,
+                         const struct account *before, const struct account *after)
+{
+    for (int metric = 0; metric <= METRIC_LEAKED; metric++) {
+        if (metric == METRIC_LEAKED && !both_scanned(comparison))
+            continue;
+        g_autofree char *phrase = comparison_phrase(metric, metric_value(metric, before),
+                                                    metric_value(metric, after), INFINITY);
+        screen_pad(&page->screen, PAGE_MARGIN);
+        screen_put(&page->screen, STYLE_PLAIN, labels[metric]);
+        screen_indent(&page->screen, LABEL_END);
+        screen_prose(&page->screen, STYLE_STRONG, "%s)", phrase);
+        if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
+            screen_prose(&page->screen, STYLE_WARNING, "as far as scanned");
+        screen_end_line(&page->screen);
+    }
+}
+
+/* Returns whether anything changed. */
+static bool print_list(struct page *page, const struct comparison *comparison, enum metric metric)
+{
+    static const char *const titles[] = {"At the peak", "Live at end",           "Bytes allocated",
+                                         "Allocations", "Temporary allocations", "Leaked"};
+    const struct report_options *options = page->options;
+    struct difference_query query =
+        comparison_query(comparison, metric, options->by_chosen ? options->by : BY_FUNCTION);
+    CLEANUP(difference_deinit) struct difference difference = {0};
+    difference_init(&difference, &query);
+    if (difference.changes->len == 0)
+        return false;
+    page_title(page, titles[metric]);
+    if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
+        screen_prose(&page->screen, STYLE_WARNING,
+                     "(a scan is partial, so a leak may only seem new or gone)");
+    if (metric == METRIC_PEAK && page->totals[SPACE_HEAP].image_count > 1)
+        screen_prose(&page->screen, STYLE_STRONG, "of the largest process");
+    screen_end_line(&page->screen);
+    size_t most = options->metric_chosen ? LIST_ENTRIES : OVERVIEW_ENTRIES;
+    comparison_print_changes(page, &difference, options->top ? options->top : most, false);
+    return true;
+}
+
+static bool is_like_peak(const struct account *all)
+{
+    return all->live >= all->peak - all->peak / 50 && all->live <= all->peak;
+}
+
+void comparison_text(const struct comparison *comparison, FILE *out)
+{
+    const struct report_options *options = &comparison->options;
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, options, out);
+    struct totals old[SPACE_COUNT];
+    totals_init(old, &comparison->old);
+    struct account before = old[options->selection.space].all;
+    struct account after = page.totals[options->selection.space].all;
+    totals_deinit(old);
+
+    print_side(&page, "old", comparison->names[SIDE_OLD], &comparison->old);
+    print_side(&page, "new", comparison->names[SIDE_NEW], &options->selection);
+    headline_print_limits(&page);
+    print_totals(&page, comparison, &before, &after);
+    bool changed = print_list(&page, comparison, options->metric);
+    if (!options->metric_chosen) {
+        if (both_scanned(comparison))
+            changed |= print_list(&page, comparison, METRIC_LEAKED);
+        if (!is_like_peak(&before) || !is_like_peak(&after))
+            changed |= print_list(&page, comparison, METRIC_LIVE);
+        changed |= print_list(&page, comparison, METRIC_ALLOCATIONS);
+    }
+    if (!changed) {
+        bool is_empty = options->filters && !before.allocations && !after.allocations;
+        page_title(&page, is_empty ? "No allocations match." : "No change to list.");
+        screen_end_line(&page.screen);
+    }
+}

@@ -1,0 +1,269 @@
+/* pprof's format, with the sample types of Go's heap profiles.
+ *
+ * Messages that follow each other merge into one, so each element is encoded as a profile of its
+ * own as soon as it is known. Mappings and locations have the ids of modules and frames.
+ */
+#include "analysis/stacks/patterns.h"
+#include "pprof.pb-c.h"
+#include "profile/leaks.h"
+#include "profile/totals.h"
+#include "report/export/gzip.h"
+#include "report/report.h"
+#include "report/scope.h"
+
+#include <string.h>
+
+struct writer {
+    const struct report_options *options;
+    const struct profile *profile;
+    GString *bytes;
+    GHashTable *strings;   /* Text to its index. */
+    GHashTable *functions; /* The indexes of a name and a file, to an id. */
+    bool *frames_written;
+    struct process_id largest;
+};
+
+/* An empty message of a type, with these fields set. */
+#define MESSAGE(Type, type, ...)                                                                   \
+    ((Pprof__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__})
+
+static void append(struct writer *writer, const Pprof__Profile *part)
+{
+    size_t start = writer->bytes->len;
+    g_string_set_size(writer->bytes, start + pprof__profile__get_packed_size(part));
+    pprof__profile__pack(part, (uint8_t *)writer->bytes->str + start);
+}
+
+/* Appends one element to a list of the profile. */
+#define APPEND(writer, list, element)                                                              \
+    append(writer, &MESSAGE(Profile, profile, .n_##list = 1, .list = &(typeof(element)){element}))
+
+static uint64_t string_index(struct writer *writer, const char *text)
+{
+    gpointer index = NULL;
+    text = text ? text : "";
+    if (!g_hash_table_lookup_extended(writer->strings, text, NULL, &index)) {
+        index = GUINT_TO_POINTER(g_hash_table_size(writer->strings));
+        g_hash_table_insert(writer->strings, g_strdup(text), index);
+        g_autofree char *valid = g_utf8_make_valid(text, -1);
+        ProtobufCBinaryData bytes = {strlen(valid), (uint8_t *)valid};
+        append(writer, &MESSAGE(Profile, profile, .n_strings = 1, .strings = &bytes));
+    }
+    return GPOINTER_TO_UINT(index);
+}
+
+static Pprof__Kind kind(struct writer *writer, const char *name, const char *unit)
+{
+    uint64_t name_index = string_index(writer, name);
+    return MESSAGE(Kind, kind, .name = name_index, .unit = string_index(writer, unit));
+}
+
+static void write_header(struct writer *writer)
+{
+    static const char *const names[] = {"alloc_objects", "alloc_space", "inuse_objects",
+                                        "inuse_space"};
+    const struct profile *profile = writer->profile;
+    string_index(writer, "");
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        Pprof__Kind sample_kind = kind(writer, names[i], i % 2 ? "bytes" : "count");
+        APPEND(writer, kinds, &sample_kind);
+    }
+    enum metric metric = writer->options->metric;
+    const char *shown = names[metric == METRIC_ALLOCATIONS ? 0
+                              : metric == METRIC_ALLOCATED ? 1
+                                                           : 3];
+    Pprof__Kind period_kind = kind(writer, "space", "bytes");
+    append(writer, &MESSAGE(Profile, profile, .start_unix_ns = profile->start_unix_ns,
+                            .duration_ns = profile->duration_ns, .period_kind = &period_kind,
+                            .period = MAX(profile->sample_interval, 1),
+                            .default_kind = string_index(writer, shown)));
+}
+
+static void write_comment(struct writer *writer, const char *label, const char *text)
+{
+    g_autofree char *comment = g_strconcat(label, text, NULL);
+    uint64_t index = string_index(writer, comment);
+    append(writer, &MESSAGE(Profile, profile, .n_comments = 1, .comments = &index));
+}
+
+static void write_comments(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    if (profile->command)
+        write_comment(writer, "Command: ", profile->command);
+    const struct report_options *options = writer->options;
+    g_autofree char *scope = scope_of_selection(&options->selection);
+    if (*scope)
+        write_comment(writer, "Scope: ", scope);
+    if (options->metric == METRIC_PEAK && options->metric_chosen)
+        write_comment(writer, "In use: ", "at the peak");
+    if (options->metric == METRIC_LEAKED)
+        write_comment(writer, "In use: ",
+                      leaks_total(&options->selection).coverage == COVERAGE_FULL
+                          ? "leaked"
+                          : "leaked, as far as a partial scan found");
+    for (uint32_t i = 1; i < profile->notes->len; i++) {
+        const struct note *note = &g_array_index(profile->notes, struct note, i);
+        write_comment(writer, note->partial ? "Partial: " : "Note: ", note->text);
+    }
+}
+
+static void write_mapping(struct writer *writer, struct module_id id)
+{
+    const struct module *module = profile_module(writer->profile, id);
+    bool has_lines = module->symbols == SYMBOLS_LINES;
+    Pprof__Mapping mapping =
+        MESSAGE(Mapping, mapping, .id = id.index, .start = module->start, .end = module->end,
+                .has_functions = module->symbols >= SYMBOLS_FUNCTIONS, .has_files = has_lines,
+                .has_lines = has_lines, .has_inlined_calls = has_lines);
+    mapping.path = string_index(writer, module->path);
+    mapping.build_id = string_index(writer, module->build_id);
+    APPEND(writer, mappings, &mapping);
+}
+
+/* Readers take the first mapping for the program. */
+static void write_mappings(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    const char *program = profile_process(profile, writer->largest)->executable;
+    for (int first = 1; first >= 0; first--)
+        for (struct module_id id = {1}; id.index < profile->modules->len; id.index++)
+            if ((profile_module(profile, id)->path == program) == first)
+                write_mapping(writer, id);
+}
+
+static uint64_t function_id(struct writer *writer, const struct location *location)
+{
+    uint64_t name = string_index(writer, location->function);
+    uint64_t file = string_index(writer, location->file);
+    gpointer key = GSIZE_TO_POINTER(name << 32 | file);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->functions, key));
+    if (!id) {
+        id = g_hash_table_size(writer->functions) + 1;
+        g_hash_table_insert(writer->functions, key, GUINT_TO_POINTER(id));
+        APPEND(writer, functions,
+               &MESSAGE(Function, function, .id = id, .name = name, .system_name = name,
+                        .file = file));
+    }
+    return id;
+}
+
+/* A frame without a name gets no line, which leaves it for the reader to look up by build id. */
+static void write_location(struct writer *writer, struct frame_id id)
+{
+    const struct frame *frame = profile_frame(writer->profile, id);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    for (uint32_t i = 0; i < frame->location_count; i++) {
+        const struct location *location =
+            profile_location(writer->profile, frame->first_location + i);
+        if (!location->function)
+            continue;
+        Pprof__Line *line = g_new(Pprof__Line, 1);
+        *line = MESSAGE(Line, line, .function = function_id(writer, location),
+                        .number = location->line);
+        g_ptr_array_add(lines, line);
+    }
+    uint64_t bias = profile_module(writer->profile, frame->module)->bias;
+    uint64_t call = frame->module.index ? bias + frame->address - 1 : 0;
+    APPEND(writer, locations,
+           &MESSAGE(Location, location, .id = id.index, .mapping = frame->module.index,
+                    .address = call, .n_lines = lines->len, .lines = (Pprof__Line **)lines->pdata));
+}
+
+/* Readers would list a sample without locations nowhere. Its id is the first that no frame has. */
+static void write_missing_stack(struct writer *writer)
+{
+    struct location missing = {.function = "[stack not recorded]"};
+    Pprof__Line *line = &MESSAGE(Line, line, .function = function_id(writer, &missing));
+    APPEND(writer, locations,
+           &MESSAGE(Location, location, .id = writer->profile->frames->len, .n_lines = 1,
+                    .lines = &line));
+}
+
+static GArray *locations_of_stack(struct writer *writer, struct stack_id stack)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    if (!stack.index)
+        g_array_append_vals(ids, &(uint64_t){writer->profile->frames->len}, 1);
+    for (; stack.index; stack = profile_stack(writer->profile, stack)->caller) {
+        struct frame_id frame = profile_stack(writer->profile, stack)->frame;
+        if (!writer->frames_written[frame.index])
+            write_location(writer, frame);
+        writer->frames_written[frame.index] = true;
+        g_array_append_vals(ids, &(uint64_t){frame.index}, 1);
+    }
+    return ids;
+}
+
+static struct amount in_use(const struct writer *writer, const struct site *site)
+{
+    const struct account *account = &site->account;
+    if (writer->options->metric == METRIC_LEAKED)
+        return (struct amount){account->leaked, account->leaked_blocks};
+    if (writer->options->metric != METRIC_PEAK || !writer->options->metric_chosen)
+        return (struct amount){account->live, account->live_blocks};
+    if (site->process.index == writer->largest.index)
+        return (struct amount){account->peak, account->peak_blocks};
+    return (struct amount){0};
+}
+
+static Pprof__Label label(struct writer *writer, const char *key, const char *text)
+{
+    uint64_t key_index = string_index(writer, key);
+    return MESSAGE(Label, label, .key = key_index, .text = string_index(writer, text));
+}
+
+static void write_sample(struct writer *writer, const struct site *site, const char *process)
+{
+    g_autoptr(GArray) locations = locations_of_stack(writer, site->stack);
+    struct amount used = in_use(writer, site);
+    uint64_t values[] = {site->account.allocations, site->account.allocated, used.blocks,
+                         used.bytes};
+    Pprof__Label process_label = label(writer, "process", process);
+    Pprof__Label thread_label = label(writer, "thread", site->thread);
+    Pprof__Label *labels[] = {&process_label, &thread_label};
+    APPEND(writer, samples,
+           &MESSAGE(Sample, sample, .n_locations = locations->len,
+                    .locations = (uint64_t *)locations->data, .n_values = G_N_ELEMENTS(values),
+                    .values = values, .n_labels = thread_label.text ? 2 : 1, .labels = labels));
+}
+
+static void write_samples(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        g_ptr_array_add(names, process_name(profile_process(profile, id)));
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        if (selection_has_site(&writer->options->selection, site))
+            write_sample(writer, site, names->pdata[site->process.index - 1]);
+    }
+}
+
+void report_pprof(const struct report_options *options, FILE *out)
+{
+    const struct profile *profile = options->selection.profile;
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) functions = g_hash_table_new(paths_hash_ids, NULL);
+    g_autofree bool *frames_written = g_new0(bool, profile->frames->len);
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, &options->selection);
+    struct writer writer = {options,
+                            profile,
+                            bytes,
+                            strings,
+                            functions,
+                            frames_written,
+                            totals[options->selection.space].largest};
+    totals_deinit(totals);
+
+    write_header(&writer);
+    write_comments(&writer);
+    write_mappings(&writer);
+    write_missing_stack(&writer);
+    write_samples(&writer);
+    g_autoptr(GBytes) packed = gzip_compress(bytes->str, bytes->len);
+    fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);
+}

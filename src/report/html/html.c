@@ -1,0 +1,166 @@
+#include "report/html/html.h"
+
+#include "base/cleanup.h"
+#include "profile/leaks.h"
+#include "profile/resident.h"
+#include "report/html/document.h"
+#include "report/html/leaks.h"
+#include "report/html/sources.h"
+#include "report/html/ticks.h"
+#include "report/json/values.h"
+#include "report/text/growth_list.h"
+#include "report/text/headline.h"
+
+#include <stdlib.h>
+
+/* The page takes totals, notes, processes, threads and ticks from the JSON report itself. */
+static json_t *json_report(struct report_options options)
+{
+    options.metric = METRIC_ALLOCATIONS;
+    options.by = BY_THREAD;
+    options.top = SIZE_MAX;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        g_error("out of memory");
+    report_json(&options, stream);
+    json_t *report = fclose(stream) == 0 ? json_loadb(text, size, 0, NULL) : NULL;
+    free(text);
+    if (!report)
+        g_error("out of memory");
+    return report;
+}
+
+/* The last two are left out unless there was a scan. */
+static const char *const figure_names[] = {"peak",        "peak_blocks", "live",
+                                           "live_blocks", "allocated",   "allocations",
+                                           "temporary",   "leaked",      "leaked_blocks"};
+
+/* Returns each selected site's handle plus one, by its id. */
+static uint32_t *add_sites(struct html_stacks *stacks, const struct page *page)
+{
+    const struct selection *selection = &page->options->selection;
+    uint32_t *handles = g_new0(uint32_t, page->profile->sites->len);
+    for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
+        const struct site *site = profile_site(page->profile, id);
+        if (!selection_has_site(selection, site))
+            continue;
+        struct account account = site->account;
+        if (site->process.index != page->totals[selection->space].largest.index)
+            account.peak = account.peak_blocks = 0;
+        const uint64_t figures[HTML_MOST_FIGURES] = {
+            account.peak,        account.peak_blocks, account.live,
+            account.live_blocks, account.allocated,   account.allocations,
+            account.temporary,   account.leaked,      account.leaked_blocks};
+        handles[id.index] = html_stacks_add_site(stacks, site, figures) + 1;
+    }
+    return handles;
+}
+
+/* Turns each handle into its row, both plus one. */
+static void find_rows(const struct html_stacks *finished, uint32_t *handles)
+{
+    for (uint32_t i = 1; i < finished->paths->profile->sites->len; i++)
+        if (handles[i])
+            handles[i] = html_stacks_row(finished, handles[i] - 1) + 1;
+}
+
+static json_t *table_value(const struct html_table *table)
+{
+    static const char *const units[] = {"text", "bytes", "count"};
+    json_t *columns = json_array();
+    for (size_t i = 0; i < table->column_count; i++)
+        json_array_append_new(columns,
+                              json_pack("{so ss}", "title", json_text(table->columns[i].title),
+                                        "unit", units[table->columns[i].unit]));
+    json_t *rows = json_array();
+    const struct html_cell *cell = table->cells;
+    for (size_t i = 0; i < table->row_count; i++) {
+        json_t *row = json_array();
+        for (size_t j = 0; j < table->column_count; j++, cell++)
+            json_array_append_new(row, table->columns[j].unit == HTML_TEXT
+                                           ? json_text(cell->text ? cell->text : "")
+                                           : json_count(cell->number));
+        json_array_append_new(rows, row);
+    }
+    return json_pack("{so so so so so}", "map_column", json_count(table->map_column), "title",
+                     json_text(table->title), "caption", json_text(table->caption), "columns",
+                     columns, "rows", rows);
+}
+
+static json_t *run_value(const struct page *page)
+{
+    const struct report_options *options = page->options;
+    json_t *filters = json_array();
+    for (char **filter = options->filters; filter && *filter; filter++)
+        json_array_append_new(filters, json_text(*filter));
+    return json_pack(
+        "{ss sb so sb ss ss}", "ending", headline_ending(profile_program(page->profile)).text,
+        "running", headline_is_running(page->profile), "filters", filters, "some_processes",
+        options->selection.processes != NULL, "metric", metric_names[options->metric], "view",
+        options->growth     ? "growth"
+        : options->resident ? "resident"
+                            : "flame");
+}
+
+static json_t *grower_list(struct html_stacks *stacks, const struct page *page)
+{
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    growth_init(&growth, stacks->paths, &page->options->selection, BY_LINE);
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < growth.growers->len; i++) {
+        const struct grower *grower = &g_array_index(growth.growers, struct grower, i);
+        const struct trend *trend = &grower->trend;
+        g_autofree char *whose = growth_list_whose(page, grower);
+        json_array_append_new(
+            list,
+            json_pack("{so so so so so sb so}", "site",
+                      json_count(html_stacks_place(stacks, grower->entry.place)), "gain",
+                      json_count(trend->gain), "rate", json_real(trend_rate(trend)), "since_ns",
+                      json_count(trend->since_ns), "until_ns", json_count(trend->until_ns), "freed",
+                      trend->freed, "whose", json_text(whose)));
+    }
+    return list;
+}
+
+static json_t *resident_titles(void)
+{
+    json_t *titles = json_object();
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        json_object_set_new(titles, resident_part_names[part],
+                            json_string(resident_part_titles[part]));
+    return titles;
+}
+
+void report_html_with_tables(const struct report_options *options, const struct html_table *tables,
+                             size_t table_count, FILE *out)
+{
+    const struct selection *selection = &options->selection;
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, options, out);
+    json_t *data = json_pack("{so so so s[]}", "report", json_report(*options), "run",
+                             run_value(&page), "resident_titles", resident_titles(), "tables");
+    for (size_t i = 0; i < table_count; i++)
+        json_array_append_new(json_object_get(data, "tables"), table_value(&tables[i]));
+
+    bool scanned =
+        selection->space == SPACE_HEAP && leaks_total(selection).coverage != COVERAGE_NONE;
+    CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
+    html_stacks_init(&stacks, &page.paths, figure_names,
+                     G_N_ELEMENTS(figure_names) - (scanned ? 0 : 2));
+    g_autofree uint32_t *rows = add_sites(&stacks, &page);
+    json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
+    find_rows(&stacks, rows);
+    json_object_set_new(data, "samples", html_samples(page.profile, rows));
+    json_object_set_new(data, "progress", html_progress(page.profile, rows));
+    json_object_set_new(data, "growers", grower_list(&stacks, &page));
+    json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
+    json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
+    html_document_write(data, out);
+}
+
+void report_html(const struct report_options *options, FILE *out)
+{
+    report_html_with_tables(options, NULL, 0, out);
+}

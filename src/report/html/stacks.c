@@ -1,0 +1,294 @@
+#include "report/html/stacks.h"
+
+#include "report/json/values.h"
+
+enum {
+    MOST_WRAPPERS = 64,
+    MOST_WHOLE_ROWS = 100000,
+    MOST_NODES = 1000000,
+    MOST_STEPS = 12000000, /* The depths of all rows together. */
+    MOST_MERGED_SITES = 20000,
+};
+
+struct row {
+    struct path_id path;
+    uint32_t wrappers;
+    uint32_t shown_as; /* The handle of the row that has its figures: its own, unless merged. */
+    uint32_t position; /* In the page. */
+    double weight;
+    uint64_t figures[HTML_MOST_FIGURES];
+};
+
+static struct row *row_at(const struct html_stacks *stacks, uint32_t handle)
+{
+    return &g_array_index(stacks->rows, struct row, handle);
+}
+
+/* Grows the array to hold `index`. */
+static uint32_t *slot(GArray *array, uint32_t index)
+{
+    if (index >= array->len)
+        g_array_set_size(array, index + 1);
+    return &g_array_index(array, uint32_t, index);
+}
+
+static GArray *slots_create(void)
+{
+    return g_array_new(FALSE, TRUE, sizeof(uint32_t));
+}
+
+void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
+                      const char *const *figure_names, size_t figure_count)
+{
+    *stacks = (struct html_stacks){
+        .paths = paths,
+        .figure_names = figure_names,
+        .figure_count = figure_count,
+        .rows = g_array_new(FALSE, TRUE, sizeof(struct row)),
+        .row_by_path = slots_create(),
+        .place_ids = slots_create(),
+        .places = json_pack("[[s n i n]]", "all", 0),
+        .sites = g_ptr_array_new(),
+    };
+    g_assert(stacks->figure_count <= HTML_MOST_FIGURES);
+}
+
+void html_stacks_deinit(struct html_stacks *stacks)
+{
+    g_clear_pointer(&stacks->rows, g_array_unref);
+    g_clear_pointer(&stacks->row_by_path, g_array_unref);
+    g_clear_pointer(&stacks->place_ids, g_array_unref);
+    g_clear_pointer(&stacks->places, json_decref);
+    g_clear_pointer(&stacks->sites, g_ptr_array_unref);
+}
+
+uint32_t html_stacks_add(struct html_stacks *stacks, struct path_id path, uint32_t wrappers,
+                         const uint64_t *figures)
+{
+    uint32_t *known = slot(stacks->row_by_path, path.index);
+    if (!*known) {
+        struct row row = {.path = path, .wrappers = wrappers, .shown_as = stacks->rows->len};
+        *known = g_array_append_val(stacks->rows, row)->len;
+    }
+    for (size_t i = 0; i < stacks->figure_count; i++)
+        row_at(stacks, *known - 1)->figures[i] += figures[i];
+    return *known - 1;
+}
+
+static bool is_at(struct position a, struct position b)
+{
+    return a.stack.index == b.stack.index && a.step == b.step;
+}
+
+/* Lists what the heading called, innermost first. Of a longer chain only the via is kept. */
+static uint32_t find_wrappers(struct paths *paths, const struct site *site,
+                              const struct heading *heading, const struct place **wrappers)
+{
+    uint32_t count = 0;
+    wrappers[count++] = places_named(paths->places, site->call);
+    struct position at = {site->stack, 0};
+    for (uint32_t passed = 1; heading->own && !is_at(at, heading->position); passed++) {
+        if (passed == MOST_WRAPPERS) {
+            wrappers[1] = places_named(paths->places, heading->via);
+            return 2;
+        }
+        const struct stack *stack = profile_stack(paths->profile, at.stack);
+        const struct steps *steps = places_of_frame(paths->places, stack->frame);
+        const char *name = steps->at[at.step].place->name;
+        if (name != wrappers[count - 1]->name)
+            wrappers[count++] = places_intern(paths->places, (struct place){.name = name});
+        if (++at.step == steps->count)
+            at = (struct position){stack->caller, 0};
+    }
+    return count;
+}
+
+uint32_t html_stacks_add_site(struct html_stacks *stacks, const struct site *site,
+                              const uint64_t *figures)
+{
+    struct heading heading = headings_find(&stacks->paths->headings, site);
+    struct path_id path = paths_find(stacks->paths, &heading);
+    const struct place *wrappers[MOST_WRAPPERS];
+    uint32_t count = find_wrappers(stacks->paths, site, &heading, wrappers);
+    for (uint32_t i = count; i-- > 0;)
+        path = paths_callee(stacks->paths, path, wrappers[i]);
+    return html_stacks_add(stacks, path, count, figures);
+}
+
+static gint compare_weights(gconstpointer left, gconstpointer right, gpointer stacks)
+{
+    double a = row_at(stacks, *(const uint32_t *)left)->weight;
+    double b = row_at(stacks, *(const uint32_t *)right)->weight;
+    return (a < b) - (a > b);
+}
+
+/* Returns the handles, by the largest share that each row has of any figure. */
+static GArray *rank_rows(struct html_stacks *stacks)
+{
+    double totals[HTML_MOST_FIGURES] = {0};
+    for (uint32_t handle = 0; handle < stacks->rows->len; handle++)
+        for (size_t i = 0; i < stacks->figure_count; i++)
+            totals[i] += (double)row_at(stacks, handle)->figures[i];
+    GArray *ranked = slots_create();
+    for (uint32_t handle = 0; handle < stacks->rows->len; handle++) {
+        struct row *row = row_at(stacks, handle);
+        for (size_t i = 0; i < stacks->figure_count; i++)
+            row->weight = MAX(row->weight, (double)row->figures[i] / MAX(totals[i], 1));
+        g_array_append_val(ranked, handle);
+    }
+    g_array_sort_with_data(ranked, compare_weights, stacks);
+    return ranked;
+}
+
+static const struct place *heading_of(const struct html_stacks *stacks, const struct row *row)
+{
+    struct path_id path = row->path;
+    for (uint32_t i = 0; i < row->wrappers; i++)
+        path = paths_get(stacks->paths, path)->caller;
+    return paths_get(stacks->paths, path)->place;
+}
+
+/* The page's tables as they fill. A node is a path that some shown row passes through. */
+struct tables {
+    struct html_stacks *stacks;
+    GArray *node_by_path, *node_depths, *pending, *is_site;
+    json_t *node_callers, *node_places, *row_nodes, *row_wrappers;
+    GArray *shown; /* Handles. */
+    uint64_t steps;
+};
+
+uint32_t html_stacks_place(struct html_stacks *stacks, const struct place *place)
+{
+    uint32_t *id = slot(stacks->place_ids, place->index);
+    if (!*id) {
+        const char *module = profile_module(stacks->paths->profile, place->module)->path;
+        *id = (uint32_t)json_array_size(stacks->places);
+        json_array_append_new(stacks->places,
+                              json_pack("[o o o o]", json_text(place->name), json_text(place->file),
+                                        json_count(place->line), json_text(module)));
+    }
+    return *id;
+}
+
+static uint32_t show_path(struct tables *tables, struct path_id path)
+{
+    struct paths *paths = tables->stacks->paths;
+    g_array_set_size(tables->pending, 0);
+    for (; path.index && !*slot(tables->node_by_path, path.index);
+         path = paths_get(paths, path)->caller)
+        g_array_append_val(tables->pending, path.index);
+
+    uint32_t caller = *slot(tables->node_by_path, path.index);
+    for (uint32_t i = tables->pending->len; i-- > 0;) {
+        path.index = *slot(tables->pending, i);
+        uint32_t node = tables->node_depths->len;
+        uint32_t depth = *slot(tables->node_depths, caller) + 1;
+        g_array_append_val(tables->node_depths, depth);
+        /* Nearly all of these distances are 1, which compresses to nothing. */
+        json_array_append_new(tables->node_callers, json_integer(node - caller));
+        json_array_append_new(
+            tables->node_places,
+            json_integer(html_stacks_place(tables->stacks, paths_get(paths, path)->place)));
+        caller = *slot(tables->node_by_path, path.index) = node;
+    }
+    return caller;
+}
+
+static void show_row(struct tables *tables, uint32_t handle)
+{
+    struct row *row = row_at(tables->stacks, handle);
+    uint32_t node = show_path(tables, row->path);
+    tables->steps += *slot(tables->node_depths, node);
+    row->position = tables->shown->len;
+    g_array_append_val(tables->shown, handle);
+    json_array_append_new(tables->row_nodes, json_integer(node));
+    json_array_append_new(tables->row_wrappers, json_integer(row->wrappers));
+
+    const struct place *heading = heading_of(tables->stacks, row);
+    if (!(*slot(tables->is_site, heading->index))++)
+        g_ptr_array_add(tables->stacks->sites, (gpointer)heading);
+}
+
+static bool has_room(const struct tables *tables)
+{
+    return tables->shown->len < MOST_WHOLE_ROWS && tables->node_depths->len < MOST_NODES &&
+           tables->steps < MOST_STEPS;
+}
+
+/* Returns whether the row keeps its site. */
+static bool merge_row(struct tables *tables, uint32_t handle)
+{
+    struct html_stacks *stacks = tables->stacks;
+    struct paths *paths = stacks->paths;
+    struct row row = *row_at(stacks, handle);
+    const struct place *heading = heading_of(stacks, &row);
+    bool keeps_site = *slot(tables->is_site, heading->index) ||
+                      tables->shown->len < MOST_WHOLE_ROWS + MOST_MERGED_SITES;
+    struct path_id path =
+        paths_callee(paths, (struct path_id){0}, places_named(paths->places, "[merged stacks]"));
+    if (keeps_site)
+        path = paths_callee(paths, path, heading);
+
+    uint32_t known_rows = stacks->rows->len;
+    uint32_t merged = html_stacks_add(stacks, path, 0, row.figures);
+    row_at(stacks, handle)->shown_as = merged;
+    if (merged == known_rows)
+        show_row(tables, merged);
+    return keeps_site;
+}
+
+static json_t *show_rows(struct tables *tables)
+{
+    g_autoptr(GArray) ranked = rank_rows(tables->stacks);
+    uint32_t whole = 0;
+    for (; whole < ranked->len && has_room(tables); whole++)
+        show_row(tables, *slot(ranked, whole));
+    uint32_t without_site = 0;
+    for (uint32_t i = whole; i < ranked->len; i++)
+        without_site += !merge_row(tables, *slot(ranked, i));
+    return json_pack("{so so so}", "whole", json_count(whole), "merged",
+                     json_count(ranked->len - whole), "without_site", json_count(without_site));
+}
+
+static json_t *figure_columns(const struct tables *tables)
+{
+    const struct html_stacks *stacks = tables->stacks;
+    json_t *columns = json_object();
+    for (size_t i = 0; i < stacks->figure_count; i++) {
+        json_t *column = json_array();
+        for (uint32_t row = 0; row < tables->shown->len; row++)
+            json_array_append_new(
+                column, json_count(row_at(stacks, *slot(tables->shown, row))->figures[i]));
+        json_object_set_new(columns, stacks->figure_names[i], column);
+    }
+    return columns;
+}
+
+json_t *html_stacks_finish(struct html_stacks *stacks)
+{
+    g_autoptr(GArray) node_by_path = slots_create();
+    g_autoptr(GArray) node_depths = g_array_set_size(slots_create(), 1);
+    g_autoptr(GArray) pending = slots_create();
+    g_autoptr(GArray) is_site = slots_create();
+    g_autoptr(GArray) shown = slots_create();
+    struct tables tables = {.stacks = stacks,
+                            .node_by_path = node_by_path,
+                            .node_depths = node_depths,
+                            .pending = pending,
+                            .is_site = is_site,
+                            .shown = shown,
+                            .node_callers = json_pack("[i]", 0),
+                            .node_places = json_pack("[i]", 0),
+                            .row_nodes = json_array(),
+                            .row_wrappers = json_array()};
+    json_t *counts = show_rows(&tables);
+    return json_pack("{so so so so so so so}", "counts", counts, "places",
+                     json_incref(stacks->places), "node_callers", tables.node_callers,
+                     "node_places", tables.node_places, "row_nodes", tables.row_nodes,
+                     "row_wrappers", tables.row_wrappers, "figures", figure_columns(&tables));
+}
+
+uint32_t html_stacks_row(const struct html_stacks *stacks, uint32_t handle)
+{
+    return row_at(stacks, row_at(stacks, handle)->shown_as)->position;
+}

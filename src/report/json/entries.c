@@ -1,0 +1,166 @@
+#include "report/json/entries.h"
+
+#include "analysis/growth/growth.h"
+#include "base/cleanup.h"
+#include "report/json/account.h"
+#include "report/json/places.h"
+#include "report/json/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct writer {
+    struct json_stream *stream;
+    const struct report_options *options;
+    const struct profile *profile;
+    struct paths *paths;
+    bool scanned;
+    GPtrArray *frames; /* Each place as JSON text, by its index. */
+    GHashTable *vias;  /* Likewise, by the name's pointer. */
+};
+
+/* The members that describe a place, without braces. */
+static const GString *place_members(struct writer *writer, const struct place *place)
+{
+    if (place->index >= writer->frames->len)
+        g_ptr_array_set_size(writer->frames, (gint)place->index + 1);
+    gpointer *known = &writer->frames->pdata[place->index];
+    if (!*known) {
+        g_autofree char *text = json_encode(json_place(writer->profile, place), JSON_EMBED);
+        *known = g_string_new(text);
+    }
+    return *known;
+}
+
+static void text_destroy(gpointer text)
+{
+    if (text)
+        g_string_free(text, TRUE);
+}
+
+/* There may be millions of entries, so they are put together from text that is encoded once. */
+static void put(struct writer *writer, const char *text)
+{
+    fputs_unlocked(text, writer->stream->out);
+}
+
+static void write_fields(struct writer *writer, const struct json_field *fields, size_t count)
+{
+    char text[JSON_ACCOUNT_FIELDS * 64], *end = text;
+    for (const struct json_field *field = fields; field < fields + count; field++) {
+        char digits[24] = "", *first = digits + sizeof digits - 1;
+        uint64_t rest = MIN(field->value, INT64_MAX);
+        do
+            *--first = (char)('0' + rest % 10);
+        while (rest /= 10);
+        end = stpcpy(stpcpy(stpcpy(end, "\""), field->name), "\": ");
+        end = stpcpy(stpcpy(end, field->unknown ? "null" : first), ", ");
+    }
+    fwrite_unlocked(text, 1, (size_t)(end - text), writer->stream->out);
+}
+
+static void write_stack(struct writer *writer, const struct heading *heading)
+{
+    size_t depth = writer->options->depth ? writer->options->depth : SIZE_MAX;
+    struct path_id id = paths_find(writer->paths, heading);
+    put(writer, ", \"stack\": [{");
+    for (size_t callers = 0; id.index && callers <= depth; callers++) {
+        const struct path *path = paths_get(writer->paths, id);
+        /* glibc turns a write of a few constant bytes into inline code. */
+        if (callers)
+            fwrite_unlocked("}, {", 1, sizeof "}, {" - 1, writer->stream->out);
+        const GString *members = place_members(writer, path->place);
+        fwrite_unlocked(members->str, 1, members->len, writer->stream->out);
+        id = path->caller;
+    }
+    put(writer, "}]");
+}
+
+static void write_via(struct writer *writer, const char *via)
+{
+    char *known = g_hash_table_lookup(writer->vias, via);
+    if (!known) {
+        known = json_encode(json_text(via), 0);
+        g_hash_table_insert(writer->vias, (gpointer)via, known);
+    }
+    put(writer, ", \"via\": ");
+    put(writer, known);
+}
+
+static void write_owner(struct writer *writer, enum grouping by, const struct site *site)
+{
+    uint32_t pid = profile_process(writer->profile, site->process)->pid;
+    put(writer, ", ");
+    json_stream_value(writer->stream,
+                      by == BY_PROCESS
+                          ? json_pack("{so so}", "process", json_count(site->process.index), "pid",
+                                      json_count(pid))
+                          : json_pack("{so sb}", "thread", json_text(site->thread), "main_thread",
+                                      site->main_thread),
+                      JSON_EMBED);
+}
+
+static void write_entry(struct writer *writer, enum grouping by, const struct entry *entry,
+                        bool growing)
+{
+    bool by_owner = by == BY_PROCESS || by == BY_THREAD;
+    json_stream_start_element(writer->stream);
+    put(writer, "{");
+    if (!by_owner) {
+        put(writer, place_members(writer, entry->place)->str);
+        put(writer, ", ");
+    }
+    struct json_field fields[1 + JSON_ACCOUNT_FIELDS] = {{"value", entry->value, false}};
+    write_fields(
+        writer, fields,
+        1 + json_account_fields(writer->profile, &entry->account, writer->scanned, fields + 1));
+    put(writer, growing ? "\"growing\": true" : "\"growing\": false");
+    if (writer->profile->sample_interval && writer->options->selection.space == SPACE_HEAP) {
+        put(writer, ", \"error\": ");
+        json_stream_value(writer->stream,
+                          json_errors(writer->profile->sample_interval, &entry->account), 0);
+    }
+    if (by_owner)
+        write_owner(writer, by, profile_site(writer->profile, entry->heaviest));
+    else if (by != BY_FILE && by != BY_MODULE)
+        write_via(writer, entry->heading.via);
+    if (by == BY_STACK)
+        write_stack(writer, &entry->heading);
+    put(writer, "}");
+}
+
+void json_entries_write(struct json_stream *stream, const struct report_options *options,
+                        struct paths *paths, struct process_id peak_process, bool scanned)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(text_destroy);
+    g_autoptr(GHashTable) vias = g_hash_table_new_full(NULL, NULL, NULL, free);
+    struct writer writer = {stream, options, paths->profile, paths, scanned, frames, vias};
+    struct ranking_query query = {
+        .selection = options->selection,
+        .metric = options->metric,
+        .by = options->by,
+        .peak_process = peak_process,
+        .top = options->top ? options->top : JSON_DEFAULT_ENTRIES,
+        .whole_accounts = true,
+    };
+    CLEANUP(ranking_deinit) struct ranking ranking = {0};
+    ranking_init(&ranking, paths, &query);
+    g_autofree bool *growing = growth_of_entries(paths->profile, &ranking);
+
+    json_stream_member(
+        stream, "space",
+        json_string((const char *[]){"heap", "mapped", "pooled"}[options->selection.space]));
+    json_stream_member(stream, "metric", json_string(metric_names[query.metric]));
+    json_stream_member(stream, "by", json_string(grouping_names[query.by]));
+    uint64_t rest = ranking.total;
+    json_stream_start_list(stream, "entries");
+    for (size_t i = 0; i < ranking.count && !ferror(stream->out); i++) {
+        write_entry(&writer, query.by, &ranking.entries[i], growing[i]);
+        rest -= ranking.entries[i].value;
+    }
+    json_stream_end_list(stream);
+    json_stream_member(stream, "omitted",
+                       json_pack("{so so}", "entries",
+                                 json_count(ranking.group_count - ranking.count), "value",
+                                 json_count(rest)));
+}

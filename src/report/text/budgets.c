@@ -1,0 +1,199 @@
+#include "report/text/budgets.h"
+
+#include "base/cleanup.h"
+#include "profile/leaks.h"
+#include "profile/resident.h"
+#include "report/json/values.h"
+#include "report/scope.h"
+#include "report/text/headline.h"
+#include "report/text/leaks.h"
+#include "report/text/section.h"
+
+enum { JSON_VERSION = 1, CULPRITS = 3, LABEL_END = 6 };
+
+/* Mappings dwarf a heap from this size on, if they are so many times as large. */
+enum { NOTABLE_MAPPINGS = 8 << 20, MAPPINGS_PER_HEAP = 2 };
+
+static const char *name_of(const struct verdict *verdict)
+{
+    return verdict->resident ? "resident" : metric_names[verdict->metric];
+}
+
+/* What a passing limit on the peak leaves out, for g_free(), or NULL. Address space that was
+ * never resident is left out rightly. */
+static char *describe_mappings(const struct selection *selection, const GArray *verdicts)
+{
+    const struct verdict *peak = NULL;
+    for (uint32_t i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        if (verdict->resident)
+            return NULL;
+        if (verdict->metric == METRIC_PEAK && !verdict->over)
+            peak = verdict;
+    }
+    if (!peak)
+        return NULL;
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, selection);
+    uint64_t mapped = totals[SPACE_MAPPED].all.peak;
+    totals_deinit(totals);
+    uint64_t used = MIN(mapped, resident_bounds_of(selection).most);
+    if (used < NOTABLE_MAPPINGS || used / MAPPINGS_PER_HEAP < peak->value)
+        return NULL;
+    return g_strdup_printf("The peak is the heap's alone, and the program's own mappings reached "
+                           "%s. --max-resident counts what it uses of them.",
+                           units_size(mapped).text);
+}
+
+static char *describe(const struct verdict *verdict)
+{
+    enum metric metric = verdict->metric;
+    if (verdict->relative) {
+        g_autofree char *change =
+            comparison_phrase(metric, verdict->baseline, verdict->value, verdict->growth_percent);
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        return g_strdup_printf(
+            "%s, limit %s%%)", change,
+            g_ascii_formatd(digits, sizeof digits, "%g", verdict->growth_percent));
+    }
+    struct figure value = page_value(metric, verdict->value);
+    struct figure limit = page_value(metric, verdict->limit);
+    if (!verdict->over || !verdict->limit)
+        return g_strdup_printf("%s (limit %s)", value.text, limit.text);
+    return g_strdup_printf("%s (%s over the limit of %s)", value.text,
+                           page_value(metric, verdict->value - verdict->limit).text, limit.text);
+}
+
+static void print_culprits(struct page *page, const struct comparison *comparison,
+                           const struct verdict *verdict)
+{
+    size_t most = page->options->top ? page->options->top : CULPRITS;
+    if (!verdict->relative) {
+        section_print(page, &(struct section){SPACE_HEAP, verdict->metric, BY_LINE,
+                                              page->options->top ? most : 1, most, .chains = 1,
+                                              .untitled = true});
+        return;
+    }
+    struct difference_query query = comparison_query(comparison, verdict->metric, BY_FUNCTION);
+    CLEANUP(difference_deinit) struct difference difference = {0};
+    difference_init(&difference, &query);
+    comparison_print_changes(page, &difference, most, true);
+}
+
+static void print_resident_parts(struct page *page, const struct verdict *verdict)
+{
+    const struct resident *peak = resident_of_largest(&page->options->selection).peak;
+    screen_indent(&page->screen, LABEL_END);
+    if (!peak || resident_total(peak) < verdict->value / 2) {
+        screen_prose(&page->screen, STYLE_PLAIN,
+                     "That was between two measurements, or in a process that was not recorded.");
+        screen_end_line(&page->screen);
+        return;
+    }
+    enum resident_part largest = RESIDENT_HEAP;
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        if (part != RESIDENT_RECORDER && peak->parts[part] > peak->parts[largest])
+            largest = part;
+    g_autofree char *process = page_process(page, peak->process);
+    screen_prose(&page->screen, STYLE_PLAIN, "Largest part in %s: %s, %s; see report --rss",
+                 process, resident_part_titles[largest], units_size(peak->parts[largest]).text);
+    screen_end_line(&page->screen);
+}
+
+static void print_verdict(struct page *page, const struct verdict *verdict)
+{
+    struct screen *screen = &page->screen;
+    const struct totals *totals = &page->totals[SPACE_HEAP];
+    g_autofree char *figures = describe(verdict);
+    screen_put(screen, verdict->over ? STYLE_WARNING : STYLE_PLAIN, verdict->over ? "FAIL" : "ok");
+    screen_indent(screen, LABEL_END);
+    screen_prose(screen, verdict->over ? STYLE_STRONG : STYLE_PLAIN, "%s %s", name_of(verdict),
+                 figures);
+    bool is_heap_peak = verdict->metric == METRIC_PEAK && !verdict->resident;
+    if (is_heap_peak && totals->image_count > 1) {
+        g_autofree char *process = page_process(page, totals->largest);
+        screen_prose(screen, STYLE_PLAIN, "in %s", process);
+    }
+    uint64_t margin = profile_process(page->profile, totals->largest)->peak_margin;
+    if (is_heap_peak && !verdict->over && margin > verdict->limit - verdict->value)
+        screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
+                     units_size(margin).text);
+    struct leak_totals leaks = leaks_total(&page->options->selection);
+    struct amount hidden = leaks.suppressed;
+    if (verdict->metric == METRIC_LEAKED && hidden.blocks)
+        screen_prose(screen, STYLE_FAINT, "with %s more suppressed", units_size(hidden.bytes).text);
+    if (verdict->metric == METRIC_LEAKED && leaks.possibly_held.blocks)
+        screen_prose(screen, STYLE_FAINT, "%s %s possibly held", hidden.blocks ? "and" : "with",
+                     units_size(leaks.possibly_held.bytes).text);
+    screen_end_line(screen);
+}
+
+static void print_pause(struct page *page, const struct profile *profile, const char *where)
+{
+    if (!profile_was_paused(profile))
+        return;
+    screen_prose(&page->screen, STYLE_WARNING,
+                 "Note: what was allocated while paused is not counted%s.", where);
+    screen_end_line(&page->screen);
+}
+
+/* A program that stopped early, or was only partly watched, keeps any budget more easily. */
+static void print_caveats(struct page *page, const struct profile *baseline)
+{
+    const struct process *program = profile_program(page->profile);
+    if (program->ending == ENDING_KILLED ||
+        (program->ending == ENDING_EXITED && program->ending_code)) {
+        screen_prose(&page->screen, STYLE_WARNING, "Note: the program %s.",
+                     headline_ending(program).text);
+        screen_end_line(&page->screen);
+    }
+    print_pause(page, page->profile, "");
+    if (baseline)
+        print_pause(page, baseline, " in the baseline");
+}
+
+void verdicts_text(const struct comparison *comparison, const GArray *verdicts, FILE *out)
+{
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, &comparison->options, out);
+    bool judges_leaks = false;
+    for (uint32_t i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        print_verdict(&page, verdict);
+        if (verdict->over && verdict->resident)
+            print_resident_parts(&page, verdict);
+        else if (verdict->over)
+            print_culprits(&page, comparison, verdict);
+        judges_leaks |= verdict->metric == METRIC_LEAKED;
+    }
+    if (judges_leaks)
+        leak_text_print_replaced(&page);
+    g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
+    if (mappings) {
+        screen_prose(&page.screen, STYLE_WARNING, "Note: %s", mappings);
+        screen_end_line(&page.screen);
+    }
+    print_caveats(&page, comparison->old.profile);
+}
+
+void verdicts_json(const struct comparison *comparison, const GArray *verdicts, FILE *out)
+{
+    json_t *budgets = json_array();
+    for (uint32_t i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        json_array_append_new(
+            budgets,
+            json_pack("{ss sb so so so}", "metric", name_of(verdict), "passed", !verdict->over,
+                      "value", json_count(verdict->value), "limit", json_count(verdict->limit),
+                      "baseline", verdict->relative ? json_count(verdict->baseline) : json_null()));
+    }
+    g_autofree char *scope = scope_of_selection(&comparison->options.selection);
+    g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
+    json_t *result =
+        json_pack("{si so so sb so so}", "version", JSON_VERSION, "scope", json_text(scope), "file",
+                  json_text(comparison->names[SIDE_NEW]), "passed", verdicts_pass(verdicts),
+                  "budgets", budgets, "note", json_text(mappings));
+    json_dumpf(result, out, JSON_ENSURE_ASCII | JSON_INDENT(2));
+    json_decref(result);
+    fputc('\n', out);
+}

@@ -1,0 +1,217 @@
+#include "report/text/holders.h"
+
+#include "base/text.h"
+#include "profile/leaks.h"
+
+enum { MOST_PATHS = 2, FULL_PATHS = 10, STEPS_AT_EACH_END = 2, MOST_ROOTS = 5, NOTABLE_PART = 10 };
+
+char *holder_text_site(struct page *page, struct site_id site)
+{
+    const struct place *place =
+        headings_find(&page->paths.headings, profile_site(page->profile, site)).place;
+    g_autofree char *source = page_source(page, place);
+    return g_strconcat(place->name, *source ? " " : "", source, NULL);
+}
+
+static char *describe_global(const struct page *page, const struct holder *holder)
+{
+    const char *path = holder->file ? holder->file : holder->module ? holder->module : "?";
+    if (!page->options->full)
+        path = text_basename(path);
+    if (!holder->name)
+        return g_strdup_printf("a global of %s", path);
+    return holder->file ? g_strdup_printf("`%s` (%s:%u)", holder->name, path, holder->line)
+                        : g_strdup_printf("`%s` (%s)", holder->name, path);
+}
+
+static bool has_unknown_blocks(const struct profile *profile, struct process_id process)
+{
+    for (uint32_t i = 1; i < profile->scans->len; i++)
+        if (profile_scan(profile, i)->process.index == process.index)
+            return scan_lacks_blocks(profile_scan(profile, i));
+    return false;
+}
+
+static char *describe_alone(struct page *page, const struct holder *holder)
+{
+    const char *thread = holder->name ? holder->name : "?";
+    switch (holder->kind) {
+    case HOLDER_BLOCKS:
+        return holder_text_site(page, holder->site);
+    case HOLDER_GLOBAL:
+        return describe_global(page, holder);
+    case HOLDER_STACK:
+        return g_strdup_printf("the stack of thread %s", thread);
+    case HOLDER_THREAD_LOCAL:
+        return g_strdup_printf("a thread-local of thread %s", thread);
+    case HOLDER_MAPPING:
+        return g_strdup(has_unknown_blocks(page->profile, holder->process)
+                            ? "unrecorded blocks or mapped memory"
+                            : "memory that the program mapped");
+    case HOLDER_UNBOOKED:
+        return g_strdup("blocks that were inherited or not recorded");
+    case HOLDER_RUNTIME:
+        return g_strdup("the loader or the allocator");
+    case HOLDER_KERNEL:
+        return g_strdup("the kernel, in an epoll set or a timer");
+    case HOLDER_ANNOTATION:
+        return g_strdup("an annotation for LeakSanitizer");
+    }
+    g_assert_not_reached();
+}
+
+static char *describe(struct page *page, const struct holder *holder)
+{
+    g_autofree char *text = describe_alone(page, holder);
+    bool is_one = holder->own.blocks == 1;
+    return g_strconcat(holder->kind != HOLDER_BLOCKS ? ""
+                       : is_one                      ? "block from "
+                                                     : "blocks from ",
+                       text, holder->shared ? " and other roots" : "", NULL);
+}
+
+static void print_step(struct page *page, const char *before, const struct holder *holder,
+                       uint64_t below)
+{
+    g_autofree char *name = describe(page, holder);
+    g_autofree char *text = g_strconcat(before, name, NULL);
+    screen_field(&page->screen, *before ? 1 : 0, holder->parent ? STYLE_PLAIN : STYLE_NAME, text);
+    /* A step that retains little more than the next needs no figure of its own. */
+    if (page->options->full || holder->retained.bytes - below > below / NOTABLE_PART) {
+        g_autofree char *size =
+            g_strdup_printf("[retains %s]", units_size(holder->retained.bytes).text);
+        screen_field(&page->screen, 1, STYLE_FAINT, size);
+    }
+}
+
+static void print_path(struct page *page, const struct holder *last, uint64_t whole)
+{
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    for (const struct holder *step = last; step->process.index;
+         step = profile_holder(page->profile, step->parent))
+        g_ptr_array_add(path, (gpointer)step);
+    screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
+    bool is_most = last->own.bytes >= whole - whole / NOTABLE_PART;
+    screen_prose(&page->screen, STYLE_PLAIN, "%s%sheld by",
+                 is_most ? "" : units_size(last->own.bytes).text, is_most ? "" : " ");
+    screen_put(&page->screen, STYLE_PLAIN, " ");
+    for (guint i = path->len - 1; i > 0; i--) {
+        const struct holder *next = path->pdata[i - 1];
+        if (page->options->full || i <= STEPS_AT_EACH_END || i + STEPS_AT_EACH_END >= path->len)
+            print_step(page, i + 1 == path->len ? "" : "→ ", path->pdata[i],
+                       i == 1 ? last->own.bytes : next->retained.bytes);
+        else if (i == STEPS_AT_EACH_END + 1)
+            screen_field(&page->screen, 1, STYLE_FAINT, "→ …");
+    }
+    screen_field(&page->screen, 1, STYLE_PLAIN, "→ these");
+    if (page->profile->scans->len > 2) {
+        g_autofree char *process = page_process(page, last->process);
+        screen_field(&page->screen, 2, STYLE_FAINT, process);
+    }
+    screen_end_line(&page->screen);
+}
+
+static gint compare_amounts(struct amount a, struct amount b)
+{
+    return (a.bytes < b.bytes) - (a.bytes > b.bytes);
+}
+
+static gint by_own(gconstpointer a, gconstpointer b)
+{
+    return compare_amounts((*(struct holder *const *)a)->own, (*(struct holder *const *)b)->own);
+}
+
+static gint by_retained(gconstpointer a, gconstpointer b)
+{
+    return compare_amounts((*(struct holder *const *)a)->retained,
+                           (*(struct holder *const *)b)->retained);
+}
+
+static const struct holder *root_above(const struct profile *profile, const struct holder *holder)
+{
+    while (holder->parent)
+        holder = profile_holder(profile, holder->parent);
+    return holder;
+}
+
+/* One stale pointer into a list makes its tail shared, but its head still shows whose it is. */
+static const struct holder *find_unshared(const struct profile *profile, const GPtrArray *holders)
+{
+    const struct holder *largest = holders->len ? holders->pdata[0] : NULL;
+    const struct holder *main_root = largest ? root_above(profile, largest) : NULL;
+    for (guint i = 1; main_root && main_root->shared && i < holders->len; i++) {
+        const struct holder *holder = holders->pdata[i], *root = root_above(profile, holder);
+        if (!root->shared && holder->site.index == largest->site.index)
+            return root->name != main_root->name ? holder : NULL;
+    }
+    return NULL;
+}
+
+/* Returns copies. An entry's stacks that hang from one step would read alike, so they are one. */
+static GPtrArray *holders_of_entry(const struct profile *profile, const struct ranking *ranking,
+                                   size_t index)
+{
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_parent = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        const struct holder *holder = profile_holder(profile, i);
+        if (ranking->site_ranks[holder->site.index] != index + 1)
+            continue;
+        struct holder *sum = g_hash_table_lookup(by_parent, GUINT_TO_POINTER(holder->parent));
+        if (sum) {
+            amount_add(&sum->own, holder->own);
+            continue;
+        }
+        sum = g_new(struct holder, 1);
+        *sum = *holder;
+        g_hash_table_insert(by_parent, GUINT_TO_POINTER(holder->parent), sum);
+        g_ptr_array_add(found, sum);
+    }
+    return found;
+}
+
+void holder_text_print(struct page *page, const struct ranking *ranking, size_t index)
+{
+    g_autoptr(GPtrArray) found = holders_of_entry(page->profile, ranking, index);
+    g_ptr_array_sort(found, by_own);
+    uint64_t whole = ranking->entries[index].value;
+    const struct holder *unshared = find_unshared(page->profile, found);
+    if (unshared)
+        print_path(page, unshared, whole);
+    for (guint i = 0; i < MIN(found->len, page->options->full ? FULL_PATHS : MOST_PATHS); i++) {
+        const struct holder *holder = found->pdata[i];
+        if (holder != unshared &&
+            (i == 0 || page->options->full || holder->own.bytes >= whole / NOTABLE_PART))
+            print_path(page, holder, whole);
+    }
+}
+
+void holder_text_print_roots(struct page *page, const char *title)
+{
+    const struct selection *selection = &page->options->selection;
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    for (uint32_t i = 1; i < page->profile->holders->len; i++) {
+        struct holder *holder = profile_holder(page->profile, i);
+        if (!holder->parent && selection_has_process(selection, holder->process))
+            g_ptr_array_add(roots, holder);
+    }
+    if (!roots->len || selection->stacks)
+        return;
+    g_ptr_array_sort(roots, by_retained);
+    uint64_t total = leaks_total(selection).reachable.bytes;
+    page_title(page, title);
+    screen_end_line(&page->screen);
+    for (guint i = 0; i < MIN(roots->len, page->options->top ? page->options->top : MOST_ROOTS);
+         i++) {
+        const struct holder *root = roots->pdata[i];
+        g_autofree char *name = describe(page, root);
+        g_autofree char *process = page_process(page, root->process);
+        page_start_row(page, METRIC_LIVE, root->retained.bytes, total);
+        screen_field(&page->screen, 0, STYLE_NAME, name);
+        screen_field(&page->screen, 2, STYLE_FAINT,
+                     units_count_of(root->retained.blocks, "block").text);
+        if (page->profile->scans->len > 2)
+            screen_field(&page->screen, 2, STYLE_FAINT, process);
+        screen_end_line(&page->screen);
+    }
+}

@@ -1,0 +1,321 @@
+#include "report/text/leaks.h"
+
+#include "analysis/growth/growth.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "profile/leaks.h"
+#include "report/text/growth_list.h"
+#include "report/text/headline.h"
+#include "report/text/hints.h"
+#include "report/text/holders.h"
+#include "report/text/section.h"
+
+enum { LEAK_ENTRIES = 20, FEWEST_REACHABLE = 4, MOST_REACHABLE = 10, CHAINS = 2 };
+
+static void print_gaps(struct page *page, const struct leak_totals *totals)
+{
+    static const char *const gaps[] = {
+        "A thread could not be held, so blocks that only it points to may be called leaked.",
+        "Recording began in mid-run, so older blocks are not judged and may hide newer leaks.",
+        "Its figures are estimates, and unsampled blocks may hide leaks. Record without --sample.",
+        "Blocks allocated while paused are not judged, and may hide other leaks.",
+        "The recorder missed some blocks, which are not judged and may hide other leaks.",
+        "Its leaks are a lower bound: without --leaks, old contents of recycled blocks hide some."};
+    g_autoptr(GString) text = g_string_new("Partial scan:");
+    if (totals->unscanned)
+        g_string_append_printf(text,
+                               " %s had no scan, for being killed, unreadable or still running.",
+                               units_count_of(totals->unscanned, "process").text);
+    if (totals->outdated)
+        g_string_append_printf(text, " %s ran on after the last scan.",
+                               units_count_of(totals->outdated, "process").text);
+    for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
+        if (totals->gaps >> i & 1)
+            g_string_append_printf(text, " %s", gaps[i]);
+    page_print_line(page, STYLE_WARNING, text->str);
+}
+
+static char *describe(struct amount amount)
+{
+    return g_strdup_printf("%s in %s", units_size(amount.bytes).text,
+                           units_count_of(amount.blocks, "block").text);
+}
+
+static bool is_stale(const struct page *page, const struct leak_totals *totals)
+{
+    return totals->outdated ||
+           (totals->live_scan_ns && totals->live_scan_ns + SECOND_NS < page->profile->duration_ns);
+}
+
+void leak_text_print_totals(struct page *page)
+{
+    struct leak_totals totals = leaks_total(&page->options->selection);
+    if (totals.coverage == COVERAGE_NONE || page->options->selection.space != SPACE_HEAP)
+        return;
+    amount_add(&totals.direct, totals.indirect);
+    g_autofree char *leaked = describe(totals.direct);
+    g_autofree char *hidden = describe(totals.suppressed);
+    g_autoptr(GString) line = g_string_new("no leaks");
+    if (totals.gaps || totals.unscanned)
+        g_string_append(line, " found");
+    if (totals.gaps & SCAN_GAP_LOSSES)
+        g_string_assign(line, "leaks are unknown: none is among the recorded blocks");
+    if (page->options->selection.stacks)
+        g_string_append(line, " in these stacks");
+    if (totals.direct.blocks)
+        g_string_printf(line, "leaked %s%s", page->profile->sample_interval ? "about " : "",
+                        leaked);
+    if (is_stale(page, &totals))
+        g_string_append_printf(line, " when scanned at %s",
+                               units_duration(totals.live_scan_ns).text);
+    g_autofree char *possibly_held = describe(totals.possibly_held);
+    if (totals.possibly_held.blocks)
+        g_string_append_printf(line, "; %s possibly held", possibly_held);
+    if (totals.suppressed.blocks)
+        g_string_append_printf(line, "; suppressions hid %s", hidden);
+    page_print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
+    if (totals.coverage == COVERAGE_PARTIAL)
+        print_gaps(page, &totals);
+}
+
+/* A profile that shares all but its sites, so that their figures can be changed for a ranking. */
+static struct profile view_of(const struct profile *profile)
+{
+    struct profile view = *profile;
+    view.sites = g_array_copy(profile->sites);
+    return view;
+}
+
+static void view_deinit(struct profile *view)
+{
+    g_array_unref(view->sites);
+}
+
+static struct section list_of(const struct page *page, enum metric metric, size_t fewest,
+                              size_t most)
+{
+    size_t top = page->options->top;
+    return (struct section){
+        SPACE_HEAP,         metric,           page->options->full ? BY_STACK : BY_LINE,
+        top ? top : fewest, top ? top : most, .chains = CHAINS};
+}
+
+static void print_indirect(struct page *page, const struct ranking *ranking, size_t index)
+{
+    struct amount sum = {0};
+    const struct leak *largest = NULL;
+    for (uint32_t i = 1; i < page->profile->leaks->len; i++) {
+        const struct leak *leak = profile_leak(page->profile, i);
+        if (leak->suppression || ranking->site_ranks[leak->through.index] != index + 1)
+            continue;
+        amount_add(&sum, leak->amount);
+        largest = largest && largest->amount.bytes >= leak->amount.bytes ? largest : leak;
+    }
+    if (!largest)
+        return;
+    g_autofree char *amount = describe(sum);
+    g_autofree char *place = holder_text_site(page, largest->site);
+    screen_indent(&page->screen, page_row_indent(page, ranking->metric));
+    screen_prose(&page->screen, STYLE_PLAIN, "and through these, %s, %s %s", amount,
+                 largest->amount.blocks == sum.blocks ? "from" : "the largest part from", place);
+    screen_end_line(&page->screen);
+}
+
+void leak_text_print_leaks(struct page *page, size_t fewest, size_t most)
+{
+    struct leak_totals totals = leaks_total(&page->options->selection);
+    if (!totals.direct.blocks)
+        return;
+    CLEANUP(view_deinit) struct profile view = view_of(page->profile);
+    for (uint32_t i = 1; i < view.leaks->len; i++) {
+        const struct leak *leak = profile_leak(&view, i);
+        if (leak->through.index && !leak->suppression) {
+            profile_site(&view, leak->site)->account.leaked -= leak->amount.bytes;
+            profile_site(&view, leak->site)->account.leaked_blocks -= leak->amount.blocks;
+        }
+    }
+    g_autofree char *direct = describe(totals.direct);
+    g_autoptr(GString) title = g_string_new(NULL);
+    g_string_printf(title, "Leaked: %s", direct);
+    if (totals.indirect.blocks)
+        g_string_append_printf(title, ", and %s more that only %s to",
+                               units_size(totals.indirect.bytes).text,
+                               totals.direct.blocks == 1 ? "it points" : "they point");
+    struct section section = list_of(page, METRIC_LEAKED, fewest, most);
+    section_print_view(page, &section, &(struct section_view){&view, title->str, print_indirect});
+}
+
+static void print_suppressions(struct page *page)
+{
+    g_autoptr(GArray) uses = leaks_by_suppression(&page->options->selection);
+    if (!uses->len)
+        return;
+    page_title(page, "Suppressed");
+    screen_end_line(&page->screen);
+    for (guint i = 0; i < uses->len; i++) {
+        const struct leak *use = &g_array_index(uses, struct leak, i);
+        page_start_row(page, METRIC_LEAKED, use->amount.bytes, 0);
+        screen_prose(&page->screen, STYLE_PLAIN, "%s by leak:%s",
+                     units_count_of(use->amount.blocks, "block").text, use->suppression);
+        screen_end_line(&page->screen);
+    }
+}
+
+static void set_live(struct profile *view, struct site_id id, struct amount amount)
+{
+    profile_site(view, id)->account.live = amount.bytes;
+    profile_site(view, id)->account.live_blocks = amount.blocks;
+}
+
+static void print_reasons(struct page *page, const struct ranking *ranking, size_t index)
+{
+    static const char *const reasons[] = {
+        [POSSIBLY_INDIRECT] = "other possibly held blocks",
+        [POSSIBLY_UNALIGNED] = "an unaligned pointer, as in a packed struct",
+        [POSSIBLY_TAGGED] = "a pointer with a tag in its top bits"};
+    struct amount sums[G_N_ELEMENTS(reasons)] = {0};
+    for (uint32_t i = 1; i < page->profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(page->profile, i);
+        if (ranking->site_ranks[hold->site.index] == index + 1)
+            amount_add(&sums[hold->reason], hold->amount);
+    }
+    for (size_t reason = G_N_ELEMENTS(reasons); reason-- > 0;) {
+        if (!sums[reason].blocks)
+            continue;
+        bool is_all = sums[reason].blocks == ranking->entries[index].account.live_blocks;
+        screen_indent(&page->screen, page_row_indent(page, ranking->metric));
+        screen_prose(&page->screen, STYLE_PLAIN, "%s%sheld only by %s",
+                     is_all ? "" : units_size(sums[reason].bytes).text, is_all ? "" : " ",
+                     reasons[reason]);
+        screen_end_line(&page->screen);
+    }
+}
+
+static void leave_out_newer(struct profile *view, const struct unleaked *unleaked)
+{
+    for (struct site_id id = {1}; id.index < view->sites->len; id.index++) {
+        const struct account *account = &profile_site(view, id)->account;
+        struct amount live = {account->live, account->live_blocks};
+        amount_take(&live, unleaked[id.index].newer);
+        set_live(view, id, live);
+    }
+}
+
+/* Moves the entries that grow from one view to the other, which starts as its copy. Returns
+ * whether there are any. */
+static bool split_off_growing(struct page *page, struct profile *steady, struct profile *growing)
+{
+    struct ranking_query query = {.selection = page->options->selection,
+                                  .metric = METRIC_LIVE,
+                                  .by = list_of(page, METRIC_LIVE, 0, 0).by,
+                                  .top = SIZE_MAX};
+    query.selection.profile = page->paths.profile = steady;
+    CLEANUP(ranking_deinit) struct ranking ranking = {0};
+    ranking_init(&ranking, &page->paths, &query);
+    page->paths.profile = page->profile;
+    g_autofree struct trend *trends = growth_trends(page->profile, &ranking);
+    bool any = false;
+    for (struct site_id id = {1}; id.index < steady->sites->len; id.index++) {
+        uint32_t rank = ranking.site_ranks[id.index];
+        /* A site whose leaks grow is among the leaks already. */
+        bool moves = rank && growth_goes_on(&ranking.entries[rank - 1], &trends[rank - 1]) &&
+                     trend_is_lasting(&trends[rank - 1]) &&
+                     ranking.entries[rank - 1].account.leaked < ranking.entries[rank - 1].value;
+        profile_site(moves ? steady : growing, id)->account = (struct account){0};
+        any |= moves;
+    }
+    return any;
+}
+
+static void print_growth_and_holders(struct page *page, const struct ranking *ranking, size_t index)
+{
+    g_autofree struct trend *trends = growth_trends(page->profile, ranking);
+    g_autofree char *pace = growth_list_pace(&trends[index]);
+    screen_indent(&page->screen, page_row_indent(page, ranking->metric));
+    screen_prose(&page->screen, STYLE_WARNING, "%s", pace);
+    screen_end_line(&page->screen);
+    holder_text_print(page, ranking, index);
+}
+
+static void print_reachable_part(struct page *page, const char *label, struct section_view view)
+{
+    struct selection selection = page->options->selection;
+    selection.profile = view.profile;
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, &selection);
+    const struct account *all = &totals[SPACE_HEAP].all;
+    g_autofree char *amount = describe((struct amount){all->live, all->live_blocks});
+    g_autofree char *title = g_strconcat(label, ": ", amount, NULL);
+    view.title = title;
+    struct section section = list_of(page, METRIC_LIVE, FEWEST_REACHABLE, MOST_REACHABLE);
+    section.chains = 1;
+    if (all->live)
+        section_print_view(page, &section, &view);
+    totals_deinit(totals);
+}
+
+static void print_possibly_held(struct page *page)
+{
+    if (page->profile->possible_holds->len == 1)
+        return;
+    CLEANUP(view_deinit) struct profile view = view_of(page->profile);
+    for (struct site_id id = {1}; id.index < view.sites->len; id.index++)
+        set_live(&view, id, (struct amount){0});
+    for (uint32_t i = 1; i < view.possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(&view, i);
+        profile_site(&view, hold->site)->account.live += hold->amount.bytes;
+        profile_site(&view, hold->site)->account.live_blocks += hold->amount.blocks;
+    }
+    print_reachable_part(page, "Possibly held", (struct section_view){&view, NULL, print_reasons});
+}
+
+static void print_reachable(struct page *page)
+{
+    g_autofree struct unleaked *unleaked = leaks_find_unleaked(page->profile);
+    CLEANUP(view_deinit) struct profile steady = view_of(page->profile);
+    CLEANUP(view_deinit) struct profile newer = view_of(page->profile);
+    for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
+        set_live(&steady, id, unleaked[id.index].all);
+        set_live(&newer, id, unleaked[id.index].newer);
+    }
+    CLEANUP(view_deinit) struct profile growing = view_of(&steady);
+    bool grows = split_off_growing(page, &steady, &growing);
+    /* Only now, since growth is judged by all that a site has. */
+    leave_out_newer(&steady, unleaked);
+    leave_out_newer(&growing, unleaked);
+    print_reachable_part(page, "Still reachable, and growing",
+                         (struct section_view){&growing, NULL, print_growth_and_holders});
+    print_reachable_part(page, grows ? "Still reachable, and steady" : "Still reachable",
+                         (struct section_view){&steady, NULL, holder_text_print});
+    print_reachable_part(page, "Allocated since the scan, and not judged",
+                         (struct section_view){.profile = &newer});
+}
+
+void leak_text_print_replaced(struct page *page)
+{
+    uint64_t bytes = 0;
+    for (struct process_id id = {1}; id.index < page->profile->processes->len; id.index++)
+        if (profile_process(page->profile, id)->ending == ENDING_REPLACED)
+            bytes += page->totals[SPACE_HEAP].by_process[id.index].live;
+    g_autofree char *line = g_strdup_printf(
+        "Not judged: %s that programs held when they called exec.", units_size(bytes).text);
+    if (bytes)
+        page_print_line(page, STYLE_PLAIN, line);
+}
+
+void report_leaks(const struct report_options *options, FILE *out)
+{
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, options, out);
+    headline_print(&page, "");
+    leak_text_print_replaced(&page);
+    leak_text_print_leaks(&page, LEAK_ENTRIES, LEAK_ENTRIES);
+    print_possibly_held(&page);
+    print_reachable(&page);
+    struct leak_totals totals = leaks_total(&options->selection);
+    holder_text_print_roots(&page, is_stale(&page, &totals)
+                                       ? "Roots that retained most when scanned"
+                                       : "Roots that retain most");
+    print_suppressions(&page);
+    hints_print(&page);
+}

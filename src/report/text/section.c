@@ -1,0 +1,304 @@
+#include "report/text/section.h"
+
+#include "analysis/growth/growth.h"
+#include "base/text.h"
+#include "profile/log_facts.h"
+#include "report/text/chains.h"
+#include "report/text/headline.h"
+
+#include <string.h>
+
+enum field { FIELD_NAME, FIELD_SOURCE, FIELD_VIA, FIELD_DETAIL, FIELD_COUNT };
+enum { GAP = 2, ENOUGH_PERCENT = 80, LONGEST_VIA = 44, ROWS_ALIGNED_TOGETHER = 50 };
+
+struct row {
+    char *fields[FIELD_COUNT];
+};
+
+struct list {
+    struct page *page;
+    const struct section *section;
+    const struct section_view *view;
+    struct ranking ranking;
+    size_t shown;
+    bool *growing;
+    GPtrArray *strands; /* By entry, if callers are shown. */
+};
+
+static bool is_by_code(enum grouping by)
+{
+    return by == BY_STACK || by == BY_LINE || by == BY_FUNCTION;
+}
+
+static void print_title(struct page *page, const struct section *section, const char *own)
+{
+    static const char *const titles[SPACE_COUNT][METRIC_LEAKED + 1] = {
+        {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
+         "Most temporary allocations", "Leaked"},
+        {"Mapped by the program, at its peak", "Mapped at end", "Most bytes mapped",
+         "Most mappings", "Most temporary mappings", "Leaked"},
+        {"In pools, at their peak", "In pools at end", "Most bytes from pools",
+         "Most blocks from pools", "Most temporary blocks from pools", "Leaked"}};
+    const struct totals *totals = &page->totals[section->space];
+    g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
+    if (section->metric == METRIC_LIVE && headline_is_running(page->profile))
+        g_string_assign(title, section->space == SPACE_MAPPED ? "Mapped now" : "Live now");
+    if (section->metric == METRIC_LIVE && page->profile->window.to_ns)
+        g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
+                        units_duration(page->profile->window.to_ns).text);
+    if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
+        g_autofree char *largest = page_process(page, totals->largest);
+        g_string_append_printf(title, " %s %s", section->space == SPACE_HEAP ? "of" : "in",
+                               largest);
+    }
+    if (page->options->by_chosen)
+        g_string_append_printf(title, ", by %s", grouping_names[section->by]);
+    page_title(page, own ? own : title->str);
+    screen_end_line(&page->screen);
+}
+
+static char *entry_name(const struct page *page, enum grouping by, const struct entry *entry)
+{
+    const struct place *place = entry->place;
+    const char *module = profile_module(page->profile, place->module)->path;
+    if (by == BY_PROCESS)
+        return page_process(page, profile_site(page->profile, entry->heaviest)->process);
+    if (place->name || place->file)
+        return g_strdup(place->name ? place->name : place->file);
+    if (!module)
+        return g_strdup("[unknown]");
+    return by == BY_MODULE ? g_strdup(module)
+                           : g_strdup_printf("%s (no source files known)", text_basename(module));
+}
+
+/* An mtrace log does not say who called the runtime. */
+static bool has_callers(const struct profile *profile)
+{
+    return !profile->log || profile->log->dialect != LOG_MTRACE;
+}
+
+static char *entry_via(const struct profile *profile, const struct entry *entry)
+{
+    if (!entry->heading.own && entry->heading.position.stack.index)
+        return g_strdup(has_callers(profile) ? "for the runtime" : "");
+    if (!entry->heading.via)
+        return g_strdup("");
+    g_autofree char *via = text_fit(entry->heading.via, LONGEST_VIA);
+    return g_strconcat("via ", via, entry->other_vias ? " etc." : "", NULL);
+}
+
+static char *entry_detail(const struct list *list, const struct entry *entry, bool growing)
+{
+    const struct account *account = &entry->account;
+    bool heap = list->section->space != SPACE_MAPPED;
+    enum metric metric = list->section->metric;
+    if (metric == METRIC_ALLOCATED)
+        return g_strdup(units_count_of(account->allocations, heap ? "allocation" : "mapping").text);
+    if (metric == METRIC_TEMPORARY)
+        return g_strdup_printf("of %s", units_count(account->allocations).text);
+    if (metric == METRIC_ALLOCATIONS && !account->temporary)
+        return g_strdup(units_size(account->allocated).text);
+    if (metric == METRIC_ALLOCATIONS)
+        return g_strdup_printf("%s, %s temporary", units_size(account->allocated).text,
+                               units_share(account->temporary, account->allocations).text);
+    if (metric == METRIC_LEAKED)
+        return g_strdup(units_count_of(account->leaked_blocks, "block").text);
+    if (list->page->profile->window.to_ns)
+        return g_strdup(growing ? "still growing" : "");
+    uint64_t blocks = metric == METRIC_PEAK ? account->peak_blocks : account->live_blocks;
+    return g_strconcat(units_count_of(blocks, heap ? "block" : "mapping").text,
+                       growing ? ", still growing" : "", NULL);
+}
+
+/* Consumes `detail`. */
+static char *with_error(const struct list *list, const struct entry *entry, char *detail)
+{
+    if (!list->page->profile->sample_interval || list->section->space != SPACE_HEAP ||
+        !metric_is_bytes(list->section->metric))
+        return detail;
+    g_autofree char *rest = detail;
+    return g_strconcat(page_error(list->page, SPACE_HEAP, entry->value).text, ", about ", rest,
+                       NULL);
+}
+
+static struct row entry_row(const struct list *list, size_t index)
+{
+    const struct entry *entry = &list->ranking.entries[index];
+    bool code = is_by_code(list->section->by);
+    const struct profile *profile = list->page->profile;
+    bool replaced =
+        list->section->by == BY_PROCESS &&
+        profile_process(profile, profile_site(profile, entry->heaviest)->process)->ending ==
+            ENDING_REPLACED;
+    return (struct row){
+        {entry_name(list->page, list->section->by, entry),
+         code ? page_source(list->page, entry->place) : g_strdup(replaced ? "before exec" : ""),
+         code ? entry_via(list->page->profile, entry) : g_strdup(""),
+         with_error(list, entry, entry_detail(list, entry, list->growing[index]))}};
+}
+
+/* Gives the rows common columns if they then all fit, and otherwise leaves the widths at zero. */
+static void align(const struct row *rows, size_t count, size_t room, size_t widths[FIELD_COUNT])
+{
+    size_t total = 0;
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        for (size_t i = 0; i < count; i++)
+            widths[field] = MAX(widths[field], text_width(rows[i].fields[field]));
+        total += widths[field] ? widths[field] + GAP : 0;
+    }
+    if (total > room + GAP)
+        memset(widths, 0, FIELD_COUNT * sizeof *widths);
+}
+
+static void print_fields(struct screen *screen, const struct row *row, const size_t *widths)
+{
+    static const enum style styles[] = {STYLE_NAME, STYLE_PLAIN, STYLE_FAINT, STYLE_FAINT};
+    size_t column = screen->column;
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        const char *text = row->fields[field];
+        enum style style = g_str_has_suffix(text, "still growing") ? STYLE_WARNING : styles[field];
+        if (widths[field]) {
+            screen_pad(screen, column);
+            screen_put(screen, style, text);
+            column += widths[field] + GAP;
+        } else if (*text) {
+            screen_field(screen, field == FIELD_NAME ? 0 : GAP, style, text);
+        }
+    }
+    screen_end_line(screen);
+}
+
+void section_print_heading(struct page *page, enum grouping by, const struct entry *entry)
+{
+    g_autofree char *name = entry_name(page, by, entry);
+    g_autofree char *source = page_source(page, entry->place);
+    g_autofree char *via = entry_via(page->profile, entry);
+    screen_field(&page->screen, 0, STYLE_NAME, name);
+    if (is_by_code(by) && *source)
+        screen_field(&page->screen, GAP, STYLE_PLAIN, source);
+    if (is_by_code(by) && *via)
+        screen_field(&page->screen, GAP, STYLE_FAINT, via);
+}
+
+static void print_entry(const struct list *list, size_t index, const struct row *row,
+                        const size_t *widths)
+{
+    struct page *page = list->page;
+    const struct section *section = list->section;
+    const struct entry *entry = &list->ranking.entries[index];
+    bool adds_up = section->metric != METRIC_PEAK || section->by != BY_PROCESS;
+    page_start_row(page, section->metric, entry->value, adds_up ? list->ranking.total : 0);
+    print_fields(&page->screen, row, widths);
+
+    if (list->strands && page->options->tree)
+        chains_print_tree(page, section->metric, list->strands->pdata[index], list->ranking.total);
+    else if (list->strands)
+        chains_print(page, section->metric, list->strands->pdata[index], section->chains);
+    if (list->view->print_under_entry)
+        list->view->print_under_entry(page, &list->ranking, index);
+    if (entry->heading.own && !entry->place->file && entry->value >= list->ranking.total / 100 &&
+        (is_by_code(section->by) || section->by == BY_FILE))
+        page->wants_symbols[entry->place->module.index] = true;
+}
+
+static void print_entries(const struct list *list, size_t first, size_t count)
+{
+    struct row rows[ROWS_ALIGNED_TOGETHER];
+    for (size_t i = 0; i < count; i++)
+        rows[i] = entry_row(list, first + i);
+    size_t widths[FIELD_COUNT] = {0};
+    size_t width = list->page->screen.width;
+    size_t indent = page_row_indent(list->page, list->section->metric);
+    if (indent > PAGE_MARGIN + GAP && indent < width)
+        align(rows, count, width - indent, widths);
+    for (size_t i = 0; i < count; i++) {
+        print_entry(list, first + i, &rows[i], widths);
+        for (int field = 0; field < FIELD_COUNT; field++)
+            g_free(rows[i].fields[field]);
+    }
+}
+
+static void print_rest(const struct list *list)
+{
+    static const char *const nouns[] = {"other stack",  "other function", "other place",
+                                        "other file",   "other module",   "other thread",
+                                        "other process"};
+    const struct ranking *ranking = &list->ranking;
+    const struct totals *totals = &list->page->totals[list->section->space];
+    /* The heading counts processes, and these rows each program that one has run. */
+    bool by_program =
+        list->section->by == BY_PROCESS && totals->image_count > totals->process_count;
+    struct figure count = units_count_of(ranking->group_count - list->shown,
+                                         by_program ? "other program" : nouns[list->section->by]);
+    if (ranking->metric == METRIC_PEAK && list->section->by == BY_PROCESS) {
+        screen_indent(&list->page->screen, page_row_indent(list->page, ranking->metric));
+        screen_prose(&list->page->screen, STYLE_FAINT, "and %s", count.text);
+    } else {
+        uint64_t rest = ranking->total;
+        for (size_t i = 0; i < list->shown; i++)
+            rest -= ranking->entries[i].value;
+        page_start_row(list->page, ranking->metric, rest, ranking->total);
+        g_autofree char *text = g_strconcat("in ", count.text, NULL);
+        screen_field(&list->page->screen, 0, STYLE_FAINT, text);
+    }
+    screen_end_line(&list->page->screen);
+}
+
+static size_t count_worth_showing(const struct section *section, const struct ranking *ranking)
+{
+    if (section->fewest == section->most)
+        return ranking->count;
+    uint64_t explained = 0;
+    size_t count = 0;
+    for (; count < ranking->count; explained += ranking->entries[count++].value) {
+        bool last = count + 1 == ranking->group_count;
+        bool tiny = ranking->entries[count].value < ranking->total / 100;
+        bool enough = explained >= ranking->total / 100 * ENOUGH_PERCENT;
+        if (count >= section->fewest ? tiny || (enough && !last) : count > 0 && tiny && !last)
+            break;
+    }
+    return count;
+}
+
+void section_print(struct page *page, const struct section *section)
+{
+    section_print_view(page, section, &(struct section_view){.profile = page->profile});
+}
+
+void section_print_view(struct page *page, const struct section *section,
+                        const struct section_view *view)
+{
+    struct ranking_query query = {
+        .selection = page->options->selection,
+        .metric = section->metric,
+        .by = section->by,
+        .peak_process = page->totals[section->space].largest,
+        .top = section->most,
+        .whole_accounts = section->metric == METRIC_TEMPORARY,
+    };
+    query.selection.space = section->space;
+    query.selection.profile = page->paths.profile = view->profile;
+    struct list list = {.page = page, .section = section, .view = view};
+    ranking_init(&list.ranking, &page->paths, &query);
+    list.shown = count_worth_showing(section, &list.ranking);
+    list.growing = growth_of_entries(page->profile, &list.ranking);
+    if (is_by_code(section->by))
+        list.strands = callers_of_entries(&page->paths, &query, &list.ranking, list.shown);
+
+    if (!section->untitled)
+        print_title(page, section, view->title);
+    for (size_t first = 0; first < list.shown; first += ROWS_ALIGNED_TOGETHER)
+        print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
+    if (list.shown < list.ranking.group_count)
+        print_rest(&list);
+    if (list.shown == 0) {
+        screen_indent(&page->screen, PAGE_MARGIN);
+        screen_prose(&page->screen, STYLE_PLAIN, "None.");
+        screen_end_line(&page->screen);
+    }
+
+    g_clear_pointer(&list.strands, g_ptr_array_unref);
+    g_free(list.growing);
+    ranking_deinit(&list.ranking);
+    page->paths.profile = page->profile;
+}

@@ -1,0 +1,81 @@
+#include "report/text/summary.h"
+
+#include "base/cleanup.h"
+#include "base/shell_words.h"
+#include "profile/leaks.h"
+#include "report/text/annotation_lists.h"
+#include "report/text/growth_list.h"
+#include "report/text/headline.h"
+#include "report/text/hints.h"
+#include "report/text/leaks.h"
+#include "report/text/process_list.h"
+#include "report/text/resident_table.h"
+#include "report/text/section.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5, MOST_GROWERS = 2 };
+
+static void print_saved(struct screen *screen, const char *path, bool scanned)
+{
+    struct stat status;
+    screen_indent(screen, PAGE_MARGIN);
+    if (stat(path, &status) == 0)
+        screen_prose(screen, STYLE_PLAIN, "Saved %s (%s).", path,
+                     units_size((uint64_t)status.st_size).text);
+    else
+        screen_prose(screen, STYLE_PLAIN, "Saved %s.", path);
+
+    /* The command stays whole and on one line, for copying. */
+    g_autofree char *operand = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
+    g_autofree char *word = shell_word(operand);
+    g_autofree char *command =
+        scanned ? g_strconcat("heapledger leaks ", word, NULL)
+                : g_strconcat("heapledger report ", word, " --format html", NULL);
+    screen_make_room(screen, 1, strlen("Next: ") + strlen(command));
+    screen_put(screen, STYLE_PLAIN, "Next: ");
+    screen_put(screen, STYLE_STRONG, command);
+    screen_end_line(screen);
+}
+
+bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
+{
+    struct report_options options = {.selection = {.profile = profile}, .wrappers = wrappers};
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, &options, out);
+
+    headline_print(&page, "heapledger: ");
+    resident_table_print_hint(&page);
+    growth_list_print_notable(&page, MOST_GROWERS);
+    if (page.totals[SPACE_HEAP].process_count > 1)
+        process_list_print(&page, MOST_PROCESS_ROWS);
+    leak_text_print_leaks(&page, FEWEST_ENTRIES, MOST_ENTRIES);
+    uint64_t peak = page.totals[SPACE_HEAP].all.peak;
+    if (peak > 0)
+        section_print(&page, &(struct section){SPACE_HEAP, METRIC_PEAK, BY_LINE, FEWEST_ENTRIES,
+                                               MOST_ENTRIES, .chains = 1});
+    if (headline_mappings_matter(&page) && page.totals[SPACE_MAPPED].all.peak > peak)
+        section_print(&page,
+                      &(struct section){SPACE_MAPPED, METRIC_PEAK, BY_LINE, 1, 2, .chains = 1});
+    pool_list_print(&page, FEWEST_ENTRIES);
+    mark_list_print(&page, MOST_ENTRIES);
+    return hints_print(&page);
+}
+
+void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)
+{
+    CLEANUP(screen_deinit) struct screen screen = {0};
+    screen_init(&screen, out, COLOR_AUTO);
+    if (!hinted)
+        screen_end_line(&screen);
+    print_saved(&screen, path, profile_has_scan(profile));
+}
+
+void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
+                    FILE *out)
+{
+    bool hinted = summary_print(profile, wrappers, out);
+    if (saved_path)
+        summary_print_saved(profile, saved_path, hinted, out);
+}

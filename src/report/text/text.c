@@ -1,0 +1,97 @@
+/* The text report: an overview, or one list if the user chose a metric or a grouping. */
+#include "base/cleanup.h"
+#include "report/text/annotation_lists.h"
+#include "report/text/growth_list.h"
+#include "report/text/headline.h"
+#include "report/text/hints.h"
+#include "report/text/leaks.h"
+#include "report/text/plot.h"
+#include "report/text/process_list.h"
+#include "report/text/resident_table.h"
+#include "report/text/section.h"
+
+enum { LIST_ENTRIES = 20, LIST_CHAINS = 3, TREE_ENTRIES = 10, PROCESS_ROWS = 10, GROWERS = 3 };
+
+static enum grouping default_grouping(const struct report_options *options)
+{
+    return options->full && !options->tree ? BY_STACK : BY_LINE;
+}
+
+static void print_list(struct page *page)
+{
+    const struct report_options *options = page->options;
+    size_t top = options->top ? options->top : options->tree ? TREE_ENTRIES : LIST_ENTRIES;
+    enum grouping by = options->by_chosen ? options->by : default_grouping(options);
+    section_print(page, &(struct section){options->selection.space, options->metric, by, top, top,
+                                          .chains = LIST_CHAINS});
+}
+
+static void print_part(struct page *page, struct section section)
+{
+    section.by = default_grouping(page->options);
+    if (page->options->top)
+        section.fewest = section.most = page->options->top;
+    if (metric_value(section.metric, &page->totals[section.space].all) > 0)
+        section_print(page, &section);
+}
+
+/* What is live at the end needs no list if it is a trifle, or much the same as the peak. */
+static bool end_is_worth_listing(const struct totals *totals)
+{
+    const struct account *all = &totals->all;
+    return all->live >= all->peak / 100 &&
+           (totals->image_count > 1 || all->live < all->peak - all->peak / 50);
+}
+
+static void print_overview(struct page *page)
+{
+    const struct report_options *options = page->options;
+    enum space space = options->selection.space;
+    const struct account *all = &page->totals[space].all;
+    resident_table_print_hint(page);
+    if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
+        plot_print(page);
+    growth_list_print_notable(page, options->top ? options->top : GROWERS);
+    process_list_print(page, options->top ? options->top : PROCESS_ROWS);
+    if (space == SPACE_HEAP)
+        leak_text_print_leaks(page, 2, 3);
+    print_part(page, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
+    if (space == SPACE_HEAP && headline_mappings_matter(page))
+        print_part(
+            page, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3, .chains = 1});
+    pool_list_print(page, options->top ? options->top : LIST_ENTRIES);
+    if (space == SPACE_HEAP)
+        print_part(
+            page, (struct section){SPACE_POOLED, METRIC_PEAK, .fewest = 2, .most = 5, .chains = 1});
+    mark_list_print(page, options->top ? options->top : LIST_ENTRIES);
+    if (end_is_worth_listing(&page->totals[space]))
+        print_part(page, (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, .chains = 1});
+    if (all->allocations > all->peak_blocks)
+        print_part(
+            page, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3, .chains = 1});
+}
+
+static void print_explanations(struct page *page)
+{
+    const struct report_options *options = page->options;
+    if (options->growth)
+        growth_list_print(page, options->by_chosen ? options->by : default_grouping(options),
+                          options->top ? options->top : LIST_ENTRIES);
+    if (options->resident)
+        resident_table_print(page);
+}
+
+void report_text(const struct report_options *options, FILE *out)
+{
+    CLEANUP(page_deinit) struct page page = {0};
+    page_init(&page, options, out);
+    headline_print(&page, "");
+    const struct account *all = &page.totals[options->selection.space].all;
+    if (options->growth || options->resident)
+        print_explanations(&page);
+    else if (!options->metric_chosen && !options->by_chosen && !options->tree)
+        print_overview(&page);
+    else if (all->allocations > 0 || all->peak > 0)
+        print_list(&page);
+    hints_print(&page);
+}

@@ -1,0 +1,295 @@
+#include "scan/roots/globals.h"
+
+#include "symbols/variables.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_HEADERS = 64, CHUNK_ALIGNMENT = 16, AREAS_BEFORE_CODE = 3, LAST_BIN = 126 };
+
+struct global_names {
+    const struct symbolizer_options *options;
+    GHashTable *by_file;
+};
+
+struct global_pointer {
+    uint32_t word; /* Its place in the module. */
+    uint32_t block;
+};
+
+struct data_module {
+    const struct smaps_area *first;
+    struct span span;
+    uint64_t bias;
+    bool is_glibc; /* libc or its loader. */
+    bool has_arena;
+    const struct address_space *space;
+    const struct block_table *blocks;
+    GArray *pointers;
+};
+
+struct named_root {
+    const struct data_module *module;
+    struct variables *table;
+    struct symbol variable;
+};
+
+struct global_names *global_names_create(const struct symbolizer_options *options)
+{
+    struct global_names *names = g_new(struct global_names, 1);
+    *names =
+        (struct global_names){options, g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                             (GDestroyNotify)variables_destroy)};
+    return names;
+}
+
+void global_names_destroy(struct global_names *names)
+{
+    if (names)
+        g_hash_table_unref(names->by_file);
+    g_free(names);
+}
+
+static bool is_file_of(const struct smaps_area *area, const char *path, struct stat *file)
+{
+    return stat(path, file) == 0 && file->st_ino == area->inode;
+}
+
+static struct variables *variables_of(struct global_names *names, const struct smaps_area *area)
+{
+    /* In another mount namespace, the path may lead to another file. */
+    struct stat file = {0};
+    const char *root = names->options->sysroot;
+    g_autofree char *rooted = g_strconcat(root ? root : "", area->name, NULL);
+    const char *path = is_file_of(area, area->name, &file) ? area->name
+                       : is_file_of(area, rooted, &file)   ? rooted
+                                                           : "";
+    g_autofree char *key =
+        g_strdup_printf("%jd.%ld %s", (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
+    struct variables *variables = g_hash_table_lookup(names->by_file, key);
+    if (!variables) {
+        variables = variables_create(path, names->options);
+        g_hash_table_insert(names->by_file, g_steal_pointer(&key), variables);
+    }
+    return variables;
+}
+
+static void module_deinit(gpointer module)
+{
+    g_array_unref(((struct data_module *)module)->pointers);
+}
+
+void globals_init(struct globals *globals, struct global_names *names)
+{
+    *globals = (struct globals){names, g_array_new(FALSE, FALSE, sizeof(struct data_module)),
+                                g_array_new(FALSE, FALSE, sizeof(struct named_root)), 0};
+    g_array_set_clear_func(globals->modules, module_deinit);
+}
+
+void globals_deinit(struct globals *globals)
+{
+    g_clear_pointer(&globals->modules, g_array_unref);
+    g_clear_pointer(&globals->variables, g_array_unref);
+}
+
+static bool may_start_module(const GArray *areas, guint index)
+{
+    const struct smaps_area *first = &g_array_index(areas, struct smaps_area, index);
+    /* Reading a device has effects. */
+    if (!first->inode || first->offset || first->shared || !first->readable ||
+        (g_str_has_prefix(first->name, "/dev/") && !g_str_has_prefix(first->name, "/dev/shm/")))
+        return false;
+    for (guint i = 0; i < MIN(areas->len - index, 1 + AREAS_BEFORE_CODE); i++)
+        if (first[i].inode == first->inode
+                ? first[i].executable || (i && first[i].writable)
+                : first[i].writable && !first[i].inode && first[i].start == first[i - 1].end)
+            return true;
+    return false;
+}
+
+/* Otherwise the program has only mapped the file, as a linker does. */
+static bool is_loaded(const struct address_space *space, const struct smaps_area *first,
+                      const Elf64_Phdr *segment, uint64_t bias)
+{
+    uint64_t start = bias + segment->p_vaddr;
+    const struct smaps_area *area = address_space_area(space, start);
+    /* A program may have moved its data onto huge pages. */
+    return !segment->p_filesz || area->inode != first->inode
+               ? area->end != 0
+               : area->offset + (start - area->start) == segment->p_offset;
+}
+
+/* Returns how many PT_LOAD headers there are. */
+static size_t read_segments(const struct address_space *space, uint64_t base, Elf64_Phdr *segments)
+{
+    Elf64_Ehdr file;
+    if (!address_space_read(space, base, &file, sizeof file) ||
+        memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    size_t count = 0, all = MIN(file.e_phnum, MOST_HEADERS);
+    address_space_read(space, base + file.e_phoff, segments, all * sizeof *segments);
+    for (size_t i = 0; i < all; i++)
+        if (segments[i].p_type == PT_LOAD)
+            segments[count++] = segments[i];
+    return count;
+}
+
+/* It is left behind when its chunk is used. The last of the bins after it is always empty, and so
+ * points two words before itself. */
+static bool is_last_remainder(const struct address_space *space, uint64_t where)
+{
+    uint64_t last_bin = where + (1 + 2 * LAST_BIN) * sizeof where, link = 0;
+    address_space_read(space, last_bin, &link, sizeof link);
+    return link == last_bin - 2 * sizeof where;
+}
+
+static void note_pointer(void *context, uint64_t where, uint64_t value, uint32_t block)
+{
+    struct data_module *module = context;
+    /* malloc's lists point to the header of the next chunk, which shares a block's last word. */
+    uint64_t offset = value - module->blocks->starts[block];
+    if (module->has_arena && ((offset && offset % CHUNK_ALIGNMENT == 0 &&
+                               offset + sizeof offset >= module->blocks->sizes[block]) ||
+                              is_last_remainder(module->space, where)))
+        return;
+    struct global_pointer pointer = {(uint32_t)((where - module->span.start) / sizeof where),
+                                     block};
+    g_array_append_val(module->pointers, pointer);
+}
+
+/* Returns the module's end. */
+static uint64_t read_module(struct globals *globals, struct pointers *pointers,
+                            const struct held_process *process, const struct smaps_area *first)
+{
+    Elf64_Phdr segments[MOST_HEADERS];
+    size_t count = read_segments(pointers->space, first->start, segments);
+    if (!count)
+        return 0;
+    uint64_t bias = first->start - (segments[0].p_vaddr - segments[0].p_offset);
+    struct span span = {first->start,
+                        bias + segments[count - 1].p_vaddr + segments[count - 1].p_memsz};
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_flags & PF_W && !is_loaded(pointers->space, first, &segments[i], bias))
+            return 0;
+    struct data_module module = {
+        .first = first,
+        .span = span,
+        .bias = bias,
+        .is_glibc = span_holds(span, process->libc) || span_holds(span, process->loader),
+        .has_arena = span_holds(span, process->libc) || span_holds(span, process->allocator),
+        .space = pointers->space,
+        .blocks = pointers->blocks,
+        .pointers = g_array_new(FALSE, FALSE, sizeof(struct global_pointer))};
+    bool is_programs =
+        !span_holds(span, process->recorder) && !span_holds(span, globals->allocator);
+    for (const Elf64_Phdr *segment = segments; is_programs && segment < segments + count;
+         segment++) {
+        uint64_t start = bias + segment->p_vaddr;
+        if (segment->p_flags & PF_W)
+            pointers_visit(pointers, (struct span){start, start + segment->p_memsz}, note_pointer,
+                           &module);
+    }
+    g_array_append_val(globals->modules, module);
+    return span.end;
+}
+
+/* The library with malloc may only forward it: to a known allocator, or to glibc, whose first
+ * blocks lie in the break's heap. */
+static uint64_t find_allocator(const struct pointers *pointers, const struct held_process *process)
+{
+    uint64_t behind = 0;
+    for (size_t i = 0; process->allocator && i < HOLD_KNOWN_ALLOCATORS; i++) {
+        if (process->known_allocators[i] == process->allocator)
+            return process->allocator;
+        behind = behind ? behind : process->known_allocators[i];
+    }
+    const struct block_table *blocks = pointers->blocks;
+    for (guint i = 0; !behind && i < pointers->space->map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&pointers->space->map, i);
+        uint32_t last = block_table_before(blocks, area->end);
+        if (g_str_equal(area->name, "[heap]") && last != NO_BLOCK &&
+            blocks->starts[last] >= area->start)
+            return 0;
+    }
+    return behind ? behind : process->allocator;
+}
+
+void globals_read(struct globals *globals, struct pointers *pointers,
+                  const struct held_process *process)
+{
+    globals->allocator = find_allocator(pointers, process);
+    const GArray *areas = pointers->space->map.areas;
+    uint64_t done = 0;
+    for (guint i = 0; i < areas->len; i++) {
+        const struct smaps_area *area = &g_array_index(areas, struct smaps_area, i);
+        /* In a small file, the data's mapping starts at offset zero too. */
+        bool continues = i > 0 && area->start < done && area[-1].inode == area->inode;
+        if (!continues && may_start_module(areas, i))
+            done = read_module(globals, pointers, process, area);
+    }
+}
+
+struct span globals_module_at(const struct globals *globals, uint64_t address)
+{
+    for (guint i = 0; i < globals->modules->len; i++)
+        if (span_holds(g_array_index(globals->modules, struct data_module, i).span, address))
+            return g_array_index(globals->modules, struct data_module, i).span;
+    return (struct span){0};
+}
+
+static void end_root(struct globals *globals, struct graph *graph, struct named_root root)
+{
+    graph_end_root(graph, (struct holder){.kind = HOLDER_GLOBAL, .line = globals->variables->len});
+    g_array_append_val(globals->variables, root);
+}
+
+/* Adds a root for each variable with a name, or else one for all the others. */
+static void add_variables(struct globals *globals, struct graph *graph,
+                          const struct data_module *module, bool named)
+{
+    struct named_root root = {module, variables_of(globals->names, module->first), {0}};
+    for (guint i = 0; i < module->pointers->len; i++) {
+        struct global_pointer pointer = g_array_index(module->pointers, struct global_pointer, i);
+        struct symbol variable = variables_find(
+            root.table, module->span.start + pointer.word * sizeof(uint64_t) - module->bias);
+        if ((variable.name != NULL) != named)
+            continue;
+        if (variable.start != root.variable.start)
+            end_root(globals, graph, root);
+        root.variable = variable;
+        graph_add_edge(graph, pointer.block);
+    }
+    end_root(globals, graph, root);
+}
+
+void globals_add_roots(struct globals *globals, struct graph *graph)
+{
+    for (guint i = 0; i < globals->modules->len; i++) {
+        const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
+        if (module->pointers->len) {
+            add_variables(globals, graph, module, true);
+            add_variables(globals, graph, module, false);
+        }
+    }
+}
+
+void globals_name(const struct globals *globals, struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        struct holder *holder = profile_holder(profile, i);
+        if (holder->kind != HOLDER_GLOBAL)
+            continue;
+        const struct named_root *root =
+            &g_array_index(globals->variables, struct named_root, holder->line);
+        /* Reading glibc's debug information would take longer than most scans. */
+        struct location location = root->module->is_glibc
+                                       ? (struct location){0}
+                                       : variables_locate(root->table, root->variable);
+        g_autofree char *name = variable_name(root->variable);
+        holder->name = profile_intern(profile, name);
+        holder->module = profile_intern(profile, root->module->first->name);
+        holder->file = profile_intern(profile, location.file);
+        holder->line = location.line;
+    }
+}

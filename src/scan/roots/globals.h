@@ -1,0 +1,37 @@
+/* The roots in the data of a process's executable and libraries: one for each variable. */
+#ifndef SCAN_ROOTS_GLOBALS_H
+#define SCAN_ROOTS_GLOBALS_H
+
+#include "ledger/hold_layout.h"
+#include "scan/roots/pointers.h"
+
+/* Keeps what it has read of files from one scan to the next. */
+struct global_names;
+
+struct symbolizer_options;
+
+struct global_names *global_names_create(const struct symbolizer_options *options);
+void global_names_destroy(struct global_names *names);
+
+struct globals {
+    struct global_names *names;
+    GArray *modules;
+    GArray *variables;  /* By the `line` of a root, until globals_name() gives it the true one. */
+    uint64_t allocator; /* An address in its library, whose data is no root. Zero for glibc. */
+};
+
+void globals_init(struct globals *globals, struct global_names *names);
+void globals_deinit(struct globals *globals);
+
+/* Collects their pointers, while the process is held. */
+void globals_read(struct globals *globals, struct pointers *pointers,
+                  const struct held_process *process);
+
+/* Where the module that holds `address` was loaded, or an empty span. */
+struct span globals_module_at(const struct globals *globals, uint64_t address);
+
+/* These two read symbols, so they are for after the process has been let go. */
+void globals_add_roots(struct globals *globals, struct graph *graph);
+void globals_name(const struct globals *globals, struct profile *profile);
+
+#endif

@@ -1,0 +1,262 @@
+#include "supervisor/attach/attachment.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "formats/ledger/profile.h"
+#include "process/inject/refusal.h"
+#include "process/procfs/pid_finder.h"
+#include "process/procfs/proc_file.h"
+#include "process/procfs/proc_stat.h"
+#include "scan/hold/shared_words.h"
+#include "supervisor/attach/hooking.h"
+#include "supervisor/attach/pause.h"
+#include "supervisor/attach/running.h"
+#include "supervisor/storage/checkpoint.h"
+#include "supervisor/storage/sealing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#define CHECKPOINT_GAP_NS (30 * SECOND_NS)
+
+/* One that is ignored, as SIGHUP is under nohup, stays so. A script's `&` ignores SIGINT too, but
+ * whoever sends it then means it. */
+static sigset_t ending_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGQUIT);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
+    return signals;
+}
+
+/* Being suspended would suspend a thread that is borrowed at the time. */
+static void block_signals(void)
+{
+    sigset_t signals = ending_signals();
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGTSTP);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    hooking_prepare();
+}
+
+static char **command_of(uint32_t pid)
+{
+    size_t size = 0;
+    g_autofree char *text = proc_load(pid, "cmdline", &size);
+    /* A program that sets its title pads it. */
+    while (size > 0 && (text[size - 1] == '\0' || text[size - 1] == ' '))
+        text[--size] = '\0';
+    GPtrArray *words = g_ptr_array_new();
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+        g_ptr_array_add(words, g_strdup(text + at));
+    if (words->len == 0)
+        g_ptr_array_add(words, running_program_name(pid));
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}
+
+static bool open_workspace(struct attachment *attachment, struct error *error)
+{
+    const struct attachment_options *options = attachment->options;
+    g_autofree char *program = running_program_name(options->pid);
+    g_autofree char *name = g_strdup_printf("%s.%u.heap", program, options->pid);
+    const char *ledger_dir = options->ledger_dir;
+    if (!output_init(&attachment->output, options->output, name, error) ||
+        (attachment->foothold.is_foreign &&
+         !(ledger_dir = foothold_ledger_dir(&attachment->foothold, ledger_dir, error))))
+        return false;
+    return mode_open_workspace(&options->mode, &attachment->workspace, &attachment->output,
+                               ledger_dir, LEDGER_OPTION_NO_CHILDREN | LEDGER_OPTION_NO_EXEC,
+                               error);
+}
+
+/* In another pid namespace the recorder knows a pid that means nothing here. It does not read the
+ * image's again. */
+static bool correct_pid(const struct attachment *attachment, struct error *error)
+{
+    int fd = attachment->workspace.ledger_fd;
+    uint32_t pid = attachment->options->pid;
+    struct ledger_header header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header || !header.newest_image)
+        return error_set(
+            error, "process %u: the recorder found no memory or disk space to start with", pid);
+    uint64_t pid_namespace = pid_namespace_of((uint32_t)getpid());
+    uint64_t image = header.newest_image;
+    return (shared_write(fd, image + offsetof(struct ledger_image, pid_namespace), &pid_namespace,
+                         sizeof pid_namespace) &&
+            shared_write(fd, image + offsetof(struct ledger_image, pid), &pid, sizeof pid) &&
+            shared_write(fd, offsetof(struct ledger_header, first_pid), &pid, sizeof pid)) ||
+           error_set(error, "%s: cannot write the ledger: %s", attachment->workspace.folder,
+                     strerror(errno));
+}
+
+static bool hook(struct attachment *attachment, struct error *error)
+{
+    const struct attachment_options *options = attachment->options;
+    g_autofree char *output = foothold_share(&attachment->foothold, &attachment->workspace, error);
+    if (!output || !hooking_start(&attachment->foothold, output, options->hooking,
+                                  &attachment->pause_ns, error))
+        return false;
+    if (correct_pid(attachment, error))
+        return true;
+    hooking_stop(options->pid, options->hooking, &(struct error){{0}});
+    return false;
+}
+
+/* After an upgrade, the process has the only copy of its program. It stays open for good. */
+static void hold_program(struct attachment *attachment)
+{
+    int fd = proc_open(attachment->options->pid, "exe", O_RDONLY);
+    g_snprintf(attachment->program, sizeof attachment->program, "/proc/self/fd/%d", fd);
+    attachment->symbols.open_program = fd < 0 ? NULL : attachment->program;
+}
+
+static void remove_files(struct attachment *attachment)
+{
+    workspace_remove(&attachment->workspace);
+    workspace_close(&attachment->workspace);
+    foothold_deinit(&attachment->foothold);
+}
+
+static bool make_way(const struct attachment_options *options, struct error *error)
+{
+    if (!refusal_foresee(options->pid, error))
+        return false;
+    CLEANUP(fd_close) int fd = proc_open(options->pid, "mem", O_RDONLY);
+    if (fd < 0)
+        return refusal_explain(options->pid, errno, error);
+    bool is_abandoned = false;
+    if (!hooking_check_owner(options->pid, &is_abandoned, error))
+        return false;
+    /* If that fails, so will hooking, which then says why. */
+    if (is_abandoned)
+        hooking_stop(options->pid, options->hooking, &(struct error){{0}});
+    return true;
+}
+
+bool attachment_begin(struct attachment *attachment, const struct attachment_options *options,
+                      struct error *error)
+{
+    *attachment = (struct attachment){.options = options, .symbols = options->symbols};
+    block_signals();
+    if (!make_way(options, error))
+        return false;
+    foothold_init(&attachment->foothold, options->pid);
+    if (!attachment->symbols.sysroot)
+        attachment->symbols.sysroot = attachment->foothold.sysroot;
+    if (!open_workspace(attachment, error))
+        return false;
+    g_auto(GStrv) command = command_of(options->pid);
+    watcher_init(&attachment->watcher, &attachment->workspace, command);
+    if (!hook(attachment, error)) {
+        remove_files(attachment);
+        return false;
+    }
+    attachment->memory_fd = proc_open(options->pid, "mem", O_RDONLY);
+    hold_program(attachment);
+    return true;
+}
+
+/* Nothing is at address zero, which is an error until the memory itself has gone. */
+static bool has_memory(int memory_fd)
+{
+    char byte = 0;
+    return memory_fd >= 0 && pread(memory_fd, &byte, 1, 0) != 0;
+}
+
+static bool program_runs(const struct attachment *attachment)
+{
+    return has_memory(attachment->memory_fd);
+}
+
+static bool has_new_program(const struct attachment *attachment)
+{
+    uint32_t pid = attachment->options->pid;
+    CLEANUP(fd_close) int fd = proc_open(pid, "mem", O_RDONLY);
+    return has_memory(fd) && proc_runs_since(pid, attachment->workspace.start_ns);
+}
+
+static bool sleep_unless_asked_to_end(uint64_t time_ns)
+{
+    sigset_t signals = ending_signals();
+    struct timespec time = {(time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS)};
+    return sigtimedwait(&signals, NULL, &time) < 0;
+}
+
+void attachment_wait(struct attachment *attachment)
+{
+    struct watcher *watcher = &attachment->watcher;
+    const struct workspace *workspace = &attachment->workspace;
+    series_start(&attachment->series, attachment->options->mode.series, workspace->folder,
+                 attachment->output.path, &attachment->symbols);
+    uint64_t now_ns = watcher_now(watcher), checkpoint_ns = now_ns + SECOND_NS;
+    uint64_t end_ns = now_ns + MIN(attachment->options->duration_ns, UINT64_MAX - now_ns);
+    while (program_runs(attachment)) {
+        watcher_tick(watcher);
+        if (workspace->remote && now_ns >= checkpoint_ns) {
+            checkpoint_write(workspace->ledger_fd, workspace->folder_fd);
+            checkpoint_ns = now_ns + MIN(now_ns, CHECKPOINT_GAP_NS);
+        }
+        now_ns = watcher_now(watcher);
+        if (now_ns >= end_ns ||
+            !sleep_unless_asked_to_end(CLAMP(watcher->due_ns, now_ns, end_ns) - now_ns))
+            break;
+    }
+    series_stop(&attachment->series);
+}
+
+bool attachment_unhook(struct attachment *attachment, struct error *error)
+{
+    const struct attachment_options *options = attachment->options;
+    struct error cause;
+    bool unhooked =
+        !program_runs(attachment) || hooking_stop(options->pid, options->hooking, &cause);
+    if (!program_runs(attachment)) {
+        attachment->was_replaced = has_new_program(attachment);
+        watcher_note_end(&attachment->watcher, watcher_now(&attachment->watcher));
+        return true;
+    }
+    if (unhooked)
+        return true;
+    g_autofree char *ledger =
+        g_build_filename(attachment->workspace.folder, LEDGER_FILE_NAME, NULL);
+    pause_set(ledger, true, error);
+    return error_set(
+        error,
+        "%s. The recorder is paused but still hooked; heapledger detach %u removes the hooks",
+        cause.message, options->pid);
+}
+
+static void note_exec(struct profile *profile)
+{
+    struct process_id id = {profile->processes->len - 1};
+    profile_process(profile, id)->ending = ENDING_REPLACED;
+    profile_note(profile, id, false, "The new program runs unrecorded; attach again to record it.");
+}
+
+bool attachment_seal(struct attachment *attachment, struct profile *profile, struct error *error)
+{
+    const struct workspace *workspace = &attachment->workspace;
+    struct ledger_source source = {workspace->ledger_fd, workspace->folder,
+                                   &attachment->watcher.status,
+                                   .timeline = attachment->watcher.timeline};
+    if (!ledger_read_profile(profile, &source, error))
+        return false;
+    if (attachment->was_replaced && profile->processes->len > 1)
+        note_exec(profile);
+    struct symbolizer *symbolizer = symbolizer_create(&attachment->symbols);
+    symbolizer_resolve(symbolizer, profile);
+    symbolizer_destroy(symbolizer);
+    if (!sealing_save(workspace, profile, attachment->output.path, error))
+        return false;
+    remove_files(attachment);
+    return true;
+}

@@ -1,0 +1,218 @@
+#include "supervisor/attach/running.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "formats/folder/files.h"
+#include "ledger/layout.h"
+#include "process/procfs/pid_finder.h"
+#include "process/procfs/proc_file.h"
+#include "process/procfs/proc_stat.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define LEDGER_PATH_END LEDGER_FOLDER_SUFFIX "/" LEDGER_FILE_NAME
+#define LONGEST_START_NS SECOND_NS
+
+enum { RETRY_US = 5000 };
+
+static char *path_in_root(uint32_t pid, const char *path)
+{
+    g_autofree char *root = proc_path(pid, "root");
+    return g_strconcat(root, path, NULL);
+}
+
+bool running_parse_pid(const char *word, uint32_t *pid)
+{
+    guint64 number = 0;
+    bool is_pid = g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &number, NULL);
+    *pid = (uint32_t)number;
+    return is_pid;
+}
+
+static bool read_header(const char *ledger, struct ledger_header *header)
+{
+    CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
+    return fd >= 0 && pread(fd, header, sizeof *header, 0) == sizeof *header &&
+           header->magic == LEDGER_MAGIC;
+}
+
+/* Zero unless the file is a ledger. */
+static uint32_t first_pid_of(const char *ledger)
+{
+    struct ledger_header header;
+    return read_header(ledger, &header) ? header.first_pid : 0;
+}
+
+static bool has_image(const char *ledger)
+{
+    struct ledger_header header;
+    return read_header(ledger, &header) && header.newest_image;
+}
+
+static bool has_inode(const char *path, uint64_t inode)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_ino == inode;
+}
+
+/* The kernel writes a path from this process's root if it can, and otherwise from the other's. */
+static char *reach_mapped_file(uint32_t pid, char *line)
+{
+    char *path = strchr(line, '/');
+    if (!path || !g_str_has_suffix(path, LEDGER_PATH_END "\n"))
+        return NULL;
+    g_auto(GStrv) fields = g_strsplit(line, " ", 6);
+    uint64_t inode = g_strv_length(fields) == 6 ? strtoull(fields[4], NULL, 10) : 0;
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(path), "\\012", -1);
+    g_autofree char *here = g_strjoinv("\n", lines);
+    g_autofree char *there = path_in_root(pid, here);
+    if (has_inode(here, inode))
+        return g_steal_pointer(&here);
+    return has_inode(there, inode) ? g_steal_pointer(&there) : NULL;
+}
+
+/* Sets `cause` if the mappings cannot be read. */
+static char *find_mapped_ledger(uint32_t pid, int *cause)
+{
+    g_autofree char *path = proc_path(pid, "maps");
+    FILE *maps = fopen(path, "re");
+    *cause = maps ? 0 : errno;
+    if (!maps)
+        return NULL;
+    g_autofree char *line = NULL;
+    char *ledger = NULL;
+    for (size_t capacity = 0; !ledger && getline(&line, &capacity, maps) > 0;)
+        ledger = reach_mapped_file(pid, line);
+    fclose(maps);
+    return ledger;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat file, same;
+    return stat(one, &file) == 0 && stat(other, &same) == 0 && file.st_ino == same.st_ino &&
+           file.st_dev == same.st_dev;
+}
+
+/* A supervisor has its ledger open, and a recorded program never. */
+static char *find_open_ledger(uint32_t pid)
+{
+    g_autofree char *folder = proc_path(pid, "fd");
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *link = g_build_filename(folder, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (!target || !g_str_has_suffix(target, LEDGER_PATH_END))
+            continue;
+        g_autofree char *there = path_in_root(pid, target);
+        char **path = is_same_file(link, target) ? &target : &there;
+        if (first_pid_of(*path))
+            return g_steal_pointer(path);
+    }
+    return NULL;
+}
+
+char *running_other_root(uint32_t pid)
+{
+    g_autofree char *root = proc_path(pid, "root");
+    g_autofree char *mounts = proc_path(pid, "ns/mnt");
+    bool is_ours = is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt");
+    return is_ours ? NULL : g_steal_pointer(&root);
+}
+
+char *running_program_name(uint32_t pid)
+{
+    g_autofree char *name = proc_load_thread(pid, pid, "comm");
+    if (!name)
+        return g_strdup("process");
+    g_strcanon(g_strchomp(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.", '_');
+    return g_strconcat(g_ascii_isalnum(name[0]) ? "" : "_", name, NULL);
+}
+
+/* A ledger that lies apart has a link to the folder with the timeline. */
+static char *find_folder(uint32_t pid, const char *ledger)
+{
+    g_autofree char *own = g_path_get_dirname(ledger);
+    g_autofree char *link = g_build_filename(own, FOLDER_HOME, NULL);
+    g_autofree char *home = g_file_read_link(link, NULL);
+    g_autofree char *root = proc_path(pid, "root");
+    const char *roots[] = {"", root};
+    for (size_t i = 0; home && i < G_N_ELEMENTS(roots); i++) {
+        g_autofree char *folder = g_strconcat(roots[i], home, NULL);
+        g_autofree char *member = g_build_filename(folder, LEDGER_FILE_NAME, NULL);
+        if (is_same_file(member, ledger))
+            return g_steal_pointer(&folder);
+    }
+    return g_steal_pointer(&own);
+}
+
+bool running_init_at_once(struct running *running, uint32_t pid, struct error *error)
+{
+    *running = (struct running){.pid = pid};
+    struct proc_stat stat;
+    if (!proc_stat_read(pid, &stat))
+        return error_set(error, "process %u: there is no such process", pid);
+    int cause = 0;
+    running->ledger = find_mapped_ledger(pid, &cause);
+    if (cause)
+        return error_set(error,
+                         "process %u: cannot read its mappings: %s; use sudo, or name its "
+                         "FILE.heap.d instead",
+                         pid, strerror(cause));
+    g_autofree char *supervised = find_open_ledger(pid);
+    if (supervised && (!running->ledger || is_same_file(supervised, running->ledger))) {
+        g_free(running->ledger);
+        running->ledger = g_steal_pointer(&supervised);
+        running->pid = pid_find(pid_namespace_of(pid), first_pid_of(running->ledger));
+    }
+    if (!running->ledger)
+        return error_set(error,
+                         "process %u: is not being recorded; start it with heapledger run, or use "
+                         "heapledger attach %u",
+                         pid, pid);
+    running->inner_pid = pid_inside(running->pid);
+    running->root = running_other_root(running->pid);
+    running->program = proc_path(running->pid, "exe");
+    running->folder = find_folder(pid, running->ledger);
+    return true;
+}
+
+static bool may_be_starting(uint32_t pid)
+{
+    struct proc_stat stat;
+    return proc_stat_read(pid, &stat) &&
+           clock_ns(CLOCK_BOOTTIME) < stat.start_ns + LONGEST_START_NS;
+}
+
+bool running_init(struct running *running, uint32_t pid, struct error *error)
+{
+    for (;; g_usleep(RETRY_US)) {
+        struct error cause;
+        bool found = running_init_at_once(running, pid, &cause);
+        if ((found && has_image(running->ledger)) || !may_be_starting(pid))
+            return found || error_set(error, "%s", cause.message);
+        running_deinit(running);
+    }
+}
+
+struct symbolizer_options running_symbols(const struct running *running,
+                                          struct symbolizer_options options)
+{
+    options.sysroot = options.sysroot ? options.sysroot : running->root;
+    options.open_program = running->program;
+    return options;
+}
+
+void running_deinit(struct running *running)
+{
+    g_clear_pointer(&running->folder, g_free);
+    g_clear_pointer(&running->ledger, g_free);
+    g_clear_pointer(&running->root, g_free);
+    g_clear_pointer(&running->program, g_free);
+}

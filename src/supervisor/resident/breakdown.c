@@ -1,0 +1,254 @@
+#include "supervisor/resident/breakdown.h"
+
+#include "base/cleanup.h"
+#include "process/procfs/proc_status.h"
+#include "supervisor/resident/untouched.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_MAPPINGS = 1 << 20,
+    SPARE_WINDOWS = 8192, /* For gaps, beyond the resident pages themselves. */
+    LARGEST_GUARD = 1 << 20,
+    USUAL_STACK_SIZE = 8 << 20,
+    GLIBC_ARENA_ALIGNMENT = 64 << 20,
+    MOST_PROGRAM_HEADERS = 32,
+    WORTH_SPLITTING = 16 << 20,
+};
+
+struct census {
+    const struct breakdown_source *source;
+    struct smaps smaps;
+    struct pages pages;
+    struct untouched untouched;
+    struct span recorder;
+    GArray *mappings; /* struct ledger_mapping, in order of address. */
+    uint32_t next_mapping;
+    bool knows_all_blocks;
+    /* The file that the walk is in, or has just left. */
+    const struct smaps_area *module;
+    bool module_has_code;
+    uint64_t *parts;
+};
+
+static int compare_mappings(const void *left, const void *right)
+{
+    uint64_t a = ((const struct ledger_mapping *)left)->start;
+    uint64_t b = ((const struct ledger_mapping *)right)->start;
+    return (a > b) - (a < b);
+}
+
+static void read_recorder(struct census *census)
+{
+    const struct ledger_addresses *addresses = &census->source->image->addresses;
+    uint64_t size = 0, array = 0;
+    if (pages_read(&census->pages, addresses->region_size, &size, sizeof size))
+        census->recorder = (struct span){addresses->region, addresses->region + size};
+    uint32_t count = 0;
+    if (!pages_read(&census->pages, addresses->mapping_count, &count, sizeof count) || !count ||
+        count >= MOST_MAPPINGS ||
+        !pages_read(&census->pages, addresses->mappings, &array, sizeof array))
+        return;
+    GArray *mappings = g_array_set_size(census->mappings, count + 1);
+    if (!pages_read(&census->pages, array, mappings->data,
+                    mappings->len * sizeof(struct ledger_mapping)))
+        g_array_set_size(mappings, 0);
+    g_array_sort(mappings, compare_mappings);
+}
+
+static bool is_recorder(const struct census *census, const struct smaps_area *area)
+{
+    return span_overlap(census->recorder, (struct span){area->start, area->end}) ||
+           (area->shared && area->inode == census->source->ledger_inode) ||
+           (area->inode && strstr(area->name, "/libheapledger"));
+}
+
+/* Where the module's zeroed globals end, which the kernel may have joined to the next area. */
+static uint64_t end_of_module(const struct census *census)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MOST_PROGRAM_HEADERS];
+    uint64_t start = census->module->start, lowest = UINT64_MAX, highest = 0;
+    if (!pages_read(&census->pages, start, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MOST_PROGRAM_HEADERS ||
+        !pages_read(&census->pages, start + header.e_phoff, segments,
+                    header.e_phnum * sizeof *segments))
+        return 0;
+    for (int i = 0; i < header.e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD) {
+            lowest = MIN(lowest, segments[i].p_vaddr & -census->pages.size);
+            highest = MAX(highest, segments[i].p_vaddr + segments[i].p_memsz);
+        }
+    return (start + highest - lowest + census->pages.size - 1) & -census->pages.size;
+}
+
+/* Gives the part the resident pages of a range, out of what is left of the area. */
+static void claim(struct census *census, struct smaps_area *rest, enum resident_part part,
+                  struct span range)
+{
+    range = (struct span){MAX(range.start, rest->start), MIN(range.end, rest->end)};
+    if (range.start >= range.end)
+        return;
+    uint64_t bytes = rest->resident;
+    if (bytes && range.end - range.start < rest->end - rest->start)
+        bytes = MIN(bytes, pages_present_bytes(&census->pages, range.start, range.end));
+    census->parts[part] += bytes;
+    rest->resident -= bytes;
+    if (range.start == rest->start)
+        rest->start = range.end;
+}
+
+/* Returns whether the program mapped any of the area. */
+static bool claim_mappings(struct census *census, struct smaps_area *rest)
+{
+    bool found = false;
+    for (; census->next_mapping < census->mappings->len; census->next_mapping++) {
+        const struct ledger_mapping *mapping =
+            &g_array_index(census->mappings, struct ledger_mapping, census->next_mapping);
+        found |= mapping->start < rest->end && mapping->end > rest->start;
+        claim(census, rest, RESIDENT_MAPPINGS, (struct span){mapping->start, mapping->end});
+        if (mapping->end > rest->end)
+            break;
+    }
+    return found;
+}
+
+static bool is_guarded(const struct smaps_area *area, const struct smaps_area *below)
+{
+    return area->has_guard ||
+           (below && below->end == area->start && !below->readable && !below->inode &&
+            below->end - below->start <= LARGEST_GUARD && area->start % GLIBC_ARENA_ALIGNMENT);
+}
+
+/* Any large mapping may happen to be aligned like one, so its header is checked too. */
+static bool is_glibc_arena(const struct census *census, const struct smaps_area *area)
+{
+    struct {
+        uint64_t arena, previous, size, accessible;
+    } header;
+    return area->start % GLIBC_ARENA_ALIGNMENT == 0 &&
+           (area->resident < WORTH_SPLITTING ||
+            !pages_read(&census->pages, area->start, &header, sizeof header) ||
+            (header.arena && header.size && header.size % census->pages.size == 0 &&
+             header.size <= header.accessible && header.accessible <= GLIBC_ARENA_ALIGNMENT));
+}
+
+static void add_anonymous(struct census *census, struct smaps_area rest,
+                          const struct smaps_area *below)
+{
+    if (census->module_has_code && below && below->inode && below->end == rest.start)
+        claim(census, &rest, is_recorder(census, below) ? RESIDENT_RECORDER : RESIDENT_GLOBALS,
+              (struct span){rest.start, end_of_module(census)});
+    bool is_heap = g_str_equal(rest.name, "[heap]");
+    if (!claim_mappings(census, &rest) && !is_heap && is_guarded(&rest, below))
+        /* Unless the kernel marks stacks, it may join one to a large block above it. */
+        claim(census, &rest, RESIDENT_STACKS,
+              (struct span){rest.start,
+                            rest.no_huge_pages ? rest.end : rest.start + USUAL_STACK_SIZE});
+    if (rest.start >= rest.end || (!rest.readable && !rest.resident))
+        return;
+    if (census->source->image->flags & (LEDGER_IMAGE_NO_LIBC | LEDGER_IMAGE_MUSL)) {
+        census->parts[RESIDENT_OTHER] += rest.resident;
+        return;
+    }
+    /* Outside its arenas, glibc maps only for a live block. */
+    bool is_allocator = is_heap || is_glibc_arena(census, &rest) || !census->knows_all_blocks ||
+                        census->source->image->allocator.size;
+    /* No block is larger than the heap, so an emptied arena need not be searched whole. */
+    uint64_t reach = is_allocator ? census->source->live : UINT64_MAX;
+    struct span earlier = census->untouched.latest;
+    bool has_blocks = untouched_add(&census->untouched, &rest, reach);
+    uint64_t share = is_allocator || has_blocks ? rest.resident : 0;
+    /* The kernel joins a raw mapping to the blocks beside it. */
+    if (!is_allocator && share >= WORTH_SPLITTING)
+        share = MIN(share, untouched_room_of_blocks(&census->untouched,
+                                                    (struct span){rest.start, rest.end}, earlier));
+    census->parts[RESIDENT_ALLOCATOR] += share;
+    /* A thread may have asked for a stack without a guard. */
+    bool is_stack = rest.no_huge_pages && census->source->image->threads > 1;
+    census->parts[is_stack ? RESIDENT_STACKS : RESIDENT_OTHER] += rest.resident - share;
+}
+
+static enum resident_part part_of_file(const struct census *census, const struct smaps_area *area)
+{
+    static const char *const memories[] = {"/dev/zero", "/memfd:", "/SYSV", "/dev/shm/",
+                                           "[anon_shmem"};
+    if (census->module_has_code)
+        return area->writable ? RESIDENT_GLOBALS : RESIDENT_FILES;
+    for (size_t i = 0; i < G_N_ELEMENTS(memories); i++)
+        if (g_str_has_prefix(area->name, memories[i]))
+            return RESIDENT_MAPPINGS;
+    return RESIDENT_FILES;
+}
+
+static void add_area(struct census *census, uint32_t index)
+{
+    const struct smaps_area *area = smaps_area(&census->smaps, index);
+    if (area->inode && (!census->module || area->inode != census->module->inode || !area->offset)) {
+        census->module = area;
+        census->module_has_code = false;
+    }
+    census->module_has_code |= area->inode && area->executable;
+
+    if (is_recorder(census, area))
+        census->parts[RESIDENT_RECORDER] += area->resident;
+    else if (area->inode || area->shared)
+        census->parts[part_of_file(census, area)] += area->resident;
+    else if (g_str_equal(area->name, "[stack]"))
+        census->parts[RESIDENT_STACKS] += area->resident;
+    else if (g_str_has_prefix(area->name, "[v"))
+        census->parts[RESIDENT_OTHER] += area->resident;
+    else
+        add_anonymous(census, *area, index ? area - 1 : NULL);
+}
+
+static bool maps_ledger(const struct census *census)
+{
+    for (uint32_t i = 0; i < census->smaps.areas->len; i++)
+        if (smaps_area(&census->smaps, i)->inode == census->source->ledger_inode)
+            return true;
+    return false;
+}
+
+/* A read of memory fails once the image that it was opened in is gone. */
+static bool take_census(struct census *census)
+{
+    const struct image *image = census->source->image;
+    if (!smaps_init(&census->smaps, census->source->pid) || !maps_ledger(census))
+        return false;
+    read_recorder(census);
+    for (uint32_t i = 0; i < census->smaps.areas->len; i++) {
+        census->pages.windows_left +=
+            2 + smaps_area(&census->smaps, i)->resident / census->pages.size / PAGES_IN_WINDOW;
+        add_area(census, i);
+    }
+    uint64_t word = 0;
+    return pages_read(&census->pages, image->addresses.region_size, &word, sizeof word);
+}
+
+bool breakdown_measure(const struct breakdown_source *source, struct resident *resident)
+{
+    const struct image *image = source->image;
+    uint32_t unbooked = LEDGER_IMAGE_FORKED | LEDGER_IMAGE_ATTACHED | LEDGER_IMAGE_SKIPPED |
+                        LEDGER_IMAGE_OWN_MALLOC;
+    *resident = (struct resident){.has_unbooked = image->flags & unbooked || image->losses,
+                                  .live = source->live,
+                                  .high_water = status_memory_bytes(source->pid, "VmHWM")};
+    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct ledger_mapping));
+    struct census census = {.source = source,
+                            .mappings = mappings,
+                            .knows_all_blocks = !resident->has_unbooked && !source->sampled,
+                            .parts = resident->parts};
+    pages_open(&census.pages, source->pid, SPARE_WINDOWS);
+    census.untouched = untouched_start(&census.pages, image->addresses.shadow, image->site_base);
+    bool measured = take_census(&census);
+    pages_close(&census.pages);
+    smaps_deinit(&census.smaps);
+
+    uint64_t touched = source->live - MIN(source->live, census.untouched.bytes);
+    resident->parts[RESIDENT_HEAP] = MIN(touched, resident->parts[RESIDENT_ALLOCATOR]);
+    resident->parts[RESIDENT_ALLOCATOR] -= resident->parts[RESIDENT_HEAP];
+    return measured;
+}

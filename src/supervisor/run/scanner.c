@@ -1,0 +1,152 @@
+#include "supervisor/run/scanner.h"
+
+#include "base/clock.h"
+#include "scan/hold/shared_words.h"
+#include "supervisor/storage/folder_recovery.h"
+#include "symbols/debuginfod.h"
+#include "symbols/symbolizer.h"
+
+#include <sys/mman.h>
+
+#define NEXT_DEATH_NS (50 * MILLISECOND_NS)
+#define PULSE_NS (HOLD_PULSE_MS * MILLISECOND_NS)
+
+/* The program waits for its scan, and so for no slow server. */
+enum { LONGEST_FETCH_US = G_USEC_PER_SEC };
+
+struct scanner {
+    struct symbolizer_options symbols;
+    struct scan_request request;
+    struct open_spaces *spaces;
+    struct folder_recovery *recovery;
+    GThread *thread;
+    atomic_bool stopping;
+    _Atomic uint64_t busy_with_deaths_until_ns;
+};
+
+static void scan_image(struct scanner *scanner, uint64_t image)
+{
+    int fd = scanner->request.ledger_fd;
+    /* Read first, so that a process that begins to exit during a scan waits for another. */
+    uint32_t ending = shared_word(fd, HOLD_WORD(image, exiting));
+    if (ending == HOLD_ENDS_BY_SIGNAL)
+        scanner->busy_with_deaths_until_ns = UINT64_MAX;
+    struct error error;
+    scanner->symbols.fetch_until_us = g_get_monotonic_time() + LONGEST_FETCH_US;
+    scanner->request.image = image;
+    scanner->request.space = open_spaces_find(scanner->spaces, image);
+    folder_recovery_check(scanner->recovery);
+    scan_process(&scanner->request, &error);
+    if (ending == HOLD_ENDS_BY_SIGNAL)
+        scanner->busy_with_deaths_until_ns = clock_ns(CLOCK_MONOTONIC) + NEXT_DEATH_NS;
+    if (ending) {
+        shared_set(fd, HOLD_WORD(image, exit_served), 1);
+        open_spaces_remove(scanner->spaces, image);
+    }
+}
+
+static void serve(struct scanner *scanner, uint64_t request)
+{
+    int fd = scanner->request.ledger_fd;
+    uint64_t image = request & ~(uint64_t)HOLD_ONLY_OPEN;
+    shared_write(fd, QUEUE_WORD(image), &(uint64_t){0}, sizeof image);
+    shared_wake(fd, QUEUE_WORD(image));
+    if (request & HOLD_ONLY_OPEN)
+        open_spaces_add(scanner->spaces, fd, image);
+    else
+        scan_image(scanner, image);
+    shared_advance(fd, HOLD_WORD(image, served));
+}
+
+static gpointer serve_queue(gpointer data)
+{
+    struct scanner *scanner = data;
+    int fd = scanner->request.ledger_fd;
+    /* A process may have given up waiting while there was no scanner. */
+    shared_advance(fd, QUEUE_WORD(pulse));
+    for (;;) {
+        uint32_t bell = shared_word(fd, QUEUE_WORD(bell));
+        uint64_t image = shared_long_word(fd, QUEUE_WORD(image));
+        if (scanner->stopping)
+            return NULL;
+        if (image)
+            serve(scanner, image);
+        else
+            shared_wait(fd, QUEUE_WORD(bell), bell, SECOND_NS);
+    }
+}
+
+struct scanner *scanner_create(const struct workspace *workspace, struct open_spaces *spaces,
+                               const char *suppressions, const struct symbolizer_options *symbols)
+{
+    struct scanner *scanner = g_new0(struct scanner, 1);
+    scanner->symbols = *symbols;
+    scanner->request = (struct scan_request){.ledger_fd = workspace->ledger_fd,
+                                             .folder_fd = workspace->folder_fd,
+                                             .suppressions = suppressions,
+                                             .names = global_names_create(&scanner->symbols)};
+    scanner->spaces = spaces;
+    scanner->recovery = workspace->recovery;
+    scanner->thread = g_thread_try_new("scanner", serve_queue, scanner, NULL);
+    if (!scanner->thread)
+        scanner_destroy(g_steal_pointer(&scanner));
+    return scanner;
+}
+
+void scanner_destroy(struct scanner *scanner)
+{
+    if (!scanner)
+        return;
+    scanner->stopping = true;
+    shared_advance(scanner->request.ledger_fd, QUEUE_WORD(bell));
+    if (scanner->thread)
+        g_thread_join(scanner->thread);
+    debuginfod_finish();
+    global_names_destroy(scanner->request.names);
+    g_free(scanner);
+}
+
+bool scanner_is_busy_with_deaths(const struct scanner *scanner)
+{
+    return scanner && clock_ns(CLOCK_MONOTONIC) < scanner->busy_with_deaths_until_ns;
+}
+
+bool scanner_is_wanted(const struct workspace *workspace)
+{
+    return shared_long_word(workspace->ledger_fd, QUEUE_WORD(image)) != 0;
+}
+
+static bool try_to_join(struct hold_queue *queue, uint64_t image)
+{
+    return atomic_compare_exchange_strong(&queue->image, &(uint64_t){0}, image);
+}
+
+static bool wait_until_served(int fd, struct hold_queue *queue, uint64_t image)
+{
+    uint32_t served = shared_word(fd, HOLD_WORD(image, served)), pulse = queue->pulse;
+    bool joined = false;
+    for (int missed = 0; missed < 2 * HOLD_MISSED_PULSES; pulse = queue->pulse) {
+        if (!joined && try_to_join(queue, image)) {
+            joined = true;
+            queue->bell++;
+            shared_wake(fd, QUEUE_WORD(bell));
+        }
+        shared_wait(fd, HOLD_WORD(image, served), served, PULSE_NS);
+        if (shared_word(fd, HOLD_WORD(image, served)) != served)
+            return true;
+        missed = queue->pulse == pulse ? missed + 1 : 0;
+    }
+    atomic_compare_exchange_strong(&queue->image, &image, 0);
+    return false;
+}
+
+bool scanner_ask(int ledger_fd, uint64_t image)
+{
+    struct ledger_header *header =
+        mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, ledger_fd, 0);
+    if (header == MAP_FAILED)
+        return false;
+    bool served = wait_until_served(ledger_fd, &header->queue, image);
+    munmap(header, sizeof *header);
+    return served;
+}

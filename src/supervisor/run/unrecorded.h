@@ -1,0 +1,48 @@
+/* Finds descendants that have no recorder, and that no hook saw start, and names them in the
+ * ledger's last launch slots.
+ *
+ * One that lives long enough is found among its parent's children. A briefer one shows in what the
+ * kernel counts for its parent, if that has made no other children.
+ */
+#ifndef SUPERVISOR_RUN_UNRECORDED_H
+#define SUPERVISOR_RUN_UNRECORDED_H
+
+#include "formats/ledger/file.h"
+#include "process/procfs/proc_stat.h"
+
+enum { UNRECORDED_SLOTS = LEDGER_LAUNCH_SLOTS - LEDGER_RECORDER_LAUNCH_SLOTS };
+
+struct unrecorded {
+    const struct ledger_file *file;
+    const char *output; /* The value of the recording's variable. */
+    bool is_wanted;
+    bool owns_orphans; /* This process has no children but the program and its orphans. */
+    uint32_t first_pid;
+    GHashTable *parents; /* Those known to have had children: by pid, or by the image's offset. */
+    uint64_t claims[UNRECORDED_SLOTS];
+};
+
+/* It borrows both arguments, and looks for nothing until it is started. */
+void unrecorded_init(struct unrecorded *unrecorded, const struct ledger_file *file,
+                     const char *output);
+void unrecorded_deinit(struct unrecorded *unrecorded);
+
+/* For a program that is this process's child. */
+void unrecorded_start(struct unrecorded *unrecorded, uint32_t first_pid, bool owns_orphans);
+
+/* Whether a child of this process surely is the program or one of its descendants. */
+bool unrecorded_is_descendant(const struct unrecorded *unrecorded, uint32_t child);
+
+/* Call for each new image. `replaced` is the offset of the one before it in its process, or zero.
+ */
+void unrecorded_note_image(struct unrecorded *unrecorded, uint32_t pid, const struct image *image,
+                           uint64_t replaced);
+
+/* Looks through all descendants but those whose pids are in the set. */
+void unrecorded_search(struct unrecorded *unrecorded, GHashTable *recorded);
+
+/* For a process whose latest image is at `offset`. All images must have been noted since `stat`. */
+void unrecorded_check_parent(struct unrecorded *unrecorded, const struct proc_stat *stat,
+                             uint64_t offset);
+
+#endif

@@ -1,0 +1,159 @@
+#include "supervisor/timeline/prefetch.h"
+
+#include "formats/ledger/stacks.h"
+#include "supervisor/run/heap_reserve.h"
+#include "supervisor/storage/ledger_prefault.h"
+#include "symbols/progress.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+
+enum {
+    PASSES_PER_RUN = 16, /* The pause between passes is this part of the time so far. */
+    SHORTEST_PAUSE_US = 4000,
+    LONGEST_PAUSE_US = 1000000,
+    /* A shorter run has little to seal, and beside a longer one sealing takes no time anyway. */
+    WARM_FROM_US = 100000,
+    WARM_UNTIL_US = 10000000,
+};
+
+struct followed_image {
+    uint64_t offset;
+    struct id_map map;
+};
+
+struct prefetch {
+    GThread *thread;
+    GAsyncQueue *finish_requests;
+    struct symbolizer *symbolizer;
+    struct ledger_file file;
+    GArray *images; /* struct followed_image, for those that may still add frames. */
+    /* Only modules and frames. Merging them leaves each to be looked up once. */
+    struct profile seen;
+    struct stack_merger merger;
+};
+
+static void follow_new_images(struct prefetch *prefetch)
+{
+    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    ledger_file_list_images(&prefetch->file, offsets);
+    for (uint32_t i = 0; i < offsets->len; i++) {
+        struct followed_image image = {.offset = g_array_index(offsets, uint64_t, i)};
+        id_map_init(&image.map);
+        g_array_append_val(prefetch->images, image);
+    }
+}
+
+/* Returns whether the image may have more to come. */
+static bool merge_new_frames(struct prefetch *prefetch, struct followed_image *followed)
+{
+    struct image image;
+    if (!ledger_file_image(&prefetch->file, followed->offset, &image))
+        return false;
+    return stack_merger_add_frames(&prefetch->merger, &prefetch->file, &image, &followed->map) &&
+           (kill((pid_t)image.pid, 0) == 0 || errno != ESRCH);
+}
+
+static void prepare_frames(struct prefetch *prefetch, uint32_t first)
+{
+    const struct profile *seen = &prefetch->seen;
+    g_autofree GArray **by_module = g_new0(GArray *, seen->modules->len);
+    for (struct frame_id id = {first}; id.index < seen->frames->len; id.index++) {
+        const struct frame *frame = profile_frame(seen, id);
+        GArray **addresses = &by_module[frame->module.index];
+        if (!*addresses)
+            *addresses = g_array_new(FALSE, FALSE, sizeof frame->address);
+        g_array_append_val(*addresses, frame->address);
+    }
+    for (struct module_id id = {0}; id.index < seen->modules->len; id.index++) {
+        g_autoptr(GArray) addresses = by_module[id.index];
+        const struct module *module = profile_module(seen, id);
+        /* A perf map is still being written. */
+        if (addresses && id.index && !module->generated)
+            symbolizer_prepare(prefetch->symbolizer, module, (const uint64_t *)addresses->data,
+                               addresses->len);
+    }
+}
+
+static void pass(struct prefetch *prefetch)
+{
+    uint32_t first_new = prefetch->seen.frames->len;
+    follow_new_images(prefetch);
+    for (uint32_t i = prefetch->images->len; i-- > 0;)
+        if (!merge_new_frames(prefetch, &g_array_index(prefetch->images, struct followed_image, i)))
+            g_array_remove_index_fast(prefetch->images, i);
+    prepare_frames(prefetch, first_new);
+}
+
+static gpointer run(gpointer data)
+{
+    struct prefetch *prefetch = data;
+    /* Waking must not take the program's core. An idle thread could starve with malloc's lock. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    int64_t start_us = g_get_monotonic_time();
+    struct runway runway = {0};
+    for (bool last = false; !last;) {
+        runway_extend(&runway, &prefetch->file);
+        pass(prefetch);
+        int64_t elapsed_us = g_get_monotonic_time() - start_us;
+        if (elapsed_us >= WARM_UNTIL_US)
+            headroom_release();
+        else if (elapsed_us >= WARM_FROM_US)
+            headroom_warm(prefetch->file.fd);
+        int64_t pause_us = elapsed_us / PASSES_PER_RUN;
+        last = g_async_queue_timeout_pop(prefetch->finish_requests,
+                                         CLAMP(pause_us, SHORTEST_PAUSE_US, LONGEST_PAUSE_US));
+    }
+    pass(prefetch);
+    return NULL;
+}
+
+static void followed_image_deinit(gpointer image)
+{
+    id_map_deinit(&((struct followed_image *)image)->map);
+}
+
+static void release(struct prefetch *prefetch)
+{
+    g_async_queue_unref(prefetch->finish_requests);
+    g_array_unref(prefetch->images);
+    stack_merger_deinit(&prefetch->merger);
+    profile_deinit(&prefetch->seen);
+    ledger_file_deinit(&prefetch->file);
+    g_free(prefetch);
+}
+
+struct prefetch *prefetch_create(int ledger_fd, struct symbolizer *symbolizer)
+{
+    struct prefetch *prefetch = g_new(struct prefetch, 1);
+    *prefetch =
+        (struct prefetch){.finish_requests = g_async_queue_new(),
+                          .symbolizer = symbolizer,
+                          .images = g_array_new(FALSE, FALSE, sizeof(struct followed_image))};
+    g_array_set_clear_func(prefetch->images, followed_image_deinit);
+    ledger_file_init(&prefetch->file, ledger_fd);
+    profile_init(&prefetch->seen);
+    stack_merger_init(&prefetch->merger, &prefetch->seen);
+    prefetch->thread = g_thread_try_new("prefetch", run, prefetch, NULL);
+    if (prefetch->thread)
+        return prefetch;
+    release(prefetch);
+    return NULL;
+}
+
+void prefetch_finish(struct prefetch *prefetch)
+{
+    if (prefetch)
+        g_async_queue_push(prefetch->finish_requests, prefetch);
+}
+
+void prefetch_destroy(struct prefetch *prefetch, bool show_progress)
+{
+    if (!prefetch)
+        return;
+    struct progress *progress = show_progress ? progress_create(1) : NULL;
+    g_thread_join(prefetch->thread);
+    progress_destroy(progress);
+    release(prefetch);
+}

@@ -1,0 +1,44 @@
+"""Writes pages and JSON reports of the same recordings, for web/tests to compare in Chromium."""
+import json
+
+from support import harness
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+METRICS = ("peak", "live", "leaked", "allocated", "allocations", "temporary")
+
+
+class Browser(harness.TestCase):
+    def write_pages(self):
+        program = self.compile("html/library.c")
+        # Without debugging information, the name in the symbol table is the one shown.
+        renamed = self.scratch / "renamed"
+        self.execute("objcopy", "--strip-debug", f"--redefine-sym=oddly_named={MARKUP}", program,
+                     renamed)
+        # Shortening would take it for a C++ template.
+        self.record(renamed, 2, MARKUP).report("-o", "markup.html", "--full")
+        self.record("true").report("-o", "empty.html")
+        self.record(self.compile("leaks/weak.c"), "everywhere",
+                    flags=["--leaks"]).report("-o", "weak.html")
+        annotated = self.record(self.compile("html/annotated.c", f"-I{harness.ROOT}/include"))
+        annotated.report("-o", "annotated.html")
+        annotated.report("-o", "pooled.html", "--pools")
+        paths = self.compile(harness.ROOT / "bench/workloads/paths.c")
+        self.record(paths, 110000).report("-o", "merged.html", "--full")
+
+        old = self.record(program, 10, flags=["--leaks"])
+        expected = {"heapledger": str(harness.HEAPLEDGER), "markup": MARKUP,
+                    "old": old.json("--by", "function")}
+        old.path.rename(self.scratch / "old.heap")
+        new = self.record(program, 100, flags=["--leaks"])
+        new.report("-o", "page.html")
+        self.heapledger("diff", "old.heap", new.path, "-o", "diff.html")
+        self.heapledger("diff", "old.heap", new.path, "--filter", "shelve", "-o", "filtered.html")
+        for by in ("line", "function", "thread"):
+            expected[by] = {metric: new.json("--by", by, "--metric", metric) for metric in METRICS}
+        (self.scratch / "expected.json").write_text(json.dumps(expected))
+
+    def test_each_view_shows_the_figures_of_the_json_report(self):
+        self.write_pages()
+        result = self.execute("node", "--test-reporter=spec", harness.ROOT / "web/tests/page.js",
+                              status=None, timeout=300)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
