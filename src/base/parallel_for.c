@@ -8,7 +8,7 @@ enum { PIECES_PER_WORKER = 4 };
 
 struct team {
     size_t pieces;
-    teamwork_step *prepare, *hand_in;
+    parallel_for_step *prepare, *hand_in;
     void *context;
     atomic_size_t workers, taken;
     size_t handed_in;
@@ -39,13 +39,14 @@ static gpointer work(gpointer data)
     return NULL;
 }
 
-void teamwork_run(size_t pieces, teamwork_step *prepare, teamwork_step *hand_in, void *context)
+void parallel_for(size_t pieces, parallel_for_step *prepare, parallel_for_step *hand_in,
+                  void *context)
 {
     struct team team = {pieces, prepare, hand_in, .context = context};
     g_mutex_init(&team.mutex);
     g_cond_init(&team.turn);
-    GThread *threads[TEAMWORK_MOST_WORKERS] = {0};
-    size_t count = MIN(pieces / PIECES_PER_WORKER, TEAMWORK_MOST_WORKERS);
+    GThread *threads[PARALLEL_FOR_MOST_WORKERS] = {0};
+    size_t count = MIN(pieces / PIECES_PER_WORKER, PARALLEL_FOR_MOST_WORKERS);
     for (size_t i = 1; i < count && i < g_get_num_processors(); i++)
         threads[i] = g_thread_try_new("scanner", work, &team, NULL);
     work(&team);

@@ -7,13 +7,14 @@
 
 #include <stddef.h>
 
-enum { TEAMWORK_MOST_WORKERS = 4 };
+enum { PARALLEL_FOR_MOST_WORKERS = 4 };
 
-/* `worker` is below TEAMWORK_MOST_WORKERS, and picks storage that is one thread's alone. */
-typedef void teamwork_step(void *context, size_t worker, size_t piece);
+/* `worker` is below PARALLEL_FOR_MOST_WORKERS, and picks storage that is one thread's alone. */
+typedef void parallel_for_step(void *context, size_t worker, size_t piece);
 
 /* Pieces are prepared side by side. Each is then handed in by the same worker, unless `hand_in` is
  * NULL: one at a time, and in rising order. */
-void teamwork_run(size_t pieces, teamwork_step *prepare, teamwork_step *hand_in, void *context);
+void parallel_for(size_t pieces, parallel_for_step *prepare, parallel_for_step *hand_in,
+                  void *context);
 
 #endif

@@ -20,16 +20,16 @@ static bool start_elsewhere(pthread_t *thread, void *(*work)(void *), void *data
     return started;
 }
 
-void errand_start(struct errand *errand, void *(*work)(void *), void *data, bool aside)
+void task_start(struct task *task, void *(*work)(void *), void *data, bool aside)
 {
-    errand->running = aside && start_elsewhere(&errand->thread, work, data);
-    if (!errand->running)
+    task->running = aside && start_elsewhere(&task->thread, work, data);
+    if (!task->running)
         work(data);
 }
 
-void errand_finish(struct errand *errand)
+void task_finish(struct task *task)
 {
-    if (errand->running)
-        pthread_join(errand->thread, NULL);
-    errand->running = false;
+    if (task->running)
+        pthread_join(task->thread, NULL);
+    task->running = false;
 }

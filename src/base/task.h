@@ -9,15 +9,15 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-struct errand {
+struct task {
     pthread_t thread;
     bool running;
 };
 
 /* Unless `aside` is set, the work is done at once. */
-void errand_start(struct errand *errand, void *(*work)(void *), void *data, bool aside);
+void task_start(struct task *task, void *(*work)(void *), void *data, bool aside);
 
-/* Accepts a zeroed errand. */
-void errand_finish(struct errand *errand);
+/* Accepts a zeroed task. */
+void task_finish(struct task *task);
 
 #endif

@@ -54,7 +54,7 @@ enum ledger_option {
 
 /* An exiting process puts its pid in `caller`, wakes the futex `listening`, and waits briefly on
  * `caller` while the supervisor measures its resident memory and clears it. */
-struct ledger_last_call {
+struct ledger_exit_handshake {
     _Atomic uint32_t listening, caller;
     _Atomic uint64_t largest_peak; /* Of those that have called. */
 };
@@ -73,7 +73,7 @@ struct ledger_header {
     _Atomic uint32_t first_pid;
     uint64_t sample_interval;     /* The mean bytes between samples, or zero to book every block. */
     _Atomic uint64_t event_bytes; /* Claimed for events; may pass their limit. */
-    struct ledger_last_call last_call;
+    struct ledger_exit_handshake handshake;
     struct hold_queue queue;
     struct ledger_length length;
     uint64_t output_hash; /* Of the variable's value, if there is a supervisor. */

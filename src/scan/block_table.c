@@ -110,7 +110,7 @@ void block_table_index(struct block_table *table)
         if (region->end - region->first >= LEAST_FOR_CELLS)
             region->cells = table->cells + REGION_CELLS * used++;
     }
-    teamwork_run(table->regions->len, fill_cells, NULL, table);
+    parallel_for(table->regions->len, fill_cells, NULL, table);
 }
 
 static inline const struct region *region_before(const struct block_table *table, uint64_t address)

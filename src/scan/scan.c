@@ -154,23 +154,24 @@ static bool read_while_held(struct scanning *scanning, struct error *error)
 {
     if (!recognise(scanning) || !address_space_list(scanning->space))
         return error_set(error, "it is no longer recorded, or is in another pid namespace");
-    CLEANUP(standstill_deinit)
-    struct standstill standstill = {.space = scanning->space,
-                                    .process = &scanning->process,
-                                    .ledger_fd = scanning->file.fd,
-                                    .image = scanning->request->image,
-                                    .exiting = scanning->process.exiting};
-    scanning->scan.at_exit = standstill.exiting != 0;
-    if (!standstill_begin(&standstill, error))
+    CLEANUP(thread_suspend_deinit)
+    struct thread_suspend suspension = {.space = scanning->space,
+                                        .process = &scanning->process,
+                                        .ledger_fd = scanning->file.fd,
+                                        .image = scanning->request->image,
+                                        .exiting = scanning->process.exiting};
+    scanning->scan.at_exit = suspension.exiting != 0;
+    if (!thread_suspend_begin(&suspension, error))
         return false;
-    bool is_read = read_pointers(scanning, standstill.threads, error);
+    bool is_read = read_pointers(scanning, suspension.threads, error);
     address_space_blank(scanning->space, NULL);
     bool is_alive = recognise(scanning);
     /* Unrecorded, none of its threads would have run on after such a signal. */
     bool is_dying = is_alive && scanning->scan.at_exit && scanning->process.fatal_signal;
     if (is_dying)
-        shared_set(scanning->file.fd, HOLD_WORD(standstill.image, exit_served), 1);
-    if (!(is_dying ? standstill_has_lasted(&standstill) : standstill_end(&standstill)) || !is_alive)
+        shared_set(scanning->file.fd, HOLD_WORD(suspension.image, exit_served), 1);
+    if (!(is_dying ? thread_suspend_has_lasted(&suspension) : thread_suspend_end(&suspension)) ||
+        !is_alive)
         return error_set(error, is_alive ? "heapledger was held up, so the program went on"
                                          : "it ended during the scan");
     return is_read;
@@ -186,7 +187,7 @@ static bool judge(struct scanning *scanning, struct error *error)
         return error_set(error, "it has more than 4,294,967,295 pointers");
     graph_drop_edges(&scanning->other_roots);
     graph->sample_interval = scanning->header.sample_interval;
-    scanning->scan.reachable = verdict_add(graph, &scanning->result);
+    scanning->scan.reachable = classify_blocks(graph, &scanning->result);
     globals_name(&scanning->globals, &scanning->result);
     const char *given = scanning->request->suppressions;
     g_autofree char *suppressions =

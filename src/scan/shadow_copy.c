@@ -195,12 +195,12 @@ bool shadow_copy(struct block_table *table, const struct address_space *space,
     for (uint64_t i = 0; i < PLANE_BRANCHES; i++)
         list_branch(&copier, root, i);
     /* Counting first lets each thread write straight into the table. */
-    teamwork_run(sets->len, count_set, NULL, &copier);
+    parallel_for(sets->len, count_set, NULL, &copier);
     size_t room = place_sets(&copier);
     if (room > BLOCK_TABLE_LIMIT)
         return false;
     block_table_init(table, room);
-    teamwork_run(sets->len, copy_set, NULL, &copier);
+    parallel_for(sets->len, copy_set, NULL, &copier);
     close_gaps(&copier);
     for (uint64_t start; (start = GPOINTER_TO_SIZE(g_async_queue_try_pop(found)));)
         g_array_append_val(excused, start);

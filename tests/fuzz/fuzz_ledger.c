@@ -30,13 +30,13 @@ static void take_ticks(int fd, uint64_t size)
         if (!ledger_file_image(&file, g_array_index(offsets, uint64_t, i), &image))
             continue;
         CLEANUP(meter_deinit) struct meter meter;
-        CLEANUP(lookout_deinit) struct lookout lookout;
+        CLEANUP(site_selector_deinit) struct site_selector selector;
         meter_init(&meter);
-        lookout_init(&lookout, &meter, i);
+        site_selector_init(&selector, &meter, i);
         meter_update(&meter, &file, &image);
-        g_autoptr(GPtrArray) lookouts = g_ptr_array_new();
-        g_ptr_array_add(lookouts, &lookout);
-        lookouts_add_samples(lookouts, &(struct timeline_tick){0});
+        g_autoptr(GPtrArray) selectors = g_ptr_array_new();
+        g_ptr_array_add(selectors, &selector);
+        site_selectors_add_samples(selectors, &(struct timeline_tick){0});
     }
 }
 

@@ -25,16 +25,16 @@ struct choice {
     uint64_t rising_count, busy_count;
 };
 
-void lookout_init(struct lookout *lookout, struct meter *meter, uint32_t image_index)
+void site_selector_init(struct site_selector *selector, struct meter *meter, uint32_t image_index)
 {
-    *lookout = (struct lookout){.meter = meter,
-                                .image_index = image_index,
-                                .memories = g_array_new(FALSE, TRUE, sizeof(struct memory))};
+    *selector = (struct site_selector){.meter = meter,
+                                       .image_index = image_index,
+                                       .memories = g_array_new(FALSE, TRUE, sizeof(struct memory))};
 }
 
-void lookout_deinit(struct lookout *lookout)
+void site_selector_deinit(struct site_selector *selector)
 {
-    g_clear_pointer(&lookout->memories, g_array_unref);
+    g_clear_pointer(&selector->memories, g_array_unref);
 }
 
 /* Many small blocks and a few large ones both count. */
@@ -85,70 +85,72 @@ static uint64_t rising_score(const struct memory *memory)
     return tier << SCORE_BITS | score_of(memory->gain);
 }
 
-static void add_largest(const struct lookout *lookout, struct timeline_tick *tick)
+static void add_largest(const struct site_selector *selector, struct timeline_tick *tick)
 {
-    const int64_t *live = (const int64_t *)lookout->meter->live->data;
+    const int64_t *live = (const int64_t *)selector->meter->live->data;
     int64_t least = 0;
-    for (uint32_t site = 0, count = lookout->meter->live->len; site < count; site++) {
-        if (G_LIKELY(live[site] <= least) || meter_space(lookout->meter, site) != LEDGER_HEAP)
+    for (uint32_t site = 0, count = selector->meter->live->len; site < count; site++) {
+        if (G_LIKELY(live[site] <= least) || meter_space(selector->meter, site) != LEDGER_HEAP)
             continue;
-        timeline_tick_offer(tick, (struct candidate){lookout->image_index, site + 1, live[site]});
+        timeline_tick_offer(tick, (struct candidate){selector->image_index, site + 1, live[site]});
         least = (int64_t)timeline_tick_least(tick);
     }
 }
 
 /* Returns NULL if the site has allocated nothing yet. */
-static const struct memory *look_at(struct lookout *lookout, uint32_t site)
+static const struct memory *look_at(struct site_selector *selector, uint32_t site)
 {
-    struct memory *memory = &g_array_index(lookout->memories, struct memory, site);
-    struct timeline_counts counts = meter_site_counts(lookout->meter, site);
+    struct memory *memory = &g_array_index(selector->memories, struct memory, site);
+    struct timeline_counts counts = meter_site_counts(selector->meter, site);
     if (!counts.allocations)
         return NULL;
     if (!memory->effort)
-        memory->idle_ns = lookout->latest_ns;
-    age(memory, lookout->ticks);
-    remember(memory, meter_live(lookout->meter, site), effort_of(counts));
+        memory->idle_ns = selector->latest_ns;
+    age(memory, selector->ticks);
+    remember(memory, meter_live(selector->meter, site), effort_of(counts));
     return memory;
 }
 
 /* Unchanged sites all fade alike, so one that is not among its image's busiest stays outside. */
-static void look(struct lookout *lookout, const struct timeline_tick *tick, struct choice *choice)
+static void look(struct site_selector *selector, const struct timeline_tick *tick,
+                 struct choice *choice)
 {
-    g_array_set_size(lookout->memories, lookout->meter->sites->len);
-    lookout->ticks++;
-    g_autoptr(GArray) sites = meter_take_flagged(lookout->meter);
+    g_array_set_size(selector->memories, selector->meter->sites->len);
+    selector->ticks++;
+    g_autoptr(GArray) sites = meter_take_flagged(selector->meter);
     struct candidate busy[TIMELINE_BUSY];
     uint64_t busy_count = 0;
     for (uint32_t i = 0; i < sites->len; i++) {
         uint32_t site = g_array_index(sites, uint32_t, i);
-        const struct memory *memory = look_at(lookout, site);
+        const struct memory *memory = look_at(selector, site);
         if (!memory)
             continue;
-        struct candidate candidate = {lookout->image_index, site + 1,
+        struct candidate candidate = {selector->image_index, site + 1,
                                       score_of(memory->recent_effort)};
         busy_count = shortlist_offer(busy, busy_count, TIMELINE_BUSY, candidate);
         if (memory->high_count < FEWEST_HIGHS || memory->rises < FAINTEST_RISES)
             continue;
-        meter_flag(lookout->meter, site);
+        meter_flag(selector->meter, site);
         candidate.score = rising_score(memory);
         if (memory->live <= timeline_tick_least(tick))
             choice->rising_count =
                 shortlist_offer(choice->rising, choice->rising_count, TIMELINE_RISING, candidate);
     }
     for (uint64_t i = 0; i < busy_count; i++) {
-        meter_flag(lookout->meter, busy[i].site - 1);
+        meter_flag(selector->meter, busy[i].site - 1);
         choice->busy_count =
             shortlist_offer(choice->busy, choice->busy_count, TIMELINE_BUSY, busy[i]);
     }
-    lookout->latest_ns = tick->elapsed_ns;
+    selector->latest_ns = tick->elapsed_ns;
 }
 
-static const struct lookout *lookout_of(const GPtrArray *lookouts, struct candidate candidate)
+static const struct site_selector *site_selector_of(const GPtrArray *selectors,
+                                                    struct candidate candidate)
 {
-    struct lookout **lookout = (struct lookout **)lookouts->pdata;
-    while ((*lookout)->image_index != candidate.image)
-        lookout++;
-    return *lookout;
+    struct site_selector **selector = (struct site_selector **)selectors->pdata;
+    while ((*selector)->image_index != candidate.image)
+        selector++;
+    return *selector;
 }
 
 /* Only a site as large as the least of the largest can be among them. */
@@ -160,26 +162,26 @@ static void add_rising(struct timeline_tick *tick, struct candidate sample, uint
     tick->samples[tick->sample_count++] = sample;
 }
 
-void lookouts_add_samples(GPtrArray *lookouts, struct timeline_tick *tick)
+void site_selectors_add_samples(GPtrArray *selectors, struct timeline_tick *tick)
 {
-    for (uint32_t i = 0; i < lookouts->len; i++)
-        add_largest(lookouts->pdata[i], tick);
+    for (uint32_t i = 0; i < selectors->len; i++)
+        add_largest(selectors->pdata[i], tick);
     uint64_t least = timeline_tick_least(tick);
     struct choice choice = {0};
-    for (uint32_t i = 0; i < lookouts->len; i++)
-        look(lookouts->pdata[i], tick, &choice);
+    for (uint32_t i = 0; i < selectors->len; i++)
+        look(selectors->pdata[i], tick, &choice);
     for (uint64_t i = 0; i < choice.rising_count; i++) {
         struct candidate site = choice.rising[i];
-        site.score = meter_live(lookout_of(lookouts, site)->meter, site.site - 1);
+        site.score = meter_live(site_selector_of(selectors, site)->meter, site.site - 1);
         add_rising(tick, site, least);
     }
     for (uint64_t i = 0; i < choice.busy_count; i++) {
         struct candidate site = choice.busy[i];
-        const struct lookout *lookout = lookout_of(lookouts, site);
+        const struct site_selector *selector = site_selector_of(selectors, site);
         tick->busy[tick->busy_count++] = (struct timeline_activity){
             .image = site.image,
             .site = site.site,
-            .idle_ns = g_array_index(lookout->memories, struct memory, site.site - 1).idle_ns,
-            .counts = meter_site_counts(lookout->meter, site.site - 1)};
+            .idle_ns = g_array_index(selector->memories, struct memory, site.site - 1).idle_ns,
+            .counts = meter_site_counts(selector->meter, site.site - 1)};
     }
 }

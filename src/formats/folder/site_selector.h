@@ -9,7 +9,7 @@
 
 #include "formats/ledger/meter.h"
 
-struct lookout {
+struct site_selector {
     struct meter *meter; /* Borrowed. Its flags say which sites need a look. */
     uint32_t image_index;
     GArray *memories; /* By site. */
@@ -17,10 +17,10 @@ struct lookout {
     uint64_t latest_ns;
 };
 
-void lookout_init(struct lookout *lookout, struct meter *meter, uint32_t image_index);
-void lookout_deinit(struct lookout *lookout);
+void site_selector_init(struct site_selector *selector, struct meter *meter, uint32_t image_index);
+void site_selector_deinit(struct site_selector *selector);
 
 /* Gives a tick its samples and its busy sites, from the running images' fresh meters. */
-void lookouts_add_samples(GPtrArray *lookouts, struct timeline_tick *tick);
+void site_selectors_add_samples(GPtrArray *selectors, struct timeline_tick *tick);
 
 #endif

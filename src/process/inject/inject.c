@@ -16,7 +16,7 @@
 #define ROUND_NS (200 * MILLISECOND_NS)
 /* A process younger than this may not have loaded its libraries yet. */
 #define LOADING_NS (500 * MILLISECOND_NS)
-#define SHORTEST_DETOUR_NS (2 * SECOND_NS)
+#define SHORTEST_REMOTE_CALL_NS (2 * SECOND_NS)
 
 enum { BETWEEN_TRIES_US = 300, BETWEEN_LOOKS_US = 10000 };
 enum { MOST_OBSTACLES = 4 };
@@ -26,7 +26,7 @@ struct attempt {
     struct injection *injection;
     struct target *target;
     pid_t tid;
-    struct detour detour;
+    struct remote_call remote_call;
     uint64_t start_ns;
     const char *obstacles[MOST_OBSTACLES + 1]; /* Distinct, and NULL-terminated. */
     struct error *error;
@@ -64,18 +64,19 @@ static GArray *list_candidates(uint32_t pid)
     return candidates;
 }
 
-static enum progress interpret(struct attempt *attempt, enum detour_outcome outcome)
+static enum progress interpret(struct attempt *attempt, enum remote_call_outcome outcome)
 {
     uint32_t pid = attempt->injection->pid;
-    if (outcome == DETOUR_DONE)
+    if (outcome == REMOTE_CALL_DONE)
         return SUCCEEDED;
-    if (outcome == DETOUR_NOT_TAKEN) {
+    if (outcome == REMOTE_CALL_NOT_MADE) {
         note_obstacle(attempt, "kept waiting by the dynamic loader");
         return TRY_AGAIN;
     }
-    if (outcome == DETOUR_NOT_LOADED)
+    if (outcome == REMOTE_CALL_NOT_LOADED)
         error_set(attempt->error, "process %u: cannot load the recorder: %s", pid,
-                  *attempt->detour.failure ? attempt->detour.failure : attempt->detour.library);
+                  *attempt->remote_call.failure ? attempt->remote_call.failure
+                                                : attempt->remote_call.library);
     else if (!proc_stat_read(pid, &(struct proc_stat){0}))
         error_set(attempt->error, "process %u: has ended", pid);
     else
@@ -108,9 +109,9 @@ static enum progress borrow_thread(struct attempt *attempt, struct target *targe
     if (objection)
         note_obstacle(attempt, objection);
     else
-        progress = interpret(attempt, detour_take(&attempt->detour, target, &tracee,
-                                                  MAX(attempt->start_ns + injection->limit_ns,
-                                                      before_ns + SHORTEST_DETOUR_NS)));
+        progress = interpret(attempt, remote_call_make(&attempt->remote_call, target, &tracee,
+                                                       MAX(attempt->start_ns + injection->limit_ns,
+                                                           before_ns + SHORTEST_REMOTE_CALL_NS)));
     tracee_release(&tracee);
     injection->pause_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
     return progress;
@@ -171,24 +172,24 @@ static enum progress try_round(struct attempt *attempt)
     }
     if (!target.calls.dlopen)
         return wait_for_libc(attempt, &target);
-    attempt->detour.library = target.recorder
-                                  ? target.recorder_path
-                                  : injection->provide_library(injection->data, attempt->error);
-    return attempt->detour.library ? try_threads(attempt, &target) : FAILED;
+    attempt->remote_call.library =
+        target.recorder ? target.recorder_path
+                        : injection->provide_library(injection->data, attempt->error);
+    return attempt->remote_call.library ? try_threads(attempt, &target) : FAILED;
 }
 
 bool inject_call(struct injection *injection, const char *symbol, const char *argument,
                  struct error *error)
 {
     struct attempt attempt = {.injection = injection,
-                              .detour = {.symbol = symbol, .argument = argument},
+                              .remote_call = {.symbol = symbol, .argument = argument},
                               .start_ns = clock_ns(CLOCK_MONOTONIC),
                               .error = error};
     enum progress progress = try_round(&attempt);
     while (progress == TRY_AGAIN &&
            clock_ns(CLOCK_MONOTONIC) - attempt.start_ns < injection->limit_ns)
         progress = try_round(&attempt);
-    injection->result = attempt.detour.result;
+    injection->result = attempt.remote_call.result;
     g_autofree char *obstacles = g_strjoinv(", or ", (char **)attempt.obstacles);
     if (progress == TRY_AGAIN)
         error_set(error,

@@ -29,7 +29,7 @@ static uint64_t add_string(GByteArray *bytes, uint64_t base, const char *text)
 }
 
 /* From the top down: the red zone, the frame, the strings, the request. */
-static bool pack(struct journey *journey, const struct detour *detour)
+static bool pack(struct journey *journey, const struct remote_call *remote_call)
 {
     bool restarts = journey->was_entering && journey->home.call == SYS_restart_syscall;
     long call = journey->was_entering && !restarts ? journey->home.call : CPU_NO_CALL;
@@ -41,14 +41,15 @@ static bool pack(struct journey *journey, const struct detour *detour)
     cpu_build_frame(frame, request.frame, &journey->home, &journey->vectors, journey->signal_mask,
                     call);
 
-    size_t text = strlen(detour->library) + strlen(detour->symbol) + strlen(detour->argument) + 3;
+    size_t text = strlen(remote_call->library) + strlen(remote_call->symbol) +
+                  strlen(remote_call->argument) + 3;
     /* The kernel looks at the word below the frame. */
     journey->request =
         (request.frame - sizeof request.frame - text - sizeof request) & -(uint64_t)ALIGNMENT;
     g_autoptr(GByteArray) bytes = g_byte_array_set_size(g_byte_array_new(), sizeof request);
-    request.library = add_string(bytes, journey->request, detour->library);
-    request.symbol = add_string(bytes, journey->request, detour->symbol);
-    request.argument = add_string(bytes, journey->request, detour->argument);
+    request.library = add_string(bytes, journey->request, remote_call->library);
+    request.symbol = add_string(bytes, journey->request, remote_call->symbol);
+    request.argument = add_string(bytes, journey->request, remote_call->argument);
     request.restarts = restarts;
     request.signal_mask = journey->signal_mask;
     request.result = (uint64_t)NOT_RUN;
@@ -85,11 +86,11 @@ static bool divert(const struct journey *journey, const char *label, bool enteri
 }
 
 /* The mask changes only while the frame would put it back, and before any of the work is done. */
-static bool set_out(struct journey *journey, const struct detour *detour)
+static bool set_out(struct journey *journey, const struct remote_call *remote_call)
 {
     pid_t tid = journey->tracee->tid;
     if (ptrace(PTRACE_GETSIGMASK, tid, sizeof journey->signal_mask, &journey->signal_mask) != 0 ||
-        !cpu_read_vectors(tid, &journey->vectors) || !pack(journey, detour) ||
+        !cpu_read_vectors(tid, &journey->vectors) || !pack(journey, remote_call) ||
         !(journey->stub = target_place_stub(journey->target, tid)) ||
         !divert(journey, cpu_stub_parking, journey->was_entering))
         return false;
@@ -175,34 +176,37 @@ static void come_home(struct journey *journey)
     tracee->state = journey->home;
 }
 
-static enum detour_outcome read_outcome(const struct journey *journey, struct detour *detour)
+static enum remote_call_outcome read_outcome(const struct journey *journey,
+                                             struct remote_call *remote_call)
 {
     struct cpu_request request;
     if (!target_read(journey->target, journey->request, &request, sizeof request))
-        return DETOUR_UNFINISHED;
-    detour->result = (int)request.result;
+        return REMOTE_CALL_UNFINISHED;
+    remote_call->result = (int)request.result;
     if (!request.failure)
-        return detour->result == NOT_RUN ? DETOUR_NOT_TAKEN : DETOUR_DONE;
-    memset(detour->failure, 0, sizeof detour->failure);
+        return remote_call->result == NOT_RUN ? REMOTE_CALL_NOT_MADE : REMOTE_CALL_DONE;
+    memset(remote_call->failure, 0, sizeof remote_call->failure);
     /* It may end sooner, with its mapping. */
     if (journey->target->has_dlerror)
-        target_read(journey->target, request.failure, detour->failure, sizeof detour->failure - 1);
-    return DETOUR_NOT_LOADED;
+        target_read(journey->target, request.failure, remote_call->failure,
+                    sizeof remote_call->failure - 1);
+    return REMOTE_CALL_NOT_LOADED;
 }
 
-enum detour_outcome detour_take(struct detour *detour, const struct target *target,
-                                struct tracee *tracee, uint64_t deadline_ns)
+enum remote_call_outcome remote_call_make(struct remote_call *remote_call,
+                                          const struct target *target, struct tracee *tracee,
+                                          uint64_t deadline_ns)
 {
     struct journey journey = {.target = target,
                               .tracee = tracee,
                               .home = tracee->state,
                               .deadline_ns = deadline_ns,
                               .was_entering = tracee->stop == TRACEE_AT_CALL};
-    if (!set_out(&journey, detour))
-        return DETOUR_NOT_TAKEN;
+    if (!set_out(&journey, remote_call))
+        return REMOTE_CALL_NOT_MADE;
     if (!run_to_marker(&journey))
-        return DETOUR_UNFINISHED;
-    enum detour_outcome outcome = read_outcome(&journey, detour);
+        return REMOTE_CALL_UNFINISHED;
+    enum remote_call_outcome outcome = read_outcome(&journey, remote_call);
     come_home(&journey);
     return outcome;
 }

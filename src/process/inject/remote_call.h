@@ -9,21 +9,22 @@
 #include "process/inject/target.h"
 #include "process/inject/tracee.h"
 
-struct detour {
+struct remote_call {
     const char *library, *symbol, *argument; /* As in struct cpu_request. */
     int result;
     char failure[512]; /* What the loader said. */
 };
 
-enum detour_outcome {
-    DETOUR_DONE,
-    DETOUR_NOT_LOADED, /* See `failure`. */
-    DETOUR_NOT_TAKEN,  /* Nothing has happened, and another try may work. */
-    DETOUR_UNFINISHED, /* The thread has ended, or is still on its way. */
+enum remote_call_outcome {
+    REMOTE_CALL_DONE,
+    REMOTE_CALL_NOT_LOADED, /* See `failure`. */
+    REMOTE_CALL_NOT_MADE,   /* Nothing has happened, and another try may work. */
+    REMOTE_CALL_UNFINISHED, /* The thread has ended, or is still on its way. */
 };
 
 /* `deadline_ns` is on CLOCK_MONOTONIC. */
-enum detour_outcome detour_take(struct detour *detour, const struct target *target,
-                                struct tracee *tracee, uint64_t deadline_ns);
+enum remote_call_outcome remote_call_make(struct remote_call *remote_call,
+                                          const struct target *target, struct tracee *tracee,
+                                          uint64_t deadline_ns);
 
 #endif

@@ -34,25 +34,25 @@ static HOT struct posting add_site(struct thread *thread, struct trail *trail,
     if (sites_intern_stacks(&process->sites, &process->image, trail))
         site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call},
                                    leaf->place);
-    struct posting posting =
-        site ? (struct posting){postings_account_locked(thread, site), site} : unattributed(thread);
+    struct posting posting = site ? (struct posting){attribution_account_locked(thread, site), site}
+                                  : unattributed(thread);
     process_unlock();
     return posting;
 }
 
-HOT struct posting postings_of_trail(struct thread *thread, struct trail *trail,
-                                     enum ledger_call call)
+HOT struct posting attribution_of_trail(struct thread *thread, struct trail *trail,
+                                        enum ledger_call call)
 {
     uint32_t site = find_site(thread, trail, call);
-    return site ? (struct posting){postings_account(thread, site), site}
+    return site ? (struct posting){attribution_account(thread, site), site}
                 : add_site(thread, trail, call);
 }
 
-struct ledger_account *postings_account_locked(struct thread *thread, uint32_t site)
+struct ledger_account *attribution_account_locked(struct thread *thread, uint32_t site)
 {
     struct process *process = thread->process;
     uint32_t id = site - process->site_base;
-    struct ledger_account *account = postings_known_account(thread, site);
+    struct ledger_account *account = attribution_known_account(thread, site);
     if (account)
         return account;
     /* Under the lock, since another thread may be adding the accounts up. */
@@ -64,11 +64,11 @@ struct ledger_account *postings_account_locked(struct thread *thread, uint32_t s
     return thread->accounts[id] = account ? account : thread->unattributed;
 }
 
-struct ledger_account *postings_open_account(struct thread *thread, uint32_t site)
+struct ledger_account *attribution_open_account(struct thread *thread, uint32_t site)
 {
     if (site == thread->process->unattributed_site || !process_lock(thread->process))
         return thread->unattributed;
-    struct ledger_account *account = postings_account_locked(thread, site);
+    struct ledger_account *account = attribution_account_locked(thread, site);
     process_unlock();
     return account;
 }
@@ -82,7 +82,7 @@ static NOINLINE HOT struct posting find_by_unwinding(struct thread *thread, enum
         return unattributed(thread);
     }
     struct trail *trail = &thread->unwinder.trail;
-    struct posting posting = postings_of_trail(thread, trail, call);
+    struct posting posting = attribution_of_trail(thread, trail, call);
     if (posting.account == thread->unattributed)
         return unattributed(thread);
     uint32_t id = posting.site - thread->process->site_base;
@@ -94,13 +94,13 @@ static NOINLINE HOT struct posting find_by_unwinding(struct thread *thread, enum
     return posting;
 }
 
-HOT struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
-                                 uintptr_t sp, uintptr_t fp)
+HOT struct posting attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                                    uintptr_t sp, uintptr_t fp)
 {
     bool searches = !memo_sits_out(&thread->memo);
     const struct memo_record *record =
         searches ? memo_search(&thread->memo, call, pc, sp, fp) : NULL;
     struct posting posting = record ? (struct posting){record->account, record->site}
                                     : find_by_unwinding(thread, call, pc, sp, fp, searches);
-    return postings_checked(thread, call, posting);
+    return attribution_checked(thread, call, posting);
 }

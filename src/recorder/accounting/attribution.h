@@ -7,42 +7,44 @@
 #include "recorder/lifecycle/thread.h"
 
 /* The caller comes as three arguments so that it stays in registers. */
-struct posting postings_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
-                             uintptr_t sp, uintptr_t fp);
-COLD struct ledger_account *postings_open_account(struct thread *thread, uint32_t site);
+struct posting attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                                uintptr_t sp, uintptr_t fp);
+COLD struct ledger_account *attribution_open_account(struct thread *thread, uint32_t site);
 
 /* For a stack that has been unwound. */
-struct posting postings_of_trail(struct thread *thread, struct trail *trail, enum ledger_call call);
+struct posting attribution_of_trail(struct thread *thread, struct trail *trail,
+                                    enum ledger_call call);
 
 /* Returns NULL if the thread has none yet, or the site is not this image's. */
-static ALWAYS_INLINE struct ledger_account *postings_known_account(const struct thread *thread,
-                                                                   uint32_t site)
+static ALWAYS_INLINE struct ledger_account *attribution_known_account(const struct thread *thread,
+                                                                      uint32_t site)
 {
     size_t id = site - thread->process->site_base;
     return LIKELY(id < thread->account_capacity) ? thread->accounts[id] : NULL;
 }
 
-static inline struct ledger_account *postings_account(struct thread *thread, uint32_t site)
+static inline struct ledger_account *attribution_account(struct thread *thread, uint32_t site)
 {
-    struct ledger_account *account = postings_known_account(thread, site);
-    return LIKELY(account) ? account : postings_open_account(thread, site);
+    struct ledger_account *account = attribution_known_account(thread, site);
+    return LIKELY(account) ? account : attribution_open_account(thread, site);
 }
 
 /* The same for a caller that holds the process's lock, and an attributed site. */
-struct ledger_account *postings_account_locked(struct thread *thread, uint32_t site);
+struct ledger_account *attribution_account_locked(struct thread *thread, uint32_t site);
 
 /* Both return whether the thread's share must be published. */
-static ALWAYS_INLINE bool postings_add_allocation(struct thread *thread,
-                                                  struct ledger_account *account,
-                                                  struct ledger_amount amount)
+static ALWAYS_INLINE bool attribution_add_allocation(struct thread *thread,
+                                                     struct ledger_account *account,
+                                                     struct ledger_amount amount)
 {
     uint64_t highest = account_change(account, &thread->image->peak[LEDGER_HEAP],
                                       &account->allocated, amount.blocks, amount.bytes);
     return peak_add(&thread->process->peak, &thread->share, (int64_t)amount.bytes, highest);
 }
 
-static ALWAYS_INLINE bool postings_add_free(struct thread *thread, struct ledger_account *account,
-                                            struct ledger_amount amount, bool temporary)
+static ALWAYS_INLINE bool attribution_add_free(struct thread *thread,
+                                               struct ledger_account *account,
+                                               struct ledger_amount amount, bool temporary)
 {
     struct peak *peak = &thread->process->peak;
     account_change(account, &thread->image->peak[LEDGER_HEAP], &account->freed, amount.blocks,
@@ -54,9 +56,9 @@ static ALWAYS_INLINE bool postings_add_free(struct thread *thread, struct ledger
 /* The checking build compares every stack with backtrace()'s. */
 void check_posting(struct thread *thread, enum ledger_call call, struct posting posting);
 
-static ALWAYS_INLINE struct posting postings_checked(__attribute__((unused)) struct thread *thread,
-                                                     __attribute__((unused)) enum ledger_call call,
-                                                     struct posting posting)
+static ALWAYS_INLINE struct posting
+attribution_checked(__attribute__((unused)) struct thread *thread,
+                    __attribute__((unused)) enum ledger_call call, struct posting posting)
 {
 #ifdef HEAPLEDGER_CHECK
     check_posting(thread, call, posting);

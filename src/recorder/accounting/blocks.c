@@ -11,10 +11,10 @@ static void post_any_free(struct thread *thread, struct shadow_block freed, bool
 {
     if (freed.site <= thread->process->site_base)
         return;
-    struct ledger_account *account = postings_account(thread, freed.site);
+    struct ledger_account *account = attribution_account(thread, freed.site);
     if (peak_is_rising(&thread->process->peak))
         peak_settle(&thread->process->peak);
-    if (postings_add_free(thread, account, sampling_weigh(freed.size), temporary))
+    if (attribution_add_free(thread, account, sampling_weigh(freed.size), temporary))
         publish(thread);
 }
 
@@ -30,7 +30,7 @@ static void retire(struct thread *thread, struct shadow_block replaced, bool jus
     }
     struct ledger_amount amount = sampling_weigh(replaced.size);
     struct peak *peak = &thread->process->peak;
-    struct ledger_account *account = postings_account(thread, replaced.site);
+    struct ledger_account *account = attribution_account(thread, replaced.site);
     account_change(account, peak->highest, &account->allocated, -amount.blocks, -amount.bytes);
     if (peak_subtract(peak, &thread->share, (int64_t)amount.bytes))
         publish(thread);
@@ -46,7 +46,7 @@ static void book_block(struct thread *thread, const void *block, size_t size,
         return;
     }
     retire(thread, replaced, false);
-    if (posting.site && postings_add_allocation(thread, posting.account, sampling_weigh(size)))
+    if (posting.site && attribution_add_allocation(thread, posting.account, sampling_weigh(size)))
         publish(thread);
 }
 
@@ -71,7 +71,7 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
         else
             sampling_picks(size); /* Or the point would wait for the first block after the pause. */
     } else if (!sampling_interval || sampling_picks(size)) {
-        book_block(thread, block, size, postings_find(thread, call, pc, sp, fp));
+        book_block(thread, block, size, attribution_find(thread, call, pc, sp, fp));
     }
     tls.last_block = block;
     thread_leave(thread);
@@ -90,14 +90,14 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
 {
     struct thread *thread = thread_try_enter();
     if (thread) {
-        uint64_t *slot = quick_slot(block, size);
+        uint64_t *slot = fast_path_slot(block, size);
         if (slot && !image_is_paused(thread->image)) {
             __builtin_prefetch(slot, 1);
             memo_note_size(&thread->memo, size);
-            struct posting posting = postings_find(thread, call, pc, sp, fp);
+            struct posting posting = attribution_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
             if (arch_is_zero_before_write(slot))
-                return quick_book_and_leave(thread, slot, block, size, posting);
+                return fast_path_book_and_leave(thread, slot, block, size, posting);
         }
         thread_leave_own(thread);
     }

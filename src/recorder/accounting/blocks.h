@@ -37,23 +37,23 @@ struct detached_block blocks_detach(const void *block);
 void blocks_detached_was_freed(const struct detached_block *detached);
 void blocks_detached_was_kept(const struct detached_block *detached);
 
-struct hush {
+struct mute {
     struct thread *ready;
     uint64_t bytes_to_sample;
     bool muted;
 };
 
-/* Until blocks_unhush(), the thread's calls are not booked. An allocator's realloc may call its
+/* Until blocks_unmute(), the thread's calls are not booked. An allocator's realloc may call its
  * own malloc, and both blocks would count towards the peak. Nothing may throw in between. */
-static ALWAYS_INLINE struct hush blocks_hush(void)
+static ALWAYS_INLINE struct mute blocks_mute(void)
 {
-    struct hush before = {tls.ready, tls.bytes_to_sample, tls.muted};
+    struct mute before = {tls.ready, tls.bytes_to_sample, tls.muted};
     tls.muted = true;
     tls.ready = NULL;
     return before;
 }
 
-static ALWAYS_INLINE void blocks_unhush(struct hush before)
+static ALWAYS_INLINE void blocks_unmute(struct mute before)
 {
     tls.ready = before.ready;
     tls.bytes_to_sample = before.bytes_to_sample;

@@ -46,7 +46,7 @@ void check_posting(struct thread *thread, enum ledger_call call, struct posting 
     errno = saved_errno;
     bool ends_early = fill_steps(thread, count) || count == MOST_ADDRESSES;
     trail_extend(&oracle_trail, 0, count, false);
-    bool differs = postings_of_trail(thread, &oracle_trail, call).site != posting.site;
+    bool differs = attribution_of_trail(thread, &oracle_trail, call).site != posting.site;
     if (differs && ends_early) {
         beyond_oracle++;
         return;

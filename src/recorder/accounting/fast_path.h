@@ -15,7 +15,7 @@
 void *blocks_publish_and_leave(void *block, struct thread *thread);
 
 /* Fails if the thread must publish, or a signal handler has forked since it was entered. */
-static ALWAYS_INLINE bool quick_leave(struct thread *thread, bool must_publish)
+static ALWAYS_INLINE bool fast_path_leave(struct thread *thread, bool must_publish)
 {
     atomic_signal_fence(memory_order_seq_cst);
     if (UNLIKELY(must_publish || thread->borrowed))
@@ -26,7 +26,7 @@ static ALWAYS_INLINE bool quick_leave(struct thread *thread, bool must_publish)
 
 /* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
  * further in has booked the block, that entry is taken, unless this size has another plane. */
-static ALWAYS_INLINE uint64_t *quick_slot(const void *block, size_t size)
+static ALWAYS_INLINE uint64_t *fast_path_slot(const void *block, size_t size)
 {
     if (UNLIKELY(!block || (size >> 32 | sampling_interval)))
         return NULL;
@@ -35,19 +35,20 @@ static ALWAYS_INLINE uint64_t *quick_slot(const void *block, size_t size)
     return block == tls.last_block ? NULL : shadow_slot(shadow_fine_key((uintptr_t)block));
 }
 
-static ALWAYS_INLINE void *quick_book_and_leave(struct thread *thread, uint64_t *slot, void *block,
-                                                size_t size, struct posting posting)
+static ALWAYS_INLINE void *fast_path_book_and_leave(struct thread *thread, uint64_t *slot,
+                                                    void *block, size_t size,
+                                                    struct posting posting)
 {
     *slot = shadow_entry(block, size, posting.site);
     tls.last_block = block;
     bool must_publish =
-        postings_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
-    return quick_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
+        attribution_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
+    return fast_path_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
 }
 
 /* Call before the allocator, whose own work then hides this chain of loads. While the memo
  * rests, it guesses no record, and starts the first loads of the unwind. */
-static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call call)
+static ALWAYS_INLINE struct memo_guess fast_path_guess(size_t size, enum ledger_call call)
 {
     const struct thread *thread = tls.ready;
     struct position at = {CALLER};
@@ -60,19 +61,19 @@ static ALWAYS_INLINE struct memo_guess quick_guess(size_t size, enum ledger_call
 
 /* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
  */
-static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger_call call,
-                                           struct memo_guess guess)
+static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum ledger_call call,
+                                               struct memo_guess guess)
 {
     struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
-        uint64_t *slot = quick_slot(block, size);
+        uint64_t *slot = fast_path_slot(block, size);
         if (LIKELY(slot)) {
             neighbours_fetch(block, slot);
             if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
                        arch_is_zero_before_write(slot) && !image_is_paused(thread->image))) {
                 struct posting posting = {guess.record->account, guess.record->site};
-                return quick_book_and_leave(thread, slot, block, size,
-                                            postings_checked(thread, call, posting));
+                return fast_path_book_and_leave(thread, slot, block, size,
+                                                attribution_checked(thread, call, posting));
             }
         }
         thread_leave_own(thread);
@@ -81,7 +82,7 @@ static ALWAYS_INLINE void *quick_allocated(void *block, size_t size, enum ledger
 }
 
 /* Returns the entry of a block that needs no more than to be cleared, or NULL. */
-static ALWAYS_INLINE uint64_t *quick_entry(const void *block)
+static ALWAYS_INLINE uint64_t *fast_path_entry(const void *block)
 {
     uint64_t *slot = LIKELY(!shadow.sparse) ? shadow_find(block, 0) : NULL;
     if (LIKELY(slot))
@@ -90,26 +91,26 @@ static ALWAYS_INLINE uint64_t *quick_entry(const void *block)
 }
 
 /* Enters the thread and returns its account for an entry's block, or does nothing and fails. */
-static ALWAYS_INLINE struct ledger_account *quick_enter_account(uint64_t entry,
-                                                                struct thread **thread)
+static ALWAYS_INLINE struct ledger_account *fast_path_enter_account(uint64_t entry,
+                                                                    struct thread **thread)
 {
     *thread = thread_try_enter();
     if (UNLIKELY(!*thread))
         return NULL;
-    struct ledger_account *account = postings_known_account(*thread, shadow_entry_site(entry));
+    struct ledger_account *account = attribution_known_account(*thread, shadow_entry_site(entry));
     if (LIKELY(account && !peak_is_rising(&(*thread)->process->peak)))
         return account;
     thread_leave_own(*thread);
     return NULL;
 }
 
-/* After quick_enter_account(). If it fails, call blocks_publish_and_leave(). */
-static ALWAYS_INLINE bool quick_free_and_leave(struct thread *thread,
-                                               struct ledger_account *account, uint64_t entry,
-                                               bool temporary)
+/* After fast_path_enter_account(). If it fails, call blocks_publish_and_leave(). */
+static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
+                                                   struct ledger_account *account, uint64_t entry,
+                                                   bool temporary)
 {
     struct ledger_amount amount = {1, entry >> 32};
-    return quick_leave(thread, postings_add_free(thread, account, amount, temporary));
+    return fast_path_leave(thread, attribution_add_free(thread, account, amount, temporary));
 }
 
 #endif

@@ -15,7 +15,7 @@ static void release(struct thread *thread, struct range window, uint64_t serial)
     for (struct range_cut cut; ranges_cut(&process->mappings, window, serial, &cut);
          window.end = cut.range.start) {
         uint64_t size = cut.range.end - cut.range.start;
-        struct ledger_account *account = postings_account_locked(thread, cut.site);
+        struct ledger_account *account = attribution_account_locked(thread, cut.site);
         /* That account is the heap's, and the image already says that figures are partial. */
         if (account != thread->unattributed)
             account_change(account, mapped_peak(process), &account->freed, 1 - cut.remnants, size);
@@ -44,7 +44,7 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
     struct process *process = thread->process;
     struct posting posting = image_is_paused(thread->image)
                                  ? (struct posting){0}
-                                 : postings_find(thread, call, pc, sp, fp);
+                                 : attribution_find(thread, call, pc, sp, fp);
     if (process_lock(process)) {
         release(thread, range, UINT64_MAX);
         if (posting.account && posting.account != thread->unattributed)

@@ -31,7 +31,7 @@ static void release(struct thread *thread, uintptr_t pool, struct range window)
     struct process *process = thread->process;
     for (struct range_cut block; take_next(process, pool, window, &block);) {
         uint64_t size = block.range.end - block.range.start;
-        struct ledger_account *account = postings_account(thread, block.site);
+        struct ledger_account *account = attribution_account(thread, block.site);
         if (account != thread->unattributed)
             account_change(account, pooled_peak(process), &account->freed, 1, size);
         process->pools.live_bytes -= (int64_t)size;
@@ -74,7 +74,7 @@ static void book(struct thread *thread, const struct heapledger_pool *pool, stru
     struct process *process = thread->process;
     const char *name = pool->name && *pool->name ? pool->name : "[unnamed pool]";
     struct posting posting =
-        postings_find(thread, call_of(process, name), caller.pc, caller.sp, caller.fp);
+        attribution_find(thread, call_of(process, name), caller.pc, caller.sp, caller.fp);
     struct ledger_account *account = posting.account;
     if (account == thread->unattributed || !remember(process, (uintptr_t)pool, block, posting.site))
         return;

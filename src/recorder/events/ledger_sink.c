@@ -95,7 +95,7 @@ static void keep(struct thread *thread, const struct event *event)
 {
     struct process *process = thread->process;
     const struct position *at = &event->caller;
-    uint32_t site = postings_find(thread, event->call, at->pc, at->sp, at->fp).site;
+    uint32_t site = attribution_find(thread, event->call, at->pc, at->sp, at->fp).site;
     if (process_lock(process)) {
         append(process, event, site - process->site_base);
         process_unlock();

@@ -28,9 +28,9 @@ static ALWAYS_INLINE void *resize(entry_point *real, enum resizing how, PARAMETE
 {
     if (how == OR_THROWS)
         return real(ARGUMENTS);
-    struct hush before = blocks_hush();
+    struct mute before = blocks_mute();
     void *result = real(ARGUMENTS);
-    blocks_unhush(before);
+    blocks_unmute(before);
     return result;
 }
 

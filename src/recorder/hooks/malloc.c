@@ -14,8 +14,8 @@
 static NOINLINE HOT void *book_malloc(size_t size)
 {
     blocks_begin_allocation();
-    struct memo_guess guess = quick_guess(size, LEDGER_CALL_MALLOC);
-    return quick_allocated(next.malloc(size), size, LEDGER_CALL_MALLOC, guess);
+    struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_MALLOC);
+    return fast_path_allocated(next.malloc(size), size, LEDGER_CALL_MALLOC, guess);
 }
 
 static NOINLINE void *trace_malloc(size_t size)
@@ -45,16 +45,16 @@ static NOINLINE void publish_and_free(void *block, struct thread *thread)
 
 static ALWAYS_INLINE void book_free(void *block)
 {
-    uint64_t *slot = quick_entry(block);
+    uint64_t *slot = fast_path_entry(block);
     uint64_t entry = LIKELY(slot) ? *slot : 0;
     struct thread *thread;
-    struct ledger_account *account = LIKELY(slot) ? quick_enter_account(entry, &thread) : NULL;
+    struct ledger_account *account = LIKELY(slot) ? fast_path_enter_account(entry, &thread) : NULL;
     if (UNLIKELY(!account)) {
         free_generally(block);
         return;
     }
     *slot = 0;
-    if (quick_free_and_leave(thread, account, entry, block == tls.last_block))
+    if (fast_path_free_and_leave(thread, account, entry, block == tls.last_block))
         next.free(block);
     else
         publish_and_free(block, thread);
@@ -81,8 +81,8 @@ EXPORT HOT void free(void *block)
 static NOINLINE void *book_calloc(size_t count, size_t size)
 {
     blocks_begin_allocation();
-    struct memo_guess guess = quick_guess(count * size, LEDGER_CALL_CALLOC);
-    return quick_allocated(next.calloc(count, size), count * size, LEDGER_CALL_CALLOC, guess);
+    struct memo_guess guess = fast_path_guess(count * size, LEDGER_CALL_CALLOC);
+    return fast_path_allocated(next.calloc(count, size), count * size, LEDGER_CALL_CALLOC, guess);
 }
 
 static size_t saturated_product(size_t count, size_t size)
@@ -106,17 +106,17 @@ EXPORT void *calloc(size_t count, size_t size)
     return sampling_passes(count * size) ? next.calloc(count, size) : book_calloc(count, size);
 }
 
-static NOINLINE void *realloc_hushed(void *old, size_t size)
+static NOINLINE void *realloc_muted(void *old, size_t size)
 {
-    struct hush before = blocks_hush();
+    struct mute before = blocks_mute();
     void *block = next.realloc(old, size);
-    blocks_unhush(before);
+    blocks_unmute(before);
     return block;
 }
 
 static ALWAYS_INLINE void *call_realloc(void *old, size_t size)
 {
-    return UNLIKELY(next.allocator) ? realloc_hushed(old, size) : next.realloc(old, size);
+    return UNLIKELY(next.allocator) ? realloc_muted(old, size) : next.realloc(old, size);
 }
 
 static NOINLINE void *settle_move(struct detached_block detached, void *block, size_t size)
@@ -136,7 +136,7 @@ static NOINLINE void *move_generally(void *old, size_t size)
 
 static NOINLINE void *move_block(void *old, size_t size)
 {
-    uint64_t *slot = quick_entry(old);
+    uint64_t *slot = fast_path_entry(old);
     if (UNLIKELY(!slot))
         return move_generally(old, size);
     uint64_t entry = *slot;
@@ -146,11 +146,11 @@ static NOINLINE void *move_block(void *old, size_t size)
     void *block = call_realloc(old, size);
 
     struct thread *thread;
-    struct ledger_account *account = LIKELY(block) ? quick_enter_account(entry, &thread) : NULL;
+    struct ledger_account *account = LIKELY(block) ? fast_path_enter_account(entry, &thread) : NULL;
     if (UNLIKELY(!account))
         return settle_move((struct detached_block){old, shadow_unpack(entry), temporary}, block,
                            size);
-    return quick_free_and_leave(thread, account, entry, temporary)
+    return fast_path_free_and_leave(thread, account, entry, temporary)
                ? block
                : blocks_publish_and_leave(block, thread);
 }
@@ -166,16 +166,16 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
 static NOINLINE void *book_realloc_of_nothing(size_t size)
 {
     blocks_begin_allocation();
-    struct memo_guess guess = quick_guess(size, LEDGER_CALL_REALLOC);
-    return quick_allocated(next.realloc(NULL, size), size, LEDGER_CALL_REALLOC, guess);
+    struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
+    return fast_path_allocated(next.realloc(NULL, size), size, LEDGER_CALL_REALLOC, guess);
 }
 
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
-    struct memo_guess guess = quick_guess(size, LEDGER_CALL_REALLOC);
+    struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
     hold_defer();
     void *block = move_block(old, size);
-    return hold_allow(quick_allocated(block, size, LEDGER_CALL_REALLOC, guess));
+    return hold_allow(fast_path_allocated(block, size, LEDGER_CALL_REALLOC, guess));
 }
 
 static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)

@@ -1,6 +1,6 @@
 /* Lets the supervisor measure resident memory as a process exits, which no tick could time.
  *
- * It needs only futex, which every sandbox allows, and never waits long. See ledger_last_call.
+ * It needs only futex, which every sandbox allows, and never waits long. See ledger_exit_handshake.
  */
 #include "recorder/lifecycle/process.h"
 #include "recorder/lifecycle/recording.h"
@@ -19,19 +19,19 @@ static bool is_notable(struct ledger_header *header, const struct process *proce
 {
     const struct ledger_image *image = process->image.shared;
     uint64_t peak = image->peak[LEDGER_HEAP] + image->peak[LEDGER_MAPPED];
-    if (peak < SMALLEST_NOTABLE_PEAK || peak <= header->last_call.largest_peak)
+    if (peak < SMALLEST_NOTABLE_PEAK || peak <= header->handshake.largest_peak)
         return process->pid == header->first_pid;
-    header->last_call.largest_peak = peak;
+    header->handshake.largest_peak = peak;
     return true;
 }
 
-__attribute__((destructor)) static void make_last_call(void)
+__attribute__((destructor)) static void make_exit_handshake(void)
 {
     struct ledger_header *header = recording_ledger();
     const struct process *process = process_current();
-    if (!header || !process || !header->last_call.listening || !is_notable(header, process))
+    if (!header || !process || !header->handshake.listening || !is_notable(header, process))
         return;
-    struct ledger_last_call *call = &header->last_call;
+    struct ledger_exit_handshake *call = &header->handshake;
     uint32_t nobody = 0, pid = process->pid;
     if (!atomic_compare_exchange_strong(&call->caller, &nobody, pid))
         return;

@@ -28,7 +28,7 @@ struct difference_query comparison_query(const struct comparison *comparison, en
 char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after, double limit_percent);
 
 /* Prints up to `most` changes, each with its callers, and sums up the rest. */
-void comparison_print_changes(struct page *page, const struct difference *difference, size_t most,
+void comparison_print_changes(struct layout *page, const struct difference *difference, size_t most,
                               bool only_rises);
 
 #endif

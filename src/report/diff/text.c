@@ -39,7 +39,7 @@ static struct figure percent_text(double percent, double limit)
 
 char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after, double limit_percent)
 {
-    struct figure from = page_value(metric, before), to = page_value(metric, after);
+    struct figure from = layout_value(metric, before), to = layout_value(metric, after);
     if (before == after)
         return g_strdup_printf("%s (unchanged", to.text);
     uint64_t distance = MAX(before, after) - MIN(before, after);
@@ -47,54 +47,56 @@ char *comparison_phrase(enum metric metric, uint64_t before, uint64_t after, dou
     char sign = after > before ? '+' : '-';
     if (percent < 0.1)
         return g_strdup_printf("%s → %s (%c%s", from.text, to.text, sign,
-                               page_value(metric, distance).text);
+                               layout_value(metric, distance).text);
     return g_strdup_printf("%s → %s (%c%s%%", from.text, to.text, sign,
                            percent_text(percent, after > before ? limit_percent : INFINITY).text);
 }
 
 /* A place's module is one of its own profile's. */
-static struct page page_of_side(const struct page *page, const struct difference *difference,
-                                enum side side)
+static struct layout layout_of_side(const struct layout *layout,
+                                    const struct difference *difference, enum side side)
 {
-    struct page view = *page;
+    struct layout view = *layout;
     view.profile = difference->paths[side].profile;
     return view;
 }
 
-static char *source_of(const struct page *page, const struct difference *difference,
+static char *source_of(const struct layout *layout, const struct difference *difference,
                        const struct change *change, enum side side)
 {
-    struct page view = page_of_side(page, difference, side);
+    struct layout view = layout_of_side(layout, difference, side);
     const struct place *place = paths_get(&difference->paths[side], change->paths[side])->place;
-    return place ? page_source(&view, place) : g_strdup("");
+    return place ? layout_source(&view, place) : g_strdup("");
 }
 
-static void print_sources(struct page *page, const struct difference *difference,
+static void print_sources(struct layout *layout, const struct difference *difference,
                           const struct change *change)
 {
-    g_autofree char *now = source_of(page, difference, change, SIDE_NEW);
-    g_autofree char *before = source_of(page, difference, change, SIDE_OLD);
+    g_autofree char *now = source_of(layout, difference, change, SIDE_NEW);
+    g_autofree char *before = source_of(layout, difference, change, SIDE_OLD);
     g_autofree char *moved = g_strdup_printf("(was %s)", before);
     if (*now || *before)
-        screen_field(&page->screen, GAP, STYLE_PLAIN, *now ? now : before);
+        screen_field(&layout->screen, GAP, STYLE_PLAIN, *now ? now : before);
     if (*now && *before && strcmp(now, before) != 0)
-        screen_field(&page->screen, 1, STYLE_FAINT, moved);
+        screen_field(&layout->screen, 1, STYLE_FAINT, moved);
 }
 
-static void print_callers(struct page *page, const struct difference *difference,
+static void print_callers(struct layout *layout, const struct difference *difference,
                           const struct change *change)
 {
     enum side side = change->paths[SIDE_NEW].index ? SIDE_NEW : SIDE_OLD;
-    struct page view = page_of_side(page, difference, side);
+    struct layout view = layout_of_side(layout, difference, side);
     const struct path *path = paths_get(&difference->paths[side], change->paths[side]);
     if (!path->caller.index)
         return;
-    struct screen *screen = &page->screen;
-    size_t depth = page->options->depth ? page->options->depth : page->options->full ? SIZE_MAX : 0;
-    screen_indent(screen, page_row_indent(page, difference->query.metric));
+    struct screen *screen = &layout->screen;
+    size_t depth = layout->options->depth  ? layout->options->depth
+                   : layout->options->full ? SIZE_MAX
+                                           : 0;
+    screen_indent(screen, layout_row_indent(layout, difference->query.metric));
     for (size_t count = 0; path->caller.index; count++) {
         const struct path *caller = paths_get(&difference->paths[side], path->caller);
-        g_autofree char *link = page_caller(&view, caller->place, path->place);
+        g_autofree char *link = layout_caller(&view, caller->place, path->place);
         if (depth ? count == depth : count && !screen_fits(screen, text_width(link) + 5)) {
             screen_field(screen, 1, STYLE_PLAIN, "← …");
             break;
@@ -105,28 +107,28 @@ static void print_callers(struct page *page, const struct difference *difference
     screen_end_line(screen);
 }
 
-static void print_change(struct page *page, const struct difference *difference,
+static void print_change(struct layout *layout, const struct difference *difference,
                          const struct change *change)
 {
     enum metric metric = difference->query.metric;
     uint64_t before = change->values[SIDE_OLD], after = change->values[SIDE_NEW];
     bool by_code = difference->query.by == BY_STACK || difference->query.by == BY_FUNCTION;
-    page_start_change(page, metric, before, after);
-    screen_field(&page->screen, 0, STYLE_NAME, change->name);
+    layout_start_change(layout, metric, before, after);
+    screen_field(&layout->screen, 0, STYLE_NAME, change->name);
     if (by_code)
-        print_sources(page, difference, change);
-    g_autofree char *both =
-        g_strconcat(page_value(metric, before).text, " → ", page_value(metric, after).text, NULL);
-    screen_field(&page->screen, GAP, STYLE_FAINT, !before ? "new" : !after ? "gone" : both);
-    screen_end_line(&page->screen);
+        print_sources(layout, difference, change);
+    g_autofree char *both = g_strconcat(layout_value(metric, before).text, " → ",
+                                        layout_value(metric, after).text, NULL);
+    screen_field(&layout->screen, GAP, STYLE_FAINT, !before ? "new" : !after ? "gone" : both);
+    screen_end_line(&layout->screen);
     if (by_code)
-        print_callers(page, difference, change);
+        print_callers(layout, difference, change);
 }
 
-void comparison_print_changes(struct page *page, const struct difference *difference, size_t most,
-                              bool only_rises)
+void comparison_print_changes(struct layout *layout, const struct difference *difference,
+                              size_t most, bool only_rises)
 {
-    bool lists_trifles = page->options->top || page->options->metric_chosen;
+    bool lists_trifles = layout->options->top || layout->options->metric_chosen;
     uint64_t rest[SIDE_COUNT] = {0}, least = 0;
     size_t shown = 0;
     for (size_t i = 0; i < difference->changes->len; i++) {
@@ -134,7 +136,7 @@ void comparison_print_changes(struct page *page, const struct difference *differ
         bool only_one_left = shown + 1 == difference->changes->len;
         if (shown < most && (values_distance(change->values) >= least || only_one_left) &&
             (!only_rises || values_rose(change->values))) {
-            print_change(page, difference, change);
+            print_change(layout, difference, change);
             if (shown++ == 0 && !lists_trifles)
                 least = values_distance(change->values) / MINOR_DIVISOR;
             continue;
@@ -145,17 +147,17 @@ void comparison_print_changes(struct page *page, const struct difference *differ
     if (shown == difference->changes->len)
         return;
     g_autofree char *noun = g_strconcat("other ", grouping_names[difference->query.by], NULL);
-    page_start_change(page, difference->query.metric, rest[SIDE_OLD], rest[SIDE_NEW]);
-    screen_prose(&page->screen, STYLE_FAINT, "in %s",
+    layout_start_change(layout, difference->query.metric, rest[SIDE_OLD], rest[SIDE_NEW]);
+    screen_prose(&layout->screen, STYLE_FAINT, "in %s",
                  units_count_of(difference->changes->len - shown, noun).text);
-    screen_end_line(&page->screen);
+    screen_end_line(&layout->screen);
 }
 
-static void print_side(struct page *page, const char *label, const char *name,
+static void print_side(struct layout *layout, const char *label, const char *name,
                        const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    struct screen *screen = &page->screen;
+    struct screen *screen = &layout->screen;
     screen_put(screen, STYLE_PLAIN, label);
     screen_indent(screen, strlen(label) + 1);
     screen_prose(screen, STYLE_STRONG, "%s:", name);
@@ -193,7 +195,7 @@ static bool is_any_scan_partial(const struct comparison *comparison)
            leaks_total(&comparison->options.selection).coverage != COVERAGE_FULL;
 }
 
-static void print_totals(struct page *page, const struct comparison *comparison,
+static void print_totals(struct layout *layout, const struct comparison *comparison,
                          const struct account *before, const struct account *after)
 {
     for (int metric = 0; metric <= METRIC_LEAKED; metric++) {
@@ -201,37 +203,38 @@ static void print_totals(struct page *page, const struct comparison *comparison,
             continue;
         g_autofree char *phrase = comparison_phrase(metric, metric_value(metric, before),
                                                     metric_value(metric, after), INFINITY);
-        screen_pad(&page->screen, PAGE_MARGIN);
-        screen_put(&page->screen, STYLE_PLAIN, labels[metric]);
-        screen_indent(&page->screen, LABEL_END);
-        screen_prose(&page->screen, STYLE_STRONG, "%s)", phrase);
+        screen_pad(&layout->screen, LAYOUT_MARGIN);
+        screen_put(&layout->screen, STYLE_PLAIN, labels[metric]);
+        screen_indent(&layout->screen, LABEL_END);
+        screen_prose(&layout->screen, STYLE_STRONG, "%s)", phrase);
         if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
-            screen_prose(&page->screen, STYLE_WARNING, "as far as scanned");
-        screen_end_line(&page->screen);
+            screen_prose(&layout->screen, STYLE_WARNING, "as far as scanned");
+        screen_end_line(&layout->screen);
     }
 }
 
 /* Returns whether anything changed. */
-static bool print_list(struct page *page, const struct comparison *comparison, enum metric metric)
+static bool print_list(struct layout *layout, const struct comparison *comparison,
+                       enum metric metric)
 {
     static const char *const titles[] = {"At the peak", "Live at end",           "Bytes allocated",
                                          "Allocations", "Temporary allocations", "Leaked"};
-    const struct report_options *options = page->options;
+    const struct report_options *options = layout->options;
     struct difference_query query =
         comparison_query(comparison, metric, options->by_chosen ? options->by : BY_FUNCTION);
     CLEANUP(difference_deinit) struct difference difference = {0};
     difference_init(&difference, &query);
     if (difference.changes->len == 0)
         return false;
-    page_title(page, titles[metric]);
+    layout_title(layout, titles[metric]);
     if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
-        screen_prose(&page->screen, STYLE_WARNING,
+        screen_prose(&layout->screen, STYLE_WARNING,
                      "(a scan is partial, so a leak may only seem new or gone)");
-    if (metric == METRIC_PEAK && page->totals[SPACE_HEAP].image_count > 1)
-        screen_prose(&page->screen, STYLE_STRONG, "of the largest process");
-    screen_end_line(&page->screen);
+    if (metric == METRIC_PEAK && layout->totals[SPACE_HEAP].image_count > 1)
+        screen_prose(&layout->screen, STYLE_STRONG, "of the largest process");
+    screen_end_line(&layout->screen);
     size_t most = options->metric_chosen ? LIST_ENTRIES : OVERVIEW_ENTRIES;
-    comparison_print_changes(page, &difference, options->top ? options->top : most, false);
+    comparison_print_changes(layout, &difference, options->top ? options->top : most, false);
     return true;
 }
 
@@ -243,29 +246,29 @@ static bool is_like_peak(const struct account *all)
 void comparison_text(const struct comparison *comparison, FILE *out)
 {
     const struct report_options *options = &comparison->options;
-    CLEANUP(page_deinit) struct page page = {0};
-    page_init(&page, options, out);
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    layout_init(&layout, options, out);
     struct totals old[SPACE_COUNT];
     totals_init(old, &comparison->old);
     struct account before = old[options->selection.space].all;
-    struct account after = page.totals[options->selection.space].all;
+    struct account after = layout.totals[options->selection.space].all;
     totals_deinit(old);
 
-    print_side(&page, "old", comparison->names[SIDE_OLD], &comparison->old);
-    print_side(&page, "new", comparison->names[SIDE_NEW], &options->selection);
-    headline_print_limits(&page);
-    print_totals(&page, comparison, &before, &after);
-    bool changed = print_list(&page, comparison, options->metric);
+    print_side(&layout, "old", comparison->names[SIDE_OLD], &comparison->old);
+    print_side(&layout, "new", comparison->names[SIDE_NEW], &options->selection);
+    headline_print_limits(&layout);
+    print_totals(&layout, comparison, &before, &after);
+    bool changed = print_list(&layout, comparison, options->metric);
     if (!options->metric_chosen) {
         if (both_scanned(comparison))
-            changed |= print_list(&page, comparison, METRIC_LEAKED);
+            changed |= print_list(&layout, comparison, METRIC_LEAKED);
         if (!is_like_peak(&before) || !is_like_peak(&after))
-            changed |= print_list(&page, comparison, METRIC_LIVE);
-        changed |= print_list(&page, comparison, METRIC_ALLOCATIONS);
+            changed |= print_list(&layout, comparison, METRIC_LIVE);
+        changed |= print_list(&layout, comparison, METRIC_ALLOCATIONS);
     }
     if (!changed) {
         bool is_empty = options->filters && !before.allocations && !after.allocations;
-        page_title(&page, is_empty ? "No allocations match." : "No change to list.");
-        screen_end_line(&page.screen);
+        layout_title(&layout, is_empty ? "No allocations match." : "No change to list.");
+        screen_end_line(&layout.screen);
     }
 }

@@ -14,7 +14,7 @@
 enum { DEEPEST = 30, THRESHOLD_PERCENT = 1 };
 
 struct writer {
-    struct page page;
+    struct layout page;
     FILE *out;
     GArray *strands; /* Of the next snapshot. */
     uint64_t threshold;
@@ -114,7 +114,7 @@ static void write_tick(struct writer *writer, const struct tick *tick)
 
 static void write_peak(struct writer *writer, uint64_t elapsed_ns)
 {
-    const struct page *page = &writer->page;
+    const struct layout *page = &writer->page;
     struct process_id largest = page->totals[page->options->selection.space].largest;
     for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
         const struct site *site = profile_site(page->profile, id);
@@ -151,7 +151,7 @@ static void write_end(struct writer *writer, uint64_t elapsed_ns)
 }
 
 /* For want of the peak's own time, that of the highest tick. */
-static uint64_t peak_time(const struct page *page)
+static uint64_t peak_time(const struct layout *page)
 {
     enum space space = page->options->selection.space;
     uint64_t peak_ns = profile_process(page->profile, page->totals[space].largest)->peak_ns;
@@ -173,7 +173,7 @@ void report_massif(const struct report_options *options, FILE *out)
     const struct profile *profile = options->selection.profile;
     g_autoptr(GArray) strands = g_array_new(FALSE, FALSE, sizeof(struct strand));
     struct writer writer = {.out = out, .strands = strands};
-    page_init(&writer.page, options, out);
+    layout_init(&writer.page, options, out);
     g_autofree char *command = safe_line(profile->command ? profile->command : "(unknown)");
     g_autofree char *scope = scope_of_selection(&options->selection);
     fprintf(out, "desc: heapledger%s%s%s%s\ncmd: %s\ntime_unit: ms\n",
@@ -193,5 +193,5 @@ void report_massif(const struct report_options *options, FILE *out)
     for (; tick < profile->ticks->len && profile_tick(profile, tick)->elapsed_ns < end_ns; tick++)
         write_tick(&writer, profile_tick(profile, tick));
     write_end(&writer, end_ns);
-    page_deinit(&writer.page);
+    layout_deinit(&writer.page);
 }

@@ -38,7 +38,7 @@ static const char *const figure_names[] = {"peak",        "peak_blocks", "live",
                                            "temporary",   "leaked",      "leaked_blocks"};
 
 /* Returns each selected site's handle plus one, by its id. */
-static uint32_t *add_sites(struct html_stacks *stacks, const struct page *page)
+static uint32_t *add_sites(struct html_stacks *stacks, const struct layout *page)
 {
     const struct selection *selection = &page->options->selection;
     uint32_t *handles = g_new0(uint32_t, page->profile->sites->len);
@@ -89,7 +89,7 @@ static json_t *table_value(const struct html_table *table)
                      columns, "rows", rows);
 }
 
-static json_t *run_value(const struct page *page)
+static json_t *run_value(const struct layout *page)
 {
     const struct report_options *options = page->options;
     json_t *filters = json_array();
@@ -104,7 +104,7 @@ static json_t *run_value(const struct page *page)
                             : "flame");
 }
 
-static json_t *grower_list(struct html_stacks *stacks, const struct page *page)
+static json_t *grower_list(struct html_stacks *stacks, const struct layout *page)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
     growth_init(&growth, stacks->paths, &page->options->selection, BY_LINE);
@@ -137,8 +137,8 @@ void report_html_with_tables(const struct report_options *options, const struct 
                              size_t table_count, FILE *out)
 {
     const struct selection *selection = &options->selection;
-    CLEANUP(page_deinit) struct page page = {0};
-    page_init(&page, options, out);
+    CLEANUP(layout_deinit) struct layout page = {0};
+    layout_init(&page, options, out);
     json_t *data = json_pack("{so so so s[]}", "report", json_report(*options), "run",
                              run_value(&page), "resident_titles", resident_titles(), "tables");
     for (size_t i = 0; i < table_count; i++)

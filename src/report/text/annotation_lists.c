@@ -2,54 +2,56 @@
 
 #include "analysis/annotations.h"
 
-static void print_rest(struct page *page, size_t count, const char *noun)
+static void print_rest(struct layout *layout, size_t count, const char *noun)
 {
-    screen_indent(&page->screen, page_row_indent(page, METRIC_PEAK));
-    screen_prose(&page->screen, STYLE_FAINT, "and %s", units_count_of(count, noun).text);
-    screen_end_line(&page->screen);
+    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_PEAK));
+    screen_prose(&layout->screen, STYLE_FAINT, "and %s", units_count_of(count, noun).text);
+    screen_end_line(&layout->screen);
 }
 
-void pool_list_print(struct page *page, size_t most)
+void pool_list_print(struct layout *layout, size_t most)
 {
-    const struct totals *totals = &page->totals[SPACE_POOLED];
+    const struct totals *totals = &layout->totals[SPACE_POOLED];
     if (!totals->all.allocations)
         return;
-    g_autoptr(GArray) pools = annotations_pools(&page->options->selection, totals->largest);
-    page_title(page, "Pools, at their peak (within the heap or mappings, not added to them)");
-    screen_end_line(&page->screen);
+    g_autoptr(GArray) pools = annotations_pools(&layout->options->selection, totals->largest);
+    layout_title(layout, "Pools, at their peak (within the heap or mappings, not added to them)");
+    screen_end_line(&layout->screen);
     for (size_t i = 0; i < MIN(pools->len, most); i++) {
         const struct pool *pool = &g_array_index(pools, struct pool, i);
-        page_start_row(page, METRIC_PEAK, pool->account.peak, totals->all.peak);
-        screen_prose(&page->screen, STYLE_STRONG, "%s:", pool->name);
-        screen_prose(&page->screen, STYLE_PLAIN, "%s, %s still live",
+        layout_start_row(layout, METRIC_PEAK, pool->account.peak, totals->all.peak);
+        screen_prose(&layout->screen, STYLE_STRONG, "%s:", pool->name);
+        screen_prose(&layout->screen, STYLE_PLAIN, "%s, %s still live",
                      units_count_of(pool->account.allocations, "allocation").text,
                      units_size(pool->account.live).text);
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     }
     if (pools->len > most)
-        print_rest(page, pools->len - most, "more pool");
+        print_rest(layout, pools->len - most, "more pool");
 }
 
-void mark_list_print(struct page *page, size_t most)
+void mark_list_print(struct layout *layout, size_t most)
 {
-    g_autoptr(GArray) marks = annotations_marks(&page->options->selection);
+    g_autoptr(GArray) marks = annotations_marks(&layout->options->selection);
     if (marks->len == 0)
         return;
-    page_title(page, "The heap at each mark");
-    screen_end_line(&page->screen);
+    layout_title(layout, "The heap at each mark");
+    screen_end_line(&layout->screen);
     size_t skipped = marks->len - MIN(marks->len, most);
     for (size_t i = 0; i < marks->len; i++) {
         if (skipped && i == most / 2) {
-            print_rest(page, skipped, "more mark");
+            print_rest(layout, skipped, "more mark");
             i += skipped;
         }
         const struct mark *mark = &g_array_index(marks, struct mark, i);
-        g_autofree char *process =
-            page->totals[SPACE_HEAP].image_count > 1 ? page_process(page, mark->process) : NULL;
-        page_start_row(page, METRIC_PEAK, mark->live, 0);
-        screen_prose(&page->screen, STYLE_STRONG, "%s", mark->name);
-        screen_prose(&page->screen, STYLE_PLAIN, "at %s%s%s", units_duration(mark->elapsed_ns).text,
-                     process ? " in " : "", process ? process : "");
-        screen_end_line(&page->screen);
+        g_autofree char *process = layout->totals[SPACE_HEAP].image_count > 1
+                                       ? layout_process(layout, mark->process)
+                                       : NULL;
+        layout_start_row(layout, METRIC_PEAK, mark->live, 0);
+        screen_prose(&layout->screen, STYLE_STRONG, "%s", mark->name);
+        screen_prose(&layout->screen, STYLE_PLAIN, "at %s%s%s",
+                     units_duration(mark->elapsed_ns).text, process ? " in " : "",
+                     process ? process : "");
+        screen_end_line(&layout->screen);
     }
 }

@@ -5,7 +5,7 @@
 
 #include "report/text/layout.h"
 
-void pool_list_print(struct page *page, size_t most);
-void mark_list_print(struct page *page, size_t most);
+void pool_list_print(struct layout *layout, size_t most);
+void mark_list_print(struct layout *layout, size_t most);
 
 #endif

@@ -56,54 +56,54 @@ static char *describe(const struct verdict *verdict)
             "%s, limit %s%%)", change,
             g_ascii_formatd(digits, sizeof digits, "%g", verdict->growth_percent));
     }
-    struct figure value = page_value(metric, verdict->value);
-    struct figure limit = page_value(metric, verdict->limit);
+    struct figure value = layout_value(metric, verdict->value);
+    struct figure limit = layout_value(metric, verdict->limit);
     if (!verdict->over || !verdict->limit)
         return g_strdup_printf("%s (limit %s)", value.text, limit.text);
     return g_strdup_printf("%s (%s over the limit of %s)", value.text,
-                           page_value(metric, verdict->value - verdict->limit).text, limit.text);
+                           layout_value(metric, verdict->value - verdict->limit).text, limit.text);
 }
 
-static void print_culprits(struct page *page, const struct comparison *comparison,
+static void print_culprits(struct layout *layout, const struct comparison *comparison,
                            const struct verdict *verdict)
 {
-    size_t most = page->options->top ? page->options->top : CULPRITS;
+    size_t most = layout->options->top ? layout->options->top : CULPRITS;
     if (!verdict->relative) {
-        section_print(page, &(struct section){SPACE_HEAP, verdict->metric, BY_LINE,
-                                              page->options->top ? most : 1, most, .chains = 1,
-                                              .untitled = true});
+        section_print(layout, &(struct section){SPACE_HEAP, verdict->metric, BY_LINE,
+                                                layout->options->top ? most : 1, most, .chains = 1,
+                                                .untitled = true});
         return;
     }
     struct difference_query query = comparison_query(comparison, verdict->metric, BY_FUNCTION);
     CLEANUP(difference_deinit) struct difference difference = {0};
     difference_init(&difference, &query);
-    comparison_print_changes(page, &difference, most, true);
+    comparison_print_changes(layout, &difference, most, true);
 }
 
-static void print_resident_parts(struct page *page, const struct verdict *verdict)
+static void print_resident_parts(struct layout *layout, const struct verdict *verdict)
 {
-    const struct resident *peak = resident_of_largest(&page->options->selection).peak;
-    screen_indent(&page->screen, LABEL_END);
+    const struct resident *peak = resident_of_largest(&layout->options->selection).peak;
+    screen_indent(&layout->screen, LABEL_END);
     if (!peak || resident_total(peak) < verdict->value / 2) {
-        screen_prose(&page->screen, STYLE_PLAIN,
+        screen_prose(&layout->screen, STYLE_PLAIN,
                      "That was between two measurements, or in a process that was not recorded.");
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
         return;
     }
     enum resident_part largest = RESIDENT_HEAP;
     for (int part = 0; part < RESIDENT_PARTS; part++)
         if (part != RESIDENT_RECORDER && peak->parts[part] > peak->parts[largest])
             largest = part;
-    g_autofree char *process = page_process(page, peak->process);
-    screen_prose(&page->screen, STYLE_PLAIN, "Largest part in %s: %s, %s; see report --rss",
+    g_autofree char *process = layout_process(layout, peak->process);
+    screen_prose(&layout->screen, STYLE_PLAIN, "Largest part in %s: %s, %s; see report --rss",
                  process, resident_part_titles[largest], units_size(peak->parts[largest]).text);
-    screen_end_line(&page->screen);
+    screen_end_line(&layout->screen);
 }
 
-static void print_verdict(struct page *page, const struct verdict *verdict)
+static void print_verdict(struct layout *layout, const struct verdict *verdict)
 {
-    struct screen *screen = &page->screen;
-    const struct totals *totals = &page->totals[SPACE_HEAP];
+    struct screen *screen = &layout->screen;
+    const struct totals *totals = &layout->totals[SPACE_HEAP];
     g_autofree char *figures = describe(verdict);
     screen_put(screen, verdict->over ? STYLE_WARNING : STYLE_PLAIN, verdict->over ? "FAIL" : "ok");
     screen_indent(screen, LABEL_END);
@@ -111,14 +111,14 @@ static void print_verdict(struct page *page, const struct verdict *verdict)
                  figures);
     bool is_heap_peak = verdict->metric == METRIC_PEAK && !verdict->resident;
     if (is_heap_peak && totals->image_count > 1) {
-        g_autofree char *process = page_process(page, totals->largest);
+        g_autofree char *process = layout_process(layout, totals->largest);
         screen_prose(screen, STYLE_PLAIN, "in %s", process);
     }
-    uint64_t margin = profile_process(page->profile, totals->largest)->peak_margin;
+    uint64_t margin = profile_process(layout->profile, totals->largest)->peak_margin;
     if (is_heap_peak && !verdict->over && margin > verdict->limit - verdict->value)
         screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
                      units_size(margin).text);
-    struct leak_totals leaks = leaks_total(&page->options->selection);
+    struct leak_totals leaks = leaks_total(&layout->options->selection);
     struct amount hidden = leaks.suppressed;
     if (verdict->metric == METRIC_LEAKED && hidden.blocks)
         screen_prose(screen, STYLE_FAINT, "with %s more suppressed", units_size(hidden.bytes).text);
@@ -128,52 +128,52 @@ static void print_verdict(struct page *page, const struct verdict *verdict)
     screen_end_line(screen);
 }
 
-static void print_pause(struct page *page, const struct profile *profile, const char *where)
+static void print_pause(struct layout *layout, const struct profile *profile, const char *where)
 {
     if (!profile_was_paused(profile))
         return;
-    screen_prose(&page->screen, STYLE_WARNING,
+    screen_prose(&layout->screen, STYLE_WARNING,
                  "Note: what was allocated while paused is not counted%s.", where);
-    screen_end_line(&page->screen);
+    screen_end_line(&layout->screen);
 }
 
 /* A program that stopped early, or was only partly watched, keeps any budget more easily. */
-static void print_caveats(struct page *page, const struct profile *baseline)
+static void print_caveats(struct layout *layout, const struct profile *baseline)
 {
-    const struct process *program = profile_program(page->profile);
+    const struct process *program = profile_program(layout->profile);
     if (program->ending == ENDING_KILLED ||
         (program->ending == ENDING_EXITED && program->ending_code)) {
-        screen_prose(&page->screen, STYLE_WARNING, "Note: the program %s.",
+        screen_prose(&layout->screen, STYLE_WARNING, "Note: the program %s.",
                      headline_ending(program).text);
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     }
-    print_pause(page, page->profile, "");
+    print_pause(layout, layout->profile, "");
     if (baseline)
-        print_pause(page, baseline, " in the baseline");
+        print_pause(layout, baseline, " in the baseline");
 }
 
 void verdicts_text(const struct comparison *comparison, const GArray *verdicts, FILE *out)
 {
-    CLEANUP(page_deinit) struct page page = {0};
-    page_init(&page, &comparison->options, out);
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    layout_init(&layout, &comparison->options, out);
     bool judges_leaks = false;
     for (uint32_t i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
-        print_verdict(&page, verdict);
+        print_verdict(&layout, verdict);
         if (verdict->over && verdict->resident)
-            print_resident_parts(&page, verdict);
+            print_resident_parts(&layout, verdict);
         else if (verdict->over)
-            print_culprits(&page, comparison, verdict);
+            print_culprits(&layout, comparison, verdict);
         judges_leaks |= verdict->metric == METRIC_LEAKED;
     }
     if (judges_leaks)
-        leak_text_print_replaced(&page);
+        leak_text_print_replaced(&layout);
     g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
     if (mappings) {
-        screen_prose(&page.screen, STYLE_WARNING, "Note: %s", mappings);
-        screen_end_line(&page.screen);
+        screen_prose(&layout.screen, STYLE_WARNING, "Note: %s", mappings);
+        screen_end_line(&layout.screen);
     }
-    print_caveats(&page, comparison->old.profile);
+    print_caveats(&layout, comparison->old.profile);
 }
 
 void verdicts_json(const struct comparison *comparison, const GArray *verdicts, FILE *out)

@@ -6,9 +6,9 @@
 
 enum { STACK_DEPTH = 12, TREE_DEPTH = 8, DEEPEST_TREE = 200, ELLIPSIS_WIDTH = 4 };
 
-static struct branch heaviest_caller(const struct page *page, const struct branch *branch)
+static struct branch heaviest_caller(const struct layout *layout, const struct branch *branch)
 {
-    g_autoptr(GArray) callers = callers_split(&page->paths, branch);
+    g_autoptr(GArray) callers = callers_split(&layout->paths, branch);
     return g_array_index(callers, struct branch, 0);
 }
 
@@ -24,66 +24,68 @@ static size_t chain_depth(const struct report_options *options)
 
 /* Follows the heaviest callers while they keep most of the weight and there is room, adding each
  * one's text to `links`. Returns the strands that have them all. */
-static struct branch follow_chain(struct page *page, struct branch chain, size_t room,
+static struct branch follow_chain(struct layout *layout, struct branch chain, size_t room,
                                   GPtrArray *links)
 {
-    size_t depth = chain_depth(page->options);
+    size_t depth = chain_depth(layout->options);
     for (size_t used = 0;;) {
-        struct branch caller = heaviest_caller(page, &chain);
+        struct branch caller = heaviest_caller(layout, &chain);
         bool first = links->len == 0;
         if (!caller.place && (first || caller.count == chain.count))
             return caller;
         if (!caller.place || (!first && caller.value <= chain.value / 2))
             break;
-        g_autofree char *link = page_caller(page, caller.place, chain.place);
+        g_autofree char *link = layout_caller(layout, caller.place, chain.place);
         used += text_width(link) + 1;
         if (!first && (depth ? links->len == depth : used + ELLIPSIS_WIDTH > room))
             break;
         g_ptr_array_add(links, g_steal_pointer(&link));
-        page->wants_symbols[caller.place->module.index] |=
-            profile_module(page->profile, caller.place->module)->generated;
+        layout->wants_symbols[caller.place->module.index] |=
+            profile_module(layout->profile, caller.place->module)->generated;
         chain = caller;
     }
     g_ptr_array_add(links, g_strdup("← …"));
     return chain;
 }
 
-static void print_links(struct page *page, const GPtrArray *links)
+static void print_links(struct layout *layout, const GPtrArray *links)
 {
-    struct screen *screen = &page->screen;
+    struct screen *screen = &layout->screen;
     screen->indent = screen->column;
     for (uint32_t i = 0; i < links->len; i++) {
         const char *link = g_ptr_array_index(links, i);
         if (strcmp(link, "← …") == 0 && !screen_fits(screen, ELLIPSIS_WIDTH))
             break;
-        screen_field(screen, page->options->full ? screen->width : 1, STYLE_PLAIN, link);
+        screen_field(screen, layout->options->full ? screen->width : 1, STYLE_PLAIN, link);
     }
     screen_end_line(screen);
 }
 
-static void start_weighted_line(struct page *page, enum metric metric, uint64_t value, size_t end)
+static void start_weighted_line(struct layout *layout, enum metric metric, uint64_t value,
+                                size_t end)
 {
-    screen_put_right(&page->screen, STYLE_FAINT, page_value(metric, value).text, end);
-    screen_indent(&page->screen, end + 1);
+    screen_put_right(&layout->screen, STYLE_FAINT, layout_value(metric, value).text, end);
+    screen_indent(&layout->screen, end + 1);
 }
 
-void chains_print(struct page *page, enum metric metric, GArray *strands, size_t most)
+void chains_print(struct layout *layout, enum metric metric, GArray *strands, size_t most)
 {
-    struct screen *screen = &page->screen;
-    struct branch rest = callers_start(&page->paths, (struct strand *)strands->data, strands->len);
+    struct screen *screen = &layout->screen;
+    struct branch rest =
+        callers_start(&layout->paths, (struct strand *)strands->data, strands->len);
     uint64_t whole = rest.value;
-    size_t indent = page_row_indent(page, metric);
+    size_t indent = layout_row_indent(layout, metric);
     size_t value_end =
-        indent + strlen(page_value(metric, metric_is_bytes(metric) ? 1024 : whole).text);
+        indent + strlen(layout_value(metric, metric_is_bytes(metric) ? 1024 : whole).text);
     size_t room = screen->width - MIN(screen->width, rest.count > 1 ? value_end + 1 : indent);
 
     /* Each chain shows its weight, so a trifle that is left over needs no line. */
     for (size_t shown = 0; rest.count > 0 && rest.value >= whole / 20; shown++) {
         g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-        struct branch chain = follow_chain(page, rest, room, links);
+        struct branch chain = follow_chain(layout, rest, room, links);
         bool minor = shown > 0 && chain.value < whole / 10;
         if (minor || (shown >= most && chain.count < rest.count)) {
-            start_weighted_line(page, metric, rest.value, value_end);
+            start_weighted_line(layout, metric, rest.value, value_end);
             screen_prose(screen, STYLE_FAINT, "by %s",
                          units_count_of(rest.count, "other path").text);
             screen_end_line(screen);
@@ -94,18 +96,18 @@ void chains_print(struct page *page, enum metric metric, GArray *strands, size_t
         if (links->len == 0)
             g_ptr_array_add(links, g_strdup("with no caller of your own"));
         if (chain.value < whole)
-            start_weighted_line(page, metric, chain.value, value_end);
+            start_weighted_line(layout, metric, chain.value, value_end);
         screen_pad(screen, indent);
-        print_links(page, links);
+        print_links(layout, links);
 
         struct strand *after = chain.strands + chain.count;
         memmove(chain.strands, after, (size_t)(rest.strands + rest.count - after) * sizeof *after);
-        rest = callers_start(&page->paths, rest.strands, rest.count - chain.count);
+        rest = callers_start(&layout->paths, rest.strands, rest.count - chain.count);
     }
 }
 
 struct tree {
-    struct page *page;
+    struct layout *layout;
     enum metric metric;
     uint64_t total;
     size_t depth;
@@ -115,8 +117,8 @@ struct tree {
 static void print_twig(const struct tree *tree, uint64_t value, bool last, enum style style,
                        const char *text)
 {
-    struct screen *screen = &tree->page->screen;
-    page_start_row(tree->page, tree->metric, value, tree->total);
+    struct screen *screen = &tree->layout->screen;
+    layout_start_row(tree->layout, tree->metric, value, tree->total);
     screen_put(screen, STYLE_FAINT, tree->guides->str);
     screen_put(screen, STYLE_FAINT, last ? "└ " : "├ ");
     screen->indent = screen->column;
@@ -146,13 +148,13 @@ static struct branch prune(const struct tree *tree, GArray *callers)
 /* Recurses to at most DEEPEST_TREE levels. */
 static void print_callers(const struct tree *tree, const struct branch *branch, size_t level)
 {
-    g_autoptr(GArray) callers = callers_split(&tree->page->paths, branch);
+    g_autoptr(GArray) callers = callers_split(&tree->layout->paths, branch);
     struct branch minor = prune(tree, callers);
     size_t guides_length = tree->guides->len;
     for (uint32_t i = 0; i < callers->len; i++) {
         const struct branch *caller = &g_array_index(callers, struct branch, i);
         bool last = i + 1 == callers->len && minor.count == 0;
-        g_autofree char *link = page_caller(tree->page, caller->place, branch->place);
+        g_autofree char *link = layout_caller(tree->layout, caller->place, branch->place);
         print_twig(tree, caller->value, last, STYLE_PLAIN, link + strlen("← "));
         g_string_append(tree->guides, last ? "  " : "│ ");
         if (level < tree->depth && caller->value >= tree->total / 100)
@@ -164,10 +166,11 @@ static void print_callers(const struct tree *tree, const struct branch *branch, 
                    units_count_of(minor.count, "other caller").text);
 }
 
-void chains_print_tree(struct page *page, enum metric metric, GArray *strands, uint64_t total)
+void chains_print_tree(struct layout *layout, enum metric metric, GArray *strands, uint64_t total)
 {
-    size_t depth = page->options->depth ? MIN(page->options->depth, DEEPEST_TREE) : TREE_DEPTH;
+    size_t depth = layout->options->depth ? MIN(layout->options->depth, DEEPEST_TREE) : TREE_DEPTH;
     g_autoptr(GString) guides = g_string_new(NULL);
-    struct branch root = callers_start(&page->paths, (struct strand *)strands->data, strands->len);
-    print_callers(&(struct tree){page, metric, total, depth, guides}, &root, 1);
+    struct branch root =
+        callers_start(&layout->paths, (struct strand *)strands->data, strands->len);
+    print_callers(&(struct tree){layout, metric, total, depth, guides}, &root, 1);
 }

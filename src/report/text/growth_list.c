@@ -43,27 +43,27 @@ char *growth_list_pace(const struct trend *trend)
                            trend->freed ? ", then freed" : "");
 }
 
-static void print_holders(struct page *page, const struct grower *grower)
+static void print_holders(struct layout *layout, const struct grower *grower)
 {
     struct site_id site = grower->entry.heaviest;
-    if (page->profile->holders->len == 1)
+    if (layout->profile->holders->len == 1)
         return;
-    g_autofree uint32_t *ranks = g_new0(uint32_t, page->profile->sites->len);
+    g_autofree uint32_t *ranks = g_new0(uint32_t, layout->profile->sites->len);
     ranks[site.index] = 1;
     /* Beside all that grew, so that the holders of a part say how much they hold. */
-    uint64_t live = profile_site(page->profile, site)->account.live;
+    uint64_t live = profile_site(layout->profile, site)->account.live;
     struct entry entry = {.value = grower->trend.freed ? live : MAX(live, grower->trend.reached)};
-    holder_text_print(page, &(struct ranking){.entries = &entry, .count = 1, .site_ranks = ranks},
+    holder_text_print(layout, &(struct ranking){.entries = &entry, .count = 1, .site_ranks = ranks},
                       0);
 }
 
-char *growth_list_whose(const struct page *page, const struct grower *grower)
+char *growth_list_whose(const struct layout *layout, const struct grower *grower)
 {
-    if (page->totals[SPACE_HEAP].process_count < 2)
+    if (layout->totals[SPACE_HEAP].process_count < 2)
         return NULL;
-    struct process_id id = profile_site(page->profile, grower->entry.heaviest)->process;
-    const struct process *process = profile_process(page->profile, id);
-    g_autofree char *name = page_process(page, id);
+    struct process_id id = profile_site(layout->profile, grower->entry.heaviest)->process;
+    const struct process *process = profile_process(layout->profile, id);
+    g_autofree char *name = layout_process(layout, id);
     GString *text = g_string_new("in ");
     if (grower->summed)
         g_string_append_printf(text, "%u processes together, most in ", grower->processes);
@@ -76,112 +76,112 @@ char *growth_list_whose(const struct page *page, const struct grower *grower)
     return g_string_free(text, FALSE);
 }
 
-static void print_remark(struct page *page, const char *text)
+static void print_remark(struct layout *layout, const char *text)
 {
-    screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
-    screen_prose(&page->screen, STYLE_PLAIN, "%s", text);
-    screen_end_line(&page->screen);
+    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_LIVE));
+    screen_prose(&layout->screen, STYLE_PLAIN, "%s", text);
+    screen_end_line(&layout->screen);
 }
 
-static void print_grower(struct page *page, enum grouping by, const struct grower *grower,
+static void print_grower(struct layout *layout, enum grouping by, const struct grower *grower,
                          size_t chains)
 {
     g_autofree char *pace = growth_list_pace(&grower->trend);
-    page_start_change(page, METRIC_LIVE, 0, grower->trend.gain);
-    section_print_heading(page, grower->is_rest ? BY_LINE : by, &grower->entry);
-    screen_phrase(&page->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
-    screen_end_line(&page->screen);
+    layout_start_change(layout, METRIC_LIVE, 0, grower->trend.gain);
+    section_print_heading(layout, grower->is_rest ? BY_LINE : by, &grower->entry);
+    screen_phrase(&layout->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
+    screen_end_line(&layout->screen);
     if (grower->strands)
-        chains_print(page, METRIC_LIVE, grower->strands, chains);
+        chains_print(layout, METRIC_LIVE, grower->strands, chains);
     if (grower->is_rest)
-        print_remark(page,
+        print_remark(layout,
                      "too many small stacks to follow each; some may belong to other entries");
-    g_autofree char *whose = growth_list_whose(page, grower);
+    g_autofree char *whose = growth_list_whose(layout, grower);
     if (whose && (by != BY_PROCESS || grower->is_rest))
-        print_remark(page, whose);
+        print_remark(layout, whose);
     if (grower->strands)
-        print_holders(page, grower);
+        print_holders(layout, grower);
 }
 
-static void print_more(struct page *page, size_t count, const char *remedy)
+static void print_more(struct layout *layout, size_t count, const char *remedy)
 {
     if (count == 0)
         return;
-    screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
-    screen_prose(&page->screen, STYLE_FAINT, "and %s more: %s", units_count(count).text, remedy);
-    screen_end_line(&page->screen);
+    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_LIVE));
+    screen_prose(&layout->screen, STYLE_FAINT, "and %s more: %s", units_count(count).text, remedy);
+    screen_end_line(&layout->screen);
 }
 
-void growth_list_print_notable(struct page *page, size_t most)
+void growth_list_print_notable(struct layout *layout, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
-    growth_init(&growth, &page->paths, &page->options->selection, BY_LINE);
+    growth_init(&growth, &layout->paths, &layout->options->selection, BY_LINE);
     size_t shown = 0;
-    uint64_t least = MAX(SMALLEST_NOTABLE_GAIN, FEWEST_SAMPLES * page->profile->sample_interval);
+    uint64_t least = MAX(SMALLEST_NOTABLE_GAIN, FEWEST_SAMPLES * layout->profile->sample_interval);
     for (size_t i = 0; i < growth.growers->len && shown < most; i++) {
         const struct trend *trend = &grower_at(&growth, i)->trend;
         if (trend->gain < least || !trend_is_lasting(trend))
             continue;
         if (shown++ == 0) {
-            page_title(page, "Growing");
-            screen_end_line(&page->screen);
+            layout_title(layout, "Growing");
+            screen_end_line(&layout->screen);
             least = MAX(least, trend->gain / MINOR_DIVISOR);
         }
-        print_grower(page, BY_LINE, grower_at(&growth, i), 1);
+        print_grower(layout, BY_LINE, grower_at(&growth, i), 1);
     }
     if (shown > 0)
-        print_more(page, growth.growers->len - shown, "report --growth");
+        print_more(layout, growth.growers->len - shown, "report --growth");
 }
 
-static void print_unjudged(struct page *page, const struct growth *growth)
+static void print_unjudged(struct layout *layout, const struct growth *growth)
 {
-    if (page->profile->ticks->len <= ENOUGH_TICKS)
+    if (layout->profile->ticks->len <= ENOUGH_TICKS)
         return;
     if (growth->brief_processes) {
-        screen_indent(&page->screen, PAGE_MARGIN);
-        screen_prose(&page->screen, STYLE_WARNING,
+        screen_indent(&layout->screen, LAYOUT_MARGIN);
+        screen_prose(&layout->screen, STYLE_WARNING,
                      "Not known for %s that died or failed: too few ticks saw %s.",
                      units_count_of(growth->brief_processes, "process").text,
                      growth->brief_processes > 1 ? "them" : "it");
-        screen_end_line(&page->screen);
-    } else if (!growth->growers->len && !page->options->selection.processes &&
-               page->totals[SPACE_HEAP].process_count > 1) {
-        screen_indent(&page->screen, PAGE_MARGIN);
+        screen_end_line(&layout->screen);
+    } else if (!growth->growers->len && !layout->options->selection.processes &&
+               layout->totals[SPACE_HEAP].process_count > 1) {
+        screen_indent(&layout->screen, LAYOUT_MARGIN);
         screen_prose(
-            &page->screen, STYLE_FAINT,
+            &layout->screen, STYLE_FAINT,
             "Children that soon exited by themselves are judged only with --pid or --process.");
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     }
 }
 
-static void print_none(struct page *page, const struct growth *growth)
+static void print_none(struct layout *layout, const struct growth *growth)
 {
-    screen_indent(&page->screen, PAGE_MARGIN);
+    screen_indent(&layout->screen, LAYOUT_MARGIN);
     if (growth->in_growing_crowd)
         screen_prose(
-            &page->screen, STYLE_PLAIN,
+            &layout->screen, STYLE_PLAIN,
             "Not known: these stacks are too small to follow, and all such together grew.");
-    else if (page->profile->ticks->len > ENOUGH_TICKS)
-        screen_prose(&page->screen, STYLE_PLAIN, "Nothing keeps growing.");
+    else if (layout->profile->ticks->len > ENOUGH_TICKS)
+        screen_prose(&layout->screen, STYLE_PLAIN, "Nothing keeps growing.");
     else
-        screen_prose(&page->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
-                     units_count_of(page->profile->ticks->len - 1, "tick").text);
-    screen_end_line(&page->screen);
+        screen_prose(&layout->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
+                     units_count_of(layout->profile->ticks->len - 1, "tick").text);
+    screen_end_line(&layout->screen);
 }
 
-void growth_list_print(struct page *page, enum grouping by, size_t most)
+void growth_list_print(struct layout *layout, enum grouping by, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
-    growth_init(&growth, &page->paths, &page->options->selection, by);
-    page_title(page, "Growing");
-    screen_end_line(&page->screen);
+    growth_init(&growth, &layout->paths, &layout->options->selection, by);
+    layout_title(layout, "Growing");
+    screen_end_line(&layout->screen);
     size_t shown = MIN(growth.growers->len, most);
     for (size_t i = 0; i < shown; i++)
-        print_grower(page, by, grower_at(&growth, i), LIST_CHAINS);
-    print_more(page, growth.growers->len - shown, "--top all");
+        print_grower(layout, by, grower_at(&growth, i), LIST_CHAINS);
+    print_more(layout, growth.growers->len - shown, "--top all");
     if (shown == 0)
-        print_none(page, &growth);
-    print_unjudged(page, &growth);
+        print_none(layout, &growth);
+    print_unjudged(layout, &growth);
 }
 
 json_t *growth_list_json(const struct report_options *options, struct paths *paths, size_t most)

@@ -8,10 +8,10 @@
 #include <jansson.h>
 
 /* For a first screen: up to `most` entries, and nothing if growth is slight or brief. */
-void growth_list_print_notable(struct page *page, size_t most);
+void growth_list_print_notable(struct layout *layout, size_t most);
 
 /* For --growth: every entry up to `most`, or why there is none. */
-void growth_list_print(struct page *page, enum grouping by, size_t most);
+void growth_list_print(struct layout *layout, enum grouping by, size_t most);
 
 json_t *growth_list_json(const struct report_options *options, struct paths *paths, size_t most);
 
@@ -19,6 +19,6 @@ json_t *growth_list_json(const struct report_options *options, struct paths *pat
 char *growth_list_pace(const struct trend *trend);
 
 /* "in worker (pid 7), which was killed by SIGKILL", for g_free(). NULL if there is one process. */
-char *growth_list_whose(const struct page *page, const struct grower *grower);
+char *growth_list_whose(const struct layout *layout, const struct grower *grower);
 
 #endif

@@ -5,13 +5,13 @@
 #include "report/text/layout.h"
 
 /* `prefix` starts the first line. */
-void headline_print(struct page *page, const char *prefix);
+void headline_print(struct layout *layout, const char *prefix);
 
 /* Its lines on the --filter patterns, and on what a stretch cannot know. */
-void headline_print_limits(struct page *page);
+void headline_print_limits(struct layout *layout);
 
 /* Whether the program's own mappings are large enough, beside its heap, to be worth a mention. */
-bool headline_mappings_matter(const struct page *page);
+bool headline_mappings_matter(const struct layout *layout);
 
 /* "exited with status 1", "was killed by SIGKILL", "is still running" */
 struct figure headline_ending(const struct process *process);

@@ -24,13 +24,13 @@ static const struct hint hints[] = {
 };
 
 /* Returns NULL if the hint concerns no module that was shown. */
-static char *name_modules(const struct page *page, const struct hint *hint)
+static char *name_modules(const struct layout *layout, const struct hint *hint)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     uint32_t count = 0;
-    for (struct module_id id = {1}; id.index < page->profile->modules->len; id.index++) {
-        const struct module *module = profile_module(page->profile, id);
-        if (!page->wants_symbols[id.index] || module->symbols != hint->symbols ||
+    for (struct module_id id = {1}; id.index < layout->profile->modules->len; id.index++) {
+        const struct module *module = profile_module(layout->profile, id);
+        if (!layout->wants_symbols[id.index] || module->symbols != hint->symbols ||
             module->generated != hint->generated || !module->path)
             continue;
         if (++count <= MOST_NAMED_MODULES)
@@ -42,9 +42,9 @@ static char *name_modules(const struct page *page, const struct hint *hint)
     return count ? g_strdup(names->str) : NULL;
 }
 
-static const char *remedy_of(const struct page *page, const struct hint *hint)
+static const char *remedy_of(const struct layout *layout, const struct hint *hint)
 {
-    if (page->profile->log && hint->symbols <= SYMBOLS_MISMATCHED)
+    if (layout->profile->log && hint->symbols <= SYMBOLS_MISMATCHED)
         return "For lines, name the build that was logged with --exe FILE, or its process with "
                "--pid PID.";
     const char *servers = g_getenv("DEBUGINFOD_URLS");
@@ -54,20 +54,20 @@ static const char *remedy_of(const struct page *page, const struct hint *hint)
     return hint->remedy;
 }
 
-bool hints_print(struct page *page)
+bool hints_print(struct layout *layout)
 {
     bool printed = false;
     for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
-        g_autofree char *names = name_modules(page, &hints[i]);
+        g_autofree char *names = name_modules(layout, &hints[i]);
         if (!names)
             continue;
         if (!printed)
-            screen_end_line(&page->screen);
+            screen_end_line(&layout->screen);
         printed = true;
-        screen_indent(&page->screen, PAGE_MARGIN);
-        screen_prose(&page->screen, STYLE_WARNING, "%s: %s.", hints[i].lack, names);
-        screen_prose(&page->screen, STYLE_PLAIN, "%s", remedy_of(page, &hints[i]));
-        screen_end_line(&page->screen);
+        screen_indent(&layout->screen, LAYOUT_MARGIN);
+        screen_prose(&layout->screen, STYLE_WARNING, "%s: %s.", hints[i].lack, names);
+        screen_prose(&layout->screen, STYLE_PLAIN, "%s", remedy_of(layout, &hints[i]));
+        screen_end_line(&layout->screen);
     }
     return printed;
 }

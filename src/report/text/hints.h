@@ -5,6 +5,6 @@
 #include "report/text/layout.h"
 
 /* Prints an empty line, then one hint for each kind of lack. Returns whether it printed. */
-bool hints_print(struct page *page);
+bool hints_print(struct layout *layout);
 
 #endif

@@ -5,18 +5,18 @@
 
 enum { MOST_PATHS = 2, FULL_PATHS = 10, STEPS_AT_EACH_END = 2, MOST_ROOTS = 5, NOTABLE_PART = 10 };
 
-char *holder_text_site(struct page *page, struct site_id site)
+char *holder_text_site(struct layout *layout, struct site_id site)
 {
     const struct place *place =
-        headings_find(&page->paths.headings, profile_site(page->profile, site)).place;
-    g_autofree char *source = page_source(page, place);
+        headings_find(&layout->paths.headings, profile_site(layout->profile, site)).place;
+    g_autofree char *source = layout_source(layout, place);
     return g_strconcat(place->name, *source ? " " : "", source, NULL);
 }
 
-static char *describe_global(const struct page *page, const struct holder *holder)
+static char *describe_global(const struct layout *layout, const struct holder *holder)
 {
     const char *path = holder->file ? holder->file : holder->module ? holder->module : "?";
-    if (!page->options->full)
+    if (!layout->options->full)
         path = text_basename(path);
     if (!holder->name)
         return g_strdup_printf("a global of %s", path);
@@ -32,20 +32,20 @@ static bool has_unknown_blocks(const struct profile *profile, struct process_id 
     return false;
 }
 
-static char *describe_alone(struct page *page, const struct holder *holder)
+static char *describe_alone(struct layout *layout, const struct holder *holder)
 {
     const char *thread = holder->name ? holder->name : "?";
     switch (holder->kind) {
     case HOLDER_BLOCKS:
-        return holder_text_site(page, holder->site);
+        return holder_text_site(layout, holder->site);
     case HOLDER_GLOBAL:
-        return describe_global(page, holder);
+        return describe_global(layout, holder);
     case HOLDER_STACK:
         return g_strdup_printf("the stack of thread %s", thread);
     case HOLDER_THREAD_LOCAL:
         return g_strdup_printf("a thread-local of thread %s", thread);
     case HOLDER_MAPPING:
-        return g_strdup(has_unknown_blocks(page->profile, holder->process)
+        return g_strdup(has_unknown_blocks(layout->profile, holder->process)
                             ? "unrecorded blocks or mapped memory"
                             : "memory that the program mapped");
     case HOLDER_UNBOOKED:
@@ -60,9 +60,9 @@ static char *describe_alone(struct page *page, const struct holder *holder)
     g_assert_not_reached();
 }
 
-static char *describe(struct page *page, const struct holder *holder)
+static char *describe(struct layout *layout, const struct holder *holder)
 {
-    g_autofree char *text = describe_alone(page, holder);
+    g_autofree char *text = describe_alone(layout, holder);
     bool is_one = holder->own.blocks == 1;
     return g_strconcat(holder->kind != HOLDER_BLOCKS ? ""
                        : is_one                      ? "block from "
@@ -70,45 +70,45 @@ static char *describe(struct page *page, const struct holder *holder)
                        text, holder->shared ? " and other roots" : "", NULL);
 }
 
-static void print_step(struct page *page, const char *before, const struct holder *holder,
+static void print_step(struct layout *layout, const char *before, const struct holder *holder,
                        uint64_t below)
 {
-    g_autofree char *name = describe(page, holder);
+    g_autofree char *name = describe(layout, holder);
     g_autofree char *text = g_strconcat(before, name, NULL);
-    screen_field(&page->screen, *before ? 1 : 0, holder->parent ? STYLE_PLAIN : STYLE_NAME, text);
+    screen_field(&layout->screen, *before ? 1 : 0, holder->parent ? STYLE_PLAIN : STYLE_NAME, text);
     /* A step that retains little more than the next needs no figure of its own. */
-    if (page->options->full || holder->retained.bytes - below > below / NOTABLE_PART) {
+    if (layout->options->full || holder->retained.bytes - below > below / NOTABLE_PART) {
         g_autofree char *size =
             g_strdup_printf("[retains %s]", units_size(holder->retained.bytes).text);
-        screen_field(&page->screen, 1, STYLE_FAINT, size);
+        screen_field(&layout->screen, 1, STYLE_FAINT, size);
     }
 }
 
-static void print_path(struct page *page, const struct holder *last, uint64_t whole)
+static void print_path(struct layout *layout, const struct holder *last, uint64_t whole)
 {
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     for (const struct holder *step = last; step->process.index;
-         step = profile_holder(page->profile, step->parent))
+         step = profile_holder(layout->profile, step->parent))
         g_ptr_array_add(path, (gpointer)step);
-    screen_indent(&page->screen, page_row_indent(page, METRIC_LIVE));
+    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_LIVE));
     bool is_most = last->own.bytes >= whole - whole / NOTABLE_PART;
-    screen_prose(&page->screen, STYLE_PLAIN, "%s%sheld by",
+    screen_prose(&layout->screen, STYLE_PLAIN, "%s%sheld by",
                  is_most ? "" : units_size(last->own.bytes).text, is_most ? "" : " ");
-    screen_put(&page->screen, STYLE_PLAIN, " ");
+    screen_put(&layout->screen, STYLE_PLAIN, " ");
     for (guint i = path->len - 1; i > 0; i--) {
         const struct holder *next = path->pdata[i - 1];
-        if (page->options->full || i <= STEPS_AT_EACH_END || i + STEPS_AT_EACH_END >= path->len)
-            print_step(page, i + 1 == path->len ? "" : "→ ", path->pdata[i],
+        if (layout->options->full || i <= STEPS_AT_EACH_END || i + STEPS_AT_EACH_END >= path->len)
+            print_step(layout, i + 1 == path->len ? "" : "→ ", path->pdata[i],
                        i == 1 ? last->own.bytes : next->retained.bytes);
         else if (i == STEPS_AT_EACH_END + 1)
-            screen_field(&page->screen, 1, STYLE_FAINT, "→ …");
+            screen_field(&layout->screen, 1, STYLE_FAINT, "→ …");
     }
-    screen_field(&page->screen, 1, STYLE_PLAIN, "→ these");
-    if (page->profile->scans->len > 2) {
-        g_autofree char *process = page_process(page, last->process);
-        screen_field(&page->screen, 2, STYLE_FAINT, process);
+    screen_field(&layout->screen, 1, STYLE_PLAIN, "→ these");
+    if (layout->profile->scans->len > 2) {
+        g_autofree char *process = layout_process(layout, last->process);
+        screen_field(&layout->screen, 2, STYLE_FAINT, process);
     }
-    screen_end_line(&page->screen);
+    screen_end_line(&layout->screen);
 }
 
 static gint compare_amounts(struct amount a, struct amount b)
@@ -170,28 +170,28 @@ static GPtrArray *holders_of_entry(const struct profile *profile, const struct r
     return found;
 }
 
-void holder_text_print(struct page *page, const struct ranking *ranking, size_t index)
+void holder_text_print(struct layout *layout, const struct ranking *ranking, size_t index)
 {
-    g_autoptr(GPtrArray) found = holders_of_entry(page->profile, ranking, index);
+    g_autoptr(GPtrArray) found = holders_of_entry(layout->profile, ranking, index);
     g_ptr_array_sort(found, by_own);
     uint64_t whole = ranking->entries[index].value;
-    const struct holder *unshared = find_unshared(page->profile, found);
+    const struct holder *unshared = find_unshared(layout->profile, found);
     if (unshared)
-        print_path(page, unshared, whole);
-    for (guint i = 0; i < MIN(found->len, page->options->full ? FULL_PATHS : MOST_PATHS); i++) {
+        print_path(layout, unshared, whole);
+    for (guint i = 0; i < MIN(found->len, layout->options->full ? FULL_PATHS : MOST_PATHS); i++) {
         const struct holder *holder = found->pdata[i];
         if (holder != unshared &&
-            (i == 0 || page->options->full || holder->own.bytes >= whole / NOTABLE_PART))
-            print_path(page, holder, whole);
+            (i == 0 || layout->options->full || holder->own.bytes >= whole / NOTABLE_PART))
+            print_path(layout, holder, whole);
     }
 }
 
-void holder_text_print_roots(struct page *page, const char *title)
+void holder_text_print_roots(struct layout *layout, const char *title)
 {
-    const struct selection *selection = &page->options->selection;
+    const struct selection *selection = &layout->options->selection;
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
-    for (uint32_t i = 1; i < page->profile->holders->len; i++) {
-        struct holder *holder = profile_holder(page->profile, i);
+    for (uint32_t i = 1; i < layout->profile->holders->len; i++) {
+        struct holder *holder = profile_holder(layout->profile, i);
         if (!holder->parent && selection_has_process(selection, holder->process))
             g_ptr_array_add(roots, holder);
     }
@@ -199,19 +199,19 @@ void holder_text_print_roots(struct page *page, const char *title)
         return;
     g_ptr_array_sort(roots, by_retained);
     uint64_t total = leaks_total(selection).reachable.bytes;
-    page_title(page, title);
-    screen_end_line(&page->screen);
-    for (guint i = 0; i < MIN(roots->len, page->options->top ? page->options->top : MOST_ROOTS);
+    layout_title(layout, title);
+    screen_end_line(&layout->screen);
+    for (guint i = 0; i < MIN(roots->len, layout->options->top ? layout->options->top : MOST_ROOTS);
          i++) {
         const struct holder *root = roots->pdata[i];
-        g_autofree char *name = describe(page, root);
-        g_autofree char *process = page_process(page, root->process);
-        page_start_row(page, METRIC_LIVE, root->retained.bytes, total);
-        screen_field(&page->screen, 0, STYLE_NAME, name);
-        screen_field(&page->screen, 2, STYLE_FAINT,
+        g_autofree char *name = describe(layout, root);
+        g_autofree char *process = layout_process(layout, root->process);
+        layout_start_row(layout, METRIC_LIVE, root->retained.bytes, total);
+        screen_field(&layout->screen, 0, STYLE_NAME, name);
+        screen_field(&layout->screen, 2, STYLE_FAINT,
                      units_count_of(root->retained.blocks, "block").text);
-        if (page->profile->scans->len > 2)
-            screen_field(&page->screen, 2, STYLE_FAINT, process);
-        screen_end_line(&page->screen);
+        if (layout->profile->scans->len > 2)
+            screen_field(&layout->screen, 2, STYLE_FAINT, process);
+        screen_end_line(&layout->screen);
     }
 }

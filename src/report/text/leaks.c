@@ -12,7 +12,7 @@
 
 enum { LEAK_ENTRIES = 20, FEWEST_REACHABLE = 4, MOST_REACHABLE = 10, CHAINS = 2 };
 
-static void print_gaps(struct page *page, const struct leak_totals *totals)
+static void print_gaps(struct layout *layout, const struct leak_totals *totals)
 {
     static const char *const gaps[] = {
         "A thread could not be held, so blocks that only it points to may be called leaked.",
@@ -32,7 +32,7 @@ static void print_gaps(struct page *page, const struct leak_totals *totals)
     for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
         if (totals->gaps >> i & 1)
             g_string_append_printf(text, " %s", gaps[i]);
-    page_print_line(page, STYLE_WARNING, text->str);
+    layout_print_line(layout, STYLE_WARNING, text->str);
 }
 
 static char *describe(struct amount amount)
@@ -41,16 +41,16 @@ static char *describe(struct amount amount)
                            units_count_of(amount.blocks, "block").text);
 }
 
-static bool is_stale(const struct page *page, const struct leak_totals *totals)
+static bool is_stale(const struct layout *layout, const struct leak_totals *totals)
 {
-    return totals->outdated ||
-           (totals->live_scan_ns && totals->live_scan_ns + SECOND_NS < page->profile->duration_ns);
+    return totals->outdated || (totals->live_scan_ns &&
+                                totals->live_scan_ns + SECOND_NS < layout->profile->duration_ns);
 }
 
-void leak_text_print_totals(struct page *page)
+void leak_text_print_totals(struct layout *layout)
 {
-    struct leak_totals totals = leaks_total(&page->options->selection);
-    if (totals.coverage == COVERAGE_NONE || page->options->selection.space != SPACE_HEAP)
+    struct leak_totals totals = leaks_total(&layout->options->selection);
+    if (totals.coverage == COVERAGE_NONE || layout->options->selection.space != SPACE_HEAP)
         return;
     amount_add(&totals.direct, totals.indirect);
     g_autofree char *leaked = describe(totals.direct);
@@ -60,12 +60,12 @@ void leak_text_print_totals(struct page *page)
         g_string_append(line, " found");
     if (totals.gaps & SCAN_GAP_LOSSES)
         g_string_assign(line, "leaks are unknown: none is among the recorded blocks");
-    if (page->options->selection.stacks)
+    if (layout->options->selection.stacks)
         g_string_append(line, " in these stacks");
     if (totals.direct.blocks)
-        g_string_printf(line, "leaked %s%s", page->profile->sample_interval ? "about " : "",
+        g_string_printf(line, "leaked %s%s", layout->profile->sample_interval ? "about " : "",
                         leaked);
-    if (is_stale(page, &totals))
+    if (is_stale(layout, &totals))
         g_string_append_printf(line, " when scanned at %s",
                                units_duration(totals.live_scan_ns).text);
     g_autofree char *possibly_held = describe(totals.possibly_held);
@@ -73,9 +73,9 @@ void leak_text_print_totals(struct page *page)
         g_string_append_printf(line, "; %s possibly held", possibly_held);
     if (totals.suppressed.blocks)
         g_string_append_printf(line, "; suppressions hid %s", hidden);
-    page_print_line(page, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
+    layout_print_line(layout, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
     if (totals.coverage == COVERAGE_PARTIAL)
-        print_gaps(page, &totals);
+        print_gaps(layout, &totals);
 }
 
 /* A profile that shares all but its sites, so that their figures can be changed for a ranking. */
@@ -91,21 +91,21 @@ static void view_deinit(struct profile *view)
     g_array_unref(view->sites);
 }
 
-static struct section list_of(const struct page *page, enum metric metric, size_t fewest,
+static struct section list_of(const struct layout *layout, enum metric metric, size_t fewest,
                               size_t most)
 {
-    size_t top = page->options->top;
+    size_t top = layout->options->top;
     return (struct section){
-        SPACE_HEAP,         metric,           page->options->full ? BY_STACK : BY_LINE,
+        SPACE_HEAP,         metric,           layout->options->full ? BY_STACK : BY_LINE,
         top ? top : fewest, top ? top : most, .chains = CHAINS};
 }
 
-static void print_indirect(struct page *page, const struct ranking *ranking, size_t index)
+static void print_indirect(struct layout *layout, const struct ranking *ranking, size_t index)
 {
     struct amount sum = {0};
     const struct leak *largest = NULL;
-    for (uint32_t i = 1; i < page->profile->leaks->len; i++) {
-        const struct leak *leak = profile_leak(page->profile, i);
+    for (uint32_t i = 1; i < layout->profile->leaks->len; i++) {
+        const struct leak *leak = profile_leak(layout->profile, i);
         if (leak->suppression || ranking->site_ranks[leak->through.index] != index + 1)
             continue;
         amount_add(&sum, leak->amount);
@@ -114,19 +114,19 @@ static void print_indirect(struct page *page, const struct ranking *ranking, siz
     if (!largest)
         return;
     g_autofree char *amount = describe(sum);
-    g_autofree char *place = holder_text_site(page, largest->site);
-    screen_indent(&page->screen, page_row_indent(page, ranking->metric));
-    screen_prose(&page->screen, STYLE_PLAIN, "and through these, %s, %s %s", amount,
+    g_autofree char *place = holder_text_site(layout, largest->site);
+    screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
+    screen_prose(&layout->screen, STYLE_PLAIN, "and through these, %s, %s %s", amount,
                  largest->amount.blocks == sum.blocks ? "from" : "the largest part from", place);
-    screen_end_line(&page->screen);
+    screen_end_line(&layout->screen);
 }
 
-void leak_text_print_leaks(struct page *page, size_t fewest, size_t most)
+void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
 {
-    struct leak_totals totals = leaks_total(&page->options->selection);
+    struct leak_totals totals = leaks_total(&layout->options->selection);
     if (!totals.direct.blocks)
         return;
-    CLEANUP(view_deinit) struct profile view = view_of(page->profile);
+    CLEANUP(view_deinit) struct profile view = view_of(layout->profile);
     for (uint32_t i = 1; i < view.leaks->len; i++) {
         const struct leak *leak = profile_leak(&view, i);
         if (leak->through.index && !leak->suppression) {
@@ -141,23 +141,23 @@ void leak_text_print_leaks(struct page *page, size_t fewest, size_t most)
         g_string_append_printf(title, ", and %s more that only %s to",
                                units_size(totals.indirect.bytes).text,
                                totals.direct.blocks == 1 ? "it points" : "they point");
-    struct section section = list_of(page, METRIC_LEAKED, fewest, most);
-    section_print_view(page, &section, &(struct section_view){&view, title->str, print_indirect});
+    struct section section = list_of(layout, METRIC_LEAKED, fewest, most);
+    section_print_view(layout, &section, &(struct section_view){&view, title->str, print_indirect});
 }
 
-static void print_suppressions(struct page *page)
+static void print_suppressions(struct layout *layout)
 {
-    g_autoptr(GArray) uses = leaks_by_suppression(&page->options->selection);
+    g_autoptr(GArray) uses = leaks_by_suppression(&layout->options->selection);
     if (!uses->len)
         return;
-    page_title(page, "Suppressed");
-    screen_end_line(&page->screen);
+    layout_title(layout, "Suppressed");
+    screen_end_line(&layout->screen);
     for (guint i = 0; i < uses->len; i++) {
         const struct leak *use = &g_array_index(uses, struct leak, i);
-        page_start_row(page, METRIC_LEAKED, use->amount.bytes, 0);
-        screen_prose(&page->screen, STYLE_PLAIN, "%s by leak:%s",
+        layout_start_row(layout, METRIC_LEAKED, use->amount.bytes, 0);
+        screen_prose(&layout->screen, STYLE_PLAIN, "%s by leak:%s",
                      units_count_of(use->amount.blocks, "block").text, use->suppression);
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     }
 }
 
@@ -167,15 +167,15 @@ static void set_live(struct profile *view, struct site_id id, struct amount amou
     profile_site(view, id)->account.live_blocks = amount.blocks;
 }
 
-static void print_reasons(struct page *page, const struct ranking *ranking, size_t index)
+static void print_reasons(struct layout *layout, const struct ranking *ranking, size_t index)
 {
     static const char *const reasons[] = {
         [POSSIBLY_INDIRECT] = "other possibly held blocks",
         [POSSIBLY_UNALIGNED] = "an unaligned pointer, as in a packed struct",
         [POSSIBLY_TAGGED] = "a pointer with a tag in its top bits"};
     struct amount sums[G_N_ELEMENTS(reasons)] = {0};
-    for (uint32_t i = 1; i < page->profile->possible_holds->len; i++) {
-        const struct possible_hold *hold = profile_possible_hold(page->profile, i);
+    for (uint32_t i = 1; i < layout->profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(layout->profile, i);
         if (ranking->site_ranks[hold->site.index] == index + 1)
             amount_add(&sums[hold->reason], hold->amount);
     }
@@ -183,11 +183,11 @@ static void print_reasons(struct page *page, const struct ranking *ranking, size
         if (!sums[reason].blocks)
             continue;
         bool is_all = sums[reason].blocks == ranking->entries[index].account.live_blocks;
-        screen_indent(&page->screen, page_row_indent(page, ranking->metric));
-        screen_prose(&page->screen, STYLE_PLAIN, "%s%sheld only by %s",
+        screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
+        screen_prose(&layout->screen, STYLE_PLAIN, "%s%sheld only by %s",
                      is_all ? "" : units_size(sums[reason].bytes).text, is_all ? "" : " ",
                      reasons[reason]);
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     }
 }
 
@@ -203,17 +203,18 @@ static void leave_out_newer(struct profile *view, const struct unleaked *unleake
 
 /* Moves the entries that grow from one view to the other, which starts as its copy. Returns
  * whether there are any. */
-static bool split_off_growing(struct page *page, struct profile *steady, struct profile *growing)
+static bool split_off_growing(struct layout *layout, struct profile *steady,
+                              struct profile *growing)
 {
-    struct ranking_query query = {.selection = page->options->selection,
+    struct ranking_query query = {.selection = layout->options->selection,
                                   .metric = METRIC_LIVE,
-                                  .by = list_of(page, METRIC_LIVE, 0, 0).by,
+                                  .by = list_of(layout, METRIC_LIVE, 0, 0).by,
                                   .top = SIZE_MAX};
-    query.selection.profile = page->paths.profile = steady;
+    query.selection.profile = layout->paths.profile = steady;
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
-    ranking_init(&ranking, &page->paths, &query);
-    page->paths.profile = page->profile;
-    g_autofree struct trend *trends = growth_trends(page->profile, &ranking);
+    ranking_init(&ranking, &layout->paths, &query);
+    layout->paths.profile = layout->profile;
+    g_autofree struct trend *trends = growth_trends(layout->profile, &ranking);
     bool any = false;
     for (struct site_id id = {1}; id.index < steady->sites->len; id.index++) {
         uint32_t rank = ranking.site_ranks[id.index];
@@ -227,19 +228,20 @@ static bool split_off_growing(struct page *page, struct profile *steady, struct 
     return any;
 }
 
-static void print_growth_and_holders(struct page *page, const struct ranking *ranking, size_t index)
+static void print_growth_and_holders(struct layout *layout, const struct ranking *ranking,
+                                     size_t index)
 {
-    g_autofree struct trend *trends = growth_trends(page->profile, ranking);
+    g_autofree struct trend *trends = growth_trends(layout->profile, ranking);
     g_autofree char *pace = growth_list_pace(&trends[index]);
-    screen_indent(&page->screen, page_row_indent(page, ranking->metric));
-    screen_prose(&page->screen, STYLE_WARNING, "%s", pace);
-    screen_end_line(&page->screen);
-    holder_text_print(page, ranking, index);
+    screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
+    screen_prose(&layout->screen, STYLE_WARNING, "%s", pace);
+    screen_end_line(&layout->screen);
+    holder_text_print(layout, ranking, index);
 }
 
-static void print_reachable_part(struct page *page, const char *label, struct section_view view)
+static void print_reachable_part(struct layout *layout, const char *label, struct section_view view)
 {
-    struct selection selection = page->options->selection;
+    struct selection selection = layout->options->selection;
     selection.profile = view.profile;
     struct totals totals[SPACE_COUNT];
     totals_init(totals, &selection);
@@ -247,18 +249,18 @@ static void print_reachable_part(struct page *page, const char *label, struct se
     g_autofree char *amount = describe((struct amount){all->live, all->live_blocks});
     g_autofree char *title = g_strconcat(label, ": ", amount, NULL);
     view.title = title;
-    struct section section = list_of(page, METRIC_LIVE, FEWEST_REACHABLE, MOST_REACHABLE);
+    struct section section = list_of(layout, METRIC_LIVE, FEWEST_REACHABLE, MOST_REACHABLE);
     section.chains = 1;
     if (all->live)
-        section_print_view(page, &section, &view);
+        section_print_view(layout, &section, &view);
     totals_deinit(totals);
 }
 
-static void print_possibly_held(struct page *page)
+static void print_possibly_held(struct layout *layout)
 {
-    if (page->profile->possible_holds->len == 1)
+    if (layout->profile->possible_holds->len == 1)
         return;
-    CLEANUP(view_deinit) struct profile view = view_of(page->profile);
+    CLEANUP(view_deinit) struct profile view = view_of(layout->profile);
     for (struct site_id id = {1}; id.index < view.sites->len; id.index++)
         set_live(&view, id, (struct amount){0});
     for (uint32_t i = 1; i < view.possible_holds->len; i++) {
@@ -266,56 +268,57 @@ static void print_possibly_held(struct page *page)
         profile_site(&view, hold->site)->account.live += hold->amount.bytes;
         profile_site(&view, hold->site)->account.live_blocks += hold->amount.blocks;
     }
-    print_reachable_part(page, "Possibly held", (struct section_view){&view, NULL, print_reasons});
+    print_reachable_part(layout, "Possibly held",
+                         (struct section_view){&view, NULL, print_reasons});
 }
 
-static void print_reachable(struct page *page)
+static void print_reachable(struct layout *layout)
 {
-    g_autofree struct unleaked *unleaked = leaks_find_unleaked(page->profile);
-    CLEANUP(view_deinit) struct profile steady = view_of(page->profile);
-    CLEANUP(view_deinit) struct profile newer = view_of(page->profile);
-    for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
+    g_autofree struct unleaked *unleaked = leaks_find_unleaked(layout->profile);
+    CLEANUP(view_deinit) struct profile steady = view_of(layout->profile);
+    CLEANUP(view_deinit) struct profile newer = view_of(layout->profile);
+    for (struct site_id id = {1}; id.index < layout->profile->sites->len; id.index++) {
         set_live(&steady, id, unleaked[id.index].all);
         set_live(&newer, id, unleaked[id.index].newer);
     }
     CLEANUP(view_deinit) struct profile growing = view_of(&steady);
-    bool grows = split_off_growing(page, &steady, &growing);
+    bool grows = split_off_growing(layout, &steady, &growing);
     /* Only now, since growth is judged by all that a site has. */
     leave_out_newer(&steady, unleaked);
     leave_out_newer(&growing, unleaked);
-    print_reachable_part(page, "Still reachable, and growing",
+    print_reachable_part(layout, "Still reachable, and growing",
                          (struct section_view){&growing, NULL, print_growth_and_holders});
-    print_reachable_part(page, grows ? "Still reachable, and steady" : "Still reachable",
+    print_reachable_part(layout, grows ? "Still reachable, and steady" : "Still reachable",
                          (struct section_view){&steady, NULL, holder_text_print});
-    print_reachable_part(page, "Allocated since the scan, and not judged",
+    print_reachable_part(layout, "Allocated since the scan, and not judged",
                          (struct section_view){.profile = &newer});
 }
 
-void leak_text_print_replaced(struct page *page)
+void leak_text_print_replaced(struct layout *layout)
 {
     uint64_t bytes = 0;
-    for (struct process_id id = {1}; id.index < page->profile->processes->len; id.index++)
-        if (profile_process(page->profile, id)->ending == ENDING_REPLACED)
-            bytes += page->totals[SPACE_HEAP].by_process[id.index].live;
+    for (struct process_id id = {1}; id.index < layout->profile->processes->len; id.index++)
+        if (profile_process(layout->profile, id)->ending == ENDING_REPLACED)
+            bytes += layout->totals[SPACE_HEAP].by_process[id.index].live;
     g_autofree char *line = g_strdup_printf(
         "Not judged: %s that programs held when they called exec.", units_size(bytes).text);
     if (bytes)
-        page_print_line(page, STYLE_PLAIN, line);
+        layout_print_line(layout, STYLE_PLAIN, line);
 }
 
 void report_leaks(const struct report_options *options, FILE *out)
 {
-    CLEANUP(page_deinit) struct page page = {0};
-    page_init(&page, options, out);
-    headline_print(&page, "");
-    leak_text_print_replaced(&page);
-    leak_text_print_leaks(&page, LEAK_ENTRIES, LEAK_ENTRIES);
-    print_possibly_held(&page);
-    print_reachable(&page);
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    layout_init(&layout, options, out);
+    headline_print(&layout, "");
+    leak_text_print_replaced(&layout);
+    leak_text_print_leaks(&layout, LEAK_ENTRIES, LEAK_ENTRIES);
+    print_possibly_held(&layout);
+    print_reachable(&layout);
     struct leak_totals totals = leaks_total(&options->selection);
-    holder_text_print_roots(&page, is_stale(&page, &totals)
-                                       ? "Roots that retained most when scanned"
-                                       : "Roots that retain most");
-    print_suppressions(&page);
-    hints_print(&page);
+    holder_text_print_roots(&layout, is_stale(&layout, &totals)
+                                         ? "Roots that retained most when scanned"
+                                         : "Roots that retain most");
+    print_suppressions(&layout);
+    hints_print(&layout);
 }

@@ -6,16 +6,16 @@
 enum { ROWS = 5, EIGHTHS = 8, MOST_COLUMNS = 66, AXIS_COLUMN = 11, FEWEST_TICKS = 3 };
 
 /* Each column holds the most that was seen during it, so that no spike is lost. */
-static uint64_t fill_columns(const struct page *page, uint64_t end_ns, uint64_t *columns,
+static uint64_t fill_columns(const struct layout *layout, uint64_t end_ns, uint64_t *columns,
                              size_t count)
 {
-    bool heap = page->options->selection.space == SPACE_HEAP;
-    uint64_t from_ns = page->profile->window.from_ns;
+    bool heap = layout->options->selection.space == SPACE_HEAP;
+    uint64_t from_ns = layout->profile->window.from_ns;
     uint64_t held = 0;
     uint64_t highest = 0;
     size_t filled = 0;
-    for (uint32_t i = 1; i < page->profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(page->profile, i);
+    for (uint32_t i = 1; i < layout->profile->ticks->len; i++) {
+        const struct tick *tick = profile_tick(layout->profile, i);
         double position = (double)(CLAMP(tick->elapsed_ns, from_ns, end_ns) - from_ns) /
                           (double)(end_ns - from_ns);
         size_t column = MIN((size_t)(position * (double)count), count - 1);
@@ -45,14 +45,14 @@ static void print_row(struct screen *screen, int row, const uint64_t *columns, s
     screen_end_line(screen);
 }
 
-static void print_time_axis(struct page *page, uint64_t end_ns, size_t count)
+static void print_time_axis(struct layout *layout, uint64_t end_ns, size_t count)
 {
-    struct screen *screen = &page->screen;
-    const char *what = page->options->selection.space == SPACE_HEAP ? "heap" : "mappings";
+    struct screen *screen = &layout->screen;
+    const char *what = layout->options->selection.space == SPACE_HEAP ? "heap" : "mappings";
     g_autofree char *caption = g_strconcat(
-        what, page->profile->processes->len > 2 ? " of all processes" : "", " over time", NULL);
+        what, layout->profile->processes->len > 2 ? " of all processes" : "", " over time", NULL);
     struct figure end = units_duration(end_ns);
-    uint64_t from_ns = page->profile->window.from_ns;
+    uint64_t from_ns = layout->profile->window.from_ns;
     screen_pad(screen, AXIS_COLUMN);
     screen_put(screen, STYLE_PLAIN, from_ns ? units_duration(from_ns).text : "0");
     if (strlen(caption) + 2 * (strlen(end.text) + 1) <= count)
@@ -61,20 +61,20 @@ static void print_time_axis(struct page *page, uint64_t end_ns, size_t count)
     screen_end_line(screen);
 }
 
-void plot_print(struct page *page)
+void plot_print(struct layout *layout)
 {
-    uint32_t tick_count = page->profile->ticks->len - 1;
-    uint64_t end_ns = profile_tick(page->profile, tick_count)->elapsed_ns;
-    if (tick_count < FEWEST_TICKS || end_ns <= page->profile->window.from_ns)
+    uint32_t tick_count = layout->profile->ticks->len - 1;
+    uint64_t end_ns = profile_tick(layout->profile, tick_count)->elapsed_ns;
+    if (tick_count < FEWEST_TICKS || end_ns <= layout->profile->window.from_ns)
         return;
     uint64_t columns[MOST_COLUMNS] = {0};
-    size_t count = MIN(page->screen.width - AXIS_COLUMN - 2, MOST_COLUMNS);
-    uint64_t highest = fill_columns(page, end_ns, columns, count);
+    size_t count = MIN(layout->screen.width - AXIS_COLUMN - 2, MOST_COLUMNS);
+    uint64_t highest = fill_columns(layout, end_ns, columns, count);
     if (highest == 0)
         return;
 
-    screen_end_line(&page->screen);
+    screen_end_line(&layout->screen);
     for (int row = ROWS - 1; row >= 0; row--)
-        print_row(&page->screen, row, columns, count, highest);
-    print_time_axis(page, end_ns, count);
+        print_row(&layout->screen, row, columns, count, highest);
+    print_time_axis(layout, end_ns, count);
 }

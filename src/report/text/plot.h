@@ -5,6 +5,6 @@
 #include "report/text/layout.h"
 
 /* Prints nothing if there are too few ticks to have a shape. */
-void plot_print(struct page *page);
+void plot_print(struct layout *layout);
 
 #endif

@@ -44,15 +44,15 @@ static char *row_detail(const struct profile *profile, const struct process_row 
     return g_string_free(detail, FALSE);
 }
 
-static void print_row(struct page *page, const struct process_row *row)
+static void print_row(struct layout *layout, const struct process_row *row)
 {
-    struct screen *screen = &page->screen;
-    const struct process *process = profile_process(page->profile, row->largest);
+    struct screen *screen = &layout->screen;
+    const struct process *process = profile_process(layout->profile, row->largest);
     g_autofree char *command = row_command(process, row);
-    g_autofree char *detail = row_detail(page->profile, row);
+    g_autofree char *detail = row_detail(layout->profile, row);
 
     screen_put_right(screen, STYLE_STRONG, units_size(row->peak).text,
-                     PAGE_MARGIN + sizeof "1.00 GiB" - 1);
+                     LAYOUT_MARGIN + sizeof "1.00 GiB" - 1);
     screen_pad(screen, screen->column + GAP);
     uint32_t depth = MIN(row->depth, DEEPEST_INDENT);
     for (uint32_t level = 1; level <= depth; level++) {
@@ -63,31 +63,32 @@ static void print_row(struct page *page, const struct process_row *row)
     screen->indent = screen->column;
     size_t room = screen->width - MIN(screen->width, screen->column + GAP + text_width(detail));
     g_autofree char *fitted = text_fit(
-        command, page->options->full ? SIZE_MAX : CLAMP(room, SHORTEST_COMMAND, LONGEST_COMMAND));
+        command, layout->options->full ? SIZE_MAX : CLAMP(room, SHORTEST_COMMAND, LONGEST_COMMAND));
     screen_field(screen, 0, STYLE_NAME, fitted);
     screen_field(screen, GAP, STYLE_FAINT, detail);
     screen_end_line(screen);
 }
 
-void process_list_print(struct page *page, size_t most_rows)
+void process_list_print(struct layout *layout, size_t most_rows)
 {
-    const struct selection *selection = &page->options->selection;
-    const struct totals *totals = &page->totals[selection->space];
+    const struct selection *selection = &layout->options->selection;
+    const struct totals *totals = &layout->totals[selection->space];
     /* A stretch knows only all processes' mappings together. */
-    if (totals->image_count < 2 || (selection->space != SPACE_HEAP && page->profile->window.to_ns))
+    if (totals->image_count < 2 ||
+        (selection->space != SPACE_HEAP && layout->profile->window.to_ns))
         return;
     uint32_t left_out = 0;
     g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out);
     if (!rows->len)
         return;
-    page_title(page, "Peak of each process");
-    screen_end_line(&page->screen);
+    layout_title(layout, "Peak of each process");
+    screen_end_line(&layout->screen);
     for (uint32_t i = 0; i < rows->len; i++)
-        print_row(page, &g_array_index(rows, struct process_row, i));
+        print_row(layout, &g_array_index(rows, struct process_row, i));
     if (left_out > 0) {
-        screen_indent(&page->screen, PAGE_MARGIN + sizeof "1.00 GiB" - 1 + GAP);
-        screen_prose(&page->screen, STYLE_FAINT, "and %s",
+        screen_indent(&layout->screen, LAYOUT_MARGIN + sizeof "1.00 GiB" - 1 + GAP);
+        screen_prose(&layout->screen, STYLE_FAINT, "and %s",
                      units_count_of(left_out, "other process").text);
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     }
 }

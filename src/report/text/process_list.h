@@ -5,6 +5,6 @@
 #include "report/text/layout.h"
 
 /* Prints nothing for a single process. */
-void process_list_print(struct page *page, size_t most_rows);
+void process_list_print(struct layout *layout, size_t most_rows);
 
 #endif

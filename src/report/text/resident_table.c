@@ -18,12 +18,12 @@ static size_t column_end(size_t column)
 }
 
 /* RESIDENT_PARTS stands for their sum. */
-static void print_row(struct page *page, const struct resident *const *columns, size_t count,
+static void print_row(struct layout *layout, const struct resident *const *columns, size_t count,
                       enum resident_part part)
 {
-    struct screen *screen = &page->screen;
+    struct screen *screen = &layout->screen;
     bool is_total = part == RESIDENT_PARTS;
-    screen_pad(screen, PAGE_MARGIN);
+    screen_pad(screen, LAYOUT_MARGIN);
     screen_put(screen, is_total ? STYLE_STRONG : STYLE_PLAIN,
                is_total ? "resident" : resident_part_titles[part]);
     if (part == RESIDENT_ALLOCATOR && columns[count - 1]->has_unbooked)
@@ -39,22 +39,22 @@ static void print_row(struct page *page, const struct resident *const *columns, 
     screen_end_line(screen);
 }
 
-static void print_table(struct page *page, struct resident_pair pair)
+static void print_table(struct layout *layout, struct resident_pair pair)
 {
-    struct screen *screen = &page->screen;
+    struct screen *screen = &layout->screen;
     const struct resident *columns[] = {pair.peak, pair.end};
     const char *titles[] = {"at the peak", pair.end->at_exit ? "at exit" : "last seen"};
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         screen_put_right(screen, STYLE_STRONG, titles[i], column_end(i));
     screen_end_line(screen);
-    screen_pad(screen, PAGE_MARGIN);
+    screen_pad(screen, LAYOUT_MARGIN);
     screen_put(screen, STYLE_FAINT, "measured at");
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         screen_put_right(screen, STYLE_FAINT, units_duration(columns[i]->elapsed_ns).text,
                          column_end(i));
     screen_end_line(screen);
     for (int part = 0; part <= RESIDENT_PARTS; part++)
-        print_row(page, columns, G_N_ELEMENTS(columns), part);
+        print_row(layout, columns, G_N_ELEMENTS(columns), part);
 }
 
 static bool is_notably_more(uint64_t more, uint64_t less)
@@ -77,21 +77,21 @@ static const char *remedy_of(const struct profile *profile, struct resident_pair
     return remedy ? remedy : resident_remedy(profile, pair.peak);
 }
 
-static void print_remarks(struct page *page, struct resident_pair pair)
+static void print_remarks(struct layout *layout, struct resident_pair pair)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    const struct process *process = profile_process(page->profile, pair.end->process);
-    uint64_t highest = highest_known(page->profile, pair);
+    const struct process *process = profile_process(layout->profile, pair.end->process);
+    uint64_t highest = highest_known(layout->profile, pair);
     if (is_notably_more(highest, resident_total(pair.peak)))
         g_ptr_array_add(lines, g_strdup_printf("Between measurements it reached %s or more.",
                                                units_size(highest).text));
-    uint64_t heap_peak = page->totals[SPACE_HEAP].by_process[pair.peak->process.index].peak;
+    uint64_t heap_peak = layout->totals[SPACE_HEAP].by_process[pair.peak->process.index].peak;
     if (pair.peak->live < heap_peak / 2 && is_notably_more(heap_peak, pair.peak->live))
         g_ptr_array_add(lines, g_strdup_printf("That is the peak of resident memory. The live heap "
                                                "had its own, of %s, at another moment.",
                                                units_size(heap_peak).text));
     if (!pair.end->at_exit && process->end_ns > pair.end->elapsed_ns &&
-        !page->profile->window.to_ns)
+        !layout->profile->window.to_ns)
         g_ptr_array_add(
             lines, g_strdup_printf("The last measurement was %s before the process ended.",
                                    units_duration(process->end_ns - pair.end->elapsed_ns).text));
@@ -104,18 +104,18 @@ static void print_remarks(struct page *page, struct resident_pair pair)
     if (pair.end->has_unbooked)
         g_ptr_array_add(lines, g_strdup("* With live blocks that were inherited by fork, or were "
                                         "allocated while nothing was recorded."));
-    const char *remedy = remedy_of(page->profile, pair);
+    const char *remedy = remedy_of(layout->profile, pair);
     if (lines->len > 0 || remedy)
-        screen_end_line(&page->screen);
+        screen_end_line(&layout->screen);
     for (uint32_t i = 0; i < lines->len; i++)
-        page_print_line(page, STYLE_PLAIN, lines->pdata[i]);
+        layout_print_line(layout, STYLE_PLAIN, lines->pdata[i]);
     if (remedy)
-        page_print_line(page, STYLE_WARNING, remedy);
+        layout_print_line(layout, STYLE_WARNING, remedy);
 }
 
-static void print_stretch(struct page *page)
+static void print_stretch(struct layout *layout)
 {
-    const struct profile *profile = page->profile;
+    const struct profile *profile = layout->profile;
     const struct tick *highest = profile_tick(profile, profile->ticks->len - 1);
     for (uint32_t i = 1; i < profile->ticks->len; i++)
         if (profile_tick(profile, i)->resident > highest->resident)
@@ -125,56 +125,56 @@ static void print_stretch(struct page *page)
         units_duration(highest->elapsed_ns).text, units_size(highest->resident).text,
         units_size(highest->heap).text, profile->processes->len > 2 ? ", in all processes" : "");
     if (highest->resident)
-        page_print_line(page, STYLE_PLAIN, line);
-    page_print_line(
-        page, STYLE_PLAIN,
+        layout_print_line(layout, STYLE_PLAIN, line);
+    layout_print_line(
+        layout, STYLE_PLAIN,
         "The parts are kept only for each process's peak and end, which lie outside it.");
 }
 
-void resident_table_print(struct page *page)
+void resident_table_print(struct layout *layout)
 {
-    struct resident_pair pair = resident_of_largest(&page->options->selection);
+    struct resident_pair pair = resident_of_largest(&layout->options->selection);
     g_autoptr(GString) title = g_string_new("Resident memory");
-    if (pair.peak && page->totals[SPACE_HEAP].image_count > 1) {
-        g_autofree char *process = page_process(page, pair.peak->process);
+    if (pair.peak && layout->totals[SPACE_HEAP].image_count > 1) {
+        g_autofree char *process = layout_process(layout, pair.peak->process);
         g_string_append_printf(title, " of %s, the largest process", process);
     }
-    page_title(page, title->str);
-    screen_end_line(&page->screen);
+    layout_title(layout, title->str);
+    screen_end_line(&layout->screen);
     if (pair.peak) {
-        print_table(page, pair);
-        print_remarks(page, pair);
-    } else if (page->profile->window.to_ns) {
-        print_stretch(page);
+        print_table(layout, pair);
+        print_remarks(layout, pair);
+    } else if (layout->profile->window.to_ns) {
+        print_stretch(layout);
     } else {
-        page_print_line(page, STYLE_PLAIN,
-                        "Not measured: the process was too brief or may not be inspected, or "
-                        "heapledger run was not watching it.");
+        layout_print_line(layout, STYLE_PLAIN,
+                          "Not measured: the process was too brief or may not be inspected, or "
+                          "heapledger run was not watching it.");
     }
 }
 
-void resident_table_print_hint(struct page *page)
+void resident_table_print_hint(struct layout *layout)
 {
-    struct resident_pair pair = resident_of_largest(&page->options->selection);
-    if (!pair.peak || !resident_remedy(page->profile, pair.peak) ||
+    struct resident_pair pair = resident_of_largest(&layout->options->selection);
+    if (!pair.peak || !resident_remedy(layout->profile, pair.peak) ||
         pair.peak->parts[RESIDENT_ALLOCATOR] < SMALLEST_SHARE_WORTH_A_HINT ||
         resident_total(pair.peak) / 2 <
-            page->totals[SPACE_HEAP].by_process[pair.peak->process.index].peak)
+            layout->totals[SPACE_HEAP].by_process[pair.peak->process.index].peak)
         return;
     g_autofree char *hint = g_strdup_printf(
         "Of %s resident, the allocator kept %s beyond the live heap: see report --rss",
         units_size(resident_total(pair.peak)).text,
         units_size(pair.peak->parts[RESIDENT_ALLOCATOR]).text);
-    page_print_line(page, STYLE_WARNING, hint);
+    layout_print_line(layout, STYLE_WARNING, hint);
 }
 
-void resident_table_print_reserve(struct page *page)
+void resident_table_print_reserve(struct layout *layout)
 {
-    const struct totals *mapped = &page->totals[SPACE_MAPPED];
-    g_autofree struct resident_pair *pairs = resident_by_process(page->profile);
+    const struct totals *mapped = &layout->totals[SPACE_MAPPED];
+    g_autofree struct resident_pair *pairs = resident_by_process(layout->profile);
     struct resident_pair pair = pairs[mapped->largest.index];
-    if (!pair.peak || page->options->selection.stacks ||
-        highest_known(page->profile, pair) > mapped->all.peak / 2)
+    if (!pair.peak || layout->options->selection.stacks ||
+        highest_known(layout->profile, pair) > mapped->all.peak / 2)
         return;
     uint64_t seen = MAX(pair.peak->parts[RESIDENT_MAPPINGS], pair.end->parts[RESIDENT_MAPPINGS]);
     /* If the mappings were gone when it was measured, only the total says anything about them. */
@@ -182,9 +182,9 @@ void resident_table_print_reserve(struct page *page)
         pair.peak->at_exit && mapped->by_process[mapped->largest.index].live < mapped->all.peak / 2;
     g_autofree char *remark =
         g_strdup_printf("Most of that is only address space: %s %s was seen resident",
-                        units_size(gone ? highest_known(page->profile, pair) : seen).text,
+                        units_size(gone ? highest_known(layout->profile, pair) : seen).text,
                         gone ? "of the whole process" : "of it");
-    page_print_line(page, STYLE_PLAIN, remark);
+    layout_print_line(layout, STYLE_PLAIN, remark);
 }
 
 static json_t *measurement_json(const struct resident *resident)

@@ -16,7 +16,7 @@ struct row {
 };
 
 struct list {
-    struct page *page;
+    struct layout *layout;
     const struct section *section;
     const struct section_view *view;
     struct ranking ranking;
@@ -30,7 +30,7 @@ static bool is_by_code(enum grouping by)
     return by == BY_STACK || by == BY_LINE || by == BY_FUNCTION;
 }
 
-static void print_title(struct page *page, const struct section *section, const char *own)
+static void print_title(struct layout *layout, const struct section *section, const char *own)
 {
     static const char *const titles[SPACE_COUNT][METRIC_LEAKED + 1] = {
         {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
@@ -39,30 +39,30 @@ static void print_title(struct page *page, const struct section *section, const 
          "Most mappings", "Most temporary mappings", "Leaked"},
         {"In pools, at their peak", "In pools at end", "Most bytes from pools",
          "Most blocks from pools", "Most temporary blocks from pools", "Leaked"}};
-    const struct totals *totals = &page->totals[section->space];
+    const struct totals *totals = &layout->totals[section->space];
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
-    if (section->metric == METRIC_LIVE && headline_is_running(page->profile))
+    if (section->metric == METRIC_LIVE && headline_is_running(layout->profile))
         g_string_assign(title, section->space == SPACE_MAPPED ? "Mapped now" : "Live now");
-    if (section->metric == METRIC_LIVE && page->profile->window.to_ns)
+    if (section->metric == METRIC_LIVE && layout->profile->window.to_ns)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
-                        units_duration(page->profile->window.to_ns).text);
+                        units_duration(layout->profile->window.to_ns).text);
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
-        g_autofree char *largest = page_process(page, totals->largest);
+        g_autofree char *largest = layout_process(layout, totals->largest);
         g_string_append_printf(title, " %s %s", section->space == SPACE_HEAP ? "of" : "in",
                                largest);
     }
-    if (page->options->by_chosen)
+    if (layout->options->by_chosen)
         g_string_append_printf(title, ", by %s", grouping_names[section->by]);
-    page_title(page, own ? own : title->str);
-    screen_end_line(&page->screen);
+    layout_title(layout, own ? own : title->str);
+    screen_end_line(&layout->screen);
 }
 
-static char *entry_name(const struct page *page, enum grouping by, const struct entry *entry)
+static char *entry_name(const struct layout *layout, enum grouping by, const struct entry *entry)
 {
     const struct place *place = entry->place;
-    const char *module = profile_module(page->profile, place->module)->path;
+    const char *module = profile_module(layout->profile, place->module)->path;
     if (by == BY_PROCESS)
-        return page_process(page, profile_site(page->profile, entry->heaviest)->process);
+        return layout_process(layout, profile_site(layout->profile, entry->heaviest)->process);
     if (place->name || place->file)
         return g_strdup(place->name ? place->name : place->file);
     if (!module)
@@ -103,7 +103,7 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
                                units_share(account->temporary, account->allocations).text);
     if (metric == METRIC_LEAKED)
         return g_strdup(units_count_of(account->leaked_blocks, "block").text);
-    if (list->page->profile->window.to_ns)
+    if (list->layout->profile->window.to_ns)
         return g_strdup(growing ? "still growing" : "");
     uint64_t blocks = metric == METRIC_PEAK ? account->peak_blocks : account->live_blocks;
     return g_strconcat(units_count_of(blocks, heap ? "block" : "mapping").text,
@@ -113,11 +113,11 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
 /* Consumes `detail`. */
 static char *with_error(const struct list *list, const struct entry *entry, char *detail)
 {
-    if (!list->page->profile->sample_interval || list->section->space != SPACE_HEAP ||
+    if (!list->layout->profile->sample_interval || list->section->space != SPACE_HEAP ||
         !metric_is_bytes(list->section->metric))
         return detail;
     g_autofree char *rest = detail;
-    return g_strconcat(page_error(list->page, SPACE_HEAP, entry->value).text, ", about ", rest,
+    return g_strconcat(layout_error(list->layout, SPACE_HEAP, entry->value).text, ", about ", rest,
                        NULL);
 }
 
@@ -125,15 +125,15 @@ static struct row entry_row(const struct list *list, size_t index)
 {
     const struct entry *entry = &list->ranking.entries[index];
     bool code = is_by_code(list->section->by);
-    const struct profile *profile = list->page->profile;
+    const struct profile *profile = list->layout->profile;
     bool replaced =
         list->section->by == BY_PROCESS &&
         profile_process(profile, profile_site(profile, entry->heaviest)->process)->ending ==
             ENDING_REPLACED;
     return (struct row){
-        {entry_name(list->page, list->section->by, entry),
-         code ? page_source(list->page, entry->place) : g_strdup(replaced ? "before exec" : ""),
-         code ? entry_via(list->page->profile, entry) : g_strdup(""),
+        {entry_name(list->layout, list->section->by, entry),
+         code ? layout_source(list->layout, entry->place) : g_strdup(replaced ? "before exec" : ""),
+         code ? entry_via(list->layout->profile, entry) : g_strdup(""),
          with_error(list, entry, entry_detail(list, entry, list->growing[index]))}};
 }
 
@@ -168,37 +168,38 @@ static void print_fields(struct screen *screen, const struct row *row, const siz
     screen_end_line(screen);
 }
 
-void section_print_heading(struct page *page, enum grouping by, const struct entry *entry)
+void section_print_heading(struct layout *layout, enum grouping by, const struct entry *entry)
 {
-    g_autofree char *name = entry_name(page, by, entry);
-    g_autofree char *source = page_source(page, entry->place);
-    g_autofree char *via = entry_via(page->profile, entry);
-    screen_field(&page->screen, 0, STYLE_NAME, name);
+    g_autofree char *name = entry_name(layout, by, entry);
+    g_autofree char *source = layout_source(layout, entry->place);
+    g_autofree char *via = entry_via(layout->profile, entry);
+    screen_field(&layout->screen, 0, STYLE_NAME, name);
     if (is_by_code(by) && *source)
-        screen_field(&page->screen, GAP, STYLE_PLAIN, source);
+        screen_field(&layout->screen, GAP, STYLE_PLAIN, source);
     if (is_by_code(by) && *via)
-        screen_field(&page->screen, GAP, STYLE_FAINT, via);
+        screen_field(&layout->screen, GAP, STYLE_FAINT, via);
 }
 
 static void print_entry(const struct list *list, size_t index, const struct row *row,
                         const size_t *widths)
 {
-    struct page *page = list->page;
+    struct layout *layout = list->layout;
     const struct section *section = list->section;
     const struct entry *entry = &list->ranking.entries[index];
     bool adds_up = section->metric != METRIC_PEAK || section->by != BY_PROCESS;
-    page_start_row(page, section->metric, entry->value, adds_up ? list->ranking.total : 0);
-    print_fields(&page->screen, row, widths);
+    layout_start_row(layout, section->metric, entry->value, adds_up ? list->ranking.total : 0);
+    print_fields(&layout->screen, row, widths);
 
-    if (list->strands && page->options->tree)
-        chains_print_tree(page, section->metric, list->strands->pdata[index], list->ranking.total);
+    if (list->strands && layout->options->tree)
+        chains_print_tree(layout, section->metric, list->strands->pdata[index],
+                          list->ranking.total);
     else if (list->strands)
-        chains_print(page, section->metric, list->strands->pdata[index], section->chains);
+        chains_print(layout, section->metric, list->strands->pdata[index], section->chains);
     if (list->view->print_under_entry)
-        list->view->print_under_entry(page, &list->ranking, index);
+        list->view->print_under_entry(layout, &list->ranking, index);
     if (entry->heading.own && !entry->place->file && entry->value >= list->ranking.total / 100 &&
         (is_by_code(section->by) || section->by == BY_FILE))
-        page->wants_symbols[entry->place->module.index] = true;
+        layout->wants_symbols[entry->place->module.index] = true;
 }
 
 static void print_entries(const struct list *list, size_t first, size_t count)
@@ -207,9 +208,9 @@ static void print_entries(const struct list *list, size_t first, size_t count)
     for (size_t i = 0; i < count; i++)
         rows[i] = entry_row(list, first + i);
     size_t widths[FIELD_COUNT] = {0};
-    size_t width = list->page->screen.width;
-    size_t indent = page_row_indent(list->page, list->section->metric);
-    if (indent > PAGE_MARGIN + GAP && indent < width)
+    size_t width = list->layout->screen.width;
+    size_t indent = layout_row_indent(list->layout, list->section->metric);
+    if (indent > LAYOUT_MARGIN + GAP && indent < width)
         align(rows, count, width - indent, widths);
     for (size_t i = 0; i < count; i++) {
         print_entry(list, first + i, &rows[i], widths);
@@ -224,24 +225,24 @@ static void print_rest(const struct list *list)
                                         "other file",   "other module",   "other thread",
                                         "other process"};
     const struct ranking *ranking = &list->ranking;
-    const struct totals *totals = &list->page->totals[list->section->space];
+    const struct totals *totals = &list->layout->totals[list->section->space];
     /* The heading counts processes, and these rows each program that one has run. */
     bool by_program =
         list->section->by == BY_PROCESS && totals->image_count > totals->process_count;
     struct figure count = units_count_of(ranking->group_count - list->shown,
                                          by_program ? "other program" : nouns[list->section->by]);
     if (ranking->metric == METRIC_PEAK && list->section->by == BY_PROCESS) {
-        screen_indent(&list->page->screen, page_row_indent(list->page, ranking->metric));
-        screen_prose(&list->page->screen, STYLE_FAINT, "and %s", count.text);
+        screen_indent(&list->layout->screen, layout_row_indent(list->layout, ranking->metric));
+        screen_prose(&list->layout->screen, STYLE_FAINT, "and %s", count.text);
     } else {
         uint64_t rest = ranking->total;
         for (size_t i = 0; i < list->shown; i++)
             rest -= ranking->entries[i].value;
-        page_start_row(list->page, ranking->metric, rest, ranking->total);
+        layout_start_row(list->layout, ranking->metric, rest, ranking->total);
         g_autofree char *text = g_strconcat("in ", count.text, NULL);
-        screen_field(&list->page->screen, 0, STYLE_FAINT, text);
+        screen_field(&list->layout->screen, 0, STYLE_FAINT, text);
     }
-    screen_end_line(&list->page->screen);
+    screen_end_line(&list->layout->screen);
 }
 
 static size_t count_worth_showing(const struct section *section, const struct ranking *ranking)
@@ -260,45 +261,45 @@ static size_t count_worth_showing(const struct section *section, const struct ra
     return count;
 }
 
-void section_print(struct page *page, const struct section *section)
+void section_print(struct layout *layout, const struct section *section)
 {
-    section_print_view(page, section, &(struct section_view){.profile = page->profile});
+    section_print_view(layout, section, &(struct section_view){.profile = layout->profile});
 }
 
-void section_print_view(struct page *page, const struct section *section,
+void section_print_view(struct layout *layout, const struct section *section,
                         const struct section_view *view)
 {
     struct ranking_query query = {
-        .selection = page->options->selection,
+        .selection = layout->options->selection,
         .metric = section->metric,
         .by = section->by,
-        .peak_process = page->totals[section->space].largest,
+        .peak_process = layout->totals[section->space].largest,
         .top = section->most,
         .whole_accounts = section->metric == METRIC_TEMPORARY,
     };
     query.selection.space = section->space;
-    query.selection.profile = page->paths.profile = view->profile;
-    struct list list = {.page = page, .section = section, .view = view};
-    ranking_init(&list.ranking, &page->paths, &query);
+    query.selection.profile = layout->paths.profile = view->profile;
+    struct list list = {.layout = layout, .section = section, .view = view};
+    ranking_init(&list.ranking, &layout->paths, &query);
     list.shown = count_worth_showing(section, &list.ranking);
-    list.growing = growth_of_entries(page->profile, &list.ranking);
+    list.growing = growth_of_entries(layout->profile, &list.ranking);
     if (is_by_code(section->by))
-        list.strands = callers_of_entries(&page->paths, &query, &list.ranking, list.shown);
+        list.strands = callers_of_entries(&layout->paths, &query, &list.ranking, list.shown);
 
     if (!section->untitled)
-        print_title(page, section, view->title);
+        print_title(layout, section, view->title);
     for (size_t first = 0; first < list.shown; first += ROWS_ALIGNED_TOGETHER)
         print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
     if (list.shown < list.ranking.group_count)
         print_rest(&list);
     if (list.shown == 0) {
-        screen_indent(&page->screen, PAGE_MARGIN);
-        screen_prose(&page->screen, STYLE_PLAIN, "None.");
-        screen_end_line(&page->screen);
+        screen_indent(&layout->screen, LAYOUT_MARGIN);
+        screen_prose(&layout->screen, STYLE_PLAIN, "None.");
+        screen_end_line(&layout->screen);
     }
 
     g_clear_pointer(&list.strands, g_ptr_array_unref);
     g_free(list.growing);
     ranking_deinit(&list.ranking);
-    page->paths.profile = page->profile;
+    layout->paths.profile = layout->profile;
 }

@@ -20,7 +20,7 @@ enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5, MOST_GROWERS
 static void print_saved(struct screen *screen, const char *path, bool scanned)
 {
     struct stat status;
-    screen_indent(screen, PAGE_MARGIN);
+    screen_indent(screen, LAYOUT_MARGIN);
     if (stat(path, &status) == 0)
         screen_prose(screen, STYLE_PLAIN, "Saved %s (%s).", path,
                      units_size((uint64_t)status.st_size).text);
@@ -42,25 +42,25 @@ static void print_saved(struct screen *screen, const char *path, bool scanned)
 bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
 {
     struct report_options options = {.selection = {.profile = profile}, .wrappers = wrappers};
-    CLEANUP(page_deinit) struct page page = {0};
-    page_init(&page, &options, out);
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    layout_init(&layout, &options, out);
 
-    headline_print(&page, "heapledger: ");
-    resident_table_print_hint(&page);
-    growth_list_print_notable(&page, MOST_GROWERS);
-    if (page.totals[SPACE_HEAP].process_count > 1)
-        process_list_print(&page, MOST_PROCESS_ROWS);
-    leak_text_print_leaks(&page, FEWEST_ENTRIES, MOST_ENTRIES);
-    uint64_t peak = page.totals[SPACE_HEAP].all.peak;
+    headline_print(&layout, "heapledger: ");
+    resident_table_print_hint(&layout);
+    growth_list_print_notable(&layout, MOST_GROWERS);
+    if (layout.totals[SPACE_HEAP].process_count > 1)
+        process_list_print(&layout, MOST_PROCESS_ROWS);
+    leak_text_print_leaks(&layout, FEWEST_ENTRIES, MOST_ENTRIES);
+    uint64_t peak = layout.totals[SPACE_HEAP].all.peak;
     if (peak > 0)
-        section_print(&page, &(struct section){SPACE_HEAP, METRIC_PEAK, BY_LINE, FEWEST_ENTRIES,
-                                               MOST_ENTRIES, .chains = 1});
-    if (headline_mappings_matter(&page) && page.totals[SPACE_MAPPED].all.peak > peak)
-        section_print(&page,
+        section_print(&layout, &(struct section){SPACE_HEAP, METRIC_PEAK, BY_LINE, FEWEST_ENTRIES,
+                                                 MOST_ENTRIES, .chains = 1});
+    if (headline_mappings_matter(&layout) && layout.totals[SPACE_MAPPED].all.peak > peak)
+        section_print(&layout,
                       &(struct section){SPACE_MAPPED, METRIC_PEAK, BY_LINE, 1, 2, .chains = 1});
-    pool_list_print(&page, FEWEST_ENTRIES);
-    mark_list_print(&page, MOST_ENTRIES);
-    return hints_print(&page);
+    pool_list_print(&layout, FEWEST_ENTRIES);
+    mark_list_print(&layout, MOST_ENTRIES);
+    return hints_print(&layout);
 }
 
 void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)

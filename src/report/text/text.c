@@ -17,22 +17,22 @@ static enum grouping default_grouping(const struct report_options *options)
     return options->full && !options->tree ? BY_STACK : BY_LINE;
 }
 
-static void print_list(struct page *page)
+static void print_list(struct layout *layout)
 {
-    const struct report_options *options = page->options;
+    const struct report_options *options = layout->options;
     size_t top = options->top ? options->top : options->tree ? TREE_ENTRIES : LIST_ENTRIES;
     enum grouping by = options->by_chosen ? options->by : default_grouping(options);
-    section_print(page, &(struct section){options->selection.space, options->metric, by, top, top,
-                                          .chains = LIST_CHAINS});
+    section_print(layout, &(struct section){options->selection.space, options->metric, by, top, top,
+                                            .chains = LIST_CHAINS});
 }
 
-static void print_part(struct page *page, struct section section)
+static void print_part(struct layout *layout, struct section section)
 {
-    section.by = default_grouping(page->options);
-    if (page->options->top)
-        section.fewest = section.most = page->options->top;
-    if (metric_value(section.metric, &page->totals[section.space].all) > 0)
-        section_print(page, &section);
+    section.by = default_grouping(layout->options);
+    if (layout->options->top)
+        section.fewest = section.most = layout->options->top;
+    if (metric_value(section.metric, &layout->totals[section.space].all) > 0)
+        section_print(layout, &section);
 }
 
 /* What is live at the end needs no list if it is a trifle, or much the same as the peak. */
@@ -43,55 +43,56 @@ static bool end_is_worth_listing(const struct totals *totals)
            (totals->image_count > 1 || all->live < all->peak - all->peak / 50);
 }
 
-static void print_overview(struct page *page)
+static void print_overview(struct layout *layout)
 {
-    const struct report_options *options = page->options;
+    const struct report_options *options = layout->options;
     enum space space = options->selection.space;
-    const struct account *all = &page->totals[space].all;
-    resident_table_print_hint(page);
+    const struct account *all = &layout->totals[space].all;
+    resident_table_print_hint(layout);
     if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
-        plot_print(page);
-    growth_list_print_notable(page, options->top ? options->top : GROWERS);
-    process_list_print(page, options->top ? options->top : PROCESS_ROWS);
+        plot_print(layout);
+    growth_list_print_notable(layout, options->top ? options->top : GROWERS);
+    process_list_print(layout, options->top ? options->top : PROCESS_ROWS);
     if (space == SPACE_HEAP)
-        leak_text_print_leaks(page, 2, 3);
-    print_part(page, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
-    if (space == SPACE_HEAP && headline_mappings_matter(page))
-        print_part(
-            page, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3, .chains = 1});
-    pool_list_print(page, options->top ? options->top : LIST_ENTRIES);
+        leak_text_print_leaks(layout, 2, 3);
+    print_part(layout, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
+    if (space == SPACE_HEAP && headline_mappings_matter(layout))
+        print_part(layout, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3,
+                                            .chains = 1});
+    pool_list_print(layout, options->top ? options->top : LIST_ENTRIES);
     if (space == SPACE_HEAP)
-        print_part(
-            page, (struct section){SPACE_POOLED, METRIC_PEAK, .fewest = 2, .most = 5, .chains = 1});
-    mark_list_print(page, options->top ? options->top : LIST_ENTRIES);
-    if (end_is_worth_listing(&page->totals[space]))
-        print_part(page, (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, .chains = 1});
+        print_part(layout, (struct section){SPACE_POOLED, METRIC_PEAK, .fewest = 2, .most = 5,
+                                            .chains = 1});
+    mark_list_print(layout, options->top ? options->top : LIST_ENTRIES);
+    if (end_is_worth_listing(&layout->totals[space]))
+        print_part(layout,
+                   (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, .chains = 1});
     if (all->allocations > all->peak_blocks)
-        print_part(
-            page, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3, .chains = 1});
+        print_part(layout, (struct section){space, METRIC_ALLOCATIONS, .fewest = 2, .most = 3,
+                                            .chains = 1});
 }
 
-static void print_explanations(struct page *page)
+static void print_explanations(struct layout *layout)
 {
-    const struct report_options *options = page->options;
+    const struct report_options *options = layout->options;
     if (options->growth)
-        growth_list_print(page, options->by_chosen ? options->by : default_grouping(options),
+        growth_list_print(layout, options->by_chosen ? options->by : default_grouping(options),
                           options->top ? options->top : LIST_ENTRIES);
     if (options->resident)
-        resident_table_print(page);
+        resident_table_print(layout);
 }
 
 void report_text(const struct report_options *options, FILE *out)
 {
-    CLEANUP(page_deinit) struct page page = {0};
-    page_init(&page, options, out);
-    headline_print(&page, "");
-    const struct account *all = &page.totals[options->selection.space].all;
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    layout_init(&layout, options, out);
+    headline_print(&layout, "");
+    const struct account *all = &layout.totals[options->selection.space].all;
     if (options->growth || options->resident)
-        print_explanations(&page);
+        print_explanations(&layout);
     else if (!options->metric_chosen && !options->by_chosen && !options->tree)
-        print_overview(&page);
+        print_overview(&layout);
     else if (all->allocations > 0 || all->peak > 0)
-        print_list(&page);
-    hints_print(&page);
+        print_list(&layout);
+    hints_print(&layout);
 }

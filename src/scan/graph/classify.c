@@ -17,7 +17,7 @@ static bool find_leaks(struct search *search, const struct graph *graph, struct 
 
 static void bring_neighbours_together(struct graph *graph)
 {
-    g_autofree uint32_t *order = tour_find(graph);
+    g_autofree uint32_t *order = locality_order_find(graph);
     renumber_blocks(graph, order);
 }
 
@@ -39,7 +39,7 @@ static void round_estimates(struct profile *profile, struct amount *reachable)
     }
 }
 
-struct amount verdict_add(struct graph *graph, struct profile *profile)
+struct amount classify_blocks(struct graph *graph, struct profile *profile)
 {
     CLEANUP(search_deinit) struct search search = {0};
     if (!find_leaks(&search, graph, &(struct scatter){0}, profile)) {

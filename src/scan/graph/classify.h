@@ -6,6 +6,6 @@
 
 /* Adds them to a profile that has none, by the graph's site ids, and returns all that is
  * reachable. It uses up the graph's edges, and may rearrange its sizes and sites. */
-struct amount verdict_add(struct graph *graph, struct profile *profile);
+struct amount classify_blocks(struct graph *graph, struct profile *profile);
 
 #endif

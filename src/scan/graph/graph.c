@@ -84,7 +84,7 @@ struct building {
     /* Apart, since each is written all the time by its own thread. */
     struct {
         _Alignas(128) struct graph graph;
-    } pieces[TEAMWORK_MOST_WORKERS];
+    } pieces[PARALLEL_FOR_MOST_WORKERS];
 };
 
 static void fill_piece(void *context, size_t worker, size_t index)
@@ -105,9 +105,9 @@ static void append_piece(void *context, size_t worker, G_GNUC_UNUSED size_t inde
 void graph_build(struct graph *graph, size_t pieces, graph_filler *fill, void *context)
 {
     struct building building = {graph, fill, .context = context};
-    for (size_t i = 0; i < TEAMWORK_MOST_WORKERS; i++)
+    for (size_t i = 0; i < PARALLEL_FOR_MOST_WORKERS; i++)
         graph_init(&building.pieces[i].graph, 0, NULL, NULL);
-    teamwork_run(pieces, fill_piece, append_piece, &building);
-    for (size_t i = 0; i < TEAMWORK_MOST_WORKERS; i++)
+    parallel_for(pieces, fill_piece, append_piece, &building);
+    for (size_t i = 0; i < PARALLEL_FOR_MOST_WORKERS; i++)
         graph_deinit(&building.pieces[i].graph);
 }

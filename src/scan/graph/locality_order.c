@@ -181,15 +181,15 @@ static void close_gaps(uint32_t *order, size_t places)
             order[kept++] = order[place];
 }
 
-uint32_t *tour_find(const struct graph *graph)
+uint32_t *locality_order_find(const struct graph *graph)
 {
     g_autofree _Atomic uint64_t *seen = g_new0(_Atomic uint64_t, graph->block_count / 64 + 1);
-    size_t spare_places = (size_t)TEAMWORK_MOST_WORKERS * WALKERS * LOT;
+    size_t spare_places = (size_t)PARALLEL_FOR_MOST_WORKERS * WALKERS * LOT;
     struct tour tour = {graph, seen, LARGE_NEW(uint32_t, graph->block_count + spare_places),
                         .nodes_left = graph->node_count, .blocks = {.end = graph->block_count}};
     g_mutex_init(&tour.mutex);
     /* A thread's first piece lasts until nothing is left to claim, and its others are empty. */
-    teamwork_run(graph->block_count / STRETCH + 1, walk, NULL, &tour);
+    parallel_for(graph->block_count / STRETCH + 1, walk, NULL, &tour);
     g_mutex_clear(&tour.mutex);
     close_gaps(tour.order, tour.places);
     return tour.order;

@@ -9,6 +9,6 @@
 #include "scan/graph/graph.h"
 
 /* Returns the blocks, for g_free(). */
-uint32_t *tour_find(const struct graph *graph);
+uint32_t *locality_order_find(const struct graph *graph);
 
 #endif

@@ -86,8 +86,8 @@ static void move_edges(void *context, struct graph *piece, size_t index)
 static void rearrange_blocks(struct renumbering *job, size_t pieces)
 {
     job->facts = LARGE_NEW(struct block_facts, job->old->block_count);
-    teamwork_run(pieces, save_blocks, NULL, job);
-    teamwork_run(pieces, move_blocks, NULL, job);
+    parallel_for(pieces, save_blocks, NULL, job);
+    parallel_for(pieces, move_blocks, NULL, job);
     g_clear_pointer(&job->facts, g_free);
 }
 

@@ -19,7 +19,7 @@ static gboolean is_gone(G_GNUC_UNUSED gpointer image, gpointer space, G_GNUC_UNU
     return address_space_is_gone(space);
 }
 
-void open_spaces_add(struct open_spaces *spaces, int ledger_fd, uint64_t image)
+void mem_fd_cache_add(struct mem_fd_cache *spaces, int ledger_fd, uint64_t image)
 {
     if (!spaces->by_image)
         spaces->by_image = g_hash_table_new_full(NULL, NULL, NULL, space_destroy);
@@ -36,12 +36,12 @@ void open_spaces_add(struct open_spaces *spaces, int ledger_fd, uint64_t image)
                             memcpy(g_malloc(sizeof space), &space, sizeof space));
 }
 
-struct address_space *open_spaces_find(const struct open_spaces *spaces, uint64_t image)
+struct address_space *mem_fd_cache_find(const struct mem_fd_cache *spaces, uint64_t image)
 {
     return spaces->by_image ? g_hash_table_lookup(spaces->by_image, GSIZE_TO_POINTER(image)) : NULL;
 }
 
-void open_spaces_remove(struct open_spaces *spaces, uint64_t image)
+void mem_fd_cache_remove(struct mem_fd_cache *spaces, uint64_t image)
 {
     if (spaces->by_image)
         g_hash_table_remove(spaces->by_image, GSIZE_TO_POINTER(image));

@@ -9,16 +9,16 @@
 #include "process/procfs/address_space.h"
 
 /* It begins as zeros, and lasts as long as the process. */
-struct open_spaces {
+struct mem_fd_cache {
     GHashTable *by_image;
 };
 
 /* `image` is an offset in the ledger. If it fails, or too many are open, the scan tries anew. */
-void open_spaces_add(struct open_spaces *spaces, int ledger_fd, uint64_t image);
+void mem_fd_cache_add(struct mem_fd_cache *spaces, int ledger_fd, uint64_t image);
 
 /* NULL if it is not open. */
-struct address_space *open_spaces_find(const struct open_spaces *spaces, uint64_t image);
+struct address_space *mem_fd_cache_find(const struct mem_fd_cache *spaces, uint64_t image);
 
-void open_spaces_remove(struct open_spaces *spaces, uint64_t image);
+void mem_fd_cache_remove(struct mem_fd_cache *spaces, uint64_t image);
 
 #endif

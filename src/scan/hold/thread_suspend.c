@@ -27,9 +27,9 @@ static bool mask_has_signal(const char *status, const char *label)
 }
 
 /* Returns HELD if the thread can be asked. */
-static enum outcome examine(const struct standstill *standstill, struct still_thread *thread)
+static enum outcome examine(const struct thread_suspend *suspension, struct still_thread *thread)
 {
-    g_autofree char *status = proc_load_thread(standstill->space->pid, thread->state.tid, "status");
+    g_autofree char *status = proc_load_thread(suspension->space->pid, thread->state.tid, "status");
     const char *state = status ? strstr(status, "\nState:\t") : NULL;
     if (!state)
         return GONE;
@@ -46,9 +46,9 @@ static enum outcome examine(const struct standstill *standstill, struct still_th
     return blocks || strchr("Tt", *state) || !mask_has_signal(state, "\nSigCgt:") ? NOT_YET : HELD;
 }
 
-static struct hold_call read_call(const struct standstill *standstill, uint32_t tid)
+static struct hold_call read_call(const struct thread_suspend *suspension, uint32_t tid)
 {
-    g_autofree char *text = proc_load_thread(standstill->space->pid, tid, "syscall");
+    g_autofree char *text = proc_load_thread(suspension->space->pid, tid, "syscall");
     char *rest = text;
     struct hold_call call = {0};
     if (!text || !g_ascii_isdigit(*text))
@@ -61,38 +61,38 @@ static struct hold_call read_call(const struct standstill *standstill, uint32_t 
     return call;
 }
 
-static bool has_room(const struct standstill *standstill, const struct still_thread *thread,
+static bool has_room(const struct thread_suspend *suspension, const struct still_thread *thread,
                      uint64_t sp)
 {
     return signal_has_room(
-        standstill->space, standstill->process,
-        g_hash_table_lookup(standstill->signal_stacks, GUINT_TO_POINTER(thread->inner_tid)), sp);
+        suspension->space, suspension->process,
+        g_hash_table_lookup(suspension->signal_stacks, GUINT_TO_POINTER(thread->inner_tid)), sp);
 }
 
-static bool send_signal(const struct standstill *standstill, const struct still_thread *thread,
+static bool send_signal(const struct thread_suspend *suspension, const struct still_thread *thread,
                         struct hold_call call)
 {
     uint32_t tid = thread->state.tid;
-    int fd = standstill->ledger_fd;
-    shared_write(fd, HOLD_WORD(standstill->image, answer), &(uint64_t){0}, sizeof(uint64_t));
-    shared_write(fd, HOLD_WORD(standstill->image, asked_tid), &thread->inner_tid, sizeof tid);
-    shared_write(fd, HOLD_WORD(standstill->image, call), &call, sizeof call);
+    int fd = suspension->ledger_fd;
+    shared_write(fd, HOLD_WORD(suspension->image, answer), &(uint64_t){0}, sizeof(uint64_t));
+    shared_write(fd, HOLD_WORD(suspension->image, asked_tid), &thread->inner_tid, sizeof tid);
+    shared_write(fd, HOLD_WORD(suspension->image, call), &call, sizeof call);
     siginfo_t info = {.si_signo = HOLD_SIGNAL, .si_code = SI_QUEUE};
     info.si_value.sival_int = HOLD_SIGNAL_VALUE;
-    return syscall(SYS_rt_tgsigqueueinfo, standstill->space->pid, tid, HOLD_SIGNAL, &info) == 0;
+    return syscall(SYS_rt_tgsigqueueinfo, suspension->space->pid, tid, HOLD_SIGNAL, &info) == 0;
 }
 
-static enum outcome await_answer(const struct standstill *standstill, struct still_thread *thread,
-                                 uint64_t deadline_ns)
+static enum outcome await_answer(const struct thread_suspend *suspension,
+                                 struct still_thread *thread, uint64_t deadline_ns)
 {
-    int fd = standstill->ledger_fd;
+    int fd = suspension->ledger_fd;
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     for (uint64_t now_ns = start_ns; now_ns < deadline_ns; now_ns = clock_ns(CLOCK_MONOTONIC)) {
-        uint32_t answers = shared_word(fd, HOLD_WORD(standstill->image, answers));
-        uint64_t answer = shared_long_word(fd, HOLD_WORD(standstill->image, answer));
+        uint32_t answers = shared_word(fd, HOLD_WORD(suspension->image, answers));
+        uint64_t answer = shared_long_word(fd, HOLD_WORD(suspension->image, answer));
         struct held_thread state;
         if (answer > HOLD_AFTER_REALLOC &&
-            address_space_read(standstill->space, answer, &state, sizeof state) &&
+            address_space_read(suspension->space, answer, &state, sizeof state) &&
             state.tid == thread->inner_tid) {
             state.tid = thread->state.tid;
             thread->state = state;
@@ -100,29 +100,29 @@ static enum outcome await_answer(const struct standstill *standstill, struct sti
         }
         if (answer == HOLD_ASK_AGAIN)
             return NOT_YET;
-        if (now_ns - start_ns >= NAP_NS && examine(standstill, thread) == GONE)
+        if (now_ns - start_ns >= NAP_NS && examine(suspension, thread) == GONE)
             return GONE;
         /* It may be waiting for a lock of the allocator's that a held thread has. */
-        if (answer == HOLD_AFTER_REALLOC && standstill->threads->len > 0 &&
+        if (answer == HOLD_AFTER_REALLOC && suspension->threads->len > 0 &&
             now_ns - start_ns >= NAP_NS &&
-            read_call(standstill, thread->state.tid).number == SYS_futex)
+            read_call(suspension, thread->state.tid).number == SYS_futex)
             return STUCK_IN_REALLOC;
-        shared_wait(fd, HOLD_WORD(standstill->image, answers), answers, NAP_NS);
+        shared_wait(fd, HOLD_WORD(suspension->image, answers), answers, NAP_NS);
     }
     return OUT_OF_REACH;
 }
 
-static enum outcome ask(const struct standstill *standstill, struct still_thread *thread,
+static enum outcome ask(const struct thread_suspend *suspension, struct still_thread *thread,
                         uint64_t deadline_ns)
 {
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; g_usleep(SHORT_NAP_US)) {
-        enum outcome outcome = examine(standstill, thread);
-        struct hold_call call = read_call(standstill, thread->state.tid);
-        if (outcome == HELD && !has_room(standstill, thread, call.sp))
+        enum outcome outcome = examine(suspension, thread);
+        struct hold_call call = read_call(suspension, thread->state.tid);
+        if (outcome == HELD && !has_room(suspension, thread, call.sp))
             return NO_ROOM;
         if (outcome == HELD)
-            outcome = send_signal(standstill, thread, call)
-                          ? await_answer(standstill, thread, deadline_ns)
+            outcome = send_signal(suspension, thread, call)
+                          ? await_answer(suspension, thread, deadline_ns)
                           : NOT_YET;
         if (outcome != NOT_YET)
             return outcome;
@@ -130,87 +130,89 @@ static enum outcome ask(const struct standstill *standstill, struct still_thread
     return OUT_OF_REACH;
 }
 
-static void describe_from_outside(const struct standstill *standstill, struct still_thread *thread)
+static void describe_from_outside(const struct thread_suspend *suspension,
+                                  struct still_thread *thread)
 {
-    struct hold_call call = read_call(standstill, thread->state.tid);
+    struct hold_call call = read_call(suspension, thread->state.tid);
     const struct span *stack =
-        g_hash_table_lookup(standstill->signal_stacks, GUINT_TO_POINTER(thread->inner_tid));
+        g_hash_table_lookup(suspension->signal_stacks, GUINT_TO_POINTER(thread->inner_tid));
     thread->state.sp = thread->state.stack_start = call.sp;
     thread->state.signal_stack.start = thread->state.signal_stack.end = stack ? stack->start : 0;
     memcpy(thread->state.registers, call.arguments, sizeof call.arguments);
 }
 
-static enum outcome hold_thread(struct standstill *standstill, uint32_t tid)
+static enum outcome hold_thread(struct thread_suspend *suspension, uint32_t tid)
 {
     struct still_thread thread = {.state.tid = tid};
-    uint64_t patience_ns = MAX(standstill->patience_ns, LEAST_PATIENCE_NS);
-    enum outcome outcome = ask(standstill, &thread, clock_ns(CLOCK_MONOTONIC) + patience_ns);
+    uint64_t patience_ns = MAX(suspension->patience_ns, LEAST_PATIENCE_NS);
+    enum outcome outcome = ask(suspension, &thread, clock_ns(CLOCK_MONOTONIC) + patience_ns);
     thread.is_held = outcome == HELD;
     if (outcome != HELD && outcome != GONE)
-        describe_from_outside(standstill, &thread);
+        describe_from_outside(suspension, &thread);
     if (outcome == OUT_OF_REACH)
-        standstill->patience_ns = 0;
+        suspension->patience_ns = 0;
     if (outcome != GONE)
-        g_array_append_val(standstill->threads, thread);
+        g_array_append_val(suspension->threads, thread);
     return outcome;
 }
 
 /* The thread comes with the tid that it knows, and leaves with the one that /proc has. */
-static void examine_by_inner_tid(const struct standstill *standstill, struct still_thread *thread)
+static void examine_by_inner_tid(const struct thread_suspend *suspension,
+                                 struct still_thread *thread)
 {
     uint32_t inner_tid = thread->state.tid;
-    examine(standstill, thread);
+    examine(suspension, thread);
     if (thread->inner_tid == inner_tid)
         return;
-    g_autoptr(GArray) tids = proc_threads(standstill->space->pid);
+    g_autoptr(GArray) tids = proc_threads(suspension->space->pid);
     for (guint i = 0; i < tids->len && thread->inner_tid != inner_tid; i++) {
         thread->state.tid = g_array_index(tids, uint32_t, i);
-        examine(standstill, thread);
+        examine(suspension, thread);
     }
 }
 
-static void add_exiting_thread(struct standstill *standstill, GHashTable *asked)
+static void add_exiting_thread(struct thread_suspend *suspension, GHashTable *asked)
 {
     struct still_thread thread = {.is_held = true};
-    if (!standstill->exiting || !address_space_read(standstill->space, standstill->exiting,
+    if (!suspension->exiting || !address_space_read(suspension->space, suspension->exiting,
                                                     &thread.state, sizeof thread.state))
         return;
-    examine_by_inner_tid(standstill, &thread);
+    examine_by_inner_tid(suspension, &thread);
     g_hash_table_add(asked, GUINT_TO_POINTER(thread.state.tid));
-    g_array_append_val(standstill->threads, thread);
+    g_array_append_val(suspension->threads, thread);
 }
 
 /* Returns a thread that cannot go on while others are held, unless this is the last try. */
-static uint32_t hold_all(struct standstill *standstill, uint32_t first, bool is_last_try)
+static uint32_t hold_all(struct thread_suspend *suspension, uint32_t first, bool is_last_try)
 {
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
-    add_exiting_thread(standstill, asked);
+    add_exiting_thread(suspension, asked);
     /* A thread may start another until it is held. */
     for (guint known = G_MAXUINT; known != g_hash_table_size(asked);) {
         known = g_hash_table_size(asked);
-        g_autoptr(GArray) tids = proc_threads(standstill->space->pid);
+        g_autoptr(GArray) tids = proc_threads(suspension->space->pid);
         if (first)
             g_array_prepend_val(tids, first);
         for (guint i = 0; i < tids->len; i++) {
             uint32_t tid = g_array_index(tids, uint32_t, i);
             if (g_hash_table_add(asked, GUINT_TO_POINTER(tid)) &&
-                hold_thread(standstill, tid) == STUCK_IN_REALLOC && !is_last_try)
+                hold_thread(suspension, tid) == STUCK_IN_REALLOC && !is_last_try)
                 return tid;
         }
-        if (!standstill->patience_ns)
+        if (!suspension->patience_ns)
             break;
     }
     return 0;
 }
 
-static bool open_round(struct standstill *standstill)
+static bool open_round(struct thread_suspend *suspension)
 {
-    int fd = standstill->ledger_fd;
-    g_array_set_size(standstill->threads, 0);
-    standstill->round = (shared_word(fd, HOLD_WORD(standstill->image, round)) + 1) | 1;
-    shared_set(fd, HOLD_WORD(standstill->image, round), standstill->round);
+    int fd = suspension->ledger_fd;
+    g_array_set_size(suspension->threads, 0);
+    suspension->round = (shared_word(fd, HOLD_WORD(suspension->image, round)) + 1) | 1;
+    shared_set(fd, HOLD_WORD(suspension->image, round), suspension->round);
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
-    while (shared_word(fd, HOLD_WORD(standstill->image, execs))) {
+    while (shared_word(fd, HOLD_WORD(suspension->image, execs))) {
         if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
             return false;
         g_usleep(SHORT_NAP_US);
@@ -218,46 +220,46 @@ static bool open_round(struct standstill *standstill)
     return true;
 }
 
-bool standstill_begin(struct standstill *standstill, struct error *error)
+bool thread_suspend_begin(struct thread_suspend *suspension, struct error *error)
 {
-    standstill->threads = g_array_new(FALSE, FALSE, sizeof(struct still_thread));
-    standstill->signal_stacks = signal_stacks_read(standstill->space, standstill->process);
-    standstill->patience_ns = PATIENCE_NS;
+    suspension->threads = g_array_new(FALSE, FALSE, sizeof(struct still_thread));
+    suspension->signal_stacks = signal_stacks_read(suspension->space, suspension->process);
+    suspension->patience_ns = PATIENCE_NS;
     uint32_t stuck = 0;
     for (int round = 1; round == 1 || stuck; round++) {
-        if (!open_round(standstill)) {
-            standstill_end(standstill);
+        if (!open_round(suspension)) {
+            thread_suspend_end(suspension);
             return error_set(error, "it is starting another program");
         }
-        stuck = hold_all(standstill, stuck, round == MOST_ROUNDS);
+        stuck = hold_all(suspension, stuck, round == MOST_ROUNDS);
         if (stuck)
-            standstill_end(standstill);
+            thread_suspend_end(suspension);
     }
-    for (guint i = 0; i < standstill->threads->len; i++)
-        if (g_array_index(standstill->threads, struct still_thread, i).is_held)
+    for (guint i = 0; i < suspension->threads->len; i++)
+        if (g_array_index(suspension->threads, struct still_thread, i).is_held)
             return true;
-    standstill_end(standstill);
-    return error_set(error, standstill->threads->len
+    thread_suspend_end(suspension);
+    return error_set(error, suspension->threads->len
                                 ? "no thread answered, or had room on its stack to; if it is "
                                   "stopped, continue it first"
                                 : "it has ended");
 }
 
-bool standstill_has_lasted(const struct standstill *standstill)
+bool thread_suspend_has_lasted(const struct thread_suspend *suspension)
 {
-    return shared_word(standstill->ledger_fd, HOLD_WORD(standstill->image, expired_round)) !=
-           standstill->round;
+    return shared_word(suspension->ledger_fd, HOLD_WORD(suspension->image, expired_round)) !=
+           suspension->round;
 }
 
-bool standstill_end(struct standstill *standstill)
+bool thread_suspend_end(struct thread_suspend *suspension)
 {
-    bool lasted = standstill_has_lasted(standstill);
-    shared_set(standstill->ledger_fd, HOLD_WORD(standstill->image, round), standstill->round + 1);
+    bool lasted = thread_suspend_has_lasted(suspension);
+    shared_set(suspension->ledger_fd, HOLD_WORD(suspension->image, round), suspension->round + 1);
     return lasted;
 }
 
-void standstill_deinit(struct standstill *standstill)
+void thread_suspend_deinit(struct thread_suspend *suspension)
 {
-    g_clear_pointer(&standstill->threads, g_array_unref);
-    g_clear_pointer(&standstill->signal_stacks, g_hash_table_unref);
+    g_clear_pointer(&suspension->threads, g_array_unref);
+    g_clear_pointer(&suspension->signal_stacks, g_hash_table_unref);
 }

@@ -12,7 +12,7 @@ struct still_thread {
     char name[16];
 };
 
-struct standstill {
+struct thread_suspend {
     const struct address_space *space; /* Listed already. */
     const struct held_process *process;
     int ledger_fd;
@@ -26,14 +26,14 @@ struct standstill {
 
 /* Fill in the members before `threads` first. The caller keeps the image's pulse going. Fails,
  * holding nothing, if no thread can be held. */
-bool standstill_begin(struct standstill *standstill, struct error *error);
+bool thread_suspend_begin(struct thread_suspend *suspension, struct error *error);
 
 /* False if some threads have gone on, for want of a pulse. */
-bool standstill_has_lasted(const struct standstill *standstill);
+bool thread_suspend_has_lasted(const struct thread_suspend *suspension);
 
 /* Lets the threads go, and returns the same. */
-bool standstill_end(struct standstill *standstill);
+bool thread_suspend_end(struct thread_suspend *suspension);
 
-void standstill_deinit(struct standstill *standstill);
+void thread_suspend_deinit(struct thread_suspend *suspension);
 
 #endif

@@ -70,8 +70,8 @@ static bool open_workspace(struct attachment *attachment, struct error *error)
     g_autofree char *name = g_strdup_printf("%s.%u.heap", program, options->pid);
     const char *ledger_dir = options->ledger_dir;
     if (!output_init(&attachment->output, options->output, name, error) ||
-        (attachment->foothold.is_foreign &&
-         !(ledger_dir = foothold_ledger_dir(&attachment->foothold, ledger_dir, error))))
+        (attachment->paths.is_foreign &&
+         !(ledger_dir = target_paths_ledger_dir(&attachment->paths, ledger_dir, error))))
         return false;
     return mode_open_workspace(&options->mode, &attachment->workspace, &attachment->output,
                                ledger_dir, LEDGER_OPTION_NO_CHILDREN | LEDGER_OPTION_NO_EXEC,
@@ -101,9 +101,9 @@ static bool correct_pid(const struct attachment *attachment, struct error *error
 static bool hook(struct attachment *attachment, struct error *error)
 {
     const struct attachment_options *options = attachment->options;
-    g_autofree char *output = foothold_share(&attachment->foothold, &attachment->workspace, error);
-    if (!output || !hooking_start(&attachment->foothold, output, options->hooking,
-                                  &attachment->pause_ns, error))
+    g_autofree char *output = target_paths_share(&attachment->paths, &attachment->workspace, error);
+    if (!output ||
+        !hooking_start(&attachment->paths, output, options->hooking, &attachment->pause_ns, error))
         return false;
     if (correct_pid(attachment, error))
         return true;
@@ -123,7 +123,7 @@ static void remove_files(struct attachment *attachment)
 {
     workspace_remove(&attachment->workspace);
     workspace_close(&attachment->workspace);
-    foothold_deinit(&attachment->foothold);
+    target_paths_deinit(&attachment->paths);
 }
 
 static bool make_way(const struct attachment_options *options, struct error *error)
@@ -149,9 +149,9 @@ bool attachment_begin(struct attachment *attachment, const struct attachment_opt
     block_signals();
     if (!make_way(options, error))
         return false;
-    foothold_init(&attachment->foothold, options->pid);
+    target_paths_init(&attachment->paths, options->pid);
     if (!attachment->symbols.sysroot)
-        attachment->symbols.sysroot = attachment->foothold.sysroot;
+        attachment->symbols.sysroot = attachment->paths.sysroot;
     if (!open_workspace(attachment, error))
         return false;
     g_auto(GStrv) command = command_of(options->pid);
@@ -195,8 +195,8 @@ void attachment_wait(struct attachment *attachment)
 {
     struct watcher *watcher = &attachment->watcher;
     const struct workspace *workspace = &attachment->workspace;
-    series_start(&attachment->series, attachment->options->mode.series, workspace->folder,
-                 attachment->output.path, &attachment->symbols);
+    snapshot_timer_start(&attachment->series, attachment->options->mode.series, workspace->folder,
+                         attachment->output.path, &attachment->symbols);
     uint64_t now_ns = watcher_now(watcher), checkpoint_ns = now_ns + SECOND_NS;
     uint64_t end_ns = now_ns + MIN(attachment->options->duration_ns, UINT64_MAX - now_ns);
     while (program_runs(attachment)) {
@@ -210,7 +210,7 @@ void attachment_wait(struct attachment *attachment)
             !sleep_unless_asked_to_end(CLAMP(watcher->due_ns, now_ns, end_ns) - now_ns))
             break;
     }
-    series_stop(&attachment->series);
+    snapshot_timer_stop(&attachment->series);
 }
 
 bool attachment_unhook(struct attachment *attachment, struct error *error)

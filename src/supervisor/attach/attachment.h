@@ -24,10 +24,10 @@ struct attachment {
     const struct attachment_options *options;
     struct symbolizer_options symbols;
     struct output output;
-    struct foothold foothold;
+    struct target_paths paths;
     struct workspace workspace;
     struct watcher watcher;
-    struct series series;
+    struct snapshot_timer series;
     char program[32];  /* A path to the open executable. */
     int memory_fd;     /* Tells when the program has gone, even by exec. */
     bool was_replaced; /* It went by exec. */

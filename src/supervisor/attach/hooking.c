@@ -82,20 +82,20 @@ bool hooking_stop(uint32_t pid, struct hooking_options options, struct error *er
                       pid));
 }
 
-bool hooking_start(struct foothold *foothold, const char *output, struct hooking_options options,
+bool hooking_start(struct target_paths *paths, const char *output, struct hooking_options options,
                    uint64_t *pause_ns, struct error *error)
 {
-    uint32_t pid = foothold->pid;
+    uint32_t pid = paths->pid;
     struct injection injection = {.pid = pid,
                                   .limit_ns = options.limit_ns,
-                                  .provide_library = foothold_provide_library,
-                                  .data = foothold};
+                                  .provide_library = target_paths_provide_library,
+                                  .data = paths};
     bool called = is_safe(pid, SANDBOX_TO_RECORD, options, error) &&
                   inject_call(&injection, ATTACH_SYMBOL, output, error);
     /* It may be writing to a ledger that has been deleted. */
     if (called && injection.result == EBUSY && hooking_stop(pid, options, &(struct error){{0}}))
         called = inject_call(&injection, ATTACH_SYMBOL, output, error);
-    foothold_remove_library(foothold);
+    target_paths_remove_library(paths);
     *pause_ns = injection.pause_ns;
     if (!called || injection.result == 0)
         return called;

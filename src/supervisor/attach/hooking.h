@@ -16,8 +16,9 @@ void hooking_prepare(void);
  * has gone was, or if the process only inherited the hooks. */
 bool hooking_check_owner(uint32_t pid, bool *is_abandoned, struct error *error);
 
-/* `output` is from foothold_share(). `pause_ns` gets how long a thread was kept from its work. */
-bool hooking_start(struct foothold *foothold, const char *output, struct hooking_options options,
+/* `output` is from target_paths_share(). `pause_ns` gets how long a thread was kept from its work.
+ */
+bool hooking_start(struct target_paths *paths, const char *output, struct hooking_options options,
                    uint64_t *pause_ns, struct error *error);
 
 bool hooking_stop(uint32_t pid, struct hooking_options options, struct error *error);

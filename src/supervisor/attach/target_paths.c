@@ -25,15 +25,15 @@ static char *path_of_descriptor(int fd)
     return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
 }
 
-void foothold_init(struct foothold *foothold, uint32_t pid)
+void target_paths_init(struct target_paths *paths, uint32_t pid)
 {
     g_autofree char *other_root = running_other_root(pid);
-    *foothold = (struct foothold){
+    *paths = (struct target_paths){
         .pid = pid,
         .is_foreign = other_root || status_number(pid, "Uid", FILE_SYSTEM_ID) != geteuid(),
         .root_fd = proc_open(pid, "root", O_PATH | O_DIRECTORY)};
-    if (other_root && foothold->root_fd >= 0)
-        foothold->sysroot = path_of_descriptor(foothold->root_fd);
+    if (other_root && paths->root_fd >= 0)
+        paths->sysroot = path_of_descriptor(paths->root_fd);
 }
 
 static void give_back(struct borrowed_folder *folder)
@@ -43,15 +43,15 @@ static void give_back(struct borrowed_folder *folder)
     g_clear_pointer(&folder->outer, g_free);
 }
 
-void foothold_deinit(struct foothold *foothold)
+void target_paths_deinit(struct target_paths *paths)
 {
-    if (!foothold->pid)
+    if (!paths->pid)
         return;
-    foothold_remove_library(foothold);
-    give_back(&foothold->for_ledger);
-    fd_close(&foothold->root_fd);
-    g_free(foothold->sysroot);
-    *foothold = (struct foothold){0};
+    target_paths_remove_library(paths);
+    give_back(&paths->for_ledger);
+    fd_close(&paths->root_fd);
+    g_free(paths->sysroot);
+    *paths = (struct target_paths){0};
 }
 
 static int open_within(int root_fd, const char *path)
@@ -65,11 +65,11 @@ static int open_within(int root_fd, const char *path)
     return fd;
 }
 
-static bool borrow(const struct foothold *foothold, const char *const *choices,
+static bool borrow(const struct target_paths *paths, const char *const *choices,
                    unsigned long forbidden, struct borrowed_folder *folder)
 {
     for (; *choices; choices++) {
-        int fd = open_within(foothold->root_fd, *choices);
+        int fd = open_within(paths->root_fd, *choices);
         struct statvfs system;
         if (fd >= 0 && fstatvfs(fd, &system) == 0 && !(system.f_flag & forbidden) &&
             faccessat(fd, ".", W_OK, 0) == 0) {
@@ -81,39 +81,39 @@ static bool borrow(const struct foothold *foothold, const char *const *choices,
     return false;
 }
 
-const char *foothold_ledger_dir(struct foothold *foothold, const char *chosen, struct error *error)
+const char *target_paths_ledger_dir(struct target_paths *paths, const char *chosen,
+                                    struct error *error)
 {
     if (chosen && !g_path_is_absolute(chosen))
         error_set(error, "--ledger-dir: give the absolute path at which process %u sees the folder",
-                  foothold->pid);
-    else if (!borrow(foothold, chosen ? (const char *[]){chosen, NULL} : places, ST_RDONLY,
-                     &foothold->for_ledger))
+                  paths->pid);
+    else if (!borrow(paths, chosen ? (const char *[]){chosen, NULL} : places, ST_RDONLY,
+                     &paths->for_ledger))
         error_set(error,
                   "process %u: has no writable %s for the ledger; name one of its folders with "
                   "--ledger-dir",
-                  foothold->pid, chosen ? chosen : "/dev/shm or /tmp");
-    return foothold->for_ledger.outer;
+                  paths->pid, chosen ? chosen : "/dev/shm or /tmp");
+    return paths->for_ledger.outer;
 }
 
-char *foothold_share(const struct foothold *foothold, const struct workspace *workspace,
-                     struct error *error)
+char *target_paths_share(const struct target_paths *paths, const struct workspace *workspace,
+                         struct error *error)
 {
-    if (!foothold->is_foreign)
+    if (!paths->is_foreign)
         return g_strdup(workspace->variable);
     /* The folder stays this user's, so that the other cannot swap what is in it. */
     const char *folder = workspace->remote ? workspace->remote : workspace->folder;
     CLEANUP(fd_close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0 || fchmod(fd, 0711) != 0 ||
-        fchown(workspace->ledger_fd, status_number(foothold->pid, "Uid", FILE_SYSTEM_ID),
-               (gid_t)-1) != 0) {
-        error_set(error, "process %u: cannot give its user the ledger: %s; use sudo", foothold->pid,
+        fchown(workspace->ledger_fd, status_number(paths->pid, "Uid", FILE_SYSTEM_ID), (gid_t)-1) !=
+            0) {
+        error_set(error, "process %u: cannot give its user the ledger: %s; use sudo", paths->pid,
                   strerror(errno));
         return NULL;
     }
-    g_autofree char *inner =
-        g_build_filename(foothold->for_ledger.inner, text_basename(folder), NULL);
+    g_autofree char *inner = g_build_filename(paths->for_ledger.inner, text_basename(folder), NULL);
     /* A link through the process's own root also works if this process is killed. */
-    g_autofree char *root = foothold->sysroot ? proc_path(foothold->pid, "root") : g_strdup("/");
+    g_autofree char *root = paths->sysroot ? proc_path(paths->pid, "root") : g_strdup("/");
     g_autofree char *ledger = g_build_filename(root, inner, LEDGER_FILE_NAME, NULL);
     if (workspace->remote && unlinkat(workspace->folder_fd, LEDGER_FILE_NAME, 0) == 0 &&
         symlinkat(ledger, workspace->folder_fd, LEDGER_FILE_NAME) != 0) {
@@ -123,38 +123,37 @@ char *foothold_share(const struct foothold *foothold, const struct workspace *wo
     return g_strndup(inner, strlen(inner) - strlen(LEDGER_FOLDER_SUFFIX));
 }
 
-static bool copy_library(struct foothold *foothold, const char *original, struct error *error)
+static bool copy_library(struct target_paths *paths, const char *original, struct error *error)
 {
-    const char *const beside_ledger[] = {foothold->for_ledger.inner, NULL};
-    if (!borrow(foothold, places, ST_RDONLY | ST_NOEXEC, &foothold->for_library) &&
-        !borrow(foothold, beside_ledger, ST_RDONLY | ST_NOEXEC, &foothold->for_library))
+    const char *const beside_ledger[] = {paths->for_ledger.inner, NULL};
+    if (!borrow(paths, places, ST_RDONLY | ST_NOEXEC, &paths->for_library) &&
+        !borrow(paths, beside_ledger, ST_RDONLY | ST_NOEXEC, &paths->for_library))
         return error_set(error,
                          "process %u: has no folder that is writable and allows code, for the "
                          "recorder; mount a tmpfs on its /tmp",
-                         foothold->pid);
+                         paths->pid);
     g_autofree char *bytes = NULL;
     size_t size = 0;
     g_autofree char *copy =
-        g_build_filename(foothold->for_library.outer, "libheapledger-XXXXXX.so", NULL);
+        g_build_filename(paths->for_library.outer, "libheapledger-XXXXXX.so", NULL);
     CLEANUP(fd_close)
     int fd = g_file_get_contents(original, &bytes, &size, NULL)
                  ? g_mkstemp_full(copy, O_WRONLY | O_CLOEXEC, 0600)
                  : -1;
     if (fd >= 0)
-        foothold->copy = g_steal_pointer(&copy);
+        paths->copy = g_steal_pointer(&copy);
     if (fd < 0 || write(fd, bytes, size) != (ssize_t)size || fchmod(fd, 0555) != 0)
-        return error_set(error, "process %u: cannot copy the recorder to its %s: %s", foothold->pid,
-                         foothold->for_library.inner, strerror(errno));
-    foothold->library =
-        g_build_filename(foothold->for_library.inner, text_basename(foothold->copy), NULL);
+        return error_set(error, "process %u: cannot copy the recorder to its %s: %s", paths->pid,
+                         paths->for_library.inner, strerror(errno));
+    paths->library = g_build_filename(paths->for_library.inner, text_basename(paths->copy), NULL);
     return true;
 }
 
-const char *foothold_provide_library(void *data, struct error *error)
+const char *target_paths_provide_library(void *data, struct error *error)
 {
-    struct foothold *foothold = data;
-    if (foothold->library)
-        return foothold->library;
+    struct target_paths *paths = data;
+    if (paths->library)
+        return paths->library;
     CLEANUP(preload_deinit) struct preload preload = {0};
     if (!preload_init(&preload, error))
         return NULL;
@@ -162,18 +161,18 @@ const char *foothold_provide_library(void *data, struct error *error)
     g_autofree char *original = realpath(preload.library, NULL);
     if (!original)
         error_set(error, "%s: cannot read the recorder: %s", preload.library, strerror(errno));
-    else if (foothold->is_foreign || strchr(original, '$'))
-        copy_library(foothold, original, error);
+    else if (paths->is_foreign || strchr(original, '$'))
+        copy_library(paths, original, error);
     else
-        foothold->library = g_steal_pointer(&original);
-    return foothold->library;
+        paths->library = g_steal_pointer(&original);
+    return paths->library;
 }
 
-void foothold_remove_library(struct foothold *foothold)
+void target_paths_remove_library(struct target_paths *paths)
 {
-    if (foothold->copy)
-        unlink(foothold->copy);
-    g_clear_pointer(&foothold->copy, g_free);
-    g_clear_pointer(&foothold->library, g_free);
-    give_back(&foothold->for_library);
+    if (paths->copy)
+        unlink(paths->copy);
+    g_clear_pointer(&paths->copy, g_free);
+    g_clear_pointer(&paths->library, g_free);
+    give_back(&paths->for_library);
 }

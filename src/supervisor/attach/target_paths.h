@@ -14,7 +14,7 @@ struct borrowed_folder {
     int fd;
 };
 
-struct foothold {
+struct target_paths {
     uint32_t pid;
     bool is_foreign; /* It may be unable to open what this process can. */
     char *sysroot;   /* Where its files are, or NULL if they are where this process's are. */
@@ -24,18 +24,19 @@ struct foothold {
     char *copy;    /* The same file by this process's path, if it is a copy. */
 };
 
-void foothold_init(struct foothold *foothold, uint32_t pid);
-void foothold_deinit(struct foothold *foothold);
+void target_paths_init(struct target_paths *paths, uint32_t pid);
+void target_paths_deinit(struct target_paths *paths);
 
 /* A folder for workspace_open()'s `ledger_dir`, or NULL. `chosen` is the user's, or NULL. */
-const char *foothold_ledger_dir(struct foothold *foothold, const char *chosen, struct error *error);
+const char *target_paths_ledger_dir(struct target_paths *paths, const char *chosen,
+                                    struct error *error);
 
 /* Lets the process use the ledger. Returns what the recorder is to be told, for g_free(). */
-char *foothold_share(const struct foothold *foothold, const struct workspace *workspace,
-                     struct error *error);
+char *target_paths_share(const struct target_paths *paths, const struct workspace *workspace,
+                         struct error *error);
 
 /* Suits injection.provide_library. A copy is needed only until it has been loaded. */
-const char *foothold_provide_library(void *foothold, struct error *error);
-void foothold_remove_library(struct foothold *foothold);
+const char *target_paths_provide_library(void *paths, struct error *error);
+void target_paths_remove_library(struct target_paths *paths);
 
 #endif

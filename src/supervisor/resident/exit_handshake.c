@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 enum {
-    LISTENING_OFFSET = offsetof(struct ledger_header, last_call.listening),
-    CALLER_OFFSET = offsetof(struct ledger_header, last_call.caller),
+    LISTENING_OFFSET = offsetof(struct ledger_header, handshake.listening),
+    CALLER_OFFSET = offsetof(struct ledger_header, handshake.caller),
     STACK_SIZE = 256 << 10,
 };
 
@@ -21,7 +21,7 @@ static long futex(void *header, size_t offset, int operation)
     return syscall(SYS_futex, (char *)header + offset, operation, 1, NULL);
 }
 
-static bool store(const struct doorbell *bell, off_t offset, uint32_t value)
+static bool store(const struct exit_handshake *bell, off_t offset, uint32_t value)
 {
     return pwrite(bell->ledger_fd, &value, sizeof value, offset) == sizeof value;
 }
@@ -47,9 +47,9 @@ static bool start_listener(void *header)
     return started;
 }
 
-void doorbell_open(struct doorbell *bell, int ledger_fd)
+void exit_handshake_open(struct exit_handshake *bell, int ledger_fd)
 {
-    *bell = (struct doorbell){.ledger_fd = ledger_fd};
+    *bell = (struct exit_handshake){.ledger_fd = ledger_fd};
     void *header = mmap(NULL, sizeof *bell->header, PROT_READ, MAP_SHARED, ledger_fd, 0);
     if (header == MAP_FAILED)
         return;
@@ -61,17 +61,17 @@ void doorbell_open(struct doorbell *bell, int ledger_fd)
     munmap(header, sizeof *bell->header);
 }
 
-void doorbell_close(struct doorbell *bell)
+void exit_handshake_close(struct exit_handshake *bell)
 {
     if (!bell->header)
         return;
-    doorbell_answer(bell);
+    exit_handshake_answer(bell);
     store(bell, LISTENING_OFFSET, 0);
     futex(bell->header, LISTENING_OFFSET, FUTEX_WAKE);
     bell->header = NULL;
 }
 
-uint32_t doorbell_caller(const struct doorbell *bell)
+uint32_t exit_handshake_caller(const struct exit_handshake *bell)
 {
     uint32_t pid = 0;
     return bell->header && pread(bell->ledger_fd, &pid, sizeof pid, CALLER_OFFSET) == sizeof pid
@@ -79,7 +79,7 @@ uint32_t doorbell_caller(const struct doorbell *bell)
                : 0;
 }
 
-void doorbell_answer(const struct doorbell *bell)
+void exit_handshake_answer(const struct exit_handshake *bell)
 {
     store(bell, CALLER_OFFSET, 0);
     futex(bell->header, CALLER_OFFSET, FUTEX_WAKE);

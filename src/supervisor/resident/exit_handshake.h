@@ -1,4 +1,4 @@
-/* Hears an exiting process ask to be measured, and lets it go on. See ledger_last_call.
+/* Hears an exiting process ask to be measured, and lets it go on. See ledger_exit_handshake.
  *
  * A thread waits for the bell and wakes the supervisor with SIGCHLD, which must be blocked. If
  * that cannot be set up, nobody rings.
@@ -8,16 +8,16 @@
 
 #include "ledger/layout.h"
 
-struct doorbell {
+struct exit_handshake {
     int ledger_fd;                /* Borrowed. */
     struct ledger_header *header; /* Only the kernel touches it, so truncation raises no SIGBUS. */
 };
 
-void doorbell_open(struct doorbell *bell, int ledger_fd);
-void doorbell_close(struct doorbell *bell);
+void exit_handshake_open(struct exit_handshake *bell, int ledger_fd);
+void exit_handshake_close(struct exit_handshake *bell);
 
 /* The pid that is waiting, or zero. */
-uint32_t doorbell_caller(const struct doorbell *bell);
-void doorbell_answer(const struct doorbell *bell);
+uint32_t exit_handshake_caller(const struct exit_handshake *bell);
+void exit_handshake_answer(const struct exit_handshake *bell);
 
 #endif

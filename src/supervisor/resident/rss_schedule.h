@@ -9,7 +9,7 @@
 #include "formats/folder/run_status.h"
 #include "formats/ledger/file.h"
 
-struct gauge {
+struct rss_schedule {
     const struct ledger_file *file;
     uint64_t start_ns; /* Of the recording. */
     uint64_t ledger_inode;
@@ -17,22 +17,25 @@ struct gauge {
 };
 
 /* What the ticks know of one image. */
-struct gauge_reading {
+struct rss_schedule_reading {
     uint64_t resident, resident_before, live;
     uint32_t failures; /* In a row. */
 };
 
-void gauge_init(struct gauge *gauge, const struct ledger_file *file, uint64_t start_ns);
+void rss_schedule_init(struct rss_schedule *schedule, const struct ledger_file *file,
+                       uint64_t start_ns);
 
 /* Zero leaves the last figure standing. */
-void gauge_note_resident(struct gauge_reading *reading, uint64_t resident);
+void rss_schedule_note_resident(struct rss_schedule_reading *reading, uint64_t resident);
 
 /* Zero if the image should not be measured now. */
-uint64_t gauge_urgency(const struct gauge *gauge, const struct gauge_reading *reading,
-                       const struct image_status *status, uint64_t now_ns);
+uint64_t rss_schedule_urgency(const struct rss_schedule *schedule,
+                              const struct rss_schedule_reading *reading,
+                              const struct image_status *status, uint64_t now_ns);
 
 /* Returns whether the status changed. */
-bool gauge_measure(struct gauge *gauge, uint32_t pid, struct gauge_reading *reading,
-                   struct image_status *status, bool at_exit);
+bool rss_schedule_measure(struct rss_schedule *schedule, uint32_t pid,
+                          struct rss_schedule_reading *reading, struct image_status *status,
+                          bool at_exit);
 
 #endif

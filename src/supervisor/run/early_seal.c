@@ -11,12 +11,12 @@
 #define LOOK_FOR_NS (50 * MILLISECOND_NS)
 #define BETWEEN_LOOKS_NS (MILLISECOND_NS / 4)
 
-void head_start_expect(struct head_start *start, uint32_t pid, uint64_t now_ns)
+void early_seal_expect(struct early_seal *start, uint32_t pid, uint64_t now_ns)
 {
-    *start = (struct head_start){pid, now_ns + LOOK_FOR_NS};
+    *start = (struct early_seal){pid, now_ns + LOOK_FOR_NS};
 }
 
-uint64_t head_start_patience_ns(const struct head_start *start, uint64_t now_ns)
+uint64_t early_seal_patience_ns(const struct early_seal *start, uint64_t now_ns)
 {
     return now_ns < start->look_until_ns ? BETWEEN_LOOKS_NS : UINT64_MAX;
 }
@@ -51,7 +51,7 @@ static bool shows_status(uint32_t pid)
     return readlink(path, &(char){0}, 1) > 0;
 }
 
-bool head_start_is_due(struct head_start *start, uint64_t now_ns, int *wait_status)
+bool early_seal_is_due(struct early_seal *start, uint64_t now_ns, int *wait_status)
 {
     struct proc_stat stat;
     if (now_ns >= start->look_until_ns || !proc_stat_read(start->pid, &stat) || !stat.is_leaving)

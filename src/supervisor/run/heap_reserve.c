@@ -32,7 +32,7 @@ static bool is_limited(void)
     return has_limit(RLIMIT_AS) || has_limit(RLIMIT_DATA);
 }
 
-bool headroom_init(void)
+bool heap_reserve_init(void)
 {
     /* What one thread has freed or warmed must serve the others. Besides, an arena takes 128 MiB of
      * addresses. */
@@ -58,7 +58,7 @@ static uintptr_t find_free_heap(size_t size)
     return ((uintptr_t)block + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
-void headroom_warm(int ledger_fd)
+void heap_reserve_warm(int ledger_fd)
 {
     /* Where the heap's end has once lain, the pages are small. */
     if (!warm_end)
@@ -75,7 +75,7 @@ void headroom_warm(int ledger_fd)
     warm_end = end;
 }
 
-void headroom_release(void)
+void heap_reserve_release(void)
 {
     if (!warm_end)
         return;
@@ -85,7 +85,7 @@ void headroom_release(void)
     warm_end = 0;
 }
 
-void headroom_reserve(int ledger_fd)
+void heap_reserve_for_sealing(int ledger_fd)
 {
     size_t taken = space_taken(ledger_fd);
     if (is_limited() || taken < HUGE_PAGE)

@@ -5,16 +5,16 @@
 #include <stdbool.h>
 
 /* Call it before any thread starts. Returns whether a limit on memory is set. */
-bool headroom_init(void);
+bool heap_reserve_init(void);
 
 /* Has the pages that sealing the ledger would now need faulted in, up to a limit. One thread at
  * a time calls this and the next. */
-void headroom_warm(int ledger_fd);
+void heap_reserve_warm(int ledger_fd);
 
 /* Gives them back. */
-void headroom_release(void);
+void heap_reserve_release(void);
 
 /* Lets the heap grow by huge pages from here on, and never shrink. */
-void headroom_reserve(int ledger_fd);
+void heap_reserve_for_sealing(int ledger_fd);
 
 #endif

@@ -17,7 +17,7 @@ enum { LONGEST_FETCH_US = G_USEC_PER_SEC };
 struct scanner {
     struct symbolizer_options symbols;
     struct scan_request request;
-    struct open_spaces *spaces;
+    struct mem_fd_cache *spaces;
     struct folder_recovery *recovery;
     GThread *thread;
     atomic_bool stopping;
@@ -34,14 +34,14 @@ static void scan_image(struct scanner *scanner, uint64_t image)
     struct error error;
     scanner->symbols.fetch_until_us = g_get_monotonic_time() + LONGEST_FETCH_US;
     scanner->request.image = image;
-    scanner->request.space = open_spaces_find(scanner->spaces, image);
+    scanner->request.space = mem_fd_cache_find(scanner->spaces, image);
     folder_recovery_check(scanner->recovery);
     scan_process(&scanner->request, &error);
     if (ending == HOLD_ENDS_BY_SIGNAL)
         scanner->busy_with_deaths_until_ns = clock_ns(CLOCK_MONOTONIC) + NEXT_DEATH_NS;
     if (ending) {
         shared_set(fd, HOLD_WORD(image, exit_served), 1);
-        open_spaces_remove(scanner->spaces, image);
+        mem_fd_cache_remove(scanner->spaces, image);
     }
 }
 
@@ -52,7 +52,7 @@ static void serve(struct scanner *scanner, uint64_t request)
     shared_write(fd, QUEUE_WORD(image), &(uint64_t){0}, sizeof image);
     shared_wake(fd, QUEUE_WORD(image));
     if (request & HOLD_ONLY_OPEN)
-        open_spaces_add(scanner->spaces, fd, image);
+        mem_fd_cache_add(scanner->spaces, fd, image);
     else
         scan_image(scanner, image);
     shared_advance(fd, HOLD_WORD(image, served));
@@ -76,7 +76,7 @@ static gpointer serve_queue(gpointer data)
     }
 }
 
-struct scanner *scanner_create(const struct workspace *workspace, struct open_spaces *spaces,
+struct scanner *scanner_create(const struct workspace *workspace, struct mem_fd_cache *spaces,
                                const char *suppressions, const struct symbolizer_options *symbols)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);

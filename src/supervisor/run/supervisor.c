@@ -72,14 +72,14 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
                      supervisor->children_are_descendants);
     supervisor->settings = preload_settings(&supervisor->preload, supervisor->workspace.variable,
                                             program->needs_libasan, supervisor->options->leaks);
-    doorbell_open(&supervisor->doorbell, supervisor->workspace.ledger_fd);
+    exit_handshake_open(&supervisor->handshake, supervisor->workspace.ledger_fd);
     int cause = launch_release(&launch, supervisor->settings);
     if (!cause) {
         wait_only_arm(&supervisor->relay, supervisor->workspace.ledger_fd,
                       supervisor->options->wait);
         return PROGRAM_FINE;
     }
-    doorbell_close(&supervisor->doorbell);
+    exit_handshake_close(&supervisor->handshake);
     remove_files(supervisor);
     error_set(error, "%s: cannot be run: %s", program->path,
               cause == ENOENT ? "its loader is missing" : strerror(cause));
@@ -95,7 +95,7 @@ enum program_verdict supervisor_start(struct supervisor *supervisor,
     *supervisor = (struct supervisor){.options = options,
                                       .checkpoint_due_ns = FIRST_CHECKPOINT_NS,
                                       .launch_ns = clock_ns(CLOCK_BOOTTIME),
-                                      .memory_is_limited = headroom_init(),
+                                      .memory_is_limited = heap_reserve_init(),
                                       .children_are_descendants = !has_children};
     CLEANUP(program_deinit) struct program program = {0};
     enum program_verdict verdict = program_init(&program, options->command[0], error);
@@ -176,27 +176,27 @@ static void start_scanner_if_needed(struct supervisor *supervisor)
 {
     const struct supervisor_options *options = supervisor->options;
     if (!supervisor->scanner && (options->leaks || scanner_is_wanted(&supervisor->workspace)))
-        supervisor->scanner = scanner_create(&supervisor->workspace, &supervisor->open_spaces,
+        supervisor->scanner = scanner_create(&supervisor->workspace, &supervisor->mem_fds,
                                              options->suppressions, &options->symbols);
 }
 
-static void answer_last_call(struct supervisor *supervisor)
+static void answer_exit_handshake(struct supervisor *supervisor)
 {
-    uint32_t caller = doorbell_caller(&supervisor->doorbell);
+    uint32_t caller = exit_handshake_caller(&supervisor->handshake);
     if (!caller)
         return;
     bool is_all_known = watcher_measure_exit(&supervisor->watcher, caller);
-    doorbell_answer(&supervisor->doorbell);
+    exit_handshake_answer(&supervisor->handshake);
     if (is_all_known && caller == (uint32_t)supervisor->relay.child &&
         supervisor->children_are_descendants)
-        head_start_expect(&supervisor->head_start, caller, watcher_now(&supervisor->watcher));
+        early_seal_expect(&supervisor->early_seal, caller, watcher_now(&supervisor->watcher));
 }
 
 /* Ticks if it is time to, or sleeps until something happens, for at most `limit_ns`. */
 static void step(struct supervisor *supervisor, uint64_t limit_ns)
 {
     struct watcher *watcher = &supervisor->watcher;
-    answer_last_call(supervisor);
+    answer_exit_handshake(supervisor);
     uint64_t now_ns = watcher_now(watcher);
     /* Running out of memory must not end the supervisor while the program needs it. */
     if (!supervisor->symbolizer && now_ns >= PREFETCH_AFTER_NS && !supervisor->memory_is_limited) {
@@ -211,7 +211,7 @@ static void step(struct supervisor *supervisor, uint64_t limit_ns)
         checkpoint_if_due(supervisor);
         now_ns = watcher_now(watcher);
     }
-    limit_ns = MIN(limit_ns, head_start_patience_ns(&supervisor->head_start, now_ns));
+    limit_ns = MIN(limit_ns, early_seal_patience_ns(&supervisor->early_seal, now_ns));
     relay_sleep(&supervisor->relay, MIN(watcher->due_ns - MIN(now_ns, watcher->due_ns), limit_ns));
 }
 
@@ -231,10 +231,10 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
     /* A second Ctrl-C does not wait for the verdict. */
     if (scanner_is_busy_with_deaths(supervisor->scanner))
         relay_allow_interrupt();
-    doorbell_close(&supervisor->doorbell);
+    exit_handshake_close(&supervisor->handshake);
     scanner_destroy(g_steal_pointer(&supervisor->scanner));
     prefetch_finish(supervisor->prefetch);
-    series_stop(&supervisor->series);
+    snapshot_timer_stop(&supervisor->series);
     recover_folder(supervisor);
     /* The kernel tells of the survivors only whoever waits for them. */
     if (supervisor->unfinished)
@@ -250,14 +250,15 @@ static void start_series(struct supervisor *supervisor)
 {
     g_snprintf(supervisor->open_folder, sizeof supervisor->open_folder, "/proc/self/fd/%d",
                supervisor->workspace.folder_fd);
-    series_start(&supervisor->series, supervisor->options->mode.series, supervisor->open_folder,
-                 supervisor->output.path, &supervisor->options->symbols);
+    snapshot_timer_start(&supervisor->series, supervisor->options->mode.series,
+                         supervisor->open_folder, supervisor->output.path,
+                         &supervisor->options->symbols);
 }
 
-static bool take_head_start(struct supervisor *supervisor)
+static bool take_early_seal(struct supervisor *supervisor)
 {
     struct watcher *watcher = &supervisor->watcher;
-    if (!head_start_is_due(&supervisor->head_start, watcher_now(watcher), &supervisor->wait_status))
+    if (!early_seal_is_due(&supervisor->early_seal, watcher_now(watcher), &supervisor->wait_status))
         return false;
     supervisor->first_is_leaving = true;
     supervisor->relay = (struct relay){0};
@@ -269,7 +270,7 @@ static bool take_head_start(struct supervisor *supervisor)
 int supervisor_wait(struct supervisor *supervisor)
 {
     start_series(supervisor);
-    for (reap(supervisor); supervisor->relay.child && !take_head_start(supervisor);
+    for (reap(supervisor); supervisor->relay.child && !take_early_seal(supervisor);
          reap(supervisor))
         step(supervisor, UINT64_MAX);
     follow(supervisor,
@@ -304,7 +305,7 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
                                    .timeline = supervisor->watcher.timeline,
                                    .largest_resident = supervisor->watcher.largest_resident,
                                    .keeps_to_one_core = supervisor->first_is_leaving};
-    headroom_reserve(source.fd);
+    heap_reserve_for_sealing(source.fd);
     bool readable = ledger_read_profile(profile, &source, error);
     prefetch_destroy(g_steal_pointer(&supervisor->prefetch), symbols->show_progress);
     if (!readable)
@@ -341,12 +342,12 @@ void supervisor_seal(struct supervisor *supervisor, const struct profile *profil
 {
     supervisor->profile = profile;
     supervisor->seal_error = (struct error){{0}};
-    errand_start(&supervisor->sealer, save, supervisor, !supervisor->memory_is_limited);
+    task_start(&supervisor->sealer, save, supervisor, !supervisor->memory_is_limited);
 }
 
 bool supervisor_await_seal(struct supervisor *supervisor, struct error *error)
 {
-    errand_finish(&supervisor->sealer);
+    task_finish(&supervisor->sealer);
     return !supervisor->seal_error.message[0] ||
            error_set(error, "%s", supervisor->seal_error.message);
 }
@@ -355,7 +356,7 @@ bool supervisor_await_seal(struct supervisor *supervisor, struct error *error)
 static void follow_detached(struct supervisor *supervisor)
 {
     setsid();
-    headroom_release();
+    heap_reserve_release();
     launch_silence(STDERR_FILENO);
     sigset_t signals = relay_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);

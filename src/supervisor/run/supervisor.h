@@ -38,16 +38,16 @@ struct supervisor {
     char **settings; /* Added to the program's environment. */
     struct relay relay;
     struct watcher watcher;
-    struct doorbell doorbell;
+    struct exit_handshake handshake;
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;
-    struct head_start head_start;
-    struct series series;
+    struct early_seal early_seal;
+    struct snapshot_timer series;
     struct scanner *scanner;
-    struct errand sealer;
-    struct open_spaces open_spaces; /* They pass to a detached follower's scanner. */
-    const struct profile *profile;  /* The sealer's, */
-    struct error seal_error;        /* and its failure, or "". */
+    struct task sealer;
+    struct mem_fd_cache mem_fds;   /* They pass to a detached follower's scanner. */
+    const struct profile *profile; /* The sealer's, */
+    struct error seal_error;       /* and its failure, or "". */
     bool memory_is_limited;
 
     pid_t first_pid;

@@ -20,19 +20,19 @@ static bool make_piece(int fd, uint64_t offset)
     return made;
 }
 
-void runway_extend(struct runway *runway, const struct ledger_file *file)
+void ledger_prefault_extend(struct ledger_prefault *prefault, const struct ledger_file *file)
 {
     struct ledger_header header;
     if (!ledger_file_header(file, &header, "", &(struct error){{0}}) ||
         header.claimed > LEDGER_DEFAULT_CAPACITY)
         return;
     uint64_t claimed_end = LEDGER_FIRST_CHUNK + header.claimed;
-    uint64_t growth = header.claimed - MIN(header.claimed, runway->claimed);
-    runway->claimed = header.claimed;
+    uint64_t growth = header.claimed - MIN(header.claimed, prefault->claimed);
+    prefault->claimed = header.claimed;
     if (growth < LEAST_GROWTH)
         return;
     uint64_t end = claimed_end + MIN(growth * LENGTH_PER_GROWTH, LONGEST);
-    runway->made_end = MAX(runway->made_end, claimed_end / PIECE * PIECE);
-    while (runway->made_end < end && make_piece(file->fd, runway->made_end))
-        runway->made_end += PIECE;
+    prefault->made_end = MAX(prefault->made_end, claimed_end / PIECE * PIECE);
+    while (prefault->made_end < end && make_piece(file->fd, prefault->made_end))
+        prefault->made_end += PIECE;
 }

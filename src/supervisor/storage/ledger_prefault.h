@@ -8,12 +8,12 @@
 #include "formats/ledger/file.h"
 
 /* Starts zeroed. */
-struct runway {
+struct ledger_prefault {
     uint64_t claimed;  /* As the header said at the latest call. */
     uint64_t made_end; /* An offset in the file. */
 };
 
 /* How far it goes follows the ledger's growth since the call before. */
-void runway_extend(struct runway *runway, const struct ledger_file *file);
+void ledger_prefault_extend(struct ledger_prefault *prefault, const struct ledger_file *file);
 
 #endif

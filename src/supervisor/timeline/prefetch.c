@@ -92,15 +92,15 @@ static gpointer run(gpointer data)
     /* Waking must not take the program's core. An idle thread could starve with malloc's lock. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     int64_t start_us = g_get_monotonic_time();
-    struct runway runway = {0};
+    struct ledger_prefault prefault = {0};
     for (bool last = false; !last;) {
-        runway_extend(&runway, &prefetch->file);
+        ledger_prefault_extend(&prefault, &prefetch->file);
         pass(prefetch);
         int64_t elapsed_us = g_get_monotonic_time() - start_us;
         if (elapsed_us >= WARM_UNTIL_US)
-            headroom_release();
+            heap_reserve_release();
         else if (elapsed_us >= WARM_FROM_US)
-            headroom_warm(prefetch->file.fd);
+            heap_reserve_warm(prefetch->file.fd);
         int64_t pause_us = elapsed_us / PASSES_PER_RUN;
         last = g_async_queue_timeout_pop(prefetch->finish_requests,
                                          CLAMP(pause_us, SHORTEST_PAUSE_US, LONGEST_PAUSE_US));

@@ -18,7 +18,7 @@ static char *prefix_of(const char *output)
     return g_strdup_printf("%.*s.snap-", (int)length, output);
 }
 
-static char *path_of(const struct series *series, uint64_t number)
+static char *path_of(const struct snapshot_timer *series, uint64_t number)
 {
     g_autofree char *prefix = prefix_of(series->output);
     return g_strdup_printf("%s%04" PRIu64 SUFFIX, prefix, number);
@@ -40,7 +40,7 @@ static uint64_t highest_number(const char *output)
     return highest;
 }
 
-static void complain(struct series *series, const struct error *error)
+static void complain(struct snapshot_timer *series, const struct error *error)
 {
     g_autofree char *message = text_safe(error->message);
     if (!series->has_complained)
@@ -48,7 +48,7 @@ static void complain(struct series *series, const struct error *error)
     series->has_complained = true;
 }
 
-static void save_next(struct series *series, struct symbolizer *symbolizer)
+static void save_next(struct snapshot_timer *series, struct symbolizer *symbolizer)
 {
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
@@ -71,7 +71,7 @@ static void save_next(struct series *series, struct symbolizer *symbolizer)
 
 static gpointer save_on_time(gpointer data)
 {
-    struct series *series = data;
+    struct snapshot_timer *series = data;
     struct symbolizer_options symbols = *series->symbols;
     symbols.show_progress = false;
     struct symbolizer *symbolizer = symbolizer_create(&symbols);
@@ -84,8 +84,9 @@ static gpointer save_on_time(gpointer data)
     return NULL;
 }
 
-void series_start(struct series *series, struct series_options options, const char *folder,
-                  const char *output, const struct symbolizer_options *symbols)
+void snapshot_timer_start(struct snapshot_timer *series, struct series_options options,
+                          const char *folder, const char *output,
+                          const struct symbolizer_options *symbols)
 {
     if (!options.every_ns)
         return;
@@ -101,7 +102,7 @@ void series_start(struct series *series, struct series_options options, const ch
         complain(series, &(struct error){"no thread could be started"});
 }
 
-void series_stop(struct series *series)
+void snapshot_timer_stop(struct snapshot_timer *series)
 {
     if (series->thread) {
         g_async_queue_push(series->stop, series);

@@ -14,7 +14,7 @@ struct series_options {
 };
 
 /* All zeros is a series that has not begun. */
-struct series {
+struct snapshot_timer {
     struct series_options options;
     const struct symbolizer_options *symbols;
     const char *folder, *output;
@@ -24,9 +24,11 @@ struct series {
     bool has_complained;
 };
 
-/* The arguments must last until series_stop(), after which the series may be started again. */
-void series_start(struct series *series, struct series_options options, const char *folder,
-                  const char *output, const struct symbolizer_options *symbols);
-void series_stop(struct series *series);
+/* The arguments must last until snapshot_timer_stop(), after which the series may be started again.
+ */
+void snapshot_timer_start(struct snapshot_timer *series, struct series_options options,
+                          const char *folder, const char *output,
+                          const struct symbolizer_options *symbols);
+void snapshot_timer_stop(struct snapshot_timer *series);
 
 #endif

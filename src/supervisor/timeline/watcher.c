@@ -36,9 +36,9 @@ struct watched {
     uint64_t start_ns;       /* When it was first seen. */
     int ending_fd;
     bool forked, ended;
-    struct gauge_reading reading;
+    struct rss_schedule_reading reading;
     struct meter meter;
-    struct lookout lookout;
+    struct site_selector selector;
 };
 
 /* An image that has ended waits for its last reading under a key that no pid has. */
@@ -51,7 +51,7 @@ static void watched_destroy(gpointer data)
 {
     struct watched *watched = data;
     fd_close(&watched->ending_fd);
-    lookout_deinit(&watched->lookout);
+    site_selector_deinit(&watched->selector);
     meter_deinit(&watched->meter);
     g_free(watched);
 }
@@ -65,7 +65,7 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .due_ns = SHORTEST_TICK_NS,
                                 .search_due_ns = FIRST_SEARCH_NS};
     ledger_file_init(&watcher->file, workspace->ledger_fd);
-    gauge_init(&watcher->gauge, &watcher->file, workspace->start_ns);
+    rss_schedule_init(&watcher->schedule, &watcher->file, workspace->start_ns);
     unrecorded_init(&watcher->unrecorded, &watcher->file, workspace->variable);
     run_status_create(&watcher->status, workspace->folder_fd, command);
 }
@@ -153,7 +153,7 @@ static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *f
                                 .ending_fd = ending_watch(pid),
                                 .forked = image.flags & LEDGER_IMAGE_FORKED};
     meter_init(&watched->meter);
-    lookout_init(&watched->lookout, &watched->meter, index);
+    site_selector_init(&watched->selector, &watched->meter, index);
     if (!pid)
         mark_ended(watcher, watched, watched->start_ns);
     g_hash_table_insert(watcher->running, pid ? GUINT_TO_POINTER(pid) : ended_key(watched),
@@ -201,7 +201,7 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
         uint64_t resident = 0;
         if (!watched->ended && survey_resident(watched->pid, &resident)) {
             /* A process that is exiting has no memory left, but its accounts still stand. */
-            gauge_note_resident(&watched->reading, resident);
+            rss_schedule_note_resident(&watched->reading, resident);
             tick->resident += watched->reading.resident;
             read_image(watcher, watched, tick);
             continue;
@@ -223,12 +223,12 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
 
 static void keep_tick(struct watcher *watcher, struct timeline_tick *tick)
 {
-    g_autoptr(GPtrArray) lookouts = g_ptr_array_new();
+    g_autoptr(GPtrArray) selectors = g_ptr_array_new();
     GHashTableIter images;
     g_hash_table_iter_init(&images, watcher->running);
     for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
-        g_ptr_array_add(lookouts, &((struct watched *)value)->lookout);
-    lookouts_add_samples(lookouts, tick);
+        g_ptr_array_add(selectors, &((struct watched *)value)->selector);
+    site_selectors_add_samples(selectors, tick);
     timeline_append(watcher->timeline, tick, &watcher->saved_ticks);
     watcher->kept_ns = tick->elapsed_ns;
     watcher->unkept_high = 0;
@@ -260,8 +260,8 @@ static void schedule(struct watcher *watcher, uint64_t now_ns, uint64_t cost_ns)
 
 static void measure(struct watcher *watcher, struct watched *watched, bool at_exit)
 {
-    if (gauge_measure(&watcher->gauge, watched->pid, &watched->reading, status_of(watcher, watched),
-                      at_exit))
+    if (rss_schedule_measure(&watcher->schedule, watched->pid, &watched->reading,
+                             status_of(watcher, watched), at_exit))
         run_status_save(&watcher->status, watched->index);
 }
 
@@ -273,8 +273,8 @@ static void measure_most_urgent(struct watcher *watcher, uint64_t now_ns)
     g_hash_table_iter_init(&images, watcher->running);
     for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
         struct watched *watched = value;
-        uint64_t urgency =
-            gauge_urgency(&watcher->gauge, &watched->reading, status_of(watcher, watched), now_ns);
+        uint64_t urgency = rss_schedule_urgency(&watcher->schedule, &watched->reading,
+                                                status_of(watcher, watched), now_ns);
         if (urgency > most) {
             most = urgency;
             chosen = watched;

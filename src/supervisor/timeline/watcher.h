@@ -19,7 +19,7 @@ struct watcher {
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
-    struct gauge gauge;
+    struct rss_schedule schedule;
     struct unrecorded unrecorded;
     uint64_t largest_resident; /* The kernel's figure for the processes that have ended. */
     uint64_t unkept_high;      /* The largest heap seen since the last tick that was kept. */

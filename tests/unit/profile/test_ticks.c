@@ -20,7 +20,7 @@ struct scene {
     double effort[SITES];
     struct ledger_file file;
     struct meter meter;
-    struct lookout lookout;
+    struct site_selector selector;
 };
 
 static void scene_init(struct scene *scene, struct mock_ledger *ledger)
@@ -33,12 +33,12 @@ static void scene_init(struct scene *scene, struct mock_ledger *ledger)
     }
     ledger_file_init(&scene->file, folder_file_create(ledger->folder_fd, LEDGER_FILE_NAME));
     meter_init(&scene->meter);
-    lookout_init(&scene->lookout, &scene->meter, 0);
+    site_selector_init(&scene->selector, &scene->meter, 0);
 }
 
 static void scene_deinit(struct scene *scene)
 {
-    lookout_deinit(&scene->lookout);
+    site_selector_deinit(&scene->selector);
     meter_deinit(&scene->meter);
     close(scene->file.fd);
     ledger_file_deinit(&scene->file);
@@ -65,10 +65,10 @@ static void take_tick(struct scene *scene, struct timeline_tick *tick)
     struct image image;
     assert_true(ledger_file_image(&scene->file, mock_offset(ledger, scene->image), &image));
     meter_update(&scene->meter, &scene->file, &image);
-    g_autoptr(GPtrArray) lookouts = g_ptr_array_new();
-    g_ptr_array_add(lookouts, &scene->lookout);
+    g_autoptr(GPtrArray) selectors = g_ptr_array_new();
+    g_ptr_array_add(selectors, &scene->selector);
     *tick = (struct timeline_tick){0};
-    lookouts_add_samples(lookouts, tick);
+    site_selectors_add_samples(selectors, tick);
 }
 
 static void check_samples(const struct scene *scene, const struct timeline_tick *tick)

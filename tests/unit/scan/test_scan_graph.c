@@ -92,7 +92,7 @@ static uint32_t *shuffled(uint32_t count, GRand *random)
 static struct amount judge(struct graph *graph, struct profile *profile)
 {
     profile_init(profile);
-    struct amount reachable = verdict_add(graph, profile);
+    struct amount reachable = classify_blocks(graph, profile);
     graph_deinit(graph);
     return reachable;
 }
@@ -259,7 +259,7 @@ static void a_tour_has_each_block_once(G_GNUC_UNUSED void **state)
                 graph_add_edge(&graph, g_rand_int_range(random, 0, blocks));
             graph_end_block(&graph);
         }
-        g_autofree uint32_t *order = tour_find(&graph);
+        g_autofree uint32_t *order = locality_order_find(&graph);
         g_autofree bool *is_listed = g_new0(bool, blocks);
         for (int i = 0; i < blocks; i++) {
             assert_in_range(order[i], 0, blocks - 1);

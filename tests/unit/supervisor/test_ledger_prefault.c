@@ -13,7 +13,7 @@ enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 struct scene {
     struct ledger_file file;
-    struct runway runway;
+    struct ledger_prefault prefault;
 };
 
 static int set_up(void **state)
@@ -41,7 +41,7 @@ static uint64_t claim(struct scene *scene, uint64_t claimed)
         skip();
     int fd = scene->file.fd;
     assert_int_equal(pwrite(fd, &claimed, 8, offsetof(struct ledger_header, claimed)), 8);
-    runway_extend(&scene->runway, &scene->file);
+    ledger_prefault_extend(&scene->prefault, &scene->file);
     struct stat status;
     assert_int_equal(fstat(fd, &status), 0);
     return status.st_blocks * S_BLKSIZE;
