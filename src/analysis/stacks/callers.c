@@ -16,9 +16,8 @@ GPtrArray *callers_of_entries(struct paths *paths, const struct ranking_query *q
         if (rank == 0 || rank > count)
             continue;
         const struct site *site = profile_site(paths->profile, id);
-        uint64_t value = metric_value(query->metric, &site->account);
-        if (!value ||
-            (query->metric == METRIC_PEAK && site->process.index != query->peak_process.index))
+        uint64_t value = ranking_value(query, id);
+        if (!value)
             continue;
         struct heading heading = headings_find(&paths->headings, site);
         struct path_id path = paths_find(paths, &heading);

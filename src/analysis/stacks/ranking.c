@@ -18,6 +18,14 @@ static struct account counted_account(const struct ranking_query *query, const s
     return account;
 }
 
+uint64_t ranking_value(const struct ranking_query *query, struct site_id id)
+{
+    if (query->values)
+        return query->values[id.index];
+    struct account account = counted_account(query, profile_site(query->selection.profile, id));
+    return metric_value(query->metric, &account);
+}
+
 static const struct place *thread_place(struct places *places, const struct site *site)
 {
     const char *name = site->thread && *site->thread ? site->thread : "[unnamed]";
@@ -67,8 +75,7 @@ static GArray *sum_groups(struct paths *paths, const struct ranking_query *query
     for (struct site_id id = {1}; id.index < paths->profile->sites->len; id.index++) {
         headings_look_ahead(paths->profile, id);
         const struct site *site = profile_site(paths->profile, id);
-        struct account account = counted_account(query, site);
-        uint64_t value = metric_value(query->metric, &account);
+        uint64_t value = ranking_value(query, id);
         if ((!value && !query->whole_accounts) || !selection_has_site(&query->selection, site))
             continue;
         uint32_t key = keys[id.index] = group_key(paths, query->by, site);
@@ -107,7 +114,7 @@ static void add_site(struct entry *entry, struct paths *paths, const struct rank
     const struct site *site = profile_site(paths->profile, id);
     struct account account = counted_account(query, site);
     account_add(&entry->account, &account);
-    uint64_t value = metric_value(query->metric, &account);
+    uint64_t value = ranking_value(query, id);
     if (!value)
         return;
     entry->value += value;
@@ -115,8 +122,7 @@ static void add_site(struct entry *entry, struct paths *paths, const struct rank
     struct heading heading = headings_find(&paths->headings, site);
     if (entry->heaviest.index) {
         entry->other_vias |= heading.via != entry->heading.via;
-        if (value <=
-            metric_value(query->metric, &profile_site(paths->profile, entry->heaviest)->account))
+        if (value <= ranking_value(query, entry->heaviest))
             return;
     }
     entry->heaviest = id;

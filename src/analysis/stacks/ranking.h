@@ -1,4 +1,4 @@
-/* Groups a selection's sites and ranks the groups by a metric: the rows of every report. */
+/* Groups a selection's sites and ranks the groups by a figure: the rows of every report. */
 #ifndef ANALYSIS_STACKS_RANKING_H
 #define ANALYSIS_STACKS_RANKING_H
 
@@ -14,6 +14,7 @@ extern const char *const grouping_names[];
 struct ranking_query {
     struct selection selection;
     enum metric metric;
+    const uint64_t *values; /* By site id. If given, they are ranked in place of the metric. */
     enum grouping by;
     /* Peaks of processes do not add, so only this one's counts, unless grouping by process. */
     struct process_id peak_process;
@@ -39,6 +40,9 @@ struct ranking {
     uint64_t total;       /* and their values. */
     uint32_t *site_ranks; /* By site id: its entry's index plus one, or zero. */
 };
+
+/* What a site adds to its group, if it is selected. */
+uint64_t ranking_value(const struct ranking_query *query, struct site_id id);
 
 void ranking_init(struct ranking *ranking, struct paths *paths, const struct ranking_query *query);
 void ranking_deinit(struct ranking *ranking);
