@@ -68,10 +68,10 @@ def check_commands(files: List[str], build: Path) -> List[List[str]]:
               [name for name in python if not name.startswith("tests/")]),
              (["flake8"], python),
              (["shellcheck"], [name for name in files if is_shell(name)]),
-             ([sys.executable, "scripts/check_layers.py"],
-              [name for name in native(files) if name.startswith("src/")]),
              (["clang-format", "--dry-run", "--Werror"], native(files))]
     commands = [tool + names for tool, names in tools if names]
+    if any(name.startswith(("src/", "docs/architecture.md")) for name in files):
+        commands.append([sys.executable, "scripts/check_layers.py"])
     for folder, script in ("web/", "lint"), ("compat/node/", "lint:node"):
         if any(name.startswith(folder) for name in files):
             commands.append(["npm", "--prefix", "web", "run", "--silent", script])

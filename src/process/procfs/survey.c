@@ -1,7 +1,6 @@
 #include "process/procfs/survey.h"
 
 #include "base/clock.h"
-#include "process/launch/witness.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_stat.h"
 
@@ -54,7 +53,7 @@ uint32_t survey_find(const struct survey_marks *marks)
     g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         uint32_t pid = (uint32_t)strtoul(name, NULL, 10);
-        if (pid && pid != (uint32_t)getpid() && pid != (uint32_t)witness_pid() &&
+        if (pid && pid != (uint32_t)getpid() && pid != marks->except_pid &&
             survey_is_recent(pid, marks->since_ns) &&
             (has_setting(pid, marks->setting) || maps_file(pid, marks)))
             return pid;

@@ -14,6 +14,7 @@ struct survey_marks {
     const char *file_name;
     const char *setting; /* or was started with this "NAME=value", unless that is NULL. */
     uint64_t since_ns;   /* It started no earlier than this (CLOCK_BOOTTIME). */
+    uint32_t except_pid; /* It is not this one. */
 };
 
 /* Returns the pid of such a process other than the caller, or zero. */

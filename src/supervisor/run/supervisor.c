@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/ledger/profile.h"
 #include "process/launch/launch.h"
+#include "process/launch/witness.h"
 #include "process/procfs/survey.h"
 #include "supervisor/run/heap_reserve.h"
 #include "supervisor/run/wait_only.h"
@@ -123,7 +124,7 @@ static uint32_t find_survivor(const struct supervisor *supervisor)
     struct stat ledger = {0};
     fstat(supervisor->workspace.ledger_fd, &ledger);
     struct survey_marks marks = {ledger.st_ino, LEDGER_FILE_NAME, supervisor->settings[0],
-                                 supervisor->launch_ns};
+                                 supervisor->launch_ns, (uint32_t)witness_pid()};
     uint32_t pid = watcher_find_running(&supervisor->watcher, supervisor->launch_ns);
     return pid ? pid : survey_find(&marks);
 }

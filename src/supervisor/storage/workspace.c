@@ -71,7 +71,7 @@ static bool ledger_is_mapped(int folder_fd)
 {
     struct stat file;
     return fstatat(folder_fd, LEDGER_FILE_NAME, &file, 0) == 0 &&
-           survey_find(&(struct survey_marks){file.st_ino, LEDGER_FILE_NAME, NULL, 0});
+           survey_find(&(struct survey_marks){file.st_ino, LEDGER_FILE_NAME, NULL, 0, 0});
 }
 
 /* app.heap.d becomes app.heap.1.d, or the next that is free. */
