@@ -31,7 +31,6 @@ CIRCLES: Dict[Tuple[str, str], str] = {
     ("recorder/lifecycle/startup", "recorder/lifecycle/recording"): "not yet untied",
     ("recorder/scan/exit_scan", "recorder/scan/fatal_signals"): "not yet untied",
     ("recorder/scan/signal_stack", "recorder/lifecycle/thread"): "not yet untied",
-    ("report/text/headline", "report/text/leaks"): "not yet untied",
     ("scan/roots/roots", "scan/roots/thread_roots"): "not yet untied",
     ("symbols/file_search", "symbols/symbolizer"): "not yet untied",
     ("symbols/module_index", "symbols/symbolizer"): "not yet untied",

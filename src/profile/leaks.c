@@ -1,8 +1,18 @@
 #include "profile/leaks.h"
 
+#include "base/clock.h"
+
 const char *const holder_kind_names[] = {"blocks",   "global",  "stack",  "thread_local", "mapping",
                                          "unbooked", "runtime", "kernel", "annotation"};
 const char *const possible_reason_names[] = {"indirect", "unaligned", "tagged"};
+
+struct figure amount_text(struct amount amount)
+{
+    struct figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%s in %s", units_size(amount.bytes).text,
+               units_count_of(amount.blocks, "block").text);
+    return figure;
+}
 
 static void add_scans(struct leak_totals *totals, const struct selection *selection, bool *scanned)
 {
@@ -58,6 +68,8 @@ struct leak_totals leaks_total(const struct selection *selection)
     add_scans(&totals, selection, scanned);
     add_unscanned(&totals, selection, scanned);
     add_losses(&totals, selection);
+    totals.stale = totals.outdated ||
+                   (totals.live_scan_ns && totals.live_scan_ns + SECOND_NS < profile->duration_ns);
     if (totals.coverage == COVERAGE_FULL && (totals.unscanned || totals.outdated || totals.gaps))
         totals.coverage = COVERAGE_PARTIAL;
 

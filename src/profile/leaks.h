@@ -2,10 +2,8 @@
 #ifndef PROFILE_LEAKS_H
 #define PROFILE_LEAKS_H
 
+#include "base/units.h"
 #include "profile/selection.h"
-
-/* How the note of a scan that failed begins. */
-#define LEAKS_FAILURE_NOTE "The scan for leaks failed"
 
 enum scan_coverage {
     COVERAGE_NONE,    /* Nothing is known of leaks. */
@@ -20,6 +18,7 @@ struct leak_totals {
     uint32_t outdated;         /* Processes that ended some time after their last scan. */
     struct process_id lacking; /* One of either kind. */
     uint64_t live_scan_ns;     /* The oldest scan that was not at exit, or zero. */
+    bool stale;                /* The program has run on since then. */
     uint32_t gaps;             /* enum scan_gap, of all the scans. */
     struct amount direct, indirect, suppressed, possibly_held;
     struct amount reachable; /* Of the selected processes, whatever stacks are selected. */
@@ -57,6 +56,9 @@ static inline void amount_add(struct amount *sum, struct amount amount)
     sum->bytes += amount.bytes;
     sum->blocks += amount.blocks;
 }
+
+/* "1.50 KiB in 3 blocks" */
+struct figure amount_text(struct amount amount);
 
 /* Stops at zero. */
 static inline void amount_take(struct amount *whole, struct amount part)

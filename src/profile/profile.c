@@ -56,15 +56,16 @@ const char *profile_intern(struct profile *profile, const char *text)
     return text ? g_string_chunk_insert_const(profile->strings, text) : NULL;
 }
 
-void profile_note(struct profile *profile, struct process_id process, bool partial,
-                  const char *format, ...)
+struct note *profile_note(struct profile *profile, struct process_id process, bool partial,
+                          const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    struct note note = {process, partial, profile_intern(profile, text)};
+    struct note note = {process, partial, profile_intern(profile, text), NOTE_GENERAL};
     g_array_append_val(profile->notes, note);
+    return &g_array_index(profile->notes, struct note, profile->notes->len - 1);
 }
 
 bool profile_is_complete(const struct profile *profile)

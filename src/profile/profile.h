@@ -182,11 +182,14 @@ struct resident {
     uint64_t parts[RESIDENT_PARTS];
 };
 
+enum note_kind { NOTE_GENERAL, NOTE_SCAN_FAILURE };
+
 /* Something that the reader of a report must know, as a sentence with any remedy. */
 struct note {
     struct process_id process; /* None if it concerns the whole recording. */
     bool partial;              /* Figures are missing because of it. */
     const char *text;
+    enum note_kind kind; /* For code that looks for one, which never reads the text. */
 };
 
 struct amount {
@@ -290,9 +293,11 @@ void profile_deinit(struct profile *profile);
 /* Accepts NULL, and returns it. */
 const char *profile_intern(struct profile *profile, const char *text);
 
-__attribute__((format(printf, 4, 5))) void profile_note(struct profile *profile,
-                                                        struct process_id process, bool partial,
-                                                        const char *format, ...);
+/* Returns the note, which is of the general kind. */
+__attribute__((format(printf, 4, 5))) struct note *profile_note(struct profile *profile,
+                                                                struct process_id process,
+                                                                bool partial, const char *format,
+                                                                ...);
 
 /* Whether no note says that figures are missing. */
 bool profile_is_complete(const struct profile *profile);
@@ -305,6 +310,11 @@ bool profile_is_running(const struct profile *profile);
 
 /* The program that was run: the first process, or whatever that became by exec. */
 const struct process *profile_program(const struct profile *profile);
+
+static inline bool profile_program_runs(const struct profile *profile)
+{
+    return profile_program(profile)->ending == ENDING_RUNNING;
+}
 
 /* Whether any process allocated while it was paused. */
 bool profile_was_paused(const struct profile *profile);

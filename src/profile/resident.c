@@ -59,6 +59,16 @@ struct resident_pair resident_of_largest(const struct selection *selection)
     return largest;
 }
 
+/* After a kill, a tick may have seen more than the last measurement did. */
+uint64_t resident_highest(const struct selection *selection, struct resident_pair pair)
+{
+    const struct profile *profile = selection->profile;
+    uint64_t highest = selection->profile->window.to_ns ? 0 : pair.end->high_water;
+    for (uint32_t i = 1; i < profile->ticks->len && profile->processes->len == 2; i++)
+        highest = MAX(highest, profile_tick(profile, i)->resident);
+    return MAX(highest, resident_total(pair.peak));
+}
+
 void resident_add_ceiling(struct profile *profile, uint64_t bytes)
 {
     if (bytes && profile->processes->len > 1)

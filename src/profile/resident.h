@@ -31,10 +31,18 @@ struct resident_bounds {
 
 struct resident_bounds resident_bounds_of(const struct selection *selection);
 
+/* The most that the process is known to have had resident, measured in parts or not. */
+uint64_t resident_highest(const struct selection *selection, struct resident_pair pair);
+
 /* The kernel's figure. */
 uint64_t resident_total(const struct resident *resident);
 
 /* What to try, as a sentence or two, if most of it is memory that the allocator keeps; or NULL. */
 const char *resident_remedy(const struct profile *profile, const struct resident *resident);
+
+static inline const char *resident_advice(const struct profile *profile, struct resident_pair pair)
+{
+    return resident_remedy(profile, resident_remedy(profile, pair.end) ? pair.end : pair.peak);
+}
 
 #endif

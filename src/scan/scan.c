@@ -256,8 +256,8 @@ static enum scan_outcome scan_in_turn(const struct scan_request *request, struct
     profile_init(&scanning.result);
     enum scan_outcome outcome = run(&scanning, error);
     if (outcome != SCAN_DONE && !request->pid)
-        profile_note(&scanning.result, (struct process_id){0}, false, LEAKS_FAILURE_NOTE ": %s.",
-                     error->message);
+        profile_note(&scanning.result, (struct process_id){0}, false,
+                     "The scan for leaks failed: %s.", error->message);
     if ((outcome == SCAN_DONE || !request->pid) &&
         !scan_file_append(fd, request->image, &scanning.result, error))
         return SCAN_FAILED;

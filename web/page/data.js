@@ -95,10 +95,6 @@
  * @property {Amount} retained
  *
  * @typedef {object} Scan As struct leak_totals in src/profile/leaks.h, with its lists.
- * @property {number} unscanned
- * @property {number} outdated
- * @property {number} live_scan_ns
- * @property {number} gaps
  * @property {Amount} direct
  * @property {Amount} indirect
  * @property {Amount} suppressed
@@ -114,7 +110,17 @@
  *
  * @typedef {{site: number, gain: number, rate: number, since_ns: number, until_ns: number, freed: boolean, whose: ?string}} Grower
  *
+ * @typedef {object} Finding As in the JSON report, but its site is a place.
+ * @property {string} kind
+ * @property {boolean} warning
+ * @property {string} text
+ * @property {?string} remedy
+ * @property {number} value
+ * @property {?number} site
+ * @property {?number} site_value
+ *
  * @typedef {object} Recording
+ * @property {Finding[]} findings
  * @property {Report} report
  * @property {Run} run
  * @property {Stacks} stacks

@@ -1,12 +1,10 @@
-// The top of the page: what the recording says, in a few sentences, and what the reader must know.
+// The top of the page: lays out the findings that src/analysis/findings decided.
 import { html } from '#dom.js';
-import { scanGaps } from '#leaks.js';
-import { basename } from '#model.js';
 import { siteLink } from '#site_detail.js';
 import { count, countOf, duration, figure, perSecond, share, size } from '#units.js';
 
 /** @typedef {import('#data.js').Recording} Recording @typedef {import('#model.js').Model} Model */
-/** @typedef {import('#dom.js').Child} Child */
+/** @typedef {import('#dom.js').Child} Child @typedef {import('#data.js').Finding} Finding */
 
 const MOST_NOTES = 4;
 
@@ -22,40 +20,16 @@ export const oneLine = (...children) => html('span', { class: 'one-line' }, ...c
 /** @param {string} text */
 export const aside = (text) => html('small', {}, ` ${text}`);
 
-/** How far an estimate may be off. @param {import('#data.js').Report} report @param {string} metric */
-const margin = ({ sampling, space }, metric) => sampling && space === 'heap' && aside(`±${size(sampling.error[metric])}`);
+/** @type {Record<string, string>} */
+const LABELS = { choice: 'Filtered', scope: 'Filtered', mappings: 'Mappings', address_space: 'Mappings', processes: 'Processes' };
+const SHOWN_ELSEWHERE = ['peak', 'live', 'allocations', 'leaks', 'resident'];
 
-/** "61% from add_posting index.c:88" @param {Model} model @param {string} metric @param {number} total */
-function mostFrom(model, metric, total) {
-  const largest = model.largestSite(model.figures[metric]);
-  return largest && oneLine(`${share(largest.value, total)} from `, siteLink(model, largest.site, { metric, stretch: '', sort: '' }));
-}
+/** @param {Finding} found */
+export const sentence = ({ kind, text }) => html('span', { 'data-kind': kind }, text);
 
-/** @param {Recording} data @param {Model} model @param {import('#data.js').Account} totals */
-function peakFinding({ report }, model, totals) {
-  const process = report.processes.find(({ id }) => id === report.peak_process);
-  const heap = report.space === 'heap';
-  return finding('peak', { heap: 'Peak heap', mapped: 'Peak of mappings', pooled: 'Peak of pools' }[report.space],
-    [figure(totals.peak, size), margin(report, 'peak'), heap && process?.peak_ns ? aside(`at ${duration(process.peak_ns)}`) : null],
-    mostFrom(model, 'peak', totals.peak),
-    report.processes.length > 1 && `In ${process?.name} (pid ${process?.pid}), the largest process. `,
-    heap && report.peak_margin > 0 && `With several threads, it may have been ${size(report.peak_margin)} higher.`);
-}
-
-/** @param {Recording} data @param {Model} model @param {import('#data.js').Account} totals */
-function liveFinding({ run, report }, model, totals) {
-  return finding('live', run.running ? 'Live now' : 'Live at end',
-    [figure(totals.live, size), margin(report, 'live'), !report.window && aside(`in ${countOf(totals.live_blocks, 'block')}`)],
-    mostFrom(model, 'live', totals.live),
-    !totals.live && !report.window && 'Everything was freed.',
-    totals.live > 0 && report.space === 'heap' && !report.window && !report.log && html('span', {}, 'Record with ', html('code', {}, '--leaks'), ' to see what leaked.'));
-}
-
-/** @param {import('#data.js').Scan} scan @param {Model} model @param {import('#data.js').Account} totals */
-function leakFinding(scan, model, totals) {
-  return finding('leaks', 'Leaked', [figure(totals.leaked, size), aside(`in ${countOf(totals.leaked_blocks, 'block')}`)],
-    mostFrom(model, 'leaked', totals.leaked), `${size(scan.reachable.bytes)} is still reachable.`,
-    scan.possibly_held.blocks > 0 && ` ${size(scan.possibly_held.bytes)} is possibly held.`);
+/** "61% from add_posting index.c:88" @param {Model} model @param {Finding} found @param {string} metric */
+function mostFrom(model, { site, site_value, value }, metric) {
+  return site !== null && oneLine(`${share(site_value ?? 0, value)} from `, siteLink(model, site, { metric, stretch: '', sort: '' }));
 }
 
 /** @param {Recording} data @param {Model} model */
@@ -71,21 +45,22 @@ function growthFinding({ growers, samples, report }, model) {
     growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`);
 }
 
-/** @param {Model} model @param {import('#data.js').Account} totals */
-function churnFinding(model, totals) {
-  return finding('churn', 'Allocations', [figure(totals.allocations, count), aside(`${size(totals.allocated)} in all`)],
-    mostFrom(model, 'allocations', totals.allocations),
-    totals.allocations > 0 && `${share(totals.temporary, totals.allocations)} were temporary.`);
-}
-
-/** @param {Recording} data @param {Model} model */
+/** The cards. @param {Recording} data @param {Model} model @returns {Child[]} */
 export function findings(data, model) {
-  const totals = data.report.space === 'heap' ? data.report.totals : data.report[data.report.space];
+  const { report, run } = data;
+  const totals = report.space === 'heap' ? report.totals : report[report.space];
+  /** @param {string} kind @param {string} metric @param {string} title @param {string} remark */
+  const card = (kind, metric, title, remark = '') => {
+    const found = data.findings.find((other) => other.kind === kind);
+    return found && finding(kind, title, [figure(found.value, kind === 'allocations' ? count : size), remark && aside(remark)],
+      mostFrom(model, found, metric), html('span', { class: 'faint' }, sentence(found), found.remedy && `. ${found.remedy}`));
+  };
   return [
-    peakFinding(data, model, totals),
-    data.scan ? leakFinding(data.scan, model, totals) : liveFinding(data, model, totals),
+    card('peak', 'peak', { heap: 'Peak heap', mapped: 'Peak of mappings', pooled: 'Peak of pools' }[report.space]),
+    card('leaks', 'leaked', 'Leaked'),
+    card('live', 'live', run.running ? 'Live now' : 'Live at end', report.window ? '' : `in ${countOf(totals.live_blocks, 'block')}`),
     growthFinding(data, model),
-    churnFinding(model, totals),
+    card('allocations', 'allocations', 'Allocations', `${size(totals.allocated)} in all`),
   ];
 }
 
@@ -101,34 +76,19 @@ export function mergeNotice({ counts: { whole, merged, without_site } }) {
     (without_site ? `${count(without_site)} of them lost their site too. The totals are exact.` : 'Totals and sites are exact.'));
 }
 
-/** Each distinct note once, the partial ones first. @param {import('#data.js').Report} report */
-function noteList({ notes }) {
-  const distinct = [...new Map(notes.map((note) => [note.text, note])).values()]
-    .sort((a, b) => Number(b.partial) - Number(a.partial))
-    .map((note) => notice(note.partial ? 'Partial' : 'Note', note.text, note.partial));
-  const rest = distinct.splice(MOST_NOTES);
-  return [...distinct, rest.length > 0 && html('details', {}, html('summary', {}, countOf(rest.length, 'more note')), ...rest)];
+/** @param {Finding} found */
+function findingNotice(found) {
+  return html('p', { class: found.warning ? 'notice warning' : 'notice' },
+    found.kind in LABELS && html('b', {}, `${LABELS[found.kind]}: `), sentence(found),
+    found.remedy && `${found.text.endsWith('.') ? '' : '.'} ${found.remedy}`);
 }
 
-/** Names the modules of the largest sites that have no names. @param {import('#data.js').Report} report @param {Model} model */
-function symbolNotice({ modules }, model) {
-  const nameless = model.featured.filter((site) => !model.where(site)).map((site) => model.places[site][3]);
-  const names = modules.filter(({ path }) => nameless.includes(path)).map(({ path }) => basename(path));
-  return names.length > 0 && notice('No symbols',
-    `${names.join(', ')}. For names and lines, install debug symbols or set DEBUGINFOD_URLS, and report again.`);
-}
-
-/** @param {Recording} data @param {Model} model @returns {Child[]} */
-export function notices({ report, run, stacks, scan }, model) {
-  const mappingsMatter = report.space === 'heap' && report.mapped.peak > Math.max(2 ** 20, report.totals.peak);
+/** @param {Recording} data @returns {Child[]} */
+export function notices({ findings: all, stacks }) {
+  const more = all.filter(({ kind }) => kind === 'note').slice(MOST_NOTES);
   return [
-    ...noteList(report),
-    scan && scanGaps(scan) && notice('The leak scan is partial', `${scanGaps(scan)}.`, true),
-    scan && scan.live_scan_ns > 0 && notice('Leaks', `They are as the scan at ${duration(scan.live_scan_ns)} found them. Newer blocks are not judged.`),
-    run.filters.length > 0 && notice('Filtered', `Only the stacks that match “${run.filters.join('” or “')}” are counted.`, true),
-    run.some_processes && notice('Filtered', 'Only the chosen processes are counted.', true),
-    mappingsMatter && notice('Mappings', `The program also mapped up to ${size(report.mapped.peak)} itself. Report with --mapped to see where.`),
-    symbolNotice(report, model),
     mergeNotice(stacks),
+    ...all.filter((found) => !SHOWN_ELSEWHERE.includes(found.kind) && !more.includes(found)).map(findingNotice),
+    more.length > 0 && html('details', {}, html('summary', {}, countOf(more.length, 'more note')), ...more.map(findingNotice)),
   ];
 }

@@ -8,10 +8,6 @@ import { count, countOf, figure, shareBar, size } from '#units.js';
 /** @typedef {import('#data.js').Scan} Scan @typedef {import('#data.js').Holder} Holder */
 /** @typedef {import('#model.js').Model} Model */
 
-/** In the order of the bits of enum scan_gap. */
-const GAPS = ['a thread could not be held', 'blocks older than the recording are unknown',
-  'its figures are estimates from samples', 'blocks allocated while paused were not judged', 'the recorder missed blocks',
-  'its leaks are a lower bound, since without --leaks old contents of recycled blocks hide some'];
 const ROOT_KINDS = {
   blocks: '', global: 'global', stack: 'stack of thread', thread_local: 'thread-local', mapping: 'mapping',
   unbooked: 'blocks that were not recorded',
@@ -25,15 +21,6 @@ const REASONS = {
   tagged: 'A pointer with a tag in its top bits',
 };
 const MOST_CHILDREN = 25;
-
-/** Why the scan may be wrong, or nothing. @param {Scan} scan */
-export function scanGaps({ gaps, unscanned, outdated }) {
-  return [
-    ...GAPS.filter((_, bit) => gaps & (1 << bit)),
-    unscanned && `${countOf(unscanned, 'process')} had no scan`,
-    outdated && `${countOf(outdated, 'process')} ran on after the scan`,
-  ].filter(Boolean).join('; ');
-}
 
 /** @param {import('#data.js').Amount} amount */
 function amountText({ bytes, blocks }) {

@@ -56,7 +56,7 @@ export function recordingPage(data, model) {
     title: report.command ?? report.processes[0]?.command ?? 'Recording',
     subtitle: subtitle(data),
     findings: findings(data, model),
-    sections: [...notices(data, model), timeline?.element, explorer.element],
+    sections: [...notices(data), timeline?.element, explorer.element],
     draw() {
       const stretch = chosenStretch(data);
       timeline?.draw();

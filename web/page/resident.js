@@ -1,12 +1,12 @@
 // Where one process's resident memory went.
 import { paletteColor } from '#colors.js';
 import { caption, html, swatch } from '#dom.js';
-import { notice } from '#findings.js';
+import { notice, sentence } from '#findings.js';
 import { table } from '#table.js';
 import { duration, figure, shareBar, size } from '#units.js';
 
 /** @param {import('#data.js').Resident} resident @param {import('#data.js').Recording} data */
-export function residentView({ process, high_water, peak, end, remedy }, { report, resident_titles: titles }) {
+export function residentView({ process, peak, end, remedy }, { report, findings, resident_titles: titles }) {
   const owner = report.processes.find(({ id }) => id === process);
   const parts = Object.keys(titles);
   const color = (/** @type {string} */ part) => paletteColor(part === 'other' ? -1 : parts.indexOf(part));
@@ -20,7 +20,7 @@ export function residentView({ process, high_water, peak, end, remedy }, { repor
     })))));
   /** @type {import('#table.js').Column<string>[]} */
   const columns = [
-    { key: 'part', title: 'Part', value: (part) => titles[part], cell: (part) => [swatch(color(part)), titles[part]] },
+    { key: 'part', title: 'Part', value: (part) => titles[part], cell: (part) => [swatch(color(part)), titles[part], part === 'allocator' && end.has_unrecorded_blocks && ' *'] },
     ...moments.map(({ key, title, total, parts: bytes }) => ({
       key, title, format: size, value: (/** @type {string} */ part) => bytes[part],
       cell: (/** @type {string} */ part) => [figure(bytes[part], size), shareBar(bytes[part], total)],
@@ -30,8 +30,7 @@ export function residentView({ process, high_water, peak, end, remedy }, { repor
     ...bars,
     remedy && notice('What to try', remedy, true),
     table(columns, parts, { label: 'Resident memory' }),
-    caption(`Measured in ${owner?.name} (pid ${owner?.pid}). The parts add up to the kernel’s figure. Heap that was never touched is not resident.`,
-      high_water > 1.05 * peak.total && ` Between measurements it reached ${size(high_water)}.`,
-      peak.has_unrecorded_blocks && ' Blocks that were inherited or not recorded count as the allocator’s.'),
+    caption(`Measured in ${owner?.name} (pid ${owner?.pid}). The parts add up to the kernel’s figure.`),
+    ...findings.filter(({ kind }) => kind === 'resident').map((found) => caption(sentence(found))),
   ];
 }

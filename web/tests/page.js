@@ -31,7 +31,7 @@ const currentFrame = async () => [await text('.status .name'), ...await figures(
 
 test('the findings give the totals and name the code', async () => {
   await visit('page.html');
-  for (const [finding, metric, name] of [['peak', 'peak', 'shelve'], ['leaks', 'leaked', 'mislay'], ['churn', 'allocations', 'borrow']]) {
+  for (const [finding, metric, name] of [['peak', 'peak', 'shelve'], ['leaks', 'leaked', 'mislay'], ['allocations', 'allocations', 'borrow']]) {
     assert.deepEqual(await figures(`[data-finding=${finding}]`), [report.totals[metric]]);
     assert.equal(await text(`[data-finding=${finding}] .name`), name);
   }

@@ -109,3 +109,11 @@ char *process_name(const struct process *process)
     const char *path = word && *word ? word : process->executable;
     return g_strdup(path ? text_basename(path) : "?");
 }
+
+char *process_label(const struct profile *profile, struct process_id id)
+{
+    const struct process *process = profile_process(profile, id);
+    g_autofree char *name = process_name(process);
+    return process->pid ? g_strdup_printf("%s (pid %u)", name, process->pid)
+                        : g_steal_pointer(&name);
+}

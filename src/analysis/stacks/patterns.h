@@ -19,4 +19,7 @@ bool pattern_names_process(const char *pattern, const struct process *process);
 /* The name by which to show a process, for g_free(). pattern_names_process() accepts it. */
 char *process_name(const struct process *process);
 
+/* "python3 (pid 4711)", for g_free(). */
+char *process_label(const struct profile *profile, struct process_id id);
+
 #endif

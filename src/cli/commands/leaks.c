@@ -9,8 +9,6 @@
 #include "ledger/layout.h"
 #include "supervisor/attach/live_scan.h"
 
-#include <string.h>
-
 enum format { FORMAT_TEXT, FORMAT_JSON };
 
 static const char *const format_names[] = {"text", "json", NULL};
@@ -127,7 +125,7 @@ static bool explain_absence(const struct loaded *loaded, const char *target, str
     for (uint32_t i = 1; i < loaded->profile.notes->len; i++) {
         const struct note *note = &g_array_index(loaded->profile.notes, struct note, i);
         if (selection_has_process(&loaded->selection, note->process) &&
-            g_str_has_prefix(note->text, LEAKS_FAILURE_NOTE))
+            note->kind == NOTE_SCAN_FAILURE)
             return error_set(error, "%s: %s", target, note->text);
     }
     uint32_t pid = 0;

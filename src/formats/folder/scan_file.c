@@ -149,7 +149,8 @@ void scan_file_merge(GHashTable *results, uint64_t image, struct process_id proc
     if (!is_sound || result.scans->len != 2) {
         const char *text = g_array_index(result.notes, struct note, result.notes->len - 1).text;
         profile_note(profile, process, false, "%s",
-                     is_sound && text ? text : "The scan for leaks is damaged.");
+                     is_sound && text ? text : "The scan for leaks is damaged.")
+            ->kind = NOTE_SCAN_FAILURE;
         return;
     }
     profile_scan(&result, 1)->process = process;

@@ -215,5 +215,6 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                         COLUMN(note, process, HEAP_PLAIN),
                         COLUMN(note, partial, HEAP_PLAIN),
                         COLUMN(note, text, HEAP_STRING),
+                        OPTIONAL_COLUMN(note, kind, HEAP_PLAIN),
                     }},
 };

@@ -256,7 +256,7 @@ void comparison_text(const struct comparison *comparison, FILE *out)
 
     print_side(&layout, "old", comparison->names[SIDE_OLD], &comparison->old);
     print_side(&layout, "new", comparison->names[SIDE_NEW], &options->selection);
-    headline_print_limits(&layout);
+    layout_print_findings(&layout, FINDING_SCOPE);
     print_totals(&layout, comparison, &before, &after);
     bool changed = print_list(&layout, comparison, options->metric);
     if (!options->metric_chosen) {

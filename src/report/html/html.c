@@ -1,35 +1,55 @@
 #include "report/html/html.h"
 
 #include "base/cleanup.h"
-#include "profile/leaks.h"
 #include "profile/resident.h"
 #include "report/html/document.h"
 #include "report/html/leaks.h"
 #include "report/html/sources.h"
 #include "report/html/ticks.h"
+#include "report/json/account.h"
+#include "report/json/json.h"
 #include "report/json/values.h"
 #include "report/text/growth_list.h"
 #include "report/text/headline.h"
 
-#include <stdlib.h>
-
-/* The page takes totals, notes, processes, threads and ticks from the JSON report itself. */
-static json_t *json_report(struct report_options options)
+/* The page takes totals, notes, processes, threads and ticks as the JSON report has them. */
+static json_t *report_value(struct layout *page)
 {
-    options.metric = METRIC_ALLOCATIONS;
-    options.by = BY_THREAD;
-    options.top = SIZE_MAX;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        g_error("out of memory");
-    report_json(&options, stream);
-    json_t *report = fclose(stream) == 0 ? json_loadb(text, size, 0, NULL) : NULL;
-    free(text);
-    if (!report)
-        g_error("out of memory");
-    return report;
+    const struct selection *selection = &page->options->selection;
+    struct json_stream stream = {.object = json_object()};
+    json_facts_write(&stream, page->options, &page->findings);
+    CLEANUP(ranking_deinit) struct ranking threads = {0};
+    ranking_init(&threads, &page->paths,
+                 &(struct ranking_query){*selection, METRIC_ALLOCATIONS, .by = BY_THREAD,
+                                         .top = SIZE_MAX,
+                                         .peak_process = page->totals[selection->space].largest,
+                                         .whole_accounts = true});
+    json_stream_start_list(&stream, "entries");
+    for (const struct entry *entry = threads.entries; entry < threads.entries + threads.count;
+         entry++) {
+        const struct site *site = profile_site(page->profile, entry->heaviest);
+        json_t *value = json_pack("{so sb}", "thread", json_text(site->thread), "main_thread",
+                                  site->main_thread);
+        json_object_update_new(value, json_account(page->profile, &entry->account, true));
+        json_stream_element(&stream, value);
+    }
+    return stream.object;
+}
+
+/* As in the JSON report, but a site is one of the page's places. */
+static json_t *finding_list(struct html_stacks *stacks, struct findings *findings)
+{
+    findings_locate(findings);
+    json_t *list = json_array();
+    for (guint i = 0; i < findings->list->len; i++) {
+        const struct finding *finding = findings->list->pdata[i];
+        json_t *value = json_finding(stacks->paths->profile, finding);
+        if (finding->place)
+            json_object_set_new(value, "site",
+                                json_count(html_stacks_place(stacks, finding->place)));
+        json_array_append_new(list, value);
+    }
+    return list;
 }
 
 /* The last two are left out unless there was a scan. */
@@ -97,7 +117,7 @@ static json_t *run_value(const struct layout *page)
         json_array_append_new(filters, json_text(*filter));
     return json_pack(
         "{ss sb so sb ss ss}", "ending", headline_ending(profile_program(page->profile)).text,
-        "running", headline_is_running(page->profile), "filters", filters, "some_processes",
+        "running", profile_program_runs(page->profile), "filters", filters, "some_processes",
         options->selection.processes != NULL, "metric", metric_names[options->metric], "view",
         options->growth     ? "growth"
         : options->resident ? "resident"
@@ -139,13 +159,12 @@ void report_html_with_tables(const struct report_options *options, const struct 
     const struct selection *selection = &options->selection;
     CLEANUP(layout_deinit) struct layout page = {0};
     layout_init(&page, options, out);
-    json_t *data = json_pack("{so so so s[]}", "report", json_report(*options), "run",
+    json_t *data = json_pack("{so so so s[]}", "report", report_value(&page), "run",
                              run_value(&page), "resident_titles", resident_titles(), "tables");
     for (size_t i = 0; i < table_count; i++)
         json_array_append_new(json_object_get(data, "tables"), table_value(&tables[i]));
 
-    bool scanned =
-        selection->space == SPACE_HEAP && leaks_total(selection).coverage != COVERAGE_NONE;
+    bool scanned = findings_get(&page.findings, FINDING_LEAKS);
     CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
     html_stacks_init(&stacks, &page.paths, figure_names,
                      G_N_ELEMENTS(figure_names) - (scanned ? 0 : 2));
@@ -154,6 +173,7 @@ void report_html_with_tables(const struct report_options *options, const struct 
     find_rows(&stacks, rows);
     json_object_set_new(data, "samples", html_samples(page.profile, rows));
     json_object_set_new(data, "progress", html_progress(page.profile, rows));
+    json_object_set_new(data, "findings", finding_list(&stacks, &page.findings));
     json_object_set_new(data, "growers", grower_list(&stacks, &page));
     json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));

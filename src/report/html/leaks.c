@@ -91,12 +91,10 @@ json_t *html_leaks(struct html_stacks *finished, const struct selection *selecti
 {
     struct leak_totals totals = leaks_total(selection);
     json_t *leaks = leak_list(finished, selection);
-    return json_pack(
-        "{so so so so so so so so so so so so}", "live_scan_ns", json_count(totals.live_scan_ns),
-        "unscanned", json_count(totals.unscanned), "outdated", json_count(totals.outdated), "gaps",
-        json_count(totals.gaps), "direct", json_amount(totals.direct), "indirect",
-        json_amount(totals.indirect), "suppressed", json_amount(totals.suppressed), "reachable",
-        json_amount(totals.reachable), "possibly_held", json_amount(totals.possibly_held), "leaks",
-        leaks, "possible_holds", possible_hold_list(finished, selection), "holders",
-        holder_list(finished, selection, totals.reachable.bytes));
+    return json_pack("{so so so so so so so so}", "direct", json_amount(totals.direct), "indirect",
+                     json_amount(totals.indirect), "suppressed", json_amount(totals.suppressed),
+                     "reachable", json_amount(totals.reachable), "possibly_held",
+                     json_amount(totals.possibly_held), "leaks", leaks, "possible_holds",
+                     possible_hold_list(finished, selection), "holders",
+                     holder_list(finished, selection, totals.reachable.bytes));
 }

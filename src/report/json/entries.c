@@ -147,9 +147,6 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
     ranking_init(&ranking, paths, &query);
     g_autofree bool *growing = growth_of_entries(paths->profile, &ranking);
 
-    json_stream_member(
-        stream, "space",
-        json_string((const char *[]){"heap", "mapped", "pooled"}[options->selection.space]));
     json_stream_member(stream, "metric", json_string(metric_names[query.metric]));
     json_stream_member(stream, "by", json_string(grouping_names[query.by]));
     uint64_t rest = ranking.total;

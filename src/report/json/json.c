@@ -1,19 +1,18 @@
-/* The JSON report, as docs/reports.md describes it. */
+#include "report/json/json.h"
+
 #include "analysis/annotations.h"
 #include "analysis/stacks/patterns.h"
 #include "base/cleanup.h"
 #include "profile/estimate.h"
-#include "profile/leaks.h"
-#include "profile/totals.h"
+#include "profile/resident.h"
 #include "report/json/account.h"
 #include "report/json/entries.h"
 #include "report/json/leaks.h"
 #include "report/json/log.h"
+#include "report/json/places.h"
 #include "report/json/values.h"
-#include "report/report.h"
 #include "report/scope.h"
 #include "report/text/growth_list.h"
-#include "report/text/resident_table.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -21,8 +20,8 @@ struct writer {
     const struct report_options *options;
     const struct profile *profile;
     struct json_stream *stream;
-    struct totals totals[SPACE_COUNT];
-    struct leak_totals leaks;
+    const struct totals *totals;
+    bool scanned;
 };
 
 static json_t *sampling_value(uint64_t interval, const struct account *totals)
@@ -37,9 +36,8 @@ static void write_totals(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     const struct totals *heap = &writer->totals[SPACE_HEAP];
-    json_stream_member(
-        writer->stream, "totals",
-        json_account(writer->profile, &heap->all, writer->leaks.coverage != COVERAGE_NONE));
+    json_stream_member(writer->stream, "totals",
+                       json_account(writer->profile, &heap->all, writer->scanned));
     json_stream_member(writer->stream, "sampling",
                        sampling_value(profile->sample_interval, &heap->all));
     json_stream_member(writer->stream, "mapped",
@@ -160,56 +158,99 @@ static void write_marks(struct writer *writer)
     json_stream_end_list(writer->stream);
 }
 
-static void write_explanations(struct writer *writer, struct paths *paths)
+static json_t *measurement_value(const struct resident *resident)
 {
-    const struct report_options *options = writer->options;
-    struct time_window window = writer->profile->window;
-    json_stream_member(writer->stream, "window",
+    json_t *parts = json_object();
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        json_object_set_new(parts, resident_part_names[part], json_count(resident->parts[part]));
+    return json_pack("{so sb so so sb so}", "elapsed_ns", json_count(resident->elapsed_ns),
+                     "at_exit", resident->at_exit, "total", json_count(resident_total(resident)),
+                     "live", json_count(resident->live), "has_unrecorded_blocks",
+                     resident->has_unbooked, "parts", parts);
+}
+
+static json_t *resident_value(const struct selection *selection)
+{
+    struct resident_pair pair = resident_of_largest(selection);
+    if (!pair.peak)
+        return json_null();
+    return json_pack("{so so so so so}", "process", json_count(pair.peak->process.index),
+                     "high_water", json_count(resident_highest(selection, pair)), "peak",
+                     measurement_value(pair.peak), "end", measurement_value(pair.end), "remedy",
+                     json_text(resident_advice(selection->profile, pair)));
+}
+
+json_t *json_finding(const struct profile *profile, const struct finding *finding)
+{
+    g_autofree char *sentence = g_strjoinv(", ", (char **)finding->phrases);
+    return json_pack("{ss sb so so so so so}", "kind", finding_kind_names[finding->kind], "warning",
+                     finding->warning, "text", json_text(sentence), "remedy",
+                     json_text(finding->remedy), "value", json_count(finding->value), "site",
+                     finding->place ? json_place(profile, finding->place) : json_null(),
+                     "site_value", json_count_or_null(finding->place_value));
+}
+
+void json_facts_write(struct json_stream *stream, const struct report_options *options,
+                      const struct findings *findings)
+{
+    const struct selection *selection = &options->selection;
+    const struct profile *profile = selection->profile;
+    struct writer writer = {options, profile, stream, findings->totals,
+                            findings->leaks.coverage != COVERAGE_NONE};
+    g_autofree char *scope = scope_of_selection(selection);
+    struct time_window window = selection->profile->window;
+    json_stream_member(stream, "command", json_text(profile->command));
+    json_stream_member(stream, "start_unix_ms", json_count(profile->start_unix_ns / 1000000));
+    json_stream_member(stream, "duration_ns", json_count(profile->duration_ns));
+    json_stream_member(stream, "complete", json_boolean(profile_is_complete(profile)));
+    json_stream_member(stream, "scope", json_text(scope));
+    json_stream_member(stream, "space",
+                       json_string((const char *[]){"heap", "mapped", "pooled"}[selection->space]));
+    json_stream_member(stream, "window",
                        window.to_ns ? json_pack("{so so}", "from_ns", json_count(window.from_ns),
                                                 "to_ns", json_count(window.to_ns))
                                     : json_null());
-    json_t *growers =
-        growth_list_json(options, paths, options->top ? options->top : JSON_DEFAULT_ENTRIES);
-    json_stream_start_list(writer->stream, "growth");
-    for (size_t i = 0; i < json_array_size(growers); i++)
-        json_stream_element(writer->stream, json_incref(json_array_get(growers, i)));
-    json_stream_end_list(writer->stream);
-    json_decref(growers);
-    json_stream_member(writer->stream, "resident", resident_table_json(&options->selection));
-}
-
-void report_json(const struct report_options *options, FILE *out)
-{
-    const struct profile *profile = options->selection.profile;
-    struct json_stream stream = {.out = out};
-    struct writer writer = {.options = options, .profile = profile, .stream = &stream};
-    totals_init(writer.totals, &options->selection);
-    writer.leaks = leaks_total(&options->selection);
-    CLEANUP(paths_deinit) struct paths paths = {0};
-    paths_init(&paths, profile, options->full ? DETAIL_FULL : DETAIL_BRIEF, options->wrappers);
-
-    fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
-    json_stream_member(&stream, "command", json_text(profile->command));
-    json_stream_member(&stream, "start_unix_ms", json_count(profile->start_unix_ns / 1000000));
-    json_stream_member(&stream, "duration_ns", json_count(profile->duration_ns));
-    json_stream_member(&stream, "complete", json_boolean(profile_is_complete(profile)));
-    g_autofree char *scope = scope_of_selection(&options->selection);
-    json_stream_member(&stream, "scope", json_text(scope));
     write_notes(&writer);
     write_totals(&writer);
-    json_entries_write(&stream, options, &paths, writer.totals[options->selection.space].largest,
-                       writer.leaks.coverage != COVERAGE_NONE);
-    write_explanations(&writer, &paths);
-    if (writer.leaks.coverage != COVERAGE_NONE)
-        json_stream_member(&stream, "leaks", json_leaks_value(&options->selection, &paths));
+    json_stream_member(stream, "resident", resident_value(selection));
     write_processes(&writer);
     write_modules(&writer);
     write_timeline(&writer);
     write_marks(&writer);
     write_pools(&writer);
     if (profile->log)
-        json_stream_member(&stream, "log", json_log_value(&options->selection));
-    fputs("\n}\n", out);
+        json_stream_member(stream, "log", json_log_value(selection));
+}
 
-    totals_deinit(writer.totals);
+void report_json(const struct report_options *options, FILE *out)
+{
+    const struct selection *selection = &options->selection;
+    struct json_stream stream = {.out = out};
+    CLEANUP(paths_deinit) struct paths paths = {0};
+    paths_init(&paths, selection->profile, options->full ? DETAIL_FULL : DETAIL_BRIEF,
+               options->wrappers);
+    CLEANUP(findings_deinit)
+    struct findings findings = {selection, &paths, options->filters, .metric = options->metric};
+    findings_init(&findings);
+    findings_locate(&findings);
+    bool scanned = findings.leaks.coverage != COVERAGE_NONE;
+
+    fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
+    json_stream_start_list(&stream, "findings");
+    for (guint i = 0; i < findings.list->len; i++)
+        json_stream_element(&stream, json_finding(selection->profile, findings.list->pdata[i]));
+    json_stream_end_list(&stream);
+    json_facts_write(&stream, options, &findings);
+    json_entries_write(&stream, options, &paths, findings.totals[selection->space].largest,
+                       scanned);
+    json_t *growers =
+        growth_list_json(options, &paths, options->top ? options->top : JSON_DEFAULT_ENTRIES);
+    json_stream_start_list(&stream, "growth");
+    for (size_t i = 0; i < json_array_size(growers); i++)
+        json_stream_element(&stream, json_incref(json_array_get(growers, i)));
+    json_stream_end_list(&stream);
+    json_decref(growers);
+    if (scanned)
+        json_stream_member(&stream, "leaks", json_leaks_value(selection, &paths));
+    fputs("\n}\n", out);
 }

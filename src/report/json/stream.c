@@ -22,13 +22,20 @@ void json_stream_value(struct json_stream *stream, json_t *value, size_t flags)
 
 void json_stream_member(struct json_stream *stream, const char *name, json_t *value)
 {
+    if (stream->object) {
+        json_object_set_new(stream->object, name, value);
+        return;
+    }
     fprintf(stream->out, ",\n  \"%s\": ", name);
     json_stream_value(stream, value, 0);
 }
 
 void json_stream_start_list(struct json_stream *stream, const char *name)
 {
-    fprintf(stream->out, ",\n  \"%s\": [", name);
+    if (stream->object)
+        json_object_set_new(stream->object, name, stream->list = json_array());
+    else
+        fprintf(stream->out, ",\n  \"%s\": [", name);
     stream->list_started = false;
 }
 
@@ -40,11 +47,16 @@ void json_stream_start_element(struct json_stream *stream)
 
 void json_stream_element(struct json_stream *stream, json_t *value)
 {
+    if (stream->object) {
+        json_array_append_new(stream->list, value);
+        return;
+    }
     json_stream_start_element(stream);
     json_stream_value(stream, value, 0);
 }
 
 void json_stream_end_list(struct json_stream *stream)
 {
-    fputs(stream->list_started ? "\n  ]" : "]", stream->out);
+    if (!stream->object)
+        fputs(stream->list_started ? "\n  ]" : "]", stream->out);
 }

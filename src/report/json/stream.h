@@ -10,6 +10,7 @@
 struct json_stream {
     FILE *out;
     bool list_started;
+    json_t *object, *list; /* Given an object, the members go there instead. */
 };
 
 /* For free(). `flags` are Jansson's. */

@@ -1,48 +1,35 @@
 #include "report/text/budgets.h"
 
 #include "base/cleanup.h"
-#include "profile/leaks.h"
 #include "profile/resident.h"
 #include "report/json/values.h"
 #include "report/scope.h"
 #include "report/text/headline.h"
-#include "report/text/leaks.h"
 #include "report/text/section.h"
 
 enum { JSON_VERSION = 1, CULPRITS = 3, LABEL_END = 6 };
-
-/* Mappings dwarf a heap from this size on, if they are so many times as large. */
-enum { NOTABLE_MAPPINGS = 8 << 20, MAPPINGS_PER_HEAP = 2 };
 
 static const char *name_of(const struct verdict *verdict)
 {
     return verdict->resident ? "resident" : metric_names[verdict->metric];
 }
 
-/* What a passing limit on the peak leaves out, for g_free(), or NULL. Address space that was
- * never resident is left out rightly. */
-static char *describe_mappings(const struct selection *selection, const GArray *verdicts)
+/* What a passing limit on the peak leaves out, for g_free(), or NULL. */
+static char *describe_mappings(const struct findings *findings, const GArray *verdicts)
 {
-    const struct verdict *peak = NULL;
+    bool peak_passes = false;
     for (uint32_t i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
         if (verdict->resident)
             return NULL;
-        if (verdict->metric == METRIC_PEAK && !verdict->over)
-            peak = verdict;
+        peak_passes |= verdict->metric == METRIC_PEAK && !verdict->over;
     }
-    if (!peak)
-        return NULL;
-    struct totals totals[SPACE_COUNT];
-    totals_init(totals, selection);
-    uint64_t mapped = totals[SPACE_MAPPED].all.peak;
-    totals_deinit(totals);
-    uint64_t used = MIN(mapped, resident_bounds_of(selection).most);
-    if (used < NOTABLE_MAPPINGS || used / MAPPINGS_PER_HEAP < peak->value)
+    const struct finding *mappings = findings_get(findings, FINDING_MAPPINGS);
+    if (!peak_passes || !mappings || !mappings->warning)
         return NULL;
     return g_strdup_printf("The peak is the heap's alone, and the program's own mappings reached "
                            "%s. --max-resident counts what it uses of them.",
-                           units_size(mapped).text);
+                           units_size(mappings->value).text);
 }
 
 static char *describe(const struct verdict *verdict)
@@ -118,7 +105,7 @@ static void print_verdict(struct layout *layout, const struct verdict *verdict)
     if (is_heap_peak && !verdict->over && margin > verdict->limit - verdict->value)
         screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
                      units_size(margin).text);
-    struct leak_totals leaks = leaks_total(&layout->options->selection);
+    struct leak_totals leaks = layout->findings.leaks;
     struct amount hidden = leaks.suppressed;
     if (verdict->metric == METRIC_LEAKED && hidden.blocks)
         screen_prose(screen, STYLE_FAINT, "with %s more suppressed", units_size(hidden.bytes).text);
@@ -167,8 +154,8 @@ void verdicts_text(const struct comparison *comparison, const GArray *verdicts, 
         judges_leaks |= verdict->metric == METRIC_LEAKED;
     }
     if (judges_leaks)
-        leak_text_print_replaced(&layout);
-    g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
+        layout_print_findings(&layout, FINDING_REPLACED);
+    g_autofree char *mappings = describe_mappings(&layout.findings, verdicts);
     if (mappings) {
         screen_prose(&layout.screen, STYLE_WARNING, "Note: %s", mappings);
         screen_end_line(&layout.screen);
@@ -178,6 +165,8 @@ void verdicts_text(const struct comparison *comparison, const GArray *verdicts, 
 
 void verdicts_json(const struct comparison *comparison, const GArray *verdicts, FILE *out)
 {
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    layout_init(&layout, &comparison->options, out);
     json_t *budgets = json_array();
     for (uint32_t i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
@@ -188,7 +177,7 @@ void verdicts_json(const struct comparison *comparison, const GArray *verdicts, 
                       "baseline", verdict->relative ? json_count(verdict->baseline) : json_null()));
     }
     g_autofree char *scope = scope_of_selection(&comparison->options.selection);
-    g_autofree char *mappings = describe_mappings(&comparison->options.selection, verdicts);
+    g_autofree char *mappings = describe_mappings(&layout.findings, verdicts);
     json_t *result =
         json_pack("{si so so sb so so}", "version", JSON_VERSION, "scope", json_text(scope), "file",
                   json_text(comparison->names[SIDE_NEW]), "passed", verdicts_pass(verdicts),

@@ -40,8 +40,6 @@ static struct branch follow_chain(struct layout *layout, struct branch chain, si
         if (!first && (depth ? links->len == depth : used + ELLIPSIS_WIDTH > room))
             break;
         g_ptr_array_add(links, g_steal_pointer(&link));
-        layout->wants_symbols[caller.place->module.index] |=
-            profile_module(layout->profile, caller.place->module)->generated;
         chain = caller;
     }
     g_ptr_array_add(links, g_strdup("← …"));

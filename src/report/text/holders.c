@@ -1,7 +1,6 @@
 #include "report/text/holders.h"
 
 #include "base/text.h"
-#include "profile/leaks.h"
 
 enum { MOST_PATHS = 2, FULL_PATHS = 10, STEPS_AT_EACH_END = 2, MOST_ROOTS = 5, NOTABLE_PART = 10 };
 
@@ -198,7 +197,7 @@ void holder_text_print_roots(struct layout *layout, const char *title)
     if (!roots->len || selection->stacks)
         return;
     g_ptr_array_sort(roots, by_retained);
-    uint64_t total = leaks_total(selection).reachable.bytes;
+    uint64_t total = layout->findings.leaks.reachable.bytes;
     layout_title(layout, title);
     screen_end_line(&layout->screen);
     for (guint i = 0; i < MIN(roots->len, layout->options->top ? layout->options->top : MOST_ROOTS);

@@ -2,7 +2,6 @@
 
 #include "analysis/stacks/patterns.h"
 #include "base/text.h"
-#include "profile/estimate.h"
 
 #include <string.h>
 
@@ -13,20 +12,21 @@ void layout_init(struct layout *layout, const struct report_options *options, FI
     const struct profile *profile = options->selection.profile;
     *layout = (struct layout){.options = options,
                               .profile = profile,
-                              .wants_symbols = g_new0(bool, profile->modules->len)};
-    totals_init(layout->totals, &options->selection);
+                              .totals = layout->findings.totals,
+                              .findings = {&options->selection, &layout->paths, options->filters,
+                                           .metric = options->metric}};
     paths_init(&layout->paths, profile, options->full ? DETAIL_FULL : DETAIL_BRIEF,
                options->wrappers);
+    findings_init(&layout->findings);
     screen_init(&layout->screen, out, options->color);
     layout->screen.cuts &= !options->full;
 }
 
 void layout_deinit(struct layout *layout)
 {
-    totals_deinit(layout->totals);
+    findings_deinit(&layout->findings);
     paths_deinit(&layout->paths);
     screen_deinit(&layout->screen);
-    g_clear_pointer(&layout->wants_symbols, g_free);
 }
 
 void layout_print_line(struct layout *layout, enum style style, const char *text)
@@ -34,6 +34,34 @@ void layout_print_line(struct layout *layout, enum style style, const char *text
     screen_indent(&layout->screen, LAYOUT_MARGIN);
     screen_prose(&layout->screen, style, "%s", text);
     screen_end_line(&layout->screen);
+}
+
+void layout_print_findings(struct layout *layout, enum finding_kind kind)
+{
+    for (guint i = 0; i < layout->findings.list->len; i++) {
+        const struct finding *finding = layout->findings.list->pdata[i];
+        if (finding->kind == kind)
+            layout_print_line(layout, finding->warning ? STYLE_WARNING : STYLE_PLAIN,
+                              finding->phrases[0]);
+    }
+}
+
+bool layout_print_hints(struct layout *layout)
+{
+    bool printed = false;
+    for (guint i = 0; i < layout->findings.list->len; i++) {
+        const struct finding *finding = layout->findings.list->pdata[i];
+        if (finding->kind != FINDING_SYMBOLS)
+            continue;
+        if (!printed)
+            screen_end_line(&layout->screen);
+        printed = true;
+        screen_indent(&layout->screen, LAYOUT_MARGIN);
+        screen_prose(&layout->screen, STYLE_WARNING, "%s", finding->phrases[0]);
+        screen_prose(&layout->screen, STYLE_PLAIN, "%s", finding->remedy);
+        screen_end_line(&layout->screen);
+    }
+    return printed;
 }
 
 void layout_title(struct layout *layout, const char *title)
@@ -46,16 +74,6 @@ void layout_title(struct layout *layout, const char *title)
 struct figure layout_value(enum metric metric, uint64_t value)
 {
     return metric_is_bytes(metric) ? units_size(value) : units_count(value);
-}
-
-struct figure layout_error(const struct layout *layout, enum space space, uint64_t bytes)
-{
-    struct figure figure = {""};
-    uint64_t error =
-        space == SPACE_HEAP ? estimate_error(layout->profile->sample_interval, bytes) : 0;
-    if (error)
-        g_snprintf(figure.text, sizeof figure.text, "± %s", units_size(error).text);
-    return figure;
 }
 
 static size_t value_end(const struct layout *layout, enum metric metric)
@@ -117,8 +135,5 @@ char *layout_caller(const struct layout *layout, const struct place *place,
 
 char *layout_process(const struct layout *layout, struct process_id id)
 {
-    const struct process *process = profile_process(layout->profile, id);
-    g_autofree char *name = process_name(process);
-    return process->pid ? g_strdup_printf("%s (pid %u)", name, process->pid)
-                        : g_steal_pointer(&name);
+    return process_label(layout->profile, id);
 }

@@ -2,8 +2,7 @@
 #ifndef REPORT_TEXT_LAYOUT_H
 #define REPORT_TEXT_LAYOUT_H
 
-#include "base/units.h"
-#include "profile/totals.h"
+#include "analysis/findings/findings.h"
 #include "report/text/screen.h"
 
 enum { LAYOUT_MARGIN = 2 };
@@ -11,10 +10,10 @@ enum { LAYOUT_MARGIN = 2 };
 struct layout {
     const struct report_options *options;
     const struct profile *profile;
-    struct totals totals[SPACE_COUNT];
+    const struct totals *totals; /* By space. */
+    struct findings findings;
     struct paths paths;
     struct screen screen;
-    bool *wants_symbols; /* By module id: something shown would be clearer with them. */
 };
 
 void layout_init(struct layout *layout, const struct report_options *options, FILE *out);
@@ -23,13 +22,16 @@ void layout_deinit(struct layout *layout);
 /* A whole line of prose, at the margin. */
 void layout_print_line(struct layout *layout, enum style style, const char *text);
 
+/* A line for each finding of a kind that has one phrase. */
+void layout_print_findings(struct layout *layout, enum finding_kind kind);
+
+/* An empty line and the findings on symbols, with their remedies. Returns whether there are any. */
+bool layout_print_hints(struct layout *layout);
+
 /* Starts a part of the report, after an empty line. The caller ends the line. */
 void layout_title(struct layout *layout, const char *title);
 
 struct figure layout_value(enum metric metric, uint64_t value);
-
-/* "± 1.20 MiB" for an estimate of so many bytes, or "" if the figure is exact. */
-struct figure layout_error(const struct layout *layout, enum space space, uint64_t bytes);
 
 /* Starts a row with a value and its share, which is left out if `total` is zero. The rest of the
  * row is indented past them. */

@@ -2,81 +2,12 @@
 
 #include "analysis/growth/growth.h"
 #include "base/cleanup.h"
-#include "base/clock.h"
-#include "profile/leaks.h"
 #include "report/text/growth_list.h"
 #include "report/text/headline.h"
-#include "report/text/hints.h"
 #include "report/text/holders.h"
 #include "report/text/section.h"
 
 enum { LEAK_ENTRIES = 20, FEWEST_REACHABLE = 4, MOST_REACHABLE = 10, CHAINS = 2 };
-
-static void print_gaps(struct layout *layout, const struct leak_totals *totals)
-{
-    static const char *const gaps[] = {
-        "A thread could not be held, so blocks that only it points to may be called leaked.",
-        "Recording began in mid-run, so older blocks are not judged and may hide newer leaks.",
-        "Its figures are estimates, and unsampled blocks may hide leaks. Record without --sample.",
-        "Blocks allocated while paused are not judged, and may hide other leaks.",
-        "The recorder missed some blocks, which are not judged and may hide other leaks.",
-        "Its leaks are a lower bound: without --leaks, old contents of recycled blocks hide some."};
-    g_autoptr(GString) text = g_string_new("Partial scan:");
-    if (totals->unscanned)
-        g_string_append_printf(text,
-                               " %s had no scan, for being killed, unreadable or still running.",
-                               units_count_of(totals->unscanned, "process").text);
-    if (totals->outdated)
-        g_string_append_printf(text, " %s ran on after the last scan.",
-                               units_count_of(totals->outdated, "process").text);
-    for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
-        if (totals->gaps >> i & 1)
-            g_string_append_printf(text, " %s", gaps[i]);
-    layout_print_line(layout, STYLE_WARNING, text->str);
-}
-
-static char *describe(struct amount amount)
-{
-    return g_strdup_printf("%s in %s", units_size(amount.bytes).text,
-                           units_count_of(amount.blocks, "block").text);
-}
-
-static bool is_stale(const struct layout *layout, const struct leak_totals *totals)
-{
-    return totals->outdated || (totals->live_scan_ns &&
-                                totals->live_scan_ns + SECOND_NS < layout->profile->duration_ns);
-}
-
-void leak_text_print_totals(struct layout *layout)
-{
-    struct leak_totals totals = leaks_total(&layout->options->selection);
-    if (totals.coverage == COVERAGE_NONE || layout->options->selection.space != SPACE_HEAP)
-        return;
-    amount_add(&totals.direct, totals.indirect);
-    g_autofree char *leaked = describe(totals.direct);
-    g_autofree char *hidden = describe(totals.suppressed);
-    g_autoptr(GString) line = g_string_new("no leaks");
-    if (totals.gaps || totals.unscanned)
-        g_string_append(line, " found");
-    if (totals.gaps & SCAN_GAP_LOSSES)
-        g_string_assign(line, "leaks are unknown: none is among the recorded blocks");
-    if (layout->options->selection.stacks)
-        g_string_append(line, " in these stacks");
-    if (totals.direct.blocks)
-        g_string_printf(line, "leaked %s%s", layout->profile->sample_interval ? "about " : "",
-                        leaked);
-    if (is_stale(layout, &totals))
-        g_string_append_printf(line, " when scanned at %s",
-                               units_duration(totals.live_scan_ns).text);
-    g_autofree char *possibly_held = describe(totals.possibly_held);
-    if (totals.possibly_held.blocks)
-        g_string_append_printf(line, "; %s possibly held", possibly_held);
-    if (totals.suppressed.blocks)
-        g_string_append_printf(line, "; suppressions hid %s", hidden);
-    layout_print_line(layout, totals.direct.blocks ? STYLE_WARNING : STYLE_PLAIN, line->str);
-    if (totals.coverage == COVERAGE_PARTIAL)
-        print_gaps(layout, &totals);
-}
 
 /* A profile that shares all but its sites, so that their figures can be changed for a ranking. */
 static struct profile view_of(const struct profile *profile)
@@ -113,17 +44,17 @@ static void print_indirect(struct layout *layout, const struct ranking *ranking,
     }
     if (!largest)
         return;
-    g_autofree char *amount = describe(sum);
     g_autofree char *place = holder_text_site(layout, largest->site);
     screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
-    screen_prose(&layout->screen, STYLE_PLAIN, "and through these, %s, %s %s", amount,
+    screen_prose(&layout->screen, STYLE_PLAIN, "and through these, %s, %s %s",
+                 amount_text(sum).text,
                  largest->amount.blocks == sum.blocks ? "from" : "the largest part from", place);
     screen_end_line(&layout->screen);
 }
 
 void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
 {
-    struct leak_totals totals = leaks_total(&layout->options->selection);
+    struct leak_totals totals = layout->findings.leaks;
     if (!totals.direct.blocks)
         return;
     CLEANUP(view_deinit) struct profile view = view_of(layout->profile);
@@ -134,9 +65,8 @@ void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
             profile_site(&view, leak->site)->account.leaked_blocks -= leak->amount.blocks;
         }
     }
-    g_autofree char *direct = describe(totals.direct);
     g_autoptr(GString) title = g_string_new(NULL);
-    g_string_printf(title, "Leaked: %s", direct);
+    g_string_printf(title, "Leaked: %s", amount_text(totals.direct).text);
     if (totals.indirect.blocks)
         g_string_append_printf(title, ", and %s more that only %s to",
                                units_size(totals.indirect.bytes).text,
@@ -246,8 +176,8 @@ static void print_reachable_part(struct layout *layout, const char *label, struc
     struct totals totals[SPACE_COUNT];
     totals_init(totals, &selection);
     const struct account *all = &totals[SPACE_HEAP].all;
-    g_autofree char *amount = describe((struct amount){all->live, all->live_blocks});
-    g_autofree char *title = g_strconcat(label, ": ", amount, NULL);
+    struct figure amount = amount_text((struct amount){all->live, all->live_blocks});
+    g_autofree char *title = g_strconcat(label, ": ", amount.text, NULL);
     view.title = title;
     struct section section = list_of(layout, METRIC_LIVE, FEWEST_REACHABLE, MOST_REACHABLE);
     section.chains = 1;
@@ -294,31 +224,18 @@ static void print_reachable(struct layout *layout)
                          (struct section_view){.profile = &newer});
 }
 
-void leak_text_print_replaced(struct layout *layout)
-{
-    uint64_t bytes = 0;
-    for (struct process_id id = {1}; id.index < layout->profile->processes->len; id.index++)
-        if (profile_process(layout->profile, id)->ending == ENDING_REPLACED)
-            bytes += layout->totals[SPACE_HEAP].by_process[id.index].live;
-    g_autofree char *line = g_strdup_printf(
-        "Not judged: %s that programs held when they called exec.", units_size(bytes).text);
-    if (bytes)
-        layout_print_line(layout, STYLE_PLAIN, line);
-}
-
 void report_leaks(const struct report_options *options, FILE *out)
 {
     CLEANUP(layout_deinit) struct layout layout = {0};
     layout_init(&layout, options, out);
     headline_print(&layout, "");
-    leak_text_print_replaced(&layout);
+    layout_print_findings(&layout, FINDING_REPLACED);
     leak_text_print_leaks(&layout, LEAK_ENTRIES, LEAK_ENTRIES);
     print_possibly_held(&layout);
     print_reachable(&layout);
-    struct leak_totals totals = leaks_total(&options->selection);
-    holder_text_print_roots(&layout, is_stale(&layout, &totals)
+    holder_text_print_roots(&layout, layout.findings.leaks.stale
                                          ? "Roots that retained most when scanned"
                                          : "Roots that retain most");
     print_suppressions(&layout);
-    hints_print(&layout);
+    layout_print_hints(&layout);
 }

@@ -2,9 +2,9 @@
 
 #include "analysis/growth/growth.h"
 #include "base/text.h"
+#include "profile/estimate.h"
 #include "profile/log_facts.h"
 #include "report/text/chains.h"
-#include "report/text/headline.h"
 
 #include <string.h>
 
@@ -13,6 +13,7 @@ enum { GAP = 2, ENOUGH_PERCENT = 80, LONGEST_VIA = 44, ROWS_ALIGNED_TOGETHER = 5
 
 struct row {
     char *fields[FIELD_COUNT];
+    bool growing;
 };
 
 struct list {
@@ -41,7 +42,7 @@ static void print_title(struct layout *layout, const struct section *section, co
          "Most blocks from pools", "Most temporary blocks from pools", "Leaked"}};
     const struct totals *totals = &layout->totals[section->space];
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
-    if (section->metric == METRIC_LIVE && headline_is_running(layout->profile))
+    if (section->metric == METRIC_LIVE && profile_program_runs(layout->profile))
         g_string_assign(title, section->space == SPACE_MAPPED ? "Mapped now" : "Live now");
     if (section->metric == METRIC_LIVE && layout->profile->window.to_ns)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
@@ -117,8 +118,8 @@ static char *with_error(const struct list *list, const struct entry *entry, char
         !metric_is_bytes(list->section->metric))
         return detail;
     g_autofree char *rest = detail;
-    return g_strconcat(layout_error(list->layout, SPACE_HEAP, entry->value).text, ", about ", rest,
-                       NULL);
+    uint64_t error = estimate_error(list->layout->profile->sample_interval, entry->value);
+    return g_strdup_printf("± %s, about %s", units_size(error).text, rest);
 }
 
 static struct row entry_row(const struct list *list, size_t index)
@@ -134,7 +135,8 @@ static struct row entry_row(const struct list *list, size_t index)
         {entry_name(list->layout, list->section->by, entry),
          code ? layout_source(list->layout, entry->place) : g_strdup(replaced ? "before exec" : ""),
          code ? entry_via(list->layout->profile, entry) : g_strdup(""),
-         with_error(list, entry, entry_detail(list, entry, list->growing[index]))}};
+         with_error(list, entry, entry_detail(list, entry, list->growing[index]))},
+        list->growing[index] && list->section->metric <= METRIC_LIVE};
 }
 
 /* Gives the rows common columns if they then all fit, and otherwise leaves the widths at zero. */
@@ -156,7 +158,7 @@ static void print_fields(struct screen *screen, const struct row *row, const siz
     size_t column = screen->column;
     for (int field = 0; field < FIELD_COUNT; field++) {
         const char *text = row->fields[field];
-        enum style style = g_str_has_suffix(text, "still growing") ? STYLE_WARNING : styles[field];
+        enum style style = field == FIELD_DETAIL && row->growing ? STYLE_WARNING : styles[field];
         if (widths[field]) {
             screen_pad(screen, column);
             screen_put(screen, style, text);
@@ -197,9 +199,6 @@ static void print_entry(const struct list *list, size_t index, const struct row 
         chains_print(layout, section->metric, list->strands->pdata[index], section->chains);
     if (list->view->print_under_entry)
         list->view->print_under_entry(layout, &list->ranking, index);
-    if (entry->heading.own && !entry->place->file && entry->value >= list->ranking.total / 100 &&
-        (is_by_code(section->by) || section->by == BY_FILE))
-        layout->wants_symbols[entry->place->module.index] = true;
 }
 
 static void print_entries(const struct list *list, size_t first, size_t count)

@@ -2,14 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/shell_words.h"
-#include "profile/leaks.h"
 #include "report/text/annotation_lists.h"
 #include "report/text/growth_list.h"
 #include "report/text/headline.h"
-#include "report/text/hints.h"
 #include "report/text/leaks.h"
 #include "report/text/process_list.h"
-#include "report/text/resident_table.h"
 #include "report/text/section.h"
 
 #include <string.h>
@@ -46,7 +43,7 @@ bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
     layout_init(&layout, &options, out);
 
     headline_print(&layout, "heapledger: ");
-    resident_table_print_hint(&layout);
+    layout_print_findings(&layout, FINDING_ALLOCATOR);
     growth_list_print_notable(&layout, MOST_GROWERS);
     if (layout.totals[SPACE_HEAP].process_count > 1)
         process_list_print(&layout, MOST_PROCESS_ROWS);
@@ -55,12 +52,13 @@ bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
     if (peak > 0)
         section_print(&layout, &(struct section){SPACE_HEAP, METRIC_PEAK, BY_LINE, FEWEST_ENTRIES,
                                                  MOST_ENTRIES, .chains = 1});
-    if (headline_mappings_matter(&layout) && layout.totals[SPACE_MAPPED].all.peak > peak)
+    if (findings_get(&layout.findings, FINDING_MAPPINGS) &&
+        layout.totals[SPACE_MAPPED].all.peak > peak)
         section_print(&layout,
                       &(struct section){SPACE_MAPPED, METRIC_PEAK, BY_LINE, 1, 2, .chains = 1});
     pool_list_print(&layout, FEWEST_ENTRIES);
     mark_list_print(&layout, MOST_ENTRIES);
-    return hints_print(&layout);
+    return layout_print_hints(&layout);
 }
 
 void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)

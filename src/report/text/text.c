@@ -3,7 +3,6 @@
 #include "report/text/annotation_lists.h"
 #include "report/text/growth_list.h"
 #include "report/text/headline.h"
-#include "report/text/hints.h"
 #include "report/text/leaks.h"
 #include "report/text/plot.h"
 #include "report/text/process_list.h"
@@ -48,7 +47,7 @@ static void print_overview(struct layout *layout)
     const struct report_options *options = layout->options;
     enum space space = options->selection.space;
     const struct account *all = &layout->totals[space].all;
-    resident_table_print_hint(layout);
+    layout_print_findings(layout, FINDING_ALLOCATOR);
     if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
         plot_print(layout);
     growth_list_print_notable(layout, options->top ? options->top : GROWERS);
@@ -56,7 +55,7 @@ static void print_overview(struct layout *layout)
     if (space == SPACE_HEAP)
         leak_text_print_leaks(layout, 2, 3);
     print_part(layout, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
-    if (space == SPACE_HEAP && headline_mappings_matter(layout))
+    if (findings_get(&layout->findings, FINDING_MAPPINGS))
         print_part(layout, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3,
                                             .chains = 1});
     pool_list_print(layout, options->top ? options->top : LIST_ENTRIES);
@@ -87,12 +86,12 @@ void report_text(const struct report_options *options, FILE *out)
     CLEANUP(layout_deinit) struct layout layout = {0};
     layout_init(&layout, options, out);
     headline_print(&layout, "");
-    const struct account *all = &layout.totals[options->selection.space].all;
     if (options->growth || options->resident)
         print_explanations(&layout);
     else if (!options->metric_chosen && !options->by_chosen && !options->tree)
         print_overview(&layout);
-    else if (all->allocations > 0 || all->peak > 0)
+    else if (!findings_get(&layout.findings, FINDING_EMPTY))
         print_list(&layout);
-    hints_print(&layout);
+    if (options->growth || (!options->resident && options->by <= BY_FILE))
+        layout_print_hints(&layout);
 }

@@ -83,8 +83,16 @@ static void a_rust_thread_without_lines_is_not_taken_for_the_runtime(void **stat
     profile_module(*state, (struct module_id){1})->symbols = SYMBOLS_LINES;
     g_autofree char *text = overview(*state);
     assert_lacks(text, "for the runtime");
-    assert_has(text, "No line numbers in part: app.");
+    assert_has(text, "No line numbers: app. Build with -g, or in Cargo with debug = 1.");
     assert_has(text, "30% work w.rs:3 1 block\n\n");
+}
+
+static void c_without_lines_gets_no_advice_on_cargo(void **state)
+{
+    sketch_site(*state, "main@m.c:1|load", 700);
+    profile_module(*state, (struct module_id){1})->symbols = SYMBOLS_LINES;
+    g_autofree char *text = overview(*state);
+    assert_has(text, "No line numbers in part: app. Build all of it with -g.\n");
 }
 
 static void fortrans_runtime_is_folded(void **state)
@@ -465,6 +473,7 @@ int main(void)
         SKETCH_TEST(a_function_named_like_libcs_start_up_is_still_the_users),
         SKETCH_TEST(a_stripped_module_gets_offsets_and_one_hint),
         SKETCH_TEST(a_rust_thread_without_lines_is_not_taken_for_the_runtime),
+        SKETCH_TEST(c_without_lines_gets_no_advice_on_cargo),
         SKETCH_TEST(fortrans_runtime_is_folded),
         SKETCH_TEST(what_ended_processes_left_is_told_from_what_is_live_now),
         SKETCH_TEST(a_stack_with_no_code_of_the_users_still_has_a_heading),

@@ -1,0 +1,78 @@
+/* What is worth saying about a view, decided once: every output only lays these out. Sentences
+ * hold the user's bytes, which an output makes safe. */
+#ifndef ANALYSIS_FINDINGS_FINDINGS_H
+#define ANALYSIS_FINDINGS_FINDINGS_H
+
+#include "analysis/stacks/ranking.h"
+#include "profile/leaks.h"
+#include "profile/totals.h"
+
+/* In the order of a report. docs/reports.md says when each is found. */
+enum finding_kind {
+    FINDING_CHOICE,
+    FINDING_SCOPE,
+    FINDING_EMPTY,
+    FINDING_PEAK,
+    FINDING_LIVE,
+    FINDING_ALLOCATIONS,
+    FINDING_PROCESSES,
+    FINDING_MARGIN,
+    FINDING_REMAINS,
+    FINDING_MAPPINGS,
+    FINDING_ADDRESS_SPACE,
+    FINDING_LEAKS,
+    FINDING_PARTIAL_SCAN,
+    FINDING_NOTE,
+    FINDING_REPLACED,
+    FINDING_ALLOCATOR,
+    FINDING_RESIDENT,
+    FINDING_GROWTH,
+    FINDING_SYMBOLS,
+    FINDING_KINDS
+};
+
+/* As in JSON. */
+extern const char *const finding_kind_names[FINDING_KINDS];
+
+struct finding {
+    enum finding_kind kind;
+    bool warning;
+    uint64_t value;            /* Its main figure, if it has one. */
+    const struct place *place; /* The line that has most of that, or NULL, */
+    uint64_t place_value;      /* and how much. */
+    char *phrases[4];          /* The sentence, in parts that stay whole. NULL-terminated. */
+    const char *remedy;        /* Or NULL. */
+};
+
+struct findings {
+    /* The caller sets these. */
+    const struct selection *selection;
+    struct paths *paths;
+    char **filters;     /* The patterns that picked the stacks, or NULL. */
+    enum metric metric; /* The one that the reader asked for. */
+
+    struct totals totals[SPACE_COUNT];
+    struct leak_totals leaks;
+    GPtrArray *list; /* In the order of their kinds. */
+};
+
+void findings_init(struct findings *findings);
+void findings_deinit(struct findings *findings);
+
+/* Gives the totals their places, which an output with ranked lists can do without. */
+void findings_locate(struct findings *findings);
+
+/* The first of a kind, or NULL. */
+const struct finding *findings_get(const struct findings *findings, enum finding_kind kind);
+
+/* The parts of findings_init(). Each adds its findings, in any order. */
+void find_totals(struct findings *findings);
+void find_leaks(struct findings *findings);
+void find_resident(struct findings *findings);
+void find_missing_symbols(struct findings *findings);
+
+/* Adds a copy of `finding`, with its first phrase. */
+__attribute__((format(printf, 3, 4))) struct finding *
+findings_add(struct findings *findings, struct finding finding, const char *format, ...);
+
+#endif

@@ -1,0 +1,15 @@
+/* The parts of the JSON report that the page's data shares. docs/reports.md describes them. */
+#ifndef REPORT_JSON_JSON_H
+#define REPORT_JSON_JSON_H
+
+#include "analysis/findings/findings.h"
+#include "report/json/stream.h"
+#include "report/report.h"
+
+json_t *json_finding(const struct profile *profile, const struct finding *finding);
+
+/* The members that name no stack: totals, notes, processes, ticks and the like. */
+void json_facts_write(struct json_stream *stream, const struct report_options *options,
+                      const struct findings *findings);
+
+#endif
