@@ -45,11 +45,9 @@ void out_of_memory(void)
     _exit(exit_status ? exit_status : EXIT_FAILURE);
 }
 
-/* A thread that cannot be created has found no room for its stack. */
 static void on_log(const char *domain, GLogLevelFlags level, const char *text, void *data)
 {
-    if (level & G_LOG_LEVEL_ERROR &&
-        (strstr(text, "allocat") || strstr(text, "memory") || strstr(text, "creating thread")))
+    if (level & G_LOG_LEVEL_ERROR && (strstr(text, "allocat") || strstr(text, "memory")))
         out_of_memory();
     g_log_default_handler(domain, level, text, data);
 }

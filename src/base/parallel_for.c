@@ -1,5 +1,7 @@
 #include "base/parallel_for.h"
 
+#include "base/task.h"
+
 #include <glib.h>
 #include <stdatomic.h>
 
@@ -45,14 +47,13 @@ void parallel_for(size_t pieces, parallel_for_step *prepare, parallel_for_step *
     struct team team = {pieces, prepare, hand_in, .context = context};
     g_mutex_init(&team.mutex);
     g_cond_init(&team.turn);
-    GThread *threads[PARALLEL_FOR_MOST_WORKERS] = {0};
+    struct task helpers[PARALLEL_FOR_MOST_WORKERS] = {0};
     size_t count = MIN(pieces / PIECES_PER_WORKER, PARALLEL_FOR_MOST_WORKERS);
     for (size_t i = 1; i < count && i < g_get_num_processors(); i++)
-        threads[i] = g_thread_try_new("scanner", work, &team, NULL);
+        task_start(&helpers[i], TASK_USUAL, work, &team);
     work(&team);
     for (size_t i = 1; i < count; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
+        task_finish(&helpers[i]);
     g_cond_clear(&team.turn);
     g_mutex_clear(&team.mutex);
 }

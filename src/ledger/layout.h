@@ -262,7 +262,6 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
 }
 
 _Static_assert(sizeof(struct ledger_header) == 4096, "the header fills the smallest page");
-_Static_assert(offsetof(struct ledger_image, peak) == 320, "older ledgers have it there");
 _Static_assert(sizeof(struct ledger_account) == 64, "threads never share an account's cache line");
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/ledger/file.h"
 #include "ledger/shadow_layout.h"
@@ -232,16 +233,16 @@ static enum scan_outcome run(struct scanning *scanning, struct error *error)
 
 struct pulse {
     const struct scan_request *request;
-    GAsyncQueue *stop;
+    struct task task;
 };
 
 static gpointer beat(gpointer data)
 {
-    const struct pulse *pulse = data;
+    struct pulse *pulse = data;
     do {
         shared_advance(pulse->request->ledger_fd, HOLD_WORD(pulse->request->image, pulse));
         shared_advance(pulse->request->ledger_fd, QUEUE_WORD(pulse));
-    } while (!g_async_queue_timeout_pop(pulse->stop, HOLD_PULSE_MS * G_TIME_SPAN_MILLISECOND));
+    } while (task_rest(&pulse->task, HOLD_PULSE_MS * G_TIME_SPAN_MILLISECOND));
     return NULL;
 }
 
@@ -266,15 +267,12 @@ static enum scan_outcome scan_in_turn(const struct scan_request *request, struct
 
 enum scan_outcome scan_process(const struct scan_request *request, struct error *error)
 {
-    g_autoptr(GAsyncQueue) stop = g_async_queue_new();
-    struct pulse pulse = {request, stop};
-    GThread *heart = g_thread_try_new("pulse", beat, &pulse, NULL);
-    if (!heart) {
+    struct pulse pulse = {.request = request};
+    if (!task_start(&pulse.task, TASK_USUAL, beat, &pulse)) {
         error_set(error, "heapledger cannot start a thread");
         return SCAN_FAILED;
     }
     enum scan_outcome outcome = scan_in_turn(request, error);
-    g_async_queue_push(stop, &pulse);
-    g_thread_join(heart);
+    task_finish(&pulse.task);
     return outcome;
 }

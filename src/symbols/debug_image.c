@@ -1,10 +1,10 @@
 #include "symbols/debug_image.h"
 
+#include "base/task.h"
 #include "symbols/elf_file.h"
 
 #include <endian.h>
 #include <libdeflate.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -104,12 +104,11 @@ static void *unpack_remaining(void *data)
 
 static bool unpack_all(struct unpacking *work, size_t size)
 {
-    pthread_t helper;
-    bool helped =
-        size >= WORTH_A_THREAD && pthread_create(&helper, NULL, unpack_remaining, work) == 0;
+    struct task helper = {0};
+    if (size >= WORTH_A_THREAD)
+        task_start(&helper, TASK_USUAL, unpack_remaining, work);
     unpack_remaining(work);
-    if (helped)
-        pthread_join(helper, NULL);
+    task_finish(&helper);
     return !work->failed;
 }
 

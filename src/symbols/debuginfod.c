@@ -1,6 +1,7 @@
 #include "symbols/debuginfod.h"
 
 #include "base/cleanup.h"
+#include "base/task.h"
 
 #include <dlfcn.h>
 #include <glib.h>
@@ -67,9 +68,8 @@ static struct download *find_or_start(enum debuginfod_file kind, const char *bui
     download = g_new(struct download, 1);
     *download = (struct download){.kind = kind, .build_id = g_strdup(build_id)};
     g_hash_table_insert(downloads[kind], download->build_id, download);
-    g_autoptr(GThread) thread = g_thread_try_new("debuginfod", carry_out, download, NULL);
-    under_way += thread != NULL;
-    download->is_done = !thread;
+    download->is_done = !task_start(NULL, TASK_USUAL, carry_out, download);
+    under_way += !download->is_done;
     return download;
 }
 

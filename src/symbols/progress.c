@@ -1,5 +1,7 @@
 #include "symbols/progress.h"
 
+#include "base/task.h"
+
 #include <glib.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -9,10 +11,7 @@ enum { DELAY_US = 500000, INTERVAL_US = 100000 };
 #define ERASE_LINE "\r\033[K"
 
 struct progress {
-    GThread *thread;
-    GMutex lock;
-    GCond wake;
-    bool finished;
+    struct task task;
     const char *_Atomic path;
     atomic_size_t done;
     size_t total;
@@ -33,16 +32,8 @@ static void *show(void *data)
 {
     struct progress *progress = data;
     bool drawn = false;
-    int64_t next_us = g_get_monotonic_time() + DELAY_US;
-    g_mutex_lock(&progress->lock);
-    while (!progress->finished) {
-        if (g_cond_wait_until(&progress->wake, &progress->lock, next_us))
-            continue;
+    for (; task_rest(&progress->task, drawn ? INTERVAL_US : DELAY_US); drawn = true)
         draw(progress);
-        drawn = true;
-        next_us = g_get_monotonic_time() + INTERVAL_US;
-    }
-    g_mutex_unlock(&progress->lock);
     if (drawn)
         fputs(ERASE_LINE, stderr);
     return NULL;
@@ -52,9 +43,7 @@ struct progress *progress_create(size_t total_steps)
 {
     struct progress *progress = g_new0(struct progress, 1);
     progress->total = total_steps;
-    g_mutex_init(&progress->lock);
-    g_cond_init(&progress->wake);
-    progress->thread = g_thread_try_new("progress", show, progress, NULL);
+    task_start(&progress->task, TASK_USUAL, show, progress);
     return progress;
 }
 
@@ -62,14 +51,7 @@ void progress_destroy(struct progress *progress)
 {
     if (!progress)
         return;
-    g_mutex_lock(&progress->lock);
-    progress->finished = true;
-    g_cond_signal(&progress->wake);
-    g_mutex_unlock(&progress->lock);
-    if (progress->thread)
-        g_thread_join(progress->thread);
-    g_cond_clear(&progress->wake);
-    g_mutex_clear(&progress->lock);
+    task_finish(&progress->task);
     g_free(progress);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/atomic_file.h"
 #include "base/cleanup.h"
+#include "base/task.h"
 #include "formats/heap/check.h"
 #include "formats/heap/columns.h"
 #include "formats/heap/container.h"
@@ -131,14 +132,14 @@ static void *pack_stacks(void *profile)
 static const char *add_sections(GArray *sections, const struct profile *profile)
 {
     /* Stacks are half the work and need no strings, so a second core can take them. */
-    GThread *helper = profile->stacks->len >= STACKS_WORTH_A_THREAD
-                          ? g_thread_try_new("stacks", pack_stacks, (void *)profile, NULL)
-                          : NULL;
+    struct task helper = {0};
+    if (profile->stacks->len >= STACKS_WORTH_A_THREAD)
+        task_start(&helper, TASK_USUAL, pack_stacks, (void *)profile);
     const char *fault = heap_find_fault(profile);
     if (!fault)
         add_all_but_stacks(sections, profile);
     add_section(sections, heap_tables[HEAP_STACKS].tag,
-                helper ? g_thread_join(helper) : pack_stacks((void *)profile));
+                helper.running ? task_finish(&helper) : pack_stacks((void *)profile));
 
     for (guint i = 0; !fault && i < sections->len; i++)
         if (!g_array_index(sections, struct heap_section, i).stored)

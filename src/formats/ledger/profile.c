@@ -153,10 +153,10 @@ static bool read_tables(struct assembly *assembly, const struct ledger_entry *en
     struct ledger_file *file = &assembly->file;
     uint64_t budget = file->budget;
     struct counting counting = {tally, *file, image, index, &assembly->last_tick, at_end, false};
-    struct task task;
-    task_start(&task, count, &counting,
-               !assembly->keeps_to_one_core &&
-                   image->counts[LEDGER_STACKS] >= STACKS_WORTH_A_THREAD);
+    struct task task = {0};
+    if (assembly->keeps_to_one_core || image->counts[LEDGER_STACKS] < STACKS_WORTH_A_THREAD ||
+        !task_start(&task, TASK_OTHER_CORE, count, &counting))
+        count(&counting);
     bool sound = stack_merger_add_frames(&assembly->merger, file, image, map);
     sound &= stack_merger_add_stacks(&assembly->merger, file, image, map);
     task_finish(&task);

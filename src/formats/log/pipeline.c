@@ -10,8 +10,11 @@ struct log_batch {
 
 void log_pipeline_init(struct log_pipeline *pipeline, struct log_books *books)
 {
-    *pipeline = (struct log_pipeline){books, g_new(struct log_batch, 1), g_async_queue_new(),
-                                      g_async_queue_new_full(g_free), NULL};
+    *pipeline = (struct log_pipeline){books,
+                                      g_new(struct log_batch, 1),
+                                      g_async_queue_new(),
+                                      g_async_queue_new_full(g_free),
+                                      {0}};
     pipeline->filling->count = 0;
 }
 
@@ -29,14 +32,14 @@ static gpointer keep_books(gpointer context)
 
 static void start_thread(struct log_pipeline *pipeline)
 {
-    pipeline->thread = g_thread_try_new("books", keep_books, pipeline, NULL);
-    for (int i = 0; pipeline->thread && i < SPARE_BATCHES; i++)
+    task_start(&pipeline->task, TASK_USUAL, keep_books, pipeline);
+    for (int i = 0; pipeline->task.running && i < SPARE_BATCHES; i++)
         g_async_queue_push(pipeline->empty, g_new(struct log_batch, 1));
 }
 
 static void send(struct log_pipeline *pipeline)
 {
-    if (pipeline->thread) {
+    if (pipeline->task.running) {
         g_async_queue_push(pipeline->full, pipeline->filling);
         pipeline->filling = g_async_queue_pop(pipeline->empty);
     } else {
@@ -52,7 +55,7 @@ bool log_pipeline_push(struct log_call *call, void *context)
     batch->calls[batch->count++] = *call;
     if (batch->count < BATCH_CALLS)
         return true;
-    if (!pipeline->thread)
+    if (!pipeline->task.running)
         start_thread(pipeline);
     send(pipeline);
     return true;
@@ -61,8 +64,7 @@ bool log_pipeline_push(struct log_call *call, void *context)
 void log_pipeline_drain(struct log_pipeline *pipeline)
 {
     send(pipeline);
-    if (pipeline->thread)
-        g_thread_join(pipeline->thread);
+    task_finish(&pipeline->task);
     g_free(pipeline->filling);
     g_async_queue_unref(pipeline->full);
     g_async_queue_unref(pipeline->empty);

@@ -5,13 +5,14 @@
 #ifndef FORMATS_LOG_PIPELINE_H
 #define FORMATS_LOG_PIPELINE_H
 
+#include "base/task.h"
 #include "formats/log/books.h"
 
 struct log_pipeline {
     struct log_books *books;
     struct log_batch *filling;
     GAsyncQueue *full, *empty;
-    GThread *thread;
+    struct task task;
 };
 
 void log_pipeline_init(struct log_pipeline *pipeline, struct log_books *books);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/task.h"
 #include "base/units.h"
 #include "process/inject/refusal.h"
 #include "process/inject/remote_call.h"
@@ -127,7 +128,11 @@ static enum progress try_thread(struct attempt *attempt, struct target *target, 
 {
     attempt->target = target;
     attempt->tid = tid;
-    return GPOINTER_TO_INT(g_thread_join(g_thread_new("tracer", act_as_tracer, attempt)));
+    struct task tracer;
+    if (task_start(&tracer, TASK_USUAL, act_as_tracer, attempt))
+        return GPOINTER_TO_INT(task_finish(&tracer));
+    error_set(attempt->error, "heapledger cannot start a thread");
+    return FAILED;
 }
 
 static enum progress try_threads(struct attempt *attempt, struct target *target)

@@ -1,6 +1,7 @@
 #include "process/inject/sandbox.h"
 
 #include "base/clock.h"
+#include "base/task.h"
 #include "process/inject/bpf.h"
 #include "process/inject/guest_calls.h"
 #include "process/inject/refusal.h"
@@ -167,7 +168,12 @@ static enum finding look_at_thread(struct inquiry *inquiry)
         rehearse(inquiry);
         return FINDING_JUDGED;
     }
-    gpointer finding = g_thread_join(g_thread_new("tracer", act_as_tracer, inquiry));
+    struct task tracer;
+    if (!task_start(&tracer, TASK_USUAL, act_as_tracer, inquiry)) {
+        error_set(inquiry->error, "heapledger cannot start a thread");
+        return FINDING_FAILED;
+    }
+    gpointer finding = task_finish(&tracer);
     /* It may have ended meanwhile. */
     return is_filtered(inquiry->tid) ? GPOINTER_TO_INT(finding) : FINDING_JUDGED;
 }

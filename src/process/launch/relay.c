@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/task.h"
 #include "process/launch/witness.h"
 #include "process/procfs/proc_stat.h"
 
@@ -12,16 +13,6 @@
 #define SENDER_PATIENCE_NS (50 * MILLISECOND_NS)
 
 enum { MOST_ANCESTORS = 1024, SENDER_LOOK_US = 200, MOST_MERGED = 16 };
-
-sigset_t relay_signals(void)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    sigset_t signals;
-    sigfillset(&signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
-        sigdelset(&signals, faults[i]);
-    return signals;
-}
 
 static bool is_job_stop(int number)
 {
@@ -150,7 +141,7 @@ static void notice_continued(struct relay *relay)
 
 void relay_sleep(struct relay *relay, uint64_t timeout_ns)
 {
-    sigset_t signals = relay_signals();
+    sigset_t signals = task_blockable_signals();
     struct timespec timeout = {(time_t)(timeout_ns / SECOND_NS), (long)(timeout_ns % SECOND_NS)};
     siginfo_t info;
     int number = sigtimedwait(&signals, &info, &timeout);

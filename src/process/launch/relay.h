@@ -2,7 +2,7 @@
  * work as if it were not there.
  *
  * What is sent to the whole group reaches the child by itself, so only the rest is passed on. This
- * process stops when the child does. The caller keeps relay_signals() blocked in every thread.
+ * process stops when the child does. The caller keeps task_blockable_signals() blocked.
  */
 #ifndef PROCESS_LAUNCH_RELAY_H
 #define PROCESS_LAUNCH_RELAY_H
@@ -18,8 +18,6 @@ struct relay {
     bool asked_to_stop; /* Since this process was last continued. */
     bool asked_to_end;  /* By a signal that came when there was no child to take it. */
 };
-
-sigset_t relay_signals(void);
 
 /* Sleeps until a signal has been dealt with, a child has changed state or the time is up. */
 void relay_sleep(struct relay *relay, uint64_t timeout_ns);

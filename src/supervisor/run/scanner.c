@@ -1,6 +1,7 @@
 #include "supervisor/run/scanner.h"
 
 #include "base/clock.h"
+#include "base/task.h"
 #include "scan/hold/shared_words.h"
 #include "supervisor/storage/folder_recovery.h"
 #include "symbols/debuginfod.h"
@@ -19,7 +20,7 @@ struct scanner {
     struct scan_request request;
     struct mem_fd_cache *spaces;
     struct folder_recovery *recovery;
-    GThread *thread;
+    struct task task;
     atomic_bool stopping;
     _Atomic uint64_t busy_with_deaths_until_ns;
 };
@@ -87,8 +88,7 @@ struct scanner *scanner_create(const struct workspace *workspace, struct mem_fd_
                                              .names = global_names_create(&scanner->symbols)};
     scanner->spaces = spaces;
     scanner->recovery = workspace->recovery;
-    scanner->thread = g_thread_try_new("scanner", serve_queue, scanner, NULL);
-    if (!scanner->thread)
+    if (!task_start(&scanner->task, TASK_USUAL, serve_queue, scanner))
         scanner_destroy(g_steal_pointer(&scanner));
     return scanner;
 }
@@ -99,8 +99,7 @@ void scanner_destroy(struct scanner *scanner)
         return;
     scanner->stopping = true;
     shared_advance(scanner->request.ledger_fd, QUEUE_WORD(bell));
-    if (scanner->thread)
-        g_thread_join(scanner->thread);
+    task_finish(&scanner->task);
     debuginfod_finish();
     global_names_destroy(scanner->request.names);
     g_free(scanner);

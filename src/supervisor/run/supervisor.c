@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/out_of_memory.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "formats/ledger/profile.h"
 #include "process/launch/launch.h"
@@ -59,7 +60,7 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
                                            const struct program *program, struct error *error)
 {
     char **command = supervisor->options->command;
-    sigset_t signals = relay_signals();
+    sigset_t signals = task_blockable_signals();
     struct launch launch;
     if (!launch_hold(&launch, program->path, command, &signals, error))
         return PROGRAM_OUT_OF_REACH;
@@ -343,7 +344,9 @@ void supervisor_seal(struct supervisor *supervisor, const struct profile *profil
 {
     supervisor->profile = profile;
     supervisor->seal_error = (struct error){{0}};
-    task_start(&supervisor->sealer, save, supervisor, !supervisor->memory_is_limited);
+    if (supervisor->memory_is_limited ||
+        !task_start(&supervisor->sealer, TASK_OTHER_CORE, save, supervisor))
+        save(supervisor);
 }
 
 bool supervisor_await_seal(struct supervisor *supervisor, struct error *error)
@@ -359,7 +362,7 @@ static void follow_detached(struct supervisor *supervisor)
     setsid();
     heap_reserve_release();
     launch_silence(STDERR_FILENO);
-    sigset_t signals = relay_signals();
+    sigset_t signals = task_blockable_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);
     workspace_adopt(&supervisor->workspace);
     supervisor->children_are_descendants = false;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/out_of_memory.h"
+#include "base/task.h"
 #include "process/launch/witness.h"
 #include "supervisor/storage/extender.h"
 
@@ -41,7 +42,7 @@ static void exec_self(const char *message)
     char pid[16], ledger[16];
     snprintf(pid, sizeof pid, "%d", child);
     snprintf(ledger, sizeof ledger, "%d", armed_fd);
-    sigset_t signals = relay_signals();
+    sigset_t signals = task_blockable_signals();
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     fcntl(armed_fd, F_SETFD, 0);
     execl("/proc/self/exe", "heapledger", WAIT_ONLY_OPTION, pid, ledger,

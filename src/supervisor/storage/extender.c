@@ -1,12 +1,11 @@
 #include "supervisor/storage/extender.h"
 
+#include "base/task.h"
 #include "ledger/layout.h"
 
 #include <glib.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -14,13 +13,11 @@
 
 #define WORD(name) offsetof(struct ledger_header, length.name)
 
-enum { STACK_SIZE = 128 << 10 };
-
 struct extender {
     int fd;
     /* Only for the futexes: touching it would raise SIGBUS if the file were cut short. */
     char *header;
-    pthread_t thread;
+    struct task task;
     atomic_bool stopping;
 };
 
@@ -63,20 +60,6 @@ static void *serve(void *data)
     return NULL;
 }
 
-static bool start(struct extender *extender)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&extender->thread, &attributes, serve, extender) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return started;
-}
-
 struct extender *extender_create(int ledger_fd)
 {
     g_autofree struct extender *extender = g_new0(struct extender, 1);
@@ -89,7 +72,8 @@ struct extender *extender_create(int ledger_fd)
     bool is_mapped = extender->header != MAP_FAILED;
     if (is_mapped)
         madvise(extender->header, sizeof(struct ledger_header), MADV_RANDOM);
-    if (is_mapped && store(extender, WORD(is_served), true) && start(extender))
+    if (is_mapped && store(extender, WORD(is_served), true) &&
+        task_start(&extender->task, TASK_SMALL_STACK, serve, extender))
         return g_steal_pointer(&extender);
     store(extender, WORD(is_served), false);
     if (is_mapped)
@@ -104,7 +88,7 @@ void extender_destroy(struct extender *extender)
     extender->stopping = true;
     store(extender, WORD(requests), UINT32_MAX);
     wake(extender, WORD(requests));
-    pthread_join(extender->thread, NULL);
+    task_finish(&extender->task);
     store(extender, WORD(is_served), false);
     munmap(extender->header, sizeof(struct ledger_header));
     g_free(extender);

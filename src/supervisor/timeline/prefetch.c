@@ -1,5 +1,6 @@
 #include "supervisor/timeline/prefetch.h"
 
+#include "base/task.h"
 #include "formats/ledger/stacks.h"
 #include "supervisor/run/heap_reserve.h"
 #include "supervisor/storage/ledger_prefault.h"
@@ -24,8 +25,7 @@ struct followed_image {
 };
 
 struct prefetch {
-    GThread *thread;
-    GAsyncQueue *finish_requests;
+    struct task task;
     struct symbolizer *symbolizer;
     struct ledger_file file;
     GArray *images; /* struct followed_image, for those that may still add frames. */
@@ -102,8 +102,7 @@ static gpointer run(gpointer data)
         else if (elapsed_us >= WARM_FROM_US)
             heap_reserve_warm(prefetch->file.fd);
         int64_t pause_us = elapsed_us / PASSES_PER_RUN;
-        last = g_async_queue_timeout_pop(prefetch->finish_requests,
-                                         CLAMP(pause_us, SHORTEST_PAUSE_US, LONGEST_PAUSE_US));
+        last = !task_rest(&prefetch->task, CLAMP(pause_us, SHORTEST_PAUSE_US, LONGEST_PAUSE_US));
     }
     pass(prefetch);
     return NULL;
@@ -116,7 +115,6 @@ static void followed_image_deinit(gpointer image)
 
 static void release(struct prefetch *prefetch)
 {
-    g_async_queue_unref(prefetch->finish_requests);
     g_array_unref(prefetch->images);
     stack_merger_deinit(&prefetch->merger);
     profile_deinit(&prefetch->seen);
@@ -128,15 +126,13 @@ struct prefetch *prefetch_create(int ledger_fd, struct symbolizer *symbolizer)
 {
     struct prefetch *prefetch = g_new(struct prefetch, 1);
     *prefetch =
-        (struct prefetch){.finish_requests = g_async_queue_new(),
-                          .symbolizer = symbolizer,
+        (struct prefetch){.symbolizer = symbolizer,
                           .images = g_array_new(FALSE, FALSE, sizeof(struct followed_image))};
     g_array_set_clear_func(prefetch->images, followed_image_deinit);
     ledger_file_init(&prefetch->file, ledger_fd);
     profile_init(&prefetch->seen);
     stack_merger_init(&prefetch->merger, &prefetch->seen);
-    prefetch->thread = g_thread_try_new("prefetch", run, prefetch, NULL);
-    if (prefetch->thread)
+    if (task_start(&prefetch->task, TASK_USUAL, run, prefetch))
         return prefetch;
     release(prefetch);
     return NULL;
@@ -145,7 +141,7 @@ struct prefetch *prefetch_create(int ledger_fd, struct symbolizer *symbolizer)
 void prefetch_finish(struct prefetch *prefetch)
 {
     if (prefetch)
-        g_async_queue_push(prefetch->finish_requests, prefetch);
+        task_stop(&prefetch->task);
 }
 
 void prefetch_destroy(struct prefetch *prefetch, bool show_progress)
@@ -153,7 +149,7 @@ void prefetch_destroy(struct prefetch *prefetch, bool show_progress)
     if (!prefetch)
         return;
     struct progress *progress = show_progress ? progress_create(1) : NULL;
-    g_thread_join(prefetch->thread);
+    task_finish(&prefetch->task);
     progress_destroy(progress);
     release(prefetch);
 }

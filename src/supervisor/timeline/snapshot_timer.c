@@ -77,8 +77,8 @@ static gpointer save_on_time(gpointer data)
     struct symbolizer *symbolizer = symbolizer_create(&symbols);
     uint64_t every_ns = series->options.every_ns, start_ns = clock_ns(CLOCK_MONOTONIC);
     /* One that takes too long makes the next be left out, not come late. */
-    while (!g_async_queue_timeout_pop(
-        series->stop, (every_ns - (clock_ns(CLOCK_MONOTONIC) - start_ns) % every_ns) / 1000 + 1))
+    while (task_rest(&series->task,
+                     (every_ns - (clock_ns(CLOCK_MONOTONIC) - start_ns) % every_ns) / 1000 + 1))
         save_next(series, symbolizer);
     symbolizer_destroy(symbolizer);
     return NULL;
@@ -96,17 +96,11 @@ void snapshot_timer_start(struct snapshot_timer *series, struct series_options o
     series->folder = folder;
     series->output = output;
     series->symbols = symbols;
-    series->stop = g_async_queue_new();
-    series->thread = g_thread_try_new("snapshots", save_on_time, series, NULL);
-    if (!series->thread)
+    if (!task_start(&series->task, TASK_USUAL, save_on_time, series))
         complain(series, &(struct error){"no thread could be started"});
 }
 
 void snapshot_timer_stop(struct snapshot_timer *series)
 {
-    if (series->thread) {
-        g_async_queue_push(series->stop, series);
-        g_thread_join(g_steal_pointer(&series->thread));
-    }
-    g_clear_pointer(&series->stop, g_async_queue_unref);
+    task_finish(&series->task);
 }

@@ -6,6 +6,7 @@
 #ifndef SUPERVISOR_TIMELINE_SNAPSHOT_TIMER_H
 #define SUPERVISOR_TIMELINE_SNAPSHOT_TIMER_H
 
+#include "base/task.h"
 #include "symbols/symbolizer.h"
 
 struct series_options {
@@ -19,8 +20,7 @@ struct snapshot_timer {
     const struct symbolizer_options *symbols;
     const char *folder, *output;
     uint64_t oldest, next; /* Numbers. */
-    GThread *thread;
-    GAsyncQueue *stop;
+    struct task task;
     bool has_complained;
 };
 
