@@ -1,10 +1,13 @@
 #include "symbols/log_files.h"
 
+#include "base/cleanup.h"
+#include "base/same_file.h"
 #include "process/procfs/proc_file.h"
+#include "process/procfs/smaps.h"
 #include "profile/log_facts.h"
 #include "symbols/file_search.h"
 
-#include <sys/stat.h>
+#include <string.h>
 
 static void candidate_clear(void *candidate)
 {
@@ -25,36 +28,25 @@ static void add(GArray *list, struct log_candidate candidate)
         g_array_append_val(list, candidate);
 }
 
-static bool are_one_file(const char *first, const char *second)
-{
-    struct stat a;
-    struct stat b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 /* Through /proc, a program that was replaced or lives in a container can still be read. */
 static void add_mapped(GArray *list, uint32_t pid, const char *path, uint64_t start)
 {
-    g_autofree char *link = proc_path(pid, "exe");
-    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *program = proc_link(pid, "exe");
     bool is_program = g_strcmp0(program, path) == 0;
-    g_autofree char *root = proc_path(pid, "root");
-    g_autofree char *theirs = is_program ? g_strdup(link) : g_strconcat(root, path, NULL);
-    add(list, (struct log_candidate){g_strdup(are_one_file(path, theirs) ? path : theirs), start,
+    g_autofree char *theirs = is_program ? proc_path(pid, "exe") : proc_rooted(pid, path);
+    add(list, (struct log_candidate){g_strdup(is_same_file(path, theirs) ? path : theirs), start,
                                      is_program, false});
 }
 
 static bool add_live(GArray *list, uint32_t pid)
 {
-    g_autofree char *text = proc_load(pid, "maps", NULL);
-    if (!text)
-        return false;
+    CLEANUP(smaps_deinit) struct smaps map;
+    smaps_init_quickly(&map, pid);
     guint before = list->len;
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        const char *path = strchr(line, '/');
-        if (path && g_strstr_len(line, path - line, "p 00000000 "))
-            add_mapped(list, pid, path, g_ascii_strtoull(line, NULL, 16));
+    for (uint32_t i = 0; i < map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&map, i);
+        if (area->name[0] == '/' && !area->shared && !area->offset)
+            add_mapped(list, pid, area->name, area->start);
     }
     return list->len > before;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/arguments.h"
+#include "supervisor/run/preload.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,15 +54,10 @@ static const struct argp hook_argp = {
 
 static char *find_library(const char *name, struct error *error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *relative = g_build_filename("../../lib", name, NULL);
-    g_autofree char *library = g_canonicalize_filename(relative, self);
-    if (access(library, R_OK) != 0)
-        error_set(error, "%s: cannot read: %s; install heapledger again", library, strerror(errno));
-    else if (strpbrk(library, " :$"))
-        error_set(error, "%s: LD_PRELOAD cannot hold this path; install elsewhere", library);
-    else
+    g_autofree char *library = preload_find_library(name, error);
+    if (!library || !strpbrk(library, " :$"))
         return g_steal_pointer(&library);
+    error_set(error, "%s: LD_PRELOAD cannot hold this path; install elsewhere", library);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "formats/folder/files.h"
 #include "ledger/tail_layout.h"
+#include "process/procfs/proc_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,8 +13,7 @@
 /* Only the log's owner can add to it, also in a folder that everyone may write. */
 static int open_tail(int log_fd)
 {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", log_fd);
-    g_autofree char *log_path = g_file_read_link(link, NULL);
+    g_autofree char *log_path = proc_descriptor_link(PROC_SELF, log_fd);
     struct stat log, tail;
     if (!log_path || fstat(log_fd, &log) != 0)
         return -1;

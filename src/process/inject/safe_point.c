@@ -40,19 +40,13 @@ static const char *function_at(Dwfl_Module *module, Dwarf_Addr address)
     return offset < symbol.st_size ? name : NULL;
 }
 
-static bool is_known_code(const struct target *target, Dwarf_Addr address)
-{
-    const struct region *region = target_region_at(target, address);
-    return region && region->is_code;
-}
-
 static const char *judge_frame(struct walk *walk, Dwarf_Addr address)
 {
     const struct target *target = walk->target;
     Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
     bool in_libc = module == target->libc;
     /* It may be the recorder, for a tracer that has died, and what called it cannot be seen. */
-    if (!walk->has_left_libc && !is_known_code(target, address))
+    if (!walk->has_left_libc && !smaps_area_at(&target->map, address)->executable)
         return "in code that was loaded a moment ago";
     walk->has_left_libc |= !in_libc;
     if (module == target->loader)
@@ -92,10 +86,10 @@ static int visit(Dwfl_Frame *frame, void *data)
 /* glibc keeps a thread's descriptor at its stack's top. A coroutine's stack has no known end. */
 static bool has_room(const struct target *target, const struct cpu_state *state)
 {
-    const struct region *stack = target_region_at(target, state->sp);
-    return stack && (stack->is_main_stack ||
-                     (state->sp - stack->start >= STACK_NEEDED &&
-                      state->thread_pointer > state->sp && state->thread_pointer < stack->end));
+    const struct smaps_area *stack = smaps_area_at(&target->map, state->sp);
+    return g_str_equal(stack->name, "[stack]") ||
+           (state->sp - stack->start >= STACK_NEEDED && state->thread_pointer > state->sp &&
+            state->thread_pointer < stack->end);
 }
 
 const char *safe_point_objection(struct target *target, const struct cpu_state *state)

@@ -26,16 +26,6 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
     return pwrite(target->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
-const struct region *target_region_at(const struct target *target, uint64_t address)
-{
-    for (uint32_t i = 0; i < target->regions->len; i++) {
-        const struct region *region = &g_array_index(target->regions, struct region, i);
-        if (address >= region->start && address < region->end)
-            return region;
-    }
-    return NULL;
-}
-
 const char *target_file_at(const struct target *target, uint64_t address)
 {
     Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
@@ -45,8 +35,7 @@ const char *target_file_at(const struct target *target, uint64_t address)
 /* Paths in /proc start from this process's root where they can, as for a chroot. */
 static const char *inner_path(uint32_t pid, const char *path)
 {
-    g_autofree char *link = proc_path(pid, "root");
-    g_autofree char *root = g_file_read_link(link, NULL);
+    g_autofree char *root = proc_link(pid, "root");
     bool within = root && g_str_has_prefix(path, root) && path[strlen(root)] == '/';
     return within ? path + strlen(root) : path;
 }
@@ -56,8 +45,7 @@ static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Ad
                     char **path, Elf **elf)
 {
     const struct target *target = *data;
-    g_autofree char *root = proc_path(target->pid, "root");
-    g_autofree char *rooted = g_strconcat(root, inner_path(target->pid, name), NULL);
+    g_autofree char *rooted = proc_rooted(target->pid, inner_path(target->pid, name));
     return dwfl_linux_proc_find_elf(module, data, name[0] == '/' ? rooted : name, base, path, elf);
 }
 
@@ -174,9 +162,9 @@ static bool has_code(const struct target *target, Dwarf_Addr base, Dwfl_Module *
 {
     Dwarf_Addr end = 0;
     dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL);
-    for (uint32_t i = 0; i < target->regions->len; i++) {
-        const struct region *region = &g_array_index(target->regions, struct region, i);
-        if (region->is_code && region->start - base < end - base)
+    for (uint32_t i = 0; i < target->map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&target->map, i);
+        if (area->executable && area->start - base < end - base)
             return true;
     }
     return false;
@@ -220,33 +208,15 @@ static void learn_modules(struct target *target)
     dwfl_report_end(target->modules, NULL, NULL);
     dwfl_getmodules(target->modules, claim_module, target, 0);
     /* This comes first, or libdw would not know whose memory holds the deleted files. */
-    CLEANUP(fd_close) int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    CLEANUP(fd_close) int self = proc_open(PROC_SELF, "exe", O_RDONLY);
     target->machine = elf_begin(self, ELF_C_READ_MMAP, NULL);
     if (!dwfl_attach_state(target->modules, target->machine, tid, &readers, target))
         return;
-    g_autofree char *link = proc_path(target->pid, "exe");
-    g_autofree char *executable = g_file_read_link(link, NULL);
+    g_autofree char *executable = proc_link(target->pid, "exe");
     dwfl_getmodules(target->modules, study_module, executable, 0);
     Elf *elf = target->libc ? dwfl_module_getelf(target->libc, &(GElf_Addr){0}) : NULL;
     if (!elf || !target->loader || gelf_getclass(elf) != ELFCLASS64)
         target->calls.dlopen = 0;
-}
-
-static void list_regions(struct target *target)
-{
-    g_autofree char *path = proc_path(target->pid, "maps");
-    FILE *maps = fopen(path, "re");
-    g_autofree char *line = NULL;
-    for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;) {
-        char *cursor = line;
-        struct region region = {.start = strtoull(cursor, &cursor, 16)};
-        region.end = strtoull(cursor + 1, &cursor, 16);
-        region.is_code = cursor[3] == 'x';
-        region.is_main_stack = g_str_has_suffix(line, " [stack]\n");
-        g_array_append_val(target->regions, region);
-    }
-    if (maps)
-        fclose(maps);
 }
 
 /* One that the process ignores, so that it does no harm if no tracer is left to take it. */
@@ -267,8 +237,7 @@ int target_open(struct target *target, uint32_t pid)
     if (target->memory_fd < 0)
         return errno;
     target->allocators = g_ptr_array_new();
-    target->regions = g_array_new(FALSE, FALSE, sizeof(struct region));
-    list_regions(target);
+    smaps_init_quickly(&target->map, pid);
     learn_modules(target);
     target->calls.signal = (uint64_t)find_spare_signal(pid);
     return 0;
@@ -276,14 +245,14 @@ int target_open(struct target *target, uint32_t pid)
 
 void target_close(struct target *target)
 {
-    if (!target->regions)
+    if (!target->allocators)
         return;
     dwfl_end(target->modules);
     elf_end(target->machine);
     close(target->memory_fd);
     g_free(target->recorder_path);
     g_ptr_array_unref(target->allocators);
-    g_array_unref(target->regions);
+    smaps_deinit(&target->map);
     *target = (struct target){0};
 }
 

@@ -7,19 +7,15 @@
 #define PROCESS_INJECT_TARGET_H
 
 #include "process/inject/cpu.h"
+#include "process/procfs/smaps.h"
 
 #include <elfutils/libdwfl.h>
 #include <glib.h>
 
-struct region {
-    uint64_t start, end;
-    bool is_code, is_main_stack;
-};
-
 struct target {
     uint32_t pid;
     int memory_fd;
-    GArray *regions; /* struct region: its mappings, in order. */
+    struct smaps map; /* As it was when the process was looked at. */
     Dwfl *modules;
     Elf *machine;               /* Tells libdw which CPU this is. */
     Dwfl_Module *loader, *libc; /* NULL if the process has none, or none yet. */
@@ -39,9 +35,6 @@ void target_close(struct target *target);
 
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
-
-/* The mapping that held the address when the process was looked at, or NULL. */
-const struct region *target_region_at(const struct target *target, uint64_t address);
 
 /* The path of the file that is mapped at an address, a name such as "[vdso: 1]", or "". */
 const char *target_file_at(const struct target *target, uint64_t address);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "process/launch/witness.h"
+#include "process/procfs/proc_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,9 +94,9 @@ static void close_inherited(void)
 {
     launch_silence(STDIN_FILENO);
     launch_silence(STDOUT_FILENO);
-    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        int fd = (int)strtol(name, NULL, 10);
+    g_autoptr(GArray) fds = proc_descriptors(PROC_SELF);
+    for (guint i = 0; i < fds->len; i++) {
+        int fd = g_array_index(fds, int, i);
         if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
             close(fd);
     }

@@ -1,5 +1,7 @@
 #include "process/launch/witness.h"
 
+#include "process/procfs/proc_file.h"
+
 #include <glib.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -45,12 +47,10 @@ static void take_own_name(void)
 
 static void close_all_but(int kept)
 {
-    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        int fd = (int)strtol(name, NULL, 10);
-        if (fd != kept)
-            close(fd);
-    }
+    g_autoptr(GArray) fds = proc_descriptors(PROC_SELF);
+    for (guint i = 0; i < fds->len; i++)
+        if (g_array_index(fds, int, i) != kept)
+            close(g_array_index(fds, int, i));
 }
 
 /* Real-time signals queue up, so those of other senders are kept for later questions. */

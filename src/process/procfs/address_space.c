@@ -6,23 +6,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
 enum {
     PAGES_PER_READ = 4096,
-    PRESENT_OR_SWAPPED_SHIFT = 62,
+    SWAPPED_SHIFT = 62, /* In an entry of pagemap. */
+    PRESENT_SHIFT = 63,
     LEAST_DIRECT_READ = 16 << 10,
 };
 
 static bool find_living_thread(struct address_space *space)
 {
     space->tid = proc_living_thread(space->pid);
-    g_autofree char *sizes = proc_load_thread(space->pid, space->tid, "statm");
-    errno = ESRCH;
-    return sizes && sizes[0] != '0';
+    return proc_has_memory(space->pid, space->tid);
 }
 
 static int open_file(const struct address_space *space, const char *name)
@@ -79,21 +77,6 @@ bool address_space_list(struct address_space *space)
     if (fd < 0 && lseek(space->maps_fd, 0, SEEK_SET) == 0)
         fd = fcntl(space->maps_fd, F_DUPFD_CLOEXEC, 0);
     return smaps_init_from_fd(&space->map, fd);
-}
-
-static int compare_with_area(const void *key, const void *entry)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct smaps_area *area = entry;
-    return address < area->start ? -1 : address >= area->end;
-}
-
-const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address)
-{
-    static const struct smaps_area nothing = {.name = ""};
-    const struct smaps_area *area = bsearch(&address, space->map.areas->data, space->map.areas->len,
-                                            sizeof *area, compare_with_area);
-    return area ? area : &nothing;
 }
 
 /* The direct call copies once where /proc copies twice, but is refused in more cases. */
@@ -168,38 +151,45 @@ static void add_part(GArray *parts, guint first, struct span part)
         g_array_append_val(parts, part);
 }
 
-/* A runtime may reserve terabytes, of which pagemap would tell each page. */
-static bool scan_for_touched(const struct address_space *space, struct span span, GArray *parts)
+/* `kinds` are PAGE_KIND_PRESENT, with or without PAGE_KIND_SWAPPED. */
+static void list_pages(const struct address_space *space, struct span span, uint64_t kinds,
+                       GArray *parts)
 {
-    uint64_t size = (uint64_t)getpagesize();
-    g_autoptr(GArray) runs =
-        page_scan(space->pages_fd, span.start / size * size, (span.end + size - 1) / size * size,
-                  PAGE_KIND_PRESENT | PAGE_KIND_SWAPPED);
-    for (guint i = 0, first = parts->len; runs && i < runs->len; i++) {
+    uint64_t size = (uint64_t)getpagesize(), states[PAGES_PER_READ];
+    guint first = parts->len;
+    if (span.start >= span.end)
+        return;
+    bool with_swapped = kinds & PAGE_KIND_SWAPPED;
+    /* A runtime may reserve terabytes, of which pagemap would tell each page. */
+    g_autoptr(GArray) runs = !with_swapped || span.end - span.start > PAGES_PER_READ * size
+                                 ? page_scan(space->pages_fd, span.start / size * size,
+                                             (span.end + size - 1) / size * size, kinds)
+                                 : NULL;
+    for (guint i = 0; runs && i < runs->len; i++) {
         const struct page_run *run = &g_array_index(runs, struct page_run, i);
         add_part(parts, first, span_within((struct span){run->start, run->end}, span));
     }
-    return runs != NULL;
-}
-
-void address_space_touched(const struct address_space *space, struct span span, GArray *parts)
-{
-    uint64_t size = (uint64_t)getpagesize(), states[PAGES_PER_READ];
-    if (span.start >= span.end ||
-        (span.end - span.start > PAGES_PER_READ * size && scan_for_touched(space, span, parts)))
-        return;
-    guint first = parts->len;
-    for (uint64_t page = span.start / size; page * size < span.end;) {
+    for (uint64_t page = span.start / size; !runs && page * size < span.end;) {
         size_t count = MIN(PAGES_PER_READ, (span.end - 1) / size + 1 - page);
         bool known = pread(space->pages_fd, states, count * sizeof *states,
                            (off_t)(page * sizeof *states)) == (ssize_t)(count * sizeof *states);
         /* Reading a shared page would make it resident for good. */
         bool may_guess = !known && !address_space_area(space, page * size)->shared;
         for (size_t i = 0; i < count; i++, page++)
-            if (known ? states[i] >> PRESENT_OR_SWAPPED_SHIFT : may_guess)
+            if (known ? states[i] >> (with_swapped ? SWAPPED_SHIFT : PRESENT_SHIFT) : may_guess)
                 add_part(parts, first,
                          span_within((struct span){page * size, (page + 1) * size}, span));
     }
+}
+
+void address_space_touched(const struct address_space *space, struct span span, GArray *parts)
+{
+    list_pages(space, span, PAGE_KIND_PRESENT | PAGE_KIND_SWAPPED, parts);
+}
+
+void address_space_present(const struct address_space *space, struct span span, GArray *parts)
+{
+    list_pages(space, span, PAGE_KIND_PRESENT, parts);
 }
 
 bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,

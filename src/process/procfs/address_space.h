@@ -32,8 +32,11 @@ bool address_space_is_gone(const struct address_space *space);
 /* Fails if the process has gone. */
 bool address_space_list(struct address_space *space);
 
-/* Returns an empty area if nothing is mapped there. */
-const struct smaps_area *address_space_area(const struct address_space *space, uint64_t address);
+static inline const struct smaps_area *address_space_area(const struct address_space *space,
+                                                          uint64_t address)
+{
+    return smaps_area_at(&space->map, address);
+}
 
 /* From now on these spans (struct span), and no others, read as zero. NULL is none. */
 void address_space_blank(struct address_space *space, const GArray *spans);
@@ -46,7 +49,10 @@ bool address_space_read(const struct address_space *space, uint64_t address, voi
  * that the process wrote, unless they are shared and have been evicted. */
 void address_space_touched(const struct address_space *space, struct span span, GArray *parts);
 
-/* Reads those parts, and gives zeros for the rest. Returns whether there were any. */
+/* The same without the pages that are swapped out. */
+void address_space_present(const struct address_space *space, struct span span, GArray *parts);
+
+/* Reads the touched parts, and gives zeros for the rest. Returns whether there were any. */
 bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
                                 size_t size);
 
@@ -58,6 +64,12 @@ static inline bool span_holds(struct span span, uint64_t address)
 static inline struct span span_within(struct span span, struct span bounds)
 {
     return (struct span){MAX(span.start, bounds.start), MIN(span.end, bounds.end)};
+}
+
+static inline uint64_t span_overlap(struct span a, struct span b)
+{
+    struct span shared = span_within(a, b);
+    return shared.end - MIN(shared.start, shared.end);
 }
 
 static inline gint span_compare_starts(gconstpointer first, gconstpointer second)

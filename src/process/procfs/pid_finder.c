@@ -1,6 +1,7 @@
 #include "process/procfs/pid_finder.h"
 
 #include "base/cleanup.h"
+#include "process/procfs/proc_file.h"
 #include "process/procfs/proc_status.h"
 
 #include <sys/stat.h>
@@ -31,10 +32,10 @@ static gpointer key_of(uint64_t pid_namespace, uint32_t inner_pid)
 static GHashTable *list_foreign(uint64_t own_namespace)
 {
     GHashTable *foreign = g_hash_table_new(NULL, NULL);
-    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        uint32_t pid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
-        uint64_t pid_namespace = pid ? pid_namespace_of(pid) : own_namespace;
+    g_autoptr(GArray) pids = proc_pids();
+    for (guint i = 0; i < pids->len; i++) {
+        uint32_t pid = g_array_index(pids, uint32_t, i);
+        uint64_t pid_namespace = pid_namespace_of(pid);
         uint32_t inner = pid_namespace == own_namespace ? pid : pid_inside(pid);
         if (inner != pid || (pid_namespace && pid_namespace != own_namespace))
             g_hash_table_insert(foreign, key_of(pid_namespace, inner), GUINT_TO_POINTER(pid));

@@ -40,7 +40,7 @@ uint32_t status_number(uint32_t pid, const char *name, int column)
 
 uint64_t status_memory_bytes(uint32_t pid, const char *name)
 {
-    g_autofree char *status = proc_load(pid, "status", NULL);
+    g_autofree char *status = proc_load(pid, "status");
     g_autofree char *kibibytes = text_in(status, name, STATUS_FIRST);
     return kibibytes ? g_ascii_strtoull(kibibytes, NULL, 10) * 1024 : 0;
 }

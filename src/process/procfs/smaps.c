@@ -37,13 +37,13 @@ static void add_detail(struct smaps_area *area, const char *line)
 
 bool smaps_init(struct smaps *smaps, uint32_t pid)
 {
-    g_autofree char *path = proc_path(pid, "smaps");
-    return smaps_scan_init(smaps, pid) || smaps_init_from(smaps, path);
+    return smaps_scan_init(smaps, pid) ||
+           smaps_init_from_fd(smaps, proc_open(pid, "smaps", O_RDONLY));
 }
 
-bool smaps_init_from(struct smaps *smaps, const char *path)
+bool smaps_init_quickly(struct smaps *smaps, uint32_t pid)
 {
-    return smaps_init_from_fd(smaps, open(path, O_RDONLY | O_CLOEXEC));
+    return smaps_init_from_fd(smaps, proc_open(pid, "maps", O_RDONLY));
 }
 
 bool smaps_init_from_fd(struct smaps *smaps, int fd)
@@ -72,4 +72,29 @@ void smaps_deinit(struct smaps *smaps)
 {
     g_clear_pointer(&smaps->areas, g_array_unref);
     g_clear_pointer(&smaps->names, g_string_chunk_free);
+}
+
+static int compare_with_area(const void *key, const void *entry)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct smaps_area *area = entry;
+    return address < area->start ? -1 : address >= area->end;
+}
+
+const struct smaps_area *smaps_area_at(const struct smaps *smaps, uint64_t address)
+{
+    static const struct smaps_area nothing = {.name = ""};
+    const struct smaps_area *area = smaps->areas->len
+                                        ? bsearch(&address, smaps->areas->data, smaps->areas->len,
+                                                  sizeof *area, compare_with_area)
+                                        : NULL;
+    return area ? area : &nothing;
+}
+
+bool smaps_has(const struct smaps *smaps, uint64_t inode, const char *name)
+{
+    for (uint32_t i = 0; i < smaps->areas->len; i++)
+        if (smaps_area(smaps, i)->inode == inode && strstr(smaps_area(smaps, i)->name, name))
+            return true;
+    return false;
 }

@@ -1,6 +1,6 @@
-/* A process's areas of memory and how much of each is resident, from /proc/PID/smaps.
+/* A process's areas of memory and how much of each is resident, from /proc/PID/smaps or maps.
  *
- * The kernel walks the page tables for it, which takes some milliseconds for each GiB.
+ * The kernel walks the page tables for smaps, which takes some milliseconds for each GiB.
  */
 #ifndef PROCESS_PROCFS_SMAPS_H
 #define PROCESS_PROCFS_SMAPS_H
@@ -25,11 +25,18 @@ struct smaps {
 
 /* False if the process has ended or may not be inspected. Either way, deinit it. */
 bool smaps_init(struct smaps *smaps, uint32_t pid);
-/* The same from any such file. One named `maps` lacks the resident sizes, and is quick. */
-bool smaps_init_from(struct smaps *smaps, const char *path);
-/* It closes `fd`. */
+/* The same from `maps`, which lacks the resident sizes and is quick. */
+bool smaps_init_quickly(struct smaps *smaps, uint32_t pid);
+/* From either file. It closes `fd`, which may be -1. */
 bool smaps_init_from_fd(struct smaps *smaps, int fd);
 void smaps_deinit(struct smaps *smaps);
+
+/* Returns an empty area if nothing is mapped there. */
+const struct smaps_area *smaps_area_at(const struct smaps *smaps, uint64_t address);
+
+/* Whether an area has the inode, and `name` as part of its own. The device and the folder would
+ * look different from inside an overlay or another mount namespace. */
+bool smaps_has(const struct smaps *smaps, uint64_t inode, const char *name);
 
 static inline const struct smaps_area *smaps_area(const struct smaps *smaps, uint32_t index)
 {

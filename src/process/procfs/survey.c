@@ -1,20 +1,20 @@
 #include "process/procfs/survey.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_stat.h"
+#include "process/procfs/smaps.h"
 
 #include <glib.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define START_TIME_PRECISION_NS (10 * MILLISECOND_NS)
 
 bool survey_resident(uint32_t pid, uint64_t *bytes)
 {
-    g_autofree char *text = proc_load(pid, "statm", NULL);
+    g_autofree char *text = proc_load(pid, "statm");
     if (!text)
         return false;
     char *cursor = text;
@@ -32,28 +32,23 @@ bool survey_is_recent(uint32_t pid, uint64_t since_ns)
 
 static bool has_setting(uint32_t pid, const char *setting)
 {
-    size_t size = 0;
-    g_autofree char *environment = setting ? proc_load(pid, "environ", &size) : NULL;
-    return environment && memmem(environment, size, setting, strlen(setting) + 1);
+    g_auto(GStrv) environment = setting ? proc_load_words(pid, "environ") : NULL;
+    return environment && g_strv_contains((const char *const *)environment, setting);
 }
 
-/* The device and the folder look different from inside an overlay or another mount namespace. */
 static bool maps_file(uint32_t pid, const struct survey_marks *marks)
 {
-    g_autofree char *maps = proc_load(pid, "maps", NULL);
-    g_autofree char *inode = g_strdup_printf(" %" PRIu64 " ", marks->inode);
-    for (const char *match = maps; match && (match = strstr(match, inode)); match++)
-        if (g_strstr_len(match, (gssize)strcspn(match, "\n"), marks->file_name))
-            return true;
-    return false;
+    CLEANUP(smaps_deinit) struct smaps map;
+    smaps_init_quickly(&map, pid);
+    return smaps_has(&map, marks->inode, marks->file_name);
 }
 
 uint32_t survey_find(const struct survey_marks *marks)
 {
-    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        uint32_t pid = (uint32_t)strtoul(name, NULL, 10);
-        if (pid && pid != (uint32_t)getpid() && pid != marks->except_pid &&
+    g_autoptr(GArray) pids = proc_pids();
+    for (guint i = 0; i < pids->len; i++) {
+        uint32_t pid = g_array_index(pids, uint32_t, i);
+        if (pid != (uint32_t)getpid() && pid != marks->except_pid &&
             survey_is_recent(pid, marks->since_ns) &&
             (has_setting(pid, marks->setting) || maps_file(pid, marks)))
             return pid;

@@ -14,15 +14,14 @@ static void link_values(struct pointers *pointers, char *text, const char *mark)
 static void link_epoll_sets(struct pointers *pointers)
 {
     uint32_t pid = pointers->space->pid;
-    g_autofree char *folder = proc_path(pid, "fd");
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *number; listing && (number = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, number, NULL);
-        g_autofree char *target = g_file_read_link(path, NULL);
+    g_autoptr(GArray) fds = proc_descriptors(pid);
+    for (guint i = 0; i < fds->len; i++) {
+        uint32_t fd = g_array_index(fds, uint32_t, i);
+        g_autofree char *target = proc_descriptor_link(pid, fd);
         if (g_strcmp0(target, "anon_inode:[eventpoll]") != 0)
             continue;
-        g_autofree char *name = g_build_filename("fdinfo", number, NULL);
-        g_autofree char *entries = proc_load(pid, name, NULL);
+        g_autofree char *name = g_strdup_printf("fdinfo/%u", fd);
+        g_autofree char *entries = proc_load(pid, name);
         link_values(pointers, entries, " data:");
     }
 }
@@ -30,9 +29,7 @@ static void link_epoll_sets(struct pointers *pointers)
 /* A line reads "signal: NUMBER/VALUE". The next has a slash too, before a word. */
 static void link_timers(struct pointers *pointers)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/timers", pointers->space->pid);
-    g_autofree char *timers = NULL;
-    g_file_get_contents(path, &timers, NULL, NULL);
+    g_autofree char *timers = proc_load_timers(pointers->space->pid);
     link_values(pointers, timers, "/");
 }
 

@@ -49,18 +49,9 @@ static void block_signals(void)
 
 static char **command_of(uint32_t pid)
 {
-    size_t size = 0;
-    g_autofree char *text = proc_load(pid, "cmdline", &size);
-    /* A program that sets its title pads it. */
-    while (size > 0 && (text[size - 1] == '\0' || text[size - 1] == ' '))
-        text[--size] = '\0';
-    GPtrArray *words = g_ptr_array_new();
-    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
-        g_ptr_array_add(words, g_strdup(text + at));
-    if (words->len == 0)
-        g_ptr_array_add(words, running_program_name(pid));
-    g_ptr_array_add(words, NULL);
-    return (char **)g_ptr_array_free(words, FALSE);
+    g_auto(GStrv) words = proc_load_words(pid, "cmdline");
+    g_autofree char *name = running_program_name(pid);
+    return g_strdupv(*words ? words : (char *[]){name, NULL});
 }
 
 static bool open_workspace(struct attachment *attachment, struct error *error)
@@ -115,8 +106,8 @@ static bool hook(struct attachment *attachment, struct error *error)
 static void hold_program(struct attachment *attachment)
 {
     int fd = proc_open(attachment->options->pid, "exe", O_RDONLY);
-    g_snprintf(attachment->program, sizeof attachment->program, "/proc/self/fd/%d", fd);
-    attachment->symbols.open_program = fd < 0 ? NULL : attachment->program;
+    attachment->symbols.open_program = attachment->program =
+        fd < 0 ? NULL : proc_descriptor_path(PROC_SELF, fd);
 }
 
 static void remove_files(struct attachment *attachment)

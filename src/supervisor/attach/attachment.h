@@ -28,7 +28,7 @@ struct attachment {
     struct workspace workspace;
     struct watcher watcher;
     struct snapshot_timer series;
-    char program[32];  /* A path to the open executable. */
+    char *program;     /* A path to the open executable. */
     int memory_fd;     /* Tells when the program has gone, even by exec. */
     bool was_replaced; /* It went by exec. */
     uint64_t pause_ns; /* That of hooking. */

@@ -35,12 +35,11 @@ static bool has_image(const struct running *running, uint32_t pid)
 
 static bool find_among_supervisors(struct running *running, uint32_t pid)
 {
-    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        uint32_t other = 0;
+    g_autoptr(GArray) pids = proc_pids();
+    for (guint i = 0; i < pids->len; i++) {
+        uint32_t other = g_array_index(pids, uint32_t, i);
         struct error error;
-        g_autofree char *program =
-            running_parse_pid(name, &other) ? running_program_name(other) : NULL;
+        g_autofree char *program = running_program_name(other);
         running_deinit(running);
         if (g_strcmp0(program, "heapledger") == 0 && running_init_at_once(running, other, &error) &&
             has_image(running, pid)) {

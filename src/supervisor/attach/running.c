@@ -2,17 +2,17 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/same_file.h"
 #include "formats/folder/files.h"
 #include "ledger/layout.h"
 #include "process/procfs/pid_finder.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_stat.h"
+#include "process/procfs/smaps.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -20,12 +20,6 @@
 #define LONGEST_START_NS SECOND_NS
 
 enum { RETRY_US = 5000 };
-
-static char *path_in_root(uint32_t pid, const char *path)
-{
-    g_autofree char *root = proc_path(pid, "root");
-    return g_strconcat(root, path, NULL);
-}
 
 bool running_parse_pid(const char *word, uint32_t *pid)
 {
@@ -62,55 +56,41 @@ static bool has_inode(const char *path, uint64_t inode)
 }
 
 /* The kernel writes a path from this process's root if it can, and otherwise from the other's. */
-static char *reach_mapped_file(uint32_t pid, char *line)
+static char *reach_mapped_file(uint32_t pid, const struct smaps_area *area)
 {
-    char *path = strchr(line, '/');
-    if (!path || !g_str_has_suffix(path, LEDGER_PATH_END "\n"))
+    if (!g_str_has_suffix(area->name, LEDGER_PATH_END))
         return NULL;
-    g_auto(GStrv) fields = g_strsplit(line, " ", 6);
-    uint64_t inode = g_strv_length(fields) == 6 ? strtoull(fields[4], NULL, 10) : 0;
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(path), "\\012", -1);
+    g_auto(GStrv) lines = g_strsplit(area->name, "\\012", -1);
     g_autofree char *here = g_strjoinv("\n", lines);
-    g_autofree char *there = path_in_root(pid, here);
-    if (has_inode(here, inode))
+    g_autofree char *there = proc_rooted(pid, here);
+    if (has_inode(here, area->inode))
         return g_steal_pointer(&here);
-    return has_inode(there, inode) ? g_steal_pointer(&there) : NULL;
+    return has_inode(there, area->inode) ? g_steal_pointer(&there) : NULL;
 }
 
 /* Sets `cause` if the mappings cannot be read. */
 static char *find_mapped_ledger(uint32_t pid, int *cause)
 {
-    g_autofree char *path = proc_path(pid, "maps");
-    FILE *maps = fopen(path, "re");
-    *cause = maps ? 0 : errno;
-    if (!maps)
-        return NULL;
-    g_autofree char *line = NULL;
+    int fd = proc_open(pid, "maps", O_RDONLY);
+    *cause = fd < 0 ? errno : 0;
+    CLEANUP(smaps_deinit) struct smaps map;
+    smaps_init_from_fd(&map, fd);
     char *ledger = NULL;
-    for (size_t capacity = 0; !ledger && getline(&line, &capacity, maps) > 0;)
-        ledger = reach_mapped_file(pid, line);
-    fclose(maps);
+    for (uint32_t i = 0; !ledger && i < map.areas->len; i++)
+        ledger = reach_mapped_file(pid, smaps_area(&map, i));
     return ledger;
-}
-
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat file, same;
-    return stat(one, &file) == 0 && stat(other, &same) == 0 && file.st_ino == same.st_ino &&
-           file.st_dev == same.st_dev;
 }
 
 /* A supervisor has its ledger open, and a recorded program never. */
 static char *find_open_ledger(uint32_t pid)
 {
-    g_autofree char *folder = proc_path(pid, "fd");
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *link = g_build_filename(folder, name, NULL);
+    g_autoptr(GArray) fds = proc_descriptors(pid);
+    for (guint i = 0; i < fds->len; i++) {
+        g_autofree char *link = proc_descriptor_path(pid, g_array_index(fds, uint32_t, i));
         g_autofree char *target = g_file_read_link(link, NULL);
         if (!target || !g_str_has_suffix(target, LEDGER_PATH_END))
             continue;
-        g_autofree char *there = path_in_root(pid, target);
+        g_autofree char *there = proc_rooted(pid, target);
         char **path = is_same_file(link, target) ? &target : &there;
         if (first_pid_of(*path))
             return g_steal_pointer(path);
@@ -122,7 +102,8 @@ char *running_other_root(uint32_t pid)
 {
     g_autofree char *root = proc_path(pid, "root");
     g_autofree char *mounts = proc_path(pid, "ns/mnt");
-    bool is_ours = is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt");
+    g_autofree char *our_mounts = proc_path(PROC_SELF, "ns/mnt");
+    bool is_ours = is_same_file(root, "/") && is_same_file(mounts, our_mounts);
     return is_ours ? NULL : g_steal_pointer(&root);
 }
 

@@ -19,12 +19,6 @@ enum { FILE_SYSTEM_ID = 3 }; /* Among the four ids of a process. */
 /* A container often has a read-only root, and forbids running code from /dev/shm. */
 static const char *const places[] = {"/dev/shm", "/tmp", "/var/tmp", "/run", "/dev", "/", NULL};
 
-/* It works for other processes too, for as long as this one lives. */
-static char *path_of_descriptor(int fd)
-{
-    return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
-}
-
 void target_paths_init(struct target_paths *paths, uint32_t pid)
 {
     g_autofree char *other_root = running_other_root(pid);
@@ -33,7 +27,7 @@ void target_paths_init(struct target_paths *paths, uint32_t pid)
         .is_foreign = other_root || status_number(pid, "Uid", FILE_SYSTEM_ID) != geteuid(),
         .root_fd = proc_open(pid, "root", O_PATH | O_DIRECTORY)};
     if (other_root && paths->root_fd >= 0)
-        paths->sysroot = path_of_descriptor(paths->root_fd);
+        paths->sysroot = proc_descriptor_path(getpid(), paths->root_fd);
 }
 
 static void give_back(struct borrowed_folder *folder)
@@ -73,7 +67,7 @@ static bool borrow(const struct target_paths *paths, const char *const *choices,
         struct statvfs system;
         if (fd >= 0 && fstatvfs(fd, &system) == 0 && !(system.f_flag & forbidden) &&
             faccessat(fd, ".", W_OK, 0) == 0) {
-            *folder = (struct borrowed_folder){*choices, path_of_descriptor(fd), fd};
+            *folder = (struct borrowed_folder){*choices, proc_descriptor_path(getpid(), fd), fd};
             return true;
         }
         fd_close(&fd);

@@ -20,8 +20,8 @@ enum {
 
 struct census {
     const struct breakdown_source *source;
-    struct smaps smaps;
-    struct pages pages;
+    struct address_space space;
+    struct page_window pages;
     struct untouched untouched;
     struct span recorder;
     GArray *mappings; /* struct ledger_mapping, in order of address. */
@@ -44,16 +44,16 @@ static void read_recorder(struct census *census)
 {
     const struct ledger_addresses *addresses = &census->source->image->addresses;
     uint64_t size = 0, array = 0;
-    if (pages_read(&census->pages, addresses->region_size, &size, sizeof size))
+    if (address_space_read(&census->space, addresses->region_size, &size, sizeof size))
         census->recorder = (struct span){addresses->region, addresses->region + size};
     uint32_t count = 0;
-    if (!pages_read(&census->pages, addresses->mapping_count, &count, sizeof count) || !count ||
-        count >= MOST_MAPPINGS ||
-        !pages_read(&census->pages, addresses->mappings, &array, sizeof array))
+    if (!address_space_read(&census->space, addresses->mapping_count, &count, sizeof count) ||
+        !count || count >= MOST_MAPPINGS ||
+        !address_space_read(&census->space, addresses->mappings, &array, sizeof array))
         return;
     GArray *mappings = g_array_set_size(census->mappings, count + 1);
-    if (!pages_read(&census->pages, array, mappings->data,
-                    mappings->len * sizeof(struct ledger_mapping)))
+    if (!address_space_read(&census->space, array, mappings->data,
+                            mappings->len * sizeof(struct ledger_mapping)))
         g_array_set_size(mappings, 0);
     g_array_sort(mappings, compare_mappings);
 }
@@ -71,10 +71,10 @@ static uint64_t end_of_module(const struct census *census)
     Elf64_Ehdr header;
     Elf64_Phdr segments[MOST_PROGRAM_HEADERS];
     uint64_t start = census->module->start, lowest = UINT64_MAX, highest = 0;
-    if (!pages_read(&census->pages, start, &header, sizeof header) ||
+    if (!address_space_read(&census->space, start, &header, sizeof header) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MOST_PROGRAM_HEADERS ||
-        !pages_read(&census->pages, start + header.e_phoff, segments,
-                    header.e_phnum * sizeof *segments))
+        !address_space_read(&census->space, start + header.e_phoff, segments,
+                            header.e_phnum * sizeof *segments))
         return 0;
     for (int i = 0; i < header.e_phnum; i++)
         if (segments[i].p_type == PT_LOAD) {
@@ -93,7 +93,7 @@ static void claim(struct census *census, struct smaps_area *rest, enum resident_
         return;
     uint64_t bytes = rest->resident;
     if (bytes && range.end - range.start < rest->end - rest->start)
-        bytes = MIN(bytes, pages_present_bytes(&census->pages, range.start, range.end));
+        bytes = MIN(bytes, page_window_present_bytes(&census->pages, range.start, range.end));
     census->parts[part] += bytes;
     rest->resident -= bytes;
     if (range.start == rest->start)
@@ -130,7 +130,7 @@ static bool is_glibc_arena(const struct census *census, const struct smaps_area 
     } header;
     return area->start % GLIBC_ARENA_ALIGNMENT == 0 &&
            (area->resident < WORTH_SPLITTING ||
-            !pages_read(&census->pages, area->start, &header, sizeof header) ||
+            !address_space_read(&census->space, area->start, &header, sizeof header) ||
             (header.arena && header.size && header.size % census->pages.size == 0 &&
              header.size <= header.accessible && header.accessible <= GLIBC_ARENA_ALIGNMENT));
 }
@@ -185,7 +185,7 @@ static enum resident_part part_of_file(const struct census *census, const struct
 
 static void add_area(struct census *census, uint32_t index)
 {
-    const struct smaps_area *area = smaps_area(&census->smaps, index);
+    const struct smaps_area *area = smaps_area(&census->space.map, index);
     if (area->inode && (!census->module || area->inode != census->module->inode || !area->offset)) {
         census->module = area;
         census->module_has_code = false;
@@ -204,28 +204,21 @@ static void add_area(struct census *census, uint32_t index)
         add_anonymous(census, *area, index ? area - 1 : NULL);
 }
 
-static bool maps_ledger(const struct census *census)
-{
-    for (uint32_t i = 0; i < census->smaps.areas->len; i++)
-        if (smaps_area(&census->smaps, i)->inode == census->source->ledger_inode)
-            return true;
-    return false;
-}
-
 /* A read of memory fails once the image that it was opened in is gone. */
 static bool take_census(struct census *census)
 {
     const struct image *image = census->source->image;
-    if (!smaps_init(&census->smaps, census->source->pid) || !maps_ledger(census))
+    if (!smaps_init(&census->space.map, census->source->pid) ||
+        !smaps_has(&census->space.map, census->source->ledger_inode, ""))
         return false;
     read_recorder(census);
-    for (uint32_t i = 0; i < census->smaps.areas->len; i++) {
+    for (uint32_t i = 0; i < census->space.map.areas->len; i++) {
         census->pages.windows_left +=
-            2 + smaps_area(&census->smaps, i)->resident / census->pages.size / PAGES_IN_WINDOW;
+            2 + smaps_area(&census->space.map, i)->resident / census->pages.size / PAGES_IN_WINDOW;
         add_area(census, i);
     }
     uint64_t word = 0;
-    return pages_read(&census->pages, image->addresses.region_size, &word, sizeof word);
+    return address_space_read(&census->space, image->addresses.region_size, &word, sizeof word);
 }
 
 bool breakdown_measure(const struct breakdown_source *source, struct resident *resident)
@@ -241,11 +234,12 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
                             .mappings = mappings,
                             .knows_all_blocks = !resident->has_unbooked && !source->sampled,
                             .parts = resident->parts};
-    pages_open(&census.pages, source->pid, SPARE_WINDOWS);
+    census.pages =
+        (struct page_window){&census.space, (uint64_t)getpagesize(), .windows_left = SPARE_WINDOWS};
     census.untouched = untouched_start(&census.pages, image->addresses.shadow, image->site_base);
-    bool measured = take_census(&census);
-    pages_close(&census.pages);
-    smaps_deinit(&census.smaps);
+    bool measured = address_space_open(&census.space, source->pid, &(struct error){{0}}) &&
+                    take_census(&census);
+    address_space_close(&census.space);
 
     uint64_t touched = source->live - MIN(source->live, census.untouched.bytes);
     resident->parts[RESIDENT_HEAP] = MIN(touched, resident->parts[RESIDENT_ALLOCATOR]);

@@ -7,7 +7,7 @@ enum { MOST_READS_FOR_AREA = 512, LARGEST_PADDING = 2 << 20 };
 
 static bool read_shadow(struct untouched *untouched, uint64_t address, void *copy, size_t size)
 {
-    if (untouched->reads_left && pages_read(untouched->pages, address, copy, size)) {
+    if (untouched->reads_left && address_space_read(untouched->pages->space, address, copy, size)) {
         untouched->reads_left--;
         return true;
     }
@@ -68,12 +68,13 @@ static void search_leaf(struct untouched *untouched, struct search *search, stru
     uint64_t lowest = (range.start - base) / SHADOW_GRANULE, entries[ENTRIES_IN_READ];
     /* One look at the whole range serves all the pages that are asked about below. */
     uint64_t end = (range.end - base) / SHADOW_GRANULE, top = leaf + end * sizeof *entries;
-    if (!leaf || pages_find(untouched->pages, leaf + lowest * sizeof *entries, top, true) == top)
+    if (!leaf ||
+        page_window_find(untouched->pages, leaf + lowest * sizeof *entries, top, true) == top)
         return;
     for (uint64_t first; end > lowest && !search->finished; end = first) {
         first = MAX(lowest, (end - 1) / ENTRIES_IN_READ * ENTRIES_IN_READ);
         uint64_t address = leaf + first * sizeof *entries, size = (end - first) * sizeof *entries;
-        if (pages_find(untouched->pages, address, address + size, true) == address + size)
+        if (page_window_find(untouched->pages, address, address + size, true) == address + size)
             continue;
         if (!read_shadow(untouched, address, entries, size))
             return;
@@ -99,7 +100,7 @@ static void add_gap(struct untouched *untouched, struct span gap)
     untouched->searched = gap.end;
 }
 
-struct untouched untouched_start(struct pages *pages, uint64_t branches, uint32_t site_base)
+struct untouched untouched_start(struct page_window *pages, uint64_t branches, uint32_t site_base)
 {
     return (struct untouched){.pages = pages,
                               .branches = branches,
@@ -129,8 +130,8 @@ bool untouched_add(struct untouched *untouched, const struct smaps_area *area, u
     uint64_t absent = area->end - area->start - area->resident;
     for (struct span gap = {.end = area->start};
          absent && untouched->searched < area->end && untouched->reads_left;) {
-        gap.start = pages_find(untouched->pages, gap.end, area->end, false);
-        gap.end = pages_find(untouched->pages, gap.start, area->end, true);
+        gap.start = page_window_find(untouched->pages, gap.end, area->end, false);
+        gap.end = page_window_find(untouched->pages, gap.start, area->end, true);
         absent -= MIN(absent, gap.end - gap.start);
         add_gap(untouched, gap);
     }

@@ -6,15 +6,10 @@
 #ifndef SUPERVISOR_RESIDENT_UNTOUCHED_H
 #define SUPERVISOR_RESIDENT_UNTOUCHED_H
 
-#include "process/procfs/pages.h"
-#include "process/procfs/smaps.h"
-
-struct span {
-    uint64_t start, end;
-};
+#include "supervisor/resident/page_window.h"
 
 struct untouched {
-    struct pages *pages;
+    struct page_window *pages;
     uint64_t branches;  /* Where the shadow's root is. */
     uint32_t site_base; /* As in the ledger's image. */
     uint64_t reach;
@@ -25,7 +20,7 @@ struct untouched {
     bool latest_is_own;
 };
 
-struct untouched untouched_start(struct pages *pages, uint64_t branches, uint32_t site_base);
+struct untouched untouched_start(struct page_window *pages, uint64_t branches, uint32_t site_base);
 
 /* Takes anonymous areas in order of address, and looks for a block's start at most `reach` below
  * each gap. False if it surely saw no live block. */
@@ -35,11 +30,5 @@ bool untouched_add(struct untouched *untouched, const struct smaps_area *area, u
  * `earlier` is the last block that starts below it: madvise splits a block into several areas. */
 uint64_t untouched_room_of_blocks(const struct untouched *untouched, struct span area,
                                   struct span earlier);
-
-static inline uint64_t span_overlap(struct span a, struct span b)
-{
-    uint64_t start = MAX(a.start, b.start), end = MIN(a.end, b.end);
-    return end > start ? end - start : 0;
-}
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ledger/layout.h"
+#include "process/procfs/proc_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,17 +28,27 @@ static bool shelter_library(struct preload *preload, const char *library, struct
     return false;
 }
 
+char *preload_find_library(const char *name, struct error *error)
+{
+    g_autofree char *self = proc_link(PROC_SELF, "exe");
+    g_autofree char *relative = g_build_filename("../../lib", name, NULL);
+    g_autofree char *library = g_canonicalize_filename(relative, self);
+    if (!self)
+        error_set(error, "/proc/self/exe: cannot read; heapledger needs /proc mounted");
+    else if (access(library, R_OK) != 0)
+        error_set(error, "%s: cannot read the recorder: %s; install heapledger again", library,
+                  strerror(errno));
+    else
+        return g_steal_pointer(&library);
+    return NULL;
+}
+
 bool preload_init(struct preload *preload, struct error *error)
 {
     *preload = (struct preload){0};
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    if (!self)
-        return error_set(error, "/proc/self/exe: cannot read; heapledger needs /proc mounted");
-    g_autofree char *folder = g_path_get_dirname(self);
-    g_autofree char *library = g_canonicalize_filename("../lib/" RECORDER_NAME, folder);
-    if (access(library, R_OK) != 0)
-        return error_set(error, "%s: cannot read the recorder: %s; install heapledger again",
-                         library, strerror(errno));
+    g_autofree char *library = preload_find_library(RECORDER_NAME, error);
+    if (!library)
+        return false;
     /* The loader also expands $ORIGIN and its like. */
     if (strpbrk(library, PRELOAD_SEPARATORS "$"))
         return shelter_library(preload, library, error);

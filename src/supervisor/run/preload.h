@@ -18,4 +18,7 @@ void preload_deinit(struct preload *preload);
 char **preload_settings(const struct preload *preload, const char *output, bool needs_libasan,
                         bool for_leaks);
 
+/* The path of a library that was installed with this program, for g_free(), or NULL. */
+char *preload_find_library(const char *name, struct error *error);
+
 #endif

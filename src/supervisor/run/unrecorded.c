@@ -1,9 +1,10 @@
 #include "supervisor/run/unrecorded.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "process/procfs/proc_file.h"
+#include "process/procfs/smaps.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -125,22 +126,18 @@ void unrecorded_check_parent(struct unrecorded *unrecorded, const struct proc_st
 /* The recording that its environment asks for, for g_free(), or NULL. */
 static char *output_of(uint32_t pid)
 {
-    static const char prefix[] = LEDGER_OUTPUT_VARIABLE "=";
-    size_t size = 0;
-    g_autofree char *environment = proc_load(pid, "environ", &size);
-    for (size_t at = 0; environment && at < size; at += strlen(environment + at) + 1)
-        if (g_str_has_prefix(environment + at, prefix) && environment[at + strlen(prefix)])
-            return g_strdup(environment + at + strlen(prefix));
-    return NULL;
+    g_auto(GStrv) environment = proc_load_words(pid, "environ");
+    const char *output = g_environ_getenv(environment, LEDGER_OUTPUT_VARIABLE);
+    return output && *output ? g_strdup(output) : NULL;
 }
 
 static bool surely_lacks_ledger(const struct unrecorded *unrecorded, uint32_t pid)
 {
     struct stat ledger = {0};
     fstat(unrecorded->file->fd, &ledger);
-    g_autofree char *inode = g_strdup_printf(" %" PRIu64 " ", (uint64_t)ledger.st_ino);
-    g_autofree char *maps = proc_load(pid, "maps", NULL);
-    return maps && strstr(maps, "[stack]") && !strstr(maps, inode);
+    CLEANUP(smaps_deinit) struct smaps map;
+    return smaps_init_quickly(&map, pid) && smaps_has(&map, 0, "[stack]") &&
+           !smaps_has(&map, ledger.st_ino, "");
 }
 
 static bool is_announced(const struct unrecorded *unrecorded, uint32_t pid)

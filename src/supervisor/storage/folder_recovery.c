@@ -4,6 +4,7 @@
 #include "formats/folder/files.h"
 #include "formats/folder/spool.h"
 #include "ledger/layout.h"
+#include "process/procfs/proc_file.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -52,7 +53,7 @@ static bool has(int folder_fd, const char *name)
 
 static bool link_ledger(const struct folder_recovery *recovery, int folder_fd)
 {
-    g_autofree char *held = g_strdup_printf("/proc/%d/fd/%d", getpid(), recovery->ledger_fd);
+    g_autofree char *held = proc_descriptor_path(getpid(), recovery->ledger_fd);
     unlinkat(folder_fd, LEDGER_FILE_NAME, 0);
     return symlinkat(held, folder_fd, LEDGER_FILE_NAME) == 0;
 }

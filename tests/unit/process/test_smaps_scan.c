@@ -1,6 +1,8 @@
-#include "process/procfs/pages.h"
 #include "process/procfs/smaps_scan.h"
 
+#include "supervisor/resident/page_window.h"
+
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -40,16 +42,17 @@ static void scanning_finds_the_resident_pages_that_smaps_does(void **state)
     size_t stripe = size / STRIPES;
     mprotect(memory + stripe, stripe, PROT_READ);
 
-    struct pages pages;
-    pages_open(&pages, getpid(), PAGES);
-    assert_int_equal(pages_present_bytes(&pages, (uintptr_t)memory, (uintptr_t)memory + size),
+    struct address_space space;
+    assert_true(address_space_open(&space, getpid(), &(struct error){{0}}));
+    struct page_window pages = {&space, page, .windows_left = PAGES};
+    assert_int_equal(page_window_present_bytes(&pages, (uintptr_t)memory, (uintptr_t)memory + size),
                      (written + read) * page);
-    pages_close(&pages);
+    address_space_close(&space);
 
     struct smaps told, scanned;
     if (!smaps_scan_init(&scanned, getpid()))
         skip();
-    assert_true(smaps_init_from(&told, "/proc/self/smaps"));
+    assert_true(smaps_init_from_fd(&told, open("/proc/self/smaps", O_RDONLY)));
     uint64_t resident = 0;
     for (const char *start = memory; start < memory + size; start += stripe) {
         assert_int_equal(area_at(&scanned, start)->resident, area_at(&told, start)->resident);
