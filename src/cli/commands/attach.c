@@ -49,7 +49,7 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->mode;
-        state->child_inputs[1] = &options->symbols;
+        state->child_inputs[1] = &options->recording.symbols;
         return 0;
     case OPTION_FOR:
         return quantity_duration("--for", word, &options->duration_ns, error) ? 0 : EINVAL;
@@ -59,13 +59,13 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         options->hooking.ignores_seccomp = true;
         return 0;
     case 'o':
-        options->output = word;
+        options->recording.output = word;
         return 0;
     case 'q':
         request->quiet = true;
         return 0;
     case OPTION_LEDGER_DIR:
-        options->ledger_dir = word;
+        options->recording.ledger_dir = word;
         return 0;
     default:
         return pid_argument_parse(key, word, state, &options->pid, error);
@@ -104,25 +104,26 @@ int command_attach(int argc, char **argv, struct error *error)
     static struct profile profile;
     request = (struct request){
         .options = {.duration_ns = UINT64_MAX, .hooking.limit_ns = DEFAULT_LIMIT_NS},
-        .mode = {&request.options.mode, error}};
+        .mode = {&request.options.recording, error}};
     if (!arguments_parse(&attach_argp, argc, argv, 0, &request, error))
         return STATUS_ERROR;
-    request.options.symbols.show_progress &= !request.quiet;
+    request.options.recording.symbols.show_progress &= !request.quiet;
     if (!attachment_begin(&attachment, &request.options, error))
         return STATUS_ERROR;
     if (!request.quiet)
         announce(&attachment);
-    if (attachment.workspace.set_aside)
+    if (attachment.recording.workspace.set_aside)
         notes_tell("an earlier recording was left unsealed; it is now %s",
-                   attachment.workspace.set_aside);
+                   attachment.recording.workspace.set_aside);
     attachment_wait(&attachment);
     bool unhooked = attachment_unhook(&attachment, error);
     profile_init(&profile);
     if (!attachment_seal(&attachment, &profile, error))
         return STATUS_ERROR;
     if (!request.quiet)
-        report_summary(&profile, attachment.output.path ? attachment.output.name : NULL, NULL,
-                       stderr);
+        report_summary(&profile,
+                       attachment.recording.output.path ? attachment.recording.output.name : NULL,
+                       NULL, stderr);
     return unhooked ? 0 : STATUS_ERROR;
 }
 

@@ -57,8 +57,8 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     struct request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->options.symbols;
-        request->mode = (struct mode_input){&request->options.mode, request->error};
+        state->child_inputs[0] = &request->options.recording.symbols;
+        request->mode = (struct mode_input){&request->options.recording, request->error};
         state->child_inputs[1] = &request->mode;
         state->child_inputs[2] = &request->suppressions;
         state->child_inputs[3] = &request->gate;
@@ -69,7 +69,7 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         state->next = state->argc;
         return 0;
     case 'o':
-        request->options.output = word;
+        request->options.recording.output = word;
         return 0;
     case OPTION_NO_CHILDREN:
         request->options.no_children = true;
@@ -84,7 +84,7 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
         request->options.wait = true;
         return 0;
     case OPTION_LEDGER_DIR:
-        request->options.ledger_dir = word;
+        request->options.recording.ledger_dir = word;
         return 0;
     case 'q':
         request->quiet = true;
@@ -143,9 +143,10 @@ static int judge(const struct request *request, const struct profile *profile, c
 
 static bool prepare_gate(struct request *request)
 {
-    if (gate_judges_heap(&request->gate) && request->options.mode.sample_interval)
+    if (gate_judges_heap(&request->gate) && request->options.recording.sample_interval)
         return error_set(request->error, "budgets need exact figures, so they take no --sample");
-    if (!gate_prepare(&request->gate, &request->options.symbols, &request->suppressions.chosen))
+    if (!gate_prepare(&request->gate, &request->options.recording.symbols,
+                      &request->suppressions.chosen))
         return false;
     request->options.leaks |= gate_needs_scan(&request->gate);
     return true;
@@ -162,7 +163,8 @@ static int conclude(struct supervisor *supervisor, const struct request *request
     supervisor_seal(supervisor, &profile);
     bool hinted = !request->quiet && summary_print(&profile, request->wrappers, stderr);
     bool sealed = supervisor_await_seal(supervisor, request->error);
-    const char *saved = sealed && supervisor->output.path ? supervisor->output.name : NULL;
+    const char *saved =
+        sealed && supervisor->recording.output.path ? supervisor->recording.output.name : NULL;
     if (!request->quiet && saved)
         summary_print_saved(&profile, saved, hinted, stderr);
     if (!request->quiet && request->options.leaks && !profile_has_scan(&profile))
@@ -195,7 +197,7 @@ int command_run(int argc, char **argv, struct error *error)
         error_set(error, "run needs a program, as in: heapledger run ./app input.txt");
         return STATUS_RUN_FAILED;
     }
-    if (request.options.events && request.options.mode.sample_interval) {
+    if (request.options.events && request.options.recording.sample_interval) {
         error_set(error, "--events keeps every call, and --sample only a few; choose one");
         return STATUS_RUN_FAILED;
     }
@@ -203,7 +205,7 @@ int command_run(int argc, char **argv, struct error *error)
         request.options.suppressions = request.suppressions.chosen.patterns->str;
         request.options.leaks = true;
     }
-    request.options.symbols.show_progress &= !request.quiet;
+    request.options.recording.symbols.show_progress &= !request.quiet;
     if (!prepare_gate(&request))
         return STATUS_RUN_FAILED;
     enum program_verdict verdict = supervisor_start(&supervisor, &request.options, error);
@@ -212,9 +214,9 @@ int command_run(int argc, char **argv, struct error *error)
     if (proc_is_of_another_namespace())
         notes_tell("/proc is another pid namespace's, so times, growth and resident memory will be "
                    "wrong; mount this one's");
-    if (supervisor.workspace.set_aside)
+    if (supervisor.recording.workspace.set_aside)
         notes_tell("an earlier run left its recording unsealed; it is now %s",
-                   supervisor.workspace.set_aside);
+                   supervisor.recording.workspace.set_aside);
     if (!request.quiet)
         notes_tell_abandoned();
 

@@ -2,12 +2,12 @@
 #ifndef CLI_OPTIONS_MODE_H
 #define CLI_OPTIONS_MODE_H
 
-#include "supervisor/mode.h"
+#include "supervisor/recording.h"
 
 #include <argp.h>
 
 struct mode_input {
-    struct recording_mode *mode;
+    struct recording_options *mode;
     struct error *error;
 };
 

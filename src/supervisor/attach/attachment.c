@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "formats/ledger/profile.h"
 #include "process/inject/refusal.h"
 #include "process/procfs/pid_finder.h"
 #include "process/procfs/proc_file.h"
@@ -11,15 +10,11 @@
 #include "supervisor/attach/hooking.h"
 #include "supervisor/attach/pause.h"
 #include "supervisor/attach/running.h"
-#include "supervisor/storage/checkpoint.h"
-#include "supervisor/storage/sealing.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-
-#define CHECKPOINT_GAP_NS (30 * SECOND_NS)
 
 /* One that is ignored, as SIGHUP is under nohup, stays so. A script's `&` ignores SIGINT too, but
  * whoever sends it then means it. */
@@ -47,33 +42,27 @@ static void block_signals(void)
     hooking_prepare();
 }
 
-static char **command_of(uint32_t pid)
+static bool open_recording(struct attachment *attachment, struct error *error)
 {
-    g_auto(GStrv) words = proc_load_words(pid, "cmdline");
-    g_autofree char *name = running_program_name(pid);
-    return g_strdupv(*words ? words : (char *[]){name, NULL});
-}
-
-static bool open_workspace(struct attachment *attachment, struct error *error)
-{
-    const struct attachment_options *options = attachment->options;
-    g_autofree char *program = running_program_name(options->pid);
-    g_autofree char *name = g_strdup_printf("%s.%u.heap", program, options->pid);
-    const char *ledger_dir = options->ledger_dir;
-    if (!output_init(&attachment->output, options->output, name, error) ||
-        (attachment->paths.is_foreign &&
-         !(ledger_dir = target_paths_ledger_dir(&attachment->paths, ledger_dir, error))))
+    uint32_t pid = attachment->options->pid;
+    struct recording_options options = attachment->options->recording;
+    if (!options.symbols.sysroot)
+        options.symbols.sysroot = attachment->paths.sysroot;
+    if (attachment->paths.is_foreign && !(options.ledger_dir = target_paths_ledger_dir(
+                                              &attachment->paths, options.ledger_dir, error)))
         return false;
-    return mode_open_workspace(&options->mode, &attachment->workspace, &attachment->output,
-                               ledger_dir, LEDGER_OPTION_NO_CHILDREN | LEDGER_OPTION_NO_EXEC,
-                               error);
+    g_autofree char *program = running_program_name(pid);
+    g_auto(GStrv) command = proc_load_words(pid, "cmdline");
+    return recording_open(&attachment->recording, &options, program, pid,
+                          *command ? command : (char *[]){program, NULL},
+                          LEDGER_OPTION_NO_CHILDREN | LEDGER_OPTION_NO_EXEC, error);
 }
 
 /* In another pid namespace the recorder knows a pid that means nothing here. It does not read the
  * image's again. */
 static bool correct_pid(const struct attachment *attachment, struct error *error)
 {
-    int fd = attachment->workspace.ledger_fd;
+    int fd = attachment->recording.workspace.ledger_fd;
     uint32_t pid = attachment->options->pid;
     struct ledger_header header;
     if (pread(fd, &header, sizeof header, 0) != sizeof header || !header.newest_image)
@@ -85,14 +74,15 @@ static bool correct_pid(const struct attachment *attachment, struct error *error
                          sizeof pid_namespace) &&
             shared_write(fd, image + offsetof(struct ledger_image, pid), &pid, sizeof pid) &&
             shared_write(fd, offsetof(struct ledger_header, first_pid), &pid, sizeof pid)) ||
-           error_set(error, "%s: cannot write the ledger: %s", attachment->workspace.folder,
-                     strerror(errno));
+           error_set(error, "%s: cannot write the ledger: %s",
+                     attachment->recording.workspace.folder, strerror(errno));
 }
 
 static bool hook(struct attachment *attachment, struct error *error)
 {
     const struct attachment_options *options = attachment->options;
-    g_autofree char *output = target_paths_share(&attachment->paths, &attachment->workspace, error);
+    g_autofree char *output =
+        target_paths_share(&attachment->paths, &attachment->recording.workspace, error);
     if (!output ||
         !hooking_start(&attachment->paths, output, options->hooking, &attachment->pause_ns, error))
         return false;
@@ -106,14 +96,13 @@ static bool hook(struct attachment *attachment, struct error *error)
 static void hold_program(struct attachment *attachment)
 {
     int fd = proc_open(attachment->options->pid, "exe", O_RDONLY);
-    attachment->symbols.open_program = attachment->program =
+    attachment->recording.options.symbols.open_program =
         fd < 0 ? NULL : proc_descriptor_path(PROC_SELF, fd);
 }
 
 static void remove_files(struct attachment *attachment)
 {
-    workspace_remove(&attachment->workspace);
-    workspace_close(&attachment->workspace);
+    recording_remove(&attachment->recording);
     target_paths_deinit(&attachment->paths);
 }
 
@@ -136,17 +125,13 @@ static bool make_way(const struct attachment_options *options, struct error *err
 bool attachment_begin(struct attachment *attachment, const struct attachment_options *options,
                       struct error *error)
 {
-    *attachment = (struct attachment){.options = options, .symbols = options->symbols};
+    *attachment = (struct attachment){.options = options};
     block_signals();
     if (!make_way(options, error))
         return false;
     target_paths_init(&attachment->paths, options->pid);
-    if (!attachment->symbols.sysroot)
-        attachment->symbols.sysroot = attachment->paths.sysroot;
-    if (!open_workspace(attachment, error))
+    if (!open_recording(attachment, error))
         return false;
-    g_auto(GStrv) command = command_of(options->pid);
-    watcher_init(&attachment->watcher, &attachment->workspace, command);
     if (!hook(attachment, error)) {
         remove_files(attachment);
         return false;
@@ -172,7 +157,7 @@ static bool has_new_program(const struct attachment *attachment)
 {
     uint32_t pid = attachment->options->pid;
     CLEANUP(fd_close) int fd = proc_open(pid, "mem", O_RDONLY);
-    return has_memory(fd) && proc_runs_since(pid, attachment->workspace.start_ns);
+    return has_memory(fd) && proc_runs_since(pid, attachment->recording.workspace.start_ns);
 }
 
 static bool sleep_unless_asked_to_end(uint64_t time_ns)
@@ -184,24 +169,20 @@ static bool sleep_unless_asked_to_end(uint64_t time_ns)
 
 void attachment_wait(struct attachment *attachment)
 {
-    struct watcher *watcher = &attachment->watcher;
-    const struct workspace *workspace = &attachment->workspace;
-    snapshot_timer_start(&attachment->series, attachment->options->mode.series, workspace->folder,
-                         attachment->output.path, &attachment->symbols);
-    uint64_t now_ns = watcher_now(watcher), checkpoint_ns = now_ns + SECOND_NS;
+    struct recording *recording = &attachment->recording;
+    recording_start(recording);
+    uint64_t now_ns = watcher_now(&recording->watcher);
     uint64_t end_ns = now_ns + MIN(attachment->options->duration_ns, UINT64_MAX - now_ns);
     while (program_runs(attachment)) {
-        watcher_tick(watcher);
-        if (workspace->remote && now_ns >= checkpoint_ns) {
-            checkpoint_write(workspace->ledger_fd, workspace->folder_fd);
-            checkpoint_ns = now_ns + MIN(now_ns, CHECKPOINT_GAP_NS);
-        }
-        now_ns = watcher_now(watcher);
+        recording_tick(recording);
+        now_ns = watcher_now(&recording->watcher);
         if (now_ns >= end_ns ||
-            !sleep_unless_asked_to_end(CLAMP(watcher->due_ns, now_ns, end_ns) - now_ns))
+            !sleep_unless_asked_to_end(MIN(recording_patience_ns(recording), end_ns - now_ns)))
             break;
     }
-    snapshot_timer_stop(&attachment->series);
+    recording_stop(recording);
+    if (program_runs(attachment))
+        watcher_tick(&recording->watcher);
 }
 
 bool attachment_unhook(struct attachment *attachment, struct error *error)
@@ -212,13 +193,14 @@ bool attachment_unhook(struct attachment *attachment, struct error *error)
         !program_runs(attachment) || hooking_stop(options->pid, options->hooking, &cause);
     if (!program_runs(attachment)) {
         attachment->was_replaced = has_new_program(attachment);
-        watcher_note_end(&attachment->watcher, watcher_now(&attachment->watcher));
+        watcher_note_end(&attachment->recording.watcher,
+                         watcher_now(&attachment->recording.watcher));
         return true;
     }
     if (unhooked)
         return true;
     g_autofree char *ledger =
-        g_build_filename(attachment->workspace.folder, LEDGER_FILE_NAME, NULL);
+        g_build_filename(attachment->recording.open_folder, LEDGER_FILE_NAME, NULL);
     pause_set(ledger, true, error);
     return error_set(
         error,
@@ -235,18 +217,11 @@ static void note_exec(struct profile *profile)
 
 bool attachment_seal(struct attachment *attachment, struct profile *profile, struct error *error)
 {
-    const struct workspace *workspace = &attachment->workspace;
-    struct ledger_source source = {workspace->ledger_fd, workspace->folder,
-                                   &attachment->watcher.status,
-                                   .timeline = attachment->watcher.timeline};
-    if (!ledger_read_profile(profile, &source, error))
+    if (!recording_read(&attachment->recording, profile, false, error))
         return false;
     if (attachment->was_replaced && profile->processes->len > 1)
         note_exec(profile);
-    struct symbolizer *symbolizer = symbolizer_create(&attachment->symbols);
-    symbolizer_resolve(symbolizer, profile);
-    symbolizer_destroy(symbolizer);
-    if (!sealing_save(workspace, profile, attachment->output.path, error))
+    if (!recording_save(&attachment->recording, profile, error))
         return false;
     remove_files(attachment);
     return true;

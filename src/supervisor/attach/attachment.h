@@ -1,4 +1,4 @@
-/* The life of a recording of a process that was already running: hook, tick, unhook and seal.
+/* Hooks a process that is already running, drives its recording, and unhooks it.
  *
  * The calls come in the order below, once each. From attachment_begin() on, the signals that ask
  * for an end are blocked, so that they never leave the process hooked.
@@ -7,28 +7,19 @@
 #define SUPERVISOR_ATTACH_ATTACHMENT_H
 
 #include "supervisor/attach/hooking.h"
-#include "supervisor/mode.h"
-#include "supervisor/timeline/watcher.h"
+#include "supervisor/recording.h"
 
 struct attachment_options {
     uint32_t pid;
-    uint64_t duration_ns;   /* UINT64_MAX for as long as it takes. */
-    const char *output;     /* NULL for PROGRAM.PID.heap. */
-    const char *ledger_dir; /* NULL to choose. */
+    uint64_t duration_ns; /* UINT64_MAX for as long as it takes. */
     struct hooking_options hooking;
-    struct recording_mode mode;
-    struct symbolizer_options symbols;
+    struct recording_options recording;
 };
 
 struct attachment {
     const struct attachment_options *options;
-    struct symbolizer_options symbols;
-    struct output output;
     struct target_paths paths;
-    struct workspace workspace;
-    struct watcher watcher;
-    struct snapshot_timer series;
-    char *program;     /* A path to the open executable. */
+    struct recording recording;
     int memory_fd;     /* Tells when the program has gone, even by exec. */
     bool was_replaced; /* It went by exec. */
     uint64_t pause_ns; /* That of hooking. */

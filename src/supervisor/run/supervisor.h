@@ -1,4 +1,4 @@
-/* A recording's life: start the program, tick while it runs, seal, and clear up.
+/* Starts a program, and drives its recording until it and its descendants have ended.
  *
  * The calls come in the order below, once each, and the process is expected to exit afterwards:
  * it is left with most signals blocked, and memory is not given back.
@@ -8,60 +8,40 @@
 
 #include "base/task.h"
 #include "process/launch/program.h"
-#include "process/launch/relay.h"
-#include "supervisor/mode.h"
+#include "supervisor/recording.h"
 #include "supervisor/resident/exit_handshake.h"
+#include "supervisor/run/descendants.h"
 #include "supervisor/run/early_seal.h"
 #include "supervisor/run/preload.h"
 #include "supervisor/run/scanner.h"
-#include "supervisor/timeline/prefetch.h"
-#include "supervisor/timeline/watcher.h"
 
 struct supervisor_options {
     char **command;
-    const char *output;     /* NULL for PROGRAM.PID.heap. */
-    const char *ledger_dir; /* NULL to choose by the file system. */
+    struct recording_options recording;
     bool no_children;
     bool events;
-    bool wait; /* For every descendant, not just the first process. */
-    struct recording_mode mode;
+    bool wait;                /* For every descendant, not just the first process. */
     bool leaks;               /* Scan each process as it exits. */
     const char *suppressions; /* For those scans to keep, or NULL. */
-    struct symbolizer_options symbols;
 };
 
 struct supervisor {
     const struct supervisor_options *options;
-    struct output output;
-    struct workspace workspace;
+    struct recording recording;
     struct preload preload;
-    char **settings; /* Added to the program's environment. */
-    struct relay relay;
-    struct watcher watcher;
+    struct descendants descendants;
     struct exit_handshake handshake;
-    struct symbolizer *symbolizer;
-    struct prefetch *prefetch;
     struct early_seal early_seal;
-    struct snapshot_timer series;
     struct scanner *scanner;
     struct task sealer;
     struct mem_fd_cache mem_fds;   /* They pass to a detached follower's scanner. */
     const struct profile *profile; /* The sealer's, */
     struct error seal_error;       /* and its failure, or "". */
-    bool memory_is_limited;
 
     pid_t first_pid;
     bool first_is_leaving; /* It counts as ended, though the kernel still frees its memory. */
-    int wait_status;       /* The first process's. */
-    uint64_t reaped_ns;    /* When a process was last waited for. */
-    uint64_t checkpoint_due_ns;
-    unsigned folder_moves;         /* How often the program has deleted the folder. */
-    char open_folder[32];          /* A path that leads to it all the same. */
-    uint64_t launch_ns;            /* CLOCK_BOOTTIME */
-    bool children_are_descendants; /* Both ways, so that waiting tells when all have ended. */
-    uint32_t survivor;             /* Otherwise, a descendant that ran when last looked at. */
-    bool unfinished;               /* Descendants live on, so sealing gives a snapshot. */
-    bool ends_descendants;         /* They would live on, were this process not pid 1. */
+    bool unfinished;       /* Descendants live on, so sealing gives a snapshot. */
+    bool ends_descendants; /* They would live on, were this process not pid 1. */
 };
 
 /* Unless it returns PROGRAM_FINE, the program did not run and nothing is left on disk.

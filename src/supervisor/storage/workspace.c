@@ -180,7 +180,7 @@ static int renumber(int fd)
     return held;
 }
 
-static bool create_ledger(struct workspace *workspace, int home_fd, uint32_t options,
+static bool create_ledger(struct workspace *workspace, int home_fd, struct ledger_request request,
                           struct error *error)
 {
     workspace->ledger_fd = renumber(folder_file_create(home_fd, LEDGER_FILE_NAME));
@@ -188,7 +188,8 @@ static bool create_ledger(struct workspace *workspace, int home_fd, uint32_t opt
     workspace->start_ns = clock_ns(CLOCK_MONOTONIC);
     struct ledger_header header = {.magic = LEDGER_MAGIC,
                                    .version = LEDGER_VERSION,
-                                   .options = options,
+                                   .options = request.options,
+                                   .sample_interval = request.sample_interval,
                                    .capacity = capacity,
                                    .length.steps = ledger_steps_for(0),
                                    .holder_pid = (uint32_t)getpid(),
@@ -211,15 +212,16 @@ static bool link_to_remote(const struct workspace *workspace)
 }
 
 static bool populate(struct workspace *workspace, const struct output *output,
-                     const char *ledger_dir, uint32_t options, struct error *error)
+                     struct ledger_request request, struct error *error)
 {
     if (output->path && !claim_folder(workspace, output, error))
         return false;
+    const char *ledger_dir = request.folder;
     if (!ledger_dir && (!output->path || mapping_is_unsafe(workspace->folder_fd)))
         ledger_dir = SHARED_MEMORY;
     CLEANUP(fd_close) int remote_fd = ledger_dir ? create_remote(workspace, ledger_dir, error) : -1;
     if ((ledger_dir && remote_fd < 0) ||
-        !create_ledger(workspace, ledger_dir ? remote_fd : workspace->folder_fd, options, error))
+        !create_ledger(workspace, ledger_dir ? remote_fd : workspace->folder_fd, request, error))
         return false;
     if (!output->path) {
         workspace->folder = g_steal_pointer(&workspace->remote);
@@ -236,17 +238,17 @@ static bool populate(struct workspace *workspace, const struct output *output,
     if (home == workspace->folder)
         workspace->recovery =
             folder_recovery_create(workspace->folder, workspace->folder_fd, workspace->ledger_fd,
-                                   options & LEDGER_OPTION_LEAKS);
+                                   request.options & LEDGER_OPTION_LEAKS);
     workspace->extender = extender_create(workspace->ledger_fd);
     out_of_memory_set_folder(workspace->folder);
     return true;
 }
 
 bool workspace_open(struct workspace *workspace, const struct output *output,
-                    const char *ledger_dir, uint32_t options, struct error *error)
+                    struct ledger_request request, struct error *error)
 {
     *workspace = (struct workspace){.folder_fd = -1, .ledger_fd = -1};
-    if (populate(workspace, output, ledger_dir, options, error))
+    if (populate(workspace, output, request, error))
         return true;
     workspace_remove(workspace);
     workspace_close(workspace);

@@ -22,10 +22,15 @@ struct workspace {
     uint64_t start_ns;
 };
 
-/* `ledger_dir` puts the ledger elsewhere whatever the file system, or is NULL. `options` are enum
- * ledger_option. A failure leaves nothing on disk. */
+struct ledger_request {
+    const char *folder; /* Puts the ledger elsewhere whatever the file system, or is NULL. */
+    uint32_t options;   /* enum ledger_option */
+    uint64_t sample_interval;
+};
+
+/* A failure leaves nothing on disk. */
 bool workspace_open(struct workspace *workspace, const struct output *output,
-                    const char *ledger_dir, uint32_t options, struct error *error);
+                    struct ledger_request request, struct error *error);
 void workspace_close(struct workspace *workspace);
 
 /* `folder`, or the one that has taken its place. */

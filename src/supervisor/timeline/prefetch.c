@@ -2,7 +2,7 @@
 
 #include "base/task.h"
 #include "formats/ledger/stacks.h"
-#include "supervisor/run/heap_reserve.h"
+#include "supervisor/storage/heap_reserve.h"
 #include "supervisor/storage/ledger_prefault.h"
 #include "symbols/progress.h"
 

@@ -2,14 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "formats/folder/site_selector.h"
 #include "process/procfs/ending.h"
 #include "process/procfs/pid_finder.h"
 #include "process/procfs/survey.h"
 #include "profile/ticks.h"
 
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,26 +16,12 @@
 /* The gap is also at least so many times a tick's cost: once for each such time so far. A short
  * run needs its ticks close together, and a long one must hardly feel them. */
 #define TIME_PER_IDLENESS_NS (15 * MILLISECOND_NS)
-/* A briefer run is judged by what the kernel has counted at its end. */
-#define FIRST_SEARCH_NS (3 * MILLISECOND_NS)
 #define LONGEST_SAVING_GAP_NS (100 * MILLISECOND_NS)
 
 enum {
     TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far. */
     LEAST_IDLE_PER_BUSY = 16,
     MOST_IDLE_PER_BUSY = 80,
-    MOST_IDLE_PER_SEARCH = 400,
-};
-
-struct watched {
-    uint32_t index;          /* In the status. */
-    uint32_t pid, inner_pid; /* Here, and in its own namespace. */
-    uint64_t start_ns;       /* When it was first seen. */
-    int ending_fd;
-    bool forked, ended;
-    struct rss_schedule_reading reading;
-    struct meter meter;
-    struct site_selector selector;
 };
 
 /* An image that has ended waits for its last reading under a key that no pid has. */
@@ -62,32 +45,16 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .timeline = timeline_create(),
                                 .running = g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
                                 .just_ended = g_hash_table_new(NULL, NULL),
-                                .due_ns = SHORTEST_TICK_NS,
-                                .search_due_ns = FIRST_SEARCH_NS};
+                                .due_ns = SHORTEST_TICK_NS};
     ledger_file_init(&watcher->file, workspace->ledger_fd);
     rss_schedule_init(&watcher->schedule, &watcher->file, workspace->start_ns);
     unrecorded_init(&watcher->unrecorded, &watcher->file, workspace->variable);
     run_status_create(&watcher->status, workspace->folder_fd, command);
 }
 
-void watcher_deinit(struct watcher *watcher)
-{
-    ledger_file_deinit(&watcher->file);
-    unrecorded_deinit(&watcher->unrecorded);
-    run_status_deinit(&watcher->status);
-    g_clear_pointer(&watcher->timeline, g_array_unref);
-    g_clear_pointer(&watcher->running, g_hash_table_unref);
-    g_clear_pointer(&watcher->just_ended, g_hash_table_unref);
-}
-
 uint64_t watcher_now(const struct watcher *watcher)
 {
     return clock_ns(CLOCK_MONOTONIC) - watcher->workspace->start_ns;
-}
-
-static struct image_status *status_of(const struct watcher *watcher, const struct watched *watched)
-{
-    return run_status_image(&watcher->status, watched->index);
 }
 
 static void set_ending(struct image_status *status, int wait_status)
@@ -99,7 +66,7 @@ static void set_ending(struct image_status *status, int wait_status)
 static void mark_ended(struct watcher *watcher, struct watched *watched, uint64_t end_ns)
 {
     watched->ended = true;
-    status_of(watcher, watched)->end_ns = end_ns;
+    watcher_status(watcher, watched)->end_ns = end_ns;
     run_status_save(&watcher->status, watched->index);
 }
 
@@ -108,14 +75,14 @@ static void mark_gone(struct watcher *watcher, struct watched *watched, uint64_t
 {
     int wait_status = 0;
     if (ending_status(watched->pid, watched->ending_fd, &wait_status))
-        set_ending(status_of(watcher, watched), wait_status);
+        set_ending(watcher_status(watcher, watched), wait_status);
     mark_ended(watcher, watched, end_ns);
 }
 
 /* Only lives that reports judge alone may take one of the few places. */
 static void spare_life(struct watcher *watcher, const struct watched *watched)
 {
-    const struct image_status *status = status_of(watcher, watched);
+    const struct image_status *status = watcher_status(watcher, watched);
     if (ticks_life_was_cut_short(status->ending, status->ending_code, watched->forked) ||
         status->end_ns - watched->start_ns >= TICKS_LONG_LIFE_NS)
         timeline_spare_life(watcher->timeline, &watcher->saved_ticks, watcher->spared_peaks,
@@ -140,7 +107,7 @@ static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *f
     uint32_t pid = pid_finder_find(finder, image.pid_namespace, image.pid);
     struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
     unrecorded_note_image(&watcher->unrecorded, pid, &image,
-                          replaced ? status_of(watcher, replaced)->offset : 0);
+                          replaced ? watcher_status(watcher, replaced)->offset : 0);
     if (replaced) {
         mark_ended(watcher, replaced, watcher_now(watcher));
         free_pid(watcher, replaced);
@@ -160,8 +127,7 @@ static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *f
                         watched);
 }
 
-/* Returns whether it had to look through all processes. */
-static bool discover(struct watcher *watcher)
+bool watcher_discover(struct watcher *watcher)
 {
     CLEANUP(pid_finder_deinit) struct pid_finder finder = {0};
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -174,7 +140,7 @@ static bool discover(struct watcher *watcher)
 /* Damage is not this reader's to report: sealing meets it again. */
 static void read_image(struct watcher *watcher, struct watched *watched, struct timeline_tick *tick)
 {
-    struct image_status *status = status_of(watcher, watched);
+    struct image_status *status = watcher_status(watcher, watched);
     struct image image;
     if (!ledger_file_image(&watcher->file, status->offset, &image))
         return;
@@ -248,137 +214,24 @@ static void save_if_due(struct watcher *watcher, uint64_t now_ns)
     watcher->saved_ns = now_ns;
 }
 
+uint64_t watcher_rest_ns(uint64_t now_ns, uint64_t cost_ns, uint64_t most_idle_per_busy)
+{
+    return cost_ns * CLAMP(now_ns / TIME_PER_IDLENESS_NS, LEAST_IDLE_PER_BUSY, most_idle_per_busy);
+}
+
 static void schedule(struct watcher *watcher, uint64_t now_ns, uint64_t cost_ns)
 {
     /* One slow tick must not leave a hole in the timeline. */
     watcher->cost_ns = MIN(cost_ns, (3 * watcher->cost_ns + cost_ns) / 4);
     uint64_t gap_ns = CLAMP(now_ns / TICKS_PER_RUN, SHORTEST_TICK_NS, LONGEST_TICK_NS);
-    uint64_t idle_per_busy =
-        CLAMP(now_ns / TIME_PER_IDLENESS_NS, LEAST_IDLE_PER_BUSY, MOST_IDLE_PER_BUSY);
-    watcher->due_ns = now_ns + MAX(gap_ns, watcher->cost_ns * idle_per_busy);
-}
-
-static void measure(struct watcher *watcher, struct watched *watched, bool at_exit)
-{
-    if (rss_schedule_measure(&watcher->schedule, watched->pid, &watched->reading,
-                             status_of(watcher, watched), at_exit))
-        run_status_save(&watcher->status, watched->index);
-}
-
-static void measure_most_urgent(struct watcher *watcher, uint64_t now_ns)
-{
-    struct watched *chosen = NULL;
-    uint64_t most = 0;
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        struct watched *watched = value;
-        uint64_t urgency = rss_schedule_urgency(&watcher->schedule, &watched->reading,
-                                                status_of(watcher, watched), now_ns);
-        if (urgency > most) {
-            most = urgency;
-            chosen = watched;
-        }
-    }
-    if (chosen)
-        measure(watcher, chosen, false);
-}
-
-/* Returns NULL if several namespaces have such a process. */
-static struct watched *find_by_inner_pid(const struct watcher *watcher, uint32_t inner_pid)
-{
-    struct watched *found = NULL;
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        struct watched *watched = value;
-        if (watched->ended || watched->inner_pid != inner_pid)
-            continue;
-        if (found)
-            return NULL;
-        found = watched;
-    }
-    return found;
-}
-
-/* What the kernel has counted is read first: the images of those children are then in the list. */
-static bool check_waited_children(struct watcher *watcher, uint32_t pid)
-{
-    struct proc_stat stat = {0};
-    proc_stat_read(pid, &stat);
-    if (!stat.faults_of_children)
-        return false;
-    discover(watcher);
-    const struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
-    uint32_t number =
-        watched ? watched->index + 1
-                : GPOINTER_TO_UINT(g_hash_table_lookup(watcher->just_ended, GUINT_TO_POINTER(pid)));
-    if (number)
-        unrecorded_check_parent(&watcher->unrecorded, &stat,
-                                run_status_image(&watcher->status, number - 1)->offset);
-    return true;
-}
-
-static void look_for_unrecorded(struct watcher *watcher, uint64_t now_ns)
-{
-    if (now_ns < watcher->search_due_ns || !watcher->unrecorded.is_wanted)
-        return;
-    uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        const struct watched *watched = value;
-        /* One that cannot be measured may have become another program. */
-        if (!watched->ended && !watched->reading.failures)
-            g_hash_table_add(recorded, GUINT_TO_POINTER(watched->pid));
-    }
-    unrecorded_search(&watcher->unrecorded, recorded);
-    g_hash_table_iter_init(&images, recorded);
-    for (gpointer pid; g_hash_table_iter_next(&images, &pid, NULL);)
-        check_waited_children(watcher, GPOINTER_TO_UINT(pid));
-    watcher->search_due_ns = now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) *
-                                          CLAMP(now_ns / TIME_PER_IDLENESS_NS, LEAST_IDLE_PER_BUSY,
-                                                MOST_IDLE_PER_SEARCH);
-}
-
-pid_t watcher_inspect_child(struct watcher *watcher)
-{
-    siginfo_t child = {0};
-    struct rusage usage = {0};
-    /* Only the system call has the last argument. */
-    if (syscall(SYS_waitid, P_ALL, 0, &child, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT,
-                &usage) != 0)
-        return -1;
-    if (child.si_pid && child.si_code != CLD_STOPPED && child.si_code != CLD_CONTINUED &&
-        unrecorded_is_descendant(&watcher->unrecorded, (uint32_t)child.si_pid)) {
-        watcher->largest_resident =
-            MAX(watcher->largest_resident, (uint64_t)usage.ru_maxrss * 1024);
-        check_waited_children(watcher, (uint32_t)child.si_pid);
-    }
-    return child.si_pid;
-}
-
-bool watcher_measure_exit(struct watcher *watcher, uint32_t inner_pid)
-{
-    discover(watcher);
-    struct watched *watched = find_by_inner_pid(watcher, inner_pid);
-    if (!watched)
-        return false;
-    read_image(watcher, watched, &(struct timeline_tick){0});
-    measure(watcher, watched, true);
-    const struct resident latest = status_of(watcher, watched)->latest;
-    if (check_waited_children(watcher, watched->pid) || watcher->status.images->len > 1 ||
-        !latest.at_exit)
-        return false;
-    watcher->largest_resident = MAX(watcher->largest_resident, latest.high_water);
-    return true;
+    watcher->due_ns =
+        now_ns + MAX(gap_ns, watcher_rest_ns(now_ns, watcher->cost_ns, MOST_IDLE_PER_BUSY));
 }
 
 void watcher_tick(struct watcher *watcher)
 {
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!discover(watcher))
+    if (!watcher_discover(watcher))
         before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct timeline_tick tick = {.counts = watcher->ended_counts};
     uint64_t once_ns = read_images(watcher, &tick);
@@ -389,18 +242,27 @@ void watcher_tick(struct watcher *watcher)
         keep_tick(watcher, &tick);
     schedule(watcher, tick.elapsed_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - once_ns);
     save_if_due(watcher, tick.elapsed_ns);
-    measure_most_urgent(watcher, tick.elapsed_ns);
-    look_for_unrecorded(watcher, tick.elapsed_ns);
+}
+
+void watcher_refresh(struct watcher *watcher, struct watched *watched)
+{
+    read_image(watcher, watched, &(struct timeline_tick){0});
+}
+
+uint32_t watcher_number_of(const struct watcher *watcher, uint32_t pid)
+{
+    const struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
+    return watched
+               ? watched->index + 1
+               : GPOINTER_TO_UINT(g_hash_table_lookup(watcher->just_ended, GUINT_TO_POINTER(pid)));
 }
 
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status)
 {
-    discover(watcher);
+    watcher_discover(watcher);
     uint64_t now_ns = watcher_now(watcher);
     struct watched *watched = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
-    uint32_t number =
-        watched ? watched->index + 1
-                : GPOINTER_TO_UINT(g_hash_table_lookup(watcher->just_ended, GUINT_TO_POINTER(pid)));
+    uint32_t number = watcher_number_of(watcher, pid);
     if (!number)
         return now_ns;
     struct image_status *status = run_status_image(&watcher->status, number - 1);
@@ -416,7 +278,7 @@ uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_stat
 
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
 {
-    discover(watcher);
+    watcher_discover(watcher);
     GHashTableIter images;
     g_hash_table_iter_init(&images, watcher->running);
     for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
@@ -424,16 +286,4 @@ void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
             mark_gone(watcher, value, end_ns);
     /* Sealing can use the memory. */
     g_hash_table_remove_all(watcher->running);
-}
-
-uint32_t watcher_find_running(const struct watcher *watcher, uint64_t since_ns)
-{
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        const struct watched *watched = value;
-        if (!watched->ended && survey_is_recent(watched->pid, since_ns))
-            return watched->pid;
-    }
-    return 0;
 }

@@ -1,4 +1,4 @@
-#include "supervisor/run/heap_reserve.h"
+#include "supervisor/storage/heap_reserve.h"
 
 #include "supervisor/storage/populate.h"
 

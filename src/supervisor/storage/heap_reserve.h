@@ -1,6 +1,6 @@
 /* Prepares this process's own heap for sealing, where fresh pages would cost more than the work. */
-#ifndef SUPERVISOR_RUN_HEAP_RESERVE_H
-#define SUPERVISOR_RUN_HEAP_RESERVE_H
+#ifndef SUPERVISOR_STORAGE_HEAP_RESERVE_H
+#define SUPERVISOR_STORAGE_HEAP_RESERVE_H
 
 #include <stdbool.h>
 
