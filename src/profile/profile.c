@@ -21,6 +21,7 @@ void profile_init(struct profile *profile)
         .samples = table_create(sizeof(struct sample)),
         .activities = table_create(sizeof(struct activity)),
         .residents = table_create(sizeof(struct resident)),
+        .history = table_create(sizeof(struct history_row)),
         .marks = table_create(sizeof(struct mark)),
         .notes = table_create(sizeof(struct note)),
         .scans = table_create(sizeof(struct scan)),
@@ -40,11 +41,12 @@ void profile_deinit(struct profile *profile)
     g_free(profile->log);
     if (!profile->strings)
         return;
-    GArray *tables[] = {
-        profile->modules,   profile->frames,     profile->locations, profile->stacks,
-        profile->processes, profile->sites,      profile->ticks,     profile->samples,
-        profile->notes,     profile->activities, profile->residents, profile->scans,
-        profile->leaks,     profile->holders,    profile->marks,     profile->possible_holds};
+    GArray *tables[] = {profile->modules,        profile->frames,    profile->locations,
+                        profile->stacks,         profile->processes, profile->sites,
+                        profile->ticks,          profile->samples,   profile->notes,
+                        profile->activities,     profile->residents, profile->scans,
+                        profile->leaks,          profile->holders,   profile->marks,
+                        profile->possible_holds, profile->history};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_string_chunk_free(profile->strings);

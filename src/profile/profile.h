@@ -144,6 +144,17 @@ struct tick {
     uint32_t first_sample, sample_count;
 };
 
+/* A process's history is a series of ticks of its own, which has all its sites. A tick is a row for
+ * each site that has changed since the one before, and then a row without a site. */
+struct history_row {
+    struct process_id process; /* Never none, and that of the site. */
+    struct site_id site;
+    union {
+        uint64_t change;     /* In the site's live bytes, modulo 2^64. */
+        uint64_t elapsed_ns; /* Without a site. A log that has no times counts its calls. */
+    };
+};
+
 /* A moment that the program named. */
 struct mark {
     struct process_id process; /* Never none. */
@@ -279,9 +290,10 @@ struct profile {
     /* The mean bytes between samples. Unless it is zero, the heap's figures are estimates. */
     uint64_t sample_interval;
     struct time_window window;
+    struct time_window tick_window; /* Where to look for growth, even if the figures are whole. */
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *possible_holds, *holders;
-    GArray *activities, *residents, *marks;
+    GArray *activities, *residents, *marks, *history;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
     struct log_facts *log;       /* Owned; see profile/log_facts.h. NULL unless it is a log. */
@@ -341,6 +353,7 @@ PROFILE_TABLE(tick, ticks, uint32_t, id)
 PROFILE_TABLE(sample, samples, uint32_t, id)
 PROFILE_TABLE(activity, activities, uint32_t, id)
 PROFILE_TABLE(resident, residents, uint32_t, id)
+PROFILE_TABLE(history_row, history, uint32_t, id)
 PROFILE_TABLE(mark, marks, uint32_t, id)
 PROFILE_TABLE(scan, scans, uint32_t, id)
 PROFILE_TABLE(leak, leaks, uint32_t, id)

@@ -2,16 +2,7 @@
 
 #include "profile/totals.h"
 
-#include <signal.h>
-
 enum { INSIGNIFICANT_DIVISOR = 256 };
-
-bool ticks_life_was_cut_short(enum process_ending ending, uint32_t code, bool forked)
-{
-    if (ending == ENDING_KILLED)
-        return code != SIGPIPE;
-    return forked && ending == ENDING_EXITED && code != 0;
-}
 
 /* The first tick at or after a time, or the table's length. */
 static uint32_t tick_from(const struct profile *profile, uint64_t time_ns)

@@ -2,17 +2,7 @@
 #ifndef PROFILE_TICKS_H
 #define PROFILE_TICKS_H
 
-#include "base/clock.h"
 #include "profile/profile.h"
-
-/* A process that ran for this long is no passing job, however it ended. */
-#define TICKS_LONG_LIFE_NS (60 * SECOND_NS)
-
-/* A life needs this many even ticks for three quarters of them to be judged. */
-enum { TICKS_FEWEST_IN_LIFE = 14 };
-
-/* Whether a process was killed, or is a forked worker that failed. Its growth may be why. */
-bool ticks_life_was_cut_short(enum process_ending ending, uint32_t code, bool forked);
 
 /* Zero without a timeline. */
 static inline uint64_t ticks_end_ns(const struct profile *profile)
@@ -24,6 +14,12 @@ static inline uint64_t ticks_end_ns(const struct profile *profile)
 static inline bool ticks_stop_early(const struct profile *profile)
 {
     return !profile->log && !profile->window.to_ns && ticks_end_ns(profile) < profile->duration_ns;
+}
+
+/* Whether the histories count calls in place of time. */
+static inline bool ticks_are_calls(const struct profile *profile)
+{
+    return !ticks_end_ns(profile) && profile->history->len > 1;
 }
 
 /* The placeholder, tick zero, stands for the very start. */

@@ -267,6 +267,7 @@ static void book_counts(struct window *window)
 static void drop_other_ticks(const struct window *window)
 {
     struct profile *profile = window->profile;
+    profile->tick_window = (struct time_window){window->from_ns, window->to_ns};
     g_array_set_size(profile->ticks, window->last + 1);
     if (window->first > 0) {
         g_array_remove_range(profile->ticks, 1, window->first - 1);

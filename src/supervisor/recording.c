@@ -109,6 +109,7 @@ bool recording_read(struct recording *recording, struct profile *profile, bool k
                                    recording->workspace.folder,
                                    &recording->watcher.status,
                                    .timeline = recording->watcher.timeline,
+                                   .history = &recording->watcher.history,
                                    .largest_resident = recording->watcher.largest_resident,
                                    .keeps_to_one_core = keeps_to_one_core};
     heap_reserve_for_sealing(source.fd);

@@ -108,7 +108,8 @@
  * @property {?number} row None for all sites together.
  * @property {[elapsed_ns: number, allocated: number, allocations: number, temporary: number][]} points
  *
- * @typedef {{site: number, gain: number, rate: number, since_ns: number, until_ns: number, freed: boolean, whose: ?string}} Grower
+ * @typedef {{site: number, space: string, gain: number, bytes_per_second: ?number, since_ns: ?number, until_ns: ?number,
+ *   outcome: ?string, whose: ?string}} Grower A log without times has no rate.
  *
  * @typedef {object} Finding As in the JSON report, but its site is a place.
  * @property {string} kind
@@ -127,6 +128,7 @@
  * @property {[row: number, live: number][][]} samples By tick.
  * @property {?Record<number, Source>} sources By place.
  * @property {Grower[]} growers
+ * @property {Grower[]} levelled
  * @property {?Scan} scan
  * @property {Progress[]} progress
  * @property {Record<string, string>} resident_titles By the name of the part.

@@ -1,5 +1,6 @@
 // The top of the page: lays out the findings that src/analysis/findings decided.
 import { html } from '#dom.js';
+import { growthOutcome } from '#growth.js';
 import { siteLink } from '#site_detail.js';
 import { count, countOf, duration, figure, perSecond, share, size } from '#units.js';
 
@@ -33,15 +34,17 @@ function mostFrom(model, { site, site_value, value }, metric) {
 }
 
 /** @param {Recording} data @param {Model} model */
-function growthFinding({ growers, samples, report }, model) {
+function growthFinding({ growers, levelled, samples, report }, model) {
   const [first] = growers;
   if (!first) {
-    return report.space === 'heap' && samples.length > 1 &&
-      finding('growth', 'Growth', ['None seen'], `No stack that the timeline sampled rose steadily.`);
+    return levelled.length ? finding('growth', 'Growth', ['Levelled off'], `${countOf(levelled.length, 'site')} grew, then stopped or slowed down.`)
+      : report.space === 'heap' && samples.length > 1 && finding('growth', 'Growth', ['None seen'], 'No site rose steadily.');
   }
-  return finding('growth', 'Growth', [figure(first.rate, perSecond), aside(`since ${duration(first.since_ns)}`)],
+  return finding('growth', 'Growth',
+    first.bytes_per_second === null ? [figure(first.gain, size)]
+      : [figure(first.bytes_per_second, perSecond), aside(`since ${duration(first.since_ns ?? 0)}`)],
     oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
-    first.freed ? 'Freed at the end' : 'Still live', first.whose ? ` ${first.whose}.` : '.',
+    `At the end: ${growthOutcome(first)}.`,
     growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`);
 }
 

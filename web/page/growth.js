@@ -4,17 +4,26 @@ import { siteLink } from '#site_detail.js';
 import { table } from '#table.js';
 import { duration, perSecond, size } from '#units.js';
 
+/** @param {import('#data.js').Grower} grower */
+export function growthOutcome({ outcome, space, whose }) {
+  return [outcome ?? 'still growing', space === 'mapped' && 'in mappings', space === 'pool' && 'in a pool', whose].filter(Boolean).join(', ');
+}
+
 /** @param {import('#data.js').Grower[]} growers @param {import('#model.js').Model} model */
 export function growthView(growers, model) {
+  /** @type {import('#table.js').Column<import('#data.js').Grower>[]} */
+  const times = [
+    { key: 'rate', title: 'Rate', format: perSecond, value: ({ bytes_per_second }) => bytes_per_second ?? 0 },
+    { key: 'since', title: 'From', format: duration, value: ({ since_ns }) => since_ns ?? 0 },
+    { key: 'until', title: 'To', format: duration, value: ({ until_ns }) => until_ns ?? 0 },
+  ];
   return [
     table([
       { key: 'grower', title: 'Site', value: ({ site }) => model.name(site), cell: ({ site }) => [siteLink(model, site)] },
       { key: 'gain', title: 'Gained', format: size, value: ({ gain }) => gain },
-      { key: 'rate', title: 'Rate', format: perSecond, value: ({ rate }) => rate },
-      { key: 'since', title: 'From', format: duration, value: ({ since_ns }) => since_ns },
-      { key: 'until', title: 'To', format: duration, value: ({ until_ns }) => until_ns },
-      { key: 'freed', title: 'At the end', value: ({ freed, whose }) => (freed ? 'freed' : 'still live') + (whose ? ` ${whose}` : '') },
+      ...(growers[0].until_ns === null ? [] : times),
+      { key: 'freed', title: 'At the end', value: growthOutcome },
     ], growers, { label: 'Growth' }),
-    caption('Lasting growth only: warm-up and a sawtooth do not count. The figures come from the timeline’s samples.'),
+    caption('What levelled off, as warm-up does, comes last. A sawtooth and noise do not count.'),
   ];
 }

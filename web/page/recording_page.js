@@ -38,7 +38,8 @@ function subtitle({ report, run }) {
 
 /** @param {Recording} data @param {import('#model.js').Model} model @returns {import('#main.js').Page} */
 export function recordingPage(data, model) {
-  const { report, run, growers, scan } = data;
+  const { report, run, scan } = data;
+  const growers = [...data.growers, ...data.levelled];
   const { resident, pools, marks } = report;
   model.featured = featuredSites(data, model);
   const metrics = wholeRunMetrics(model, run.running);

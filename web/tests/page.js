@@ -145,8 +145,9 @@ test('possibly held blocks are listed with their reasons', async () => {
 test('growth, resident memory and threads have their views', async () => {
   await visit('page.html');
   // Whether a short run counts as growth depends on when its ticks fell.
-  if (report.growth.length) await press('Growth');
-  assert.deepEqual(await figures('td[data-column=gain]'), report.growth.map((/** @type {any} */ found) => found.gain));
+  const growers = [...report.growth, ...report.levelled];
+  if (growers.length) await press('Growth');
+  assert.deepEqual(await figures('td[data-column=gain]'), growers.map((/** @type {any} */ found) => found.gain));
 
   await press('Resident memory');
   const parts = await figures('td[data-column=highest]');

@@ -1,208 +1,182 @@
 #include "analysis/growth/trend.h"
 
 #include "base/clock.h"
+#include "profile/history.h"
 
-#include <glib.h>
+#include <stdlib.h>
 
 #define SHORTEST_LASTING_NS (200 * MILLISECOND_NS)
 
-enum {
-    PARTS = 5, /* A stretch is judged by the lowest value in each of this many parts. */
-    FEWEST_POINTS = 2 * PARTS,
-    POINTS_TO_SEE_TEETH = 8 * PARTS,
-    TEARDOWN_DIVISOR = 5, /* Clearing up may take this part of the run. */
-    PAUSE_DIVISOR = 12,   /* A pause as long as this part of the run means nothing. */
-};
+/* Shares of the series' time. */
+#define START_UP 0.25
+#define TEARDOWN 0.2
+#define SHORTEST_CLIMB 0.2
+#define HARMLESS_PAUSE 0.08
+#define LONGEST_LATE_STOP 0.5
 
-struct points {
+struct series {
     const uint64_t *times_ns, *live;
     size_t count;
+    uint64_t floor[TREND_MOST_POINTS]; /* The least that was live from then on. */
 };
 
-static struct points points_from(struct points points, size_t first)
-{
-    return (struct points){points.times_ns + first, points.live + first, points.count - first};
-}
-
-static uint64_t span_ns(struct points points)
-{
-    return points.times_ns[points.count - 1] - points.times_ns[0];
-}
-
-static size_t start_of_last(struct points points, double share)
-{
-    uint64_t skipped_ns = (uint64_t)((double)span_ns(points) * (1 - share));
-    size_t first = 0;
-    while (first + 1 < points.count && points.times_ns[first] - points.times_ns[0] < skipped_ns)
-        first++;
-    return first;
-}
-
-static void find_floors(struct points points, uint64_t floors[PARTS])
-{
-    for (size_t part = 0; part < PARTS; part++) {
-        floors[part] = UINT64_MAX;
-        for (size_t i = points.count * part / PARTS; i < points.count * (part + 1) / PARTS; i++)
-            floors[part] = MIN(floors[part], points.live[i]);
-    }
-}
-
-struct shape {
-    uint64_t high, deepest_fall;
-    uint64_t longest_pause_ns, last_pause_ns; /* Between new highs, and after the last. */
+/* How the floor went up after some point. */
+struct climb {
+    uint64_t noise;
+    size_t start, steps;
+    size_t foot, top;     /* The point before the first step, and that of the last. */
+    double longest_pause; /* Between two steps. */
 };
 
-static struct shape shape_of(struct points points)
+static double share_between(const struct series *series, size_t first, size_t last)
 {
-    struct shape shape = {.high = points.live[0]};
-    uint64_t high_ns = points.times_ns[0];
-    for (size_t i = 1; i < points.count; i++) {
-        shape.last_pause_ns = points.times_ns[i] - high_ns;
-        if (points.live[i] > shape.high) {
-            shape.longest_pause_ns = MAX(shape.longest_pause_ns, shape.last_pause_ns);
-            shape.last_pause_ns = 0;
-            shape.high = points.live[i];
-            high_ns = points.times_ns[i];
-        }
-        shape.deepest_fall = MAX(shape.deepest_fall, shape.high - points.live[i]);
+    const uint64_t *times_ns = series->times_ns;
+    return (double)(times_ns[last] - times_ns[first]) /
+           (double)(times_ns[series->count - 1] - times_ns[0]);
+}
+
+/* The last point that is no later. */
+static size_t point_at(const struct series *series, double share)
+{
+    size_t point = 0;
+    while (point + 1 < series->count && share_between(series, 0, point + 1) <= share)
+        point++;
+    return point;
+}
+
+static double gain_between(const struct series *series, double from, double to)
+{
+    return (double)(series->floor[point_at(series, to)] - series->floor[point_at(series, from)]);
+}
+
+/* A cache that is emptied at shutdown still grew for as long as the program worked. A late spike is
+ * no such thing, since it falls back only to where it began. */
+static size_t count_before_teardown(const struct series *series)
+{
+    const uint64_t *live = series->live;
+    size_t first = point_at(series, 1 - TEARDOWN), top = first, last = series->count - 1;
+    for (size_t i = first; i <= last; i++)
+        top = live[i] >= live[top] ? i : top;
+    return live[last] < live[first] - live[first] / 10 ? top + 1 : series->count;
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* How far the series stands above its floor, but for spikes in a tenth of the points. */
+static uint64_t noise_from(const struct series *series, size_t start)
+{
+    uint64_t heights[TREND_MOST_POINTS];
+    size_t count = series->count - start;
+    for (size_t i = 0; i < count; i++)
+        heights[i] = series->live[start + i] - series->floor[start + i];
+    qsort(heights, count, sizeof *heights, compare_sizes);
+    return heights[count - 1 - count / 10];
+}
+
+static struct climb climb_from(const struct series *series, double share)
+{
+    size_t start = point_at(series, share);
+    struct climb climb = {.noise = noise_from(series, start), .start = start, .top = start};
+    for (size_t i = start + 1; i < series->count; i++) {
+        if (series->floor[i] - series->floor[climb.top] <= climb.noise / 3)
+            continue;
+        if (climb.steps++)
+            climb.longest_pause = MAX(climb.longest_pause, share_between(series, climb.top, i));
+        else
+            climb.foot = i - 1;
+        climb.top = i;
     }
-    return shape;
+    return climb;
 }
 
-/* Zero if the floor ever falls. */
-static int count_rises(const uint64_t floors[PARTS])
+/* An array that doubles takes most of its steps during start-up. */
+static bool has_enough_steps(const struct series *series, struct climb late, struct climb whole)
 {
-    int rises = 0;
-    for (int i = 1; i < PARTS; i++) {
-        if (floors[i] < floors[i - 1])
-            return 0;
-        rises += floors[i] > floors[i - 1];
+    return late.steps >= TREND_FEWEST_STEPS ||
+           (late.steps >= 2 && whole.steps >= TREND_FEWEST_STEPS &&
+            gain_between(series, START_UP, 1) >= gain_between(series, 0, START_UP));
+}
+
+/* Judges the thirds of a climb that lasts until `end`. The last tooth of a sawtooth lifts the floor
+ * by about the noise, which is no gain. One large load in the first third does not hide a steady
+ * climb after it. */
+static bool levels_off(const struct series *series, struct climb late, double end)
+{
+    double second = START_UP + (end - START_UP) / 3, third = (second + end) / 2;
+    double later_gain = gain_between(series, second, 1);
+    if (later_gain <= 1.5 * (double)late.noise)
+        return true;
+    return later_gain < gain_between(series, START_UP, second) &&
+           (climb_from(series, second).steps < TREND_FEWEST_STEPS ||
+            gain_between(series, third, 1) < 0.75 * gain_between(series, second, third));
+}
+
+static struct trend trend_between(const struct series *series, size_t since, size_t until)
+{
+    struct trend trend = {.gain = series->floor[until] - series->floor[since],
+                          .since_ns = series->times_ns[since],
+                          .until_ns = series->times_ns[until],
+                          .reached = series->live[until],
+                          .ticks = until - since};
+    for (size_t i = since; i < until; i++)
+        trend.rises += series->live[i + 1] > series->live[i];
+    return trend;
+}
+
+static struct trend judge(const struct series *series)
+{
+    struct climb late = climb_from(series, START_UP), whole = climb_from(series, 0);
+    size_t last = series->count - 1;
+    double idle = share_between(series, late.top, last);
+    bool stopped = idle > 2 * late.longest_pause + HARMLESS_PAUSE;
+    bool levelled = idle > LONGEST_LATE_STOP || levels_off(series, late, stopped ? 1 - idle : 1);
+    if (has_enough_steps(series, late, whole) && !levelled &&
+        share_between(series, late.foot, late.top) >= SHORTEST_CLIMB) {
+        /* The wait before a late start would lower the rate, but one between steps is part of it.
+         */
+        bool waited = share_between(series, late.start, late.foot) > 2 * late.longest_pause;
+        struct trend trend =
+            trend_between(series, waited ? late.foot : late.start, stopped ? late.top : last);
+        trend.stopped = stopped;
+        return trend;
     }
-    return rises;
-}
 
-static bool rises_evenly(const uint64_t floors[PARTS])
-{
-    for (int i = 1; i < PARTS; i++)
-        if (floors[i] - floors[i - 1] <= (floors[PARTS - 1] - floors[0]) / (PARTS - 1) / 3)
-            return false;
-    return true;
-}
-
-/* `share` is the stretch's part of the run, and `earlier` what came between warm-up and it. */
-static bool keeps_growing(struct points stretch, double share, struct shape earlier)
-{
-    uint64_t floors[PARTS];
-    find_floors(stretch, floors);
-    if (count_rises(floors) < PARTS - 2 || floors[PARTS - 1] <= earlier.high)
-        return false;
-
-    /* Warm-up stops or slows down, and a shorter stretch sees less of the slowing. */
-    struct shape shape = shape_of(stretch);
-    uint64_t early = floors[PARTS / 2] - floors[0], late = floors[PARTS - 1] - floors[PARTS / 2];
-    if ((double)late < (double)early * (1 - 0.75 * share) ||
-        (shape.last_pause_ns / 2 > shape.longest_pause_ns &&
-         (double)shape.last_pause_ns > (double)span_ns(stretch) / share / PAUSE_DIVISOR))
-        return false;
-
-    uint64_t rise = early + late, noise = MAX(shape.deepest_fall, earlier.deepest_fall);
-    return rise / 2 >= noise ||
-           (stretch.count >= POINTS_TO_SEE_TEETH && rises_evenly(floors) && rise >= noise / 2);
-}
-
-/* By least squares. */
-static uint64_t fitted_gain(struct points points)
-{
-    double mean_ns = 0;
-    for (size_t i = 0; i < points.count; i++)
-        mean_ns += (double)(points.times_ns[i] - points.times_ns[0]) / (double)points.count;
-    double covariance = 0, variance = 0;
-    for (size_t i = 0; i < points.count; i++) {
-        double offset_ns = (double)(points.times_ns[i] - points.times_ns[0]) - mean_ns;
-        covariance += offset_ns * ((double)points.live[i] - (double)points.live[0]);
-        variance += offset_ns * offset_ns;
-    }
-    double gain = covariance / variance * (double)span_ns(points) + 0.5;
-    /* A line through a curve can start below zero. */
-    return MIN((uint64_t)CLAMP(gain, 0, 0x1p63), shape_of(points).high);
-}
-
-static uint32_t count_steps_up(struct points points)
-{
-    uint32_t steps = 0;
-    for (size_t i = 1; i < points.count; i++)
-        steps += points.live[i] > points.live[i - 1];
-    return steps;
-}
-
-/* The wait before a late start would lower the rate, but one between steps belongs to it. */
-static struct points without_idle_start(struct points points)
-{
-    size_t idle = 0;
-    while (points.count - idle > FEWEST_POINTS && points.live[idle + 1] <= points.live[0])
-        idle++;
-    struct points rest = points_from(points, idle);
-    uint64_t idle_ns = rest.times_ns[0] - points.times_ns[0];
-    return idle_ns / 2 > shape_of(rest).longest_pause_ns ? rest : points;
-}
-
-/* A cache that is freed at shutdown still grew for as long as the program worked. */
-static size_t count_before_teardown(struct points points)
-{
-    size_t top = points.count - 1, earliest = start_of_last(points, 1.0 / TEARDOWN_DIVISOR);
-    while (top > earliest && points.live[top - 1] >= points.live[top])
-        top--;
-    while (top + 1 < points.count && points.live[top + 1] == points.live[top])
-        top++;
-    /* A late spike falls back only to where it began. */
-    uint64_t floors[PARTS], last = points.live[points.count - 1];
-    find_floors((struct points){points.times_ns, points.live, top + 1}, floors);
-    return last < points.live[top] / 2 && last <= floors[PARTS - 1] ? top + 1 : points.count;
+    size_t until = whole.top;
+    while (until > whole.foot + 1 &&
+           series->floor[last] - series->floor[until - 1] <= whole.noise + whole.noise / 2)
+        until--;
+    stopped = share_between(series, until, last) > HARMLESS_PAUSE;
+    /* A brief climb that the end cuts off may be a burst like any other. */
+    if (whole.steps < TREND_FEWEST_STEPS || (!stopped && !levelled))
+        return (struct trend){0};
+    struct trend trend = trend_between(series, whole.foot, until);
+    trend.stopped = stopped;
+    trend.levelled = true;
+    return trend;
 }
 
 struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, size_t count)
 {
-    static const double shares[] = {3.0 / 4, 1.0 / 2, 1.0 / 3};
-    if (count < FEWEST_POINTS)
+    if (count < HISTORY_FEWEST_TICKS)
         return (struct trend){0};
-    struct points run = {times_ns, live, count};
-    run.count = count_before_teardown(run);
-
-    size_t warm = start_of_last(run, shares[0]);
-    for (size_t i = 0; i < G_N_ELEMENTS(shares); i++) {
-        size_t first = start_of_last(run, shares[i]);
-        struct shape earlier =
-            shape_of((struct points){times_ns + warm, live + warm, first - warm});
-        struct points stretch = points_from(run, first);
-        if (stretch.count < FEWEST_POINTS || !keeps_growing(stretch, shares[i], earlier))
-            continue;
-        stretch = without_idle_start(stretch);
-        if (fitted_gain(stretch) > 0)
-            return (struct trend){fitted_gain(stretch),    stretch.times_ns[0],
-                                  times_ns[run.count - 1], live[run.count - 1],
-                                  run.count < count,       (uint32_t)stretch.count - 1,
-                                  count_steps_up(stretch)};
-    }
-    return (struct trend){0};
-}
-
-void trend_note_kept(struct trend *trend, uint64_t kept)
-{
-    trend->freed &= kept < trend->reached / 2;
+    struct series series = {.times_ns = times_ns, .live = live, .count = count};
+    series.count = count_before_teardown(&series);
+    if (series.count <= TREND_FEWEST_STEPS)
+        return (struct trend){0};
+    for (size_t i = series.count; i-- > 0;)
+        series.floor[i] = i + 1 < series.count ? MIN(live[i], series.floor[i + 1]) : live[i];
+    struct trend trend = judge(&series);
+    trend.freed = live[count - 1] < trend.reached / 2;
+    return trend;
 }
 
 bool trend_is_lasting(const struct trend *trend)
 {
     return trend->until_ns - trend->since_ns >= SHORTEST_LASTING_NS;
-}
-
-bool trend_matters_more(const struct trend *trend, const struct trend *other)
-{
-    if (other->gain && trend_is_lasting(trend) != trend_is_lasting(other))
-        return trend_is_lasting(trend);
-    if (other->gain && trend->freed != other->freed)
-        return other->freed;
-    return trend->gain > other->gain;
 }
 
 double trend_rate(const struct trend *trend)

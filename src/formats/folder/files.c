@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -24,6 +25,22 @@ int folder_file_create(int folder_fd, const char *name)
 {
     unlinkat(folder_fd, name, 0);
     return openat(folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+int folder_update_begin(int folder_fd, const char *name, const char *magic, bool afresh)
+{
+    if (!afresh)
+        return openat(folder_fd, name, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int fd = folder_file_create(folder_fd, FOLDER_DRAFT);
+    if (fd < 0 || write(fd, magic, FOLDER_MAGIC_SIZE) == FOLDER_MAGIC_SIZE)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+bool folder_update_end(int folder_fd, const char *name, bool afresh)
+{
+    return !afresh || renameat(folder_fd, FOLDER_DRAFT, folder_fd, name) == 0;
 }
 
 int folder_file_open(int folder_fd, const char *name)

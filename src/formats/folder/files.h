@@ -7,6 +7,7 @@
 
 #define FOLDER_STATUS "status"
 #define FOLDER_TIMELINE "timeline"
+#define FOLDER_HISTORY "history"
 #define FOLDER_SCANS "scans"
 #define FOLDER_CHECKPOINT "checkpoint" /* A copy of a ledger that lies elsewhere. */
 #define FOLDER_HOME "home"             /* Beside such a ledger: a link back to the folder. */
@@ -19,6 +20,11 @@ bool folder_is_supervised(int folder_fd);
 
 /* Opens a new, private file for reading and writing, in place of any old one. */
 int folder_file_create(int folder_fd, const char *name);
+
+/* Opens a file to append to or, `afresh`, a draft with the magic, which folder_update_end() puts in
+ * its place. Returns -1 on failure. */
+int folder_update_begin(int folder_fd, const char *name, const char *magic, bool afresh);
+bool folder_update_end(int folder_fd, const char *name, bool afresh);
 
 /* Opens a regular file for reading, or returns -1 with errno set. */
 int folder_file_open(int folder_fd, const char *name);

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "formats/command_line.h"
 #include "formats/folder/files.h"
-#include "formats/folder/timeline.h"
+#include "formats/folder/history_file.h"
 #include "formats/ledger/profile.h"
 
 #include <errno.h>
@@ -45,13 +45,16 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     if (fd < 0)
         return error_set(error, "%s: cannot open its ledger: %s", path, strerror(errno));
 
-    /* These two first, so that they name nothing that the ledger does not. */
+    /* These first, so that they name nothing that the ledger does not. */
     g_autoptr(GArray) timeline = timeline_create();
     timeline_read(timeline, folder_fd);
+    CLEANUP(history_file_deinit) struct history_file history;
+    history_file_init(&history);
+    history_file_read(&history, folder_fd);
     CLEANUP(run_status_deinit) struct run_status status;
     run_status_read(&status, folder_fd);
-    struct ledger_source source = {fd, path, &status, timeline,
-                                   .abandoned = !folder_is_supervised(folder_fd)};
+    struct ledger_source source = {
+        fd, path, &status, timeline, &history, .abandoned = !folder_is_supervised(folder_fd)};
     if (!ledger_read_profile(profile, &source, error))
         return false;
     command_line_mask_all(profile);

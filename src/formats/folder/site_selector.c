@@ -2,22 +2,17 @@
 
 #include <math.h>
 
-/* A high is forgotten once the run is two to four times as old, so a spike at start-up hides no
- * later growth. */
-enum { TICKS_IN_ERA = 70, FEWEST_HIGHS = 3, SCORE_BITS = 48, STEADIEST_TIER = 5 };
 #define FADING (23.0F / 24)
-#define FAINTEST_RISES 0.25F
+#define FEWEST_RISES 1.5F
 
 /* It is brought up to date only when its site has changed, or may be chosen all the same. */
 struct memory {
-    uint64_t highs[2]; /* In this era and the one before. */
     uint64_t live;
-    uint64_t effort;   /* So far: see effort_of(). */
-    uint64_t idle_ns;  /* The last tick before its first allocation. */
-    float rises, gain; /* New highs and their bytes, fading. */
+    uint64_t effort;  /* So far: see effort_of(). */
+    uint64_t idle_ns; /* The last tick before its first allocation. */
+    float rises;      /* Less its falls, fading. */
     float recent_effort;
-    uint32_t high_count : 2; /* Up to FEWEST_HIGHS. */
-    uint32_t tick : 30;      /* The one that all this is as of. */
+    uint32_t tick; /* The one that all this is as of. */
 };
 
 struct choice {
@@ -43,46 +38,21 @@ static uint64_t effort_of(struct timeline_counts counts)
     return counts.allocations + counts.allocated / 256;
 }
 
-/* Lets the ticks since the last look pass, with the site unchanged. */
-static void age(struct memory *memory, uint32_t tick)
+static void remember(struct memory *memory, uint32_t tick, uint64_t live, uint64_t effort)
 {
-    uint32_t eras = tick / TICKS_IN_ERA - memory->tick / TICKS_IN_ERA;
-    if (eras > 0) {
-        memory->highs[1] = eras == 1 ? memory->highs[0] : memory->live;
-        memory->highs[0] = tick % TICKS_IN_ERA ? memory->live : 0;
-    }
     uint32_t ticks = tick - memory->tick;
     float fading = ticks == 1 || !memory->effort ? FADING : powf(FADING, (float)ticks);
-    memory->rises *= fading;
-    memory->gain *= fading;
-    memory->recent_effort *= fading;
-    memory->tick = tick;
-}
-
-static void remember(struct memory *memory, uint64_t live, uint64_t effort)
-{
-    uint64_t high = MAX(memory->highs[0], memory->highs[1]);
-    if (live > high) {
-        memory->high_count += memory->high_count < FEWEST_HIGHS;
-        memory->rises++;
-        memory->gain += (float)(live - high);
-    }
-    memory->highs[0] = MAX(memory->highs[0], live);
-    memory->recent_effort += (float)(effort - MIN(effort, memory->effort));
+    memory->rises = memory->rises * fading + (float)((live > memory->live) - (live < memory->live));
+    memory->recent_effort =
+        memory->recent_effort * fading + (float)(effort - MIN(effort, memory->effort));
     memory->effort = effort;
     memory->live = live;
+    memory->tick = tick;
 }
 
 static uint64_t score_of(float value)
 {
-    return (uint64_t)MIN(value * 16, (float)(UINT64_C(1) << (SCORE_BITS - 1)));
-}
-
-/* Noise sets a new high about once in an era, so steadiness counts before size. */
-static uint64_t rising_score(const struct memory *memory)
-{
-    uint64_t tier = MIN(ilogbf(memory->rises / FAINTEST_RISES), STEADIEST_TIER);
-    return tier << SCORE_BITS | score_of(memory->gain);
+    return (uint64_t)MIN(value * 16, 0x1p62F);
 }
 
 static void add_largest(const struct site_selector *selector, struct timeline_tick *tick)
@@ -106,8 +76,7 @@ static const struct memory *look_at(struct site_selector *selector, uint32_t sit
         return NULL;
     if (!memory->effort)
         memory->idle_ns = selector->latest_ns;
-    age(memory, selector->ticks);
-    remember(memory, meter_live(selector->meter, site), effort_of(counts));
+    remember(memory, selector->ticks, meter_live(selector->meter, site), effort_of(counts));
     return memory;
 }
 
@@ -128,10 +97,10 @@ static void look(struct site_selector *selector, const struct timeline_tick *tic
         struct candidate candidate = {selector->image_index, site + 1,
                                       score_of(memory->recent_effort)};
         busy_count = shortlist_offer(busy, busy_count, TIMELINE_BUSY, candidate);
-        if (memory->high_count < FEWEST_HIGHS || memory->rises < FAINTEST_RISES)
+        if (memory->rises < FEWEST_RISES)
             continue;
         meter_flag(selector->meter, site);
-        candidate.score = rising_score(memory);
+        candidate.score = score_of(memory->rises);
         if (memory->live <= timeline_tick_least(tick))
             choice->rising_count =
                 shortlist_offer(choice->rising, choice->rising_count, TIMELINE_RISING, candidate);

@@ -1,4 +1,4 @@
-/* Chooses a tick's sites: the largest, the busiest, and those that keep reaching new highs, however
+/* Chooses a tick's sites: the largest, the busiest, and those that keep rising, however
  * small. For the last two it remembers how an image's sites have behaved.
  *
  * It is called for each tick that is kept. Those lie a fixed ratio apart, so what it forgets by

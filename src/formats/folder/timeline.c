@@ -4,11 +4,8 @@
 #include "base/reader.h"
 #include "formats/folder/files.h"
 #include "formats/ledger/stacks.h"
-#include "profile/ticks.h"
 
-#include <fcntl.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <sys/uio.h>
 
 #define TIMELINE_MAGIC "HLTICKS2"
@@ -45,9 +42,7 @@ void timeline_tick_add_tally(struct timeline_tick *tick, uint32_t image_index,
         live[tally_space(tally, i)] += total->live;
         if (tally_space(tally, i) != LEDGER_HEAP)
             continue;
-        timeline_counts_add(
-            &tick->counts,
-            (struct timeline_counts){total->allocations, total->allocated, total->temporary});
+        timeline_counts_add(&tick->counts, timeline_counts_of(total));
         if (running)
             timeline_tick_offer(tick, (struct candidate){image_index, i + 1, total->live});
     }
@@ -74,54 +69,13 @@ static bool ends_stretch(const GArray *timeline, uint32_t index, uint64_t end_ns
     return tick_at(timeline, index)->elapsed_ns / stretch_ns < MIN(next_ns, end_ns) / stretch_ns;
 }
 
-/* The bits of the spared lives that are too short to have enough of the even ticks. */
-static uint32_t short_lives(const GArray *timeline, uint64_t end_ns)
-{
-    uint32_t lives = 0;
-    for (uint32_t bit = 1; bit < 1U << TIMELINE_LIVES; bit *= 2) {
-        uint64_t first_ns = 0, last_ns = 0;
-        for (uint32_t i = 0; i < timeline->len; i++) {
-            last_ns =
-                tick_at(timeline, i)->lives & bit ? tick_at(timeline, i)->elapsed_ns : last_ns;
-            first_ns = first_ns ? first_ns : last_ns;
-        }
-        lives |= last_ns - first_ns < end_ns / TIMELINE_SEALED * TIMELINE_LIFE_TICKS ? bit : 0;
-    }
-    return lives;
-}
-
-void timeline_spare_life(GArray *timeline, uint32_t *saved, uint64_t peaks[TIMELINE_LIVES],
-                         uint64_t start_ns, uint64_t peak)
-{
-    uint32_t first = timeline->len, slot = 0;
-    while (first > 0 && tick_at(timeline, first - 1)->elapsed_ns >= start_ns)
-        first--;
-    for (uint32_t i = 1; i < TIMELINE_LIVES; i++)
-        slot = peaks[i] < peaks[slot] ? i : slot;
-    if (timeline->len - first < TICKS_FEWEST_IN_LIFE || peak <= peaks[slot])
-        return;
-    peaks[slot] = peak;
-    for (uint32_t i = 0; i < timeline->len; i++)
-        tick_at(timeline, i)->lives &= ~(1U << slot);
-    uint64_t life_ns = tick_at(timeline, timeline->len - 1)->elapsed_ns - start_ns;
-    uint64_t step_ns = life_ns / TIMELINE_LIFE_TICKS + 1, next = TIMELINE_LIFE_TICKS;
-    bool all_fit = timeline->len - first <= TIMELINE_LIFE_TICKS;
-    for (uint32_t i = timeline->len; i-- > first;) {
-        uint64_t step = (tick_at(timeline, i)->elapsed_ns - start_ns) / step_ns;
-        tick_at(timeline, i)->lives |= (uint32_t)(all_fit || step < next) << slot;
-        next = step;
-    }
-    *saved = 0;
-}
-
 static void thin(GArray *timeline)
 {
     uint64_t end_ns = tick_at(timeline, timeline->len - 1)->elapsed_ns, high = 0;
-    uint32_t kept = 0, spared = short_lives(timeline, end_ns);
+    uint32_t kept = 0;
     for (uint32_t i = 0; i < timeline->len; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
-        if (i + 1 < timeline->len && !(tick_at(timeline, i)->lives & spared) &&
-            !ends_stretch(timeline, i, end_ns, TIMELINE_CAPACITY / 2))
+        if (i + 1 < timeline->len && !ends_stretch(timeline, i, end_ns, TIMELINE_CAPACITY / 2))
             continue;
         *tick_at(timeline, kept) = *tick_at(timeline, i);
         tick_at(timeline, kept++)->heap_high = high;
@@ -140,9 +94,8 @@ void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_
 
 static bool write_ticks(int fd, const GArray *timeline, uint32_t first)
 {
-    struct iovec parts[1 + 2 * TIMELINE_CAPACITY] = {
-        {TIMELINE_MAGIC, first ? 0 : FOLDER_MAGIC_SIZE}};
-    int count = 1;
+    struct iovec parts[2 * TIMELINE_CAPACITY];
+    int count = 0;
     for (uint32_t i = first; i < timeline->len; i++) {
         struct timeline_tick *tick = tick_at(timeline, i);
         parts[count++] =
@@ -160,10 +113,9 @@ void timeline_save(const GArray *timeline, uint32_t *saved, int folder_fd)
     if (*saved == timeline->len)
         return;
     CLEANUP(fd_close)
-    int fd = *saved ? openat(folder_fd, FOLDER_TIMELINE, O_WRONLY | O_APPEND | O_CLOEXEC)
-                    : folder_file_create(folder_fd, FOLDER_DRAFT);
-    bool whole = write_ticks(fd, timeline, *saved) &&
-                 (*saved || renameat(folder_fd, FOLDER_DRAFT, folder_fd, FOLDER_TIMELINE) == 0);
+    int fd = folder_update_begin(folder_fd, FOLDER_TIMELINE, TIMELINE_MAGIC, !*saved);
+    bool whole =
+        write_ticks(fd, timeline, *saved) && folder_update_end(folder_fd, FOLDER_TIMELINE, !*saved);
     /* Half a tick would garble those that follow it, so the next try starts afresh. */
     *saved = whole ? timeline->len : 0;
 }
@@ -190,6 +142,8 @@ void timeline_read(GArray *timeline, int folder_fd)
 
 static struct site_id site_of(const GPtrArray *site_ids, uint32_t image, uint32_t site)
 {
+    if (!site_ids)
+        return (struct site_id){site};
     return (struct site_id){
         image < site_ids->len ? id_map_get(g_ptr_array_index(site_ids, image), site) : 0};
 }
@@ -279,11 +233,9 @@ void timeline_export(const GArray *timeline, const struct timeline_tick *last,
     uint32_t count = timeline->len;
     if (!last)
         last = tick_at(timeline, --count);
-    uint32_t spared = short_lives(timeline, last->elapsed_ns);
     for (uint32_t i = 0; i < count; i++) {
         high = MAX(high, tick_at(timeline, i)->heap_high);
-        if (tick_at(timeline, i)->lives & spared ||
-            ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
+        if (ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
             export_tick(tick_at(timeline, i), high, site_ids, sorter, profile);
             export_activities(tick_at(timeline, i), site_ids, begun, profile);
             high = 0;

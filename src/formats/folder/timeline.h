@@ -11,13 +11,11 @@
 #include "formats/ledger/tally.h"
 
 enum {
-    TIMELINE_SAMPLES = 256,   /* A tick has this many of the largest sites, */
-    TIMELINE_RISING = 128,    /* this many smaller ones that are growing, */
-    TIMELINE_BUSY = 48,       /* and the counts of this many of the busiest. */
-    TIMELINE_CAPACITY = 256,  /* Reaching it thins the ticks to half as many. */
-    TIMELINE_SEALED = 80,     /* The most even ticks in a profile. */
-    TIMELINE_LIVES = 2,       /* Thinning spares this many short lives, */
-    TIMELINE_LIFE_TICKS = 24, /* and this many ticks of each. */
+    TIMELINE_SAMPLES = 256,  /* A tick has this many of the largest sites, */
+    TIMELINE_RISING = 128,   /* this many smaller ones that are growing, */
+    TIMELINE_BUSY = 48,      /* and the counts of this many of the busiest. */
+    TIMELINE_CAPACITY = 256, /* Reaching it thins the ticks to half as many. */
+    TIMELINE_SEALED = 80,    /* The most ticks in a profile. */
 };
 
 struct timeline_counts {
@@ -35,11 +33,15 @@ struct timeline_tick {
     uint64_t elapsed_ns, heap, mapped, resident, heap_high;
     struct timeline_counts counts;
     uint64_t sample_count;
-    uint32_t busy_count;
-    uint32_t lives; /* A bit for each life that it is spared for. */
+    uint32_t busy_count, unused;
     struct candidate samples[TIMELINE_SAMPLES + TIMELINE_RISING]; /* Scored by live bytes. */
     struct timeline_activity busy[TIMELINE_BUSY];
 };
+
+static inline struct timeline_counts timeline_counts_of(const struct account *account)
+{
+    return (struct timeline_counts){account->allocations, account->allocated, account->temporary};
+}
 
 static inline void timeline_counts_add(struct timeline_counts *sum, struct timeline_counts more)
 {
@@ -70,19 +72,14 @@ GArray *timeline_create(void);
 /* `saved` counts the ticks that the file has, and is reset if they are thinned. */
 void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_t *saved);
 
-/* Spares some ticks of a process that has just ended, so that its growth can be judged however long
- * the others run. `peaks` has those of the lives spared so far, of which the largest stay. */
-void timeline_spare_life(GArray *timeline, uint32_t *saved, uint64_t peaks[TIMELINE_LIVES],
-                         uint64_t start_ns, uint64_t peak);
-
 /* Brings the file in the open folder, and `saved`, up to date. */
 void timeline_save(const GArray *timeline, uint32_t *saved, int folder_fd);
 
 void timeline_read(GArray *timeline, int folder_fd);
 
-/* Gives the profile an even choice of the ticks and the spared ones, then `last`, which only a
+/* Gives the profile an even choice of the ticks, then `last`, which only a
  * timeline with ticks may do without. `site_ids` holds for each image an array of the profile's
- * site ids (uint32_t) by the ledger's. */
+ * site ids (uint32_t) by the ledger's, or is NULL if the ticks have the profile's. */
 void timeline_export(const GArray *timeline, const struct timeline_tick *last,
                      const GPtrArray *site_ids, struct profile *profile);
 

@@ -126,6 +126,14 @@ static const char *timeline_fault(const struct profile *profile)
         if (profile_activity(profile, i)->site.index >= profile->sites->len ||
             !is_id(profile_activity(profile, i)->tick, profile->ticks))
             return "a site's activity names a missing site or tick";
+    for (uint32_t i = 1; i < profile->history->len; i++) {
+        const struct history_row *row = profile_history_row(profile, i);
+        if (!is_id(row->process.index, profile->processes) ||
+            row->site.index >= profile->sites->len ||
+            (row->site.index &&
+             profile_site(profile, row->site)->process.index != row->process.index))
+            return "a history names a missing process, or a site that is not its own";
+    }
     for (uint32_t i = 1; i < profile->marks->len; i++)
         if (!is_id(profile_mark(profile, i)->process.index, profile->processes) ||
             !profile_mark(profile, i)->name)

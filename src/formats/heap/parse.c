@@ -172,6 +172,7 @@ static bool parse_tables(const struct parser *parser)
            parse_if_present(parser, HEAP_ACTIVITIES, profile->activities) &&
            parse_if_present(parser, HEAP_RESIDENTS, profile->residents) &&
            parse_if_present(parser, HEAP_POSSIBLE_HOLDS, profile->possible_holds) &&
+           parse_if_present(parser, HEAP_HISTORY, profile->history) &&
            parse_if_present(parser, HEAP_MARKS, profile->marks) &&
            parse_table(parser, HEAP_NOTES, profile->notes);
 }

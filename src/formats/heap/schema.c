@@ -105,6 +105,13 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                           COLUMN(sample, site, HEAP_DELTA),
                           COLUMN(sample, live, HEAP_SIGNED),
                       }},
+    [HEAP_HISTORY] = {"HIST",
+                      sizeof(struct history_row),
+                      {
+                          COLUMN(history_row, process, HEAP_DELTA),
+                          COLUMN(history_row, site, HEAP_DELTA),
+                          COLUMN(history_row, change, HEAP_SIGNED),
+                      }},
     [HEAP_SCANS] = {"SCAN",
                     sizeof(struct scan),
                     {

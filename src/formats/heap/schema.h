@@ -54,6 +54,7 @@ enum heap_table_kind {
     HEAP_EVENTS,         /* Any number of sections. */
     HEAP_MARKS,          /* Left out when empty. */
     HEAP_POSSIBLE_HOLDS, /* Left out if a reader that does not know it can read the scans. */
+    HEAP_HISTORY,        /* Optional, and left out when empty. */
     HEAP_TABLE_KINDS
 };
 

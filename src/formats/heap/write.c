@@ -108,6 +108,10 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     add_events_and_notes(sections, profile, &strings);
     if (profile->activities->len > 1)
         add_table(sections, HEAP_ACTIVITIES, profile->activities, &strings);
+    if (profile->history->len > 1) {
+        add_table(sections, HEAP_HISTORY, profile->history, &strings);
+        g_array_index(sections, struct heap_section, sections->len - 1).required = false;
+    }
     if (profile->marks->len > 1)
         add_table(sections, HEAP_MARKS, profile->marks, &strings);
     if (profile->residents->len > 1)

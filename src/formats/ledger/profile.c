@@ -266,6 +266,8 @@ static void add_ticks(struct assembly *assembly, const struct ledger_source *sou
     bool ran_on = end_is_unseen && profile->duration_ns - watched_ns >
                                        LONGEST_SAVING_LAG_NS + watched_ns / TICK_GAP_DIVISOR;
     timeline_export(timeline, ran_on ? NULL : last, assembly->site_ids, profile);
+    if (source->history)
+        history_file_export(source->history, assembly->site_ids, profile);
     if (end_is_unseen)
         ledger_note_unwatched(profile, watched_ns, ran_on);
     raise_ticks_to_peaks(profile, assembly->heap_peaks);

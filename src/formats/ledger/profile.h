@@ -3,6 +3,7 @@
 #define FORMATS_LEDGER_PROFILE_H
 
 #include "base/error.h"
+#include "formats/folder/history_file.h"
 #include "formats/folder/run_status.h"
 #include "profile/profile.h"
 
@@ -11,6 +12,7 @@ struct ledger_source {
     const char *name; /* For messages. */
     const struct run_status *status;
     const GArray *timeline;
+    const struct history_file *history; /* Or NULL. */
     bool keeps_to_one_core;
     uint64_t largest_resident; /* The kernel's figure for all processes, or zero if unknown. */
     bool abandoned;            /* Its supervisor has gone. */

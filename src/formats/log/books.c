@@ -1,5 +1,6 @@
 #include "formats/log/books.h"
 
+#include "formats/folder/timeline.h"
 #include "formats/log/mappings.h"
 #include "formats/log/ticks.h"
 
@@ -12,6 +13,7 @@ static void open_process(struct log_books *books)
     books->process = profile_add_process(books->profile, (struct process){0});
     books->first_site = books->profile->sites->len;
     books->mappings = log_mappings_create();
+    history_init(&books->history, books->process);
     books->last_block = 0;
     for (int space = 0; space < SPACE_COUNT; space++)
         books->live[space] = books->peak[space] = 0;
@@ -19,6 +21,7 @@ static void open_process(struct log_books *books)
 
 static void forget_process(struct log_books *books)
 {
+    history_deinit(&books->history);
     log_blocks_deinit(&books->blocks);
     g_clear_pointer(&books->mappings, g_sequence_free);
     log_table_deinit(&books->sites);
@@ -29,6 +32,7 @@ void log_books_init(struct log_books *books, struct profile *profile)
 {
     *books = (struct log_books){
         .profile = profile,
+        .timeline = timeline_create(),
         .names = g_string_chunk_new(1 << 10),
         .epochs = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint64_t)), 1)};
     open_process(books);
@@ -38,6 +42,7 @@ void log_books_deinit(struct log_books *books)
 {
     forget_process(books);
     g_clear_pointer(&books->names, g_string_chunk_free);
+    g_clear_pointer(&books->timeline, g_array_unref);
     g_clear_pointer(&books->epochs, g_array_unref);
 }
 
@@ -163,8 +168,21 @@ static void tick(struct log_books *books)
 {
     books->now.heap = books->live[SPACE_HEAP];
     books->now.mapped = books->live[SPACE_MAPPED];
-    books->next_tick_ns = log_ticks_add(books->profile, books->now);
+    books->next_tick_ns = log_ticks_add(books->timeline, &books->history, books->profile,
+                                        books->first_site, books->now);
     books->now.heap_high = books->now.heap;
+}
+
+/* Until a log shows that it has times, its calls serve as a clock. */
+static void tick_without_time(struct log_books *books, const struct event *event)
+{
+    if (event->elapsed_ns) {
+        history_deinit(&books->history);
+        history_init(&books->history, books->process);
+        g_array_set_size(books->profile->history, 1);
+    } else if (++books->calls >= history_due_ns(&books->history)) {
+        log_ticks_add_history(&books->history, books->profile, books->first_site, books->calls);
+    }
 }
 
 static void close_process(struct log_books *books)
@@ -174,6 +192,11 @@ static void close_process(struct log_books *books)
         save_share_of_peak(books, i);
     if (books->now.elapsed_ns > 0)
         tick(books);
+    else
+        log_ticks_add_history(&books->history, profile, books->first_site, books->calls + 1);
+    history_thin(&books->history, HISTORY_KEPT_TICKS);
+    if (books->history.ticks >= HISTORY_FEWEST_TICKS)
+        g_array_append_vals(profile->history, books->history.rows->data, books->history.rows->len);
     struct process *process = profile_process(profile, books->process);
     process->threads = books->threads.count;
     process->end_ns = profile->duration_ns = books->now.elapsed_ns;
@@ -190,6 +213,8 @@ static void enter(struct log_books *books, struct log_call *call)
     }
     if (event->thread != books->thread)
         switch_thread(books, event->thread);
+    if (!books->now.elapsed_ns)
+        tick_without_time(books, event);
     if (event->elapsed_ns > books->now.elapsed_ns) {
         /* Nothing has changed since the call before, so the tick can be taken when it was due. */
         if (event->elapsed_ns > books->next_tick_ns) {
@@ -220,6 +245,8 @@ void log_books_enter(struct log_books *books, struct log_call *calls, size_t cou
 void log_books_close(struct log_books *books)
 {
     close_process(books);
+    if (books->timeline->len)
+        timeline_export(books->timeline, NULL, NULL, books->profile);
     for (struct site_id id = {1}; id.index < books->profile->sites->len; id.index++) {
         struct site *site = profile_site(books->profile, id);
         site->thread = profile_intern(books->profile, site->thread);

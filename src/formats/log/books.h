@@ -4,6 +4,7 @@
 
 #include "formats/log/blocks.h"
 #include "formats/log/decoder.h"
+#include "profile/history.h"
 
 /* Aligned, so that the books share no cache line with the thread that decodes. */
 struct __attribute__((aligned(128))) log_books {
@@ -23,14 +24,17 @@ struct __attribute__((aligned(128))) log_books {
     uint32_t thread;
     uint64_t last_block;
 
+    GArray *timeline;
+    struct history history; /* Of the present process. */
     struct tick now;
     uint64_t next_tick_ns;
+    uint64_t calls; /* Counted only while there are no times. */
 };
 
 void log_books_init(struct log_books *books, struct profile *profile);
 void log_books_deinit(struct log_books *books);
 
-/* Of the profile, this touches only processes, sites, ticks, samples and activities. */
+/* Of the profile, this touches only processes, sites and history. */
 void log_books_enter(struct log_books *books, struct log_call *calls, size_t count);
 
 /* Completes the last process. */

@@ -124,22 +124,20 @@ static json_t *run_value(const struct layout *page)
                             : "flame");
 }
 
-static json_t *grower_list(struct html_stacks *stacks, const struct layout *page)
+static json_t *grower_list(struct html_stacks *stacks, const struct layout *page,
+                           const GArray *growers)
 {
-    CLEANUP(growth_deinit) struct growth growth = {0};
-    growth_init(&growth, stacks->paths, &page->options->selection, BY_LINE);
     json_t *list = json_array();
-    for (uint32_t i = 0; i < growth.growers->len; i++) {
-        const struct grower *grower = &g_array_index(growth.growers, struct grower, i);
-        const struct trend *trend = &grower->trend;
+    for (uint32_t i = 0; i < growers->len; i++) {
+        const struct grower *grower = &g_array_index(growers, struct grower, i);
         g_autofree char *whose = growth_list_whose(page, grower);
-        json_array_append_new(
-            list,
-            json_pack("{so so so so so sb so}", "site",
-                      json_count(html_stacks_place(stacks, grower->entry.place)), "gain",
-                      json_count(trend->gain), "rate", json_real(trend_rate(trend)), "since_ns",
-                      json_count(trend->since_ns), "until_ns", json_count(trend->until_ns), "freed",
-                      trend->freed, "whose", json_text(whose)));
+        json_t *value = growth_list_json(page->options, stacks->paths, grower);
+        json_object_del(value, "stack");
+        json_object_update_new(
+            value, json_pack("{so ss? so}", "site",
+                             json_count(html_stacks_place(stacks, grower->entry.place)), "outcome",
+                             growth_list_outcome(&grower->trend), "whose", json_text(whose)));
+        json_array_append_new(list, value);
     }
     return list;
 }
@@ -174,7 +172,10 @@ void report_html_with_tables(const struct report_options *options, const struct 
     json_object_set_new(data, "samples", html_samples(page.profile, rows));
     json_object_set_new(data, "progress", html_progress(page.profile, rows));
     json_object_set_new(data, "findings", finding_list(&stacks, &page.findings));
-    json_object_set_new(data, "growers", grower_list(&stacks, &page));
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    growth_init(&growth, &page.paths, selection, BY_LINE);
+    json_object_set_new(data, "growers", grower_list(&stacks, &page, growth.growers));
+    json_object_set_new(data, "levelled", grower_list(&stacks, &page, growth.levelled));
     json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
     html_document_write(data, out);

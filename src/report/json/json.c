@@ -243,13 +243,16 @@ void report_json(const struct report_options *options, FILE *out)
     json_facts_write(&stream, options, &findings);
     json_entries_write(&stream, options, &paths, findings.totals[selection->space].largest,
                        scanned);
-    json_t *growers =
-        growth_list_json(options, &paths, options->top ? options->top : JSON_DEFAULT_ENTRIES);
-    json_stream_start_list(&stream, "growth");
-    for (size_t i = 0; i < json_array_size(growers); i++)
-        json_stream_element(&stream, json_incref(json_array_get(growers, i)));
-    json_stream_end_list(&stream);
-    json_decref(growers);
+    CLEANUP(growth_deinit) struct growth growth = {0};
+    growth_init(&growth, &paths, selection, BY_STACK);
+    const GArray *lists[] = {growth.growers, growth.levelled};
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
+        const struct grower *growers = (const struct grower *)lists[list]->data;
+        json_stream_start_list(&stream, list ? "levelled" : "growth");
+        for (size_t i = 0; i < MIN(lists[list]->len, options->top ?: JSON_DEFAULT_ENTRIES); i++)
+            json_stream_element(&stream, growth_list_json(options, &paths, &growers[i]));
+        json_stream_end_list(&stream);
+    }
     if (scanned)
         json_stream_member(&stream, "leaks", json_leaks_value(selection, &paths));
     fputs("\n}\n", out);

@@ -1,8 +1,8 @@
 #include "report/text/growth_list.h"
 
-#include "analysis/growth/process_lifetimes.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "profile/ticks.h"
 #include "report/json/places.h"
 #include "report/json/values.h"
 #include "report/text/chains.h"
@@ -10,20 +10,22 @@
 #include "report/text/holders.h"
 #include "report/text/section.h"
 
-enum {
-    SMALLEST_NOTABLE_GAIN = 1024,
-    FEWEST_SAMPLES = 5,
-    MINOR_DIVISOR = 100,
-    ENOUGH_TICKS = 20,
-    LIST_CHAINS = 3
-};
+enum { SMALLEST_NOTABLE_GAIN = 1024, FEWEST_SAMPLES = 5, MINOR_DIVISOR = 100, LIST_CHAINS = 3 };
 
-static const struct grower *grower_at(const struct growth *growth, size_t index)
+static const struct grower *grower_at(const GArray *growers, size_t index)
 {
-    return &g_array_index(growth->growers, struct grower, index);
+    return &g_array_index(growers, struct grower, index);
 }
 
-char *growth_list_pace(const struct trend *trend)
+const char *growth_list_outcome(const struct trend *trend)
+{
+    return trend->freed      ? "freed"
+           : trend->stopped  ? "stopped"
+           : trend->levelled ? "slowed down"
+                             : NULL;
+}
+
+static char *speed(const struct trend *trend)
 {
     static const struct {
         const char *name;
@@ -37,10 +39,21 @@ char *growth_list_pace(const struct trend *trend)
            (double)span_ns / SECOND_NS >= periods[period + 1].seconds)
         period++;
     double amount = MIN(trend_rate(trend) * periods[period].seconds + 0.5, 0x1p63);
-    return g_strdup_printf("grew in %u of %u ticks, %s/%s for %s, to %s%s", trend->rises,
-                           trend->ticks, units_size((uint64_t)amount).text, periods[period].name,
-                           units_duration(span_ns).text, units_size(trend->reached).text,
-                           trend->freed ? ", then freed" : "");
+    return g_strdup_printf("%s/%s for %s", units_size((uint64_t)amount).text, periods[period].name,
+                           units_duration(span_ns).text);
+}
+
+char *growth_list_pace(const struct profile *profile, const struct trend *trend)
+{
+    g_autofree char *how =
+        ticks_are_calls(profile)
+            ? g_strconcat("over ", units_count_of(trend->until_ns - trend->since_ns, "call").text,
+                          NULL)
+            : speed(trend);
+    const char *outcome = growth_list_outcome(trend);
+    return g_strdup_printf("grew in %u of %u ticks, %s, to %s%s%s", trend->rises, trend->ticks, how,
+                           units_size(trend->reached).text, outcome ? ", then " : "",
+                           outcome ?: "");
 }
 
 static void print_holders(struct layout *layout, const struct grower *grower)
@@ -68,7 +81,7 @@ char *growth_list_whose(const struct layout *layout, const struct grower *grower
     if (grower->summed)
         g_string_append_printf(text, "%u processes together, most in ", grower->processes);
     g_string_append(text, name);
-    if (process->ending == ENDING_KILLED || lives_was_cut_short(process))
+    if (process->ending == ENDING_KILLED || growth_was_cut_short(process))
         g_string_append_printf(text, ", which %s", headline_ending(process).text);
     if (!grower->summed && grower->processes > 1)
         g_string_append_printf(text, "; it also grew in %s",
@@ -86,16 +99,19 @@ static void print_remark(struct layout *layout, const char *text)
 static void print_grower(struct layout *layout, enum grouping by, const struct grower *grower,
                          size_t chains)
 {
-    g_autofree char *pace = growth_list_pace(&grower->trend);
+    g_autofree char *pace = growth_list_pace(layout->profile, &grower->trend);
     layout_start_change(layout, METRIC_LIVE, 0, grower->trend.gain);
     section_print_heading(layout, grower->is_rest ? BY_LINE : by, &grower->entry);
-    screen_phrase(&layout->screen, 2, grower->trend.freed ? STYLE_FAINT : STYLE_WARNING, pace);
+    screen_phrase(&layout->screen, 2,
+                  growth_list_outcome(&grower->trend) ? STYLE_FAINT : STYLE_WARNING, pace);
     screen_end_line(&layout->screen);
     if (grower->strands)
         chains_print(layout, METRIC_LIVE, grower->strands, chains);
     if (grower->is_rest)
-        print_remark(layout,
-                     "too many small stacks to follow each; some may belong to other entries");
+        print_remark(layout, "many small stacks, which grow only when taken together");
+    if (grower->space != layout->options->selection.space)
+        print_remark(layout, grower->space == SPACE_MAPPED ? "in mappings, not the heap"
+                                                           : "in a pool, not the heap");
     g_autofree char *whose = growth_list_whose(layout, grower);
     if (whose && (by != BY_PROCESS || grower->is_rest))
         print_remark(layout, whose);
@@ -119,7 +135,7 @@ void growth_list_print_notable(struct layout *layout, size_t most)
     size_t shown = 0;
     uint64_t least = MAX(SMALLEST_NOTABLE_GAIN, FEWEST_SAMPLES * layout->profile->sample_interval);
     for (size_t i = 0; i < growth.growers->len && shown < most; i++) {
-        const struct trend *trend = &grower_at(&growth, i)->trend;
+        const struct trend *trend = &grower_at(growth.growers, i)->trend;
         if (trend->gain < least || !trend_is_lasting(trend))
             continue;
         if (shown++ == 0) {
@@ -127,86 +143,76 @@ void growth_list_print_notable(struct layout *layout, size_t most)
             screen_end_line(&layout->screen);
             least = MAX(least, trend->gain / MINOR_DIVISOR);
         }
-        print_grower(layout, BY_LINE, grower_at(&growth, i), 1);
+        print_grower(layout, BY_LINE, grower_at(growth.growers, i), 1);
     }
     if (shown > 0)
         print_more(layout, growth.growers->len - shown, "report --growth");
 }
 
-static void print_unjudged(struct layout *layout, const struct growth *growth)
-{
-    if (layout->profile->ticks->len <= ENOUGH_TICKS)
-        return;
-    if (growth->brief_processes) {
-        screen_indent(&layout->screen, LAYOUT_MARGIN);
-        screen_prose(&layout->screen, STYLE_WARNING,
-                     "Not known for %s that died or failed: too few ticks saw %s.",
-                     units_count_of(growth->brief_processes, "process").text,
-                     growth->brief_processes > 1 ? "them" : "it");
-        screen_end_line(&layout->screen);
-    } else if (!growth->growers->len && !layout->options->selection.processes &&
-               layout->totals[SPACE_HEAP].process_count > 1) {
-        screen_indent(&layout->screen, LAYOUT_MARGIN);
-        screen_prose(
-            &layout->screen, STYLE_FAINT,
-            "Children that soon exited by themselves are judged only with --pid or --process.");
-        screen_end_line(&layout->screen);
-    }
-}
-
-static void print_none(struct layout *layout, const struct growth *growth)
+static void print_verdict(struct layout *layout, enum style style, const char *text)
 {
     screen_indent(&layout->screen, LAYOUT_MARGIN);
-    if (growth->in_growing_crowd)
-        screen_prose(
-            &layout->screen, STYLE_PLAIN,
-            "Not known: these stacks are too small to follow, and all such together grew.");
-    else if (layout->profile->ticks->len > ENOUGH_TICKS)
-        screen_prose(&layout->screen, STYLE_PLAIN, "Nothing keeps growing.");
-    else
-        screen_prose(&layout->screen, STYLE_PLAIN, "Not known: the timeline has only %s.",
-                     units_count_of(layout->profile->ticks->len - 1, "tick").text);
+    screen_prose(&layout->screen, style, "%s", text);
     screen_end_line(&layout->screen);
+}
+
+static void print_list(struct layout *layout, const char *title, const GArray *growers,
+                       enum grouping by, size_t most)
+{
+    layout_title(layout, title);
+    screen_end_line(&layout->screen);
+    size_t shown = MIN(growers->len, most);
+    for (size_t i = 0; i < shown; i++)
+        print_grower(layout, by, grower_at(growers, i), LIST_CHAINS);
+    print_more(layout, growers->len - shown, "--top all");
 }
 
 void growth_list_print(struct layout *layout, enum grouping by, size_t most)
 {
     CLEANUP(growth_deinit) struct growth growth = {0};
     growth_init(&growth, &layout->paths, &layout->options->selection, by);
-    layout_title(layout, "Growing");
-    screen_end_line(&layout->screen);
-    size_t shown = MIN(growth.growers->len, most);
-    for (size_t i = 0; i < shown; i++)
-        print_grower(layout, by, grower_at(&growth, i), LIST_CHAINS);
-    print_more(layout, growth.growers->len - shown, "--top all");
-    if (shown == 0)
-        print_none(layout, &growth);
-    print_unjudged(layout, &growth);
+    print_list(layout, "Growing", growth.growers, by, most);
+    g_autofree char *brief =
+        g_strdup_printf("Not known for %s that died or failed: too few ticks saw %s.",
+                        units_count_of(growth.brief_processes, "process").text,
+                        growth.brief_processes > 1 ? "them" : "it");
+    if (!growth.growers->len)
+        print_verdict(layout, STYLE_PLAIN,
+                      !growth.judged_processes ? "Not known: the timeline has too few ticks."
+                      : growth.levelled->len   ? "What grew has levelled off."
+                                               : "Nothing keeps growing.");
+    if (growth.brief_processes && growth.judged_processes)
+        print_verdict(layout, STYLE_WARNING, brief);
+    if (growth.jobs && !growth.growers->len)
+        print_verdict(
+            layout, STYLE_FAINT,
+            "Children that soon exited by themselves are judged only with --pid or --process.");
+    if (growth.levelled->len)
+        print_list(layout, "Levelled off", growth.levelled, by, most);
 }
 
-json_t *growth_list_json(const struct report_options *options, struct paths *paths, size_t most)
+json_t *growth_list_json(const struct report_options *options, struct paths *paths,
+                         const struct grower *grower)
 {
-    CLEANUP(growth_deinit) struct growth growth = {0};
-    growth_init(&growth, paths, &options->selection, BY_STACK);
-    json_t *list = json_array();
-    for (size_t i = 0; i < MIN(growth.growers->len, most); i++) {
-        const struct grower *grower = grower_at(&growth, i);
-        const struct trend *trend = &grower->trend;
-        json_t *value = json_place(options->selection.profile, grower->entry.place);
-        struct path_id path = paths_find(paths, &grower->entry.heading);
-        json_object_update_new(
-            value, json_pack("{so so sf so so so so so sb so}", "via",
-                             json_text(grower->entry.heading.via), "gain", json_count(trend->gain),
-                             "bytes_per_second", trend_rate(trend), "since_ns",
-                             json_count(trend->since_ns), "until_ns", json_count(trend->until_ns),
-                             "ticks", json_count(trend->ticks), "rises", json_count(trend->rises),
-                             "reached", json_count(trend->reached), "freed", trend->freed, "stack",
-                             json_stack(paths, path, options->depth)));
-        const struct site *site = profile_site(options->selection.profile, grower->entry.heaviest);
-        json_object_update_new(
-            value, json_pack("{so so sb}", "process", json_count(site->process.index), "processes",
-                             json_count(grower->processes), "summed", grower->summed));
-        json_array_append_new(list, value);
-    }
-    return list;
+    static const char *const spaces[] = {
+        [SPACE_HEAP] = "heap", [SPACE_MAPPED] = "mapped", [SPACE_POOLED] = "pool"};
+    const struct profile *profile = options->selection.profile;
+    const struct trend *trend = &grower->trend;
+    bool timed = !ticks_are_calls(profile);
+    json_t *value = json_place(profile, grower->entry.place);
+    json_object_update_new(
+        value,
+        json_pack("{so ss so so? so? so? so so so sb sb so so so sb}", "via",
+                  json_text(grower->entry.heading.via), "space", spaces[grower->space], "gain",
+                  json_count(trend->gain), "bytes_per_second",
+                  timed ? json_real(trend_rate(trend)) : NULL, "since_ns",
+                  timed ? json_count(trend->since_ns) : NULL, "until_ns",
+                  timed ? json_count(trend->until_ns) : NULL, "ticks", json_count(trend->ticks),
+                  "rises", json_count(trend->rises), "reached", json_count(trend->reached), "freed",
+                  trend->freed, "stopped", trend->stopped, "stack",
+                  json_stack(paths, paths_find(paths, &grower->entry.heading), options->depth),
+                  "process",
+                  json_count(profile_site(profile, grower->entry.heaviest)->process.index),
+                  "processes", json_count(grower->processes), "summed", grower->summed));
+    return value;
 }

@@ -162,7 +162,7 @@ static void print_growth_and_holders(struct layout *layout, const struct ranking
                                      size_t index)
 {
     g_autofree struct trend *trends = growth_trends(layout->profile, ranking);
-    g_autofree char *pace = growth_list_pace(&trends[index]);
+    g_autofree char *pace = growth_list_pace(layout->profile, &trends[index]);
     screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
     screen_prose(&layout->screen, STYLE_WARNING, "%s", pace);
     screen_end_line(&layout->screen);

@@ -28,7 +28,8 @@ enum { CLAIM_ATTEMPTS = 50, CLAIM_PAUSE_US = 20000 };
 enum { SMALLEST_CAPACITY = 2 * LEDGER_FIRST_CHUNK };
 
 static const char *const member_names[] = {LEDGER_FILE_NAME, FOLDER_CHECKPOINT, FOLDER_STATUS,
-                                           FOLDER_TIMELINE,  FOLDER_SCANS,      FOLDER_DRAFT};
+                                           FOLDER_TIMELINE,  FOLDER_HISTORY,    FOLDER_SCANS,
+                                           FOLDER_DRAFT};
 
 /* On these a write through a mapping can fail long after its page was first written, which kills
  * the writer with SIGBUS, or the file cannot be sparse. */

@@ -5,7 +5,6 @@
 #include "process/procfs/ending.h"
 #include "process/procfs/pid_finder.h"
 #include "process/procfs/survey.h"
-#include "profile/ticks.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,6 +34,7 @@ static void watched_destroy(gpointer data)
     struct watched *watched = data;
     fd_close(&watched->ending_fd);
     site_selector_deinit(&watched->selector);
+    history_deinit(&watched->history);
     meter_deinit(&watched->meter);
     g_free(watched);
 }
@@ -46,6 +46,7 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .running = g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
                                 .just_ended = g_hash_table_new(NULL, NULL),
                                 .due_ns = SHORTEST_TICK_NS};
+    history_file_init(&watcher->history);
     ledger_file_init(&watcher->file, workspace->ledger_fd);
     rss_schedule_init(&watcher->schedule, &watcher->file, workspace->start_ns);
     unrecorded_init(&watcher->unrecorded, &watcher->file, workspace->variable);
@@ -79,16 +80,6 @@ static void mark_gone(struct watcher *watcher, struct watched *watched, uint64_t
     mark_ended(watcher, watched, end_ns);
 }
 
-/* Only lives that reports judge alone may take one of the few places. */
-static void spare_life(struct watcher *watcher, const struct watched *watched)
-{
-    const struct image_status *status = watcher_status(watcher, watched);
-    if (ticks_life_was_cut_short(status->ending, status->ending_code, watched->forked) ||
-        status->end_ns - watched->start_ns >= TICKS_LONG_LIFE_NS)
-        timeline_spare_life(watcher->timeline, &watcher->saved_ticks, watcher->spared_peaks,
-                            watched->start_ns, status->peak);
-}
-
 static void free_pid(struct watcher *watcher, struct watched *watched)
 {
     g_hash_table_steal(watcher->running, GUINT_TO_POINTER(watched->pid));
@@ -113,16 +104,13 @@ static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *f
         free_pid(watcher, replaced);
     }
     struct watched *watched = g_new(struct watched, 1);
-    *watched = (struct watched){.index = index,
-                                .pid = pid,
-                                .inner_pid = image.pid,
-                                .start_ns = watcher_now(watcher),
-                                .ending_fd = ending_watch(pid),
-                                .forked = image.flags & LEDGER_IMAGE_FORKED};
+    *watched = (struct watched){
+        .index = index, .pid = pid, .inner_pid = image.pid, .ending_fd = ending_watch(pid)};
+    history_init(&watched->history, (struct process_id){index + 1});
     meter_init(&watched->meter);
     site_selector_init(&watched->selector, &watched->meter, index);
     if (!pid)
-        mark_ended(watcher, watched, watched->start_ns);
+        mark_ended(watcher, watched, watcher_now(watcher));
     g_hash_table_insert(watcher->running, pid ? GUINT_TO_POINTER(pid) : ended_key(watched),
                         watched);
 }
@@ -148,6 +136,9 @@ static void read_image(struct watcher *watcher, struct watched *watched, struct 
     timeline_counts_add(&tick->counts, meter_heap_counts(&watched->meter));
     if (!watched->ended)
         watched->reading.live = timeline_tick_add_memory(tick, &image, watched->meter.total_live);
+    if (!watched->ended && !image.exiting)
+        history_file_tick(&watcher->history, &watched->history, &watched->meter,
+                          watcher_now(watcher));
     if (image.peak[LEDGER_HEAP] != status->peak) {
         status->peak = image.peak[LEDGER_HEAP];
         status->peak_ns = watched->ended ? status->end_ns : watcher_now(watcher);
@@ -179,7 +170,6 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
                                 GUINT_TO_POINTER(watched->index + 1));
         }
         read_image(watcher, watched, tick);
-        spare_life(watcher, watched);
         timeline_counts_add(&watcher->ended_counts, meter_heap_counts(&watched->meter));
         g_hash_table_iter_remove(&images);
         once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
@@ -203,6 +193,7 @@ static void keep_tick(struct watcher *watcher, struct timeline_tick *tick)
 void watcher_save(struct watcher *watcher)
 {
     timeline_save(watcher->timeline, &watcher->saved_ticks, watcher->workspace->folder_fd);
+    history_file_save(&watcher->history, watcher->workspace->folder_fd);
 }
 
 /* Writing costs more than taking a tick, so the quick early ones go out together. */

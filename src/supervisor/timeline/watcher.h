@@ -2,6 +2,7 @@
 #ifndef SUPERVISOR_TIMELINE_WATCHER_H
 #define SUPERVISOR_TIMELINE_WATCHER_H
 
+#include "formats/folder/history_file.h"
 #include "formats/folder/run_status.h"
 #include "formats/folder/site_selector.h"
 #include "formats/folder/timeline.h"
@@ -13,12 +14,12 @@
 struct watched {
     uint32_t index;          /* In the status. */
     uint32_t pid, inner_pid; /* Here, and in its own namespace. */
-    uint64_t start_ns;       /* When it was first seen. */
     int ending_fd;
-    bool forked, ended;
+    bool ended;
     struct rss_schedule_reading reading;
     struct meter meter;
     struct site_selector selector;
+    struct history history;
 };
 
 struct watcher {
@@ -26,7 +27,7 @@ struct watcher {
     struct ledger_file file;
     struct run_status status;
     GArray *timeline;
-    uint64_t spared_peaks[TIMELINE_LIVES];
+    struct history_file history;
     GHashTable *running; /* struct watched, by pid. An image that has ended is never read again. */
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;

@@ -5,12 +5,13 @@ import subprocess
 import sys
 import time
 
-from support.harness import HEAPLEDGER, Recording, TestCase
+from support import live
+from support.harness import HEAPLEDGER, ROOT, Recording, TestCase
 
 MIB = 1 << 20
 
 
-class Growth(TestCase):
+class Growth(live.TestCase):
     def test_a_small_cache_comes_first_among_larger_healthy_stacks(self):
         server = self.compile("explain/server.c")
         for ending in ((), ("free",)):
@@ -52,16 +53,54 @@ class Growth(TestCase):
         self.assertEqual([process["pid"] for process in report["processes"]
                           if process["id"] == grower["process"]], [pid])
 
+    def start_worker(self, script, *arguments):
+        """Returns the supervisor and its folder, once that has seen enough of a worker."""
+        folder = Recording(self, self.scratch / "worker.heap.d")
+        run = subprocess.Popen([HEAPLEDGER, "-q", "-o", self.scratch / "worker.heap", "sh", "-c",
+                                '"$0" kill 1 100000 0; ' + script,
+                                self.compile("explain/workers.c"), *arguments],
+                               stdout=subprocess.DEVNULL, start_new_session=True)
+        self.addCleanup(run.wait)
+        self.addCleanup(lambda: run.poll() is None and os.killpg(run.pid, signal.SIGKILL))
+        self.wait_until((folder.path / "history").exists)
+        self.wait_until(lambda: sum(tick["heap"] > 300_000
+                                    for tick in folder.json()["timeline"]) >= 30)
+        return run, folder
+
     def test_larger_jobs_that_fail_do_not_crowd_out_a_killed_worker(self):
         job = "import time; kept = bytearray(8 << 20); time.sleep(0.4); raise SystemExit(1)"
-        script = '"$0" kill 1 600 0; "$1" -Sc "$2"; "$1" -Sc "$2"; sleep 3.5'
-        program = self.compile("explain/workers.c")
-        # A sanitized supervisor on a busy machine can tick too seldom to judge so short a life.
-        for _ in range(3):
-            report = self.record("sh", "-c", script, program, sys.executable, job).report()
-            if "Growing" in report:
-                break
-        self.assertRegex(report, r"Growing\n.* session_put ")
+        run, folder = self.start_worker('"$1" -Sc "$2"; "$1" -Sc "$2"; sleep 2', sys.executable, job)
+        os.kill(folder.json()["processes"][-1]["pid"], signal.SIGKILL)
+        run.wait(60)
+        self.assertRegex(Recording(self, self.scratch / "worker.heap").report(),
+                         r"Growing\n.* session_put ")
+
+    def test_the_folder_of_a_killed_supervisor_has_the_history(self):
+        run, folder = self.start_worker(":")
+        os.killpg(run.pid, signal.SIGKILL)
+        run.wait(60)
+        (folder.path / "timeline").write_bytes(b"")
+        self.assertEqual([entry["function"] for entry in folder.json()["growth"]], ["session_put"])
+
+    def test_each_shape_gets_its_verdict(self):
+        recording = self.record(self.compile("explain/shapes.c", f"-I{ROOT}/include"))
+        report = recording.json()
+        self.assertEqual({entry["function"]: (entry["space"], entry["stopped"])
+                          for entry in report["growth"]},
+                         {"double_array": ("heap", False), "leak_then_idle": ("heap", True),
+                          "map_arena": ("mapped", False), "fill_pool": ("pool", False)})
+        self.assertEqual([entry["function"] for entry in report["levelled"]], ["warm_up"])
+        self.assertRegex(recording.report("--growth"),
+                         r"(?s)in mappings.* leak_then_idle .*then stopped.*Levelled off\n.* warm_up ")
+
+    def test_a_log_without_times_is_judged_by_its_calls(self):
+        log = self.scratch / "leak.mtrace"
+        log.write_text("".join(f"@ ./a:(leak+0x1)[0x10] + {64 * i:#x} 0x8\n"
+                               f"@ ./a:(busy+0x1)[0x20] + 0x8 0x20\n- 0x8\n" for i in range(1, 1001)))
+        grower, = Recording(self, log).json()["growth"]
+        self.assertEqual((grower["function"], grower["reached"], grower["bytes_per_second"]),
+                         ("leak", 8000, None))
+        self.assertRegex(Recording(self, log).report("--growth"), r"over 2,\d+ calls, to 7.81 KiB")
 
 
 class Stretch(TestCase):

@@ -1,4 +1,4 @@
-/* Growth that is spread over stacks which the ticks lack, on made timelines whose truth is known.
+/* Growth that is spread over many small stacks, on made timelines whose truth is known.
  */
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,11 +10,12 @@
 #include "analysis/growth/growth.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "profile/history.h"
 #include "profile/window.h"
 #include "support/sketch.h"
 
-/* A trend covers the last three quarters: 59 steps of the 79. */
-enum { TICKS = 80, JUDGED = 59, KIB = 1024, SAMPLED_BYTES = 64 * KIB, STACKS_PER_TICK = 10 };
+/* A trend covers the last three quarters: 60 steps of the 79. */
+enum { TICKS = 80, JUDGED = 60, KIB = 1024, SAMPLED_BYTES = 64 * KIB, STACKS_PER_TICK = 10 };
 
 /* So many stacks under a function each allocate once, evenly from one tick to another. */
 struct swarm {
@@ -44,12 +45,15 @@ static void play(struct profile *profile, const struct swarm *swarms, uint64_t e
             g_array_append_val(births, birth);
         }
     }
+    CLEANUP(history_deinit) struct history history;
+    history_init(&history, (struct process_id){1});
     for (uint64_t now = 1; now <= TICKS; now++) {
         struct tick tick = {.elapsed_ns = now * SECOND_NS, .first_sample = profile->samples->len};
-        for (struct site_id id = {1}; id.index < births->len && now <= end; id.index++) {
-            uint64_t live = profile_site(profile, id)->account.peak;
+        for (struct site_id id = {1}; id.index < births->len; id.index++) {
+            uint64_t live = now <= end ? profile_site(profile, id)->account.peak : 0;
             if (g_array_index(births, uint64_t, id.index) > now)
                 continue;
+            history_set(&history, id.index, live);
             tick.heap += live;
             if (live < SAMPLED_BYTES)
                 continue;
@@ -57,7 +61,9 @@ static void play(struct profile *profile, const struct swarm *swarms, uint64_t e
             tick.sample_count++;
         }
         profile_add_tick(profile, tick);
+        history_end_tick(&history, tick.elapsed_ns);
     }
+    g_array_append_vals(profile->history, history.rows->data, history.rows->len);
 }
 
 /* Lists each grower as "FUNCTION KIB;". */
@@ -84,26 +90,25 @@ static void assert_lines(const struct profile *profile, const char *expected)
 
 static void a_line_that_is_the_whole_crowd_has_all_its_gain(void **state)
 {
-    _Static_assert(JUDGED * STACKS_PER_TICK == 590, "a KiB for each stack");
+    _Static_assert(JUDGED * STACKS_PER_TICK == 600, "a KiB for each stack");
     play(*state, SWARMS(STEADY("put"), {"put", 1, SAMPLED_BYTES, 1, 1}), TICKS);
-    assert_lines(*state, "put 590;");
-    assert_growth((struct selection){.profile = *state}, BY_STACK, WINDOW_REST " 590;");
+    assert_lines(*state, "put 600;");
+    assert_growth((struct selection){.profile = *state}, BY_STACK, WINDOW_REST " 600;");
     g_autofree char *text = sketch_report(report_text, *state, (struct report_options){0});
-    assert_has(text, "10.0 KiB/s for 59.0 s, to 864 KiB");
+    assert_has(text, "10.0 KiB/s for 60.0 s, to 864 KiB");
     assert_has(text, "801 blocks, still growing");
 }
 
-static void lines_get_only_what_they_surely_gained(void **state)
+static void each_line_gets_its_own_gain(void **state)
 {
     play(*state, SWARMS(STEADY("put"), STEADY("add")), TICKS);
-    /* Each holds 800 KiB, and both held 420 at the start. */
-    assert_lines(*state, WINDOW_REST " 420;put 380;add 380;");
+    assert_lines(*state, "put 600;add 600;");
 }
 
 static void a_larger_crowd_from_start_up_is_not_blamed(void **state)
 {
     play(*state, SWARMS(STEADY("put"), {"load", 2000, KIB, 1, 5}), TICKS);
-    assert_lines(*state, WINDOW_REST " 590;");
+    assert_lines(*state, "put 600;");
 }
 
 static void a_crowd_that_is_freed_at_the_end_still_grew(void **state)
@@ -114,14 +119,14 @@ static void a_crowd_that_is_freed_at_the_end_still_grew(void **state)
 
 static void warm_up_and_a_late_buffer_are_no_growth(void **state)
 {
-    play(*state, SWARMS({"load", 1000, KIB, 1, 40}, {"dump", 1, 8 << 20, 70, 70}), TICKS);
+    play(*state, SWARMS({"load", 1000, KIB, 1, 30}, {"dump", 1, 8 << 20, 70, 70}), TICKS);
     assert_lines(*state, "");
 }
 
 static void a_late_buffer_gets_nothing_of_a_growing_crowd(void **state)
 {
     play(*state, SWARMS(STEADY("put"), {"dump", 1, 8 << 20, 70, 70}), TICKS);
-    assert_lines(*state, "put 590;");
+    assert_lines(*state, "put 600;");
 }
 
 static void a_filter_leaves_out_the_growth_of_other_stacks(void **state)
@@ -134,32 +139,36 @@ static void a_filter_leaves_out_the_growth_of_other_stacks(void **state)
     struct report_options options = {.growth = true, .selection.stacks = stacks};
     g_autofree char *sampled = sketch_report(report_text, profile, options);
     assert_has(sampled, "Nothing keeps growing");
-
-    stacks[profile_site(profile, (struct site_id){1})->stack.index] = false;
-    stacks[profile_site(profile, (struct site_id){2})->stack.index] = true;
-    g_autofree char *small = sketch_report(report_text, profile, options);
-    assert_has(small, "Not known: these stacks are too small");
 }
 
-static void a_stretch_knows_the_sum_alone(void **state)
+static void a_stretch_has_its_own_gain(void **state)
 {
     play(*state, SWARMS(STEADY("put"), {"load", 1, SAMPLED_BYTES, 1, 1}), TICKS);
     assert_true(
         window_apply(*state, 0, 41 * SECOND_NS, WINDOW_EVERYTHING, "made", &(struct error){{0}}));
-    assert_lines(*state, WINDOW_REST " 300;");
+    assert_lines(*state, "put 300;");
+}
+
+static void a_file_without_a_history_shows_the_sum_of_what_it_did_not_sample(void **state)
+{
+    struct profile *profile = *state;
+    play(profile, SWARMS(STEADY("put"), {"load", 1, SAMPLED_BYTES, 1, 1}), TICKS);
+    g_array_set_size(profile->history, 1);
+    assert_lines(profile, WINDOW_REST " 600;");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SKETCH_TEST(a_line_that_is_the_whole_crowd_has_all_its_gain),
-        SKETCH_TEST(lines_get_only_what_they_surely_gained),
+        SKETCH_TEST(each_line_gets_its_own_gain),
         SKETCH_TEST(a_larger_crowd_from_start_up_is_not_blamed),
         SKETCH_TEST(a_crowd_that_is_freed_at_the_end_still_grew),
         SKETCH_TEST(warm_up_and_a_late_buffer_are_no_growth),
         SKETCH_TEST(a_late_buffer_gets_nothing_of_a_growing_crowd),
+        SKETCH_TEST(a_file_without_a_history_shows_the_sum_of_what_it_did_not_sample),
         SKETCH_TEST(a_filter_leaves_out_the_growth_of_other_stacks),
-        SKETCH_TEST(a_stretch_knows_the_sum_alone),
+        SKETCH_TEST(a_stretch_has_its_own_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -103,7 +103,7 @@ static void workers_that_run_to_the_end_are_summed(void **state)
 {
     g_autofree char *text =
         growth_report(*state, TENTH_NS,
-                      CHILDREN({2, 80, ENDING_KILLED, SIGTERM}, {3, 80, ENDING_EXITED, 0}), NULL);
+                      CHILDREN({2, 80, ENDING_KILLED, SIGTERM}, {2, 80, ENDING_EXITED, 0}), NULL);
     assert_has(text, "20.0 MiB/s");
     assert_has(text, "in 2 processes together");
 }

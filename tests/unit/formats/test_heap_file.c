@@ -130,6 +130,14 @@ static void add_random_tick(GRand *random, struct profile *profile)
     profile_add_tick(profile, tick);
 }
 
+static void add_random_history_row(GRand *random, struct profile *profile)
+{
+    struct site_id site = {any_id(random, profile->sites)};
+    profile_add_history_row(profile, (struct history_row){profile_site(profile, site)->process,
+                                                          {below(random, 3) ? site.index : 0},
+                                                          {any_number(random)}});
+}
+
 static void add_random_note(GRand *random, struct profile *profile)
 {
     profile_note(profile, (struct process_id){below(random, profile->processes->len)},
@@ -139,8 +147,9 @@ static void add_random_note(GRand *random, struct profile *profile)
 static void fill_randomly(struct profile *profile, uint32_t seed, uint32_t most_rows)
 {
     static void (*const adders[])(GRand *, struct profile *) = {
-        add_random_module,  add_random_location, add_random_frame, add_random_stack,
-        add_random_process, add_random_site,     add_random_tick,  add_random_note,
+        add_random_module, add_random_location, add_random_frame,
+        add_random_stack,  add_random_process,  add_random_site,
+        add_random_tick,   add_random_note,     add_random_history_row,
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     profile->command = text_or_null(random, profile);
@@ -203,6 +212,11 @@ static void describe_accounts(GString *out, const struct profile *profile)
 
 static void describe_timeline(GString *out, const struct profile *profile)
 {
+    for (uint32_t i = 1; i < profile->history->len; i++) {
+        const struct history_row *row = profile_history_row(profile, i);
+        g_string_append_printf(out, "history %u %u" U64 "\n", row->process.index, row->site.index,
+                               row->change);
+    }
     for (uint32_t i = 1; i < profile->ticks->len; i++) {
         const struct tick *t = profile_tick(profile, i);
         g_string_append_printf(out, "tick" U64 U64 U64 U64 U64 U64 "\n", t->elapsed_ns, t->heap,
@@ -483,6 +497,10 @@ static void each_promise_of_the_profile_is_checked(void **state)
     ASSERT_FAULT(site, sites, space, SPACE_COUNT, "kind of allocation");
     ASSERT_FAULT(tick, ticks, first_sample, 3, "missing samples");
     ASSERT_FAULT(sample, samples, site.index, 4, "missing site");
+    profile_add_history_row(&profile, (struct history_row){.process = {1}, .site = {1}});
+    ASSERT_FAULT(history_row, history, process.index, 0, "a history names");
+    ASSERT_FAULT(history_row, history, process.index, 2, "a history names");
+    ASSERT_FAULT(history_row, history, site.index, 4, "a history names");
     ASSERT_FAULT(note, notes, process.index, 3, "missing process");
     ASSERT_FAULT(note, notes, text, NULL, "no text");
     assert_round_trip(&profile);

@@ -378,31 +378,6 @@ static void a_foreign_or_newer_ledger_is_refused(void **state)
     assert_non_null(strstr(ledger->error.message, "not a heapledger ledger"));
 }
 
-static void thinning_spares_the_largest_short_lives(void **state)
-{
-    enum { TICKS = 5000, LIFE = 40 };
-    static const uint64_t peaks_of_lives[] = {5, 7, 9, 6};
-    struct mock_ledger *ledger = *state;
-    add_process(ledger, 10, 1);
-    save_status(ledger, NULL, 0);
-    g_autoptr(GArray) timeline = timeline_create();
-    uint32_t saved = 0;
-    uint64_t peaks[TIMELINE_LIVES] = {0}, counts[TICKS / LIFE + 1] = {0};
-    for (uint64_t i = 1; i <= TICKS; i++) {
-        timeline_append(timeline, &(struct timeline_tick){.elapsed_ns = i * SECOND_NS}, &saved);
-        if (i % LIFE == 0 && i / LIFE <= G_N_ELEMENTS(peaks_of_lives))
-            timeline_spare_life(timeline, &saved, peaks, (i - LIFE + 1) * SECOND_NS,
-                                peaks_of_lives[i / LIFE - 1]);
-    }
-    timeline_save(timeline, &saved, ledger->folder_fd);
-    assert_true(mock_read(ledger));
-
-    for (uint32_t i = 1; i < ledger->profile.ticks->len; i++)
-        counts[(profile_tick(&ledger->profile, i)->elapsed_ns / SECOND_NS - 1) / LIFE]++;
-    for (size_t i = 0; i < G_N_ELEMENTS(peaks_of_lives); i++)
-        assert_int_equal(counts[i] >= TIMELINE_LIFE_TICKS, peaks_of_lives[i] >= 7);
-}
-
 static void a_long_timeline_is_thinned_evenly_and_keeps_its_high(void **state)
 {
     enum { TICKS = 5000, SPIKE = 1234 };
@@ -480,7 +455,6 @@ int main(void)
         MOCK_LEDGER_TEST(a_scribbled_ledger_gives_a_sound_profile_or_an_error),
         MOCK_LEDGER_TEST(a_foreign_or_newer_ledger_is_refused),
         MOCK_LEDGER_TEST(a_long_timeline_is_thinned_evenly_and_keeps_its_high),
-        MOCK_LEDGER_TEST(thinning_spares_the_largest_short_lives),
         MOCK_LEDGER_TEST(a_tick_samples_the_largest_heap_sites),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
