@@ -8,32 +8,16 @@ from typing import Deque, Dict, Iterator, List, Set, Tuple
 TABLE = "docs/architecture.md"
 MOST_SOURCES_IN_A_FOLDER = 22
 
+FIRST_CALL = "a hook may be called before any constructor, and starts the recorder that it serves"
+
 # The only includes that may close a circle: from a module, to a module, and why.
 CIRCLES: Dict[Tuple[str, str], str] = {
+    ("recorder/hooks/next", "recorder/lifecycle/startup"): FIRST_CALL,
+    ("recorder/events/events", "recorder/lifecycle/startup"): FIRST_CALL,
     ("analysis/growth/stakes", "analysis/growth/verdicts"): "not yet untied",
     ("process/procfs/smaps", "process/procfs/smaps_scan"): "not yet untied",
     ("profile/event", "profile/profile"): "not yet untied",
     ("profile/log_facts", "profile/profile"): "not yet untied",
-    ("recorder/accounting/attribution", "recorder/lifecycle/thread"): "not yet untied",
-    ("recorder/accounting/blocks", "recorder/accounting/fast_path"): "not yet untied",
-    ("recorder/events/events", "recorder/hooks/mapping"): "not yet untied",
-    ("recorder/events/events", "recorder/lifecycle/startup"): "not yet untied",
-    ("recorder/hooks/children", "recorder/hooks/exec"): "not yet untied",
-    ("recorder/hooks/children", "recorder/lifecycle/recording"): "not yet untied",
-    ("recorder/hooks/extensions", "recorder/scan/hold"): "not yet untied",
-    ("recorder/hooks/next", "recorder/lifecycle/startup"): "not yet untied",
-    ("recorder/lifecycle/process", "recorder/scan/exit_scan"): "not yet untied",
-    ("recorder/lifecycle/process", "recorder/scan/hold"): "not yet untied",
-    ("recorder/lifecycle/process", "recorder/support/lock"): "not yet untied",
-    ("recorder/lifecycle/recording", "recorder/hooks/exit"): "not yet untied",
-    ("recorder/lifecycle/recording", "recorder/lifecycle/thread"): "not yet untied",
-    ("recorder/lifecycle/recording", "recorder/scan/exit_scan"): "not yet untied",
-    ("recorder/lifecycle/startup", "recorder/lifecycle/recording"): "not yet untied",
-    ("recorder/scan/exit_scan", "recorder/scan/fatal_signals"): "not yet untied",
-    ("recorder/scan/signal_stack", "recorder/lifecycle/thread"): "not yet untied",
-    ("scan/roots/roots", "scan/roots/thread_roots"): "not yet untied",
-    ("symbols/file_search", "symbols/symbolizer"): "not yet untied",
-    ("symbols/module_index", "symbols/symbolizer"): "not yet untied",
 }
 
 Graph = Dict[str, Set[str]]

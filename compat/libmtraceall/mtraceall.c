@@ -2,6 +2,7 @@
 #include "recorder/events/mtrace_log.h"
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/front_end.h"
+#include "recorder/lifecycle/recording.h"
 #include "recorder/lifecycle/startup.h"
 #include "recorder/support/map.h"
 #include "recorder/support/memory.h"
@@ -83,8 +84,11 @@ __attribute__((constructor)) static void start_log(void)
     if (given_prefix && *given_prefix && environ) {
         struct text prefix = text_in(absolute_prefix, sizeof absolute_prefix);
         text_add_absolute(&prefix, given_prefix);
+        recording_hook(true);
         if (mtrace_log_open_for_good(open_unique, absolute_prefix) == 0)
             publish_variable();
+        else
+            recording_unhook();
     }
     errno = saved_errno;
 }

@@ -6,8 +6,9 @@
 #ifndef SYMBOLS_FILE_SEARCH_H
 #define SYMBOLS_FILE_SEARCH_H
 
+#include "profile/profile.h"
 #include "symbols/elf_file.h"
-#include "symbols/symbolizer.h"
+#include "symbols/options.h"
 
 /* Any of the files may be NULL. */
 struct module_files {

@@ -2,7 +2,8 @@
 #ifndef SYMBOLS_MODULE_INDEX_H
 #define SYMBOLS_MODULE_INDEX_H
 
-#include "symbols/symbolizer.h"
+#include "profile/profile.h"
+#include "symbols/options.h"
 
 struct module_index;
 

@@ -7,19 +7,7 @@
 #define SYMBOLS_SYMBOLIZER_H
 
 #include "profile/profile.h"
-
-/* The strings must outlive the symbolizer. */
-struct symbolizer_options {
-    char **debug_dirs; /* NULL-terminated, or NULL. */
-    const char *sysroot;
-    const char *open_program; /* A path to a running program's file, which may be deleted. */
-    int64_t fetch_until_us;   /* As debuginfod_fetch() takes it. */
-    bool show_progress;       /* On standard error, when symbolizer_resolve() is slow. */
-    /* For logs: see symbols/log_placement.h. */
-    char **executables; /* NULL-terminated, or NULL. */
-    uint32_t live_pid;  /* The process that wrote the log, or zero. */
-    bool keep_mangled;
-};
+#include "symbols/options.h"
 
 struct symbolizer;
 

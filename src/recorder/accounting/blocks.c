@@ -1,7 +1,5 @@
 #include "recorder/accounting/blocks.h"
 
-#include "recorder/accounting/fast_path.h"
-
 static void publish(struct thread *thread)
 {
     peak_publish(&thread->process->peak, &thread->share);
@@ -90,14 +88,14 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
 {
     struct thread *thread = thread_try_enter();
     if (thread) {
-        uint64_t *slot = fast_path_slot(block, size);
+        uint64_t *slot = blocks_plain_slot(block, size);
         if (slot && !image_is_paused(thread->image)) {
             __builtin_prefetch(slot, 1);
             memo_note_size(&thread->memo, size);
             struct posting posting = attribution_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
             if (arch_is_zero_before_write(slot))
-                return fast_path_book_and_leave(thread, slot, block, size, posting);
+                return blocks_book_and_leave(thread, slot, block, size, posting);
         }
         thread_leave_own(thread);
     }

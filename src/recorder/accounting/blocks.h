@@ -3,9 +3,9 @@
 #define RECORDER_ACCOUNTING_BLOCKS_H
 
 #include "arch.h"
-#include "ledger/layout.h"
+#include "recorder/accounting/attribution.h"
+#include "recorder/accounting/sampling.h"
 #include "recorder/accounting/shadow.h"
-#include "recorder/support/tls.h"
 
 /* In a hook: the pc, sp and fp of its caller, as three arguments so that they stay in registers. */
 #define CALLER                                                                                     \
@@ -21,6 +21,40 @@ static ALWAYS_INLINE void blocks_begin_allocation(void)
 /* Returns `block`, which may be NULL. */
 void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc, uintptr_t sp,
                        uintptr_t fp);
+
+/* Returns `block`. */
+void *blocks_publish_and_leave(void *block, struct thread *thread);
+
+/* Fails if the thread must publish, or a signal handler has forked since it was entered. */
+static ALWAYS_INLINE bool blocks_try_leave(struct thread *thread, bool must_publish)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(must_publish || thread->borrowed))
+        return false;
+    thread_leave_own(thread);
+    return true;
+}
+
+/* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
+ * further in has booked the block, that entry is taken, unless this size has another plane. */
+static ALWAYS_INLINE uint64_t *blocks_plain_slot(const void *block, size_t size)
+{
+    if (UNLIKELY(!block || (size >> 32 | sampling_interval)))
+        return NULL;
+    if (LIKELY(size >= shadow.fine_below))
+        return shadow_slot(shadow_coarse_key((uintptr_t)block));
+    return block == tls.last_block ? NULL : shadow_slot(shadow_fine_key((uintptr_t)block));
+}
+
+static ALWAYS_INLINE void *blocks_book_and_leave(struct thread *thread, uint64_t *slot, void *block,
+                                                 size_t size, struct posting posting)
+{
+    *slot = shadow_entry(block, size, posting.site);
+    tls.last_block = block;
+    bool must_publish =
+        attribution_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
+    return blocks_try_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
+}
 
 /* Call before the allocator, since another thread may get the address at once. */
 void blocks_freeing(const void *block);

@@ -6,45 +6,8 @@
 #ifndef RECORDER_ACCOUNTING_FAST_PATH_H
 #define RECORDER_ACCOUNTING_FAST_PATH_H
 
-#include "recorder/accounting/attribution.h"
 #include "recorder/accounting/blocks.h"
 #include "recorder/accounting/neighbours.h"
-#include "recorder/accounting/sampling.h"
-
-/* Returns `block`. */
-void *blocks_publish_and_leave(void *block, struct thread *thread);
-
-/* Fails if the thread must publish, or a signal handler has forked since it was entered. */
-static ALWAYS_INLINE bool fast_path_leave(struct thread *thread, bool must_publish)
-{
-    atomic_signal_fence(memory_order_seq_cst);
-    if (UNLIKELY(must_publish || thread->borrowed))
-        return false;
-    thread_leave_own(thread);
-    return true;
-}
-
-/* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
- * further in has booked the block, that entry is taken, unless this size has another plane. */
-static ALWAYS_INLINE uint64_t *fast_path_slot(const void *block, size_t size)
-{
-    if (UNLIKELY(!block || (size >> 32 | sampling_interval)))
-        return NULL;
-    if (LIKELY(size >= shadow.fine_below))
-        return shadow_slot(shadow_coarse_key((uintptr_t)block));
-    return block == tls.last_block ? NULL : shadow_slot(shadow_fine_key((uintptr_t)block));
-}
-
-static ALWAYS_INLINE void *fast_path_book_and_leave(struct thread *thread, uint64_t *slot,
-                                                    void *block, size_t size,
-                                                    struct posting posting)
-{
-    *slot = shadow_entry(block, size, posting.site);
-    tls.last_block = block;
-    bool must_publish =
-        attribution_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
-    return fast_path_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
-}
 
 /* Call before the allocator, whose own work then hides this chain of loads. While the memo
  * rests, it guesses no record, and starts the first loads of the unwind. */
@@ -66,14 +29,14 @@ static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum le
 {
     struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
-        uint64_t *slot = fast_path_slot(block, size);
+        uint64_t *slot = blocks_plain_slot(block, size);
         if (LIKELY(slot)) {
             neighbours_fetch(block, slot);
             if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
                        arch_is_zero_before_write(slot) && !image_is_paused(thread->image))) {
                 struct posting posting = {guess.record->account, guess.record->site};
-                return fast_path_book_and_leave(thread, slot, block, size,
-                                                attribution_checked(thread, call, posting));
+                return blocks_book_and_leave(thread, slot, block, size,
+                                             attribution_checked(thread, call, posting));
             }
         }
         thread_leave_own(thread);
@@ -110,7 +73,7 @@ static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
                                                    bool temporary)
 {
     struct ledger_amount amount = {1, entry >> 32};
-    return fast_path_leave(thread, attribution_add_free(thread, account, amount, temporary));
+    return blocks_try_leave(thread, attribution_add_free(thread, account, amount, temporary));
 }
 
 #endif

@@ -15,6 +15,8 @@
 
 enum { ANSWER_PATIENCE_S = 1 };
 
+struct ledger_header *_Atomic active_ledger;
+
 static char path[PATH_MAX]; /* Empty for a private ledger. */
 static struct ledger_header *header;
 static struct stat identity;

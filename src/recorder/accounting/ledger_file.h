@@ -8,6 +8,7 @@
 #define RECORDER_ACCOUNTING_LEDGER_FILE_H
 
 #include "ledger/layout.h"
+#include "recorder/support/compiler.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,6 +18,9 @@ struct chunk {
     uint64_t offset;
     size_t size;
 };
+
+/* NULL unless a recording is under way. Any thread may read it. */
+extern INTERNAL struct ledger_header *_Atomic active_ledger;
 
 /* Maps the ledger of the recording `output`, creating it if no supervisor has. NULL on failure. */
 struct ledger_header *ledger_file_open(const char *output);

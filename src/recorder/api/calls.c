@@ -1,6 +1,7 @@
 /* What stands behind heapledger.h, which finds it by asking confstr(). */
 #include "heapledger.h"
 #include "recorder/accounting/sampling.h"
+#include "recorder/api/pools.h"
 #include "recorder/api/tool.h"
 #include "recorder/hooks/next.h"
 #include "recorder/lifecycle/thread.h"

@@ -6,7 +6,6 @@
 #include "recorder/hooks/next.h"
 #include "recorder/lifecycle/control.h"
 #include "recorder/lifecycle/process.h"
-#include "recorder/lifecycle/recording.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -101,7 +100,7 @@ static int write_census(int fd, const struct ledger_header *header, const struct
 EXPORT int hl_recorder_hand_over_census(const char *program, const void *const *spared,
                                         size_t spared_count)
 {
-    const struct ledger_header *header = recording_ledger();
+    const struct ledger_header *header = active_ledger;
     if (!header || !identity || identity->declined)
         return ESRCH;
     int fd = (int)os_call(memfd_create, "census", MFD_CLOEXEC);

@@ -114,10 +114,3 @@ void pools_all_freed(const struct heapledger_pool *pool)
 {
     free_within(pool, (struct range){0, UINTPTR_MAX});
 }
-
-void pools_deinit(struct pools *pools)
-{
-    ranges_deinit(&pools->blocks);
-    map_deinit(&pools->roots);
-    map_deinit(&pools->name_ids);
-}

@@ -1,6 +1,6 @@
 #include "recorder/api/tool.h"
 
-#include "recorder/hooks/children.h"
+#include "recorder/lifecycle/process.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
@@ -111,7 +111,7 @@ int tool_run(const char *const *arguments, int input)
     job->arguments = arguments;
     job->input = input;
     copy_environment(job);
-    children_expect();
+    process_expect_child();
     int error = find_program(job) ? run_job(job) : ENOENT;
     memory_destroy(job, sizeof *job);
     return error;

@@ -1,9 +1,9 @@
 #include "recorder/events/events.h"
 
 #include "recorder/accounting/shadow.h"
-#include "recorder/hooks/mapping.h"
 #include "recorder/lifecycle/startup.h"
 #include "recorder/loader/dynamic.h"
+#include "recorder/loader/loaded.h"
 #include "recorder/support/map.h"
 #include "recorder/support/os.h"
 #include "recorder/support/tls.h"
@@ -91,7 +91,7 @@ static void pass_on(const struct event *event)
 static bool is_part_of_outer_call(const struct event *event)
 {
     uintptr_t pc = arch_strip_return_address(event->caller.pc);
-    return event->nested && (range_holds(own_code, pc) || is_allocator_code(pc));
+    return event->nested && (range_holds(own_code, pc) || loaded_is_allocator(pc));
 }
 
 void events_begin(struct event *event)

@@ -1,7 +1,6 @@
 #include "recorder/events/mtrace_log.h"
 
 #include "recorder/events/mtrace_line.h"
-#include "recorder/lifecycle/recording.h"
 #include "recorder/support/lock.h"
 #include "recorder/support/os.h"
 #include "recorder/support/wiped.h"
@@ -79,16 +78,12 @@ static bool lock_state(void)
 
 static int open_with(mtrace_log_opener *opener, const char *name)
 {
-    /* Hooking takes the loader's lock, whose holder may be waiting for ours. */
-    recording_hook(true);
     int error = ENOMEM;
     if (lock_state()) {
         error = lasting_opener ? EBUSY : start_log(opener, name);
         lock_release(&state->lock);
     }
-    if (error)
-        recording_unhook();
-    else if (!events_connect(EVENTS_TO_LOG, write_event))
+    if (!error && !events_connect(EVENTS_TO_LOG, write_event))
         state->missed_calls = true;
     return error;
 }
@@ -141,7 +136,6 @@ int mtrace_log_close(void)
     callers_deinit(&state->callers);
     state->stage = CLOSED;
     lock_release(&state->lock);
-    recording_unhook();
     return error;
 }
 

@@ -1,5 +1,6 @@
 /* The one mtrace log that a process may have open. Any thread may call in, after startup().
  *
+ * The caller keeps the hooks installed while the log is open, with recording_hook().
  * A forked child has none, whatever its parent had.
  */
 #ifndef RECORDER_EVENTS_MTRACE_LOG_H

@@ -3,7 +3,6 @@
 #include "recorder/hooks/exec.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/process.h"
-#include "recorder/lifecycle/recording.h"
 #include "recorder/support/os.h"
 
 #include <pthread.h>
@@ -13,17 +12,10 @@
 
 enum { CLONE3 = 435 }; /* Older headers lack SYS_clone3. */
 
-void children_expect(void)
-{
-    struct process *process = process_current();
-    if (process)
-        atomic_fetch_or(&process->image.shared->flags, LEDGER_IMAGE_PARENT);
-}
-
 static void expect_fork(void)
 {
     process_current_or_start();
-    children_expect();
+    process_expect_child();
 }
 
 /* Neither clone nor syscall has more arguments, and all are integers or pointers. */
@@ -38,13 +30,13 @@ static __typeof__(wordexp) *real_wordexp;
 
 static long hook_clone(PARAMETERS)
 {
-    children_expect();
+    process_expect_child();
     return real_clone(ARGUMENTS);
 }
 
 static pid_t hook_fork(void)
 {
-    children_expect();
+    process_expect_child();
     return real_fork();
 }
 
@@ -65,7 +57,7 @@ static long hook_syscall(PARAMETERS)
     if (a == SYS_execveat)
         return exec_at((int)b, (const char *)c, (char **)d, (char **)e, (int)f);
     if (makes_child(a))
-        children_expect();
+        process_expect_child();
     return real_syscall(ARGUMENTS);
 }
 
@@ -80,14 +72,14 @@ static int hook_wordexp(const char *words, wordexp_t *result, int flags)
 {
     if (flags & WRDE_NOCMD || !(strstr(words, "$(") || strchr(words, '`')))
         return real_wordexp(words, result, flags);
-    children_expect();
+    process_expect_child();
     if (!exec_shell_would_be_missed())
         return real_wordexp(words, result, flags);
     /* The marks may be quoted, or those of arithmetic. */
     long before = faults_of_children();
     int error = real_wordexp(words, result, flags);
     if (before < 0 || faults_of_children() != before)
-        launches_note_unreachable(recording_ledger(), "The shell of wordexp()");
+        launches_note_unreachable(active_ledger, "The shell of wordexp()");
     return error;
 }
 

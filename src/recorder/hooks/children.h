@@ -10,7 +10,4 @@
 
 void children_redirect(struct redirections *list);
 
-/* Call before making a child. A vfork child may call it for its parent. */
-void children_expect(void);
-
 #endif

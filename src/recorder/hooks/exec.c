@@ -6,7 +6,6 @@
 #include "recorder/hooks/exec.h"
 
 #include "recorder/events/mtrace_log.h"
-#include "recorder/hooks/children.h"
 #include "recorder/hooks/next.h"
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/launches.h"
@@ -125,7 +124,7 @@ static int start_recorded(const struct request *request)
     struct ledger_header *ledger = startup();
     bool as_child = request->way >= SPAWN_BY_PATH;
     if (as_child || is_vfork_child())
-        children_expect();
+        process_expect_child();
     if (!ledger || environment_is_foreign(request->environment))
         return forward(request, request->environment, request->child);
 
@@ -279,7 +278,7 @@ bool exec_shell_would_be_missed(void)
 static struct text prepare_shell(const char *command)
 {
     struct ledger_header *ledger = startup();
-    children_expect();
+    process_expect_child();
     if (!command || !ledger || environment_is_foreign(environ))
         return (struct text){0};
     bool can_preload = environment_can_preload();

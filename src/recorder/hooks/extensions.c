@@ -6,11 +6,10 @@
 #include "recorder/accounting/blocks.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/extension_list.h"
-#include "recorder/hooks/mapping.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
 #include "recorder/scan/clearing.h"
-#include "recorder/scan/hold.h"
+#include "recorder/support/deferral.h"
 
 #include <string.h>
 
@@ -139,7 +138,7 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
     HOOK(name)                                                                                     \
     {                                                                                              \
         if ((how) != OR_THROWS)                                                                    \
-            hold_defer();                                                                          \
+            deferral_begin();                                                                      \
         begin(event, LEDGER_CALL_EXTENSION, ARGUMENT(old));                                        \
         struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
         size_t kept = clearing_is_on ? clearing_kept((void *)ARGUMENT(old), usable##name) : 0;     \
@@ -149,7 +148,7 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
         cleared(block, kept, bytes, usable##name);                                                 \
         /* To a sink, no block for no bytes is a free. */                                          \
         finish(event, block, (how) == OR_FREES && !block ? 0 : bytes, LEDGER_CALL_EXTENSION);      \
-        return (how) != OR_THROWS ? hold_allow(result) : result;                                   \
+        return (how) != OR_THROWS ? deferral_end(result) : result;                                 \
     }
 
 #define STANDARD_ENTRY_POINTS NEW_OPERATORS(NEW) DELETE_OPERATORS(FREES) REPLACED_FUNCTIONS
@@ -200,7 +199,7 @@ static void redirect_allocator(struct redirections *list, const struct extension
     if (!library || library == _r_debug.r_map || library == next.own_malloc)
         return;
     shadow_enable_fine_planes();
-    mapping_hooks_ignore(library);
+    loaded_mark_allocator(library);
     redirect_table(list, table, library);
 }
 

@@ -5,7 +5,6 @@
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
 #include "recorder/lifecycle/process.h"
-#include "recorder/lifecycle/recording.h"
 #include "recorder/loader/symbol_file.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/tls.h"

@@ -2,7 +2,7 @@
 #include "recorder/accounting/fast_path.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
-#include "recorder/scan/hold.h"
+#include "recorder/support/deferral.h"
 
 #define ALLOCATE(block, size, call)                                                                \
     (blocks_begin_allocation(), blocks_allocated(block, size, LEDGER_CALL_##call, CALLER))
@@ -173,18 +173,18 @@ static NOINLINE void *book_realloc_of_nothing(size_t size)
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
     struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
-    hold_defer();
+    deferral_begin();
     void *block = move_block(old, size);
-    return hold_allow(fast_path_allocated(block, size, LEDGER_CALL_REALLOC, guess));
+    return deferral_end(fast_path_allocated(block, size, LEDGER_CALL_REALLOC, guess));
 }
 
 static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)
 {
     struct event event = EVENT(call, .old = old, .size = size);
     events_begin(&event);
-    hold_defer();
+    deferral_begin();
     return events_end_with(&event,
-                           hold_allow(blocks_allocated(resize(old, size), size, call, CALLER)));
+                           deferral_end(blocks_allocated(resize(old, size), size, call, CALLER)));
 }
 
 static NOINLINE void *trace_realloc(void *old, size_t size)
@@ -211,8 +211,8 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size)
         return forward(old, count, size);
     if (events_detour())
         return trace_resize(old, bytes, LEDGER_CALL_REALLOCARRAY);
-    hold_defer();
-    return hold_allow(
+    deferral_begin();
+    return deferral_end(
         blocks_allocated(resize(old, bytes), bytes, LEDGER_CALL_REALLOCARRAY, CALLER));
 }
 

@@ -1,4 +1,3 @@
-/* mmap, its relatives and the program break. glibc's own uses of them do not come through here. */
 #include "recorder/hooks/mapping.h"
 
 #include "recorder/accounting/blocks.h"
@@ -12,27 +11,9 @@
 
 enum { DONT_UNMAP = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
 
-static struct range allocators[4];
-static size_t allocator_count;
-
-void mapping_hooks_ignore(const struct link_map *allocator)
-{
-    struct loaded_module module;
-    if (allocator_count < COUNT_OF(allocators) && loaded_describe(allocator, &module))
-        allocators[allocator_count++] = module.range;
-}
-
-bool is_allocator_code(uintptr_t address)
-{
-    for (size_t i = 0; i < allocator_count; i++)
-        if (range_holds(allocators[i], address))
-            return true;
-    return false;
-}
-
 static ALWAYS_INLINE bool called_by_program(void)
 {
-    return !is_allocator_code(arch_strip_return_address((uintptr_t)__builtin_return_address(0)));
+    return !loaded_is_allocator(arch_strip_return_address((uintptr_t)__builtin_return_address(0)));
 }
 
 /* These calls are rare and slow, so they bracket themselves even when no sink is connected. */

@@ -2,6 +2,7 @@
 #include "recorder/events/mtrace_log.h"
 #include "recorder/hooks/next.h"
 #include "recorder/lifecycle/control.h"
+#include "recorder/lifecycle/recording.h"
 
 #include <errno.h>
 
@@ -9,14 +10,20 @@ EXPORT int hl_recorder_open_log(const char *path)
 {
     startup();
     int saved_errno = errno;
+    recording_hook(true);
     int error = mtrace_log_open(path);
+    if (error)
+        recording_unhook();
     errno = saved_errno;
     return error;
 }
 
 EXPORT int hl_recorder_close_log(void)
 {
-    return mtrace_log_close();
+    int error = mtrace_log_close();
+    if (error != ESRCH)
+        recording_unhook();
+    return error;
 }
 
 EXPORT void mtrace(void)

@@ -3,7 +3,6 @@
  * It needs only futex, which every sandbox allows, and never waits long. See ledger_exit_handshake.
  */
 #include "recorder/lifecycle/process.h"
-#include "recorder/lifecycle/recording.h"
 #include "recorder/support/os.h"
 
 #include <linux/futex.h>
@@ -27,7 +26,7 @@ static bool is_notable(struct ledger_header *header, const struct process *proce
 
 __attribute__((destructor)) static void make_exit_handshake(void)
 {
-    struct ledger_header *header = recording_ledger();
+    struct ledger_header *header = active_ledger;
     const struct process *process = process_current();
     if (!header || !process || !header->handshake.listening || !is_notable(header, process))
         return;

@@ -3,8 +3,7 @@
 #include "ledger/secrets.h"
 #include "ledger/shadow_layout.h"
 #include "recorder/accounting/shadow.h"
-#include "recorder/scan/exit_scan.h"
-#include "recorder/scan/hold.h"
+#include "recorder/scan/scanner.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 #include "recorder/support/spare_stack.h"
@@ -19,6 +18,7 @@ struct identity *identity;
 static struct ledger_header *_Atomic ledger;
 static _Atomic uint64_t last_generation;
 static uint32_t highest_site, inherited_flags, inherited_losses;
+static struct held_process inherited_held;
 static const struct process *latest_process;
 
 static void advance_generation(void)
@@ -80,6 +80,18 @@ static void describe_image(struct process *process, const struct program *progra
     }
 }
 
+static void describe_for_scanner(struct process *process, const struct process *parent)
+{
+    struct held_process *held = &process->held;
+    *held = inherited_held;
+    held->start_ns = process->image.shared->start_ns;
+    held->parent = parent ? (uintptr_t)&parent->held : 0;
+    held->site_base = process->site_base;
+    held->mappings_at = (uintptr_t)&process->mappings.nodes;
+    held->last_mapping_at = (uintptr_t)&process->mappings.used;
+    process->image.shared->hold.process = (uintptr_t)held;
+}
+
 /* `program` is NULL for a forked child. */
 static struct process *start_image(const struct program *program)
 {
@@ -95,9 +107,9 @@ static struct process *start_image(const struct program *program)
     process->peak.highest = &process->image.shared->peak[LEDGER_HEAP];
     process->site_base = highest_site;
     process->unattributed_site = process_intern_site(process, (struct ledger_site){0}, 0);
-    hold_set_up(process, program ? NULL : latest_process);
+    describe_for_scanner(process, program ? NULL : latest_process);
     image_publish(&process->image, ledger);
-    exit_scan_announce(ledger, process);
+    scanner_announce(ledger, &process->image);
     latest_process = process;
     return process;
 }
@@ -161,6 +173,7 @@ void process_set_up(struct ledger_header *header, const struct program *program)
     ledger = header;
     inherited_flags = program->flags;
     inherited_losses = program->losses;
+    inherited_held = program->held;
     start_locked(program);
     lock_release(&identity->lock);
 }
@@ -180,7 +193,9 @@ struct process *process_stop(void)
 void process_deinit(struct process *process)
 {
     ranges_deinit(&process->mappings);
-    pools_deinit(&process->pools);
+    ranges_deinit(&process->pools.blocks);
+    map_deinit(&process->pools.roots);
+    map_deinit(&process->pools.name_ids);
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);
 }
@@ -267,4 +282,11 @@ void process_note_rename(void)
         process->renames++;
         advance_generation();
     }
+}
+
+void process_expect_child(void)
+{
+    struct process *process = process_current();
+    if (process)
+        atomic_fetch_or(&process->image.shared->flags, LEDGER_IMAGE_PARENT);
 }

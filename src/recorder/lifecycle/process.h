@@ -11,9 +11,23 @@
 #include "recorder/accounting/peak.h"
 #include "recorder/accounting/ranges.h"
 #include "recorder/accounting/sites.h"
-#include "recorder/api/pools.h"
-#include "recorder/events/ledger_sink.h"
 #include "recorder/support/lock.h"
+
+/* Each pool is a tree of its own, so one may lie in another's block. */
+struct pools {
+    struct ranges blocks;
+    struct map roots;    /* By the pool's address. */
+    struct map name_ids; /* By the name's hash. */
+    _Atomic int64_t live_bytes;
+};
+
+struct event_stream {
+    struct chunk chunk; /* Only the latest segment stays mapped. */
+    size_t used;
+    uint64_t time_ns, address;
+    uint32_t thread_id;
+    bool full;
+};
 
 struct process {
     struct peak peak;
@@ -54,6 +68,7 @@ struct program {
     const char *executable, *allocator;
     char **arguments;
     uint32_t flags, losses;
+    struct held_process held; /* As far as it is the same after a fork. */
 };
 
 /* Starts recording into a ledger; a failure is noted there. */
@@ -85,5 +100,8 @@ uint32_t process_intern_site(struct process *process, struct ledger_site site, u
 
 void process_note_unload(void);
 void process_note_rename(void);
+
+/* Call before making a child. A vfork child may call it for its parent. */
+void process_expect_child(void);
 
 #endif

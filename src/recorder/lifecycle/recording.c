@@ -2,31 +2,31 @@
 
 #include "recorder/accounting/sampling.h"
 #include "recorder/accounting/shadow.h"
+#include "recorder/events/ledger_sink.h"
 #include "recorder/hooks/bypasses.h"
 #include "recorder/hooks/children.h"
 #include "recorder/hooks/exit.h"
 #include "recorder/hooks/extensions.h"
+#include "recorder/hooks/lsan.h"
 #include "recorder/hooks/mapping.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/operators.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/loader/dynamic.h"
+#include "recorder/scan/clearing.h"
 #include "recorder/scan/exit_scan.h"
+#include "recorder/scan/fatal_signals.h"
+#include "recorder/scan/hold.h"
+#include "recorder/scan/signal_stack.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
 #include <sys/auxv.h>
 
-static struct ledger_header *_Atomic ledger;
 static struct redirections redirections;
 static _Atomic unsigned hook_users;
 static bool hooks_are_listed, hooked_fully;
-
-struct ledger_header *recording_ledger(void)
-{
-    return ledger;
-}
 
 static int apply_redirections(struct dl_phdr_info *module, size_t size, void *applied)
 {
@@ -81,6 +81,30 @@ void recording_unhook(void)
     redirections_reverse(&redirections);
 }
 
+static uint64_t address_in(const struct link_map *module)
+{
+    return module ? (uintptr_t)module->l_ld : 0;
+}
+
+static struct held_process describe_for_scanner(void)
+{
+    struct held_process held = {
+        .shadow_root = (uintptr_t)shadow.branches,
+        .recorder = (uintptr_t)&redirections,
+        .libc = address_in(next.libc),
+        .loader = _r_debug.r_ldbase,
+        .allocator = address_in(next.allocator),
+        .main_descriptor = os_call(gettid) == os_call(getpid) ? pthread_self() : 0,
+        .main_stack = (uintptr_t)__libc_stack_end,
+        .signal_stacks_at = (uintptr_t)&signal_stacks,
+        .annotations = (uintptr_t)&lsan_annotations,
+        .threads = hold_measure_threads(next.libc),
+    };
+    for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS; i++)
+        held.known_allocators[i] = address_in(extensions_libraries[i]);
+    return held;
+}
+
 bool recording_start(const char *output, char **arguments, bool in_mid_run)
 {
     struct ledger_header *header = output ? ledger_file_open(output) : ledger_file_open_private();
@@ -106,14 +130,20 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
                  (dynamic_needs_library(_r_debug.r_map) ? 0 : LEDGER_IMAGE_NO_LIBC) |
                  (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
+        .held = describe_for_scanner(),
     };
+    hold_claim_signal();
     process_set_up(header, &program);
     if (header->options & LEDGER_OPTION_EVENTS && !in_mid_run)
         ledger_sink_connect(header);
-    exit_scan_set_up(header);
+    if (header->options & LEDGER_OPTION_LEAKS) {
+        exit_scan_set_up();
+        fatal_signals_catch();
+        clearing_start();
+    }
     const char *name = (const char *)getauxval(AT_EXECFN);
     launches_arrive(header, name ? name : "");
-    ledger = output ? header : NULL;
+    active_ledger = output ? header : NULL;
     tls.muted = false;
     return true;
 }
@@ -136,7 +166,7 @@ static void release(struct process *process)
 
 void recording_stop(void)
 {
-    struct ledger_header *header = atomic_exchange(&ledger, NULL);
+    struct ledger_header *header = atomic_exchange(&active_ledger, NULL);
     struct process *process = process_stop();
     recording_unhook();
     if (process)

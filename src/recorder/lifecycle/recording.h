@@ -3,12 +3,10 @@
 #ifndef RECORDER_LIFECYCLE_RECORDING_H
 #define RECORDER_LIFECYCLE_RECORDING_H
 
-#include "ledger/layout.h"
-
 #include <stdbool.h>
 
 /* Fails if the ledger cannot be used. Without `output` it only readies the threads' unwinders:
- * the ledger is private and books next to nothing, and recording_ledger() stays NULL. */
+ * the ledger is private and books next to nothing, and active_ledger stays NULL. */
 bool recording_start(const char *output, char **arguments, bool in_mid_run);
 
 /* Only for a recording that was started in mid-run. */
@@ -18,8 +16,5 @@ void recording_stop(void);
  * The first returns false if some calls could not be hooked. */
 bool recording_hook(bool in_mid_run);
 void recording_unhook(void);
-
-/* NULL unless a recording is under way. Any thread may ask. */
-struct ledger_header *recording_ledger(void);
 
 #endif

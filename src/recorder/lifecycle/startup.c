@@ -43,7 +43,7 @@ struct ledger_header *startup(void)
         /* Only a program with its own malloc can have started a thread this early. */
         while (stage != BOUND)
             os_call(sched_yield);
-        return recording_ledger();
+        return active_ledger;
     }
     int saved_errno = errno;
     (musl_is_in_use() ? musl_bind : next_bind)();
@@ -57,10 +57,10 @@ struct ledger_header *startup(void)
     const char *output = front_end_start || !environment ? NULL : environment_init(environment);
     if (output && !recording_start(output, initial_arguments(), false))
         ledger_file_complain();
-    if (recording_ledger() && recording_ledger()->options & LEDGER_OPTION_LEAKS)
+    if (active_ledger && active_ledger->options & LEDGER_OPTION_LEAKS)
         environment_keep_glib_setting();
     errno = saved_errno;
-    return recording_ledger();
+    return active_ledger;
 }
 
 /* The frames of main() and its callers come here next, and a leak scan reads even the words that

@@ -12,11 +12,6 @@
 
 enum { FIRST_AUDIT = 16 };
 
-__thread struct tls tls;
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
 static void thread_deinit(struct thread *thread)
 {
     memory_destroy(thread->accounts, thread->account_capacity * sizeof(void *));
@@ -180,28 +175,8 @@ bool thread_free_all(struct process *process)
     return true;
 }
 
-static void watch_for_exit(void *value)
+static void on_thread_exit(void)
 {
-    tls.muted = true;
-    int saved_errno = errno;
-    if (has_exit_key)
-        pthread_setspecific(exit_key, value);
-    errno = saved_errno;
-    tls.muted = false;
-}
-
-void thread_watch_for_exit(void)
-{
-    watch_for_exit(&exit_key);
-}
-
-static void on_thread_exit(void *value)
-{
-    /* Going round once more lets the program's own destructors use the fast path. */
-    if (value == &exit_key) {
-        watch_for_exit(&has_exit_key);
-        return;
-    }
     memory_destroy(tls.exec_memory, tls.exec_memory_size);
     tls.exec_memory = NULL;
     struct thread *thread = tls.own;
@@ -217,10 +192,8 @@ static void on_thread_exit(void *value)
 void thread_set_up(void)
 {
     bounds_note_first_thread();
-    if (has_exit_key)
-        return;
-    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-    pthread_atfork(NULL, NULL, in_forked_child);
+    if (tls_set_destructor(on_thread_exit))
+        pthread_atfork(NULL, NULL, in_forked_child);
 }
 
 static void catch_up(struct thread *thread)
@@ -266,7 +239,7 @@ static struct thread *enter(void)
             return NULL;
         if (!borrows) {
             tls.own = thread;
-            watch_for_exit(&exit_key);
+            tls_watch_for_exit();
         }
     }
     thread->generation = generation ? generation : UINT64_MAX;

@@ -33,9 +33,6 @@ struct thread {
 /* Call muted, whenever recording starts. */
 void thread_set_up(void);
 
-/* Has the calling thread's state, and its signal stack, released when it ends. */
-void thread_watch_for_exit(void);
-
 /* Frees the tables of a stopped process's threads. Fails, freeing none, while any is at work. */
 bool thread_free_all(struct process *process);
 

@@ -1,6 +1,7 @@
 #include "recorder/loader/loaded.h"
 
 #include "recorder/loader/dynamic.h"
+#include "recorder/support/compiler.h"
 #include "recorder/support/os.h"
 
 #include <fcntl.h>
@@ -201,4 +202,22 @@ bool loaded_file_is_gone(const struct loaded_module *module, struct text *scratc
 const char *loaded_executable_path(void)
 {
     return executable_path;
+}
+
+static struct range allocators[4];
+static size_t allocator_count;
+
+void loaded_mark_allocator(const struct link_map *allocator)
+{
+    struct loaded_module module;
+    if (allocator_count < COUNT_OF(allocators) && loaded_describe(allocator, &module))
+        allocators[allocator_count++] = module.range;
+}
+
+bool loaded_is_allocator(uintptr_t address)
+{
+    for (size_t i = 0; i < allocator_count; i++)
+        if (range_holds(allocators[i], address))
+            return true;
+    return false;
 }

@@ -1,17 +1,14 @@
 #include "recorder/scan/exit_scan.h"
 
-#include "recorder/lifecycle/recording.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/loader/dynamic.h"
-#include "recorder/scan/clearing.h"
-#include "recorder/scan/fatal_signals.h"
 #include "recorder/scan/hold.h"
+#include "recorder/scan/scanner.h"
 #include "recorder/scan/signal_stack.h"
 #include "recorder/support/os.h"
 #include "recorder/support/spare_stack.h"
 #include "recorder/unwind/cfi_step.h"
 
-#include <linux/futex.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -84,34 +81,6 @@ static struct os_action listen_for_interrupt(void)
     return before;
 }
 
-static bool join_queue(struct hold_queue *queue, uint64_t image, const atomic_bool *gives_up)
-{
-    for (uint64_t ahead = 0; !atomic_compare_exchange_strong(&queue->image, &ahead, image);
-         ahead = 0)
-        /* Both CPUs are little-endian, so this is the offset's low half. */
-        if (!hold_wait((const _Atomic uint32_t *)&queue->image, (uint32_t)ahead, &queue->pulse,
-                       gives_up))
-            return false;
-    queue->bell++;
-    os_call(futex, &queue->bell, FUTEX_WAKE, 1);
-    return true;
-}
-
-static bool is_served(const struct ledger_header *header)
-{
-    return header->options & LEDGER_OPTION_LEAKS &&
-           header->queue.dead_pulse != header->queue.pulse + 1;
-}
-
-void exit_scan_announce(struct ledger_header *header, const struct process *process)
-{
-    struct hold_queue *queue = &header->queue;
-    if (is_served(header) &&
-        (!join_queue(queue, process->image.offset | HOLD_ONLY_OPEN, NULL) ||
-         !hold_wait(&process->image.shared->hold.served, 0, &queue->pulse, NULL)))
-        queue->dead_pulse = queue->pulse + 1;
-}
-
 /* A thread on its way out: interrupted by a signal, or else in a call that ends the process. */
 struct ending {
     struct process *process;
@@ -127,8 +96,8 @@ static void await_scan(const struct ending *ending)
 {
     struct hold_queue *queue = ending->queue;
     const struct image *image = &ending->process->image;
-    if (((ending->is_first && !join_queue(queue, image->offset, &is_abandoned)) ||
-         !hold_wait(&image->shared->hold.exit_served, 0, &queue->pulse, &is_abandoned)) &&
+    if (((ending->is_first && !scanner_join_queue(queue, image->offset, &is_abandoned)) ||
+         !scanner_wait(&image->shared->hold.exit_served, 0, &queue->pulse, &is_abandoned)) &&
         !is_abandoned)
         queue->dead_pulse = queue->pulse + 1;
 }
@@ -175,11 +144,11 @@ static void die_of(int signal)
 
 static ALWAYS_INLINE bool wants_scan(struct ending *ending)
 {
-    struct ledger_header *header = recording_ledger();
+    struct ledger_header *header = active_ledger;
     ending->process = process_current();
     ending->queue = header ? &header->queue : NULL;
     /* A vfork child has its parent's state. */
-    return header && ending->process && is_served(header) &&
+    return header && ending->process && scanner_is_there(header) &&
            ending->process->pid == os_call(getpid);
 }
 
@@ -233,17 +202,13 @@ static struct range code_of(const char *function)
     return (struct range){start, start ? start + definition.symbol->st_size : 0};
 }
 
-void exit_scan_set_up(const struct ledger_header *header)
+void exit_scan_set_up(void)
 {
-    if (!(header->options & LEDGER_OPTION_LEAKS))
-        return;
     exit_code = code_of("exit");
     quick_exit_code = code_of("quick_exit");
     /* With a module, it would run among the destructors. */
     __cxa_atexit(after_destructors, NULL, NULL);
     at_quick_exit(after_quick_exit);
-    fatal_signals_catch();
-    clearing_start();
 }
 
 void exit_scan_now(uintptr_t caller_sp)

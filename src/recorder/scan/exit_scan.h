@@ -2,17 +2,11 @@
 #ifndef RECORDER_SCAN_EXIT_SCAN_H
 #define RECORDER_SCAN_EXIT_SCAN_H
 
-#include "ledger/layout.h"
-
+#include <stdint.h>
 #include <ucontext.h>
 
 /* Call before main(), so that the scan comes after every destructor. */
-void exit_scan_set_up(const struct ledger_header *header);
-
-struct process;
-
-/* Has the supervisor open a new image's memory, before the program can shut others out of it. */
-void exit_scan_announce(struct ledger_header *header, const struct process *process);
+void exit_scan_set_up(void);
 
 /* For the hooks of _exit() and daemon(). */
 void exit_scan_now(uintptr_t caller_sp);

@@ -3,6 +3,7 @@
 #include "recorder/hooks/next.h"
 #include "recorder/scan/exit_scan.h"
 #include "recorder/scan/hold.h"
+#include "recorder/support/deferral.h"
 #include "recorder/support/os.h"
 
 static const int caught[] = {SIGHUP, SIGINT, SIGTERM};
@@ -18,7 +19,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
     (void)info;
     /* The first process of a namespace does not die of them. */
-    if (os_call(getpid) != 1 && !hold_put_off(number))
+    if (os_call(getpid) != 1 && !deferral_takes(number))
         exit_scan_and_die(number, context);
 }
 

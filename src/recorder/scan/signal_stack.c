@@ -1,9 +1,9 @@
 #include "recorder/scan/signal_stack.h"
 
-#include "recorder/lifecycle/recording.h"
-#include "recorder/lifecycle/thread.h"
+#include "recorder/accounting/ledger_file.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
+#include "recorder/support/tls.h"
 
 #include <sys/mman.h>
 
@@ -43,9 +43,9 @@ static struct signal_stack *claim_entry(void)
 /* NULL if nothing is being recorded, or nothing would release the entry. */
 static struct signal_stack *own_entry(void)
 {
-    if (!tls.signal_stack && !tls.exited && recording_ledger()) {
+    if (!tls.signal_stack && !tls.exited && active_ledger) {
         tls.signal_stack = claim_entry();
-        thread_watch_for_exit();
+        tls_watch_for_exit();
     }
     return tls.signal_stack;
 }

@@ -1,6 +1,6 @@
 #include "recorder/support/lock.h"
 
-#include "recorder/scan/hold.h"
+#include "recorder/support/deferral.h"
 #include "recorder/support/os.h"
 #include "recorder/support/spare_stack.h"
 #include "recorder/support/tls.h"
@@ -64,7 +64,7 @@ bool lock_acquire(struct lock *lock)
     if (try_acquire(lock) || wait_for(lock))
         return true;
     tls.holds_lock = false;
-    hold_catch_up();
+    deferral_catch_up();
     return false;
 }
 
@@ -76,5 +76,5 @@ void lock_release(struct lock *lock)
         os_call(futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
     atomic_signal_fence(memory_order_seq_cst);
     tls.holds_lock = false;
-    hold_catch_up();
+    deferral_catch_up();
 }

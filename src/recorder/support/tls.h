@@ -38,4 +38,10 @@ struct tls {
 
 extern INTERNAL __thread struct tls tls;
 
+/* Call muted. Returns false if it has been set before. */
+bool tls_set_destructor(void (*function)(void));
+
+/* Has the destructor called when the calling thread ends. */
+void tls_watch_for_exit(void);
+
 #endif

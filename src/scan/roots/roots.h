@@ -3,18 +3,7 @@
 #ifndef SCAN_ROOTS_ROOTS_H
 #define SCAN_ROOTS_ROOTS_H
 
-#include "scan/hold/thread_suspend.h"
-#include "scan/roots/pointers.h"
-
-struct root_sources {
-    const struct held_process *process;
-    const struct held_annotations *annotations;
-    const GArray *excused;     /* The starts of the blocks that annotations name. */
-    const GArray *threads;     /* struct still_thread */
-    const bool *runtime_sites; /* By id: the loader or the allocator made the call. */
-    bool has_unknown_blocks;   /* Then all anonymous memory must be taken for a root. */
-    struct profile *profile;   /* Keeps the names. */
-};
+#include "scan/roots/sources.h"
 
 /* Adds them to the pointers' graph, which needs no blocks. */
 void roots_add(struct pointers *pointers, const struct root_sources *sources);

@@ -2,7 +2,7 @@
 #ifndef SCAN_ROOTS_THREAD_ROOTS_H
 #define SCAN_ROOTS_THREAD_ROOTS_H
 
-#include "scan/roots/roots.h"
+#include "scan/roots/sources.h"
 
 /* A coroutine's or a signal's stack is a block, a mapping or a variable, and is scanned as that.
  * This makes what lies below its frames read as zero, and the recorder's storage too. `threads` has

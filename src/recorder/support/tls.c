@@ -1,0 +1,43 @@
+#include "recorder/support/tls.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+__thread struct tls tls;
+
+static void (*destructor)(void);
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void watch_for_exit(void *value)
+{
+    tls.muted = true;
+    int saved_errno = errno;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, value);
+    errno = saved_errno;
+    tls.muted = false;
+}
+
+void tls_watch_for_exit(void)
+{
+    watch_for_exit(&exit_key);
+}
+
+static void on_thread_exit(void *value)
+{
+    /* Going round once more lets the program's own destructors use the fast path. */
+    if (value == &exit_key)
+        watch_for_exit(&has_exit_key);
+    else
+        destructor();
+}
+
+bool tls_set_destructor(void (*function)(void))
+{
+    if (destructor)
+        return false;
+    destructor = function;
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    return true;
+}
