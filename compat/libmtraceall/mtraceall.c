@@ -85,7 +85,7 @@ __attribute__((constructor)) static void start_log(void)
         struct text prefix = text_in(absolute_prefix, sizeof absolute_prefix);
         text_add_absolute(&prefix, given_prefix);
         recording_hook(true);
-        if (mtrace_log_open_for_good(open_unique, absolute_prefix) == 0)
+        if (mtrace_log_open_permanent(open_unique, absolute_prefix) == 0)
             publish_variable();
         else
             recording_unhook();

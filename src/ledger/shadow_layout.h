@@ -28,7 +28,7 @@ enum {
     SHADOW_WATCHED = 1 << 1, /* The block is a link_map: its module goes when it does. */
     SHADOW_HUGE = 1 << 2,    /* The size's upper half is in the upper half of the next entry. */
     SHADOW_PLACE = 3 << 3,   /* The same bits of the block's address. */
-    SHADOW_EXCUSED = 1 << 5, /* The program has said that it is no leak. */
+    SHADOW_IGNORED = 1 << 5, /* The program has said that it is no leak. */
     SHADOW_SITE_SHIFT = 6,
     SHADOW_MAX_SITE = (1 << (32 - SHADOW_SITE_SHIFT)) - 1,
 };

@@ -96,7 +96,7 @@ static void add_block(const struct copier *copier, struct leaf_set *set, uint64_
     table->starts[at] = start;
     table->sizes[at] = entry >> 32 | (entry & SHADOW_HUGE ? upper_half(copier, start) : 0);
     table->sites[at] = site <= copier->site_count ? (uint32_t)site : 0;
-    if (entry & SHADOW_EXCUSED)
+    if (entry & SHADOW_IGNORED)
         g_async_queue_push(copier->excused, GSIZE_TO_POINTER(start));
 }
 

@@ -4,9 +4,9 @@
 
 enum { ACCOUNTS_AHEAD = 8 };
 
-static struct posting unattributed(const struct thread *thread)
+static struct attribution unattributed(const struct thread *thread)
 {
-    return (struct posting){thread->unattributed, thread->process->unattributed_site};
+    return (struct attribution){thread->unattributed, thread->process->unattributed_site};
 }
 
 /* Returns zero if the trail's stack has no such site yet. */
@@ -23,8 +23,8 @@ static ALWAYS_INLINE uint32_t find_site(struct thread *thread, struct trail *tra
 }
 
 /* Opens the account too, since each release of the lock waits for the ledger's new lines. */
-static HOT struct posting add_site(struct thread *thread, struct trail *trail,
-                                   enum ledger_call call)
+static HOT struct attribution add_site(struct thread *thread, struct trail *trail,
+                                       enum ledger_call call)
 {
     struct process *process = thread->process;
     const struct trail_frame *leaf = trail_leaf(trail);
@@ -34,17 +34,18 @@ static HOT struct posting add_site(struct thread *thread, struct trail *trail,
     if (sites_intern_stacks(&process->sites, &process->image, trail))
         site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call},
                                    leaf->place);
-    struct posting posting = site ? (struct posting){attribution_account_locked(thread, site), site}
-                                  : unattributed(thread);
+    struct attribution attribution =
+        site ? (struct attribution){attribution_account_locked(thread, site), site}
+             : unattributed(thread);
     process_unlock();
-    return posting;
+    return attribution;
 }
 
-HOT struct posting attribution_of_trail(struct thread *thread, struct trail *trail,
-                                        enum ledger_call call)
+HOT struct attribution attribution_of_trail(struct thread *thread, struct trail *trail,
+                                            enum ledger_call call)
 {
     uint32_t site = find_site(thread, trail, call);
-    return site ? (struct posting){attribution_account(thread, site), site}
+    return site ? (struct attribution){attribution_account(thread, site), site}
                 : add_site(thread, trail, call);
 }
 
@@ -73,34 +74,34 @@ struct ledger_account *attribution_open_account(struct thread *thread, uint32_t 
     return account;
 }
 
-static NOINLINE HOT struct posting find_by_unwinding(struct thread *thread, enum ledger_call call,
-                                                     uintptr_t pc, uintptr_t sp, uintptr_t fp,
-                                                     bool offered)
+static NOINLINE HOT struct attribution find_by_unwinding(struct thread *thread,
+                                                         enum ledger_call call, uintptr_t pc,
+                                                         uintptr_t sp, uintptr_t fp, bool offered)
 {
     if (!unwind(&thread->unwinder, &(struct position){pc, sp, fp})) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
         return unattributed(thread);
     }
     struct trail *trail = &thread->unwinder.trail;
-    struct posting posting = attribution_of_trail(thread, trail, call);
-    if (posting.account == thread->unattributed)
+    struct attribution attribution = attribution_of_trail(thread, trail, call);
+    if (attribution.account == thread->unattributed)
         return unattributed(thread);
-    uint32_t id = posting.site - thread->process->site_base;
+    uint32_t id = attribution.site - thread->process->site_base;
     /* Stacks tend to come again in the order in which their accounts were opened. */
-    PREFETCH_AHEAD(posting.account, 1, true);
+    PREFETCH_AHEAD(attribution.account, 1, true);
     PREFETCH_AHEAD(&thread->accounts[id], ACCOUNTS_AHEAD, false);
     if (offered)
-        memo_offer(&thread->memo, trail, call, posting, id);
-    return posting;
+        memo_offer(&thread->memo, trail, call, attribution, id);
+    return attribution;
 }
 
-HOT struct posting attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
-                                    uintptr_t sp, uintptr_t fp)
+HOT struct attribution attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                                        uintptr_t sp, uintptr_t fp)
 {
     bool searches = !memo_sits_out(&thread->memo);
     const struct memo_record *record =
         searches ? memo_search(&thread->memo, call, pc, sp, fp) : NULL;
-    struct posting posting = record ? (struct posting){record->account, record->site}
-                                    : find_by_unwinding(thread, call, pc, sp, fp, searches);
-    return attribution_checked(thread, call, posting);
+    struct attribution attribution = record ? (struct attribution){record->account, record->site}
+                                            : find_by_unwinding(thread, call, pc, sp, fp, searches);
+    return attribution_checked(thread, call, attribution);
 }

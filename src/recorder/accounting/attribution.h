@@ -7,13 +7,13 @@
 #include "recorder/lifecycle/thread.h"
 
 /* The caller comes as three arguments so that it stays in registers. */
-struct posting attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
-                                uintptr_t sp, uintptr_t fp);
+struct attribution attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
+                                    uintptr_t sp, uintptr_t fp);
 COLD struct ledger_account *attribution_open_account(struct thread *thread, uint32_t site);
 
 /* For a stack that has been unwound. */
-struct posting attribution_of_trail(struct thread *thread, struct trail *trail,
-                                    enum ledger_call call);
+struct attribution attribution_of_trail(struct thread *thread, struct trail *trail,
+                                        enum ledger_call call);
 
 /* Returns NULL if the thread has none yet, or the site is not this image's. */
 static ALWAYS_INLINE struct ledger_account *attribution_known_account(const struct thread *thread,
@@ -54,16 +54,17 @@ static ALWAYS_INLINE bool attribution_add_free(struct thread *thread,
 }
 
 /* The checking build compares every stack with backtrace()'s. */
-void check_posting(struct thread *thread, enum ledger_call call, struct posting posting);
+void check_attribution(struct thread *thread, enum ledger_call call,
+                       struct attribution attribution);
 
-static ALWAYS_INLINE struct posting
+static ALWAYS_INLINE struct attribution
 attribution_checked(__attribute__((unused)) struct thread *thread,
-                    __attribute__((unused)) enum ledger_call call, struct posting posting)
+                    __attribute__((unused)) enum ledger_call call, struct attribution attribution)
 {
 #ifdef HEAPLEDGER_CHECK
-    check_posting(thread, call, posting);
+    check_attribution(thread, call, attribution);
 #endif
-    return posting;
+    return attribution;
 }
 
 #endif

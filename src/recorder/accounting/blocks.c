@@ -36,15 +36,16 @@ static void retire(struct thread *thread, struct shadow_block replaced, bool jus
 
 /* Without a site the block is only entered, since a leak scan must follow its pointers. */
 static void book_block(struct thread *thread, const void *block, size_t size,
-                       struct posting posting)
+                       struct attribution attribution)
 {
     struct shadow_block replaced;
-    if (!shadow_put(block, (struct shadow_block){size, posting.site, SHADOW_LIVE}, &replaced)) {
+    if (!shadow_put(block, (struct shadow_block){size, attribution.site, SHADOW_LIVE}, &replaced)) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
         return;
     }
     retire(thread, replaced, false);
-    if (posting.site && attribution_add_allocation(thread, posting.account, sampling_weigh(size)))
+    if (attribution.site &&
+        attribution_add_allocation(thread, attribution.account, sampling_weigh(size)))
         publish(thread);
 }
 
@@ -65,7 +66,7 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
     if (image_is_paused(thread->image)) {
         note_skipped(thread->image);
         if (!sampling_interval)
-            book_block(thread, block, size, (struct posting){0});
+            book_block(thread, block, size, (struct attribution){0});
         else
             sampling_picks(size); /* Or the point would wait for the first block after the pause. */
     } else if (!sampling_interval || sampling_picks(size)) {
@@ -92,10 +93,10 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
         if (slot && !image_is_paused(thread->image)) {
             __builtin_prefetch(slot, 1);
             memo_note_size(&thread->memo, size);
-            struct posting posting = attribution_find(thread, call, pc, sp, fp);
+            struct attribution attribution = attribution_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
             if (arch_is_zero_before_write(slot))
-                return blocks_book_and_leave(thread, slot, block, size, posting);
+                return blocks_book_and_leave(thread, slot, block, size, attribution);
         }
         thread_leave_own(thread);
     }

@@ -47,12 +47,12 @@ static ALWAYS_INLINE uint64_t *blocks_plain_slot(const void *block, size_t size)
 }
 
 static ALWAYS_INLINE void *blocks_book_and_leave(struct thread *thread, uint64_t *slot, void *block,
-                                                 size_t size, struct posting posting)
+                                                 size_t size, struct attribution attribution)
 {
-    *slot = shadow_entry(block, size, posting.site);
+    *slot = shadow_entry(block, size, attribution.site);
     tls.last_block = block;
     bool must_publish =
-        attribution_add_allocation(thread, posting.account, (struct ledger_amount){1, size});
+        attribution_add_allocation(thread, attribution.account, (struct ledger_amount){1, size});
     return blocks_try_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
 }
 

@@ -30,7 +30,7 @@ static bool fill_steps(struct thread *thread, size_t count)
     return kind == RULE_GUESSED;
 }
 
-void check_posting(struct thread *thread, enum ledger_call call, struct posting posting)
+void check_attribution(struct thread *thread, enum ledger_call call, struct attribution attribution)
 {
     /* backtrace() loads libgcc at first, which must not happen from inside the loader. */
     if (!checking)
@@ -46,7 +46,7 @@ void check_posting(struct thread *thread, enum ledger_call call, struct posting 
     errno = saved_errno;
     bool ends_early = fill_steps(thread, count) || count == MOST_ADDRESSES;
     trail_extend(&oracle_trail, 0, count, false);
-    bool differs = attribution_of_trail(thread, &oracle_trail, call).site != posting.site;
+    bool differs = attribution_of_trail(thread, &oracle_trail, call).site != attribution.site;
     if (differs && ends_early) {
         beyond_oracle++;
         return;

@@ -34,9 +34,9 @@ static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum le
             neighbours_fetch(block, slot);
             if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
                        arch_is_zero_before_write(slot) && !image_is_paused(thread->image))) {
-                struct posting posting = {guess.record->account, guess.record->site};
+                struct attribution attribution = {guess.record->account, guess.record->site};
                 return blocks_book_and_leave(thread, slot, block, size,
-                                             attribution_checked(thread, call, posting));
+                                             attribution_checked(thread, call, attribution));
             }
         }
         thread_leave_own(thread);

@@ -23,14 +23,15 @@ static void release(struct thread *thread, struct range window, uint64_t serial)
     }
 }
 
-static void remember(struct process *process, struct range range, struct posting posting)
+static void remember(struct process *process, struct range range, struct attribution attribution)
 {
-    if (!ranges_insert(&process->mappings, range, posting.site, ++process->mapping_serial)) {
+    if (!ranges_insert(&process->mappings, range, attribution.site, ++process->mapping_serial)) {
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
         return;
     }
     uint64_t size = range.end - range.start;
-    account_change(posting.account, mapped_peak(process), &posting.account->allocated, 1, size);
+    account_change(attribution.account, mapped_peak(process), &attribution.account->allocated, 1,
+                   size);
     process->mapped_bytes += (int64_t)size;
     peak_raise(mapped_peak(process), process->mapped_bytes);
 }
@@ -42,13 +43,13 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
     if (!thread)
         return;
     struct process *process = thread->process;
-    struct posting posting = image_is_paused(thread->image)
-                                 ? (struct posting){0}
-                                 : attribution_find(thread, call, pc, sp, fp);
+    struct attribution attribution = image_is_paused(thread->image)
+                                         ? (struct attribution){0}
+                                         : attribution_find(thread, call, pc, sp, fp);
     if (process_lock(process)) {
         release(thread, range, UINT64_MAX);
-        if (posting.account && posting.account != thread->unattributed)
-            remember(process, range, posting);
+        if (attribution.account && attribution.account != thread->unattributed)
+            remember(process, range, attribution);
         process_unlock();
     }
     thread_leave(thread);

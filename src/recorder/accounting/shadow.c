@@ -171,22 +171,22 @@ static uintptr_t last_start_in_leaf(uint64_t key)
     return 0;
 }
 
-static bool excuse_if_it_holds(uintptr_t start, uintptr_t address)
+static bool ignore_if_it_holds(uintptr_t start, uintptr_t address)
 {
     uint64_t *slot = shadow_find((const void *)start, SHADOW_MARKS | SHADOW_HUGE);
     if (!slot || (address != start && address - start >= shadow_peek((const void *)start).size))
         return false;
-    *slot |= SHADOW_EXCUSED;
+    *slot |= SHADOW_IGNORED;
     return true;
 }
 
-void shadow_excuse(const void *inside)
+void shadow_ignore(const void *inside)
 {
     enum { MOST_LEAVES = 1024, LEAF_SPAN = 1 << SHADOW_LEAF_SHIFT };
     uintptr_t address = shadow_coarse_key((uintptr_t)inside), start = 0;
     /* These steps cover a block of the fine planes. */
     for (uintptr_t back = 0; back < SHADOW_GRANULE && back < address; back += sizeof back)
-        if (excuse_if_it_holds((address & -sizeof back) - back, address))
+        if (ignore_if_it_holds((address & -sizeof back) - back, address))
             return;
     uintptr_t key = address;
     for (int i = 0; i < MOST_LEAVES && key <= address && !start; i++) {
@@ -194,5 +194,5 @@ void shadow_excuse(const void *inside)
         key = (key & -LEAF_SPAN) - 1;
     }
     if (start)
-        excuse_if_it_holds(start, address);
+        ignore_if_it_holds(start, address);
 }

@@ -17,7 +17,7 @@ struct shadow_branch {
     uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
-enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_EXCUSED };
+enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_IGNORED };
 enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10 };
 
 struct shadow {
@@ -118,7 +118,7 @@ struct shadow_block shadow_peek(const void *block);
 /* Sets SHADOW_WATCHED on a block, which is entered unbooked if it may have been missed. */
 void shadow_watch(const void *block);
 
-/* Sets SHADOW_EXCUSED on the block that holds this address, if it starts within 4 GiB. */
-void shadow_excuse(const void *inside);
+/* Sets SHADOW_IGNORED on the block that holds this address, if it starts within 4 GiB. */
+void shadow_ignore(const void *inside);
 
 #endif

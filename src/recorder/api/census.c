@@ -101,7 +101,7 @@ EXPORT int hl_recorder_hand_over_census(const char *program, const void *const *
                                         size_t spared_count)
 {
     const struct ledger_header *header = active_ledger;
-    if (!header || !identity || identity->declined)
+    if (!header || !fork_page || fork_page->declined)
         return ESRCH;
     int fd = (int)os_call(memfd_create, "census", MFD_CLOEXEC);
     if (fd < 0)

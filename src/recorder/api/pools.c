@@ -73,10 +73,11 @@ static void book(struct thread *thread, const struct heapledger_pool *pool, stru
 {
     struct process *process = thread->process;
     const char *name = pool->name && *pool->name ? pool->name : "[unnamed pool]";
-    struct posting posting =
+    struct attribution attribution =
         attribution_find(thread, call_of(process, name), caller.pc, caller.sp, caller.fp);
-    struct ledger_account *account = posting.account;
-    if (account == thread->unattributed || !remember(process, (uintptr_t)pool, block, posting.site))
+    struct ledger_account *account = attribution.account;
+    if (account == thread->unattributed ||
+        !remember(process, (uintptr_t)pool, block, attribution.site))
         return;
     int64_t size = (int64_t)(block.end - block.start);
     account_change(account, pooled_peak(process), &account->allocated, 1, size);

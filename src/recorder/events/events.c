@@ -9,47 +9,47 @@
 #include "recorder/support/tls.h"
 #include "recorder/support/wiped.h"
 
-enum { MOVE_SLOTS = 256, YIELDS = 100, NAP_NS = 100 * 1000, PATIENCE_NAPS = 10 * 1000 };
+enum { MOVE_SLOTS = 256, YIELDS = 100, NAP_NS = 100 * 1000, TIMEOUT_NAPS = 10 * 1000 };
 
 /* A free is passed on before the call, but realloc and munmap only after it, when another thread
  * may have the address already. So they announce it here, and that thread waits its turn. */
-struct traffic {
+struct move_table {
     const void *_Atomic moving[MOVE_SLOTS];
-    _Atomic uint32_t era; /* Zero after fork, when thread ids must be asked for again. */
+    _Atomic uint32_t generation; /* Zero after fork, when thread ids must be asked for again. */
 };
 
-_Atomic uint32_t events_detours = EVENTS_UNBOUND;
+_Atomic uint32_t events_flags = EVENTS_UNBOUND;
 
-static event_sink *_Atomic sinks[EVENT_OUTLETS];
-static struct traffic *traffic;
+static event_sink *_Atomic sinks[EVENT_SINKS];
+static struct move_table *move_table;
 static struct range own_code;
 static int (*vdso_clock)(clockid_t clock, struct timespec *now);
 
-bool events_connect(enum event_outlet outlet, event_sink *sink)
+bool events_connect(enum event_sink_id id, event_sink *sink)
 {
     struct loaded_module self;
-    if (!traffic && loaded_describe(dynamic_self(), &self)) {
+    if (!move_table && loaded_describe(dynamic_self(), &self)) {
         own_code = self.range;
         /* Not libc's, which the program may have replaced with one that allocates. */
         vdso_clock = dynamic_address(dynamic_find(ARCH_VDSO_CLOCK, _r_debug.r_map));
-        traffic = wiped_create(sizeof *traffic);
+        move_table = wiped_create(sizeof *move_table);
     }
-    if (!traffic)
+    if (!move_table)
         return false;
-    sinks[outlet] = sink;
-    events_detours |= 1U << outlet;
+    sinks[id] = sink;
+    events_flags |= 1U << id;
     return true;
 }
 
-void events_disconnect(enum event_outlet outlet)
+void events_disconnect(enum event_sink_id id)
 {
-    events_detours &= ~(1U << outlet);
-    sinks[outlet] = NULL;
+    events_flags &= ~(1U << id);
+    sinks[id] = NULL;
 }
 
 static const void *_Atomic *move_slot(const void *block)
 {
-    return &traffic->moving[hash_mix((uintptr_t)block) % MOVE_SLOTS];
+    return &move_table->moving[hash_mix((uintptr_t)block) % MOVE_SLOTS];
 }
 
 /* The mover may have been stopped, or have thrown, so its announcement expires. */
@@ -58,7 +58,7 @@ static COLD void await_move(const void *block)
     const void *_Atomic *slot = move_slot(block);
     for (int i = 0; i < YIELDS && *slot == block; i++)
         os_call(sched_yield);
-    for (int i = 0; i < PATIENCE_NAPS && *slot == block; i++)
+    for (int i = 0; i < TIMEOUT_NAPS && *slot == block; i++)
         os_call(nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
     if (*slot == block)
         atomic_compare_exchange_strong(slot, &block, NULL);
@@ -80,7 +80,7 @@ static void announce_move(struct event *event)
 
 static void pass_on(const struct event *event)
 {
-    for (size_t i = 0; i < EVENT_OUTLETS; i++) {
+    for (size_t i = 0; i < EVENT_SINKS; i++) {
         event_sink *sink = sinks[i];
         if (sink)
             sink(event);
@@ -96,16 +96,16 @@ static bool is_part_of_outer_call(const struct event *event)
 
 void events_begin(struct event *event)
 {
-    if (UNLIKELY(events_detours & EVENTS_UNBOUND))
+    if (UNLIKELY(events_flags & EVENTS_UNBOUND))
         startup();
     struct event_tls *state = &tls.events;
     event->nested = state->inside_call;
     state->inside_call = true;
     event->ignored |=
-        !(events_detours & (EVENTS_UNBOUND - 1)) || tls.muted || is_part_of_outer_call(event);
+        !(events_flags & (EVENTS_UNBOUND - 1)) || tls.muted || is_part_of_outer_call(event);
     if (event->ignored)
         return;
-    if (events_detours & 1U << EVENTS_TO_LEDGER && event->old && event_is_of_heap(event)) {
+    if (events_flags & 1U << EVENTS_TO_LEDGER && event->old && event_is_of_heap(event)) {
         struct shadow_block entry = shadow_peek(event->old);
         event->old_size = entry.size;
         event->old_site = entry.site;
@@ -121,8 +121,8 @@ void events_begin(struct event *event)
 void events_end(struct event *event)
 {
     tls.events.inside_call = event->nested;
-    if (UNLIKELY(tls.events.excusing) && event->block && event_is_of_heap(event))
-        shadow_excuse(event->block);
+    if (UNLIKELY(tls.events.lsan_disabled) && event->block && event_is_of_heap(event))
+        shadow_ignore(event->block);
     if (event->ignored)
         return;
     const void *old = event->old;
@@ -146,13 +146,13 @@ void *events_end_with(struct event *event, void *block)
 
 uint32_t events_thread_id(void)
 {
-    static _Atomic uint32_t latest_era;
-    if (!traffic->era)
-        traffic->era = ++latest_era;
+    static _Atomic uint32_t latest_generation;
+    if (!move_table->generation)
+        move_table->generation = ++latest_generation;
     struct event_tls *state = &tls.events;
-    if (state->era != traffic->era) {
+    if (state->generation != move_table->generation) {
         state->thread_id = os_call(gettid);
-        state->era = traffic->era;
+        state->generation = move_table->generation;
     }
     return state->thread_id;
 }

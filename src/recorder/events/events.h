@@ -1,6 +1,6 @@
 /* Hands each call, as an event, to the sinks that want them one by one.
  *
- * A hook tests events_detour() where it would test whether the recorder has started, so that
+ * A hook tests events_needed() where it would test whether the recorder has started, so that
  * events cost nothing while no sink is connected. Otherwise it brackets the call with
  * events_begin() and events_end(). Sinks are called from any thread, and one that keeps events in
  * the order of its own lock sees every address released before it is handed out again.
@@ -35,24 +35,24 @@ struct event {
 
 typedef void event_sink(const struct event *event);
 
-enum event_outlet { EVENTS_TO_LOG, EVENTS_TO_LEDGER, EVENTS_TO_FRONT_END, EVENT_OUTLETS };
+enum event_sink_id { EVENTS_TO_LOG, EVENTS_TO_LEDGER, EVENTS_TO_FRONT_END, EVENT_SINKS };
 
-/* A bit for each outlet in use, and this one until the hooks have something to forward to. */
-enum { EVENTS_UNBOUND = 1 << EVENT_OUTLETS };
-/* The higher bits count the threads whose new blocks are excused, after __lsan_disable(). */
-enum { EVENTS_EXCUSING_THREAD = EVENTS_UNBOUND << 1 };
-extern INTERNAL _Atomic uint32_t events_detours;
+/* A bit for each sink in use, and this one until the hooks have something to forward to. */
+enum { EVENTS_UNBOUND = 1 << EVENT_SINKS };
+/* The higher bits count the threads whose new blocks are ignored, after __lsan_disable(). */
+enum { EVENTS_LSAN_DISABLED = EVENTS_UNBOUND << 1 };
+extern INTERNAL _Atomic uint32_t events_flags;
 
-static ALWAYS_INLINE bool events_detour(void)
+static ALWAYS_INLINE bool events_needed(void)
 {
     /* Relaxed: a call that races with a change may fall on either side of it. */
-    return UNLIKELY(atomic_load_explicit(&events_detours, memory_order_relaxed));
+    return UNLIKELY(atomic_load_explicit(&events_flags, memory_order_relaxed));
 }
 
 /* Call after loaded_init(). Fails for lack of memory. */
-bool events_connect(enum event_outlet outlet, event_sink *sink);
+bool events_connect(enum event_sink_id id, event_sink *sink);
 /* Calls that are under way may still reach the sink. */
-void events_disconnect(enum event_outlet outlet);
+void events_disconnect(enum event_sink_id id);
 
 /* It also starts the recorder if need be. The call that follows may throw. */
 void events_begin(struct event *event);

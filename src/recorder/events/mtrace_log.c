@@ -32,8 +32,8 @@ struct log_state {
 static struct log_state *_Atomic state;
 /* These need the lock. */
 static struct log_file file;
-static mtrace_log_opener *lasting_opener;
-static const char *lasting_name;
+static mtrace_log_opener *permanent_opener;
+static const char *permanent_name;
 
 static int start_log(mtrace_log_opener *opener, const char *name)
 {
@@ -52,14 +52,14 @@ static int start_log(mtrace_log_opener *opener, const char *name)
 static void write_event(const struct event *event)
 {
     static char buffer[MTRACE_MAX_TEXT];
-    if (!mtrace_line_is_due(event) || (state->stage != OPEN && !lasting_opener))
+    if (!mtrace_line_is_due(event) || (state->stage != OPEN && !permanent_opener))
         return;
     if (!lock_acquire(&state->lock)) {
         state->missed_calls = true;
         return;
     }
     if (state->stage == UNTOUCHED)
-        start_log(lasting_opener, lasting_name);
+        start_log(permanent_opener, permanent_name);
     if (state->stage == OPEN) {
         struct text text = text_in(buffer, sizeof buffer);
         mtrace_line_add(&text, &state->callers, event);
@@ -80,7 +80,7 @@ static int open_with(mtrace_log_opener *opener, const char *name)
 {
     int error = ENOMEM;
     if (lock_state()) {
-        error = lasting_opener ? EBUSY : start_log(opener, name);
+        error = permanent_opener ? EBUSY : start_log(opener, name);
         lock_release(&state->lock);
     }
     if (!error && !events_connect(EVENTS_TO_LOG, write_event))
@@ -98,12 +98,12 @@ int mtrace_log_open(const char *path)
     return open_with(open_plainly, path);
 }
 
-int mtrace_log_open_for_good(mtrace_log_opener *opener, const char *name)
+int mtrace_log_open_permanent(mtrace_log_opener *opener, const char *name)
 {
     int error = open_with(opener, name);
     if (!error) {
-        lasting_name = name;
-        lasting_opener = opener;
+        permanent_name = name;
+        permanent_opener = opener;
     }
     return error;
 }
@@ -127,7 +127,7 @@ static void finish_file(void)
 
 int mtrace_log_close(void)
 {
-    if (lasting_opener || !lock_open_log())
+    if (permanent_opener || !lock_open_log())
         return ESRCH;
     events_disconnect(EVENTS_TO_LOG);
     finish_file();

@@ -16,7 +16,7 @@ int mtrace_log_open(const char *path);
 int mtrace_log_close(void);
 
 /* Opens a log that cannot be closed, and has each forked child that allocates open its own. */
-int mtrace_log_open_for_good(mtrace_log_opener *opener, const char *name);
+int mtrace_log_open_permanent(mtrace_log_opener *opener, const char *name);
 
 /* Before exec or _exit: from now on the log is whole after each call. Returns false if the process
  * has none, as a vfork child has not. */

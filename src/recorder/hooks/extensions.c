@@ -61,7 +61,7 @@ static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizin
     }                                                                                              \
     static void *hook##name(PARAMETERS)                                                            \
     {                                                                                              \
-        return events_detour() ? trace##name(ARGUMENTS) : body##name(ARGUMENTS, NULL);             \
+        return events_needed() ? trace##name(ARGUMENTS) : body##name(ARGUMENTS, NULL);             \
     }                                                                                              \
     static ALWAYS_INLINE void *body##name(PARAMETERS, struct event *event)
 

@@ -18,21 +18,21 @@ static size_t region_capacity;
 EXPORT void __lsan_ignore_object(const void *address)
 {
     PASS_ON(__lsan_ignore_object, address);
-    shadow_excuse(address);
+    shadow_ignore(address);
 }
 
 EXPORT void __lsan_disable(void)
 {
     PASS_ON(__lsan_disable);
-    if (tls.events.excusing++ == 0)
-        events_detours += EVENTS_EXCUSING_THREAD;
+    if (tls.events.lsan_disabled++ == 0)
+        events_flags += EVENTS_LSAN_DISABLED;
 }
 
 EXPORT void __lsan_enable(void)
 {
     PASS_ON(__lsan_enable);
-    if (tls.events.excusing && --tls.events.excusing == 0)
-        events_detours -= EVENTS_EXCUSING_THREAD;
+    if (tls.events.lsan_disabled && --tls.events.lsan_disabled == 0)
+        events_flags -= EVENTS_LSAN_DISABLED;
 }
 
 EXPORT void __lsan_register_root_region(const void *start, size_t size)

@@ -27,7 +27,7 @@ static NOINLINE void *trace_malloc(size_t size)
 
 EXPORT HOT void *malloc(size_t size)
 {
-    if (events_detour())
+    if (events_needed())
         return trace_malloc(size);
     return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
 }
@@ -70,7 +70,7 @@ static NOINLINE void trace_free(void *block)
 
 EXPORT HOT void free(void *block)
 {
-    if (events_detour())
+    if (events_needed())
         trace_free(block);
     else if (!block || shadow_surely_lacks(block))
         next.free(block);
@@ -101,7 +101,7 @@ static NOINLINE void *trace_calloc(size_t count, size_t size)
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-    if (events_detour())
+    if (events_needed())
         return trace_calloc(count, size);
     return sampling_passes(count * size) ? next.calloc(count, size) : book_calloc(count, size);
 }
@@ -194,7 +194,7 @@ static NOINLINE void *trace_realloc(void *old, size_t size)
 
 EXPORT void *realloc(void *old, size_t size)
 {
-    if (events_detour())
+    if (events_needed())
         return trace_realloc(old, size);
     if (!old)
         return sampling_passes(size) ? next.realloc(NULL, size) : book_realloc_of_nothing(size);
@@ -209,7 +209,7 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size)
     size_t bytes;
     if (next.own_malloc || __builtin_mul_overflow(count, size, &bytes))
         return forward(old, count, size);
-    if (events_detour())
+    if (events_needed())
         return trace_resize(old, bytes, LEDGER_CALL_REALLOCARRAY);
     deferral_begin();
     return deferral_end(
@@ -227,7 +227,7 @@ static ALWAYS_INLINE int book_posix_memalign(void **block, size_t alignment, siz
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    if (!events_detour())
+    if (!events_needed())
         return book_posix_memalign(block, alignment, size);
     struct event event = EVENT(LEDGER_CALL_POSIX_MEMALIGN, .size = size, .alignment = alignment);
     events_begin(&event);
@@ -239,7 +239,7 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 #define ALIGNING_HOOK(name, call, parameters, arguments, aligned_to)                               \
     EXPORT void *name parameters                                                                   \
     {                                                                                              \
-        if (!events_detour())                                                                      \
+        if (!events_needed())                                                                      \
             return ALLOCATE(next.name arguments, size, call);                                      \
         struct event event = EVENT(LEDGER_CALL_##call, .size = size, .alignment = (aligned_to));   \
         events_begin(&event);                                                                      \

@@ -55,7 +55,7 @@ static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned
     }                                                                                              \
     static HOT void *hook##name(size_t size, size_t second, const void *third)                     \
     {                                                                                              \
-        if (events_detour())                                                                       \
+        if (events_needed())                                                                       \
             return trace##name(size, second, third);                                               \
         if (!sampling_passes(size))                                                                \
             return book##name(size, second, third);                                                \

@@ -9,8 +9,8 @@
 
 enum {
     SMALLEST_NOTABLE_PEAK = 4 << 20,
-    PATIENCE_NS = 250 * 1000 * 1000,
-    PATIENCE_UNHEARD_NS = 20 * 1000 * 1000, /* The listener is busy, or dead. */
+    TIMEOUT_NS = 250 * 1000 * 1000,
+    TIMEOUT_UNHEARD_NS = 20 * 1000 * 1000, /* The listener is busy, or dead. */
 };
 
 /* Reports show the largest process, so the many small ones of a build need not wait. */
@@ -35,7 +35,7 @@ __attribute__((destructor)) static void make_exit_handshake(void)
     if (!atomic_compare_exchange_strong(&call->caller, &nobody, pid))
         return;
     bool heard = os_call(futex, &call->listening, FUTEX_WAKE, 1) > 0;
-    struct timespec patience = {.tv_nsec = heard ? PATIENCE_NS : PATIENCE_UNHEARD_NS};
-    os_call(futex, &call->caller, FUTEX_WAIT, pid, &patience);
+    struct timespec timeout = {.tv_nsec = heard ? TIMEOUT_NS : TIMEOUT_UNHEARD_NS};
+    os_call(futex, &call->caller, FUTEX_WAIT, pid, &timeout);
     atomic_compare_exchange_strong(&call->caller, &pid, 0);
 }

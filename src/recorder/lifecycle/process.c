@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-struct identity *identity;
+struct fork_page *fork_page;
 
 /* A forked child inherits these. */
 static struct ledger_header *_Atomic ledger;
@@ -24,7 +24,7 @@ static const struct process *latest_process;
 static void advance_generation(void)
 {
     /* Never a value that a thread may remember from before a fork. */
-    atomic_store(&identity->generation, atomic_fetch_add(&last_generation, 1) + 1);
+    atomic_store(&fork_page->generation, atomic_fetch_add(&last_generation, 1) + 1);
 }
 
 static struct ledger_bytes add_string(struct image *image, const char *string)
@@ -116,30 +116,30 @@ static struct process *start_image(const struct program *program)
 
 static void start_locked(const struct program *program)
 {
-    identity->process = start_image(program);
-    identity->declined = !identity->process;
+    fork_page->process = start_image(program);
+    fork_page->declined = !fork_page->process;
     advance_generation();
 }
 
 static void start_forked_child(void *unused)
 {
     (void)unused;
-    if (!lock_acquire(&identity->lock)) {
+    if (!lock_acquire(&fork_page->lock)) {
         struct ledger_header *header = ledger;
         if (header)
             atomic_fetch_or(&header->losses, LEDGER_LOSS_INTERRUPTED);
         return;
     }
-    if (ledger && !identity->process && !identity->declined)
+    if (ledger && !fork_page->process && !fork_page->declined)
         start_locked(NULL);
-    lock_release(&identity->lock);
+    lock_release(&fork_page->lock);
 }
 
-static void wipe_identity(void)
+static void wipe_fork_page(void)
 {
     /* Reading first leaves a page that the kernel has wiped untouched. */
-    if (identity->generation)
-        memset(identity, 0, sizeof *identity);
+    if (fork_page->generation)
+        memset(fork_page, 0, sizeof *fork_page);
 }
 
 /* A daemon may fork its workers before it allocates, and they must still appear under it. */
@@ -148,15 +148,15 @@ static void become_a_parent(void)
     process_current_or_start();
 }
 
-static bool create_identity(void)
+static bool create_fork_page(void)
 {
-    struct identity *page = memory_create(sizeof *page);
+    struct fork_page *page = memory_create(sizeof *page);
     if (!page)
         return false;
     os_call(madvise, page, sizeof *page, MADV_WIPEONFORK);
-    identity = page;
+    fork_page = page;
     /* Emulators accept the advice and ignore it. */
-    pthread_atfork(become_a_parent, NULL, wipe_identity);
+    pthread_atfork(become_a_parent, NULL, wipe_fork_page);
     return true;
 }
 
@@ -164,29 +164,29 @@ void process_set_up(struct ledger_header *header, const struct program *program)
 {
     uint32_t nobody = 0;
     atomic_compare_exchange_strong(&header->first_pid, &nobody, os_call(getpid));
-    if (!identity && !create_identity()) {
+    if (!fork_page && !create_fork_page()) {
         atomic_fetch_or(&header->losses, LEDGER_LOSS_NO_MEMORY);
         return;
     }
-    if (!lock_acquire(&identity->lock))
+    if (!lock_acquire(&fork_page->lock))
         return;
     ledger = header;
     inherited_flags = program->flags;
     inherited_losses = program->losses;
     inherited_held = program->held;
     start_locked(program);
-    lock_release(&identity->lock);
+    lock_release(&fork_page->lock);
 }
 
 struct process *process_stop(void)
 {
-    if (!identity || !lock_acquire(&identity->lock))
+    if (!fork_page || !lock_acquire(&fork_page->lock))
         return NULL;
-    struct process *process = identity->process;
+    struct process *process = fork_page->process;
     ledger = NULL;
-    identity->process = NULL;
+    fork_page->process = NULL;
     advance_generation();
-    lock_release(&identity->lock);
+    lock_release(&fork_page->lock);
     return process;
 }
 
@@ -202,21 +202,21 @@ void process_deinit(struct process *process)
 
 struct process *process_current(void)
 {
-    return identity ? identity->process : NULL;
+    return fork_page ? fork_page->process : NULL;
 }
 
 bool process_is_recorded(void)
 {
-    return ledger && !identity->declined;
+    return ledger && !fork_page->declined;
 }
 
 struct process *process_current_or_start(void)
 {
     if (!process_is_recorded())
         return NULL;
-    if (!identity->process)
+    if (!fork_page->process)
         spare_stack_call(start_forked_child, NULL);
-    return identity->process;
+    return fork_page->process;
 }
 
 struct process *process_lock_current(void)
@@ -227,11 +227,11 @@ struct process *process_lock_current(void)
 
 bool process_lock(struct process *process)
 {
-    if (!lock_acquire(&identity->lock)) {
+    if (!lock_acquire(&fork_page->lock)) {
         image_note_loss(&process->image, LEDGER_LOSS_INTERRUPTED);
         return false;
     }
-    if (process == identity->process)
+    if (process == fork_page->process)
         return true;
     process_unlock();
     return false;
@@ -239,7 +239,7 @@ bool process_lock(struct process *process)
 
 void process_unlock(void)
 {
-    lock_release(&identity->lock);
+    lock_release(&fork_page->lock);
 }
 
 struct known_module process_module_at(struct process *process, uintptr_t address)

@@ -41,7 +41,7 @@ struct process {
     /* The rest needs the lock. */
     _Alignas(64) struct image image;
     struct thread *threads, *idle_threads;
-    uint32_t thread_count, next_thread_audit;
+    uint32_t thread_count, next_thread_reaping;
     struct ledger_account *spare_account; /* Made for a thread that could not be set up. */
     struct event_stream events;
     struct ranges mappings;
@@ -52,7 +52,8 @@ struct process {
     struct frames frames;
 };
 
-struct identity {
+/* The kernel wipes it at fork. */
+struct fork_page {
     /* Changes whenever threads must look at the process again; zero after fork. */
     _Atomic uint64_t generation;
     struct process *_Atomic process;
@@ -61,7 +62,7 @@ struct identity {
 };
 
 /* NULL unless recording has been set up. */
-extern INTERNAL struct identity *identity;
+extern INTERNAL struct fork_page *fork_page;
 
 /* What a program that exec started says of itself. */
 struct program {

@@ -47,7 +47,7 @@ struct ledger_header *startup(void)
     }
     int saved_errno = errno;
     (musl_is_in_use() ? musl_bind : next_bind)();
-    events_detours &= ~EVENTS_UNBOUND;
+    events_flags &= ~EVENTS_UNBOUND;
     stage = BOUND;
     if (musl_is_in_use())
         return NULL;

@@ -10,7 +10,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-enum { FIRST_AUDIT = 16 };
+enum { FIRST_REAPING = 16 };
 
 static void thread_deinit(struct thread *thread)
 {
@@ -58,15 +58,15 @@ static void make_idle(struct thread *thread)
 }
 
 /* A thread whose first call comes after its destructors never says that it has finished. */
-static void audit_threads(struct process *process)
+static void reap_threads(struct process *process)
 {
-    if (process->thread_count < FIRST_AUDIT || process->next_thread_audit-- > 0)
+    if (process->thread_count < FIRST_REAPING || process->next_thread_reaping-- > 0)
         return;
     long pid = os_call(getpid);
     for (struct thread *thread = process->threads; thread; thread = thread->next)
         if (thread->tid && os_call(tgkill, pid, thread->tid, 0) == -ESRCH)
             make_idle(thread);
-    process->next_thread_audit = process->peak.threads;
+    process->next_thread_reaping = process->peak.threads;
 }
 
 static void forget_stacks(struct thread *thread)
@@ -88,7 +88,7 @@ static void read_name(struct thread *thread)
     thread->name = id;
 }
 
-static void move_in(struct thread *thread)
+static void bind_thread(struct thread *thread)
 {
     struct process *process = thread->process;
     thread->tls = &tls;
@@ -113,7 +113,7 @@ static struct thread *take_thread(struct process *process, bool borrowed)
     if (!process_lock(process))
         return NULL;
     if (!process->idle_threads)
-        audit_threads(process);
+        reap_threads(process);
     struct thread *thread = process->idle_threads;
     if (thread)
         process->idle_threads = thread->next_idle;
@@ -122,14 +122,14 @@ static struct thread *take_thread(struct process *process, bool borrowed)
     if (thread) {
         thread->borrowed = borrowed;
         process->image.shared->threads += !borrowed;
-        move_in(thread);
+        bind_thread(thread);
     }
     process_unlock();
     return thread;
 }
 
 /* A signal handler forked, and its child went back to finish a call in the parent's accounts. */
-static void note_trespass(struct thread *parents)
+static void note_fork_inside_hook(struct thread *parents)
 {
     if (parents->process->pid != os_call(getpid))
         image_note_loss(&parents->process->image, LEDGER_LOSS_INTERRUPTED);
@@ -150,7 +150,7 @@ void thread_give_back(struct thread *thread)
 {
     if (thread->process != process_current()) {
         if (thread->borrowed)
-            note_trespass(thread);
+            note_fork_inside_hook(thread);
         thread->tid = 0;
     } else if (process_lock(thread->process)) {
         make_idle(thread);
@@ -217,10 +217,10 @@ static struct thread *enter(void)
     tls.ready = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     /* Read first, so that any change from here on brings the thread back. */
-    uint64_t generation = identity ? identity->generation : 0;
+    uint64_t generation = fork_page ? fork_page->generation : 0;
     struct process *process = process_current_or_start();
     if (thread && thread != tls.own) {
-        note_trespass(thread);
+        note_fork_inside_hook(thread);
         thread = tls.own;
     }
     /* It is the parent's, or that of a recording that has stopped. */

@@ -12,7 +12,7 @@
 #include "recorder/unwind/unwinder.h"
 
 struct thread {
-    uint64_t generation; /* Of the identity, when the rest was last brought up to date. */
+    uint64_t generation; /* Of the fork page, when the rest was last brought up to date. */
     struct process *process;
     struct ledger_image *image; /* The process's, one load nearer. */
     struct peak_share share;
@@ -50,7 +50,7 @@ static ALWAYS_INLINE struct thread *thread_try_enter(void)
     atomic_signal_fence(memory_order_seq_cst);
     /* Relaxed: the loader's lock orders an unloading before any use of the addresses. */
     if (LIKELY(thread->generation ==
-               atomic_load_explicit(&identity->generation, memory_order_relaxed)))
+               atomic_load_explicit(&fork_page->generation, memory_order_relaxed)))
         return thread;
     tls.ready = thread;
     return NULL;

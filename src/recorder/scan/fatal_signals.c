@@ -23,17 +23,17 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
         exit_scan_and_die(number, context);
 }
 
-static void stand_in(int number);
+static void interpose(int number);
 
 /* The kernel has just restored the default, and such a handler often raises the signal again. */
 static void on_one_shot_signal(int number, siginfo_t *info, void *context)
 {
     os_handler *handler = one_shot_handlers[number];
-    stand_in(number);
+    interpose(number);
     handler(number, info, context);
 }
 
-static void stand_in(int number)
+static void interpose(int number)
 {
     struct os_action action = os_get_action(number), ours = action, replaced = {0};
     if (action.handler == OS_DEFAULT_ACTION) {
@@ -55,7 +55,7 @@ static void stand_in(int number)
 void fatal_signals_catch(void)
 {
     for (size_t i = 0; libc_sigaction && i < COUNT_OF(caught); i++)
-        stand_in(caught[i]);
+        interpose(caught[i]);
 }
 
 static void *as_the_program_set_it(int number, void *handler)
@@ -69,7 +69,7 @@ static void note_change(int number)
 {
     for (size_t i = 0; i < COUNT_OF(caught); i++)
         if (caught[i] == number)
-            stand_in(number);
+            interpose(number);
 }
 
 static int hook_sigaction(int number, const struct sigaction *action, struct sigaction *old)

@@ -114,8 +114,8 @@ static void take_part(struct hold *hold, ucontext_t *context)
     struct hold_call call = hold->call;
     bool slept = arch_was_in_call(context, &call);
     if (round % 2 && hold->asked_tid == os_call(gettid) && hold->expired_round != round) {
-        if (tls.moves && !tls.put_off)
-            tls.put_off = HOLD_SIGNAL;
+        if (tls.moves && !tls.deferred_signal)
+            tls.deferred_signal = HOLD_SIGNAL;
         if (tls.moves || tls.holds_lock)
             answer(hold, tls.moves ? HOLD_AFTER_REALLOC : HOLD_ASK_AGAIN);
         else

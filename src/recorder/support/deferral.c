@@ -6,18 +6,18 @@
 bool deferral_takes(int signal)
 {
     /* A thread that is stuck there does not put it off twice. */
-    if ((!tls.moves && !tls.holds_lock) || tls.put_off == signal)
+    if ((!tls.moves && !tls.holds_lock) || tls.deferred_signal == signal)
         return false;
-    tls.put_off = signal;
+    tls.deferred_signal = signal;
     return true;
 }
 
 void deferral_raise(void)
 {
-    siginfo_t info = {.si_signo = tls.put_off, .si_code = SI_QUEUE};
+    siginfo_t info = {.si_signo = tls.deferred_signal, .si_code = SI_QUEUE};
     info.si_value.sival_int = HOLD_SIGNAL_VALUE;
     if (tls.moves || tls.holds_lock)
         return;
-    tls.put_off = 0;
+    tls.deferred_signal = 0;
     os_call(rt_tgsigqueueinfo, os_call(getpid), os_call(gettid), info.si_signo, &info);
 }

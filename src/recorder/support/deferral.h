@@ -14,7 +14,7 @@ COLD void deferral_raise(void);
 static ALWAYS_INLINE void deferral_catch_up(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (UNLIKELY(tls.put_off))
+    if (UNLIKELY(tls.deferred_signal))
         deferral_raise();
 }
 

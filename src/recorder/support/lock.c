@@ -8,7 +8,7 @@
 #include <linux/futex.h>
 
 enum { FREE, HELD, CONTENDED };
-enum { SPINS = 100, NAP_NS = 100 * 1000 * 1000, PATIENCE_NAPS = 50 };
+enum { SPINS = 100, NAP_NS = 100 * 1000 * 1000, TIMEOUT_NAPS = 50 };
 
 /* The acquires pair with the release in lock_release(). Turns are relaxed: they order nothing. */
 static bool try_acquire(struct lock *lock)
@@ -31,7 +31,7 @@ static COLD bool wait_for(struct lock *lock)
         if (atomic_load_explicit(&lock->state, memory_order_relaxed) == FREE && try_acquire(lock))
             return true;
     }
-    /* Patience counts naps and not time, so that stopping the whole process costs only one. */
+    /* The timeout counts naps and not time, so that stopping the whole process costs only one. */
     uint32_t watched_turn = 0;
     uint64_t nap_start_ns = os_now_ns(CLOCK_MONOTONIC);
     int naps = 0;
@@ -41,7 +41,7 @@ static COLD bool wait_for(struct lock *lock)
             watched_turn = turn;
             naps = 0;
         }
-        if (naps == PATIENCE_NAPS)
+        if (naps == TIMEOUT_NAPS)
             atomic_store_explicit(&lock->stuck_turn, turn, memory_order_relaxed);
         if (atomic_load_explicit(&lock->stuck_turn, memory_order_relaxed) == turn)
             return false;

@@ -10,9 +10,9 @@
 
 struct event_tls {
     const void *moving; /* The address that this thread has announced, or NULL. */
-    uint32_t thread_id, era;
-    uint32_t excusing; /* Calls of __lsan_disable() that have not been undone. */
-    bool inside_call;  /* It may stay set after a throw. */
+    uint32_t thread_id, generation;
+    uint32_t lsan_disabled; /* Calls of __lsan_disable() that have not been undone. */
+    bool inside_call;       /* It may stay set after a throw. */
 };
 
 struct tls {
@@ -28,8 +28,8 @@ struct tls {
     bool holds_lock;
     bool asks_size; /* Of the allocator, which may allocate to answer. */
     struct event_tls events;
-    uint8_t moves;   /* Calls of realloc that are under way. */
-    uint8_t put_off; /* A signal to raise again, once they are over and the lock is released. */
+    uint8_t moves;           /* Calls of realloc that are under way. */
+    uint8_t deferred_signal; /* To raise once they are over and the lock is released. */
     struct spare_stack *spare_stack;
     struct signal_stack *signal_stack;
     const void *coroutine_stack; /* Of the context that it last switched to. */

@@ -59,8 +59,8 @@ bool bounds_probe(struct bounds *bounds, uintptr_t address)
         return false;
     /* One frame's words may lie on both sides of a page's edge. */
     uintptr_t latest = bounds->probed_page ? bounds->probed_page : bounds->sp;
-    bounds->strayed |= range_holds(bounds->own, bounds->sp) ||
-                       page + OS_SMALLEST_PAGE - latest > LARGEST_GUESSED_FRAME;
+    bounds->left_stack |= range_holds(bounds->own, bounds->sp) ||
+                          page + OS_SMALLEST_PAGE - latest > LARGEST_GUESSED_FRAME;
     bounds->probed_page = page;
     return true;
 }

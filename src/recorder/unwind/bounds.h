@@ -16,7 +16,7 @@ struct bounds {
     uintptr_t sp;          /* Where this unwind started. */
     /* It has read memory that is not the stack it started on, and that may go while its frames
      * stay. No such word may be a witness. */
-    bool strayed;
+    bool left_stack;
 };
 
 /* Call once, early, so that the first thread is known even after fork. */
@@ -33,7 +33,7 @@ static inline void bounds_start(struct bounds *bounds, uintptr_t sp)
 {
     bounds->probed_page = 0;
     bounds->sp = sp;
-    bounds->strayed = false;
+    bounds->left_stack = false;
     if (UNLIKELY(!range_holds(bounds->own, sp)))
         bounds_enter_stack(bounds, sp);
 }

@@ -136,8 +136,8 @@ static bool comes_again_soon(struct memo *memo, uint32_t id, size_t size)
     return soon;
 }
 
-void memo_offer(struct memo *memo, const struct trail *trail, unsigned call, struct posting posting,
-                uint32_t id)
+void memo_offer(struct memo *memo, const struct trail *trail, unsigned call,
+                struct attribution attribution, uint32_t id)
 {
     const struct trail_frame *leaf = trail_leaf(trail);
     size_t size = sizeof(struct memo_record) + leaf->witness_count * sizeof(struct memo_witness);
@@ -154,8 +154,8 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call, str
         .tag = memo_tag(leaf->at.pc, call),
         .sp = leaf->at.sp,
         .fp = leaf->at.fp,
-        .account = posting.account,
-        .site = posting.site,
+        .account = attribution.account,
+        .site = attribution.site,
         .witness_count = leaf->witness_count,
         .needs_fp = leaf->needs_fp,
     };

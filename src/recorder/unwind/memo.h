@@ -14,7 +14,7 @@
 #include "recorder/unwind/trail.h"
 
 /* Where an allocation is booked. */
-struct posting {
+struct attribution {
     struct ledger_account *account;
     uint32_t site; /* As the shadow numbers it. */
 };
@@ -66,8 +66,8 @@ const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_
 
 /* Offers the trail's stack, for which memo_search() has just failed. Only one that comes again
  * soon is kept. `id` is a small number for its site. */
-void memo_offer(struct memo *memo, const struct trail *trail, unsigned call, struct posting posting,
-                uint32_t id);
+void memo_offer(struct memo *memo, const struct trail *trail, unsigned call,
+                struct attribution attribution, uint32_t id);
 
 static ALWAYS_INLINE uintptr_t memo_tag(uintptr_t pc, unsigned call)
 {

@@ -80,7 +80,7 @@ static NOINLINE enum outcome leave_any_frame(struct unwinder *unwinder, const st
     case RULE_GUESSED:
         /* On a stack whose extent is unknown, any guess may have left it. */
         if (!range_holds(bounds->own, at->sp) && bounds_admit_frame_pointer(bounds, at->sp, at->fp))
-            bounds->strayed = true;
+            bounds->left_stack = true;
         return unwind_guess(unwinder, step, at) ? REACHED_CALLER : REACHED_ROOT;
     default:
         return NEEDS_ALL_REGISTERS;
@@ -187,7 +187,7 @@ HOT bool unwind(struct unwinder *unwinder, const struct position *start)
         if (meets_trail(trail, &met, at)) {
             size_t kept = met - trail->frames, count = step - trail->steps;
             if (LIKELY(kept + count <= LEDGER_MAX_DEPTH))
-                return trail_extend(trail, kept, count, !unwinder->bounds.strayed);
+                return trail_extend(trail, kept, count, !unwinder->bounds.left_stack);
             met = trail->frames;
         }
         rule = rule_cache_get_caller(&unwinder->rules, rule, arch_strip_return_address(at.pc));
@@ -202,7 +202,7 @@ HOT bool unwind(struct unwinder *unwinder, const struct position *start)
             return unwind_generally(unwinder);
         if (outcome != REACHED_CALLER)
             return trail_extend(trail, 0, step + 1 - trail->steps,
-                                outcome == REACHED_ROOT && !unwinder->bounds.strayed);
+                                outcome == REACHED_ROOT && !unwinder->bounds.left_stack);
         if (rule_is_guessed)
             rule = unwinder->rules.rules; /* A guess may have added a rule, and moved all. */
         at = caller;
