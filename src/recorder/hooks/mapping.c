@@ -7,9 +7,11 @@
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 enum { DONT_UNMAP = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
+enum { USUAL_HUGE_PAGE = 2 << 20 };
 
 static ALWAYS_INLINE bool called_by_program(void)
 {
@@ -31,9 +33,22 @@ static void end_mapping_event(struct event *event, void *memory)
     events_end(event);
 }
 
-static struct range pages_of(const void *start, size_t size)
+static struct range pages_of(const void *start, size_t size, size_t page)
 {
-    return (struct range){(uintptr_t)start, (uintptr_t)start + os_round_to_pages(size)};
+    return (struct range){(uintptr_t)start, (uintptr_t)start + ((size + page - 1) & -page)};
+}
+
+/* The kernel refuses to resize part of a huge page, even to the size that it has. That finds the
+ * size without /proc, and without the descriptor of a file. Few mappings need be asked about. */
+static size_t page_size_at(const char *start, bool surely_huge)
+{
+    size_t small = os_page_size(), size = small;
+    if (surely_huge || (uintptr_t)start % USUAL_HUGE_PAGE == 0)
+        while (!((uintptr_t)start & size) &&
+               os_call(mremap, start + size, small, small, MREMAP_MAYMOVE) == -EINVAL)
+            size *= 2;
+    /* Before Linux 5.16 it refuses nothing. */
+    return surely_huge && size == small ? USUAL_HUGE_PAGE : size;
 }
 
 static enum ledger_call mmap_call(int protection, int flags)
@@ -50,8 +65,11 @@ EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, of
     begin_event(&event);
     void *memory = next.mmap(hint, size, protection, flags, fd, offset);
     end_mapping_event(&event, memory);
-    if (memory != MAP_FAILED && called_by_program())
-        mappings_mapped(pages_of(memory, size), event.call, CALLER);
+    if (memory == MAP_FAILED || !called_by_program())
+        return memory;
+    bool may_be_huge = active_ledger && (flags & MAP_HUGETLB || !(flags & MAP_ANONYMOUS));
+    size_t page = may_be_huge ? page_size_at(memory, flags & MAP_HUGETLB) : os_page_size();
+    mappings_mapped(pages_of(memory, size, page), event.call, CALLER);
     return memory;
 }
 
@@ -66,7 +84,7 @@ EXPORT int munmap(void *memory, size_t size)
     event.failed = result != 0;
     events_end(&event);
     if (result == 0 && called_by_program())
-        mappings_unmapped(pages_of(memory, size), serial);
+        mappings_unmapped(pages_of(memory, size, os_page_size()), serial);
     return result;
 }
 
@@ -85,9 +103,10 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     end_mapping_event(&event, memory);
     if (memory == MAP_FAILED || !called_by_program())
         return memory;
+    size_t page = page_size_at(memory, false);
     if (!(flags & DONT_UNMAP))
-        mappings_unmapped(pages_of(old, old_size), serial);
-    mappings_mapped(pages_of(memory, size), LEDGER_CALL_MREMAP, CALLER);
+        mappings_unmapped(pages_of(old, old_size, page), serial);
+    mappings_mapped(pages_of(memory, size, page), LEDGER_CALL_MREMAP, CALLER);
     return memory;
 }
 

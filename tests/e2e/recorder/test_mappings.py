@@ -72,6 +72,16 @@ class Mappings(TestCase):
         self.assertEqual((report["mapped"]["live"], report["mapped"]["peak"]),
                          (386 * PAGE, 386 * PAGE))
 
+    def test_huge_pages_count_whole_as_in_the_kernels_list(self):
+        recording = self.play("huge_pages", status=None)
+        if recording.result.returncode == 77:
+            self.skipTest("the kernel has no huge pages")
+        self.assertEqual(recording.json()["mapped"]["live"], int(recording.result.stdout))
+
+    def test_an_aligned_file_keeps_its_small_pages(self):
+        self.assertEqual(self.by_owner(self.play("file_where_a_huge_page_could_be")),
+                         {"other": PAGE})
+
     def test_failed_calls_change_nothing(self):
         self.assertEqual(self.by_owner(self.play("failures")), {"map_first": 8 * PAGE})
 

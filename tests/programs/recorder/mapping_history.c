@@ -65,6 +65,38 @@ SCENARIO(failures)
     REQUIRE(sbrk(INTPTR_MAX / 2) == MAP_FAILED && errno == ENOMEM);
 }
 
+/* None is touched, so the machine need not have any. Prints the kernel's count of their bytes. */
+SCENARIO(huge_pages)
+{
+    int flags = PRIVATE | MAP_HUGETLB | MAP_NORESERVE;
+    char *moved = mmap(NULL, 1, WRITABLE, flags, -1, 0);
+    if (moved == MAP_FAILED)
+        exit(77);
+    char *target = checked(mmap(NULL, 1, WRITABLE, flags, -1, 0));
+    checked(mremap(moved, 1, 1, MREMAP_MAYMOVE | MREMAP_FIXED, target));
+    checked(mmap(NULL, (4 << 20) + 1, WRITABLE, flags, -1, 0));
+    /* Not every CPU has pages of 1 GiB. */
+    (void)!mmap(NULL, 1, WRITABLE, flags | 30 << MAP_HUGE_SHIFT, -1, 0);
+    checked(mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_NORESERVE, memfd_create("", MFD_HUGETLB), 0));
+
+    size_t total = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (char line[1000], *end; fgets(line, sizeof line, maps);)
+        if (strstr(line, "(deleted)")) {
+            size_t start = strtoul(line, &end, 16);
+            total += strtoul(end + 1, NULL, 16) - start;
+        }
+    printf("%zu\n", total);
+}
+
+SCENARIO(file_where_a_huge_page_could_be)
+{
+    char *memory = map_first(NULL, 2048);
+    unmap(memory, 2048);
+    checked(mmap(memory + (-(uintptr_t)memory & ((2 << 20) - 1)), 1, PROT_READ,
+                 MAP_PRIVATE | MAP_FIXED, open(self, O_RDONLY), 0));
+}
+
 static FRAME void grow_by_sbrk(void)
 {
     checked(sbrk(50000));
