@@ -86,12 +86,15 @@ class Kills(TestCase):
         for pid, workers in read_workers(log).items():
             if pid in processes:
                 self.check_process(processes[pid], workers)
+                self.allocations += processes[pid]["totals"]["allocations"]
             else:
                 self.assertEqual([done.blocks for _, done in workers], [0] * len(workers))
         for process in recording.json()["processes"]:
             self.assertGreaterEqual(process["totals"]["peak"], process["totals"]["live"])
 
     def test_figures_stay_within_the_programs_own_bounds(self):
+        self.allocations = 0
         for number in range(ROUNDS):
             with self.subTest(round=number):
                 self.check_round(number)
+        self.assertGreater(self.allocations, 0, "every round was killed before it had begun")

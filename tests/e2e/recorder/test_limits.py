@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from support.harness import RECORDER, ROOT, Recording
@@ -65,8 +66,13 @@ class Limits(TallyCase):
         self.assertRegex(result.stderr, r"^heapledger: not recording: .*alone.heap.d/ledger\n$")
 
     def test_complaint_that_cannot_be_written_does_not_kill(self):
-        script = 'ulimit -f 0; LD_PRELOAD="$1" HEAPLEDGER_OUTPUT=x "$0" plainly 2>log'
-        self.execute("sh", "-c", script, self.worker, RECORDER)
+        script = 'ulimit -f 0; LD_PRELOAD="$1" HEAPLEDGER_OUTPUT=x exec "$0" plainly'
+        # The limit spares a pipe, so this shows that there is a complaint to write.
+        heard = self.execute("sh", "-c", script, self.worker, RECORDER)
+        self.assertIn("heapledger: not recording", heard.stderr)
+        self.execute("sh", "-c", "ulimit -c 0; ulimit -f 0; echo >log", status=-signal.SIGXFSZ)
+        unheard = self.execute("sh", "-c", f"{script} 2>log", self.worker, RECORDER)
+        self.assertEqual((unheard.stdout, (self.scratch / "log").read_text()), (heard.stdout, ""))
 
     def test_limit_on_address_space_set_in_mid_run(self):
         outcomes = [self.check(self.record(self.worker, "with_headroom", kib), NO_MEMORY)
@@ -146,6 +152,8 @@ class FailingCalls(TallyCase):
         return Recording(self, self.scratch / f"{name}.d", result), calls
 
     def check_failure(self, failure):
+        """Returns whether the recording is complete, or None if there is none."""
+        complete = None
         recording, _ = self.tour("-".join(map(str, ("run", *failure))), *failure)
         self.assertEqual(recording.result.stdout, self.tally)
         result = self.heapledger("report", recording.path, "--format", "json", status=None)
@@ -154,15 +162,21 @@ class FailingCalls(TallyCase):
                              "not recording|no process can be read")
         elif "not recording" not in recording.result.stderr:
             report = json.loads(result.stdout)
-            self.assertTrue(report["totals"] == self.totals or not report["complete"])
+            complete = report["complete"]
+            if complete:
+                self.assertEqual(report["totals"], self.totals)
+            self.assertLessEqual(report["totals"]["allocations"], self.totals["allocations"])
         shutil.rmtree(recording.path, ignore_errors=True)
+        return complete
 
     def check_failures(self, failures):
+        outcomes = set()
         with ThreadPoolExecutor(2) as pool:
             runs = {failure: pool.submit(self.check_failure, failure) for failure in failures}
             for failure, run in runs.items():
                 with self.subTest(failure=failure, call=self.calls[failure[0]]):
-                    run.result()
+                    outcomes.add(run.result())
+        self.assertEqual(outcomes, {True, False, None})
 
     def test_tour_reaches_every_kind_of_call_in_the_source(self):
         source = "".join(path.read_text() for path in (ROOT / "src/recorder").rglob("*.[ch]"))
@@ -182,6 +196,7 @@ class FailingCalls(TallyCase):
         places = {tuple(calls[index - 1:index + 2]): index
                   for index in reversed(range(own - 1, len(calls)))
                   if calls[index] != calls[index - 1]}
+        self.assertGreater(len(places), 5)
         for index in places.values():
             with self.subTest(index=index, call=calls[index]):
                 recording, _ = self.tour(f"aside{index}", index, index, route="side_tour")
@@ -210,11 +225,13 @@ class Signals(TestCase):
                 steps, actions = map(int, recording.result.stdout.split())
                 report = recording.json()
                 self.assertNotIn("damaged", str(report["notes"]))
+                self.assertEqual(self.count_steps(recording), steps)
+                seen = recording.under(handler, "allocations", *options)
                 if report["complete"]:
-                    self.assertEqual(self.count_steps(recording), steps)
-                    self.assertEqual(recording.under(handler, "allocations", *options), actions)
+                    self.assertEqual(seen, actions)
                 else:
                     self.assert_partial(report, "signal handler")
+                    self.assertIn(seen, range(1, actions + 1))
 
     def test_handler_may_allocate(self):
         self.check("allocating", "allocate_in_handler")
@@ -236,3 +253,4 @@ class Signals(TestCase):
                 self.assertEqual(self.count_steps(recording), steps)
             else:
                 self.assert_partial(report, "signal handler")
+                self.assertIn(self.count_steps(recording), range(steps, steps + forks + 1))

@@ -26,8 +26,11 @@ class EachInstruction(recorder_harness.TestCase):
 
     def test_a_child_that_books_in_its_parents_accounts_is_admitted(self):
         report, stepped = self.sweep("fork")
+        self.assert_partial(report, "signal handler")
         partial = {note["process"] for note in report["notes"] if note["partial"]}
+        exact = 4 * MEBIBYTE + 1
         for process in stepped:
-            if process["id"] not in partial:
-                self.assertEqual(process["totals"]["allocated"], 4 * MEBIBYTE + 1,
-                                 process["command"])
+            # At worst, the child books the interrupted call a second time.
+            allowed = (exact, exact + MEBIBYTE) if process["id"] in partial else (exact,)
+            self.assertIn(process["totals"]["allocated"], allowed, process["command"])
+        self.assertGreater(sum(process["id"] not in partial for process in stepped), 10)
