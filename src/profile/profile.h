@@ -61,6 +61,7 @@ struct location {
     const char *function; /* Demangled. */
     const char *file;
     uint32_t line;
+    bool returns_no_block; /* By the function's type, if that is known. */
 };
 
 /* Without a module, a frame is a marker, named by its one location. */

@@ -178,6 +178,39 @@ static bool is_split_part(Dwarf_Die *inlined, const Dwarf_Die *outer)
            (uint64_t)column == number_attribute(inlined, DW_AT_call_column);
 }
 
+/* Replaces an entry by its type, less typedefs and qualifiers. Fails for void. */
+static bool enter_type(Dwarf_Die *die)
+{
+    Dwarf_Attribute type;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &type), die) &&
+           dwarf_peel_type(die, die) == 0;
+}
+
+static bool may_receive_pointer(Dwarf_Die parameter)
+{
+    return enter_type(&parameter) &&
+           (dwarf_tag(&parameter) == DW_TAG_pointer_type ||
+            dwarf_tag(&parameter) == DW_TAG_reference_type) &&
+           (!enter_type(&parameter) || dwarf_tag(&parameter) == DW_TAG_pointer_type);
+}
+
+/* Under -g1 every function seems to be void, but none has a prototype, parameters or variables. */
+static bool returns_no_block(const Dwarf_Die *function)
+{
+    Dwarf_Die die = *function, result = die, child;
+    Dwarf_Attribute origin;
+    bool has_types = enter_type(&result);
+    if (has_types && (dwarf_tag(&result) != DW_TAG_base_type || dwarf_bytesize(&result) >= 8))
+        return false;
+    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &origin), &die);
+    for (int ended = dwarf_child(&die, &child); !ended; ended = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter && may_receive_pointer(child))
+            return false;
+        has_types |= dwarf_hasattr_integrate(&child, DW_AT_type);
+    }
+    return has_types || dwarf_hasattr_integrate(&die, DW_AT_prototyped);
+}
+
 void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locations)
 {
     struct unit *unit = unit_at(info, address);
@@ -192,8 +225,11 @@ void debug_info_locate(struct debug_info *info, uint64_t address, GArray *locati
         struct scope *scope = path[depth];
         if (depth > 0 && is_split_part(&scope->die, &path[depth - 1]->die))
             continue;
-        if (!scope->name)
+        if (!scope->name) {
             scope->name = function_names_get(&info->names, &unit->scopes, &scope->die);
+            scope->returns_no_block = returns_no_block(&scope->die);
+        }
+        location.returns_no_block = scope->returns_no_block;
         location.function = scope->name;
         g_array_append_val(locations, location);
         if (depth > 0)

@@ -17,7 +17,8 @@ enum { MAX_DIE_DEPTH = 256 };
 /* The unit, a function or an inlined call. */
 struct scope {
     Dwarf_Die die;
-    const char *name; /* For the tree's user to fill in. */
+    const char *name; /* These two are for the tree's user to fill in. */
+    bool returns_no_block;
     bool entered;
     struct range_table children; /* To indexes of the tree's scopes. */
 };

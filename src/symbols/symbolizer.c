@@ -101,7 +101,8 @@ static void resolve_frame(struct resolution *resolution, struct module_index *in
     frame->location_count = count;
     for (uint32_t i = 0; i < count; i++) {
         struct location location = {intern(resolution, found[i].function),
-                                    intern(resolution, found[i].file), found[i].line};
+                                    intern(resolution, found[i].file), found[i].line,
+                                    found[i].returns_no_block};
         if (!location.function && i == count - 1)
             location.function = known_name;
         profile_add_location(profile, location);

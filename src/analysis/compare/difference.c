@@ -25,6 +25,7 @@ struct matcher {
     struct difference *difference;
     GHashTable *later_callees, *name_numbers;
     GArray *matches[SIDE_COUNT];
+    bool *shared_builds[SIDE_COUNT];
 };
 
 static struct node *node_at(const struct difference *difference, uint32_t index)
@@ -111,12 +112,43 @@ static const char *name_of(struct difference *difference, enum side side, const 
                            : lasting_name(difference, place->name);
 }
 
+static const char *origin_of(const struct paths *paths, const struct place *place)
+{
+    const char *path = place->file ?: profile_module(paths->profile, place->module)->path;
+    return path ?: "";
+}
+
+static const char *file_name(struct difference *difference, const struct place *place)
+{
+    return g_string_chunk_insert_const(difference->names, text_basename(place->file));
+}
+
+/* Every frame counts, so that a function with nothing to compare does not seem to have moved. */
+static void list_names(struct matcher *matcher, enum side side)
+{
+    struct difference *difference = matcher->difference;
+    const struct difference_query *query = &difference->query;
+    struct paths *paths = &difference->paths[side];
+    paths_init(paths, query->selections[side].profile, query->detail, query->wrappers);
+    for (struct frame_id id = {1}; id.index < paths->profile->frames->len; id.index++) {
+        const struct steps *steps = places_of_frame(paths->places, id);
+        for (uint32_t i = 0; i < steps->count; i++) {
+            const struct place *place = steps->at[i].place;
+            bool shared = matcher->shared_builds[side][place->module.index];
+            namesakes_add(&difference->namesakes, name_of(difference, side, place, shared), side,
+                          origin_of(paths, place));
+            if (query->by == BY_FILE && place->file)
+                namesakes_add(&difference->namesakes, file_name(difference, place), side,
+                              place->file);
+        }
+    }
+}
+
 static void match_paths(struct matcher *matcher, enum side side)
 {
     struct difference *difference = matcher->difference;
     const struct paths *paths = &difference->paths[side];
-    g_autofree bool *shared =
-        find_shared_builds(paths->profile, difference->query.selections[!side].profile);
+    const bool *shared = matcher->shared_builds[side];
     g_autoptr(GPtrArray) names = g_ptr_array_new(); /* By place. */
     for (struct path_id id = {1}; id.index < paths->table->len; id.index++) {
         const struct path *path = paths_get(paths, id);
@@ -125,8 +157,10 @@ static void match_paths(struct matcher *matcher, enum side side)
         if (place->index >= names->len)
             g_ptr_array_set_size(names, (gint)place->index + 1);
         if (!names->pdata[place->index])
-            names->pdata[place->index] =
-                (char *)name_of(difference, side, place, shared[place->module.index]);
+            names->pdata[place->index] = (char *)namesakes_find(
+                &difference->namesakes,
+                name_of(difference, side, place, shared[place->module.index]), side,
+                origin_of(paths, place));
 
         /* Inlining changes how many nameless frames there are. */
         const char *name = names->pdata[place->index];
@@ -150,7 +184,6 @@ static void add_side(struct matcher *matcher, enum side side)
     const struct selection *selection = &query->selections[side];
     struct paths *paths = &difference->paths[side];
     totals_init(difference->totals[side], selection);
-    paths_init(paths, selection->profile, query->detail, query->wrappers);
     bool one_process = query->metric == METRIC_PEAK && !query->every_peak;
     struct process_id largest = difference->totals[side][selection->space].largest;
 
@@ -204,9 +237,11 @@ static const char *group_name(struct difference *difference, const struct change
     const struct place *place = paths_get(&difference->paths[side], stack->paths[side])->place;
     if (difference->query.by == BY_FUNCTION)
         return stack->name;
-    if (difference->query.by == BY_FILE && place->file)
-        return g_string_chunk_insert_const(difference->names, text_basename(place->file));
-    return module_name(difference, side, place->module);
+    if (difference->query.by != BY_FILE || !place->file)
+        return module_name(difference, side, place->module);
+    const char *name =
+        namesakes_find(&difference->namesakes, file_name(difference, place), side, place->file);
+    return namesakes_origin(&difference->namesakes, name) ?: name;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -275,7 +310,14 @@ void difference_init(struct difference *difference, const struct difference_quer
     g_autoptr(GHashTable) name_numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) old = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct match)), 1);
     g_autoptr(GArray) new = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct match)), 1);
-    struct matcher matcher = {difference, later_callees, name_numbers, {old, new}};
+    const struct selection *sides = query->selections;
+    g_autofree bool *in_new = find_shared_builds(sides[SIDE_OLD].profile, sides[SIDE_NEW].profile);
+    g_autofree bool *in_old = find_shared_builds(sides[SIDE_NEW].profile, sides[SIDE_OLD].profile);
+    struct matcher matcher = {
+        difference, later_callees, name_numbers, {old, new}, {in_new, in_old}};
+    namesakes_init(&difference->namesakes);
+    list_names(&matcher, SIDE_OLD);
+    list_names(&matcher, SIDE_NEW);
     add_side(&matcher, SIDE_OLD);
     add_side(&matcher, SIDE_NEW);
 
@@ -300,6 +342,7 @@ void difference_deinit(struct difference *difference)
     g_clear_pointer(&difference->changes, g_array_unref);
     g_array_unref(difference->nodes);
     g_string_chunk_free(difference->names);
+    namesakes_deinit(&difference->namesakes);
 }
 
 void difference_names(const struct difference *difference, const struct change *change,

@@ -1,16 +1,15 @@
 /* What changed between two profiles.
  *
- * Stacks are matched by their functions' names alone, so lines, files and load addresses may
- * differ. A nameless frame is matched by its offset only if both have the same build of its module,
- * and otherwise by the module's name.
+ * Stacks are matched by their functions' names, so lines, files and load addresses may differ.
+ * Files only tell functions of one name apart. A nameless frame is matched by its offset if both
+ * have the same build of its module, and otherwise by the module's name.
  */
 #ifndef ANALYSIS_COMPARE_DIFFERENCE_H
 #define ANALYSIS_COMPARE_DIFFERENCE_H
 
+#include "analysis/compare/namesakes.h"
 #include "analysis/stacks/ranking.h"
 #include "profile/totals.h"
-
-enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 
 struct difference_query {
     struct selection selections[SIDE_COUNT]; /* Of one space. */
@@ -38,6 +37,7 @@ struct difference {
     GArray *changes; /* Largest first, up or down. */
     GArray *nodes;
     GStringChunk *names;
+    struct namesakes namesakes;
 };
 
 void difference_init(struct difference *difference, const struct difference_query *query);

@@ -76,7 +76,7 @@ static struct path_id extend(struct paths *paths, struct path_id caller, const s
     struct path_id recent = caller;
     for (int i = 0; may_recur && i < LONGEST_CYCLE && recent.index; i++) {
         const struct path *path = paths_get(paths, recent);
-        if (path->function == step->function)
+        if (path->function == step->function && path->place->file == step->place->file)
             return callee_at(paths, path->caller, step);
         recent = path->caller;
     }

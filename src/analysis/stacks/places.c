@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* What follows from a function's name alone. */
+/* What follows from a function's name and type. */
 struct function {
     const char *shown_name;
     uint32_t index;
@@ -21,7 +21,7 @@ struct places {
     char *const *wrappers;
     struct steps **by_frame;
     enum role *module_roles;
-    GHashTable *functions; /* By the profile's pointer to the name. */
+    GHashTable *functions; /* By the profile's pointer to the name, and a bit for the type. */
     GHashTable *all;
     GStringChunk *names;
     GString *scratch;
@@ -104,21 +104,24 @@ static const char *keep_scratch(struct places *places)
     return g_string_chunk_insert_const(places->names, places->scratch->str);
 }
 
-static struct function function_named(struct places *places, const char *name)
+static struct function function_named(struct places *places, const struct location *location)
 {
-    struct function *function = g_hash_table_lookup(places->functions, name);
+    const char *name = location->function;
+    gpointer key = GSIZE_TO_POINTER((uintptr_t)name << 1 | location->returns_no_block);
+    struct function *function = g_hash_table_lookup(places->functions, key);
     if (function)
         return *function;
     function = g_new0(struct function, 1);
-    g_hash_table_insert(places->functions, (gpointer)name, function);
+    g_hash_table_insert(places->functions, key, function);
     function->index = ++places->function_count;
     if (places->detail == DETAIL_BRIEF) {
         name_strip(places->scratch, name);
         const char *stripped = places->scratch->str;
         function->chosen_wrapper =
             places->wrappers && patterns_name_function(places->wrappers, stripped);
-        function->role =
-            function->chosen_wrapper ? ROLE_ALLOCATOR : role_of_function(name, stripped);
+        function->role = function->chosen_wrapper
+                             ? ROLE_ALLOCATOR
+                             : role_of_function(name, stripped, location->returns_no_block);
         if (function->role != ROLE_OWN)
             name_familiar(places->scratch);
         else if (strchr(name, '<'))
@@ -149,7 +152,7 @@ static struct step step_at(struct places *places, const struct frame *frame,
 {
     bool named = location->function && *location->function;
     struct function function =
-        named ? function_named(places, location->function) : function_at_address(places, frame);
+        named ? function_named(places, location) : function_at_address(places, frame);
     struct place place = {.name = function.shown_name};
     if (places->detail != DETAIL_NAMES)
         place =

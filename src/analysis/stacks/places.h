@@ -27,7 +27,7 @@ struct place {
 /* One function of a frame: there are several where calls were inlined. */
 struct step {
     const struct place *place;
-    uint32_t function; /* Equal for all the steps in one function. */
+    uint32_t function; /* Equal for all the steps in functions of one name. */
     enum role role;
     bool chosen_wrapper; /* The user's patterns name it. */
 };

@@ -134,11 +134,12 @@ static bool is_named_like_malloc(const char *name)
     return false;
 }
 
-enum role role_of_function(const char *name, const char *stripped)
+enum role role_of_function(const char *name, const char *stripped, bool returns_no_block)
 {
     if (is_listed(stripped, start_up_functions))
         return ROLE_START_UP;
-    if (is_listed(stripped, allocator_functions) || is_named_like_malloc(stripped))
+    if (is_listed(stripped, allocator_functions) ||
+        (!returns_no_block && is_named_like_malloc(stripped)))
         return ROLE_ALLOCATOR;
     if (g_str_has_suffix(stripped, "::__rust_begin_short_backtrace"))
         return ROLE_HOST;

@@ -14,7 +14,7 @@ enum role {
 };
 
 /* `stripped` is what name_strip() makes of `name`. */
-enum role role_of_function(const char *name, const char *stripped);
+enum role role_of_function(const char *name, const char *stripped, bool returns_no_block);
 enum role role_of_file(const char *path);
 enum role role_of_module(const char *path);
 

@@ -45,6 +45,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             COLUMN(location, function, HEAP_STRING),
                             COLUMN(location, file, HEAP_STRING),
                             COLUMN(location, line, HEAP_PLAIN),
+                            OPTIONAL_COLUMN(location, returns_no_block, HEAP_PLAIN),
                         }},
     [HEAP_STACKS] = {"STAK",
                      sizeof(struct stack),

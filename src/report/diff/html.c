@@ -14,10 +14,19 @@ struct merger {
     GHashTable *headings; /* A name's place, to the place that also has its file. */
 };
 
+static const struct place *matched_place(struct merger *merger, const struct difference *difference,
+                                         const char *name)
+{
+    struct places *places = merger->paths.places;
+    return places_intern(places,
+                         (struct place){.name = places_named(places, name)->name,
+                                        .file = namesakes_origin(&difference->namesakes, name)});
+}
+
 static const struct place *heading_place(struct merger *merger, const struct difference *difference,
                                          const struct change *change)
 {
-    const struct place *named = places_named(merger->paths.places, change->name);
+    const struct place *named = matched_place(merger, difference, change->name);
     const struct place *heading = g_hash_table_lookup(merger->headings, named);
     if (!heading) {
         enum side side = change->paths[SIDE_NEW].index ? SIDE_NEW : SIDE_OLD;
@@ -43,7 +52,7 @@ static void add_metric(struct merger *merger, const struct comparison *compariso
         struct path_id path = {0};
         for (uint32_t depth = names->len; depth-- > 1;)
             path = paths_callee(&merger->paths, path,
-                                places_named(merger->paths.places, names->pdata[depth]));
+                                matched_place(merger, &difference, names->pdata[depth]));
         path = paths_callee(&merger->paths, path, heading_place(merger, &difference, change));
 
         uint64_t figures[HTML_MOST_FIGURES] = {0};

@@ -106,7 +106,7 @@ static enum role role_of(const char *name)
 {
     g_autoptr(GString) stripped = g_string_new(NULL);
     name_strip(stripped, name);
-    return role_of_function(name, stripped->str);
+    return role_of_function(name, stripped->str, false);
 }
 
 static void wrappers_are_told_from_their_lookalikes(G_GNUC_UNUSED void **state)

@@ -62,7 +62,7 @@ static void add_random_location(GRand *random, struct profile *profile)
 {
     profile_add_location(profile,
                          (struct location){any_text(random, profile), text_or_null(random, profile),
-                                           (uint32_t)any_number(random)});
+                                           (uint32_t)any_number(random), g_rand_boolean(random)});
 }
 
 /* Frames share locations and leave some unused, as they may after symbols are looked up again. */
