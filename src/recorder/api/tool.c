@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 32768, MOST_VARIABLES = 4096, SIGNAL_SET_SIZE = 8, LAST_SIGNAL = 64 };
+enum { STACK_SIZE = 32768, MOST_VARIABLES = 4096, LAST_SIGNAL = 64 };
 
 struct job {
     _Alignas(16) char waiter_stack[STACK_SIZE], starter_stack[STACK_SIZE];
@@ -64,7 +64,7 @@ static int start_program(void *argument)
         os_call(dup3, job->input, 0, 0);
     else if (job->input == 0)
         os_call(fcntl, 0, F_SETFD, 0);
-    os_call(rt_sigprocmask, SIG_SETMASK, &(uint64_t){0}, NULL, SIGNAL_SET_SIZE);
+    os_call(rt_sigprocmask, SIG_SETMASK, &(uint64_t){0}, NULL, OS_SIGSET_SIZE);
     job->error = (int)-os_call(execve, job->program, job->arguments, job->environment);
     return 1;
 }
@@ -75,7 +75,7 @@ static int wait_for_program(void *argument)
     struct job *job = argument;
     const uint64_t default_action[4] = {0};
     for (int signal = 1; signal <= LAST_SIGNAL; signal++)
-        os_call(rt_sigaction, signal, default_action, NULL, SIGNAL_SET_SIZE);
+        os_call(rt_sigaction, signal, default_action, NULL, OS_SIGSET_SIZE);
     int pid = clone(start_program, job->starter_stack + STACK_SIZE,
                     CLONE_VM | CLONE_VFORK | SIGCHLD, job);
     int status = 1;
@@ -91,12 +91,12 @@ static int run_job(struct job *job)
     uint64_t all = UINT64_MAX, before;
     int saved_errno = errno;
     /* None of the program's handlers may run on the borrowed memory. */
-    os_call(rt_sigprocmask, SIG_SETMASK, &all, &before, SIGNAL_SET_SIZE);
+    os_call(rt_sigprocmask, SIG_SETMASK, &all, &before, OS_SIGSET_SIZE);
     int pid = clone(wait_for_program, job->waiter_stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, job);
     int status = 0;
     if (pid > 0)
         os_call(wait4, pid, &status, __WCLONE, NULL);
-    os_call(rt_sigprocmask, SIG_SETMASK, &before, NULL, SIGNAL_SET_SIZE);
+    os_call(rt_sigprocmask, SIG_SETMASK, &before, NULL, OS_SIGSET_SIZE);
     errno = saved_errno;
     if (pid < 0)
         return EAGAIN;

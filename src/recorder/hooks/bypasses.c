@@ -1,6 +1,8 @@
-#include "recorder/hooks/bypasses.h"
-
+/* The ways to glibc's allocator that pass no exported hook: its __libc_ names, RTLD_DEEPBIND beside
+ * another allocator, and dlmopen. Such calls are booked if they can be, or else noted as a loss.
+ */
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/redirected.h"
 #include "recorder/lifecycle/process.h"
 
 static void note_loss(enum ledger_loss loss)
@@ -54,21 +56,20 @@ static bool allocator_has_own_heap(void)
     return false;
 }
 
-static void redirect_function(struct redirections *list, const struct function *function,
-                              const struct link_map *libc)
+static void redirect_function(struct redirections *list, const struct function *function)
 {
     struct definition alias = dynamic_find(function->alias, _r_debug.r_map);
     if (alias.symbol && dynamic_address(alias) == function->next)
         redirections_add(list, alias, function->hook, true);
     if (!function->notice || !allocator_has_own_heap())
         return;
-    struct definition plain = dynamic_find_in(function->name, libc);
+    struct definition plain = dynamic_find_in(function->name, next.libc);
     *function->glibc = dynamic_address(plain);
     /* An allocator need not define them all, and then this one has its hook. */
     if (*function->glibc == function->next)
         return;
     redirections_add(list, plain, function->notice, false);
-    redirections_add(list, dynamic_find_in(function->alias, libc), function->notice, true);
+    next_redirect_libc(list, function->alias, function->notice);
 }
 
 void bypasses_redirect(struct redirections *list)
@@ -76,9 +77,8 @@ void bypasses_redirect(struct redirections *list)
 #define ROW(name) {#name, "__libc_" #name, name, next.name, notice_##name, &glibc_##name},
     const struct function functions[] = {
         ALLOCATING_FUNCTIONS(ROW){"free", "__libc_free", free, next.free, NULL, NULL}};
-    const struct link_map *libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
     for (size_t i = 0; i < COUNT_OF(functions); i++)
-        redirect_function(list, &functions[i], libc);
+        redirect_function(list, &functions[i]);
 
     struct definition definition = dynamic_find("dlmopen", _r_debug.r_map);
     real_dlmopen = dynamic_address(definition);

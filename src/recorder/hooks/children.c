@@ -1,6 +1,11 @@
-#include "recorder/hooks/children.h"
-
+/* The ways to make a child that pass no exported hook: clone, _Fork, wordexp and syscall().
+ *
+ * An image says whether it made any child through libc. One that has waited for a child without
+ * having made any so, as a Go program does, may have started a program without the recorder.
+ */
 #include "recorder/hooks/exec.h"
+#include "recorder/hooks/next.h"
+#include "recorder/hooks/redirected.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/process.h"
 #include "recorder/support/os.h"
@@ -83,19 +88,11 @@ static int hook_wordexp(const char *words, wordexp_t *result, int flags)
     return error;
 }
 
-static void *redirect(struct redirections *list, const char *name, void *hook)
-{
-    const struct link_map *libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
-    struct definition definition = dynamic_find_in(name, libc);
-    redirections_add(list, definition, hook, true);
-    return dynamic_address(definition);
-}
-
 void children_redirect(struct redirections *list)
 {
-    real_clone = redirect(list, "clone", hook_clone);
-    real_fork = redirect(list, "_Fork", hook_fork);
-    real_syscall = redirect(list, "syscall", hook_syscall);
-    real_wordexp = redirect(list, "wordexp", hook_wordexp);
+    real_clone = next_redirect_libc(list, "clone", hook_clone);
+    real_fork = next_redirect_libc(list, "_Fork", hook_fork);
+    real_syscall = next_redirect_libc(list, "syscall", hook_syscall);
+    real_wordexp = next_redirect_libc(list, "wordexp", hook_wordexp);
     pthread_atfork(expect_fork, NULL, NULL);
 }

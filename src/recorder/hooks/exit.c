@@ -1,9 +1,8 @@
 /* The ways out that skip the destructors. They may run in a vfork child. */
-#include "recorder/hooks/exit.h"
-
 #include "arch.h"
 #include "recorder/events/mtrace_log.h"
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/redirected.h"
 #include "recorder/scan/exit_scan.h"
 #include "recorder/scan/fatal_signals.h"
 
@@ -31,8 +30,6 @@ static int hook_daemon(int keeps_folder, int keeps_streams)
 
 void exit_redirect(struct redirections *list)
 {
-    struct definition definition = dynamic_find_in("daemon", next.libc);
-    libc_daemon = dynamic_address(definition);
-    redirections_add(list, definition, hook_daemon, true);
+    libc_daemon = next_redirect_libc(list, "daemon", hook_daemon);
     fatal_signals_redirect(list);
 }

@@ -1,9 +1,9 @@
-#include "recorder/hooks/mapping.h"
-
+/* mmap, its relatives and the program break. glibc's own uses of them do not come through here. */
 #include "recorder/accounting/blocks.h"
 #include "recorder/accounting/mappings.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/redirected.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -133,7 +133,7 @@ EXPORT void *sbrk(intptr_t change)
     return old;
 }
 
-static __typeof__(sbrk) *glibc_sbrk;
+static __typeof__(sbrk) *glibc_sbrk; /* As __sbrk, by which tcmalloc gets its memory. */
 
 static void *hook_glibc_sbrk(intptr_t change)
 {

@@ -87,3 +87,10 @@ void next_redirect(struct redirections *list)
         if (hook->for_deep_binding || hook->bound_past_hook)
             redirections_add(list, hook->definition, hook->hook, hook->bound_past_hook);
 }
+
+void *next_redirect_libc(struct redirections *list, const char *name, void *hook)
+{
+    struct definition definition = dynamic_find_in(name, next.libc);
+    redirections_add(list, definition, hook, true);
+    return dynamic_address(definition);
+}

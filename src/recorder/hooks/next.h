@@ -68,4 +68,7 @@ bool next_allocator_is_flat(void);
 /* Adds the hooks above, for the calls that no exported name catches. */
 void next_redirect(struct redirections *list);
 
+/* Adds a hook for one of libc's functions, and returns that function, or NULL. */
+void *next_redirect_libc(struct redirections *list, const char *name, void *hook);
+
 #endif

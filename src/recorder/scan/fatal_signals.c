@@ -99,24 +99,14 @@ SIGNAL_HOOK(signal)
 SIGNAL_HOOK(sysv_signal)
 SIGNAL_HOOK(sigset)
 
-#define ROW(alias, name)                                                                           \
-    {                                                                                              \
-#alias, hook_##name, &libc_##name                                                          \
-    }
-
 void fatal_signals_redirect(struct redirections *list)
 {
-    static const struct {
-        const char *name;
-        void *hook, *real;
-    } rows[] = {ROW(sigaction, sigaction),     ROW(__sigaction, sigaction),    ROW(signal, signal),
-                ROW(bsd_signal, signal),       ROW(ssignal, signal),           ROW(sigset, sigset),
-                ROW(sysv_signal, sysv_signal), ROW(__sysv_signal, sysv_signal)};
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct definition definition = dynamic_find_in(rows[i].name, next.libc);
-        void *real = dynamic_address(definition);
-        if (real)
-            __builtin_memcpy(rows[i].real, &real, sizeof real);
-        redirections_add(list, definition, rows[i].hook, true);
-    }
+    libc_sigaction = next_redirect_libc(list, "sigaction", hook_sigaction);
+    libc_signal = next_redirect_libc(list, "signal", hook_signal);
+    libc_sigset = next_redirect_libc(list, "sigset", hook_sigset);
+    libc_sysv_signal = next_redirect_libc(list, "sysv_signal", hook_sysv_signal);
+    next_redirect_libc(list, "__sigaction", hook_sigaction);
+    next_redirect_libc(list, "bsd_signal", hook_signal);
+    next_redirect_libc(list, "ssignal", hook_signal);
+    next_redirect_libc(list, "__sysv_signal", hook_sysv_signal);
 }

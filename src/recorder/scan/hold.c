@@ -4,6 +4,7 @@
 #include "recorder/lifecycle/process.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/scan/scanner.h"
+#include "recorder/support/deferral.h"
 #include "recorder/support/os.h"
 
 #include <errno.h>

@@ -7,7 +7,6 @@
 
 #include "ledger/hold_layout.h"
 #include "recorder/support/os.h"
-#include "recorder/support/tls.h"
 
 #include <link.h>
 #include <ucontext.h>
