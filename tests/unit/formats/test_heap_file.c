@@ -181,8 +181,8 @@ static void describe_code(GString *out, const struct profile *profile)
                                f->aliases ? f->aliases : "");
         for (uint32_t j = 0; j < f->location_count; j++) {
             const struct location *l = profile_location(profile, f->first_location + j);
-            g_string_append_printf(out, "  %s %s:%u\n", shown(l->function), shown(l->file),
-                                   l->line);
+            g_string_append_printf(out, "  %s %s:%u%s\n", shown(l->function), shown(l->file),
+                                   l->line, l->returns_no_block ? " no block" : "");
         }
     }
     for (uint32_t i = 1; i < profile->stacks->len; i++) {
