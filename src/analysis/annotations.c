@@ -18,8 +18,8 @@ GArray *annotations_pools(const struct selection *selection, struct process_id p
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     struct selection pooled = *selection;
     pooled.space = SPACE_POOLED;
-    for (struct site_id id = {1}; id.index < selection->profile->sites->len; id.index++) {
-        const struct site *site = profile_site(selection->profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(selection)->len; id.index++) {
+        const struct site *site = selection_site(selection, id);
         if (!selection_has_site(&pooled, site) || !site->account.allocations)
             continue;
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, site->call));
@@ -45,11 +45,10 @@ static int by_time(gconstpointer left, gconstpointer right)
 GArray *annotations_marks(const struct selection *selection)
 {
     GArray *marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
-    struct time_window window = selection->profile->window;
     for (uint32_t i = 1; i < selection->profile->marks->len; i++) {
         const struct mark *mark = profile_mark(selection->profile, i);
-        if (selection_has_process(selection, mark->process) && mark->elapsed_ns >= window.from_ns &&
-            (!window.to_ns || mark->elapsed_ns <= window.to_ns))
+        if (selection_has_process(selection, mark->process) &&
+            selection_has_time(selection, mark->elapsed_ns))
             g_array_append_vals(marks, mark, 1);
     }
     g_array_sort(marks, by_time);

@@ -62,7 +62,7 @@ struct leak_totals leaks_total(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     struct leak_totals totals = {0};
-    if (!profile_has_scan(profile))
+    if (!selection_knows(selection, NEEDS_SCAN))
         return totals;
     g_autofree bool *scanned = g_new0(bool, profile->processes->len);
     add_scans(&totals, selection, scanned);

@@ -38,17 +38,24 @@ static inline uint64_t metric_value(enum metric metric, const struct account *ac
 /* Otherwise it counts blocks. */
 bool metric_is_bytes(enum metric metric);
 
+enum evidence { NEEDS_NOTHING, NEEDS_WHOLE_RUN, NEEDS_SCAN };
+enum { ACCOUNT_FIELDS = sizeof(struct account) / sizeof(uint64_t) };
+
+/* The members of an account, in their order. JSON and the page have each under its name. */
+extern const struct account_field {
+    const char *name;
+    enum evidence needs;
+} account_fields[ACCOUNT_FIELDS];
+
+static inline const uint64_t *account_values(const struct account *account)
+{
+    return (const uint64_t *)account;
+}
+
 static inline void account_add(struct account *sum, const struct account *account)
 {
-    sum->allocations += account->allocations;
-    sum->allocated += account->allocated;
-    sum->temporary += account->temporary;
-    sum->live += account->live;
-    sum->live_blocks += account->live_blocks;
-    sum->peak += account->peak;
-    sum->peak_blocks += account->peak_blocks;
-    sum->leaked += account->leaked;
-    sum->leaked_blocks += account->leaked_blocks;
+    for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
+        ((uint64_t *)sum)[i] += account_values(account)[i];
 }
 
 #endif

@@ -280,18 +280,11 @@ struct holder {
     struct amount retained; /* With all below it, even those too small to be in the table. */
 };
 
-/* Both are zero unless profile/window.h has narrowed the profile. Not stored. */
-struct time_window {
-    uint64_t from_ns, to_ns;
-};
-
 struct profile {
     const char *command; /* What was run, quoted as for a shell. */
     uint64_t start_unix_ns, duration_ns;
     /* The mean bytes between samples. Unless it is zero, the heap's figures are estimates. */
     uint64_t sample_interval;
-    struct time_window window;
-    struct time_window tick_window; /* Where to look for growth, even if the figures are whole. */
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *possible_holds, *holders;
     GArray *activities, *residents, *marks, *history;

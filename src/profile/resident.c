@@ -30,13 +30,14 @@ uint64_t resident_total(const struct resident *resident)
     return total;
 }
 
-struct resident_pair *resident_by_process(const struct profile *profile)
+struct resident_pair *resident_by_process(const struct selection *selection)
 {
+    const struct profile *profile = selection->profile;
     struct resident_pair *pairs = g_new0(struct resident_pair, profile->processes->len);
     for (uint32_t i = 1; i < profile->residents->len; i++) {
         const struct resident *resident = profile_resident(profile, i);
         struct resident_pair *pair = &pairs[resident->process.index];
-        if (!resident_total(resident))
+        if (!resident_total(resident) || !selection_has_time(selection, resident->elapsed_ns))
             continue;
         if (!pair->peak || resident_total(resident) > resident_total(pair->peak))
             pair->peak = resident;
@@ -48,7 +49,7 @@ struct resident_pair *resident_by_process(const struct profile *profile)
 
 struct resident_pair resident_of_largest(const struct selection *selection)
 {
-    g_autofree struct resident_pair *pairs = resident_by_process(selection->profile);
+    g_autofree struct resident_pair *pairs = resident_by_process(selection);
     struct resident_pair largest = {0};
     for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
         struct resident_pair pair = pairs[id.index];
@@ -63,9 +64,9 @@ struct resident_pair resident_of_largest(const struct selection *selection)
 uint64_t resident_highest(const struct selection *selection, struct resident_pair pair)
 {
     const struct profile *profile = selection->profile;
-    uint64_t highest = selection->profile->window.to_ns ? 0 : pair.end->high_water;
-    for (uint32_t i = 1; i < profile->ticks->len && profile->processes->len == 2; i++)
-        highest = MAX(highest, profile_tick(profile, i)->resident);
+    uint64_t highest = selection->window.to_ns ? 0 : pair.end->high_water;
+    for (uint32_t i = 1; i < selection_ticks(selection)->len && profile->processes->len == 2; i++)
+        highest = MAX(highest, selection_tick(selection, i)->resident);
     return MAX(highest, resident_total(pair.peak));
 }
 
@@ -112,7 +113,7 @@ static uint64_t ceiling_less_recorder(const struct profile *profile,
 struct resident_bounds resident_bounds_of(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    g_autofree struct resident_pair *pairs = resident_by_process(profile);
+    g_autofree struct resident_pair *pairs = resident_by_process(selection);
     uint64_t seen = 0;
     bool saw_every_end = true;
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {

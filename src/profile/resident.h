@@ -17,7 +17,7 @@ struct resident_pair {
 struct resident_pair resident_of_largest(const struct selection *selection);
 
 /* Returns a pair for each process id, for g_free(). */
-struct resident_pair *resident_by_process(const struct profile *profile);
+struct resident_pair *resident_by_process(const struct selection *selection);
 
 /* The ceiling is the most that any one process had resident, which the kernel tells whoever waits
  * for them all. It is kept as a measurement without parts, and is zero if unknown. */

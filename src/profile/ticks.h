@@ -13,7 +13,7 @@ static inline uint64_t ticks_end_ns(const struct profile *profile)
 /* Whether the program ran on after the timeline, which then does not show its last state. */
 static inline bool ticks_stop_early(const struct profile *profile)
 {
-    return !profile->log && !profile->window.to_ns && ticks_end_ns(profile) < profile->duration_ns;
+    return !profile->log && ticks_end_ns(profile) < profile->duration_ns;
 }
 
 /* Whether the histories count calls in place of time. */

@@ -1,7 +1,5 @@
 #include "profile/totals.h"
 
-#include "profile/metric.h"
-
 enum { NEGLIGIBLE_DIVISOR = 100 };
 
 bool totals_counts_process(const struct selection *selection, struct process_id id)
@@ -9,9 +7,8 @@ bool totals_counts_process(const struct selection *selection, struct process_id 
     if (!id.index || !selection_has_process(selection, id))
         return false;
     const struct process *process = profile_process(selection->profile, id);
-    struct time_window window = selection->profile->window;
-    /* A stretch has a stand-in, without a pid, for what it cannot attribute. */
-    return !window.to_ns || (process->pid && process->start_ns <= window.to_ns &&
+    struct window window = selection->window;
+    return !window.to_ns || (process->start_ns <= window.to_ns &&
                              (!process->end_ns || process->end_ns > window.from_ns));
 }
 
@@ -25,12 +22,14 @@ static void add_process(struct totals *totals, const struct selection *selection
 
     const struct account *account = &totals->by_process[id.index];
     account_add(&totals->all, account);
-    if (!totals->largest.index || account->peak > totals->by_process[totals->largest.index].peak)
+    uint64_t most = totals->by_process[totals->largest.index].peak;
+    if (account->peak > most || (!most && !totals->largest.index))
         totals->largest = id;
 }
 
 static void add_processes(struct totals *totals, const struct selection *selection)
 {
+    totals->all = totals->by_process[0];
     for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++)
         if (selection_has_process(selection, id))
             add_process(totals, selection, id);
@@ -45,8 +44,8 @@ void totals_init(struct totals totals[SPACE_COUNT], const struct selection *sele
         totals[space] =
             (struct totals){.by_process = g_new0(struct account, profile->processes->len)};
     struct selection any_space = *selection;
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(selection)->len; id.index++) {
+        const struct site *site = selection_site(selection, id);
         any_space.space = site->space;
         if (selection_has_site(&any_space, site))
             account_add(&totals[site->space].by_process[site->process.index], &site->account);
@@ -72,17 +71,16 @@ uint64_t totals_remains(const struct totals *totals, const struct selection *sel
             remains += totals->by_process[id.index].live;
     }
     /* A stretch has its own note. */
-    return any_runs && !selection->profile->window.to_ns &&
-                   remains > totals->all.live / NEGLIGIBLE_DIVISOR
+    return any_runs && !selection->window.to_ns && remains > totals->all.live / NEGLIGIBLE_DIVISOR
                ? remains
                : 0;
 }
 
-uint64_t totals_timeline_peak(const struct profile *profile, enum space space)
+uint64_t totals_timeline_peak(const struct selection *selection, enum space space)
 {
     uint64_t peak = 0;
-    for (uint32_t i = 1; space != SPACE_POOLED && i < profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(profile, i);
+    for (uint32_t i = 1; space != SPACE_POOLED && i < selection_ticks(selection)->len; i++) {
+        const struct tick *tick = selection_tick(selection, i);
         peak = MAX(peak, space == SPACE_HEAP ? MAX(tick->heap, tick->heap_high) : tick->mapped);
     }
     return peak;

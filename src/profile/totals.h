@@ -11,8 +11,8 @@
 
 struct totals {
     struct account all;
-    struct process_id largest;  /* By peak. None if no process is selected. */
-    struct account *by_process; /* By id. */
+    struct process_id largest;  /* By peak. None if no process is selected, or for that rest. */
+    struct account *by_process; /* By id. Zero has what a window cannot give to one process. */
     uint32_t image_count;       /* Selected entries of the process table. */
     uint32_t process_count;     /* Those of them in the window, with no new one for an exec. */
 };
@@ -29,6 +29,6 @@ bool totals_counts_process(const struct selection *selection, struct process_id 
 uint64_t totals_remains(const struct totals *totals, const struct selection *selection);
 
 /* The most that the ticks saw in all processes at one moment. */
-uint64_t totals_timeline_peak(const struct profile *profile, enum space space);
+uint64_t totals_timeline_peak(const struct selection *selection, enum space space);
 
 #endif

@@ -23,7 +23,7 @@ static bool has_remains(const struct selection *selection)
 char *scope_of_selection(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    struct time_window window = profile->window;
+    struct window window = selection->window;
     g_autofree char *stretch = g_strdup_printf(
         "only from %s to %s", window.from_ns ? units_duration(window.from_ns).text : "the start",
         units_duration(window.to_ns).text);

@@ -187,8 +187,8 @@ static void add_side(struct matcher *matcher, enum side side)
     bool one_process = query->metric == METRIC_PEAK && !query->every_peak;
     struct process_id largest = difference->totals[side][selection->space].largest;
 
-    for (struct site_id id = {1}; id.index < selection->profile->sites->len; id.index++) {
-        const struct site *site = profile_site(selection->profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(selection)->len; id.index++) {
+        const struct site *site = selection_site(selection, id);
         uint64_t value = metric_value(query->metric, &site->account);
         if (!value || !selection_has_site(selection, site) ||
             (one_process && site->process.index != largest.index))

@@ -34,7 +34,7 @@ static void find_scope(struct findings *findings)
                      totals->process_count == 1
                          ? only
                          : units_count_of(totals->process_count, "selected process").text);
-    if (selection->space == SPACE_MAPPED && selection->profile->window.to_ns)
+    if (selection->space == SPACE_MAPPED && selection->window.to_ns)
         findings_add(findings, scope,
                      "A stretch knows only the size of all processes' mappings together, not their "
                      "stacks or counts");
@@ -49,8 +49,9 @@ static void find_notes(struct findings *findings, bool partial)
     const struct profile *profile = findings->selection->profile;
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) firsts = g_array_new(FALSE, FALSE, sizeof(struct note));
-    for (uint32_t i = 1; i < profile->notes->len; i++) {
-        struct note note = g_array_index(profile->notes, struct note, i);
+    const GArray *notes = selection_notes(findings->selection);
+    for (uint32_t i = 1; i < notes->len; i++) {
+        struct note note = g_array_index(notes, struct note, i);
         if (note.partial != partial || (!partial && note.process.index &&
                                         !selection_has_process(findings->selection, note.process)))
             continue;

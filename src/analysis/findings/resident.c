@@ -34,7 +34,7 @@ void find_resident(struct findings *findings)
                      "That is the peak of resident memory. The live heap had its own, of %s, at "
                      "another moment.",
                      units_size(heap_peak).text);
-    if (!end->at_exit && end_ns > end->elapsed_ns && !selection->profile->window.to_ns)
+    if (!end->at_exit && end_ns > end->elapsed_ns && !selection->window.to_ns)
         findings_add(findings, remark, "The last measurement was %s before the process ended.",
                      units_duration(end_ns - end->elapsed_ns).text);
     if (is_notably_more(peak->live, peak->parts[RESIDENT_HEAP]))

@@ -58,8 +58,9 @@ static double *weigh_modules(struct findings *findings)
     double *shares = g_new0(double, profile->modules->len);
     struct selection mapped = *findings->selection;
     mapped.space = with_mappings ? SPACE_MAPPED : mapped.space;
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(findings->selection)->len;
+         id.index++) {
+        const struct site *site = selection_site(findings->selection, id);
         double share = share_of(findings, site);
         if (!share ||
             !selection_has_site(site->space == SPACE_MAPPED ? &mapped : findings->selection, site))

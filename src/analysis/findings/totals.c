@@ -21,12 +21,12 @@ static char *peak_phrase(const struct findings *findings, enum space space)
     static const char *const labels[SPACE_COUNT] = {"", "mapped by the program: ", "in pools: "};
     const struct profile *profile = findings->selection->profile;
     const struct totals *totals = &findings->totals[space];
-    uint64_t peak_ns = space == SPACE_HEAP ? profile_process(profile, totals->largest)->peak_ns : 0;
-    bool several = profile->window.to_ns && !profile_process(profile, totals->largest)->pid;
+    uint64_t peak_ns =
+        space == SPACE_HEAP ? selection_peak_ns(findings->selection, totals->largest) : 0;
     return g_strdup_printf("%speak %s%s%s%s", labels[space],
                            size_with_error(profile, space, totals->all.peak).text,
                            peak_ns ? " at " : "", peak_ns ? units_duration(peak_ns).text : "",
-                           several                   ? " (several processes)"
+                           !totals->largest.index    ? " (several processes)"
                            : totals->image_count > 1 ? " (largest process)"
                                                      : "");
 }
@@ -35,7 +35,7 @@ static char *live_phrase(const struct findings *findings, enum space space)
 {
     const struct profile *profile = findings->selection->profile;
     struct figure size = size_with_error(profile, space, findings->totals[space].all.live);
-    uint64_t to_ns = findings->selection->profile->window.to_ns;
+    uint64_t to_ns = findings->selection->window.to_ns;
     if (to_ns)
         return g_strdup_printf("live %s at %s", size.text, units_duration(to_ns).text);
     return g_strdup_printf("live %s %s", profile_program_runs(profile) ? "now" : "at end",
@@ -49,7 +49,7 @@ static char *count_phrase(const struct findings *findings, enum space space)
     struct figure count =
         units_count_of(all->allocations, space == SPACE_MAPPED ? "mapping" : "allocation");
     if (space != SPACE_HEAP)
-        return findings->selection->profile->window.to_ns ? NULL : g_strdup(count.text);
+        return findings->selection->window.to_ns ? NULL : g_strdup(count.text);
     return g_strdup_printf("%s%s (%s temporary)",
                            findings->selection->profile->sample_interval ? "about " : "",
                            count.text, units_share(all->temporary, all->allocations).text);
@@ -63,7 +63,7 @@ static void find_figures(struct findings *findings, enum space space)
     g_autofree char *live = live_phrase(findings, space);
     g_autofree char *count = count_phrase(findings, space);
     bool may_leak = all->live && space == SPACE_HEAP && findings->leaks.coverage == COVERAGE_NONE &&
-                    !selection->profile->window.to_ns && !selection->profile->log;
+                    !selection->window.to_ns && !selection->profile->log;
     findings_add(findings, (struct finding){FINDING_PEAK, .value = all->peak}, "%s", peak);
     findings_add(findings, (struct finding){FINDING_LIVE, .value = all->live}, "%s", live)->remedy =
         may_leak ? "Record with --leaks to see what leaked." : NULL;
@@ -76,7 +76,7 @@ static void find_caveats(struct findings *findings, enum space space)
 {
     const struct selection *selection = findings->selection;
     const struct totals *totals = &findings->totals[space];
-    uint64_t together = totals_timeline_peak(selection->profile, space);
+    uint64_t together = totals_timeline_peak(selection, space);
     if (totals->process_count > 1 && !selection->processes && !selection->stacks)
         findings_add(findings, (struct finding){FINDING_PROCESSES, .value = totals->process_count},
                      "%s", units_count_of(totals->process_count, "process").text)
@@ -84,7 +84,7 @@ static void find_caveats(struct findings *findings, enum space space)
             together > totals->all.peak
                 ? g_strdup_printf("together they peaked at %s (sampled)", units_size(together).text)
                 : NULL;
-    uint64_t margin = profile_process(selection->profile, totals->largest)->peak_margin;
+    uint64_t margin = selection_peak_margin(selection, totals->largest);
     if (space == SPACE_HEAP && margin)
         findings_add(findings, (struct finding){FINDING_MARGIN, .value = margin},
                      "With several threads, the true peak may be up to %s higher",
@@ -101,7 +101,7 @@ static void find_address_space(struct findings *findings)
 {
     const struct selection *selection = findings->selection;
     const struct totals *mapped = &findings->totals[SPACE_MAPPED];
-    g_autofree struct resident_pair *pairs = resident_by_process(selection->profile);
+    g_autofree struct resident_pair *pairs = resident_by_process(selection);
     struct resident_pair pair = pairs[mapped->largest.index];
     if (!pair.peak || selection->stacks || resident_highest(selection, pair) > mapped->all.peak / 2)
         return;
@@ -146,9 +146,9 @@ void find_totals(struct findings *findings)
     } else {
         findings_add(findings, (struct finding){.kind = FINDING_EMPTY}, "No %s %s.",
                      (const char *[]){"allocations", "mappings", "blocks of pools"}[space],
-                     selection->stacks                  ? "match"
-                     : selection->profile->window.to_ns ? "are known in this stretch"
-                                                        : "were recorded");
+                     selection->stacks         ? "match"
+                     : selection->window.to_ns ? "are known in this stretch"
+                                               : "were recorded");
     }
     find_mappings(findings, space);
 }

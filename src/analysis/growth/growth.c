@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "profile/history.h"
 #include "profile/ticks.h"
-#include "profile/window.h"
 
 #include <math.h>
 #include <signal.h>
@@ -55,7 +54,7 @@ static void judge_init(struct judge *judge, const struct selection *selection)
     *judge = (struct judge){.profile = profile,
                             .is_judged = g_new0(bool, profile->processes->len),
                             .gains = g_new0(uint64_t, profile->sites->len + 1)};
-    series_table_init(&judge->table, profile);
+    series_table_init(&judge->table, selection);
     g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         gpointer program = (gpointer)profile_process(profile, id)->executable;
@@ -68,7 +67,7 @@ static void judge_init(struct judge *judge, const struct selection *selection)
         if (!selection_has_process(selection, id))
             continue;
         if (!times || times->len < HISTORY_FEWEST_TICKS)
-            judge->brief += growth_was_cut_short(process) && (times || !profile->tick_window.to_ns);
+            judge->brief += growth_was_cut_short(process) && (times || !selection->window.ticks);
         else if (!selection->processes && !profile->log &&
                  is_job(profile, process,
                         GPOINTER_TO_UINT(g_hash_table_lookup(runs, process->executable))))
@@ -238,10 +237,10 @@ static GHashTable *judge_groups(struct judge *judge, const struct ranking *ranki
     return growers;
 }
 
-struct trend *growth_trends(const struct profile *profile, const struct ranking *ranking)
+struct trend *growth_trends(const struct selection *selection, const struct ranking *ranking)
 {
     CLEANUP(judge_deinit) struct judge judge;
-    judge_init(&judge, &(struct selection){.profile = profile});
+    judge_init(&judge, &(struct selection){selection->profile, .window = selection->window});
     g_autoptr(GHashTable) growers = judge_groups(&judge, ranking);
     struct trend *trends = g_new0(struct trend, ranking->count + 1);
     for (uint32_t i = 0; i < ranking->count; i++) {
@@ -258,9 +257,9 @@ bool growth_goes_on(const struct entry *entry, const struct trend *trend)
            trend->gain >= live / 100 * LEAST_GROWTH_PERCENT;
 }
 
-bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking)
+bool *growth_of_entries(const struct selection *selection, const struct ranking *ranking)
 {
-    g_autofree struct trend *trends = growth_trends(profile, ranking);
+    g_autofree struct trend *trends = growth_trends(selection, ranking);
     bool *growing = g_new0(bool, ranking->count);
     for (size_t i = 0; i < ranking->count; i++)
         growing[i] = growth_goes_on(&ranking->entries[i], &trends[i]);

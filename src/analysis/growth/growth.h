@@ -37,12 +37,12 @@ void growth_deinit(struct growth *growth);
 bool growth_was_cut_short(const struct process *process);
 
 /* Returns each entry's trend, for g_free(). */
-struct trend *growth_trends(const struct profile *profile, const struct ranking *ranking);
+struct trend *growth_trends(const struct selection *selection, const struct ranking *ranking);
 
 /* Whether it still grows, by more than a sliver of its size, and was not freed at the end. */
 bool growth_goes_on(const struct entry *entry, const struct trend *trend);
 
 /* Returns that for each entry, for g_free(). */
-bool *growth_of_entries(const struct profile *profile, const struct ranking *ranking);
+bool *growth_of_entries(const struct selection *selection, const struct ranking *ranking);
 
 #endif

@@ -9,9 +9,10 @@ struct sampled {
     uint64_t live, booked;
 };
 
-static bool lacks_sites(const struct profile *profile, uint32_t index)
+static bool lacks_sites(const struct selection *selection, uint32_t index)
 {
-    const struct tick *tick = profile_tick(profile, index);
+    const struct profile *profile = selection->profile;
+    const struct tick *tick = selection_tick(selection, index);
     uint64_t sum = 0;
     for (uint32_t i = 0; i < tick->sample_count; i++)
         sum += profile_sample(profile, tick->first_sample + i)->live;
@@ -19,13 +20,14 @@ static bool lacks_sites(const struct profile *profile, uint32_t index)
 }
 
 /* Returns the sampled sites, after a placeholder. `places` gets each one's index, by site id. */
-static GArray *find_sampled(const struct profile *profile, uint32_t *places)
+static GArray *find_sampled(const struct selection *selection, uint32_t *places)
 {
+    const struct profile *profile = selection->profile;
     GArray *all = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct sampled)), 1);
-    for (uint32_t index = 1; index < profile->ticks->len; index++) {
-        const struct tick *tick = profile_tick(profile, index);
+    for (uint32_t index = 1; index < selection_ticks(selection)->len; index++) {
+        const struct tick *tick = selection_tick(selection, index);
         /* A site that was too small to be sampled did not jump when it first was. */
-        bool was_hidden = lacks_sites(profile, index - 1);
+        bool was_hidden = lacks_sites(selection, index - 1);
         for (uint32_t i = 0; i < tick->sample_count; i++) {
             const struct sample *sample = profile_sample(profile, tick->first_sample + i);
             struct sampled fresh = {
@@ -67,18 +69,19 @@ static uint64_t *find_ends(const struct profile *profile)
 }
 
 /* Where a tick lacks a site that may have been live, the site stays as it was. */
-GArray *sampled_history(const struct profile *profile, struct process_id rest_process)
+GArray *sampled_history(const struct selection *selection, struct process_id rest_process)
 {
+    const struct profile *profile = selection->profile;
     GArray *rows = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct history_row)), 1);
     g_autofree uint32_t *places = g_new0(uint32_t, profile->sites->len);
-    g_autoptr(GArray) all = find_sampled(profile, places);
+    g_autoptr(GArray) all = find_sampled(selection, places);
     g_autofree uint64_t *ends = find_ends(profile);
     g_autofree uint32_t *seen_at = g_new0(uint32_t, profile->processes->len);
     struct sampled *sites = (struct sampled *)all->data, rest = {.site = {profile->sites->len}};
-    uint32_t stride = profile->ticks->len / TREND_MOST_POINTS + 1;
-    for (uint32_t index = 1; index < profile->ticks->len; index += stride) {
-        const struct tick *tick = profile_tick(profile, index);
-        for (uint32_t i = lacks_sites(profile, index) ? all->len : 1; i < all->len; i++)
+    uint32_t stride = selection_ticks(selection)->len / TREND_MOST_POINTS + 1;
+    for (uint32_t index = 1; index < selection_ticks(selection)->len; index += stride) {
+        const struct tick *tick = selection_tick(selection, index);
+        for (uint32_t i = lacks_sites(selection, index) ? all->len : 1; i < all->len; i++)
             sites[i].live = 0;
         rest.live = tick->heap;
         for (uint32_t i = 0; i < tick->sample_count; i++) {

@@ -2,10 +2,10 @@
 #ifndef ANALYSIS_GROWTH_SAMPLED_HISTORY_H
 #define ANALYSIS_GROWTH_SAMPLED_HISTORY_H
 
-#include "profile/profile.h"
+#include "profile/selection.h"
 
 /* Returns a table like the profile's. What the samples do not follow goes to a site of
  * `rest_process`, whose id is one past the profile's last. */
-GArray *sampled_history(const struct profile *profile, struct process_id rest_process);
+GArray *sampled_history(const struct selection *selection, struct process_id rest_process);
 
 #endif

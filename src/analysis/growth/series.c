@@ -19,9 +19,9 @@ static struct site_id site_of_process_with_most(const struct profile *profile)
 }
 
 /* The changes of a tick that is left out pass to the next one, if there is any. */
-static void add_tick(GArray **times, uint64_t time_ns, struct time_window window)
+static void add_tick(GArray **times, uint64_t time_ns, const struct window *window)
 {
-    if (time_ns < window.from_ns || (window.to_ns && time_ns > window.to_ns))
+    if (window->ticks && (time_ns < window->first_tick_ns || time_ns > window->last_tick_ns))
         return;
     if (!*times)
         *times = g_array_new(FALSE, FALSE, sizeof time_ns);
@@ -31,8 +31,9 @@ static void add_tick(GArray **times, uint64_t time_ns, struct time_window window
         g_array_append_val(*times, time_ns);
 }
 
-void series_table_init(struct series_table *table, const struct profile *profile)
+void series_table_init(struct series_table *table, const struct selection *selection)
 {
+    const struct profile *profile = selection->profile;
     *table = (struct series_table){.times = g_new0(GArray *, profile->processes->len),
                                    .process_count = profile->processes->len,
                                    .last_rows = g_new0(uint32_t, profile->sites->len + 1)};
@@ -40,14 +41,14 @@ void series_table_init(struct series_table *table, const struct profile *profile
         table->rows = g_array_ref(profile->history);
     } else {
         table->rest_site = site_of_process_with_most(profile);
-        table->rows = sampled_history(profile, profile_site(profile, table->rest_site)->process);
+        table->rows = sampled_history(selection, profile_site(profile, table->rest_site)->process);
     }
     table->links = g_new(struct series_link, table->rows->len);
     for (uint32_t i = 1; i < table->rows->len; i++) {
         const struct history_row *row = &g_array_index(table->rows, struct history_row, i);
         GArray **times = &table->times[row->process.index];
         if (!row->site.index) {
-            add_tick(times, row->elapsed_ns, profile->tick_window);
+            add_tick(times, row->elapsed_ns, &selection->window);
             continue;
         }
         table->links[i] =

@@ -3,7 +3,7 @@
 #define ANALYSIS_GROWTH_SERIES_H
 
 #include "analysis/growth/trend.h"
-#include "profile/profile.h"
+#include "profile/selection.h"
 
 struct series_table {
     GArray *rows;
@@ -17,7 +17,7 @@ struct series_table {
 };
 
 /* A profile that has no history gets one from its ticks' samples. */
-void series_table_init(struct series_table *table, const struct profile *profile);
+void series_table_init(struct series_table *table, const struct selection *selection);
 void series_table_deinit(struct series_table *table);
 
 struct moves {

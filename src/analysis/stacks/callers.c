@@ -11,11 +11,11 @@ GPtrArray *callers_of_entries(struct paths *paths, const struct ranking_query *q
 
     /* A path ends in its heading, so it belongs to one entry. This is its strand's index plus 1. */
     g_autoptr(GArray) strand_of_path = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    for (struct site_id id = {1}; id.index < paths->profile->sites->len; id.index++) {
+    for (struct site_id id = {1}; id.index < selection_sites(&query->selection)->len; id.index++) {
         uint32_t rank = ranking->site_ranks[id.index];
         if (rank == 0 || rank > count)
             continue;
-        const struct site *site = profile_site(paths->profile, id);
+        const struct site *site = selection_site(&query->selection, id);
         uint64_t value = ranking_value(query, id);
         if (!value)
             continue;

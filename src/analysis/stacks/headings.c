@@ -1,5 +1,7 @@
 #include "analysis/stacks/headings.h"
 
+#include "profile/selection.h"
+
 /* How many nameless frames under an allocator of the same module are taken for its insides. */
 enum { MOST_NAMELESS_HELPERS = 3 };
 
@@ -139,7 +141,7 @@ static struct position past_pool_allocator(const struct headings *headings, stru
 struct heading headings_find(struct headings *headings, const struct site *site)
 {
     if (!site->stack.index)
-        return (struct heading){.place = places_named(headings->places, "[stack not recorded]")};
+        return (struct heading){.place = places_named(headings->places, site_stand_in(site))};
 
     struct position wrapper = {{0}, 0};
     struct position at = search_start(headings, site->stack);

@@ -13,8 +13,8 @@ GArray *logged_sites_collect(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     g_autofree struct account *by_frame = g_new0(struct account, profile->frames->len);
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(selection)->len; id.index++) {
+        const struct site *site = selection_site(selection, id);
         if (selection_has_site(selection, site))
             account_add(&by_frame[profile_stack(profile, site->stack)->frame.index],
                         &site->account);

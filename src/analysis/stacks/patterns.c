@@ -113,7 +113,7 @@ char *process_name(const struct process *process)
 char *process_label(const struct profile *profile, struct process_id id)
 {
     const struct process *process = profile_process(profile, id);
-    g_autofree char *name = process_name(process);
+    g_autofree char *name = id.index ? process_name(process) : g_strdup("[several]");
     return process->pid ? g_strdup_printf("%s (pid %u)", name, process->pid)
                         : g_steal_pointer(&name);
 }

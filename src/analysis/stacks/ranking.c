@@ -21,9 +21,17 @@ static struct account counted_account(const struct ranking_query *query, const s
 uint64_t ranking_value(const struct ranking_query *query, struct site_id id)
 {
     if (query->values)
-        return query->values[id.index];
-    struct account account = counted_account(query, profile_site(query->selection.profile, id));
+        return id.index < query->selection.profile->sites->len ? query->values[id.index] : 0;
+    struct account account = counted_account(query, selection_site(&query->selection, id));
     return metric_value(query->metric, &account);
+}
+
+uint64_t *ranking_bytes_of(const struct profile *profile, const struct amount *amounts)
+{
+    uint64_t *values = amounts ? g_new(uint64_t, profile->sites->len) : NULL;
+    for (uint32_t i = 0; values && i < profile->sites->len; i++)
+        values[i] = amounts[i].bytes;
+    return values;
 }
 
 static const struct place *thread_place(struct places *places, const struct site *site)
@@ -61,7 +69,7 @@ static const struct place *group_place(struct paths *paths, enum grouping by,
 static uint32_t group_key(struct paths *paths, enum grouping by, const struct site *site)
 {
     if (by == BY_PROCESS)
-        return site->process.index;
+        return site->process.index + 1;
     struct heading heading = headings_find(&paths->headings, site);
     if (by == BY_STACK)
         return paths_find(paths, &heading).index;
@@ -72,9 +80,9 @@ static uint32_t group_key(struct paths *paths, enum grouping by, const struct si
 static GArray *sum_groups(struct paths *paths, const struct ranking_query *query, uint32_t *keys)
 {
     GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
-    for (struct site_id id = {1}; id.index < paths->profile->sites->len; id.index++) {
+    for (struct site_id id = {1}; id.index < selection_sites(&query->selection)->len; id.index++) {
         headings_look_ahead(paths->profile, id);
-        const struct site *site = profile_site(paths->profile, id);
+        const struct site *site = selection_site(&query->selection, id);
         uint64_t value = ranking_value(query, id);
         if ((!value && !query->whole_accounts) || !selection_has_site(&query->selection, site))
             continue;
@@ -111,7 +119,7 @@ static GArray *sort_groups(GArray *by_key, const uint32_t *keys, uint32_t site_c
 static void add_site(struct entry *entry, struct paths *paths, const struct ranking_query *query,
                      struct site_id id)
 {
-    const struct site *site = profile_site(paths->profile, id);
+    const struct site *site = selection_site(&query->selection, id);
     struct account account = counted_account(query, site);
     account_add(&entry->account, &account);
     uint64_t value = ranking_value(query, id);
@@ -132,7 +140,7 @@ static void add_site(struct entry *entry, struct paths *paths, const struct rank
 
 void ranking_init(struct ranking *ranking, struct paths *paths, const struct ranking_query *query)
 {
-    uint32_t site_count = paths->profile->sites->len;
+    uint32_t site_count = selection_sites(&query->selection)->len;
     uint32_t *keys = g_new0(uint32_t, site_count);
     g_autoptr(GArray) by_key = sum_groups(paths, query, keys);
     g_autoptr(GArray) sorted = sort_groups(by_key, keys, site_count);

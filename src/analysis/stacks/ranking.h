@@ -3,7 +3,6 @@
 #define ANALYSIS_STACKS_RANKING_H
 
 #include "analysis/stacks/paths.h"
-#include "profile/metric.h"
 #include "profile/selection.h"
 
 enum grouping { BY_STACK, BY_FUNCTION, BY_LINE, BY_FILE, BY_MODULE, BY_THREAD, BY_PROCESS };
@@ -14,7 +13,7 @@ extern const char *const grouping_names[];
 struct ranking_query {
     struct selection selection;
     enum metric metric;
-    const uint64_t *values; /* By site id. If given, they are ranked in place of the metric. */
+    const uint64_t *values; /* For the profile's sites. If given, ranked in place of the metric. */
     enum grouping by;
     /* Peaks of processes do not add, so only this one's counts, unless grouping by process. */
     struct process_id peak_process;
@@ -43,6 +42,9 @@ struct ranking {
 
 /* What a site adds to its group, if it is selected. */
 uint64_t ranking_value(const struct ranking_query *query, struct site_id id);
+
+/* Returns `values` for a query, for g_free(), from amounts by site id. Accepts NULL. */
+uint64_t *ranking_bytes_of(const struct profile *profile, const struct amount *amounts);
 
 void ranking_init(struct ranking *ranking, struct paths *paths, const struct ranking_query *query);
 void ranking_deinit(struct ranking *ranking);

@@ -108,16 +108,16 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     if (!live_scan_find(&running, pid, error))
         return false;
     struct query of_process = *query;
+    of_process.times = (struct time_options){0}; /* A window copies the notes, so it comes last. */
     of_process.symbols = running_symbols(&running, query->symbols);
     if (!live_scan(&running, &of_process.symbols, error) ||
         !load_scanned(loaded, &of_process, running.folder, error))
         return false;
-    if (loaded->profile.processes->len <= 2)
-        return true;
-    loaded->selection.processes = select_pid(&loaded->profile, &running);
-    if (running.pid != pid)
+    if (loaded->profile.processes->len > 2)
+        loaded->selection.processes = select_pid(&loaded->profile, &running);
+    if (loaded->selection.processes && running.pid != pid)
         note_unscanned(&loaded->profile, loaded->selection.processes);
-    return true;
+    return time_options_apply(&query->times, &loaded->selection, running.folder, error);
 }
 
 static bool explain_absence(const struct loaded *loaded, const char *target, struct error *error)

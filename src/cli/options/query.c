@@ -180,17 +180,17 @@ bool loaded_init(struct loaded *loaded, const struct query *query, const char *r
                          recording);
     bool *processes = NULL;
     struct error cause;
-    bool chosen = time_options_apply(&query->times, profile, recording, query->error) &&
-                  (process_choice_apply(&query->processes, profile, &processes, &cause) ||
-                   error_set(query->error, "%s: %s", recording, cause.message));
+    bool chosen = process_choice_apply(&query->processes, profile, &processes, &cause);
     loaded->selection = (struct selection){
         profile, options->selection.space, processes,
-        options->filters ? patterns_filter_stacks(profile, options->filters) : NULL};
-    return chosen;
+        .stacks = options->filters ? patterns_filter_stacks(profile, options->filters) : NULL};
+    return chosen ? time_options_apply(&query->times, &loaded->selection, recording, query->error)
+                  : error_set(query->error, "%s: %s", recording, cause.message);
 }
 
 void loaded_deinit(struct loaded *loaded)
 {
+    window_deinit(&loaded->selection.window);
     profile_deinit(&loaded->profile);
     g_free((bool *)loaded->selection.processes);
     g_free((bool *)loaded->selection.stacks);

@@ -83,7 +83,7 @@ error_t query_parse_option(int key, char *word, struct argp_state *state);
 
 struct loaded {
     struct profile profile;
-    struct selection selection; /* Owns its flags. */
+    struct selection selection; /* Owns its flags and its window. */
 };
 
 /* Fills in a zeroed `loaded` from one of the recordings. Deinitialise it even on failure. */

@@ -41,12 +41,12 @@ static uint64_t time_of(const struct moment *moment, uint64_t end_ns)
     return moment->from_end ? end_ns - MIN(end_ns, offset_ns) : offset_ns;
 }
 
-bool time_options_apply(const struct time_options *options, struct profile *profile,
+bool time_options_apply(const struct time_options *options, struct selection *selection,
                         const char *name, struct error *error)
 {
-    uint64_t end_ns = ticks_end_ns(profile);
+    uint64_t end_ns = ticks_end_ns(selection->profile);
     return !time_options_given(options) ||
-           window_apply(profile, time_of(&options->from, end_ns),
-                        options->to.given ? time_of(&options->to, end_ns) : end_ns, options->reach,
-                        name, error);
+           window_init(&selection->window, selection->profile, time_of(&options->from, end_ns),
+                       options->to.given ? time_of(&options->to, end_ns) : end_ns, options->reach,
+                       name, error);
 }

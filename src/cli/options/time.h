@@ -28,8 +28,8 @@ static inline bool time_options_given(const struct time_options *options)
     return options->from.given || options->to.given;
 }
 
-/* `name` is the recording's, for messages. */
-bool time_options_apply(const struct time_options *options, struct profile *profile,
+/* Gives the selection its window. `name` is the recording's, for messages. */
+bool time_options_apply(const struct time_options *options, struct selection *selection,
                         const char *name, struct error *error);
 
 #endif

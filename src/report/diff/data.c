@@ -28,7 +28,7 @@ static json_t *side_json(const struct comparison *comparison, const struct diffe
     struct leak_totals leaks = leaks_total(selection);
     json_t *totals = json_object();
     for (int metric = 0; metric <= METRIC_LEAKED; metric++)
-        if (metric != METRIC_LEAKED || profile_has_scan(profile))
+        if (metric != METRIC_LEAKED || selection_knows(selection, NEEDS_SCAN))
             json_object_set_new(
                 totals, metric_names[metric],
                 json_count(metric_value(metric, &difference->totals[side][selection->space].all)));

@@ -166,15 +166,16 @@ static void print_side(struct layout *layout, const char *label, const char *nam
         screen_prose(screen, STYLE_PLAIN, "%s %s", headline_after(profile),
                      units_duration(profile->duration_ns).text);
     /* The filters have a line of their own. */
-    g_autofree char *scope = scope_of_selection(
-        &(struct selection){profile, selection->space, selection->processes, NULL});
+    g_autofree char *scope = scope_of_selection(&(struct selection){
+        profile, selection->space, selection->processes, NULL, selection->window});
     if (*scope)
         screen_prose(screen, STYLE_WARNING, "(%s)", scope);
     if (!profile_is_complete(profile))
         screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
     if (profile->sample_interval)
         screen_prose(screen, STYLE_WARNING, "(sampled, so small changes may be chance)");
-    struct leak_totals leaks = leaks_total(&(struct selection){.profile = profile});
+    struct leak_totals leaks =
+        leaks_total(&(struct selection){profile, .window = selection->window});
     if (leaks.live_scan_ns)
         screen_prose(screen, STYLE_WARNING, "(leaks as scanned at %s)",
                      units_duration(leaks.live_scan_ns).text);
@@ -185,8 +186,8 @@ static void print_side(struct layout *layout, const char *label, const char *nam
 
 static bool both_scanned(const struct comparison *comparison)
 {
-    return comparison->old.space == SPACE_HEAP && profile_has_scan(comparison->old.profile) &&
-           profile_has_scan(comparison->options.selection.profile);
+    return comparison->old.space == SPACE_HEAP && selection_knows(&comparison->old, NEEDS_SCAN) &&
+           selection_knows(&comparison->options.selection, NEEDS_SCAN);
 }
 
 static bool is_any_scan_partial(const struct comparison *comparison)

@@ -74,8 +74,9 @@ void report_folded(const struct report_options *options, FILE *out)
     paths_init(&paths, profile, DETAIL_NAMES, NULL);
 
     g_autoptr(GArray) values = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(&options->selection)->len;
+         id.index++) {
+        const struct site *site = selection_site(&options->selection, id);
         uint64_t value = metric_value(options->metric, &site->account);
         if (value == 0 || !selection_has_site(&options->selection, site))
             continue;

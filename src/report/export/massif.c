@@ -71,7 +71,7 @@ static void write_tree(struct writer *writer, const struct branch *branch, const
         write_tree(writer, caller, caller_label, depth + 1, 0);
     }
     if (unsampled)
-        fprintf(writer->out, " n0: %" PRIu64 " 0x0: [stacks not sampled]\n", unsampled);
+        fprintf(writer->out, " n0: %" PRIu64 " 0x0: " WINDOW_REST "\n", unsampled);
     if (small.blocks)
         fprintf(writer->out,
                 "%*sn0: %" PRIu64 " in %" PRIu64 " %s below massif's threshold (%d.00%%)\n",
@@ -116,8 +116,8 @@ static void write_peak(struct writer *writer, uint64_t elapsed_ns)
 {
     const struct layout *page = &writer->page;
     struct process_id largest = page->totals[page->options->selection.space].largest;
-    for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
-        const struct site *site = profile_site(page->profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(page->selection)->len; id.index++) {
+        const struct site *site = selection_site(page->selection, id);
         if (site->process.index == largest.index)
             add_strand(writer, site, site->account.peak);
     }
@@ -131,7 +131,8 @@ static struct process_id last_to_end(const struct selection *selection)
     struct process_id last = {0};
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
         if (selection_has_process(selection, id) &&
-            (!last.index || ticks_end_of(profile, id) > ticks_end_of(profile, last)))
+            (!last.index || MIN(ticks_end_of(profile, id), selection->window.to_ns ?: UINT64_MAX) >
+                                ticks_end_of(profile, last)))
             last = id;
     return last;
 }
@@ -141,8 +142,9 @@ static void write_end(struct writer *writer, uint64_t elapsed_ns)
 {
     const struct profile *profile = writer->page.profile;
     struct process_id last = last_to_end(&writer->page.options->selection);
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(writer->page.selection)->len;
+         id.index++) {
+        const struct site *site = selection_site(writer->page.selection, id);
         uint64_t end_ns = profile_process(profile, site->process)->end_ns;
         if (site->process.index == last.index || !end_ns || end_ns > elapsed_ns)
             add_strand(writer, site, site->account.live);
@@ -154,23 +156,25 @@ static void write_end(struct writer *writer, uint64_t elapsed_ns)
 static uint64_t peak_time(const struct layout *page)
 {
     enum space space = page->options->selection.space;
-    uint64_t peak_ns = profile_process(page->profile, page->totals[space].largest)->peak_ns;
+    uint64_t peak_ns = selection_peak_ns(page->selection, page->totals[space].largest);
     if (peak_ns && space == SPACE_HEAP)
         return peak_ns;
-    const struct tick *highest = profile_tick(page->profile, 0);
-    for (uint32_t i = 1; i < page->profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(page->profile, i);
+    const struct tick *highest = selection_tick(page->selection, 0);
+    for (uint32_t i = 1; i < selection_ticks(page->selection)->len; i++) {
+        const struct tick *tick = selection_tick(page->selection, i);
         if (space == SPACE_HEAP ? tick->heap > highest->heap : tick->mapped > highest->mapped)
             highest = tick;
     }
     uint64_t seen = space == SPACE_HEAP ? highest->heap : highest->mapped;
-    bool came_later = ticks_stop_early(page->profile) && page->totals[space].all.peak > seen;
+    bool came_later = !page->selection->window.to_ns && ticks_stop_early(page->profile) &&
+                      page->totals[space].all.peak > seen;
     return came_later ? page->profile->duration_ns : highest->elapsed_ns;
 }
 
 void report_massif(const struct report_options *options, FILE *out)
 {
-    const struct profile *profile = options->selection.profile;
+    const struct selection *selection = &options->selection;
+    const struct profile *profile = selection->profile;
     g_autoptr(GArray) strands = g_array_new(FALSE, FALSE, sizeof(struct strand));
     struct writer writer = {.out = out, .strands = strands};
     layout_init(&writer.page, options, out);
@@ -183,15 +187,19 @@ void report_massif(const struct report_options *options, FILE *out)
 
     uint64_t peak_ns = peak_time(&writer.page);
     uint64_t end_ns =
-        MAX(profile->window.to_ns ? profile->window.to_ns : profile->duration_ns, peak_ns);
-    if (!profile->window.from_ns)
+        MAX(selection->window.to_ns ? selection->window.to_ns : profile->duration_ns, peak_ns);
+    if (!selection->window.from_ns)
         write_snapshot(&writer, 0, 0, "empty");
     uint32_t tick = 1;
-    for (; tick < profile->ticks->len && profile_tick(profile, tick)->elapsed_ns < peak_ns; tick++)
-        write_tick(&writer, profile_tick(profile, tick));
+    for (; tick < selection_ticks(selection)->len &&
+           selection_tick(selection, tick)->elapsed_ns < peak_ns;
+         tick++)
+        write_tick(&writer, selection_tick(selection, tick));
     write_peak(&writer, peak_ns);
-    for (; tick < profile->ticks->len && profile_tick(profile, tick)->elapsed_ns < end_ns; tick++)
-        write_tick(&writer, profile_tick(profile, tick));
+    for (; tick < selection_ticks(selection)->len &&
+           selection_tick(selection, tick)->elapsed_ns < end_ns;
+         tick++)
+        write_tick(&writer, selection_tick(selection, tick));
     write_end(&writer, end_ns);
     layout_deinit(&writer.page);
 }

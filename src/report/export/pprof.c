@@ -21,6 +21,7 @@ struct writer {
     GHashTable *functions; /* The indexes of a name and a file, to an id. */
     bool *frames_written;
     struct process_id largest;
+    uint32_t stand_ins;
 };
 
 /* An empty message of a type, with these fields set. */
@@ -102,8 +103,9 @@ static void write_comments(struct writer *writer)
                       leaks_total(&options->selection).coverage == COVERAGE_FULL
                           ? "leaked"
                           : "leaked, as far as a partial scan found");
-    for (uint32_t i = 1; i < profile->notes->len; i++) {
-        const struct note *note = &g_array_index(profile->notes, struct note, i);
+    const GArray *notes = selection_notes(&options->selection);
+    for (uint32_t i = 1; i < notes->len; i++) {
+        const struct note *note = &g_array_index(notes, struct note, i);
         write_comment(writer, note->partial ? "Partial: " : "Note: ", note->text);
     }
 }
@@ -170,21 +172,22 @@ static void write_location(struct writer *writer, struct frame_id id)
                     .address = call, .n_lines = lines->len, .lines = (Pprof__Line **)lines->pdata));
 }
 
-/* Readers would list a sample without locations nowhere. Its id is the first that no frame has. */
-static void write_missing_stack(struct writer *writer)
+/* Readers would list a sample without locations nowhere. Its id is one that no frame has. */
+static uint64_t write_stand_in(struct writer *writer, const struct site *site)
 {
-    struct location missing = {.function = "[stack not recorded]"};
-    Pprof__Line *line = &MESSAGE(Line, line, .function = function_id(writer, &missing));
-    APPEND(writer, locations,
-           &MESSAGE(Location, location, .id = writer->profile->frames->len, .n_lines = 1,
-                    .lines = &line));
+    uint64_t function = function_id(writer, &(struct location){.function = site_stand_in(site)});
+    uint64_t id = writer->profile->frames->len + writer->stand_ins++;
+    Pprof__Line *line = &MESSAGE(Line, line, .function = function);
+    APPEND(writer, locations, &MESSAGE(Location, location, .id = id, .n_lines = 1, .lines = &line));
+    return id;
 }
 
-static GArray *locations_of_stack(struct writer *writer, struct stack_id stack)
+static GArray *locations_of_site(struct writer *writer, const struct site *site)
 {
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct stack_id stack = site->stack;
     if (!stack.index)
-        g_array_append_vals(ids, &(uint64_t){writer->profile->frames->len}, 1);
+        g_array_append_vals(ids, &(uint64_t){write_stand_in(writer, site)}, 1);
     for (; stack.index; stack = profile_stack(writer->profile, stack)->caller) {
         struct frame_id frame = profile_stack(writer->profile, stack)->frame;
         if (!writer->frames_written[frame.index])
@@ -215,7 +218,7 @@ static Pprof__Label label(struct writer *writer, const char *key, const char *te
 
 static void write_sample(struct writer *writer, const struct site *site, const char *process)
 {
-    g_autoptr(GArray) locations = locations_of_stack(writer, site->stack);
+    g_autoptr(GArray) locations = locations_of_site(writer, site);
     struct amount used = in_use(writer, site);
     uint64_t values[] = {site->account.allocations, site->account.allocated, used.blocks,
                          used.bytes};
@@ -232,12 +235,14 @@ static void write_samples(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(names, process_label(profile, (struct process_id){0}));
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
         g_ptr_array_add(names, process_name(profile_process(profile, id)));
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
+    for (struct site_id id = {1}; id.index < selection_sites(&writer->options->selection)->len;
+         id.index++) {
+        const struct site *site = selection_site(&writer->options->selection, id);
         if (selection_has_site(&writer->options->selection, site))
-            write_sample(writer, site, names->pdata[site->process.index - 1]);
+            write_sample(writer, site, names->pdata[site->process.index]);
     }
 }
 
@@ -256,13 +261,13 @@ void report_pprof(const struct report_options *options, FILE *out)
                             strings,
                             functions,
                             frames_written,
-                            totals[options->selection.space].largest};
+                            .largest = totals[options->selection.space].largest};
     totals_deinit(totals);
 
     write_header(&writer);
     write_comments(&writer);
     write_mappings(&writer);
-    write_missing_stack(&writer);
+
     write_samples(&writer);
     g_autoptr(GBytes) packed = gzip_compress(bytes->str, bytes->len);
     fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);

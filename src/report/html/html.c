@@ -27,10 +27,10 @@ static json_t *report_value(struct layout *page)
     json_stream_start_list(&stream, "entries");
     for (const struct entry *entry = threads.entries; entry < threads.entries + threads.count;
          entry++) {
-        const struct site *site = profile_site(page->profile, entry->heaviest);
+        const struct site *site = selection_site(page->selection, entry->heaviest);
         json_t *value = json_pack("{so sb}", "thread", json_text(site->thread), "main_thread",
                                   site->main_thread);
-        json_object_update_new(value, json_account(page->profile, &entry->account, true));
+        json_object_update_new(value, json_account(page->selection, &entry->account, true));
         json_stream_element(&stream, value);
     }
     return stream.object;
@@ -61,9 +61,9 @@ static const char *const figure_names[] = {"peak",        "peak_blocks", "live",
 static uint32_t *add_sites(struct html_stacks *stacks, const struct layout *page)
 {
     const struct selection *selection = &page->options->selection;
-    uint32_t *handles = g_new0(uint32_t, page->profile->sites->len);
-    for (struct site_id id = {1}; id.index < page->profile->sites->len; id.index++) {
-        const struct site *site = profile_site(page->profile, id);
+    uint32_t *handles = g_new0(uint32_t, selection_sites(page->selection)->len);
+    for (struct site_id id = {1}; id.index < selection_sites(page->selection)->len; id.index++) {
+        const struct site *site = selection_site(page->selection, id);
         if (!selection_has_site(selection, site))
             continue;
         struct account account = site->account;
@@ -79,9 +79,9 @@ static uint32_t *add_sites(struct html_stacks *stacks, const struct layout *page
 }
 
 /* Turns each handle into its row, both plus one. */
-static void find_rows(const struct html_stacks *finished, uint32_t *handles)
+static void find_rows(const struct html_stacks *finished, uint32_t *handles, uint32_t count)
 {
-    for (uint32_t i = 1; i < finished->paths->profile->sites->len; i++)
+    for (uint32_t i = 1; i < count; i++)
         if (handles[i])
             handles[i] = html_stacks_row(finished, handles[i] - 1) + 1;
 }
@@ -168,8 +168,8 @@ void report_html_with_tables(const struct report_options *options, const struct 
                      G_N_ELEMENTS(figure_names) - (scanned ? 0 : 2));
     g_autofree uint32_t *rows = add_sites(&stacks, &page);
     json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
-    find_rows(&stacks, rows);
-    json_object_set_new(data, "samples", html_samples(page.profile, rows));
+    find_rows(&stacks, rows, selection_sites(selection)->len);
+    json_object_set_new(data, "samples", html_samples(selection, rows));
     json_object_set_new(data, "progress", html_progress(page.profile, rows));
     json_object_set_new(data, "findings", finding_list(&stacks, &page.findings));
     CLEANUP(growth_deinit) struct growth growth = {0};

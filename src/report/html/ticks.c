@@ -3,11 +3,12 @@
 #include "profile/ticks.h"
 #include "report/json/values.h"
 
-json_t *html_samples(const struct profile *profile, const uint32_t *rows)
+json_t *html_samples(const struct selection *selection, const uint32_t *rows)
 {
+    const struct profile *profile = selection->profile;
     json_t *lists = json_array();
-    for (uint32_t i = 1; i < profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(profile, i);
+    for (uint32_t i = 1; i < selection_ticks(selection)->len; i++) {
+        const struct tick *tick = selection_tick(selection, i);
         json_t *list = json_array();
         for (uint32_t j = 0; j < tick->sample_count; j++) {
             const struct sample *sample = profile_sample(profile, tick->first_sample + j);

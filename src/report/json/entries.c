@@ -44,18 +44,25 @@ static void put(struct writer *writer, const char *text)
     fputs_unlocked(text, writer->stream->out);
 }
 
-static void write_fields(struct writer *writer, const struct json_field *fields, size_t count)
+static char *append_field(char *end, const char *name, uint64_t value, bool known)
 {
-    char text[JSON_ACCOUNT_FIELDS * 64], *end = text;
-    for (const struct json_field *field = fields; field < fields + count; field++) {
-        char digits[24] = "", *first = digits + sizeof digits - 1;
-        uint64_t rest = MIN(field->value, INT64_MAX);
-        do
-            *--first = (char)('0' + rest % 10);
-        while (rest /= 10);
-        end = stpcpy(stpcpy(stpcpy(end, "\""), field->name), "\": ");
-        end = stpcpy(stpcpy(end, field->unknown ? "null" : first), ", ");
-    }
+    char digits[24] = "", *first = digits + sizeof digits - 1;
+    uint64_t rest = MIN(value, INT64_MAX);
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    end = stpcpy(stpcpy(stpcpy(end, "\""), name), "\": ");
+    return stpcpy(stpcpy(end, known ? first : "null"), ", ");
+}
+
+static void write_figures(struct writer *writer, const struct entry *entry)
+{
+    char text[(1 + ACCOUNT_FIELDS) * 64], *end = append_field(text, "value", entry->value, true);
+    for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
+        if (writer->scanned || account_fields[i].needs != NEEDS_SCAN)
+            end =
+                append_field(end, account_fields[i].name, account_values(&entry->account)[i],
+                             selection_knows(&writer->options->selection, account_fields[i].needs));
     fwrite_unlocked(text, 1, (size_t)(end - text), writer->stream->out);
 }
 
@@ -93,8 +100,8 @@ static void write_owner(struct writer *writer, enum grouping by, const struct si
     put(writer, ", ");
     json_stream_value(writer->stream,
                       by == BY_PROCESS
-                          ? json_pack("{so so}", "process", json_count(site->process.index), "pid",
-                                      json_count(pid))
+                          ? json_pack("{so so}", "process", json_count_or_null(site->process.index),
+                                      "pid", json_count_or_null(pid))
                           : json_pack("{so sb}", "thread", json_text(site->thread), "main_thread",
                                       site->main_thread),
                       JSON_EMBED);
@@ -110,10 +117,7 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
         put(writer, place_members(writer, entry->place)->str);
         put(writer, ", ");
     }
-    struct json_field fields[1 + JSON_ACCOUNT_FIELDS] = {{"value", entry->value, false}};
-    write_fields(
-        writer, fields,
-        1 + json_account_fields(writer->profile, &entry->account, writer->scanned, fields + 1));
+    write_figures(writer, entry);
     put(writer, growing ? "\"growing\": true" : "\"growing\": false");
     if (writer->profile->sample_interval && writer->options->selection.space == SPACE_HEAP) {
         put(writer, ", \"error\": ");
@@ -121,7 +125,7 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
                           json_errors(writer->profile->sample_interval, &entry->account), 0);
     }
     if (by_owner)
-        write_owner(writer, by, profile_site(writer->profile, entry->heaviest));
+        write_owner(writer, by, selection_site(&writer->options->selection, entry->heaviest));
     else if (by != BY_FILE && by != BY_MODULE)
         write_via(writer, entry->heading.via);
     if (by == BY_STACK)
@@ -145,7 +149,7 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
     };
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
     ranking_init(&ranking, paths, &query);
-    g_autofree bool *growing = growth_of_entries(paths->profile, &ranking);
+    g_autofree bool *growing = growth_of_entries(&options->selection, &ranking);
 
     json_stream_member(stream, "metric", json_string(metric_names[query.metric]));
     json_stream_member(stream, "by", json_string(grouping_names[query.by]));

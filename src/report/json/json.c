@@ -17,7 +17,7 @@
 enum { JSON_VERSION = 1 };
 
 struct writer {
-    const struct report_options *options;
+    const struct selection *selection;
     const struct profile *profile;
     struct json_stream *stream;
     const struct totals *totals;
@@ -37,23 +37,24 @@ static void write_totals(struct writer *writer)
     const struct profile *profile = writer->profile;
     const struct totals *heap = &writer->totals[SPACE_HEAP];
     json_stream_member(writer->stream, "totals",
-                       json_account(writer->profile, &heap->all, writer->scanned));
+                       json_account(writer->selection, &heap->all, writer->scanned));
     json_stream_member(writer->stream, "sampling",
                        sampling_value(profile->sample_interval, &heap->all));
     json_stream_member(writer->stream, "mapped",
-                       json_account(writer->profile, &writer->totals[SPACE_MAPPED].all, false));
+                       json_account(writer->selection, &writer->totals[SPACE_MAPPED].all, false));
     json_stream_member(writer->stream, "peak_process", json_count_or_null(heap->largest.index));
     json_stream_member(writer->stream, "peak_margin",
-                       json_count(profile_process(profile, heap->largest)->peak_margin));
+                       json_count(selection_peak_margin(writer->selection, heap->largest)));
     json_stream_member(writer->stream, "timeline_peak",
-                       json_count(totals_timeline_peak(profile, SPACE_HEAP)));
+                       json_count(totals_timeline_peak(writer->selection, SPACE_HEAP)));
 }
 
 static void write_notes(struct writer *writer)
 {
     json_stream_start_list(writer->stream, "notes");
-    for (uint32_t i = 1; i < writer->profile->notes->len; i++) {
-        const struct note *note = &g_array_index(writer->profile->notes, struct note, i);
+    for (uint32_t i = 1; i < selection_notes(writer->selection)->len; i++) {
+        const struct note *note =
+            &g_array_index(selection_notes(writer->selection), struct note, i);
         json_stream_element(writer->stream,
                             json_pack("{so sb so}", "process",
                                       json_count_or_null(note->process.index), "partial",
@@ -78,11 +79,12 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
         process->ending == ENDING_EXITED ? code : NULL, "signal",
         process->ending == ENDING_KILLED ? code : NULL, "start_ns", json_count(process->start_ns),
         "end_ns", json_count_or_null(process->end_ns), "peak_ns",
-        json_count_or_null(process->peak_ns), "peak_margin", json_count(process->peak_margin),
-        "threads", json_count(process->threads), "totals",
-        json_account(writer->profile, &writer->totals[SPACE_HEAP].by_process[id.index], false),
+        json_count_or_null(selection_peak_ns(writer->selection, id)), "peak_margin",
+        json_count(selection_peak_margin(writer->selection, id)), "threads",
+        json_count(process->threads), "totals",
+        json_account(writer->selection, &writer->totals[SPACE_HEAP].by_process[id.index], false),
         "mapped",
-        json_account(writer->profile, &writer->totals[SPACE_MAPPED].by_process[id.index], false));
+        json_account(writer->selection, &writer->totals[SPACE_MAPPED].by_process[id.index], false));
     json_decref(code);
     json_object_set_new(value, "attached", json_boolean(process->attached));
     json_object_set_new(value, "paused", json_boolean(process->skipped));
@@ -93,7 +95,7 @@ static void write_processes(struct writer *writer)
 {
     json_stream_start_list(writer->stream, "processes");
     for (struct process_id id = {1}; id.index < writer->profile->processes->len; id.index++)
-        if (selection_has_process(&writer->options->selection, id))
+        if (selection_has_process(writer->selection, id))
             json_stream_element(writer->stream, process_value(writer, id));
     json_stream_end_list(writer->stream);
 }
@@ -115,8 +117,8 @@ static void write_modules(struct writer *writer)
 static void write_timeline(struct writer *writer)
 {
     json_stream_start_list(writer->stream, "timeline");
-    for (uint32_t i = 1; i < writer->profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(writer->profile, i);
+    for (uint32_t i = 1; i < selection_ticks(writer->selection)->len; i++) {
+        const struct tick *tick = selection_tick(writer->selection, i);
         json_stream_element(
             writer->stream,
             json_pack("{so so so so so so}", "elapsed_ns", json_count(tick->elapsed_ns), "heap",
@@ -130,14 +132,14 @@ static void write_timeline(struct writer *writer)
 static void write_pools(struct writer *writer)
 {
     const struct totals *totals = &writer->totals[SPACE_POOLED];
-    g_autoptr(GArray) pools = annotations_pools(&writer->options->selection, totals->largest);
+    g_autoptr(GArray) pools = annotations_pools(writer->selection, totals->largest);
     json_stream_member(writer->stream, "pooled",
-                       json_account(writer->profile, &totals->all, false));
+                       json_account(writer->selection, &totals->all, false));
     json_stream_start_list(writer->stream, "pools");
     for (guint i = 0; i < pools->len; i++) {
         const struct pool *pool = &g_array_index(pools, struct pool, i);
         json_t *value = json_pack("{so}", "name", json_text(pool->name));
-        json_object_update_new(value, json_account(writer->profile, &pool->account, false));
+        json_object_update_new(value, json_account(writer->selection, &pool->account, false));
         json_stream_element(writer->stream, value);
     }
     json_stream_end_list(writer->stream);
@@ -145,7 +147,7 @@ static void write_pools(struct writer *writer)
 
 static void write_marks(struct writer *writer)
 {
-    g_autoptr(GArray) marks = annotations_marks(&writer->options->selection);
+    g_autoptr(GArray) marks = annotations_marks(writer->selection);
     json_stream_start_list(writer->stream, "marks");
     for (guint i = 0; i < marks->len; i++) {
         const struct mark *mark = &g_array_index(marks, struct mark, i);
@@ -195,10 +197,10 @@ void json_facts_write(struct json_stream *stream, const struct report_options *o
 {
     const struct selection *selection = &options->selection;
     const struct profile *profile = selection->profile;
-    struct writer writer = {options, profile, stream, findings->totals,
+    struct writer writer = {selection, profile, stream, findings->totals,
                             findings->leaks.coverage != COVERAGE_NONE};
     g_autofree char *scope = scope_of_selection(selection);
-    struct time_window window = selection->profile->window;
+    struct window window = selection->window;
     json_stream_member(stream, "command", json_text(profile->command));
     json_stream_member(stream, "start_unix_ms", json_count(profile->start_unix_ns / 1000000));
     json_stream_member(stream, "duration_ns", json_count(profile->duration_ns));

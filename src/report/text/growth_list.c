@@ -59,7 +59,7 @@ char *growth_list_pace(const struct profile *profile, const struct trend *trend)
 static void print_holders(struct layout *layout, const struct grower *grower)
 {
     struct site_id site = grower->entry.heaviest;
-    if (layout->profile->holders->len == 1)
+    if (!selection_knows(layout->selection, NEEDS_SCAN))
         return;
     g_autofree uint32_t *ranks = g_new0(uint32_t, layout->profile->sites->len);
     ranks[site.index] = 1;

@@ -12,6 +12,7 @@ void layout_init(struct layout *layout, const struct report_options *options, FI
     const struct profile *profile = options->selection.profile;
     *layout = (struct layout){.options = options,
                               .profile = profile,
+                              .selection = &options->selection,
                               .totals = layout->findings.totals,
                               .findings = {&options->selection, &layout->paths, options->filters,
                                            .metric = options->metric}};

@@ -10,6 +10,7 @@ enum { LAYOUT_MARGIN = 2 };
 struct layout {
     const struct report_options *options;
     const struct profile *profile;
+    const struct selection *selection;
     const struct totals *totals; /* By space. */
     struct findings findings;
     struct paths paths;

@@ -9,17 +9,10 @@
 
 enum { LEAK_ENTRIES = 20, FEWEST_REACHABLE = 4, MOST_REACHABLE = 10, CHAINS = 2 };
 
-/* A profile that shares all but its sites, so that their figures can be changed for a ranking. */
-static struct profile view_of(const struct profile *profile)
+/* By site id, for g_free(). */
+static struct amount *new_amounts(const struct layout *layout)
 {
-    struct profile view = *profile;
-    view.sites = g_array_copy(profile->sites);
-    return view;
-}
-
-static void view_deinit(struct profile *view)
-{
-    g_array_unref(view->sites);
+    return g_new0(struct amount, layout->profile->sites->len);
 }
 
 static struct section list_of(const struct layout *layout, enum metric metric, size_t fewest,
@@ -57,13 +50,11 @@ void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
     struct leak_totals totals = layout->findings.leaks;
     if (!totals.direct.blocks)
         return;
-    CLEANUP(view_deinit) struct profile view = view_of(layout->profile);
-    for (uint32_t i = 1; i < view.leaks->len; i++) {
-        const struct leak *leak = profile_leak(&view, i);
-        if (leak->through.index && !leak->suppression) {
-            profile_site(&view, leak->site)->account.leaked -= leak->amount.bytes;
-            profile_site(&view, leak->site)->account.leaked_blocks -= leak->amount.blocks;
-        }
+    g_autofree struct amount *direct = new_amounts(layout);
+    for (uint32_t i = 1; i < layout->profile->leaks->len; i++) {
+        const struct leak *leak = profile_leak(layout->profile, i);
+        if (!leak->through.index && !leak->suppression)
+            amount_add(&direct[leak->site.index], leak->amount);
     }
     g_autoptr(GString) title = g_string_new(NULL);
     g_string_printf(title, "Leaked: %s", amount_text(totals.direct).text);
@@ -72,7 +63,10 @@ void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
                                units_size(totals.indirect.bytes).text,
                                totals.direct.blocks == 1 ? "it points" : "they point");
     struct section section = list_of(layout, METRIC_LEAKED, fewest, most);
-    section_print_view(layout, &section, &(struct section_view){&view, title->str, print_indirect});
+    section.title = title->str;
+    section.amounts = direct;
+    section.print_under_entry = print_indirect;
+    section_print(layout, &section);
 }
 
 static void print_suppressions(struct layout *layout)
@@ -91,12 +85,6 @@ static void print_suppressions(struct layout *layout)
     }
 }
 
-static void set_live(struct profile *view, struct site_id id, struct amount amount)
-{
-    profile_site(view, id)->account.live = amount.bytes;
-    profile_site(view, id)->account.live_blocks = amount.blocks;
-}
-
 static void print_reasons(struct layout *layout, const struct ranking *ranking, size_t index)
 {
     static const char *const reasons[] = {
@@ -112,7 +100,7 @@ static void print_reasons(struct layout *layout, const struct ranking *ranking, 
     for (size_t reason = G_N_ELEMENTS(reasons); reason-- > 0;) {
         if (!sums[reason].blocks)
             continue;
-        bool is_all = sums[reason].blocks == ranking->entries[index].account.live_blocks;
+        bool is_all = sums[reason].bytes == ranking->entries[index].value;
         screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
         screen_prose(&layout->screen, STYLE_PLAIN, "%s%sheld only by %s",
                      is_all ? "" : units_size(sums[reason].bytes).text, is_all ? "" : " ",
@@ -121,39 +109,26 @@ static void print_reasons(struct layout *layout, const struct ranking *ranking, 
     }
 }
 
-static void leave_out_newer(struct profile *view, const struct unleaked *unleaked)
+/* Moves the entries that grow from one list to the other. Returns whether there are any. */
+static bool split_off_growing(struct layout *layout, struct amount *steady, struct amount *growing)
 {
-    for (struct site_id id = {1}; id.index < view->sites->len; id.index++) {
-        const struct account *account = &profile_site(view, id)->account;
-        struct amount live = {account->live, account->live_blocks};
-        amount_take(&live, unleaked[id.index].newer);
-        set_live(view, id, live);
-    }
-}
-
-/* Moves the entries that grow from one view to the other, which starts as its copy. Returns
- * whether there are any. */
-static bool split_off_growing(struct layout *layout, struct profile *steady,
-                              struct profile *growing)
-{
-    struct ranking_query query = {.selection = layout->options->selection,
-                                  .metric = METRIC_LIVE,
-                                  .by = list_of(layout, METRIC_LIVE, 0, 0).by,
-                                  .top = SIZE_MAX};
-    query.selection.profile = layout->paths.profile = steady;
+    g_autofree uint64_t *values = ranking_bytes_of(layout->profile, steady);
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
-    ranking_init(&ranking, &layout->paths, &query);
-    layout->paths.profile = layout->profile;
-    g_autofree struct trend *trends = growth_trends(layout->profile, &ranking);
+    ranking_init(&ranking, &layout->paths,
+                 &(struct ranking_query){*layout->selection, METRIC_LIVE, values,
+                                         list_of(layout, METRIC_LIVE, 0, 0).by, .top = SIZE_MAX});
+    g_autofree struct trend *trends = growth_trends(layout->selection, &ranking);
     bool any = false;
-    for (struct site_id id = {1}; id.index < steady->sites->len; id.index++) {
-        uint32_t rank = ranking.site_ranks[id.index];
+    for (uint32_t i = 1; i < layout->profile->sites->len; i++) {
+        uint32_t rank = ranking.site_ranks[i];
         /* A site whose leaks grow is among the leaks already. */
-        bool moves = rank && growth_goes_on(&ranking.entries[rank - 1], &trends[rank - 1]) &&
-                     trend_is_lasting(&trends[rank - 1]) &&
-                     ranking.entries[rank - 1].account.leaked < ranking.entries[rank - 1].value;
-        profile_site(moves ? steady : growing, id)->account = (struct account){0};
-        any |= moves;
+        if (!rank || !growth_goes_on(&ranking.entries[rank - 1], &trends[rank - 1]) ||
+            !trend_is_lasting(&trends[rank - 1]) ||
+            ranking.entries[rank - 1].account.leaked >= ranking.entries[rank - 1].value)
+            continue;
+        growing[i] = steady[i];
+        steady[i] = (struct amount){0};
+        any = true;
     }
     return any;
 }
@@ -161,7 +136,7 @@ static bool split_off_growing(struct layout *layout, struct profile *steady,
 static void print_growth_and_holders(struct layout *layout, const struct ranking *ranking,
                                      size_t index)
 {
-    g_autofree struct trend *trends = growth_trends(layout->profile, ranking);
+    g_autofree struct trend *trends = growth_trends(layout->selection, ranking);
     g_autofree char *pace = growth_list_pace(layout->profile, &trends[index]);
     screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
     screen_prose(&layout->screen, STYLE_WARNING, "%s", pace);
@@ -169,59 +144,52 @@ static void print_growth_and_holders(struct layout *layout, const struct ranking
     holder_text_print(layout, ranking, index);
 }
 
-static void print_reachable_part(struct layout *layout, const char *label, struct section_view view)
+static void print_part(struct layout *layout, const char *label, const struct amount *amounts,
+                       void (*print_under_entry)(struct layout *, const struct ranking *, size_t))
 {
-    struct selection selection = layout->options->selection;
-    selection.profile = view.profile;
-    struct totals totals[SPACE_COUNT];
-    totals_init(totals, &selection);
-    const struct account *all = &totals[SPACE_HEAP].all;
-    struct figure amount = amount_text((struct amount){all->live, all->live_blocks});
-    g_autofree char *title = g_strconcat(label, ": ", amount.text, NULL);
-    view.title = title;
+    struct amount sum = {0};
+    for (struct site_id id = {1}; id.index < layout->profile->sites->len; id.index++)
+        if (selection_has_site(layout->selection, profile_site(layout->profile, id)))
+            amount_add(&sum, amounts[id.index]);
+    g_autofree char *title = g_strconcat(label, ": ", amount_text(sum).text, NULL);
     struct section section = list_of(layout, METRIC_LIVE, FEWEST_REACHABLE, MOST_REACHABLE);
     section.chains = 1;
-    if (all->live)
-        section_print_view(layout, &section, &view);
-    totals_deinit(totals);
+    section.title = title;
+    section.amounts = amounts;
+    section.print_under_entry = print_under_entry;
+    if (sum.bytes)
+        section_print(layout, &section);
 }
 
 static void print_possibly_held(struct layout *layout)
 {
-    if (layout->profile->possible_holds->len == 1)
-        return;
-    CLEANUP(view_deinit) struct profile view = view_of(layout->profile);
-    for (struct site_id id = {1}; id.index < view.sites->len; id.index++)
-        set_live(&view, id, (struct amount){0});
-    for (uint32_t i = 1; i < view.possible_holds->len; i++) {
-        const struct possible_hold *hold = profile_possible_hold(&view, i);
-        profile_site(&view, hold->site)->account.live += hold->amount.bytes;
-        profile_site(&view, hold->site)->account.live_blocks += hold->amount.blocks;
+    g_autofree struct amount *held = new_amounts(layout);
+    for (uint32_t i = 1; i < layout->profile->possible_holds->len; i++) {
+        const struct possible_hold *hold = profile_possible_hold(layout->profile, i);
+        amount_add(&held[hold->site.index], hold->amount);
     }
-    print_reachable_part(layout, "Possibly held",
-                         (struct section_view){&view, NULL, print_reasons});
+    print_part(layout, "Possibly held", held, print_reasons);
 }
 
 static void print_reachable(struct layout *layout)
 {
     g_autofree struct unleaked *unleaked = leaks_find_unleaked(layout->profile);
-    CLEANUP(view_deinit) struct profile steady = view_of(layout->profile);
-    CLEANUP(view_deinit) struct profile newer = view_of(layout->profile);
-    for (struct site_id id = {1}; id.index < layout->profile->sites->len; id.index++) {
-        set_live(&steady, id, unleaked[id.index].all);
-        set_live(&newer, id, unleaked[id.index].newer);
-    }
-    CLEANUP(view_deinit) struct profile growing = view_of(&steady);
-    bool grows = split_off_growing(layout, &steady, &growing);
+    g_autofree struct amount *steady = new_amounts(layout);
+    g_autofree struct amount *growing = new_amounts(layout);
+    g_autofree struct amount *newer = new_amounts(layout);
+    for (uint32_t i = 1; i < layout->profile->sites->len; i++)
+        steady[i] = unleaked[i].all;
+    bool grows = split_off_growing(layout, steady, growing);
     /* Only now, since growth is judged by all that a site has. */
-    leave_out_newer(&steady, unleaked);
-    leave_out_newer(&growing, unleaked);
-    print_reachable_part(layout, "Still reachable, and growing",
-                         (struct section_view){&growing, NULL, print_growth_and_holders});
-    print_reachable_part(layout, grows ? "Still reachable, and steady" : "Still reachable",
-                         (struct section_view){&steady, NULL, holder_text_print});
-    print_reachable_part(layout, "Allocated since the scan, and not judged",
-                         (struct section_view){.profile = &newer});
+    for (uint32_t i = 1; i < layout->profile->sites->len; i++) {
+        newer[i] = unleaked[i].newer;
+        amount_take(&steady[i], newer[i]);
+        amount_take(&growing[i], newer[i]);
+    }
+    print_part(layout, "Still reachable, and growing", growing, print_growth_and_holders);
+    print_part(layout, grows ? "Still reachable, and steady" : "Still reachable", steady,
+               holder_text_print);
+    print_part(layout, "Allocated since the scan, and not judged", newer, NULL);
 }
 
 void report_leaks(const struct report_options *options, FILE *out)

@@ -10,12 +10,12 @@ static uint64_t fill_columns(const struct layout *layout, uint64_t end_ns, uint6
                              size_t count)
 {
     bool heap = layout->options->selection.space == SPACE_HEAP;
-    uint64_t from_ns = layout->profile->window.from_ns;
+    uint64_t from_ns = layout->selection->window.from_ns;
     uint64_t held = 0;
     uint64_t highest = 0;
     size_t filled = 0;
-    for (uint32_t i = 1; i < layout->profile->ticks->len; i++) {
-        const struct tick *tick = profile_tick(layout->profile, i);
+    for (uint32_t i = 1; i < selection_ticks(layout->selection)->len; i++) {
+        const struct tick *tick = selection_tick(layout->selection, i);
         double position = (double)(CLAMP(tick->elapsed_ns, from_ns, end_ns) - from_ns) /
                           (double)(end_ns - from_ns);
         size_t column = MIN((size_t)(position * (double)count), count - 1);
@@ -52,7 +52,7 @@ static void print_time_axis(struct layout *layout, uint64_t end_ns, size_t count
     g_autofree char *caption = g_strconcat(
         what, layout->profile->processes->len > 2 ? " of all processes" : "", " over time", NULL);
     struct figure end = units_duration(end_ns);
-    uint64_t from_ns = layout->profile->window.from_ns;
+    uint64_t from_ns = layout->selection->window.from_ns;
     screen_pad(screen, AXIS_COLUMN);
     screen_put(screen, STYLE_PLAIN, from_ns ? units_duration(from_ns).text : "0");
     if (strlen(caption) + 2 * (strlen(end.text) + 1) <= count)
@@ -63,9 +63,9 @@ static void print_time_axis(struct layout *layout, uint64_t end_ns, size_t count
 
 void plot_print(struct layout *layout)
 {
-    uint32_t tick_count = layout->profile->ticks->len - 1;
-    uint64_t end_ns = profile_tick(layout->profile, tick_count)->elapsed_ns;
-    if (tick_count < FEWEST_TICKS || end_ns <= layout->profile->window.from_ns)
+    uint32_t tick_count = selection_ticks(layout->selection)->len - 1;
+    uint64_t end_ns = selection_tick(layout->selection, tick_count)->elapsed_ns;
+    if (tick_count < FEWEST_TICKS || end_ns <= layout->selection->window.from_ns)
         return;
     uint64_t columns[MOST_COLUMNS] = {0};
     size_t count = MIN(layout->screen.width - AXIS_COLUMN - 2, MOST_COLUMNS);

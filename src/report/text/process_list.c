@@ -74,8 +74,7 @@ void process_list_print(struct layout *layout, size_t most_rows)
     const struct selection *selection = &layout->options->selection;
     const struct totals *totals = &layout->totals[selection->space];
     /* A stretch knows only all processes' mappings together. */
-    if (totals->image_count < 2 ||
-        (selection->space != SPACE_HEAP && layout->profile->window.to_ns))
+    if (totals->image_count < 2 || (selection->space != SPACE_HEAP && selection->window.to_ns))
         return;
     uint32_t left_out = 0;
     g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out);

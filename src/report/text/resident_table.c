@@ -62,10 +62,11 @@ static void print_remarks(struct layout *layout, struct resident_pair pair)
 static void print_stretch(struct layout *layout)
 {
     const struct profile *profile = layout->profile;
-    const struct tick *highest = profile_tick(profile, profile->ticks->len - 1);
-    for (uint32_t i = 1; i < profile->ticks->len; i++)
-        if (profile_tick(profile, i)->resident > highest->resident)
-            highest = profile_tick(profile, i);
+    const struct tick *highest =
+        selection_tick(layout->selection, selection_ticks(layout->selection)->len - 1);
+    for (uint32_t i = 1; i < selection_ticks(layout->selection)->len; i++)
+        if (selection_tick(layout->selection, i)->resident > highest->resident)
+            highest = selection_tick(layout->selection, i);
     g_autofree char *line = g_strdup_printf(
         "The highest tick of this stretch, at %s, saw %s resident and a live heap of %s%s.",
         units_duration(highest->elapsed_ns).text, units_size(highest->resident).text,
@@ -90,7 +91,7 @@ void resident_table_print(struct layout *layout)
     if (pair.peak) {
         print_table(layout, pair);
         print_remarks(layout, pair);
-    } else if (layout->profile->window.to_ns) {
+    } else if (layout->selection->window.to_ns) {
         print_stretch(layout);
     } else {
         layout_print_line(layout, STYLE_PLAIN,

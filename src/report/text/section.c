@@ -19,10 +19,10 @@ struct row {
 struct list {
     struct layout *layout;
     const struct section *section;
-    const struct section_view *view;
     struct ranking ranking;
     size_t shown;
     bool *growing;
+    uint64_t *blocks;   /* By rank, from one. */
     GPtrArray *strands; /* By entry, if callers are shown. */
 };
 
@@ -31,7 +31,7 @@ static bool is_by_code(enum grouping by)
     return by == BY_STACK || by == BY_LINE || by == BY_FUNCTION;
 }
 
-static void print_title(struct layout *layout, const struct section *section, const char *own)
+static void print_title(struct layout *layout, const struct section *section)
 {
     static const char *const titles[SPACE_COUNT][METRIC_LEAKED + 1] = {
         {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
@@ -44,9 +44,9 @@ static void print_title(struct layout *layout, const struct section *section, co
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
     if (section->metric == METRIC_LIVE && profile_program_runs(layout->profile))
         g_string_assign(title, section->space == SPACE_MAPPED ? "Mapped now" : "Live now");
-    if (section->metric == METRIC_LIVE && layout->profile->window.to_ns)
+    if (section->metric == METRIC_LIVE && layout->selection->window.to_ns)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
-                        units_duration(layout->profile->window.to_ns).text);
+                        units_duration(layout->selection->window.to_ns).text);
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
         g_autofree char *largest = layout_process(layout, totals->largest);
         g_string_append_printf(title, " %s %s", section->space == SPACE_HEAP ? "of" : "in",
@@ -54,7 +54,7 @@ static void print_title(struct layout *layout, const struct section *section, co
     }
     if (layout->options->by_chosen)
         g_string_append_printf(title, ", by %s", grouping_names[section->by]);
-    layout_title(layout, own ? own : title->str);
+    layout_title(layout, section->title ?: title->str);
     screen_end_line(&layout->screen);
 }
 
@@ -63,7 +63,7 @@ static char *entry_name(const struct layout *layout, enum grouping by, const str
     const struct place *place = entry->place;
     const char *module = profile_module(layout->profile, place->module)->path;
     if (by == BY_PROCESS)
-        return layout_process(layout, profile_site(layout->profile, entry->heaviest)->process);
+        return layout_process(layout, selection_site(layout->selection, entry->heaviest)->process);
     if (place->name || place->file)
         return g_strdup(place->name ? place->name : place->file);
     if (!module)
@@ -102,11 +102,11 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
     if (metric == METRIC_ALLOCATIONS)
         return g_strdup_printf("%s, %s temporary", units_size(account->allocated).text,
                                units_share(account->temporary, account->allocations).text);
+    uint64_t blocks = list->blocks[entry - list->ranking.entries + 1];
     if (metric == METRIC_LEAKED)
-        return g_strdup(units_count_of(account->leaked_blocks, "block").text);
-    if (list->layout->profile->window.to_ns)
+        return g_strdup(units_count_of(blocks, "block").text);
+    if (!selection_knows(list->layout->selection, NEEDS_WHOLE_RUN))
         return g_strdup(growing ? "still growing" : "");
-    uint64_t blocks = metric == METRIC_PEAK ? account->peak_blocks : account->live_blocks;
     return g_strconcat(units_count_of(blocks, heap ? "block" : "mapping").text,
                        growing ? ", still growing" : "", NULL);
 }
@@ -129,8 +129,8 @@ static struct row entry_row(const struct list *list, size_t index)
     const struct profile *profile = list->layout->profile;
     bool replaced =
         list->section->by == BY_PROCESS &&
-        profile_process(profile, profile_site(profile, entry->heaviest)->process)->ending ==
-            ENDING_REPLACED;
+        profile_process(profile, selection_site(list->layout->selection, entry->heaviest)->process)
+                ->ending == ENDING_REPLACED;
     return (struct row){
         {entry_name(list->layout, list->section->by, entry),
          code ? layout_source(list->layout, entry->place) : g_strdup(replaced ? "before exec" : ""),
@@ -197,8 +197,8 @@ static void print_entry(const struct list *list, size_t index, const struct row 
                           list->ranking.total);
     else if (list->strands)
         chains_print(layout, section->metric, list->strands->pdata[index], section->chains);
-    if (list->view->print_under_entry)
-        list->view->print_under_entry(layout, &list->ranking, index);
+    if (section->print_under_entry)
+        section->print_under_entry(layout, &list->ranking, index);
 }
 
 static void print_entries(const struct list *list, size_t first, size_t count)
@@ -260,33 +260,43 @@ static size_t count_worth_showing(const struct section *section, const struct ra
     return count;
 }
 
-void section_print(struct layout *layout, const struct section *section)
+static void count_blocks(struct list *list)
 {
-    section_print_view(layout, section, &(struct section_view){.profile = layout->profile});
+    const struct section *section = list->section;
+    list->blocks = g_new0(uint64_t, list->ranking.count + 1);
+    for (uint32_t i = 1; section->amounts && i < list->layout->profile->sites->len; i++)
+        list->blocks[list->ranking.site_ranks[i]] += section->amounts[i].blocks;
+    for (size_t i = 0; !section->amounts && i < list->ranking.count; i++) {
+        const struct account *account = &list->ranking.entries[i].account;
+        list->blocks[i + 1] = section->metric == METRIC_PEAK     ? account->peak_blocks
+                              : section->metric == METRIC_LEAKED ? account->leaked_blocks
+                                                                 : account->live_blocks;
+    }
 }
 
-void section_print_view(struct layout *layout, const struct section *section,
-                        const struct section_view *view)
+void section_print(struct layout *layout, const struct section *section)
 {
+    g_autofree uint64_t *values = ranking_bytes_of(layout->profile, section->amounts);
     struct ranking_query query = {
         .selection = layout->options->selection,
         .metric = section->metric,
+        .values = values,
         .by = section->by,
         .peak_process = layout->totals[section->space].largest,
         .top = section->most,
         .whole_accounts = section->metric == METRIC_TEMPORARY,
     };
     query.selection.space = section->space;
-    query.selection.profile = layout->paths.profile = view->profile;
-    struct list list = {.layout = layout, .section = section, .view = view};
+    struct list list = {.layout = layout, .section = section};
     ranking_init(&list.ranking, &layout->paths, &query);
+    count_blocks(&list);
     list.shown = count_worth_showing(section, &list.ranking);
-    list.growing = growth_of_entries(layout->profile, &list.ranking);
+    list.growing = growth_of_entries(layout->selection, &list.ranking);
     if (is_by_code(section->by))
         list.strands = callers_of_entries(&layout->paths, &query, &list.ranking, list.shown);
 
     if (!section->untitled)
-        print_title(layout, section, view->title);
+        print_title(layout, section);
     for (size_t first = 0; first < list.shown; first += ROWS_ALIGNED_TOGETHER)
         print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
     if (list.shown < list.ranking.group_count)
@@ -299,6 +309,6 @@ void section_print_view(struct layout *layout, const struct section *section,
 
     g_clear_pointer(&list.strands, g_ptr_array_unref);
     g_free(list.growing);
+    g_free(list.blocks);
     ranking_deinit(&list.ranking);
-    layout->paths.profile = layout->profile;
 }

@@ -11,7 +11,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "profile/history.h"
-#include "profile/window.h"
 #include "support/sketch.h"
 
 /* A trend covers the last three quarters: 60 steps of the 79. */
@@ -144,9 +143,8 @@ static void a_filter_leaves_out_the_growth_of_other_stacks(void **state)
 static void a_stretch_has_its_own_gain(void **state)
 {
     play(*state, SWARMS(STEADY("put"), {"load", 1, SAMPLED_BYTES, 1, 1}), TICKS);
-    assert_true(
-        window_apply(*state, 0, 41 * SECOND_NS, WINDOW_EVERYTHING, "made", &(struct error){{0}}));
-    assert_lines(*state, "put 300;");
+    CLEANUP(window_deinit) struct window window = sketch_window(*state, 0, 41 * SECOND_NS);
+    assert_growth((struct selection){*state, .window = window}, BY_LINE, "put 300;");
 }
 
 static void a_file_without_a_history_shows_the_sum_of_what_it_did_not_sample(void **state)

@@ -1,6 +1,6 @@
 #include "analysis/stacks/patterns.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
-#include "profile/window.h"
 #include "support/sketch.h"
 
 #include <setjmp.h>
@@ -370,9 +370,13 @@ static void a_stretch_allows_for_what_falls_between_its_ticks(void **state)
         profile_add_activity(profile,
                              (struct activity){{1}, second, blocks, 400 + 500 * blocks, freed});
     }
-    assert_true(window_apply(profile, 2 * SECOND_NS, 4 * SECOND_NS, WINDOW_EVERYTHING, "made",
-                             &(struct error){{0}}));
-    g_autofree char *text = overview(profile);
+    g_autofree char *before = sketch_report(report_json, profile, (struct report_options){0});
+    CLEANUP(window_deinit)
+    struct window window = sketch_window(profile, 2 * SECOND_NS, 4 * SECOND_NS);
+    g_autofree char *text =
+        sketch_report(report_text, profile, (struct report_options){.selection.window = window});
+    g_autofree char *after = sketch_report(report_json, profile, (struct report_options){0});
+    assert_string_equal(before, after);
     assert_has(text, "1 allocation (100% temporary)");
     assert_has(text, "The peak is the highest that a tick saw.");
 }
@@ -384,9 +388,30 @@ static void a_stretch_shorter_than_a_tick_stays_around_its_ends(void **state)
     profile->duration_ns = 4000;
     for (uint64_t time_ns = 1000; time_ns <= 4000; time_ns += 1000)
         profile_add_tick(profile, (struct tick){.elapsed_ns = time_ns});
-    assert_true(window_apply(profile, 2800, 2900, WINDOW_EVERYTHING, "made", &(struct error){{0}}));
-    assert_int_equal(profile->window.from_ns, 2000);
-    assert_int_equal(profile->window.to_ns, 3000);
+    CLEANUP(window_deinit) struct window window = sketch_window(profile, 2800, 2900);
+    assert_int_equal(window.from_ns, 2000);
+    assert_int_equal(window.to_ns, 3000);
+}
+
+static void what_no_one_process_has_in_a_stretch_counts_in_the_totals(void **state)
+{
+    struct profile *profile = *state;
+    struct process_id parent = sketch_site(profile, "main|serve", 5000)->process;
+    sketch_site(profile, "main|work", 5000)->process =
+        sketch_process(profile, parent, ORIGIN_FORKED, "./app");
+    profile->duration_ns = 4 * SECOND_NS;
+    for (uint64_t second = 1; second <= 4; second++)
+        profile_add_tick(profile, (struct tick){second * SECOND_NS, .heap = 700, .mapped = 900});
+    CLEANUP(window_deinit) struct window window = sketch_window(profile, SECOND_NS, 3 * SECOND_NS);
+    struct report_options options = {
+        .selection.window = window, METRIC_LIVE, BY_PROCESS, true, true};
+    g_autofree char *json = sketch_report(report_json, profile, options);
+    assert_has(json, "\"process\": null, \"pid\": null");
+    assert_lacks(json, "\"id\": 3");
+    options.selection.space = SPACE_MAPPED;
+    g_autofree char *text = sketch_report(report_text, profile, options);
+    assert_has(text, "peak 900 B (several processes) live 900 B at 3.00 s");
+    assert_has(text, "900 B 100% [several]");
 }
 
 static void a_server_with_a_title_goes_by_its_name(void **state)
@@ -451,8 +476,9 @@ static void a_stretch_counts_only_the_processes_that_ran_in_it(void **state)
         child->start_ns = second * SECOND_NS;
         child->end_ns = (second + 2) * SECOND_NS;
     }
-    profile->window = (struct time_window){3 * SECOND_NS, 4 * SECOND_NS};
-    g_autofree char *text = overview(profile);
+    struct window window = {.from_ns = 3 * SECOND_NS, .to_ns = 4 * SECOND_NS};
+    g_autofree char *text =
+        sketch_report(report_text, profile, (struct report_options){.selection.window = window});
     assert_has(text, " 2 processes");
     assert_has(text, "└ job (fork) pid 102, 0 allocations\n");
     assert_lacks(text, "pid 103");
@@ -492,6 +518,7 @@ int main(void)
         SKETCH_TEST(blocks_that_the_scan_may_have_reached_are_not_called_newer),
         SKETCH_TEST(a_stretch_allows_for_what_falls_between_its_ticks),
         SKETCH_TEST(a_stretch_shorter_than_a_tick_stays_around_its_ends),
+        SKETCH_TEST(what_no_one_process_has_in_a_stretch_counts_in_the_totals),
         SKETCH_TEST(a_server_with_a_title_goes_by_its_name),
         SKETCH_TEST(unknown_blocks_are_not_called_the_programs_mappings),
         SKETCH_TEST(mappings_that_were_gone_at_exit_are_not_said_to_be_unused),

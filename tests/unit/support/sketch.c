@@ -109,6 +109,14 @@ struct site *sketch_site(struct profile *profile, const char *stack, uint64_t by
     return profile_site(profile, profile_add_site(profile, site));
 }
 
+struct window sketch_window(const struct profile *profile, uint64_t from_ns, uint64_t to_ns)
+{
+    struct window window = {0};
+    assert_true(window_init(&window, profile, from_ns, to_ns, WINDOW_EVERYTHING, "made",
+                            &(struct error){{0}}));
+    return window;
+}
+
 char *sketch_report(void (*format)(const struct report_options *, FILE *),
                     const struct profile *profile, struct report_options options)
 {

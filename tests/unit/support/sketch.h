@@ -2,6 +2,7 @@
 #ifndef SUPPORT_SKETCH_H
 #define SUPPORT_SKETCH_H
 
+#include "profile/window.h"
 #include "report/report.h"
 
 /* A cmocka fixture whose state is a profile with one process, "./app", that exited. */
@@ -19,6 +20,9 @@ struct stack_id sketch_stack(struct profile *profile, const char *text);
 
 /* Adds one block of the first process, live at its peak and at the end. */
 struct site *sketch_site(struct profile *profile, const char *stack, uint64_t bytes);
+
+/* For window_deinit(). */
+struct window sketch_window(const struct profile *profile, uint64_t from_ns, uint64_t to_ns);
 
 /* Returns the output for g_free(), with each run of spaces as one. */
 char *sketch_report(void (*format)(const struct report_options *, FILE *),
