@@ -3,6 +3,8 @@
 #include "profile/event.h"
 #include "profile/log_facts.h"
 
+#include <signal.h>
+
 static GArray *table_create(size_t entry_size)
 {
     return g_array_set_size(g_array_new(FALSE, TRUE, entry_size), 1);
@@ -109,4 +111,36 @@ bool profile_was_paused(const struct profile *profile)
         if (profile_process(profile, id)->skipped)
             return true;
     return false;
+}
+
+static const char *signal_name(uint32_t number)
+{
+#define NAMED(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
+        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
+        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGPROF), NAMED(SIGSYS)};
+#undef NAMED
+    return number < G_N_ELEMENTS(names) ? names[number] : NULL;
+}
+
+struct figure process_ending_text(const struct process *process)
+{
+    static const char *const phrases[] = {[ENDING_UNKNOWN] = "ended",
+                                          [ENDING_RUNNING] = "is still running",
+                                          [ENDING_EXITED] = "exited",
+                                          [ENDING_KILLED] = "was killed",
+                                          [ENDING_REPLACED] = "called exec"};
+    struct figure ending;
+    uint32_t code = process->ending_code;
+    if (process->ending == ENDING_KILLED && signal_name(code))
+        g_snprintf(ending.text, sizeof ending.text, "was killed by %s", signal_name(code));
+    else if (process->ending == ENDING_KILLED)
+        g_snprintf(ending.text, sizeof ending.text, "was killed by signal %u", code);
+    else if (process->ending == ENDING_EXITED && code != 0)
+        g_snprintf(ending.text, sizeof ending.text, "exited with status %u", code);
+    else
+        g_strlcpy(ending.text, phrases[process->ending], sizeof ending.text);
+    return ending;
 }

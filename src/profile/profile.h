@@ -12,6 +12,8 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "base/units.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -321,6 +323,9 @@ static inline bool profile_program_runs(const struct profile *profile)
 {
     return profile_program(profile)->ending == ENDING_RUNNING;
 }
+
+/* "exited with status 1", "was killed by SIGKILL", "is still running" */
+struct figure process_ending_text(const struct process *process);
 
 /* Whether any process allocated while it was paused. */
 bool profile_was_paused(const struct profile *profile);

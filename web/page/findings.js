@@ -1,8 +1,7 @@
 // The top of the page: lays out the findings that src/analysis/findings decided.
 import { html } from '#dom.js';
-import { growthOutcome } from '#growth.js';
 import { siteLink } from '#site_detail.js';
-import { count, countOf, duration, figure, perSecond, share, size } from '#units.js';
+import { count, countOf, figure, share, size } from '#units.js';
 
 /** @typedef {import('#data.js').Recording} Recording @typedef {import('#model.js').Model} Model */
 /** @typedef {import('#dom.js').Child} Child @typedef {import('#data.js').Finding} Finding */
@@ -23,7 +22,7 @@ export const aside = (text) => html('small', {}, ` ${text}`);
 
 /** @type {Record<string, string>} */
 const LABELS = { choice: 'Filtered', scope: 'Filtered', mappings: 'Mappings', address_space: 'Mappings', processes: 'Processes' };
-const SHOWN_ELSEWHERE = ['peak', 'live', 'allocations', 'leaks', 'resident'];
+const SHOWN_ELSEWHERE = ['peak', 'live', 'allocations', 'leaks', 'resident', 'growth', 'growth_note'];
 
 /** @param {Finding} found */
 export const sentence = ({ kind, text }) => html('span', { 'data-kind': kind }, text);
@@ -34,18 +33,13 @@ function mostFrom(model, { site, site_value, value }, metric) {
 }
 
 /** @param {Recording} data @param {Model} model */
-function growthFinding({ growers, levelled, samples, report }, model) {
-  const [first] = growers;
-  if (!first) {
-    return levelled.length ? finding('growth', 'Growth', ['Levelled off'], `${countOf(levelled.length, 'site')} grew, then stopped or slowed down.`)
-      : report.space === 'heap' && samples.length > 1 && finding('growth', 'Growth', ['None seen'], 'No site rose steadily.');
-  }
-  return finding('growth', 'Growth',
-    first.bytes_per_second === null ? [figure(first.gain, size)]
-      : [figure(first.bytes_per_second, perSecond), aside(`since ${duration(first.since_ns ?? 0)}`)],
-    oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
-    `At the end: ${growthOutcome(first)}.`,
-    growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`);
+function growthFinding({ findings: all, growers }, model) {
+  const first = all.find(({ kind }) => kind === 'growth');
+  const notes = all.filter(({ kind }) => kind === 'growth_note').flatMap((found) => [' ', sentence(found)]);
+  if (!first) return finding('growth', 'Growth', ['–'], ...notes);
+  return finding('growth', 'Growth', ['+', figure(first.value, size)],
+    first.site !== null && oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
+    html('span', { class: 'faint' }, sentence(first), '.', growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`, ...notes));
 }
 
 /** The cards. @param {Recording} data @param {Model} model @returns {Child[]} */

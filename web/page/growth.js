@@ -5,7 +5,7 @@ import { table } from '#table.js';
 import { duration, perSecond, size } from '#units.js';
 
 /** @param {import('#data.js').Grower} grower */
-export function growthOutcome({ outcome, space, whose }) {
+function growthOutcome({ outcome, space, whose }) {
   return [outcome ?? 'still growing', space === 'mapped' && 'in mappings', space === 'pool' && 'in a pool', whose].filter(Boolean).join(', ');
 }
 

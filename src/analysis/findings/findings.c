@@ -6,7 +6,7 @@
 const char *const finding_kind_names[FINDING_KINDS] = {
     "choice",   "scope",     "empty",    "peak",          "live",   "allocations",  "processes",
     "margin",   "remains",   "mappings", "address_space", "leaks",  "partial_scan", "note",
-    "replaced", "allocator", "resident", "growth",        "symbols"};
+    "replaced", "allocator", "resident", "symbols",       "growth", "growth_note"};
 
 struct finding *findings_add(struct findings *findings, struct finding finding, const char *format,
                              ...)
@@ -102,16 +102,18 @@ void findings_init(struct findings *findings)
 void findings_deinit(struct findings *findings)
 {
     totals_deinit(findings->totals);
+    growth_deinit(&findings->growth);
     g_clear_pointer(&findings->list, g_ptr_array_unref);
 }
 
-void findings_locate(struct findings *findings)
+void findings_complete(struct findings *findings)
 {
     static const enum finding_kind kinds[] = {FINDING_PEAK, FINDING_LIVE, FINDING_ALLOCATIONS,
                                               FINDING_LEAKS};
     static const enum metric metrics[] = {METRIC_PEAK, METRIC_LIVE, METRIC_ALLOCATIONS,
                                           METRIC_LEAKED};
     const struct selection *selection = findings->selection;
+    findings_add_growth(findings, BY_LINE);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         struct finding *finding = (struct finding *)findings_get(findings, kinds[i]);
         if (!finding || !finding->value)

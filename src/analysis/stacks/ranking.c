@@ -65,8 +65,7 @@ static const struct place *group_place(struct paths *paths, enum grouping by,
     return places_intern(paths->places, place);
 }
 
-/* Keys are small and never zero. */
-static uint32_t group_key(struct paths *paths, enum grouping by, const struct site *site)
+uint32_t ranking_key(struct paths *paths, enum grouping by, const struct site *site)
 {
     if (by == BY_PROCESS)
         return site->process.index + 1;
@@ -86,7 +85,7 @@ static GArray *sum_groups(struct paths *paths, const struct ranking_query *query
         uint64_t value = ranking_value(query, id);
         if ((!value && !query->whole_accounts) || !selection_has_site(&query->selection, site))
             continue;
-        uint32_t key = keys[id.index] = group_key(paths, query->by, site);
+        uint32_t key = keys[id.index] = ranking_key(paths, query->by, site);
         if (key >= groups->len)
             g_array_set_size(groups, key + 1);
         g_array_index(groups, struct group, key).value += value;

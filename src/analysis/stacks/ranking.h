@@ -40,6 +40,9 @@ struct ranking {
     uint32_t *site_ranks; /* By site id: its entry's index plus one, or zero. */
 };
 
+/* Sites of one group have one key, which is small and never zero. */
+uint32_t ranking_key(struct paths *paths, enum grouping by, const struct site *site);
+
 /* What a site adds to its group, if it is selected. */
 uint64_t ranking_value(const struct ranking_query *query, struct site_id id);
 

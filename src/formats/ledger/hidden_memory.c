@@ -100,7 +100,8 @@ void hidden_memory_note(struct profile *profile)
         if (site->space == SPACE_MAPPED && !own->is_partial)
             note_allocator(profile, site, own);
     }
-    g_autofree struct resident_pair *pairs = resident_by_process(profile);
+    g_autofree struct resident_pair *pairs =
+        resident_by_process(&(struct selection){.profile = profile});
     for (uint32_t i = 1; i < profile->processes->len; i++)
         if (pairs[i].peak && !totals[i].is_partial)
             note_unexplained(profile, pairs[i], &totals[i]);

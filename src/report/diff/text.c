@@ -161,7 +161,7 @@ static void print_side(struct layout *layout, const char *label, const char *nam
     screen_put(screen, STYLE_PLAIN, label);
     screen_indent(screen, strlen(label) + 1);
     screen_prose(screen, STYLE_STRONG, "%s:", name);
-    screen_prose(screen, STYLE_PLAIN, "%s", headline_ending(profile_program(profile)).text);
+    screen_prose(screen, STYLE_PLAIN, "%s", process_ending_text(profile_program(profile)).text);
     if (profile->duration_ns)
         screen_prose(screen, STYLE_PLAIN, "%s %s", headline_after(profile),
                      units_duration(profile->duration_ns).text);

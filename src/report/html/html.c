@@ -9,7 +9,6 @@
 #include "report/json/account.h"
 #include "report/json/json.h"
 #include "report/json/values.h"
-#include "report/text/growth_list.h"
 #include "report/text/headline.h"
 
 /* The page takes totals, notes, processes, threads and ticks as the JSON report has them. */
@@ -39,7 +38,6 @@ static json_t *report_value(struct layout *page)
 /* As in the JSON report, but a site is one of the page's places. */
 static json_t *finding_list(struct html_stacks *stacks, struct findings *findings)
 {
-    findings_locate(findings);
     json_t *list = json_array();
     for (guint i = 0; i < findings->list->len; i++) {
         const struct finding *finding = findings->list->pdata[i];
@@ -116,7 +114,7 @@ static json_t *run_value(const struct layout *page)
     for (char **filter = options->filters; filter && *filter; filter++)
         json_array_append_new(filters, json_text(*filter));
     return json_pack(
-        "{ss sb so sb ss ss}", "ending", headline_ending(profile_program(page->profile)).text,
+        "{ss sb so sb ss ss}", "ending", process_ending_text(profile_program(page->profile)).text,
         "running", profile_program_runs(page->profile), "filters", filters, "some_processes",
         options->selection.processes != NULL, "metric", metric_names[options->metric], "view",
         options->growth     ? "growth"
@@ -130,13 +128,13 @@ static json_t *grower_list(struct html_stacks *stacks, const struct layout *page
     json_t *list = json_array();
     for (uint32_t i = 0; i < growers->len; i++) {
         const struct grower *grower = &g_array_index(growers, struct grower, i);
-        g_autofree char *whose = growth_list_whose(page, grower);
-        json_t *value = growth_list_json(page->options, stacks->paths, grower);
+        g_autofree char *whose = growth_whose(&page->findings, grower);
+        json_t *value = json_grower(page->options, stacks->paths, grower);
         json_object_del(value, "stack");
         json_object_update_new(
             value, json_pack("{so ss? so}", "site",
                              json_count(html_stacks_place(stacks, grower->entry.place)), "outcome",
-                             growth_list_outcome(&grower->trend), "whose", json_text(whose)));
+                             growth_outcome(&grower->trend), "whose", json_text(whose)));
         json_array_append_new(list, value);
     }
     return list;
@@ -157,6 +155,7 @@ void report_html_with_tables(const struct report_options *options, const struct 
     const struct selection *selection = &options->selection;
     CLEANUP(layout_deinit) struct layout page = {0};
     layout_init(&page, options, out);
+    findings_complete(&page.findings);
     json_t *data = json_pack("{so so so s[]}", "report", report_value(&page), "run",
                              run_value(&page), "resident_titles", resident_titles(), "tables");
     for (size_t i = 0; i < table_count; i++)
@@ -172,10 +171,9 @@ void report_html_with_tables(const struct report_options *options, const struct 
     json_object_set_new(data, "samples", html_samples(selection, rows));
     json_object_set_new(data, "progress", html_progress(page.profile, rows));
     json_object_set_new(data, "findings", finding_list(&stacks, &page.findings));
-    CLEANUP(growth_deinit) struct growth growth = {0};
-    growth_init(&growth, &page.paths, selection, BY_LINE);
-    json_object_set_new(data, "growers", grower_list(&stacks, &page, growth.growers));
-    json_object_set_new(data, "levelled", grower_list(&stacks, &page, growth.levelled));
+    json_object_set_new(data, "growers", grower_list(&stacks, &page, page.findings.growth.growers));
+    json_object_set_new(data, "levelled",
+                        grower_list(&stacks, &page, page.findings.growth.levelled));
     json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
     html_document_write(data, out);

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "profile/estimate.h"
 #include "profile/resident.h"
+#include "profile/ticks.h"
 #include "report/json/account.h"
 #include "report/json/entries.h"
 #include "report/json/leaks.h"
@@ -12,7 +13,6 @@
 #include "report/json/places.h"
 #include "report/json/values.h"
 #include "report/scope.h"
-#include "report/text/growth_list.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -192,6 +192,32 @@ json_t *json_finding(const struct profile *profile, const struct finding *findin
                      "site_value", json_count_or_null(finding->place_value));
 }
 
+json_t *json_grower(const struct report_options *options, struct paths *paths,
+                    const struct grower *grower)
+{
+    static const char *const spaces[] = {
+        [SPACE_HEAP] = "heap", [SPACE_MAPPED] = "mapped", [SPACE_POOLED] = "pool"};
+    const struct profile *profile = options->selection.profile;
+    const struct trend *trend = &grower->trend;
+    bool timed = !ticks_are_calls(profile);
+    json_t *value = json_place(profile, grower->entry.place);
+    json_object_update_new(
+        value,
+        json_pack("{so ss so so? so? so? so so so sb sb so so so sb}", "via",
+                  json_text(grower->entry.heading.via), "space", spaces[grower->space], "gain",
+                  json_count(trend->gain), "bytes_per_second",
+                  timed ? json_real(trend_rate(trend)) : NULL, "since_ns",
+                  timed ? json_count(trend->since_ns) : NULL, "until_ns",
+                  timed ? json_count(trend->until_ns) : NULL, "ticks", json_count(trend->ticks),
+                  "rises", json_count(trend->rises), "reached", json_count(trend->reached), "freed",
+                  trend->freed, "stopped", trend->stopped, "stack",
+                  json_stack(paths, paths_find(paths, &grower->entry.heading), options->depth),
+                  "process",
+                  json_count(profile_site(profile, grower->entry.heaviest)->process.index),
+                  "processes", json_count(grower->processes), "summed", grower->summed));
+    return value;
+}
+
 void json_facts_write(struct json_stream *stream, const struct report_options *options,
                       const struct findings *findings)
 {
@@ -234,7 +260,7 @@ void report_json(const struct report_options *options, FILE *out)
     CLEANUP(findings_deinit)
     struct findings findings = {selection, &paths, options->filters, .metric = options->metric};
     findings_init(&findings);
-    findings_locate(&findings);
+    findings_complete(&findings);
     bool scanned = findings.leaks.coverage != COVERAGE_NONE;
 
     fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
@@ -252,7 +278,7 @@ void report_json(const struct report_options *options, FILE *out)
         const struct grower *growers = (const struct grower *)lists[list]->data;
         json_stream_start_list(&stream, list ? "levelled" : "growth");
         for (size_t i = 0; i < MIN(lists[list]->len, options->top ?: JSON_DEFAULT_ENTRIES); i++)
-            json_stream_element(&stream, growth_list_json(options, &paths, &growers[i]));
+            json_stream_element(&stream, json_grower(options, &paths, &growers[i]));
         json_stream_end_list(&stream);
     }
     if (scanned)

@@ -12,4 +12,7 @@ json_t *json_finding(const struct profile *profile, const struct finding *findin
 void json_facts_write(struct json_stream *stream, const struct report_options *options,
                       const struct findings *findings);
 
+json_t *json_grower(const struct report_options *options, struct paths *paths,
+                    const struct grower *grower);
+
 #endif

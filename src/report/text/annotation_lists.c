@@ -45,7 +45,7 @@ void mark_list_print(struct layout *layout, size_t most)
         }
         const struct mark *mark = &g_array_index(marks, struct mark, i);
         g_autofree char *process = layout->totals[SPACE_HEAP].image_count > 1
-                                       ? layout_process(layout, mark->process)
+                                       ? process_label(layout->profile, mark->process)
                                        : NULL;
         layout_start_row(layout, METRIC_PEAK, mark->live, 0);
         screen_prose(&layout->screen, STYLE_STRONG, "%s", mark->name);

@@ -81,7 +81,7 @@ static void print_resident_parts(struct layout *layout, const struct verdict *ve
     for (int part = 0; part < RESIDENT_PARTS; part++)
         if (part != RESIDENT_RECORDER && peak->parts[part] > peak->parts[largest])
             largest = part;
-    g_autofree char *process = layout_process(layout, peak->process);
+    g_autofree char *process = process_label(layout->profile, peak->process);
     screen_prose(&layout->screen, STYLE_PLAIN, "Largest part in %s: %s, %s; see report --rss",
                  process, resident_part_titles[largest], units_size(peak->parts[largest]).text);
     screen_end_line(&layout->screen);
@@ -98,7 +98,7 @@ static void print_verdict(struct layout *layout, const struct verdict *verdict)
                  figures);
     bool is_heap_peak = verdict->metric == METRIC_PEAK && !verdict->resident;
     if (is_heap_peak && totals->image_count > 1) {
-        g_autofree char *process = layout_process(layout, totals->largest);
+        g_autofree char *process = process_label(layout->profile, totals->largest);
         screen_prose(screen, STYLE_PLAIN, "in %s", process);
     }
     uint64_t margin = profile_process(layout->profile, totals->largest)->peak_margin;
@@ -131,7 +131,7 @@ static void print_caveats(struct layout *layout, const struct profile *baseline)
     if (program->ending == ENDING_KILLED ||
         (program->ending == ENDING_EXITED && program->ending_code)) {
         screen_prose(&layout->screen, STYLE_WARNING, "Note: the program %s.",
-                     headline_ending(program).text);
+                     process_ending_text(program).text);
         screen_end_line(&layout->screen);
     }
     print_pause(layout, layout->profile, "");

@@ -4,41 +4,7 @@
 #include "base/text.h"
 #include "profile/log_facts.h"
 
-#include <signal.h>
-
 enum { LONGEST_COMMAND = 40, MOST_NOTES = 6 };
-
-static const char *signal_name(uint32_t number)
-{
-#define NAMED(signal) [signal] = #signal
-    static const char *const names[] = {
-        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
-        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
-        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
-        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGPROF), NAMED(SIGSYS)};
-#undef NAMED
-    return number < G_N_ELEMENTS(names) ? names[number] : NULL;
-}
-
-struct figure headline_ending(const struct process *process)
-{
-    static const char *const phrases[] = {[ENDING_UNKNOWN] = "ended",
-                                          [ENDING_RUNNING] = "is still running",
-                                          [ENDING_EXITED] = "exited",
-                                          [ENDING_KILLED] = "was killed",
-                                          [ENDING_REPLACED] = "called exec"};
-    struct figure ending;
-    uint32_t code = process->ending_code;
-    if (process->ending == ENDING_KILLED && signal_name(code))
-        g_snprintf(ending.text, sizeof ending.text, "was killed by %s", signal_name(code));
-    else if (process->ending == ENDING_KILLED)
-        g_snprintf(ending.text, sizeof ending.text, "was killed by signal %u", code);
-    else if (process->ending == ENDING_EXITED && code != 0)
-        g_snprintf(ending.text, sizeof ending.text, "exited with status %u", code);
-    else
-        g_strlcpy(ending.text, phrases[process->ending], sizeof ending.text);
-    return ending;
-}
 
 const char *headline_after(const struct profile *profile)
 {
@@ -76,7 +42,7 @@ static void print_outcome(struct layout *layout, const char *prefix)
                         units_count_of(profile->log->lines, "line").text, profile->command);
     else
         g_string_printf(outcome, "%s%s %s", prefix, command,
-                        headline_ending(profile_program(profile)).text);
+                        process_ending_text(profile_program(profile)).text);
     if (profile->duration_ns > 0)
         g_string_append_printf(outcome, " %s %s",
                                profile->log ? "covering" : headline_after(profile),

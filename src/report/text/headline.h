@@ -7,10 +7,7 @@
 /* `prefix` starts the first line. */
 void headline_print(struct layout *layout, const char *prefix);
 
-/* "exited with status 1", "was killed by SIGKILL", "is still running" */
-struct figure headline_ending(const struct process *process);
-
-/* The words between that and the duration, which is too low if nobody saw the end. */
+/* The words between an ending and the duration, which is too low if nobody saw the end. */
 const char *headline_after(const struct profile *profile);
 
 #endif

@@ -104,7 +104,7 @@ static void print_path(struct layout *layout, const struct holder *last, uint64_
     }
     screen_field(&layout->screen, 1, STYLE_PLAIN, "→ these");
     if (layout->profile->scans->len > 2) {
-        g_autofree char *process = layout_process(layout, last->process);
+        g_autofree char *process = process_label(layout->profile, last->process);
         screen_field(&layout->screen, 2, STYLE_FAINT, process);
     }
     screen_end_line(&layout->screen);
@@ -204,7 +204,7 @@ void holder_text_print_roots(struct layout *layout, const char *title)
          i++) {
         const struct holder *root = roots->pdata[i];
         g_autofree char *name = describe(layout, root);
-        g_autofree char *process = layout_process(layout, root->process);
+        g_autofree char *process = process_label(layout->profile, root->process);
         layout_start_row(layout, METRIC_LIVE, root->retained.bytes, total);
         screen_field(&layout->screen, 0, STYLE_NAME, name);
         screen_field(&layout->screen, 2, STYLE_FAINT,

@@ -1,6 +1,5 @@
 #include "report/text/layout.h"
 
-#include "analysis/stacks/patterns.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -132,9 +131,4 @@ char *layout_caller(const struct layout *layout, const struct place *place,
     bool same_module = !place->file && place->module.index == callee->module.index;
     g_autofree char *source = same_module ? g_strdup("") : layout_source(layout, place);
     return g_strconcat("← ", place->name, *source ? " " : "", source, NULL);
-}
-
-char *layout_process(const struct layout *layout, struct process_id id)
-{
-    return process_label(layout->profile, id);
 }

@@ -3,6 +3,7 @@
 #define REPORT_TEXT_LAYOUT_H
 
 #include "analysis/findings/findings.h"
+#include "analysis/stacks/patterns.h"
 #include "report/text/screen.h"
 
 enum { LAYOUT_MARGIN = 2 };
@@ -52,8 +53,5 @@ char *layout_source(const struct layout *layout, const struct place *place);
  * differs from its callee's. */
 char *layout_caller(const struct layout *layout, const struct place *place,
                     const struct place *callee);
-
-/* "python3 (pid 4711)", for g_free(). */
-char *layout_process(const struct layout *layout, struct process_id id);
 
 #endif

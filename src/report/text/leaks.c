@@ -1,8 +1,6 @@
 #include "report/text/leaks.h"
 
-#include "analysis/growth/growth.h"
 #include "base/cleanup.h"
-#include "report/text/growth_list.h"
 #include "report/text/headline.h"
 #include "report/text/holders.h"
 #include "report/text/section.h"
@@ -137,7 +135,7 @@ static void print_growth_and_holders(struct layout *layout, const struct ranking
                                      size_t index)
 {
     g_autofree struct trend *trends = growth_trends(layout->selection, ranking);
-    g_autofree char *pace = growth_list_pace(layout->profile, &trends[index]);
+    g_autofree char *pace = growth_pace(layout->profile, &trends[index]);
     screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
     screen_prose(&layout->screen, STYLE_WARNING, "%s", pace);
     screen_end_line(&layout->screen);

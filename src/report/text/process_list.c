@@ -32,12 +32,12 @@ static char *row_detail(const struct profile *profile, const struct process_row 
                     (process->ending == ENDING_EXITED && process->ending_code == 0);
     const struct process *casualty = profile_process(profile, row->casualty);
     if (row->count == 1 && !ordinary)
-        g_string_append_printf(detail, ", %s", headline_ending(process).text);
+        g_string_append_printf(detail, ", %s", process_ending_text(process).text);
     else if (row->casualty.index == row->largest.index)
-        g_string_append_printf(detail, "; the largest %s", headline_ending(casualty).text);
+        g_string_append_printf(detail, "; the largest %s", process_ending_text(casualty).text);
     else if (row->casualty.index)
         g_string_append_printf(detail, "; pid %u %s", casualty->pid,
-                               headline_ending(casualty).text);
+                               process_ending_text(casualty).text);
     if (row->killed > 1)
         g_string_append_printf(detail, ", and %s more by a signal",
                                units_count(row->killed - 1).text);

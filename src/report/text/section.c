@@ -48,7 +48,7 @@ static void print_title(struct layout *layout, const struct section *section)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
                         units_duration(layout->selection->window.to_ns).text);
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
-        g_autofree char *largest = layout_process(layout, totals->largest);
+        g_autofree char *largest = process_label(layout->profile, totals->largest);
         g_string_append_printf(title, " %s %s", section->space == SPACE_HEAP ? "of" : "in",
                                largest);
     }
@@ -63,7 +63,8 @@ static char *entry_name(const struct layout *layout, enum grouping by, const str
     const struct place *place = entry->place;
     const char *module = profile_module(layout->profile, place->module)->path;
     if (by == BY_PROCESS)
-        return layout_process(layout, selection_site(layout->selection, entry->heaviest)->process);
+        return process_label(layout->profile,
+                             selection_site(layout->selection, entry->heaviest)->process);
     if (place->name || place->file)
         return g_strdup(place->name ? place->name : place->file);
     if (!module)

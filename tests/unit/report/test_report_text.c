@@ -483,10 +483,11 @@ static void a_stretch_counts_only_the_processes_that_ran_in_it(void **state)
     assert_has(text, "└ job (fork) pid 102, 0 allocations\n");
     assert_lacks(text, "pid 103");
 
-    struct report_options last_job = {.selection.processes = (bool[5]){[4] = true}};
+    struct report_options last_job = {.selection.window = window,
+                                      .selection.processes = (bool[5]){[4] = true}};
     g_autofree char *none = sketch_report(report_text, profile, last_job);
     assert_has(none, "No selected process ran in this stretch");
-    struct report_options mappings = {.selection.space = SPACE_MAPPED};
+    struct report_options mappings = {.selection = {.space = SPACE_MAPPED, .window = window}};
     g_autofree char *mapped = sketch_report(report_text, profile, mappings);
     assert_has(mapped, "A stretch knows only the size of all processes' mappings");
 }
