@@ -136,8 +136,7 @@ static struct trend judge(const struct series *series)
     bool levelled = idle > LONGEST_LATE_STOP || levels_off(series, late, stopped ? 1 - idle : 1);
     if (has_enough_steps(series, late, whole) && !levelled &&
         share_between(series, late.foot, late.top) >= SHORTEST_CLIMB) {
-        /* The wait before a late start would lower the rate, but one between steps is part of it.
-         */
+        /* A wait before a late start would lower the rate. One between steps is part of it. */
         bool waited = share_between(series, late.start, late.foot) > 2 * late.longest_pause;
         struct trend trend =
             trend_between(series, waited ? late.foot : late.start, stopped ? late.top : last);
