@@ -69,7 +69,8 @@ class Growth(live.TestCase):
 
     def test_larger_jobs_that_fail_do_not_crowd_out_a_killed_worker(self):
         job = "import time; kept = bytearray(8 << 20); time.sleep(0.4); raise SystemExit(1)"
-        run, folder = self.start_worker('"$1" -Sc "$2"; "$1" -Sc "$2"; sleep 2', sys.executable, job)
+        run, folder = self.start_worker('"$1" -Sc "$2"; "$1" -Sc "$2"; sleep 2',
+                                        sys.executable, job)
         os.kill(folder.json()["processes"][-1]["pid"], signal.SIGKILL)
         run.wait(60)
         self.assertRegex(Recording(self, self.scratch / "worker.heap").report(),
@@ -91,12 +92,14 @@ class Growth(live.TestCase):
                           "map_arena": ("mapped", False), "fill_pool": ("pool", False)})
         self.assertEqual([entry["function"] for entry in report["levelled"]], ["warm_up"])
         self.assertRegex(recording.report("--growth"),
-                         r"(?s)in mappings.* leak_then_idle .*then stopped.*Levelled off\n.* warm_up ")
+                         r"(?s)in mappings.* leak_then_idle .*then stopped"
+                         r".*Levelled off\n.* warm_up ")
 
     def test_a_log_without_times_is_judged_by_its_calls(self):
         log = self.scratch / "leak.mtrace"
         log.write_text("".join(f"@ ./a:(leak+0x1)[0x10] + {64 * i:#x} 0x8\n"
-                               f"@ ./a:(busy+0x1)[0x20] + 0x8 0x20\n- 0x8\n" for i in range(1, 1001)))
+                               f"@ ./a:(busy+0x1)[0x20] + 0x8 0x20\n- 0x8\n"
+                               for i in range(1, 1001)))
         grower, = Recording(self, log).json()["growth"]
         self.assertEqual((grower["function"], grower["reached"], grower["bytes_per_second"]),
                          ("leak", 8000, None))
