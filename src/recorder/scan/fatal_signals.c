@@ -62,7 +62,7 @@ static void *as_the_program_set_it(int number, void *handler)
 {
     if (handler == on_one_shot_signal)
         return one_shot_handlers[number];
-    return handler == on_fatal_signal ? SIG_DFL : handler;
+    return handler == on_fatal_signal ? (void *)SIG_DFL : handler;
 }
 
 static void note_change(int number)
