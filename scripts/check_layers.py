@@ -14,7 +14,6 @@ FIRST_CALL = "a hook may be called before any constructor, and starts the record
 CIRCLES: Dict[Tuple[str, str], str] = {
     ("recorder/hooks/next", "recorder/lifecycle/startup"): FIRST_CALL,
     ("recorder/events/events", "recorder/lifecycle/startup"): FIRST_CALL,
-    ("process/procfs/smaps", "process/procfs/smaps_scan"): "not yet untied",
     ("profile/event", "profile/profile"): "not yet untied",
     ("profile/log_facts", "profile/profile"): "not yet untied",
 }

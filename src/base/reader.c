@@ -8,23 +8,14 @@ struct reader reader_slice(struct reader *reader, uint64_t count)
     return (struct reader){start, reader->failed ? 0 : count, 0, reader->failed};
 }
 
-static uint64_t little_endian(struct reader *reader, size_t size)
-{
-    const uint8_t *start = reader_take(reader, size);
-    uint64_t value = 0;
-    for (size_t i = 0; start && i < size; i++)
-        value |= (uint64_t)start[i] << (8 * i);
-    return value;
-}
-
 uint32_t reader_u32(struct reader *reader)
 {
-    return (uint32_t)little_endian(reader, sizeof(uint32_t));
+    return (uint32_t)reader_sized(reader, sizeof(uint32_t));
 }
 
 uint64_t reader_u64(struct reader *reader)
 {
-    return little_endian(reader, sizeof(uint64_t));
+    return reader_sized(reader, sizeof(uint64_t));
 }
 
 static inline uint64_t next_varint(struct reader *reader)

@@ -44,6 +44,16 @@ static inline const uint8_t *reader_take(struct reader *reader, uint64_t count)
 /* The next `count` bytes, as a reader of their own. */
 struct reader reader_slice(struct reader *reader, uint64_t count);
 
+/* A number of `size` bytes. */
+static inline uint64_t reader_sized(struct reader *reader, size_t size)
+{
+    const uint8_t *bytes = reader_take(reader, size);
+    uint64_t value = 0;
+    while (bytes && size-- > 0)
+        value = value << 8 | bytes[size];
+    return value;
+}
+
 uint32_t reader_u32(struct reader *reader);
 uint64_t reader_u64(struct reader *reader);
 

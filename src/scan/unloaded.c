@@ -10,8 +10,7 @@
  * have been replaced. */
 static bool is_mapped(const struct address_space *space, const char *path, uint64_t first_start)
 {
-    g_autofree char *root = proc_path(space->pid, "root");
-    g_autofree char *rooted = g_strconcat(root, path, NULL);
+    g_autofree char *rooted = proc_rooted(space->pid, path);
     struct stat file = {0};
     bool exists = stat(rooted, &file) == 0 || stat(path, &file) == 0;
     g_autofree char *real = realpath(path, NULL);

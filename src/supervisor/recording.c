@@ -5,7 +5,7 @@
 #include "formats/heap/file.h"
 #include "formats/ledger/profile.h"
 #include "process/procfs/proc_file.h"
-#include "supervisor/resident/measuring.h"
+#include "supervisor/resident/rss_schedule.h"
 #include "supervisor/storage/checkpoint.h"
 #include "supervisor/storage/folder_recovery.h"
 #include "supervisor/storage/heap_reserve.h"
@@ -36,14 +36,16 @@ bool recording_open(struct recording *recording, const struct recording_options 
     if (!workspace_open(&recording->workspace, &recording->output, request, error))
         return false;
     recording->open_folder = proc_descriptor_path(PROC_SELF, recording->workspace.folder_fd);
+    recording->series =
+        (struct snapshot_timer){options->series, &recording->options.symbols,
+                                recording->open_folder, .output = recording->output.path};
     watcher_init(&recording->watcher, &recording->workspace, command);
     return true;
 }
 
 void recording_start(struct recording *recording)
 {
-    snapshot_timer_start(&recording->series, recording->options.series, recording->open_folder,
-                         recording->output.path, &recording->options.symbols);
+    snapshot_timer_start(&recording->series);
 }
 
 static void recover_folder(struct recording *recording)
@@ -82,7 +84,7 @@ bool recording_tick(struct recording *recording)
         return false;
     recover_folder(recording);
     watcher_tick(&recording->watcher);
-    measuring_take_most_urgent(&recording->watcher);
+    rss_schedule_measure_most_urgent(&recording->watcher);
     if (now_ns >= recording->checkpoint_due_ns)
         checkpoint(recording);
     return true;
@@ -97,7 +99,7 @@ uint64_t recording_patience_ns(const struct recording *recording)
 void recording_stop(struct recording *recording)
 {
     prefetch_finish(recording->prefetch);
-    snapshot_timer_stop(&recording->series);
+    task_finish(&recording->series.task);
     recover_folder(recording);
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/elf_file.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -42,7 +43,7 @@ struct elf_file *elf_file_open(const char *path)
         .elf = elf,
         .path = g_strdup(path),
         .build_id = id_size > 0 ? build_id_to_text(id, id_size) : NULL,
-        .modified_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec,
+        .modified_ns = timespec_ns(status.st_mtim),
     };
     return file;
 }

@@ -29,19 +29,19 @@ static struct field read_field(const struct line_header *header, struct reader *
     case DW_FORM_string:
         return (struct field){.text = reader_string(reader)};
     case DW_FORM_line_strp:
-        return string_at(header->sections->line_strings, read_sized(reader, header->offset_size));
+        return string_at(header->sections->line_strings, reader_sized(reader, header->offset_size));
     case DW_FORM_strp:
-        return string_at(header->sections->strings, read_sized(reader, header->offset_size));
+        return string_at(header->sections->strings, reader_sized(reader, header->offset_size));
     case DW_FORM_udata:
         return (struct field){.number = reader_varint(reader)};
     case DW_FORM_data1:
-        return (struct field){.number = read_sized(reader, 1)};
+        return (struct field){.number = reader_sized(reader, 1)};
     case DW_FORM_data2:
-        return (struct field){.number = read_sized(reader, 2)};
+        return (struct field){.number = reader_sized(reader, 2)};
     case DW_FORM_data4:
-        return (struct field){.number = read_sized(reader, 4)};
+        return (struct field){.number = reader_sized(reader, 4)};
     case DW_FORM_data8:
-        return (struct field){.number = read_sized(reader, 8)};
+        return (struct field){.number = reader_sized(reader, 8)};
     case DW_FORM_data16:
     case DW_FORM_block:
         reader_take(reader, form == DW_FORM_block ? reader_varint(reader) : 16);
@@ -57,7 +57,7 @@ static void read_described_entries(const struct line_header *header, struct read
                                    GArray *entries)
 {
     uint64_t formats[2 * UINT8_MAX] = {0};
-    size_t field_count = read_sized(reader, 1);
+    size_t field_count = reader_sized(reader, 1);
     reader_varints(reader, formats, 2 * field_count);
     for (uint64_t left = reader_varint(reader); left > 0 && field_count && !reader->failed;
          left--) {
@@ -87,13 +87,13 @@ static void read_plain_entries(struct reader *reader, GArray *entries, size_t nu
 
 static bool read_fields(struct line_header *header, struct reader *reader)
 {
-    header->instruction_size = read_sized(reader, 1);
+    header->instruction_size = reader_sized(reader, 1);
     /* Operations per instruction, since version 4, and whether rows start as statements. */
     reader_take(reader, header->version >= 4 ? 2 : 1);
-    int line_base = (int)read_sized(reader, 1);
+    int line_base = (int)reader_sized(reader, 1);
     header->line_base = line_base > INT8_MAX ? line_base - 256 : line_base;
-    header->line_range = read_sized(reader, 1);
-    header->opcode_base = read_sized(reader, 1);
+    header->line_range = reader_sized(reader, 1);
+    header->opcode_base = reader_sized(reader, 1);
     header->operand_counts = reader_take(reader, (uint64_t)header->opcode_base - 1);
     if (header->version >= 5) {
         read_described_entries(header, reader, header->folders);
@@ -117,12 +117,12 @@ void line_header_init(struct line_header *header, const struct line_sections *se
     uint64_t size = reader_u32(&section);
     header->offset_size = size == UINT32_MAX ? 8 : 4;
     struct reader table = reader_slice(&section, size == UINT32_MAX ? reader_u64(&section) : size);
-    header->version = read_sized(&table, 2);
+    header->version = reader_sized(&table, 2);
     if (header->version < 2 || header->version > 5)
         return;
     if (header->version == 5)
         reader_take(&table, 2); /* The sizes of an address and a segment. */
-    struct reader fields = reader_slice(&table, read_sized(&table, header->offset_size));
+    struct reader fields = reader_slice(&table, reader_sized(&table, header->offset_size));
     if (read_fields(header, &fields))
         header->program = table;
 }

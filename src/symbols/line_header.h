@@ -32,14 +32,4 @@ void line_header_deinit(struct line_header *header);
 /* A file's path, absolute if the compiler's folder is, or NULL. It lives in `sections->paths`. */
 const char *line_header_path(struct line_header *header, uint64_t file);
 
-/* A little-endian integer of up to eight bytes. */
-static inline uint64_t read_sized(struct reader *reader, size_t size)
-{
-    const uint8_t *bytes = reader_take(reader, size);
-    uint64_t value = 0;
-    while (bytes && size-- > 0)
-        value = value << 8 | bytes[size];
-    return value;
-}
-
 #endif

@@ -26,7 +26,7 @@ static uint64_t read_signed(struct reader *reader)
 {
     uint64_t value = 0;
     for (unsigned shift = 7; shift < 64 + 7; shift += 7) {
-        uint64_t byte = read_sized(reader, 1);
+        uint64_t byte = reader_sized(reader, 1);
         value |= (byte & 0x7f) << (shift - 7);
         if (!(byte & 0x80))
             return (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift : value;
@@ -68,11 +68,11 @@ static void advance(struct machine *machine, uint64_t instructions)
 static void run_extended(struct machine *machine)
 {
     struct reader operation = reader_slice(&machine->program, reader_varint(&machine->program));
-    uint64_t opcode = read_sized(&operation, 1);
+    uint64_t opcode = reader_sized(&operation, 1);
     if (opcode == DW_LNE_end_sequence)
         end_sequence(machine);
     else if (opcode == DW_LNE_set_address)
-        machine->row.address = read_sized(&operation, reader_left(&operation));
+        machine->row.address = reader_sized(&operation, reader_left(&operation));
 }
 
 static void run_standard(struct machine *machine, unsigned opcode)
@@ -96,7 +96,7 @@ static void run_standard(struct machine *machine, unsigned opcode)
         advance(machine, (UINT8_MAX - header->opcode_base) / header->line_range);
         break;
     case DW_LNS_fixed_advance_pc:
-        machine->row.address += read_sized(program, 2);
+        machine->row.address += reader_sized(program, 2);
         break;
     default:
         for (unsigned i = 0; i < header->operand_counts[opcode - 1]; i++)
@@ -120,7 +120,7 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
     line_header_init(&table->header, sections, offset, compile_folder);
     struct machine machine = {.table = table, .program = table->header.program, .row = first_row};
     while (reader_left(&machine.program)) {
-        unsigned opcode = read_sized(&machine.program, 1);
+        unsigned opcode = reader_sized(&machine.program, 1);
         if (opcode >= table->header.opcode_base)
             run_special(&machine, opcode);
         else if (opcode == 0)

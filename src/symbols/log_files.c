@@ -1,7 +1,7 @@
 #include "symbols/log_files.h"
 
 #include "base/cleanup.h"
-#include "base/same_file.h"
+#include "base/file_tests.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/smaps.h"
 #include "profile/log_facts.h"
@@ -41,7 +41,7 @@ static void add_mapped(GArray *list, uint32_t pid, const char *path, uint64_t st
 static bool add_live(GArray *list, uint32_t pid)
 {
     CLEANUP(smaps_deinit) struct smaps map;
-    smaps_init_quickly(&map, pid);
+    smaps_init(&map, pid);
     guint before = list->len;
     for (uint32_t i = 0; i < map.areas->len; i++) {
         const struct smaps_area *area = smaps_area(&map, i);

@@ -1,6 +1,7 @@
 #include "symbols/perf_map.h"
 
 #include "base/cleanup.h"
+#include "base/compare.h"
 #include "symbols/elf_file.h"
 
 #include <stdio.h>
@@ -12,12 +13,6 @@ struct wanted {
     struct frame_id frame;
     const char *name;
 };
-
-static int compare_addresses(const void *first, const void *second)
-{
-    const struct wanted *a = first, *b = second;
-    return (a->address > b->address) - (a->address < b->address);
-}
 
 static size_t first_from(const GArray *wanted, uint64_t address)
 {
@@ -97,7 +92,7 @@ bool perf_map_resolve(const char *path, struct profile *profile, const GArray *f
         struct wanted entry = {.address = profile_frame(profile, id)->address - 1, .frame = id};
         g_array_append_val(wanted, entry);
     }
-    g_array_sort(wanted, compare_addresses);
+    g_array_sort(wanted, compare_leading_numbers);
 
     g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 12);
     g_autofree char *line = NULL;

@@ -1,5 +1,7 @@
 #include "symbols/range_table.h"
 
+#include "base/compare.h"
+
 #include <string.h>
 
 enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
@@ -18,12 +20,6 @@ void range_table_add(struct range_table *table, uint64_t start, uint64_t end, ui
     struct range range = {.start = start, .end = end, .value = value};
     g_array_append_val(table->ranges, range);
     table->sorted = false;
-}
-
-static int compare_starts(const void *first, const void *second)
-{
-    const struct range *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
 }
 
 /* Several times as quick as comparing, on the 100,000 symbols of a large program. */
@@ -56,7 +52,7 @@ static void sort(struct range_table *table)
     if (table->ranges->len >= DIGITS)
         radix_sort(&g_array_index(table->ranges, struct range, 0), table->ranges->len);
     else
-        g_array_sort(table->ranges, compare_starts);
+        g_array_sort(table->ranges, compare_leading_numbers);
     uint64_t reach = 0;
     for (size_t i = 0; i < table->ranges->len; i++) {
         struct range *range = &g_array_index(table->ranges, struct range, i);

@@ -237,7 +237,7 @@ int target_open(struct target *target, uint32_t pid)
     if (target->memory_fd < 0)
         return errno;
     target->allocators = g_ptr_array_new();
-    smaps_init_quickly(&target->map, pid);
+    smaps_init(&target->map, pid);
     learn_modules(target);
     target->calls.signal = (uint64_t)find_spare_signal(pid);
     return 0;

@@ -1,10 +1,9 @@
 #include "process/inject/tracee.h"
 
-#include "base/clock.h"
+#include "base/signals.h"
 #include "process/inject/syscalls.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -30,9 +29,6 @@ static enum tracee_stop classify(struct tracee *tracee, const siginfo_t *report)
 /* A stop is only looked at: collecting it would lose its signal, should this process die next. */
 static enum tracee_stop await(struct tracee *tracee, uint64_t timeout_ns)
 {
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
     for (;;) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -43,9 +39,7 @@ static enum tracee_stop await(struct tracee *tracee, uint64_t timeout_ns)
             return tracee->stop = classify(tracee, &report);
         if (now_ns >= deadline_ns)
             return tracee->stop = TRACEE_RUNNING;
-        struct timespec left = {(time_t)((deadline_ns - now_ns) / SECOND_NS),
-                                (long)((deadline_ns - now_ns) % SECOND_NS)};
-        sigtimedwait(&child, NULL, &left);
+        signals_take(SIGNALS(SIGCHLD), NULL, deadline_ns - now_ns);
     }
 }
 

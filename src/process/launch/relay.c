@@ -1,7 +1,7 @@
 #include "process/launch/relay.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
+#include "base/signals.h"
 #include "base/task.h"
 #include "process/launch/witness.h"
 #include "process/procfs/proc_stat.h"
@@ -30,14 +30,6 @@ static bool is_self_or_descendant(uint32_t pid)
     return pid == (uint32_t)getpid();
 }
 
-static bool take_pending(int number, siginfo_t *info)
-{
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    return sigtimedwait(&one, info, &(struct timespec){0}) > 0;
-}
-
 /* timeout signals its child and then the group, and systemd one process after another. Without
  * this process in between, the kernel would merge the two. */
 static void let_sender_finish(pid_t sender)
@@ -63,7 +55,8 @@ static bool was_sent_to_group(const siginfo_t *info)
     }
     /* One that has come meanwhile may be the same one to the witness. */
     siginfo_t again;
-    for (int i = 0; saw && i < MOST_MERGED && take_pending(info->si_signo, &again); i++)
+    for (int i = 0; saw && i < MOST_MERGED && signals_take(SIGNALS(info->si_signo), &again, 0) > 0;
+         i++)
         witness_saw(&again);
     return saw;
 }
@@ -100,12 +93,9 @@ static bool should_forward(const struct relay *relay, const siginfo_t *info)
 static void stop_self(struct relay *relay, int number)
 {
     relay->asked_to_stop = false;
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
     raise(number);
-    pthread_sigmask(SIG_UNBLOCK, &one, NULL);
-    pthread_sigmask(SIG_BLOCK, &one, NULL);
+    pthread_sigmask(SIG_UNBLOCK, SIGNALS(number), NULL);
+    pthread_sigmask(SIG_BLOCK, SIGNALS(number), NULL);
 }
 
 static bool is_in_foreground(void)
@@ -142,9 +132,8 @@ static void notice_continued(struct relay *relay)
 void relay_sleep(struct relay *relay, uint64_t timeout_ns)
 {
     sigset_t signals = task_blockable_signals();
-    struct timespec timeout = {(time_t)(timeout_ns / SECOND_NS), (long)(timeout_ns % SECOND_NS)};
     siginfo_t info;
-    int number = sigtimedwait(&signals, &info, &timeout);
+    int number = signals_take(&signals, &info, timeout_ns);
     if (number < 0 || number == SIGCHLD)
         return;
     if (number == SIGCONT)
@@ -183,13 +172,9 @@ pid_t relay_reap(struct relay *relay, pid_t which, int *status)
 void relay_allow_interrupt(void)
 {
     witness_stop();
-    sigset_t keys;
-    sigemptyset(&keys);
-    sigaddset(&keys, SIGINT);
-    sigaddset(&keys, SIGQUIT);
-    sigaddset(&keys, SIGTSTP);
+    const sigset_t *keys = SIGNALS(SIGINT, SIGQUIT, SIGTSTP);
     /* What is pending was for the program, and may be what ended it. */
-    while (sigtimedwait(&keys, NULL, &(struct timespec){0}) > 0) {
+    while (signals_take(keys, NULL, 0) > 0) {
     }
-    pthread_sigmask(SIG_UNBLOCK, &keys, NULL);
+    pthread_sigmask(SIG_UNBLOCK, keys, NULL);
 }

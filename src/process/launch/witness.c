@@ -1,5 +1,6 @@
 #include "process/launch/witness.h"
 
+#include "base/signals.h"
 #include "process/procfs/proc_file.h"
 
 #include <glib.h>
@@ -59,10 +60,7 @@ static bool take(GArray *kept, struct sending asked)
     for (guint i = 0; i < kept->len; i++)
         if (memcmp(&g_array_index(kept, struct sending, i), &asked, sizeof asked) == 0)
             return g_array_remove_index_fast(kept, i) != NULL;
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, asked.number);
-    for (siginfo_t info; sigtimedwait(&one, &info, &(struct timespec){0}) > 0;) {
+    for (siginfo_t info; signals_take(SIGNALS(asked.number), &info, 0) > 0;) {
         struct sending other = {asked.number, info.si_pid};
         if (other.sender == asked.sender)
             return true;

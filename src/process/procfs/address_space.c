@@ -1,6 +1,7 @@
 #include "process/procfs/address_space.h"
 
 #include "base/cleanup.h"
+#include "base/compare.h"
 #include "process/procfs/page_scan.h"
 #include "process/procfs/proc_file.h"
 
@@ -96,7 +97,7 @@ void address_space_blank(struct address_space *space, const GArray *spans)
     if (!spans)
         return;
     g_autoptr(GArray) sorted = g_array_copy((GArray *)spans);
-    g_array_sort(sorted, span_compare_starts);
+    g_array_sort(sorted, compare_leading_numbers);
     space->blanks = g_array_new(FALSE, FALSE, sizeof(struct span));
     uint64_t done = 0;
     for (guint i = 0; i < sorted->len; i++) {

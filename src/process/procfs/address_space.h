@@ -72,10 +72,4 @@ static inline uint64_t span_overlap(struct span a, struct span b)
     return shared.end - MIN(shared.start, shared.end);
 }
 
-static inline gint span_compare_starts(gconstpointer first, gconstpointer second)
-{
-    const struct span *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 #endif

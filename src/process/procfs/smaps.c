@@ -1,7 +1,6 @@
 #include "process/procfs/smaps.h"
 
 #include "process/procfs/proc_file.h"
-#include "process/procfs/smaps_scan.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -36,12 +35,6 @@ static void add_detail(struct smaps_area *area, const char *line)
 }
 
 bool smaps_init(struct smaps *smaps, uint32_t pid)
-{
-    return smaps_scan_init(smaps, pid) ||
-           smaps_init_from_fd(smaps, proc_open(pid, "smaps", O_RDONLY));
-}
-
-bool smaps_init_quickly(struct smaps *smaps, uint32_t pid)
 {
     return smaps_init_from_fd(smaps, proc_open(pid, "maps", O_RDONLY));
 }

@@ -23,10 +23,9 @@ struct smaps {
     GStringChunk *names;
 };
 
-/* False if the process has ended or may not be inspected. Either way, deinit it. */
+/* From `maps`, which lacks the resident sizes. False if the process has ended or may not be
+ * inspected. Either way, deinit it. */
 bool smaps_init(struct smaps *smaps, uint32_t pid);
-/* The same from `maps`, which lacks the resident sizes and is quick. */
-bool smaps_init_quickly(struct smaps *smaps, uint32_t pid);
 /* From either file. It closes `fd`, which may be -1. */
 bool smaps_init_from_fd(struct smaps *smaps, int fd);
 void smaps_deinit(struct smaps *smaps);

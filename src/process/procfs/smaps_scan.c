@@ -61,8 +61,7 @@ static bool share_out(struct smaps *smaps, const GArray *runs)
 
 bool smaps_scan_init(struct smaps *smaps, uint32_t pid)
 {
-    bool suits =
-        smaps_init_quickly(smaps, pid) && !has_doubtful_stack(smaps) && !has_hugetlb_pages(pid);
+    bool suits = smaps_init(smaps, pid) && !has_doubtful_stack(smaps) && !has_hugetlb_pages(pid);
     g_autoptr(GArray) runs = suits ? scan_areas(smaps, pid) : NULL;
     if (runs && share_out(smaps, runs))
         return true;

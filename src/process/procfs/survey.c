@@ -39,7 +39,7 @@ static bool has_setting(uint32_t pid, const char *setting)
 static bool maps_file(uint32_t pid, const struct survey_marks *marks)
 {
     CLEANUP(smaps_deinit) struct smaps map;
-    smaps_init_quickly(&map, pid);
+    smaps_init(&map, pid);
     return smaps_has(&map, marks->inode, marks->file_name);
 }
 

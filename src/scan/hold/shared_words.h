@@ -20,6 +20,11 @@ uint64_t shared_long_word(int ledger_fd, uint64_t offset);
 /* The write is visible before any later read is made. */
 bool shared_write(int ledger_fd, uint64_t offset, const void *value, size_t size);
 
+static inline bool shared_store(int ledger_fd, uint64_t offset, uint32_t value)
+{
+    return shared_write(ledger_fd, offset, &value, sizeof value);
+}
+
 /* Both wake whoever waits on the word. */
 void shared_set(int ledger_fd, uint64_t offset, uint32_t value);
 void shared_advance(int ledger_fd, uint64_t offset);

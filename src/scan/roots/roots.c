@@ -1,5 +1,6 @@
 #include "scan/roots/roots.h"
 
+#include "base/compare.h"
 #include "ledger/layout.h"
 #include "scan/roots/kernel_roots.h"
 #include "scan/roots/thread_roots.h"
@@ -41,7 +42,7 @@ static GArray *list_mappings(const struct address_space *space, const struct roo
         if (g_str_has_prefix(area->name, "/SYSV"))
             g_array_append_vals(spans, &(struct span){area->start, area->end}, 1);
     }
-    g_array_sort(spans, span_compare_starts);
+    g_array_sort(spans, compare_leading_numbers);
     return spans;
 }
 

@@ -1,7 +1,7 @@
 #include "supervisor/attach/attachment.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
+#include "base/signals.h"
 #include "process/inject/refusal.h"
 #include "process/procfs/pid_finder.h"
 #include "process/procfs/proc_file.h"
@@ -13,18 +13,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 
 /* One that is ignored, as SIGHUP is under nohup, stays so. A script's `&` ignores SIGINT too, but
  * whoever sends it then means it. */
 static sigset_t ending_signals(void)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGQUIT);
+    sigset_t signals = *SIGNALS(SIGINT, SIGTERM, SIGQUIT);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(&signals, SIGHUP);
@@ -35,10 +30,8 @@ static sigset_t ending_signals(void)
 static void block_signals(void)
 {
     sigset_t signals = ending_signals();
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGTSTP);
-    sigaddset(&signals, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, SIGNALS(SIGPIPE, SIGTSTP, SIGXFSZ), NULL);
     hooking_prepare();
 }
 
@@ -64,16 +57,15 @@ static bool correct_pid(const struct attachment *attachment, struct error *error
 {
     int fd = attachment->recording.workspace.ledger_fd;
     uint32_t pid = attachment->options->pid;
-    struct ledger_header header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || !header.newest_image)
+    uint64_t image = shared_long_word(fd, offsetof(struct ledger_header, newest_image));
+    if (!image)
         return error_set(
             error, "process %u: the recorder found no memory or disk space to start with", pid);
     uint64_t pid_namespace = pid_namespace_of((uint32_t)getpid());
-    uint64_t image = header.newest_image;
     return (shared_write(fd, image + offsetof(struct ledger_image, pid_namespace), &pid_namespace,
                          sizeof pid_namespace) &&
-            shared_write(fd, image + offsetof(struct ledger_image, pid), &pid, sizeof pid) &&
-            shared_write(fd, offsetof(struct ledger_header, first_pid), &pid, sizeof pid)) ||
+            shared_store(fd, image + offsetof(struct ledger_image, pid), pid) &&
+            shared_store(fd, offsetof(struct ledger_header, first_pid), pid)) ||
            error_set(error, "%s: cannot write the ledger: %s",
                      attachment->recording.workspace.folder, strerror(errno));
 }
@@ -160,24 +152,19 @@ static bool has_new_program(const struct attachment *attachment)
     return has_memory(fd) && proc_runs_since(pid, attachment->recording.workspace.start_ns);
 }
 
-static bool sleep_unless_asked_to_end(uint64_t time_ns)
-{
-    sigset_t signals = ending_signals();
-    struct timespec time = {(time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS)};
-    return sigtimedwait(&signals, NULL, &time) < 0;
-}
-
 void attachment_wait(struct attachment *attachment)
 {
     struct recording *recording = &attachment->recording;
     recording_start(recording);
     uint64_t now_ns = watcher_now(&recording->watcher);
     uint64_t end_ns = now_ns + MIN(attachment->options->duration_ns, UINT64_MAX - now_ns);
+    sigset_t endings = ending_signals();
     while (program_runs(attachment)) {
         recording_tick(recording);
         now_ns = watcher_now(&recording->watcher);
         if (now_ns >= end_ns ||
-            !sleep_unless_asked_to_end(MIN(recording_patience_ns(recording), end_ns - now_ns)))
+            signals_take(&endings, NULL, MIN(recording_patience_ns(recording), end_ns - now_ns)) >
+                0)
             break;
     }
     recording_stop(recording);

@@ -1,6 +1,7 @@
 #include "supervisor/attach/hooking.h"
 
 #include "base/cleanup.h"
+#include "base/signals.h"
 #include "formats/folder/files.h"
 #include "formats/ledger/file.h"
 #include "process/inject/inject.h"
@@ -10,18 +11,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 
 #define ATTACH_SYMBOL "hl_recorder_attach"
 #define DETACH_SYMBOL "hl_recorder_detach"
 
 void hooking_prepare(void)
 {
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &child, NULL);
+    sigprocmask(SIG_BLOCK, SIGNALS(SIGCHLD), NULL);
 }
 
 static bool has_supervisor(const char *folder)

@@ -2,15 +2,11 @@
 
 #include "base/cleanup.h"
 #include "formats/ledger/file.h"
+#include "scan/hold/shared_words.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-
-static bool store(int fd, uint64_t offset, uint32_t value)
-{
-    return pwrite(fd, &value, sizeof value, (off_t)offset) == sizeof value;
-}
 
 /* Again while there are new ones: a child may have copied its parent just before the change. */
 static bool pause_images(struct ledger_file *file, bool paused)
@@ -21,7 +17,7 @@ static bool pause_images(struct ledger_file *file, bool paused)
         ledger_file_list_images(file, g_array_set_size(offsets, 0));
         for (uint32_t i = 0; i < offsets->len; i++) {
             uint64_t image = g_array_index(offsets, uint64_t, i);
-            if (!store(file->fd, image + offsetof(struct ledger_image, paused), paused))
+            if (!shared_store(file->fd, image + offsetof(struct ledger_image, paused), paused))
                 return false;
         }
     }
@@ -39,8 +35,8 @@ bool pause_set(const char *ledger, bool paused, struct error *error)
     if (!ledger_file_header(&file, &header, ledger, error))
         return false;
     uint32_t options = header.options & ~(uint32_t)LEDGER_OPTION_PAUSED;
-    if (!store(fd, offsetof(struct ledger_header, options),
-               paused ? options | LEDGER_OPTION_PAUSED : options) ||
+    if (!shared_store(fd, offsetof(struct ledger_header, options),
+                      paused ? options | LEDGER_OPTION_PAUSED : options) ||
         !pause_images(&file, paused))
         return error_set(error, "%s: cannot write: %s", ledger, strerror(errno));
     return true;

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/same_file.h"
+#include "base/file_tests.h"
 #include "formats/folder/files.h"
 #include "ledger/layout.h"
 #include "process/procfs/pid_finder.h"
@@ -29,24 +29,14 @@ bool running_parse_pid(const char *word, uint32_t *pid)
     return is_pid;
 }
 
-static bool read_header(const char *ledger, struct ledger_header *header)
+/* All zeros unless the file is a ledger. */
+static struct ledger_header header_of(const char *ledger)
 {
     CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
-    return fd >= 0 && pread(fd, header, sizeof *header, 0) == sizeof *header &&
-           header->magic == LEDGER_MAGIC;
-}
-
-/* Zero unless the file is a ledger. */
-static uint32_t first_pid_of(const char *ledger)
-{
     struct ledger_header header;
-    return read_header(ledger, &header) ? header.first_pid : 0;
-}
-
-static bool has_image(const char *ledger)
-{
-    struct ledger_header header;
-    return read_header(ledger, &header) && header.newest_image;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header || header.magic != LEDGER_MAGIC)
+        memset(&header, 0, sizeof header);
+    return header;
 }
 
 static bool has_inode(const char *path, uint64_t inode)
@@ -92,7 +82,7 @@ static char *find_open_ledger(uint32_t pid)
             continue;
         g_autofree char *there = proc_rooted(pid, target);
         char **path = is_same_file(link, target) ? &target : &there;
-        if (first_pid_of(*path))
+        if (header_of(*path).first_pid)
             return g_steal_pointer(path);
     }
     return NULL;
@@ -150,7 +140,7 @@ bool running_init_at_once(struct running *running, uint32_t pid, struct error *e
     if (supervised && (!running->ledger || is_same_file(supervised, running->ledger))) {
         g_free(running->ledger);
         running->ledger = g_steal_pointer(&supervised);
-        running->pid = pid_find(pid_namespace_of(pid), first_pid_of(running->ledger));
+        running->pid = pid_find(pid_namespace_of(pid), header_of(running->ledger).first_pid);
     }
     if (!running->ledger)
         return error_set(error,
@@ -176,7 +166,7 @@ bool running_init(struct running *running, uint32_t pid, struct error *error)
     for (;; g_usleep(RETRY_US)) {
         struct error cause;
         bool found = running_init_at_once(running, pid, &cause);
-        if ((found && has_image(running->ledger)) || !may_be_starting(pid))
+        if ((found && header_of(running->ledger).newest_image) || !may_be_starting(pid))
             return found || error_set(error, "%s", cause.message);
         running_deinit(running);
     }

@@ -1,11 +1,14 @@
 #include "supervisor/resident/breakdown.h"
 
 #include "base/cleanup.h"
+#include "base/compare.h"
+#include "process/procfs/proc_file.h"
 #include "process/procfs/proc_status.h"
+#include "process/procfs/smaps_scan.h"
 #include "supervisor/resident/untouched.h"
 
 #include <elf.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -33,13 +36,6 @@ struct census {
     uint64_t *parts;
 };
 
-static int compare_mappings(const void *left, const void *right)
-{
-    uint64_t a = ((const struct ledger_mapping *)left)->start;
-    uint64_t b = ((const struct ledger_mapping *)right)->start;
-    return (a > b) - (a < b);
-}
-
 static void read_recorder(struct census *census)
 {
     const struct ledger_addresses *addresses = &census->source->image->addresses;
@@ -55,7 +51,7 @@ static void read_recorder(struct census *census)
     if (!address_space_read(&census->space, array, mappings->data,
                             mappings->len * sizeof(struct ledger_mapping)))
         g_array_set_size(mappings, 0);
-    g_array_sort(mappings, compare_mappings);
+    g_array_sort(mappings, compare_leading_numbers);
 }
 
 static bool is_recorder(const struct census *census, const struct smaps_area *area)
@@ -208,13 +204,16 @@ static void add_area(struct census *census, uint32_t index)
 static bool take_census(struct census *census)
 {
     const struct image *image = census->source->image;
-    if (!smaps_init(&census->space.map, census->source->pid) ||
-        !smaps_has(&census->space.map, census->source->ledger_inode, ""))
+    uint32_t pid = census->source->pid;
+    struct smaps *map = &census->space.map;
+    if (!(smaps_scan_init(map, pid) ||
+          smaps_init_from_fd(map, proc_open(pid, "smaps", O_RDONLY))) ||
+        !smaps_has(map, census->source->ledger_inode, ""))
         return false;
     read_recorder(census);
-    for (uint32_t i = 0; i < census->space.map.areas->len; i++) {
+    for (uint32_t i = 0; i < map->areas->len; i++) {
         census->pages.windows_left +=
-            2 + smaps_area(&census->space.map, i)->resident / census->pages.size / PAGES_IN_WINDOW;
+            2 + smaps_area(map, i)->resident / census->pages.size / PAGES_IN_WINDOW;
         add_area(census, i);
     }
     uint64_t word = 0;

@@ -22,11 +22,6 @@ static long futex(void *header, size_t offset, int operation)
     return syscall(SYS_futex, (char *)header + offset, operation, 1, NULL);
 }
 
-static bool store(const struct exit_handshake *handshake, off_t offset, uint32_t value)
-{
-    return pwrite(handshake->ledger_fd, &value, sizeof value, offset) == sizeof value;
-}
-
 /* It ends once the word is no longer one. */
 static void *listen_for_calls(void *header)
 {
@@ -42,12 +37,12 @@ void exit_handshake_open(struct exit_handshake *handshake, int ledger_fd)
     void *header = mmap(NULL, sizeof *handshake->header, PROT_READ, MAP_SHARED, ledger_fd, 0);
     if (header == MAP_FAILED)
         return;
-    if (store(handshake, LISTENING_OFFSET, 1) &&
+    if (shared_store(handshake->ledger_fd, LISTENING_OFFSET, 1) &&
         task_start(NULL, TASK_SMALL_STACK, listen_for_calls, header)) {
         handshake->header = header;
         return;
     }
-    store(handshake, LISTENING_OFFSET, 0);
+    shared_store(handshake->ledger_fd, LISTENING_OFFSET, 0);
     munmap(header, sizeof *handshake->header);
 }
 
@@ -56,7 +51,7 @@ void exit_handshake_close(struct exit_handshake *handshake)
     if (!handshake->header)
         return;
     exit_handshake_answer(handshake);
-    store(handshake, LISTENING_OFFSET, 0);
+    shared_store(handshake->ledger_fd, LISTENING_OFFSET, 0);
     futex(handshake->header, LISTENING_OFFSET, FUTEX_WAKE);
     handshake->header = NULL;
 }
@@ -68,6 +63,6 @@ uint32_t exit_handshake_caller(const struct exit_handshake *handshake)
 
 void exit_handshake_answer(const struct exit_handshake *handshake)
 {
-    store(handshake, CALLER_OFFSET, 0);
+    shared_store(handshake->ledger_fd, CALLER_OFFSET, 0);
     futex(handshake->header, CALLER_OFFSET, FUTEX_WAKE);
 }

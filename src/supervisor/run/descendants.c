@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "process/launch/witness.h"
 #include "process/procfs/survey.h"
-#include "supervisor/resident/measuring.h"
+#include "supervisor/resident/rss_schedule.h"
 
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -38,17 +38,15 @@ void descendants_search(struct descendants *descendants)
         return;
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        const struct watched *watched = value;
+    FOR_EACH_WATCHED (watched, watcher) {
         /* One that cannot be measured may have become another program. */
-        if (!watched->ended && !watched->reading.failures)
+        if (!watched->ended && !watched->failures)
             g_hash_table_add(recorded, GUINT_TO_POINTER(watched->pid));
     }
     unrecorded_search(&watcher->unrecorded, recorded);
-    g_hash_table_iter_init(&images, recorded);
-    for (gpointer pid; g_hash_table_iter_next(&images, &pid, NULL);)
+    GHashTableIter pids;
+    g_hash_table_iter_init(&pids, recorded);
+    for (gpointer pid; g_hash_table_iter_next(&pids, &pid, NULL);)
         check_waited_children(watcher, GPOINTER_TO_UINT(pid));
     descendants->search_due_ns =
         now_ns + watcher_rest_ns(now_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns,
@@ -66,7 +64,8 @@ static pid_t inspect_child(struct watcher *watcher)
                 &usage) != 0)
         return -1;
     if (child.si_pid && child.si_code != CLD_STOPPED && child.si_code != CLD_CONTINUED &&
-        unrecorded_is_descendant(&watcher->unrecorded, (uint32_t)child.si_pid)) {
+        (watcher->unrecorded.owns_orphans ||
+         (uint32_t)child.si_pid == watcher->unrecorded.first_pid)) {
         watcher->largest_resident =
             MAX(watcher->largest_resident, (uint64_t)usage.ru_maxrss * 1024);
         check_waited_children(watcher, (uint32_t)child.si_pid);
@@ -92,10 +91,7 @@ bool descendants_reap(struct descendants *descendants)
 /* An image that seems older than `since_ns` has its pid from another namespace. */
 static uint32_t find_running(const struct watcher *watcher, uint64_t since_ns)
 {
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        const struct watched *watched = value;
+    FOR_EACH_WATCHED (watched, watcher) {
         if (!watched->ended && survey_is_recent(watched->pid, since_ns))
             return watched->pid;
     }
@@ -104,7 +100,7 @@ static uint32_t find_running(const struct watcher *watcher, uint64_t since_ns)
 
 static uint32_t find_survivor(const struct descendants *descendants)
 {
-    struct survey_marks marks = {descendants->watcher->schedule.ledger_inode, LEDGER_FILE_NAME,
+    struct survey_marks marks = {descendants->watcher->workspace->ledger_inode, LEDGER_FILE_NAME,
                                  descendants->setting, descendants->launch_ns,
                                  (uint32_t)witness_pid()};
     uint32_t pid = find_running(descendants->watcher, descendants->launch_ns);
@@ -128,12 +124,29 @@ bool descendants_run(struct descendants *descendants)
     return (descendants->survivor = find_survivor(descendants)) != 0;
 }
 
+/* Returns NULL if several namespaces have such a process. */
+static struct watched *find_by_inner_pid(const struct watcher *watcher, uint32_t inner_pid)
+{
+    struct watched *found = NULL;
+    FOR_EACH_WATCHED (watched, watcher) {
+        if (watched->ended || watched->inner_pid != inner_pid)
+            continue;
+        if (found)
+            return NULL;
+        found = watched;
+    }
+    return found;
+}
+
 bool descendants_measure_exit(struct descendants *descendants, uint32_t inner_pid)
 {
     struct watcher *watcher = descendants->watcher;
-    const struct watched *watched = measuring_take_at_exit(watcher, inner_pid);
+    watcher_discover(watcher);
+    struct watched *watched = find_by_inner_pid(watcher, inner_pid);
     if (!watched)
         return false;
+    watcher_refresh(watcher, watched);
+    rss_schedule_measure(watcher, watched, true);
     const struct resident latest = watcher_status(watcher, watched)->latest;
     if (check_waited_children(watcher, watched->pid) || watcher->status.images->len > 1 ||
         !latest.at_exit)

@@ -5,7 +5,7 @@
 #include "base/task.h"
 #include "base/text.h"
 #include "process/launch/launch.h"
-#include "supervisor/resident/measuring.h"
+#include "supervisor/resident/rss_schedule.h"
 #include "supervisor/run/wait_only.h"
 #include "supervisor/storage/heap_reserve.h"
 
@@ -51,8 +51,13 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
         launch_cancel(&launch);
         return PROGRAM_OUT_OF_REACH;
     }
-    unrecorded_start(&supervisor->recording.watcher.unrecorded, (uint32_t)launch.pid,
-                     supervisor->descendants.are_children);
+    struct watcher *watcher = &supervisor->recording.watcher;
+    watcher->unrecorded = (struct unrecorded){&watcher->file,
+                                              watcher->workspace,
+                                              .is_wanted = !supervisor->options->no_children,
+                                              .owns_orphans = supervisor->descendants.are_children,
+                                              .first_pid = (uint32_t)launch.pid,
+                                              .parents = g_hash_table_new(NULL, NULL)};
     char **settings =
         preload_settings(&supervisor->preload, supervisor->recording.workspace.variable,
                          program->needs_libasan, supervisor->options->leaks);
@@ -149,7 +154,7 @@ static void follow(struct supervisor *supervisor, uint64_t until_ns)
     /* The kernel tells of the survivors only whoever waits for them. */
     watcher->largest_resident = 0;
     watcher_tick(watcher);
-    measuring_take_most_urgent(watcher);
+    rss_schedule_measure_most_urgent(watcher);
 }
 
 static bool take_early_seal(struct supervisor *supervisor)

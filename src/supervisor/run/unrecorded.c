@@ -6,41 +6,10 @@
 #include "process/procfs/smaps.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Loading a program takes more page faults than this, and a child that only probes takes fewer. */
 enum { FEWEST_FAULTS_OF_A_PROGRAM = 40 };
-
-void unrecorded_init(struct unrecorded *unrecorded, const struct ledger_file *file,
-                     const char *output)
-{
-    *unrecorded = (struct unrecorded){file, output, .parents = g_hash_table_new(NULL, NULL)};
-}
-
-void unrecorded_deinit(struct unrecorded *unrecorded)
-{
-    g_clear_pointer(&unrecorded->parents, g_hash_table_unref);
-}
-
-static bool read_header(const struct unrecorded *unrecorded, struct ledger_header *header)
-{
-    return ledger_file_header(unrecorded->file, header, "", &(struct error){{0}});
-}
-
-void unrecorded_start(struct unrecorded *unrecorded, uint32_t first_pid, bool owns_orphans)
-{
-    struct ledger_header header;
-    unrecorded->is_wanted =
-        read_header(unrecorded, &header) && !(header.options & LEDGER_OPTION_NO_CHILDREN);
-    unrecorded->first_pid = first_pid;
-    unrecorded->owns_orphans = owns_orphans;
-}
-
-bool unrecorded_is_descendant(const struct unrecorded *unrecorded, uint32_t child)
-{
-    return unrecorded->owns_orphans || child == unrecorded->first_pid;
-}
 
 /* Puts `claim` in the slot that has `old`, if there is one. */
 static void replace_claim(struct unrecorded *unrecorded, uint32_t old, uint64_t claim,
@@ -133,17 +102,15 @@ static char *output_of(uint32_t pid)
 
 static bool surely_lacks_ledger(const struct unrecorded *unrecorded, uint32_t pid)
 {
-    struct stat ledger = {0};
-    fstat(unrecorded->file->fd, &ledger);
     CLEANUP(smaps_deinit) struct smaps map;
-    return smaps_init_quickly(&map, pid) && smaps_has(&map, 0, "[stack]") &&
-           !smaps_has(&map, ledger.st_ino, "");
+    return smaps_init(&map, pid) && smaps_has(&map, 0, "[stack]") &&
+           !smaps_has(&map, unrecorded->workspace->ledger_inode, "");
 }
 
 static bool is_announced(const struct unrecorded *unrecorded, uint32_t pid)
 {
     struct ledger_header header;
-    if (!read_header(unrecorded, &header))
+    if (!ledger_file_header(unrecorded->file, &header, "", &(struct error){{0}}))
         return true;
     for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++)
         if ((uint32_t)header.launches[slot].claim == pid)
@@ -163,7 +130,7 @@ static bool examine(struct unrecorded *unrecorded, uint32_t pid)
         return true;
     /* It may be under a second `run`, or be the helper that heapledger.h starts. */
     g_autofree char *output = output_of(pid);
-    if (output && !g_str_equal(output, unrecorded->output))
+    if (output && !g_str_equal(output, unrecorded->workspace->variable))
         return false;
     /* A recorder that starts after this look takes the claim back. A process that has meanwhile
      * ended or begun another exec is left alone, as what was read of it may be empty for that. */

@@ -9,29 +9,20 @@
 
 #include "formats/ledger/file.h"
 #include "process/procfs/proc_stat.h"
+#include "supervisor/storage/workspace.h"
 
 enum { UNRECORDED_SLOTS = LEDGER_LAUNCH_SLOTS - LEDGER_RECORDER_LAUNCH_SLOTS };
 
+/* The caller fills in all but `claims`. All zeros looks for nothing. */
 struct unrecorded {
     const struct ledger_file *file;
-    const char *output; /* The value of the recording's variable. */
+    const struct workspace *workspace;
     bool is_wanted;
-    bool owns_orphans; /* This process has no children but the program and its orphans. */
-    uint32_t first_pid;
+    bool owns_orphans;   /* This process has no children but the program and its orphans. */
+    uint32_t first_pid;  /* This process's child. */
     GHashTable *parents; /* Those known to have had children: by pid, or by the image's offset. */
     uint64_t claims[UNRECORDED_SLOTS];
 };
-
-/* It borrows both arguments, and looks for nothing until it is started. */
-void unrecorded_init(struct unrecorded *unrecorded, const struct ledger_file *file,
-                     const char *output);
-void unrecorded_deinit(struct unrecorded *unrecorded);
-
-/* For a program that is this process's child. */
-void unrecorded_start(struct unrecorded *unrecorded, uint32_t first_pid, bool owns_orphans);
-
-/* Whether a child of this process surely is the program or one of its descendants. */
-bool unrecorded_is_descendant(const struct unrecorded *unrecorded, uint32_t child);
 
 /* Call for each new image. `replaced` is the offset of the one before it in its process, or zero.
  */

@@ -2,6 +2,7 @@
 
 #include "base/task.h"
 #include "ledger/layout.h"
+#include "scan/hold/shared_words.h"
 
 #include <glib.h>
 #include <limits.h>
@@ -21,11 +22,6 @@ struct extender {
     atomic_bool stopping;
 };
 
-static bool store(const struct extender *extender, size_t offset, uint32_t value)
-{
-    return pwrite(extender->fd, &value, sizeof value, (off_t)offset) == sizeof value;
-}
-
 static void wake(const struct extender *extender, size_t offset)
 {
     syscall(SYS_futex, extender->header + offset, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
@@ -40,9 +36,9 @@ static void extend(const struct extender *extender, const struct ledger_header *
     bool extended =
         steps <= header->length.steps ||
         (pwrite(extender->fd, "", 1, (off_t)ledger_length_of(steps, capacity) - 1) == 1 &&
-         store(extender, WORD(steps), steps));
+         shared_store(extender->fd, WORD(steps), steps));
     /* After a failure they try for themselves, and so learn the cause. */
-    store(extender, WORD(is_served), extended);
+    shared_store(extender->fd, WORD(is_served), extended);
     wake(extender, WORD(steps));
 }
 
@@ -64,18 +60,17 @@ struct extender *extender_create(int ledger_fd)
 {
     g_autofree struct extender *extender = g_new0(struct extender, 1);
     extender->fd = ledger_fd;
-    uint64_t magic = 0;
-    if (pread(ledger_fd, &magic, sizeof magic, 0) != sizeof magic || magic != LEDGER_MAGIC)
+    if (shared_long_word(ledger_fd, offsetof(struct ledger_header, magic)) != LEDGER_MAGIC)
         return NULL;
     extender->header =
         mmap(NULL, sizeof(struct ledger_header), PROT_READ, MAP_SHARED, ledger_fd, 0);
     bool is_mapped = extender->header != MAP_FAILED;
     if (is_mapped)
         madvise(extender->header, sizeof(struct ledger_header), MADV_RANDOM);
-    if (is_mapped && store(extender, WORD(is_served), true) &&
+    if (is_mapped && shared_store(extender->fd, WORD(is_served), true) &&
         task_start(&extender->task, TASK_SMALL_STACK, serve, extender))
         return g_steal_pointer(&extender);
-    store(extender, WORD(is_served), false);
+    shared_store(extender->fd, WORD(is_served), false);
     if (is_mapped)
         munmap(extender->header, sizeof(struct ledger_header));
     return NULL;
@@ -86,10 +81,10 @@ void extender_destroy(struct extender *extender)
     if (!extender)
         return;
     extender->stopping = true;
-    store(extender, WORD(requests), UINT32_MAX);
+    shared_store(extender->fd, WORD(requests), UINT32_MAX);
     wake(extender, WORD(requests));
     task_finish(&extender->task);
-    store(extender, WORD(is_served), false);
+    shared_store(extender->fd, WORD(is_served), false);
     munmap(extender->header, sizeof(struct ledger_header));
     g_free(extender);
 }

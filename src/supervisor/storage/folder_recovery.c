@@ -1,6 +1,7 @@
 #include "supervisor/storage/folder_recovery.h"
 
 #include "base/cleanup.h"
+#include "base/file_tests.h"
 #include "formats/folder/files.h"
 #include "formats/folder/spool.h"
 #include "ledger/layout.h"
@@ -43,12 +44,6 @@ void folder_recovery_destroy(struct folder_recovery *recovery)
     g_free(recovery->output);
     g_mutex_clear(&recovery->lock);
     g_free(recovery);
-}
-
-static bool has(int folder_fd, const char *name)
-{
-    struct stat file;
-    return fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 static bool link_ledger(const struct folder_recovery *recovery, int folder_fd)
@@ -105,8 +100,8 @@ unsigned folder_recovery_check(struct folder_recovery *recovery)
     g_mutex_lock(&recovery->lock);
     if (recovery->scans_fd < 0)
         recovery->scans_fd = folder_file_open(recovery->folder_fd, FOLDER_SCANS);
-    if (!has(recovery->folder_fd, LEDGER_FILE_NAME) ||
-        (recovery->scans_fd >= 0 && !has(recovery->folder_fd, FOLDER_SCANS)))
+    if (!folder_holds(recovery->folder_fd, LEDGER_FILE_NAME) ||
+        (recovery->scans_fd >= 0 && !folder_holds(recovery->folder_fd, FOLDER_SCANS)))
         move(recovery);
     unsigned moves = g_slist_length(recovery->folders);
     g_mutex_unlock(&recovery->lock);

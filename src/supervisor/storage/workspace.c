@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file_tests.h"
 #include "base/out_of_memory.h"
 #include "formats/folder/files.h"
 #include "formats/folder/spool.h"
@@ -62,12 +63,6 @@ static bool mapping_is_unsafe(int fd)
     return false;
 }
 
-static bool holds(int folder_fd, const char *name)
-{
-    struct stat file;
-    return fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 static bool ledger_is_mapped(int folder_fd)
 {
     struct stat file;
@@ -80,7 +75,7 @@ static bool set_aside(struct workspace *workspace, const char *output)
 {
     for (unsigned number = 1;; number++) {
         g_autofree char *name = g_strdup_printf("%s.%u" LEDGER_FOLDER_SUFFIX, output, number);
-        if (holds(AT_FDCWD, name))
+        if (folder_holds(AT_FDCWD, name))
             continue;
         if (rename(workspace->folder, name) != 0)
             return false;
@@ -109,7 +104,7 @@ static int try_to_claim(struct workspace *workspace, const char *output)
     if (!created && ledger_is_mapped(fd))
         return EBUSY;
     /* Whatever is there is somebody's; only an empty folder can be removed. */
-    if (!created || holds(fd, LEDGER_FILE_NAME))
+    if (!created || folder_holds(fd, LEDGER_FILE_NAME))
         return rmdir(workspace->folder) == 0 || set_aside(workspace, output) ? EAGAIN : errno;
     workspace->folder_fd = fd;
     fd = -1;
@@ -185,7 +180,10 @@ static bool create_ledger(struct workspace *workspace, int home_fd, struct ledge
                           struct error *error)
 {
     workspace->ledger_fd = renumber(folder_file_create(home_fd, LEDGER_FILE_NAME));
-    uint64_t capacity = workspace->ledger_fd < 0 ? 0 : size_ledger(workspace->ledger_fd);
+    struct stat ledger = {0};
+    bool exists = workspace->ledger_fd >= 0 && fstat(workspace->ledger_fd, &ledger) == 0;
+    uint64_t capacity = exists ? size_ledger(workspace->ledger_fd) : 0;
+    workspace->ledger_inode = ledger.st_ino;
     workspace->start_ns = clock_ns(CLOCK_MONOTONIC);
     struct ledger_header header = {.magic = LEDGER_MAGIC,
                                    .version = LEDGER_VERSION,

@@ -19,7 +19,7 @@ struct workspace {
     struct extender *extender;
     struct folder_recovery *recovery;
     int folder_fd, ledger_fd;
-    uint64_t start_ns;
+    uint64_t ledger_inode, start_ns;
 };
 
 struct ledger_request {

@@ -84,23 +84,12 @@ static gpointer save_on_time(gpointer data)
     return NULL;
 }
 
-void snapshot_timer_start(struct snapshot_timer *series, struct series_options options,
-                          const char *folder, const char *output,
-                          const struct symbolizer_options *symbols)
+void snapshot_timer_start(struct snapshot_timer *series)
 {
-    if (!options.every_ns)
+    if (!series->options.every_ns)
         return;
     if (!series->next)
-        series->oldest = series->next = highest_number(output) + 1;
-    series->options = options;
-    series->folder = folder;
-    series->output = output;
-    series->symbols = symbols;
+        series->oldest = series->next = highest_number(series->output) + 1;
     if (!task_start(&series->task, TASK_USUAL, save_on_time, series))
         complain(series, &(struct error){"no thread could be started"});
-}
-
-void snapshot_timer_stop(struct snapshot_timer *series)
-{
-    task_finish(&series->task);
 }

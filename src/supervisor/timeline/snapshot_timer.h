@@ -14,7 +14,7 @@ struct series_options {
     uint64_t keep;     /* How many of the newest, or zero for all. */
 };
 
-/* All zeros is a series that has not begun. */
+/* The caller sets the first four. */
 struct snapshot_timer {
     struct series_options options;
     const struct symbolizer_options *symbols;
@@ -24,11 +24,7 @@ struct snapshot_timer {
     bool has_complained;
 };
 
-/* The arguments must last until snapshot_timer_stop(), after which the series may be started again.
- */
-void snapshot_timer_start(struct snapshot_timer *series, struct series_options options,
-                          const char *folder, const char *output,
-                          const struct symbolizer_options *symbols);
-void snapshot_timer_stop(struct snapshot_timer *series);
+/* Finishing its task stops it, and it may then be started again. */
+void snapshot_timer_start(struct snapshot_timer *series);
 
 #endif

@@ -48,8 +48,6 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .due_ns = SHORTEST_TICK_NS};
     history_file_init(&watcher->history);
     ledger_file_init(&watcher->file, workspace->ledger_fd);
-    rss_schedule_init(&watcher->schedule, &watcher->file, workspace->start_ns);
-    unrecorded_init(&watcher->unrecorded, &watcher->file, workspace->variable);
     run_status_create(&watcher->status, workspace->folder_fd, command);
 }
 
@@ -135,7 +133,7 @@ static void read_image(struct watcher *watcher, struct watched *watched, struct 
     meter_update(&watched->meter, &watcher->file, &image);
     timeline_counts_add(&tick->counts, meter_heap_counts(&watched->meter));
     if (!watched->ended)
-        watched->reading.live = timeline_tick_add_memory(tick, &image, watched->meter.total_live);
+        watched->live = timeline_tick_add_memory(tick, &image, watched->meter.total_live);
     if (!watched->ended && !image.exiting)
         history_file_tick(&watcher->history, &watched->history, &watched->meter,
                           watcher_now(watcher));
@@ -151,15 +149,13 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
 {
     uint64_t once_ns = 0;
     g_hash_table_remove_all(watcher->just_ended);
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);) {
-        struct watched *watched = value;
+    FOR_EACH_WATCHED (watched, watcher) {
         uint64_t resident = 0;
         if (!watched->ended && survey_resident(watched->pid, &resident)) {
             /* A process that is exiting has no memory left, but its accounts still stand. */
-            rss_schedule_note_resident(&watched->reading, resident);
-            tick->resident += watched->reading.resident;
+            watched->resident_before = watched->resident;
+            watched->resident = resident ? resident : watched->resident;
+            tick->resident += watched->resident;
             read_image(watcher, watched, tick);
             continue;
         }
@@ -171,7 +167,7 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
         }
         read_image(watcher, watched, tick);
         timeline_counts_add(&watcher->ended_counts, meter_heap_counts(&watched->meter));
-        g_hash_table_iter_remove(&images);
+        g_hash_table_iter_remove(&watched_at);
         once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
     return once_ns;
@@ -270,11 +266,9 @@ uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_stat
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns)
 {
     watcher_discover(watcher);
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
-        if (!((struct watched *)value)->ended)
-            mark_gone(watcher, value, end_ns);
+    FOR_EACH_WATCHED (watched, watcher)
+        if (!watched->ended)
+            mark_gone(watcher, watched, end_ns);
     /* Sealing can use the memory. */
     g_hash_table_remove_all(watcher->running);
 }

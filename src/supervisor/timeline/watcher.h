@@ -7,7 +7,6 @@
 #include "formats/folder/site_selector.h"
 #include "formats/folder/timeline.h"
 #include "formats/ledger/file.h"
-#include "supervisor/resident/rss_schedule.h"
 #include "supervisor/run/unrecorded.h"
 #include "supervisor/storage/workspace.h"
 
@@ -16,7 +15,8 @@ struct watched {
     uint32_t pid, inner_pid; /* Here, and in its own namespace. */
     int ending_fd;
     bool ended;
-    struct rss_schedule_reading reading;
+    uint64_t live, resident, resident_before; /* At the last tick, and the one before. */
+    uint32_t failures;                        /* Of measuring resident memory, in a row. */
     struct meter meter;
     struct site_selector selector;
     struct history history;
@@ -32,7 +32,7 @@ struct watcher {
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
-    struct rss_schedule schedule;
+    uint64_t measured_ns, measuring_ns; /* The last measurement's end, and its cost. */
     struct unrecorded unrecorded;
     uint64_t largest_resident; /* The kernel's figure for the processes that have ended. */
     uint64_t unkept_high;      /* The largest heap seen since the last tick that was kept. */
@@ -41,6 +41,11 @@ struct watcher {
     uint32_t saved_ticks;      /* How many the folder has, */
     uint64_t saved_ns;         /* and since when. */
 };
+
+#define FOR_EACH_WATCHED(name, watcher)                                                            \
+    GHashTableIter name##_at;                                                                      \
+    g_hash_table_iter_init(&name##_at, (watcher)->running);                                        \
+    for (struct watched * name; g_hash_table_iter_next(&name##_at, NULL, (gpointer *)&name);)
 
 void watcher_init(struct watcher *watcher, const struct workspace *workspace, char **command);
 
