@@ -97,20 +97,36 @@ static void find_caveats(struct findings *findings, enum space space)
                      units_size(totals->all.live - remains).text, units_size(remains).text);
 }
 
+static uint64_t mappings_seen(struct resident_pair pair)
+{
+    return pair.peak ? MAX(pair.peak->parts[RESIDENT_MAPPINGS], pair.end->parts[RESIDENT_MAPPINGS])
+                     : 0;
+}
+
 static void find_address_space(struct findings *findings)
 {
     const struct selection *selection = findings->selection;
     const struct totals *mapped = &findings->totals[SPACE_MAPPED];
     g_autofree struct resident_pair *pairs = resident_by_process(selection);
     struct resident_pair pair = pairs[mapped->largest.index];
-    if (!pair.peak || selection->stacks || resident_highest(selection, pair) > mapped->all.peak / 2)
+    if (!pair.peak || selection->stacks)
+        return;
+    /* Forked processes fill a shared mapping too, each its part, and some between measurements. */
+    uint64_t highest = resident_highest(selection, pair), in_forks = 0, seen = mappings_seen(pair);
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
+        if (profile_process(selection->profile, id)->origin != ORIGIN_FORKED ||
+            id.index == mapped->largest.index)
+            continue;
+        highest = MAX(highest, resident_ceiling(selection->profile));
+        in_forks += mappings_seen(pairs[id.index]);
+        seen = MAX(seen, mappings_seen(pairs[id.index]));
+    }
+    if (highest + in_forks > mapped->all.peak / 2)
         return;
     /* If the mappings were gone when it was measured, only the total says anything about them. */
     bool gone =
         pair.peak->at_exit && mapped->by_process[mapped->largest.index].live < mapped->all.peak / 2;
-    uint64_t seen =
-        gone ? resident_highest(selection, pair)
-             : MAX(pair.peak->parts[RESIDENT_MAPPINGS], pair.end->parts[RESIDENT_MAPPINGS]);
+    seen = gone ? highest : seen;
     findings_add(findings, (struct finding){FINDING_ADDRESS_SPACE, .value = seen},
                  "Most of that is only address space: %s %s was seen resident",
                  units_size(seen).text, gone ? "of the whole process" : "of it");

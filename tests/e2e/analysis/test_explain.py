@@ -187,5 +187,13 @@ class Resident(TestCase):
         summary = self.record("/usr/bin/python3", "-c", script).result.stderr
         self.assertRegex(summary, r"peak 1.00 GiB.*\n.*only address space: [\d.]+ [KM]iB of ")
 
+    def test_a_shared_mapping_that_a_child_fills_is_memory(self):
+        script = ("import mmap, os; shared = mmap.mmap(-1, 128 << 20)\n"
+                  "if os.fork(): os.wait()\n"
+                  "else: shared[::4096] = bytes(32768); os._exit(0)")
+        summary = self.record("/usr/bin/python3", "-c", script).result.stderr
+        self.assertRegex(summary, r"mapped by the program: peak 1[23]\d MiB")
+        self.assertNotIn("only address space", summary)
+
     def test_the_briefest_program_is_measured(self):
         self.assertGreater(self.record("true").json()["resident"]["peak"]["parts"]["files"], 0)
