@@ -8,7 +8,7 @@ static void append(void *string, const char *bytes, size_t count)
     g_string_append_len(string, bytes, (gssize)count);
 }
 
-static char **mask(char *const *words)
+char **command_line_mask(char *const *words)
 {
     GPtrArray *masked = g_ptr_array_new();
     struct secrets secrets = {.write = append};
@@ -23,7 +23,7 @@ static char **mask(char *const *words)
 
 char *command_line_join(char *const *words)
 {
-    g_auto(GStrv) masked = mask(words);
+    g_auto(GStrv) masked = command_line_mask(words);
     return shell_words_join(masked);
 }
 
@@ -32,7 +32,7 @@ static const char *mask_line(struct profile *profile, const char *line)
     g_auto(GStrv) words = NULL;
     if (!line || !g_shell_parse_argv(line, NULL, &words, NULL))
         return line;
-    g_auto(GStrv) masked = mask(words);
+    g_auto(GStrv) masked = command_line_mask(words);
     if (g_strv_equal((const char *const *)words, (const char *const *)masked))
         return line;
     g_autofree char *joined = shell_words_join(masked);

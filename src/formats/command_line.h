@@ -4,7 +4,8 @@
 
 #include "profile/profile.h"
 
-/* `words` is NULL-terminated. The result is for g_free(). */
+/* `words` is NULL-terminated. The results are for g_strfreev() and g_free(). */
+char **command_line_mask(char *const *words);
 char *command_line_join(char *const *words);
 
 /* For a profile that was read from files, whose writer may have masked less. */

@@ -125,8 +125,9 @@ struct process {
     uint64_t start_ns, end_ns, peak_ns;
     uint64_t peak_margin; /* The heap's true peak is at most this many bytes higher. */
     uint64_t threads;
-    bool attached; /* Recording began in mid-run, so older blocks are unknown. */
-    bool skipped;  /* It allocated while paused, and those blocks are not counted. */
+    bool attached;     /* Recording began in mid-run, so older blocks are unknown. */
+    bool skipped;      /* It allocated while paused, and those blocks are not counted. */
+    const char *title; /* What a forked one wrote over its arguments, or NULL. */
     /* Only of one that runs, as its ledger is read. No file keeps these. */
     bool paused;
     uint32_t local_pid; /* Differs from `pid` if it is in another pid namespace. */

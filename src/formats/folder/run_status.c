@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define STATUS_MAGIC "HLSTATE2"
+#define STATUS_MAGIC "HLSTATE3"
 
 static struct run_status status_empty(int folder_fd)
 {

@@ -18,6 +18,7 @@ struct image_status {
     uint32_t ending_code;
     /* The highest measurement and the latest. Until there is one, their times are zero. */
     struct resident highest, latest;
+    char title[128]; /* What a forked process last showed as its one argument, masked; or "". */
 };
 
 struct run_status {

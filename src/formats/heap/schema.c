@@ -71,6 +71,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             COLUMN(process, threads, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, attached, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, skipped, HEAP_PLAIN),
+                            OPTIONAL_COLUMN(process, title, HEAP_STRING),
                         }},
     [HEAP_SITES] = {"SITE",
                     sizeof(struct site),

@@ -167,6 +167,9 @@ static void add_process(struct tree *tree, struct ledger_entry *entry)
         process.command = read_command(tree, entry);
         process.allocator = read_path(tree, entry, image->allocator);
     }
+    g_autofree char *title = g_strndup(entry->status.title, sizeof entry->status.title);
+    if (*title && !(process.command && strstr(process.command, title)))
+        process.title = profile_intern(tree->profile, title);
     if (entry->status.ending == ENDING_EXITED || entry->status.ending == ENDING_KILLED) {
         process.ending = entry->status.ending;
         process.ending_code = entry->status.ending_code;

@@ -43,8 +43,9 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
     stat->is_busy = state == 'R';
     stat->is_leaving = fields[FIELD_THREADS] == 1 && fields[FIELD_SIZE] == 0;
     stat->wait_status = state == 'Z' || stat->is_leaving ? (int)fields[FIELD_EXIT] : 0;
+    stat->is_fork = fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC;
     /* exec sets that address after it has laid out the environment. */
-    stat->has_execed = !(fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC) && fields[FIELD_DATA_END];
+    stat->has_execed = !stat->is_fork && fields[FIELD_DATA_END];
     stat->faults_of_children = fields[FIELD_CHILD_FAULTS];
     /* A main thread that ends before the others is a zombie too. */
     return (state != 'Z' && state != 'X') || fields[FIELD_THREADS] > 1;

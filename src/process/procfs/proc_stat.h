@@ -13,6 +13,7 @@ struct proc_stat {
     bool is_busy;      /* Its main thread is on a processor, or waits for one. */
     bool is_leaving;   /* Its only thread has let go of its memory, on its way out. */
     int wait_status;   /* Of such a process or a zombie, if the caller may know it. */
+    bool is_fork;      /* It has not begun to run another program. */
     bool has_execed;   /* It has been through exec, to the end, and the caller may inspect it. */
     uint64_t faults_of_children; /* Minor page faults of those that it has waited for. */
 };

@@ -86,6 +86,7 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
         "mapped",
         json_account(writer->selection, &writer->totals[SPACE_MAPPED].by_process[id.index], false));
     json_decref(code);
+    json_object_set_new(value, "title", json_text(process->title));
     json_object_set_new(value, "attached", json_boolean(process->attached));
     json_object_set_new(value, "paused", json_boolean(process->skipped));
     return value;

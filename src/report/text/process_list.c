@@ -13,7 +13,7 @@ static char *row_command(const struct process *process, const struct process_row
     if (row->count > 1)
         return g_strdup_printf("%s × %s", units_count(row->count).text, name);
     if (process->origin == ORIGIN_FORKED)
-        return g_strdup_printf("%s (fork)", name);
+        return process->title ? g_strdup(process->title) : g_strdup_printf("%s (fork)", name);
     return g_strdup(process->command ? process->command : name);
 }
 
@@ -21,9 +21,11 @@ static char *row_detail(const struct profile *profile, const struct process_row 
 {
     const struct process *process = profile_process(profile, row->largest);
     GString *detail = g_string_new(NULL);
-    g_string_printf(detail, "%spid %u, %s%s", row->count > 1 ? "largest is " : "", process->pid,
-                    units_count_of(row->allocations, "allocation").text,
-                    row->count > 1 ? " in all" : "");
+    g_string_printf(detail, "%spid %u", row->count > 1 ? "largest is " : "", process->pid);
+    if (row->count > 1 && process->title)
+        g_string_append_printf(detail, " (%s)", process->title);
+    g_string_append_printf(detail, ", %s%s", units_count_of(row->allocations, "allocation").text,
+                           row->count > 1 ? " in all" : "");
     if (row->count == 1 && row->launcher.index) {
         g_autofree char *name = process_name(profile_process(profile, row->launcher));
         g_string_append_printf(detail, ", started as %s", name);

@@ -2,8 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "formats/command_line.h"
 #include "process/procfs/ending.h"
 #include "process/procfs/pid_finder.h"
+#include "process/procfs/proc_file.h"
+#include "process/procfs/proc_stat.h"
 #include "process/procfs/survey.h"
 
 #include <sys/wait.h>
@@ -19,6 +22,7 @@
 
 enum {
     TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far. */
+    TITLES_PER_LIFE = 4, /* Likewise, between readings of a title. */
     LEAST_IDLE_PER_BUSY = 16,
     MOST_IDLE_PER_BUSY = 80,
 };
@@ -123,6 +127,23 @@ bool watcher_discover(struct watcher *watcher)
     return finder.foreign != NULL;
 }
 
+/* A worker writes its title over its arguments, mostly as it starts. */
+static void read_title(struct watcher *watcher, struct watched *watched, const struct image *image)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!(image->flags & LEDGER_IMAGE_FORKED) || watched->ended || now_ns < watched->title_due_ns)
+        return;
+    watched->title_due_ns = now_ns + (now_ns - MIN(now_ns, image->start_ns)) / TITLES_PER_LIFE;
+    g_auto(GStrv) words = proc_load_words(watched->pid, "cmdline");
+    struct proc_stat stat;
+    if (g_strv_length(words) != 1 || !proc_stat_read(watched->pid, &stat) || !stat.is_fork)
+        return;
+    g_auto(GStrv) masked = command_line_mask(words);
+    struct image_status *status = watcher_status(watcher, watched);
+    g_strlcpy(status->title, masked[0], sizeof status->title);
+    run_status_save(&watcher->status, watched->index);
+}
+
 /* Damage is not this reader's to report: sealing meets it again. */
 static void read_image(struct watcher *watcher, struct watched *watched, struct timeline_tick *tick)
 {
@@ -137,6 +158,7 @@ static void read_image(struct watcher *watcher, struct watched *watched, struct 
     if (!watched->ended && !image.exiting)
         history_file_tick(&watcher->history, &watched->history, &watched->meter,
                           watcher_now(watcher));
+    read_title(watcher, watched, &image);
     if (image.peak[LEDGER_HEAP] != status->peak) {
         status->peak = image.peak[LEDGER_HEAP];
         status->peak_ns = watched->ended ? status->end_ns : watcher_now(watcher);

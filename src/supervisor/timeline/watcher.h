@@ -13,6 +13,7 @@
 struct watched {
     uint32_t index;          /* In the status. */
     uint32_t pid, inner_pid; /* Here, and in its own namespace. */
+    uint64_t title_due_ns;   /* CLOCK_MONOTONIC */
     int ending_fd;
     bool ended;
     uint64_t live, resident, resident_before; /* At the last tick, and the one before. */

@@ -51,3 +51,17 @@ class Workers(live.TestCase):
     def test_a_worker_that_is_waited_for_at_once(self):
         self.master.stdin.write("\n\n")
         self.assert_killed()
+
+
+class Titles(live.TestCase):
+    def test_a_worker_goes_by_its_title_without_its_secrets(self):
+        command = [str(self.compile("live/titled.c")), "x" * 40]
+        master = self.start(HEAPLEDGER, "run", "-o", "x.heap", *command)
+        status = self.scratch / "x.heap.d/status"
+        self.wait_until(lambda: status.exists() and b"db: sorter" in status.read_bytes())
+        self.assertNotIn(b"hunter2", status.read_bytes())
+        self.assertIn("db: sorter", self.finish(master))
+        processes = self.recording("x.heap").json()["processes"]
+        self.assertCountEqual([each["title"] for each in processes],
+                              [None, None, "db: sorter --password=***"])
+        self.assertEqual({each["command"] for each in processes}, {" ".join(command)})
