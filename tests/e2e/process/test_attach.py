@@ -104,6 +104,17 @@ class RecordingTest(AttachCase):
         self.assertEqual(recording.json()["processes"][0]["executable"],
                          str(self.scratch / "obedient"))
 
+    def test_it_outlasts_the_deletion_of_its_folder(self):
+        program, pid = self.start_obedient()
+        attach = self.attach(pid)
+        self.tell(program, "apples 20")
+        (self.scratch / "app.heap.d").rename(self.scratch / "gone")
+        shutil.rmtree(self.scratch / "gone", ignore_errors=True)
+        self.tell(program, "apples 300")
+        self.interrupt(attach)
+        self.assertEqual(self.recording("app.heap").under("keep_apples", "allocated"), 320)
+        self.finish(program)
+
     def test_a_killed_attach_leaves_a_recording_and_can_be_taken_over(self):
         program, pid = self.start_obedient()
         for take_over in (("detach", pid), ("attach", pid, "--for", "0", "-o", "app.heap")):
