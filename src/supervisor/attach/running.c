@@ -9,6 +9,7 @@
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_stat.h"
 #include "process/procfs/smaps.h"
+#include "scan/hold/shared_words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,14 +30,18 @@ bool running_parse_pid(const char *word, uint32_t *pid)
     return is_pid;
 }
 
-/* All zeros unless the file is a ledger. */
-static struct ledger_header header_of(const char *ledger)
+/* Zero unless the file is a ledger. */
+static uint32_t first_pid_of(const char *ledger)
 {
     CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
-    struct ledger_header header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || header.magic != LEDGER_MAGIC)
-        memset(&header, 0, sizeof header);
-    return header;
+    bool is_ledger = shared_long_word(fd, offsetof(struct ledger_header, magic)) == LEDGER_MAGIC;
+    return is_ledger ? shared_word(fd, offsetof(struct ledger_header, first_pid)) : 0;
+}
+
+static bool has_image(const char *ledger)
+{
+    CLEANUP(fd_close) int fd = folder_file_open(AT_FDCWD, ledger);
+    return shared_long_word(fd, offsetof(struct ledger_header, newest_image)) != 0;
 }
 
 static bool has_inode(const char *path, uint64_t inode)
@@ -82,7 +87,7 @@ static char *find_open_ledger(uint32_t pid)
             continue;
         g_autofree char *there = proc_rooted(pid, target);
         char **path = is_same_file(link, target) ? &target : &there;
-        if (header_of(*path).first_pid)
+        if (first_pid_of(*path))
             return g_steal_pointer(path);
     }
     return NULL;
@@ -140,7 +145,7 @@ bool running_init_at_once(struct running *running, uint32_t pid, struct error *e
     if (supervised && (!running->ledger || is_same_file(supervised, running->ledger))) {
         g_free(running->ledger);
         running->ledger = g_steal_pointer(&supervised);
-        running->pid = pid_find(pid_namespace_of(pid), header_of(running->ledger).first_pid);
+        running->pid = pid_find(pid_namespace_of(pid), first_pid_of(running->ledger));
     }
     if (!running->ledger)
         return error_set(error,
@@ -166,7 +171,7 @@ bool running_init(struct running *running, uint32_t pid, struct error *error)
     for (;; g_usleep(RETRY_US)) {
         struct error cause;
         bool found = running_init_at_once(running, pid, &cause);
-        if ((found && header_of(running->ledger).newest_image) || !may_be_starting(pid))
+        if ((found && has_image(running->ledger)) || !may_be_starting(pid))
             return found || error_set(error, "%s", cause.message);
         running_deinit(running);
     }

@@ -101,7 +101,7 @@ static uint32_t find_running(const struct watcher *watcher, uint64_t since_ns)
 static uint32_t find_survivor(const struct descendants *descendants)
 {
     struct survey_marks marks = {descendants->watcher->workspace->ledger_inode, LEDGER_FILE_NAME,
-                                 descendants->setting, descendants->launch_ns,
+                                 descendants->settings[0], descendants->launch_ns,
                                  (uint32_t)witness_pid()};
     uint32_t pid = find_running(descendants->watcher, descendants->launch_ns);
     return pid ? pid : survey_find(&marks);

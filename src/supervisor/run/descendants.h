@@ -8,13 +8,13 @@
 struct descendants {
     struct watcher *watcher;
     struct relay relay;
-    const char *setting; /* The "NAME=value" that they inherit. */
-    uint64_t launch_ns;  /* CLOCK_BOOTTIME */
-    bool only_first;     /* The others are not recorded. */
-    bool are_children;   /* Both ways, so that waiting tells when all have ended. */
-    uint32_t survivor;   /* Otherwise, one that ran when last looked at. */
-    int wait_status;     /* The first process's. */
-    uint64_t reaped_ns;  /* When a process was last waited for. */
+    char **settings;    /* Added to their environment; the first names the recording. */
+    uint64_t launch_ns; /* CLOCK_BOOTTIME */
+    bool only_first;    /* The others are not recorded. */
+    bool are_children;  /* Both ways, so that waiting tells when all have ended. */
+    uint32_t survivor;  /* Otherwise, one that ran when last looked at. */
+    int wait_status;    /* The first process's. */
+    uint64_t reaped_ns; /* When a process was last waited for. */
     uint64_t search_due_ns;
 };
 

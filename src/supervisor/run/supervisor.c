@@ -58,12 +58,11 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
                                               .owns_orphans = supervisor->descendants.are_children,
                                               .first_pid = (uint32_t)launch.pid,
                                               .parents = g_hash_table_new(NULL, NULL)};
-    char **settings =
+    supervisor->descendants.settings =
         preload_settings(&supervisor->preload, supervisor->recording.workspace.variable,
                          program->needs_libasan, supervisor->options->leaks);
-    supervisor->descendants.setting = settings[0];
     exit_handshake_open(&supervisor->handshake, supervisor->recording.workspace.ledger_fd);
-    int cause = launch_release(&launch, settings);
+    int cause = launch_release(&launch, supervisor->descendants.settings);
     if (!cause) {
         wait_only_arm(&supervisor->descendants.relay, supervisor->recording.workspace.ledger_fd,
                       supervisor->options->wait);

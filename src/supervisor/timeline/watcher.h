@@ -46,7 +46,7 @@ struct watcher {
 #define FOR_EACH_WATCHED(name, watcher)                                                            \
     GHashTableIter name##_at;                                                                      \
     g_hash_table_iter_init(&name##_at, (watcher)->running);                                        \
-    for (struct watched * name; g_hash_table_iter_next(&name##_at, NULL, (gpointer *)&name);)
+    for (struct watched * (name); g_hash_table_iter_next(&name##_at, NULL, (gpointer *)&(name));)
 
 void watcher_init(struct watcher *watcher, const struct workspace *workspace, char **command);
 
