@@ -115,7 +115,8 @@ static void add_casualty(struct process_row *row, const struct totals *totals, s
         row->casualty = id;
 }
 
-static GArray *build_nodes(const struct selection *selection, const struct totals *totals)
+static GArray *build_nodes(const struct selection *selection, const struct totals *totals,
+                           uint32_t *row_ids)
 {
     const struct profile *profile = selection->profile;
     uint32_t process_count = profile->processes->len;
@@ -149,6 +150,9 @@ static GArray *build_nodes(const struct selection *selection, const struct total
             continue;
         struct node *node = &g_array_index(nodes, struct node, node_of[last.index]);
         add_to_node(node, totals, id, last);
+        node->row.id = node->index;
+        if (row_ids)
+            row_ids[id.index] = node->index;
         if (profile_process(profile, id)->ending == ENDING_KILLED)
             add_casualty(&node->row, totals, id);
         if (id.index != last.index && !node->row.launcher.index &&
@@ -188,9 +192,9 @@ static void mark_open_levels(GArray *rows)
 }
 
 GArray *process_tree_rows(const struct selection *selection, const struct totals *totals,
-                          size_t most_rows, uint32_t *processes_left_out)
+                          size_t most_rows, uint32_t *processes_left_out, uint32_t *row_ids)
 {
-    g_autoptr(GArray) nodes = build_nodes(selection, totals);
+    g_autoptr(GArray) nodes = build_nodes(selection, totals, row_ids);
     sort_by_branch_peak(nodes);
     uint32_t kept = (uint32_t)MIN(nodes->len - 1, most_rows);
     *processes_left_out = 0;

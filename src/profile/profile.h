@@ -133,6 +133,8 @@ struct process {
     uint32_t local_pid; /* Differs from `pid` if it is in another pid namespace. */
 };
 
+enum { TICK_LARGEST_SITES = 256 };
+
 /* One of a tick's largest or most steadily growing heap sites. */
 struct sample {
     struct site_id site;

@@ -7,11 +7,14 @@
  * @property {number} id
  * @property {?number} parent
  * @property {number} pid
+ * @property {'started' | 'forked' | 'exec'} origin
  * @property {string} name
  * @property {?string} command
  * @property {string} ending
  * @property {?number} exit_status
  * @property {?number} signal
+ * @property {number} start_ns
+ * @property {?number} end_ns
  * @property {?number} peak_ns
  * @property {number} threads
  * @property {Account} totals
@@ -28,7 +31,7 @@
  * @typedef {{elapsed_ns: number, total: number, has_unrecorded_blocks: boolean, parts: Record<string, number>}} Measurement
  * @typedef {{process: number, high_water: number, peak: Measurement, end: Measurement, remedy: ?string}} Resident
  *
- * @typedef {object} Report The JSON report by thread, as docs/reports.md describes it.
+ * @typedef {object} Report The JSON report without its stacks, as docs/reports.md describes it.
  * @property {?string} command
  * @property {number} start_unix_ms
  * @property {number} duration_ns
@@ -40,7 +43,6 @@
  * @property {number} peak_margin
  * @property {number} timeline_peak
  * @property {'heap' | 'mapped' | 'pooled'} space
- * @property {(Account & {thread: ?string, main_thread: boolean})[]} entries
  * @property {Process[]} processes
  * @property {{path: string, symbols: string}[]} modules
  * @property {Tick[]} timeline
@@ -54,10 +56,11 @@
  *
  * @typedef {object} Stacks A tree of nodes with node 0 at its root, and rows that end at them.
  * @property {{whole: number, merged: number, without_site: number}} counts
- * @property {[name: string, file: ?string, line: number, module: ?string][]} places
+ * @property {[name: string, file: ?string, line: number, module: ?string, ...aliases: string[]][]} places
  * @property {number[]} node_callers How far before each node its caller is.
  * @property {number[]} node_places
  * @property {number[]} row_nodes
+ * @property {number[]} row_frames The node whose path has all of a row's functions, shown or not. For the search.
  * @property {number[]} row_wrappers How many of a row's last nodes are wrappers.
  * @property {Record<string, number[]>} figures By name, then by row.
  *
@@ -87,6 +90,7 @@
  * @property {'blocks' | 'global' | 'stack' | 'thread_local' | 'mapping' | 'unbooked'
  *   | 'runtime' | 'kernel' | 'annotation'} kind
  * @property {boolean} shared
+ * @property {?number} row
  * @property {number} site
  * @property {?string} name
  * @property {?string} file
@@ -125,7 +129,8 @@
  * @property {Report} report
  * @property {Run} run
  * @property {Stacks} stacks
- * @property {[row: number, live: number][][]} samples By tick.
+ * @property {Sample[][]} samples By tick.
+ * @property {number[]} sample_ceilings By tick: the most that a stack without a sample can have had.
  * @property {?Record<number, Source>} sources By place.
  * @property {Grower[]} growers
  * @property {Grower[]} levelled
@@ -133,6 +138,16 @@
  * @property {Progress[]} progress
  * @property {Record<string, string>} resident_titles By the name of the part.
  * @property {Table[]} tables
+ * @property {{depth: number, largest: number, members: number[]}[]} process_tree Depth first, with the ids of processes.
+ * @property {Thread[]} threads
+ * @property {Narrowing[]} narrowings
+ *
+ * @typedef {[row: number, live: number, stack: number, process: number, liveAtEnd: number]} Sample A row may have several stacks.
+ *
+ * @typedef {{process: number, name: ?string, main: boolean, account: Account}} Thread
+ *
+ * @typedef {Partial<Recording> & {pid: number, rows: number[][]}} Narrowing What differs for one pid. Each of its
+ *   rows is an index and then the figures.
  *
  * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, scope: string}} Side
  *

@@ -3,7 +3,7 @@ import { Explorer } from '#explorer.js';
 import { aside, finding, mergeNotice, notice, oneLine } from '#findings.js';
 import { wholeRunMetrics } from '#metrics.js';
 import { sum } from '#model.js';
-import { siteLink } from '#site_detail.js';
+import { siteLink } from '#site_link.js';
 import { change, share, signed } from '#units.js';
 
 /** @typedef {import('#model.js').Model} Model */

@@ -38,15 +38,17 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
 }
 
-/**
- * Redraws, and gives the focus back to the control that has the same `data-key`.
- * @param {() => void} redraw
- */
-export function keepingFocus(redraw) {
-  const key = document.activeElement?.getAttribute('data-key');
-  redraw();
-  const control = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+/** Focuses the control with this `data-key`, or if it is gone, the chosen view's tab. @param {?string} key */
+export function focusOn(key) {
+  const control = document.querySelector(`[data-key="${CSS.escape(key ?? '')}"]`) ?? document.querySelector('nav [aria-pressed=true]');
   if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+}
+
+/** Redraws, and gives the focus back to the control that had it. @param {() => void} redraw */
+export function keepingFocus(redraw) {
+  const focused = document.activeElement;
+  redraw();
+  if (focused && focused !== document.activeElement) focusOn(focused.getAttribute('data-key'));
 }
 
 /**

@@ -12,30 +12,30 @@ export class Explorer {
   controls = html('div', { class: 'controls' });
   panel = html('div', { class: 'panel' });
   search = html('input', {
-    type: 'search', placeholder: 'Search  /', 'aria-label': 'Search functions and files',
+    type: 'search', placeholder: 'Search  /', 'aria-label': 'Search functions, files and modules',
+    autocapitalize: 'off', spellcheck: false, 'data-key': 'search',
     input: () => state.set({ search: this.search.value }, 'replaceState'),
   });
   toolbar = html('div', { class: 'toolbar' }, this.controls, this.search);
   element = html('section', { class: 'card explorer' }, this.tabs, this.banner, this.toolbar, this.panel);
 
-  /** @param {import('#model.js').Model} model @param {View[]} moreViews @param {{view: string, metric: string}} first */
-  constructor(model, moreViews, first) {
+  /**
+   * @param {import('#model.js').Model} model @param {View[]} moreViews @param {{view: string, metric: string}} first
+   * @param {import('#site_detail.js').HeldBy} [heldBy]
+   */
+  constructor(model, moreViews, first, heldBy) {
     this.model = model;
+    this.heldBy = heldBy;
     this.first = first;
     this.flame = new FlameView(model);
     /** @type {View[]} */
     this.views = [{ key: 'flame', label: 'Flame graph' }, { key: 'sites', label: 'Sites' }, ...moreViews];
-    addEventListener('keydown', (event) => {
-      if (event.key !== '/' || event.target === this.search) return;
-      event.preventDefault();
-      this.search.focus();
-    });
   }
 
   /** @param {import('#metrics.js').Metric[]} metrics @param {(follows: boolean) => import('#dom.js').Child} [banner] */
   draw(metrics, banner) {
     const view = this.views.find(({ key }) => key === (state.get('view') || this.first.view)) ?? this.views[0];
-    fill(this.tabs, choiceGroup('View', this.views, view.key, (key) => state.set({ view: key, sort: '' })));
+    fill(this.tabs, choiceGroup('View', this.views, view.key, (key) => state.set({ view: key })));
     fill(this.banner, banner?.(!view.content));
     this.toolbar.hidden = Boolean(view.content);
     if (view.content) return fill(this.panel, ...view.content());
@@ -44,7 +44,7 @@ export class Explorer {
     if (this.search.value !== state.get('search')) this.search.value = state.get('search');
     fill(this.controls, choiceGroup('Metric', metrics, metric.key, (key) => state.set({ metric: key, sort: '' })),
       ...(view.key === 'sites' ? [] : this.flame.controls()));
-    if (view.key === 'sites') drawSites(this.panel, this.model, metrics, metric);
+    if (view.key === 'sites') drawSites(this.panel, this.model, metrics, metric, this.heldBy);
     else this.flame.draw(this.panel, metric);
   }
 }

@@ -1,6 +1,6 @@
 // The top of the page: lays out the findings that src/analysis/findings decided.
 import { html } from '#dom.js';
-import { siteLink } from '#site_detail.js';
+import { siteLink } from '#site_link.js';
 import { count, countOf, figure, share, size } from '#units.js';
 
 /** @typedef {import('#data.js').Recording} Recording @typedef {import('#model.js').Model} Model */

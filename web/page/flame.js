@@ -2,18 +2,23 @@
 import { caption, choiceGroup, fill, html, showTip } from '#dom.js';
 import { FlameCanvas } from '#flame_canvas.js';
 import { FlameTree } from '#flame_tree.js';
-import { sum } from '#model.js';
+import { basename, sum } from '#model.js';
+import { search } from '#search.js';
 import * as state from '#state.js';
 import { countOf, figure, share, signed } from '#units.js';
 
 /** @typedef {import('#flame_tree.js').Frame} Frame @typedef {import('#metrics.js').Metric} Metric */
 
 const LONGEST_TOWER = 10;
+const MOST_LINES = 4;
 
 export class FlameView {
   graph = new FlameCanvas();
   status = html('p', { class: 'status', 'aria-live': 'polite' });
-  above = html('button', { class: 'faint', click: () => this.graph.reveal(0, 0) });
+  above = html('button', { class: 'faint', click: () => {
+    this.graph.reveal(0, 0);
+    this.graph.element.focus({ preventScroll: true });
+  } });
   shape = '';
 
   /** @param {import('#model.js').Model} model */
@@ -50,14 +55,14 @@ export class FlameView {
     this.shape = shape;
     if (!tree.root.weight) return fill(panel, html('p', { class: 'empty' }, `${metric.meaning}: none.`));
 
-    const found = state.get('search') ? this.model.search(state.get('search'), options.wrappers) : undefined;
+    const found = search(this.model, state.get('search'));
     const matched = found && sum(tree.root.rows.map((row) => found.rows[row] * metric.values[row]));
     const colors = metric.before
       ? 'Red grew and blue shrank; a width is the larger of before and after.'
       : 'A frame has the colour of its largest site.';
     fill(panel, this.status, graph.element, caption(`${metric.meaning}. ${colors} Click to zoom, or use the arrow keys, Enter and Escape.`));
     const focus = tree.find(state.get('zoom'));
-    graph.matches = found?.places;
+    graph.matches = found;
     graph.layOut(tree, focus);
     // A tower of callers that all stacks share is scrolled out of the way.
     const fork = graph.firstFork();
@@ -68,14 +73,26 @@ export class FlameView {
     this.#moveTo(focus, false);
   }
 
+  /** "index.c:88", or for a function with several lines, what each has. @param {Frame} frame @param {FlameTree} tree */
+  #where(frame, tree) {
+    const { model } = this;
+    const lines = tree.lines(frame);
+    if (lines.length < 2) return [model.where(frame.place)];
+    const format = tree.metric.before ? signed(tree.metric.format) : tree.metric.format;
+    const parts = lines.slice(0, MOST_LINES).map(([place, value], i) =>
+      html('span', { class: 'line' }, `${i ? ', ' : ''}line ${model.places[place][2] || '?'}: `, figure(value, format)));
+    return [`${basename(model.places[frame.place][1] ?? '')} (`, ...parts, lines.length > MOST_LINES && `, ${countOf(lines.length - MOST_LINES, 'more line')}`, ')'];
+  }
+
   /** @param {Frame} frame @param {FlameTree} tree */
-  #describe(frame, { metric, root }) {
+  #describe(frame, tree) {
+    const { metric, root } = tree;
     const { format } = metric;
     const figures = metric.before
       ? [figure(frame.value - frame.before, signed(format)), ' (', figure(frame.before, format), ' → ', figure(frame.value, format), ')']
       : [figure(frame.value, format), ` (${share(frame.value, root.value)})`];
     return [html('b', { class: 'name' }, this.model.name(frame.place)), ' ',
-      html('span', { class: 'faint' }, this.model.where(frame.place)), ' ', html('span', { class: 'figures' }, ...figures)];
+      html('span', { class: 'faint' }, ...this.#where(frame, tree)), ' ', html('span', { class: 'figures' }, ...figures)];
   }
 
   /** @param {Frame} frame @param {boolean} outlined */
@@ -86,7 +103,7 @@ export class FlameView {
     if (outlined) this.graph.reveal(frame.depth, frame.depth);
     this.#paint();
     fill(this.status, ...this.#describe(frame, this.graph.tree), this.matchText, this.above,
-      Boolean(this.focus?.depth) && html('a', { href: state.linkTo({ zoom: '' }) }, 'Reset zoom'));
+      Boolean(this.focus?.depth) && state.link({ zoom: '' }, 'flame', 'Reset zoom'));
   }
 
   #paint() {

@@ -20,7 +20,7 @@ export class FlameCanvas {
   levels = [];
   /** @type {Frame | undefined} */
   cursor;
-  /** By place, during a search. @type {boolean[] | undefined} */
+  /** During a search. @type {import('#search.js').Matches | undefined} */
   matches;
   /** @type {import('#flame_tree.js').FlameTree | undefined} */
   tree;
@@ -95,7 +95,8 @@ export class FlameCanvas {
   /** @param {import('#flame_tree.js').FlameTree} tree @param {Frame} frame */
   #color(tree, frame) {
     const { model, metric } = tree;
-    if (this.matches) return this.matches[frame.place] ? tint(VIOLET, 1, 4) : tint(BLUE, 0, 0);
+    const { matches } = this;
+    if (matches) return matches.places[frame.place] && frame.rows.some((row) => matches.rows[row]) ? tint(VIOLET, 1, 4) : tint(BLUE, 0, 0);
     if (metric.before) {
       const change = (frame.value - frame.before) / frame.weight;
       return tint(change > 0 ? RED : BLUE, change ? 0.25 + 0.95 * Math.sqrt(Math.abs(change)) : 0);

@@ -11,6 +11,7 @@
  * @property {number} before
  * @property {Frame[]} [children]
  * @property {number} [largestSite]
+ * @property {[place: number, value: number][]} [lines]
  */
 
 export class FlameTree {
@@ -76,6 +77,18 @@ export class FlameTree {
     frame.children = groups.map((rows) => this.#frame(frame, paths[rows[0]][depth], rows))
       .sort((a, b) => b.weight - a.weight);
     return frame.children;
+  }
+
+  /** A frame is a whole function. These are its places with their values, largest first. @param {Frame} frame */
+  lines(frame) {
+    if (frame.lines) return frame.lines;
+    /** @type {Map<number, number>} */
+    const sums = new Map();
+    for (const row of frame.depth ? frame.rows : []) {
+      const place = this.paths[row][frame.depth - 1];
+      sums.set(place, (sums.get(place) ?? 0) + this.metric.values[row] - (this.metric.before?.[row] ?? 0));
+    }
+    return (frame.lines = [...sums].sort((a, b) => Math.abs(b[1]) - Math.abs(a[1])));
   }
 
   /** @param {Frame} frame */

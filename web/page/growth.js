@@ -1,6 +1,6 @@
 // The sites that keep growing.
 import { caption } from '#dom.js';
-import { siteLink } from '#site_detail.js';
+import { siteLink } from '#site_link.js';
 import { table } from '#table.js';
 import { duration, perSecond, size } from '#units.js';
 

@@ -1,4 +1,4 @@
-// The views that are plain tables: processes and threads, pools, marks, and any that the page's writer added.
+// The views that are plain tables: pools, marks, and any that the page's writer added.
 import { caption, html } from '#dom.js';
 import { table } from '#table.js';
 import { tileMap } from '#tile_map.js';
@@ -6,48 +6,13 @@ import { count, duration, size } from '#units.js';
 
 /** @typedef {import('#data.js').Process} Process @typedef {import('#metrics.js').Metric} Metric */
 
-/** @param {Process} process */
-function ending(process) {
-  if (process.ending === 'exited') return `exit status ${process.exit_status}`;
-  if (process.ending === 'killed') return `killed by signal ${process.signal}`;
-  return process.ending === 'replaced' ? 'called exec' : process.ending;
-}
-
 /**
  * @template Row
  * @param {Metric[]} metrics @param {(row: Row) => import('#data.js').Account} account
  * @returns {import('#table.js').Column<Row>[]}
  */
-function accountColumns(metrics, account) {
+export function accountColumns(metrics, account) {
   return metrics.filter(({ key }) => key !== 'leaked').map(({ key, label, format }) => ({ key, title: label, format, value: (row) => account(row)[key] ?? NaN }));
-}
-
-/** @param {import('#data.js').Report} report @param {Metric[]} metrics */
-export function processesView(report, metrics) {
-  const pids = new Map(report.processes.map(({ id, pid }) => [id, pid]));
-  /** @type {import('#table.js').Column<Process>[]} */
-  const processColumns = [
-    { key: 'process', title: 'Process', value: (process) => process.name, cell: (process) =>
-      [html('span', { class: 'name' }, process.name), html('small', { title: process.command ?? '' }, process.command)] },
-    { key: 'pid', title: 'Pid', format: String, value: (process) => process.pid },
-    { key: 'parent', title: 'Parent', format: String, value: (process) => pids.get(process.parent ?? 0) ?? NaN },
-    { key: 'threads', title: 'Threads', format: count, value: (process) => process.threads },
-    ...accountColumns(report.space === 'pooled' ? [] : metrics,
-      (/** @type {Process} */ process) => (report.space === 'heap' ? process.totals : process.mapped)),
-    { key: 'ending', title: 'Ending', value: ending },
-  ];
-  /** @type {import('#table.js').Column<import('#data.js').Report['entries'][0]>[]} */
-  const threadColumns = [
-    { key: 'thread', title: 'Thread', value: (entry) => (entry.thread || '[unnamed]') + (entry.main_thread ? ' (main thread)' : '') },
-    ...accountColumns(metrics, (/** @type {import('#data.js').Account} */ entry) => entry),
-  ];
-  return [
-    table(processColumns, report.processes, { label: 'Processes', sort: 'peak' }),
-    report.processes.length > 1 && caption('Each process has its own peak; elsewhere the page shows the largest one’s. ',
-      'For a page about one process, report with ', html('code', {}, '--pid'), '.'),
-    table(threadColumns, report.entries, { label: 'Threads', sort: 'peak' }),
-    caption('Threads of one name are counted together. A block counts for the thread that allocated it.'),
-  ];
 }
 
 /** @param {(import('#data.js').Account & {name: string})[]} pools @param {Metric[]} metrics */

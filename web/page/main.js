@@ -2,7 +2,7 @@
 import { isDark } from '#colors.js';
 import { loadData } from '#data.js';
 import { diffPage } from '#diff_page.js';
-import { html, keepingFocus } from '#dom.js';
+import { fill, html, keepingFocus } from '#dom.js';
 import { Model } from '#model.js';
 import { recordingPage } from '#recording_page.js';
 import * as state from '#state.js';
@@ -16,21 +16,37 @@ import * as state from '#state.js';
  * @property {() => void} draw
  */
 
-/** @param {Page} page */
-function show(page) {
+/** @param {(pid: string) => Page} build Makes the page about one process, or about all. */
+function show(build) {
   const systemDark = matchMedia('(prefers-color-scheme: dark)');
-  const themeButton = html('button', { class: 'theme', click: () => state.set({ theme: isDark() ? 'light' : 'dark' }, 'replaceState') });
-  document.title = `${page.title} · heapledger`;
-  document.body.append(html('main', {},
-    html('header', { class: 'top' }, html('span', { class: 'brand' }, 'heapledger'),
-      html('div', {}, html('h1', { title: page.title }, page.title), html('p', { class: 'faint' }, page.subtitle)), themeButton),
-    html('section', { class: 'findings', 'aria-label': 'Findings' }, ...page.findings), ...page.sections));
+  const themeButton = html('button', {
+    class: 'theme', 'data-key': 'theme', click: () => state.set({ theme: isDark() ? 'light' : 'dark' }, 'replaceState'),
+  });
+  const main = document.body.appendChild(html('main'));
+  /** @param {string} pid */
+  const layOut = (pid) => {
+    const page = build(pid);
+    document.title = `${page.title} · heapledger`;
+    fill(main,
+      html('header', { class: 'top' }, html('span', { class: 'brand' }, 'heapledger'),
+        html('div', {}, html('h1', { title: page.title }, page.title), html('p', { class: 'faint' }, page.subtitle)), themeButton),
+      html('section', { class: 'findings', 'aria-label': 'Findings' }, ...page.findings), ...page.sections);
+    return { pid, page };
+  };
 
-  const draw = () => {
+  let shown = layOut(state.get('pid'));
+  const draw = () => keepingFocus(() => {
     document.documentElement.dataset.theme = state.get('theme') || (systemDark.matches ? 'dark' : 'light');
     themeButton.textContent = isDark() ? 'Light' : 'Dark';
-    keepingFocus(page.draw);
-  };
+    if (shown.pid !== state.get('pid')) shown = layOut(state.get('pid'));
+    shown.page.draw();
+  });
+  addEventListener('keydown', (event) => {
+    const search = main.querySelector('[type=search]');
+    if (event.key !== '/' || event.target === search || !(search instanceof HTMLElement)) return;
+    event.preventDefault();
+    search.focus();
+  });
   // A phone's address bar changes the height on every scroll.
   let width = innerWidth;
   addEventListener('resize', () => {
@@ -43,9 +59,12 @@ function show(page) {
 
 try {
   const data = await loadData();
-  if ('sides' in data) show(diffPage(data, new Model(data.stacks)));
-  else show(recordingPage(data, new Model(data.stacks, data.sources)));
+  const model = new Model(data.stacks, 'sides' in data ? undefined : data.sources);
+  show((pid) => ('sides' in data ? diffPage(data, model) : recordingPage(data, model, pid)));
 } catch (error) {
-  document.body.prepend(html('p', { class: 'notice warning' }, `This report cannot be shown: the file is damaged, or the browser is too old (${error}).`));
+  document.body.prepend(html('p', { class: 'notice warning' },
+    `This report cannot be shown: the file is cut short or damaged, or the browser is too old (${error}).`));
   throw error;
+} finally {
+  document.getElementById('loading')?.remove();
 }

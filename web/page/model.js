@@ -14,6 +14,7 @@ export class Model {
     this.callers = stacks.node_callers.map((distance, node) => node - distance);
     this.nodePlaces = stacks.node_places;
     this.leaves = stacks.row_nodes;
+    this.searched = stacks.row_frames;
     this.hasWrappers = stacks.row_wrappers.some(Boolean);
     this.headings = this.leaves.map((node, row) => {
       for (let i = 0; i < stacks.row_wrappers[row]; i++) node = this.callers[node];
@@ -28,7 +29,7 @@ export class Model {
     for (let node = 1; node < this.callers.length; node++) {
       this.depths[node] = this.depths[this.callers[node]] + 1;
     }
-    /** For each place, the first place in the same function. */
+    /** For each place, the first place in the same function. Static functions of one name differ in their file. */
     this.functions = this.#findFunctions();
     /** The sites that have a colour of the palette, in its order. @type {number[]} */
     this.featured = [];
@@ -39,15 +40,17 @@ export class Model {
     this.nodePlaces.push(this.places.push([name, null, 0, null]) - 1);
     const node = this.callers.push(0) - 1;
     this.headings.push(node);
+    this.searched.push(node);
     for (const column of Object.values(this.figures)) column.push(0);
     return this.leaves.push(node) - 1;
   }
 
   #findFunctions() {
     const firsts = new Map();
-    return Int32Array.from(this.places, ([name], place) => {
-      if (place && !firsts.has(name)) firsts.set(name, place);
-      return place && firsts.get(name);
+    return Int32Array.from(this.places, ([name, file, , module], place) => {
+      const key = `${name}\0${file}\0${module}`;
+      if (place && !firsts.has(key)) firsts.set(key, place);
+      return place && firsts.get(key);
     });
   }
 
@@ -83,21 +86,6 @@ export class Model {
     const sums = this.bySite(values);
     const site = sums.reduce((best, value, place) => (value > sums[best] ? place : best), 0);
     return site ? { site, value: sums[site] } : undefined;
-  }
-
-  /**
-   * Which places have `text` in their function, file or module, and which rows pass through one.
-   * @param {string} text @param {boolean} wrappers Whether they count.
-   */
-  search(text, wrappers) {
-    const wanted = text.toLowerCase();
-    const places = this.places.map(([name], place) =>
-      place > 0 && `${name} ${this.where(place)}`.toLowerCase().includes(wanted));
-    const nodes = new Uint8Array(this.callers.length);
-    for (let node = 1; node < nodes.length; node++) {
-      nodes[node] = nodes[this.callers[node]] || Number(places[this.nodePlaces[node]]);
-    }
-    return { places, rows: (wrappers ? this.leaves : this.headings).map((node) => nodes[node]) };
   }
 }
 

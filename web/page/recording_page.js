@@ -3,9 +3,12 @@ import { html } from '#dom.js';
 import { Explorer } from '#explorer.js';
 import { findings, notices } from '#findings.js';
 import { growthView } from '#growth.js';
+import { heldBy } from '#holders.js';
 import { leaksView } from '#leaks.js';
 import { wholeRunMetrics } from '#metrics.js';
-import { addedTableView, marksView, poolsView, processesView } from '#lists.js';
+import { addedTableView, marksView, poolsView } from '#lists.js';
+import { narrow, narrowingBanner } from '#narrowing.js';
+import { processesView } from '#processes.js';
 import { residentView } from '#resident.js';
 import * as state from '#state.js';
 import { chosenStretch, stretchMetrics } from '#stretch.js';
@@ -22,7 +25,7 @@ function stretchBanner({ report }, { first, last }, viewFollows) {
     : 'This view is about the whole run. ';
   return html('p', { class: 'notice stretch' },
     html('b', {}, `${duration(from.elapsed_ns)} to ${duration(to.elapsed_ns)}. `),
-    scope, html('a', { href: state.linkTo({ stretch: '' }) }, 'Show the whole run'));
+    scope, state.link({ stretch: '' }, 'timeline', 'Show the whole run'));
 }
 
 /** @param {Recording} data */
@@ -36,8 +39,9 @@ function subtitle({ report, run }) {
   ].filter(Boolean).join(' · ');
 }
 
-/** @param {Recording} data @param {import('#model.js').Model} model @returns {import('#main.js').Page} */
-export function recordingPage(data, model) {
+/** @param {Recording} whole @param {import('#model.js').Model} model @param {string} pid @returns {import('#main.js').Page} */
+export function recordingPage(whole, model, pid) {
+  const data = narrow(whole, model, pid);
   const { report, run, scan } = data;
   const growers = [...data.growers, ...data.levelled];
   const { resident, pools, marks } = report;
@@ -50,14 +54,14 @@ export function recordingPage(data, model) {
     ...(resident ? [{ key: 'resident', label: 'Resident memory', content: () => residentView(resident, data) }] : []),
     ...(pools.length ? [{ key: 'pools', label: 'Pools', content: () => poolsView(pools, metrics) }] : []),
     ...(marks.length ? [{ key: 'marks', label: 'Marks', content: () => marksView(marks, report.processes) }] : []),
-    { key: 'processes', label: 'Processes and threads', content: () => processesView(report, metrics) },
+    { key: 'processes', label: 'Processes and threads', content: () => processesView(whole, report.processes, metrics) },
     ...data.tables.map((added, i) => ({ key: `table${i}`, label: added.title, content: () => addedTableView(added) })),
-  ], run);
+  ], run, (rows) => scan && heldBy(scan, model, report.processes, rows));
   return {
     title: report.command ?? report.processes[0]?.command ?? 'Recording',
     subtitle: subtitle(data),
     findings: findings(data, model),
-    sections: [...notices(data), timeline?.element, explorer.element],
+    sections: [data !== whole && narrowingBanner(data), ...notices(data), timeline?.element, explorer.element],
     draw() {
       const stretch = chosenStretch(data);
       timeline?.draw();

@@ -1,56 +1,58 @@
-// One site: a link to it, and its callers and source.
+// An opened site: its callers, its holders and its source.
 import { caption, html } from '#dom.js';
-import * as state from '#state.js';
-import { countOf, figure, signed } from '#units.js';
+import { sum } from '#model.js';
+import { placeLabel } from '#site_link.js';
+import { tree } from '#tree.js';
+import { signed } from '#units.js';
 
 /** @typedef {import('#model.js').Model} Model @typedef {import('#metrics.js').Metric} Metric */
+/** @typedef {{node: number, value: number}} Strand A row, and how far out it has been followed. */
 
-const MOST_CHAINS = 5;
-const NEAREST_CALLERS = 5;
+const LONGEST_RUN = 5;
 
-/** @param {Model} model @param {number} place */
-export function placeLabel(model, place) {
-  const where = model.where(place);
-  return [html('span', { class: 'name' }, model.name(place)), where && html('span', { class: 'faint' }, ` ${where}`)];
-}
-
-/** @param {Model} model @param {number} site @param {state.Changes} changes */
-export function siteLink(model, site, changes = {}) {
-  const target = { view: 'sites', site: String(site), search: '', ...changes };
-  const click = (/** @type {MouseEvent} */ event) => {
-    event.preventDefault();
-    state.set(target);
-    document.querySelector('tr.open')?.scrollIntoView({ block: 'center' });
-  };
-  return html('a', { class: 'site', href: state.linkTo(target), title: model.name(site), click }, ...placeLabel(model, site));
-}
-
-/** @param {Model} model @param {number} heading A node. */
-function chain(model, heading) {
-  const callers = [];
-  for (let node = model.callers[heading]; node; node = model.callers[node]) {
-    callers.push(html('li', {}, ...placeLabel(model, model.nodePlaces[node])));
+/** Moves strands on to their callers, and groups them by place. @param {Model} model @param {Strand[]} strands */
+function stepOut({ callers, nodePlaces }, strands) {
+  /** @type {Map<number, Strand[]>} */
+  const groups = new Map();
+  for (const { node, value } of strands) {
+    const moved = { node: callers[node], value };
+    if (!groups.get(nodePlaces[moved.node])?.push(moved)) groups.set(nodePlaces[moved.node], [moved]);
   }
-  const far = callers.splice(NEAREST_CALLERS);
-  if (!callers.length) return html('span', { class: 'faint' }, 'No callers');
-  return html('div', {}, html('ol', {}, ...callers),
-    far.length > 0 && html('details', {}, html('summary', {}, countOf(far.length, 'more caller')), html('ol', {}, ...far)));
+  return groups;
 }
 
-/** @param {Model} model @param {number} site @param {Metric} metric */
-function callerList(model, site, { values, before, format, label }) {
-  /** @type {Map<number, number>} */
-  const byHeading = new Map();
-  model.headings.forEach((node, row) => {
-    if (model.sites[row] === site) byHeading.set(node, (byHeading.get(node) ?? 0) + values[row] - (before?.[row] ?? 0));
-  });
-  const chains = [...byHeading].sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
-  const rest = chains.splice(MOST_CHAINS);
-  const shown = before ? signed(format) : format;
+/**
+ * A branch runs through the callers that its strands share.
+ * @param {Model} model @param {Map<number, Strand[]>} groups @returns {import('#tree.js').Branch[]}
+ */
+function callerBranches(model, groups) {
+  return [...groups].map(([first, strands]) => {
+    const run = [first];
+    let next = stepOut(model, strands);
+    while (next.size === 1 && !next.has(0) && run.length < LONGEST_RUN) {
+      const [[place, moved]] = next;
+      run.push(place);
+      next = stepOut(model, moved);
+    }
+    return {
+      key: String(first),
+      value: sum(strands.map(({ value }) => value)),
+      label: () => [first ? html('ol', {}, ...run.map((place) => html('li', {}, ...placeLabel(model, place))))
+        : html('span', { class: 'faint' }, 'No caller')],
+      children: next.size > 1 || !next.has(0) ? () => callerBranches(model, next) : undefined,
+      closed: next.size === 1,
+    };
+  }).sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
+}
+
+/** @param {Model} model @param {number} site @param {number[]} rows @param {Metric} metric */
+function callerTree(model, site, rows, { values, before, format, label }) {
+  const strands = rows.map((row) => ({ node: model.headings[row], value: values[row] - (before?.[row] ?? 0) })).filter(({ value }) => value);
+  const roots = callerBranches(model, stepOut(model, strands));
   return html('div', { class: 'callers' }, html('h3', {}, `Callers · ${label}`),
-    ...chains.map(([node, value]) => html('div', { class: 'chain' }, figure(value, shown), chain(model, node))),
-    rest.length > 0 && html('div', { class: 'chain' }, figure(rest.reduce((total, [, value]) => total + value, 0), shown),
-      html('span', { class: 'faint' }, `in ${countOf(rest.length, 'other stack')}`)));
+    !roots.length ? caption('None under this metric.')
+      : before ? tree(`callers:${site}`, roots, signed(format))
+        : tree(`callers:${site}`, roots, format, sum(roots.map(({ value }) => value))));
 }
 
 /** @param {Model} model @param {number} site */
@@ -69,8 +71,10 @@ function sourceLines(model, site) {
     source.newer && caption('This file was changed after the recording, so its lines may have moved.'));
 }
 
-/** @param {Model} model @param {number} site @param {Metric} metric */
-export function siteDetail(model, site, metric) {
-  return html('div', { class: 'site-detail' }, callerList(model, site, metric),
+/** @typedef {(rows: number[]) => import('#dom.js').Child} HeldBy */
+
+/** @param {Model} model @param {number} site @param {number[]} rows Those of its rows that count. @param {Metric} metric @param {HeldBy} [heldBy] */
+export function siteDetail(model, site, rows, metric, heldBy) {
+  return html('div', { class: 'site-detail' }, html('div', {}, callerTree(model, site, rows, metric), heldBy?.(rows)),
     model.sources !== undefined && sourceLines(model, site));
 }

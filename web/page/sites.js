@@ -2,7 +2,9 @@
 import { siteColor } from '#colors.js';
 import { caption, fill, html, swatch } from '#dom.js';
 import { sum } from '#model.js';
-import { placeLabel, siteDetail } from '#site_detail.js';
+import { search } from '#search.js';
+import { siteDetail } from '#site_detail.js';
+import { placeLabel } from '#site_link.js';
 import * as state from '#state.js';
 import { table } from '#table.js';
 import { change, figure, shareBar, size } from '#units.js';
@@ -30,7 +32,8 @@ function changeColumns({ key, values, format }, before, bySite) {
   const [was, is] = [before, values].map(bySite);
   const gain = (/** @type {number} */ site) => is[site] - was[site];
   return [
-    { key, title: 'Change', format, value: (site) => Math.abs(gain(site)), cell: (site) => [change(gain(site), format)] },
+    // What did not change sorts last, either way.
+    { key, title: 'Change', format, value: (site) => gain(site) || NaN, cell: (site) => [change(gain(site), format)] },
     { key: 'before', title: 'Before', format, value: (site) => was[site] },
     { key: 'after', title: 'After', format, value: (site) => is[site] },
   ];
@@ -59,9 +62,12 @@ function siteColumn(model, heaviestRows) {
   return { key: 'site', title: 'Site', value: (site) => model.name(site), cell };
 }
 
-/** @param {HTMLElement} panel @param {Model} model @param {Metric[]} metrics @param {Metric} chosen */
-export function drawSites(panel, model, metrics, chosen) {
-  const matches = state.get('search') ? model.search(state.get('search'), true).rows : undefined;
+/**
+ * @param {HTMLElement} panel @param {Model} model @param {Metric[]} metrics @param {Metric} chosen
+ * @param {import('#site_detail.js').HeldBy} [heldBy]
+ */
+export function drawSites(panel, model, metrics, chosen, heldBy) {
+  const matches = search(model, state.get('search'))?.rows;
   /** @type {Summer} */
   const bySite = (values) => model.bySite(matches ? matches.map((match, row) => match * values[row]) : values);
   const listed = chosen.before ? [chosen] : metrics.filter((metric) => !metric.before);
@@ -83,8 +89,11 @@ export function drawSites(panel, model, metrics, chosen) {
     ...(hasBlocks ? meanSizeColumns(model, bySite) : []),
   ];
   const open = Number(state.get('site'));
+  const openRows = () => [...model.sites.keys()].filter((row) => model.sites[row] === open && matches?.[row] !== 0);
   fill(panel,
-    table(columns, [...heaviestRows.keys()], { label: 'Sites', sort: chosen.key, open, detail: () => siteDetail(model, open, chosen) }),
+    table(columns, [...heaviestRows.keys()], {
+      label: 'Sites', sort: chosen.key, sortKey: 'sort', open, detail: () => siteDetail(model, open, openRows(), chosen, heldBy),
+    }),
     caption(matches && 'Only the stacks that match the search are counted. ', 'Open a site for its callers and source.',
       hasBlocks && ' A mean size is bytes divided by blocks: the sizes of single blocks are not recorded.'));
 }

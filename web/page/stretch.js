@@ -33,6 +33,31 @@ function liveAt(data, model, tick) {
 }
 
 /**
+ * Live bytes by row at both ends. A stack that only one end sampled changes no more than it must have.
+ * @param {Recording} data @param {import('#model.js').Model} model @param {Stretch} stretch
+ */
+function changeWithin(data, model, { first, last }) {
+  const processes = new Map(data.report.processes.map((process) => [process.id, process]));
+  /** @param {number} tick @param {number} other */
+  const completed = (tick, other) => {
+    const live = liveAt(data, model, tick);
+    const now = data.report.timeline[tick].elapsed_ns;
+    const sampled = new Set(data.samples[tick].map(([, , stack]) => stack));
+    for (const [row, bytes, stack, process, liveAtEnd] of data.samples[other]) {
+      const { start_ns = 0, end_ns } = processes.get(process) ?? {};
+      if (sampled.has(stack) || start_ns > now) continue;
+      // As with --to, a process that has ended counts with what it left.
+      const ended = end_ns && end_ns <= now;
+      const unseen = ended ? 0 : Math.min(bytes, data.sample_ceilings[tick]);
+      live[row] += ended ? liveAtEnd : unseen;
+      live[model.unsampledRow] = Math.max(0, live[model.unsampledRow] - unseen);
+    }
+    return live;
+  };
+  return { before: completed(first, last), values: completed(last, first) };
+}
+
+/**
  * One figure of the progress, by row: the distance between its known points within the stretch.
  * @param {Recording} data @param {import('#model.js').Model} model @param {Stretch} stretch @param {1 | 2 | 3} figure
  */
@@ -73,13 +98,11 @@ function peakWithin(data, model, { first, last }) {
  */
 export function stretchMetrics(data, model, stretch) {
   const [from, to] = [stretch.first, stretch.last].map((tick) => duration(data.report.timeline[tick].elapsed_ns));
-  const atEnd = liveAt(data, model, stretch.last);
   const counts = (/** @type {1 | 2 | 3} */ figure) => countsWithin(data, model, stretch, figure);
   return [
     { key: 'peak', label: 'At its highest', format: size, ...peakWithin(data, model, stretch) },
-    { key: 'live', label: 'At its end', format: size, values: atEnd, meaning: `Bytes live at ${to}` },
-    { key: 'change', label: 'Change', format: size, values: atEnd, before: liveAt(data, model, stretch.first),
-      meaning: `Live bytes from ${from} to ${to}` },
+    { key: 'live', label: 'At its end', format: size, values: liveAt(data, model, stretch.last), meaning: `Bytes live at ${to}` },
+    { key: 'change', label: 'Change', format: size, ...changeWithin(data, model, stretch), meaning: `Live bytes from ${from} to ${to}` },
     ...(data.progress.length ? [
       { key: 'allocated', label: 'Allocated', format: size, values: counts(1), meaning: `Bytes allocated from ${from} to ${to}` },
       { key: 'allocations', label: 'Allocations', format: count, values: counts(2), meaning: `Calls from ${from} to ${to}` },

@@ -1,5 +1,5 @@
 // A sortable table that shows its rows a page at a time.
-import { fill, html, keepingFocus } from '#dom.js';
+import { fill, html } from '#dom.js';
 import * as state from '#state.js';
 import { count, figure } from '#units.js';
 
@@ -15,6 +15,7 @@ import { count, figure } from '#units.js';
  */
 
 const PAGE = 50;
+const phone = matchMedia('(max-width: 720px)');
 
 /** @template Row @param {Row[]} rows @param {Column<Row>} column @param {boolean} reversed */
 function sorted(rows, column, reversed) {
@@ -38,13 +39,14 @@ function cell(column, row) {
  * @template Row
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
- * @param {{label: string, sort?: string, open?: Row, detail?: () => Node}} options
- *   `sort` holds until the reader chooses. `detail` goes under the row that is `open`.
+ * @param {{label: string, sort?: string, lead?: string, sortKey?: state.Key, open?: Row, detail?: () => Node}} options
+ *   `sort` holds until the reader chooses. On a phone the `lead` column comes second. `detail` goes under the row that is `open`.
  */
-export function table(columns, rows, { label, sort, open, detail }) {
-  const chosen = columns.find(({ key }) => key === state.get('sort').replace(/^-/, ''));
+export function table(columns, rows, { label, sort, lead = sort, sortKey = `sort-${label}`, open, detail }) {
+  if (phone.matches) columns = [columns[0], ...columns.slice(1).sort((a, b) => Number(b.key === lead) - Number(a.key === lead))];
+  const chosen = columns.find(({ key }) => key === state.get(sortKey).replace(/^-/, ''));
   const order = chosen ?? columns.find(({ key }) => key === sort);
-  const reversed = Boolean(chosen) && state.get('sort').startsWith('-');
+  const reversed = Boolean(chosen) && state.get(sortKey).startsWith('-');
   const all = order ? sorted(rows, order, reversed) : rows;
 
   const heads = columns.map((column) => html('th', {
@@ -52,14 +54,20 @@ export function table(columns, rows, { label, sort, open, detail }) {
     'aria-sort': column !== order ? undefined : Boolean(column.format) === reversed ? 'ascending' : 'descending',
   }, html('button', {
     'data-key': `${label}:${column.key}`,
-    click: () => state.set({ sort: (column === order && !reversed ? '-' : '') + column.key }),
+    click: () => state.set({ [sortKey]: (column === order && !reversed ? '-' : '') + column.key }),
   }, column.title)));
   const body = html('tbody');
-  const more = html('button', { class: 'more', 'data-key': `${label}:more`, click: () => keepingFocus(() => show(shown * 3)) });
-  let shown = 0;
-  const show = (/** @type {number} */ limit) => {
-    shown = limit;
-    const page = all.filter((row, i) => i < limit || row === open);
+  const limit = () => state.opened.get(label) ?? PAGE;
+  const more = html('button', { class: 'more', 'data-key': `${label}:more`, click: () => {
+    const first = limit();
+    state.opened.set(label, first * 3);
+    show();
+    const added = /** @type {HTMLElement} */ (body.querySelectorAll(':scope > :not(.detail)')[first]);
+    added.tabIndex = -1;
+    added.focus({ preventScroll: true });
+  } });
+  const show = () => {
+    const page = all.filter((row, i) => i < limit() || row === open);
     fill(body);
     for (const row of page) {
       body.append(html('tr', { class: row === open ? 'open' : undefined }, ...columns.map((column) => cell(column, row))));
@@ -68,7 +76,7 @@ export function table(columns, rows, { label, sort, open, detail }) {
     more.hidden = page.length === all.length;
     more.textContent = `Show more of the other ${count(all.length - page.length)}`;
   };
-  show(PAGE);
+  show();
   return html('div', { class: 'table' },
     html('table', { 'aria-label': label }, html('thead', {}, html('tr', {}, ...heads)), body), more);
 }

@@ -2,7 +2,7 @@
 import { FEATURED_SITES, isDark, paletteColor } from '#colors.js';
 import { fill, html, showTip, svg, swatch } from '#dom.js';
 import { sum } from '#model.js';
-import { siteLink } from '#site_detail.js';
+import { siteLink } from '#site_link.js';
 import * as state from '#state.js';
 import { chosenStretch, hasSamples, ticksAreInScope } from '#stretch.js';
 import { duration, size } from '#units.js';
@@ -71,7 +71,7 @@ export class Timeline {
     this.anchor = undefined;
     this.shade = svg('rect', { class: 'stretch', y: MARGIN.top, height: HEIGHT - MARGIN.top - MARGIN.bottom });
     this.plot = html('div', {
-      class: 'plot', tabindex: 0, role: 'application',
+      class: 'plot', tabindex: 0, 'data-key': 'timeline', role: 'application',
       'aria-label': 'Memory over time. Arrows move the end of the stretch, or with Shift its start. Escape clears it.',
       pointerdown: (event) => this.#startDrag(event),
       pointermove: (event) => this.#point(event),
@@ -102,18 +102,18 @@ export class Timeline {
 
   #findLines() {
     const { ticks, data } = this;
-    const heap = Math.max(...ticks.map((tick) => tick.heap));
-    const mapped = Math.max(...ticks.map((tick) => tick.mapped));
-    const resident = Math.max(...ticks.map((tick) => tick.resident));
+    // A tick's totals are of all processes together.
+    if (data.run.some_processes) return [];
     // Address space that is only reserved would flatten all else.
-    const mappedMatters = mapped > heap / 10 && mapped < 4 * Math.max(heap, resident);
+    const kinds = data.findings.map(({ kind }) => kind);
+    const mappedMatters = kinds.includes('mappings') && !kinds.includes('address_space');
     return [
-      { kind: 'resident', label: 'Resident', shown: resident > 0, values: ticks.map((tick) => tick.resident) },
+      { kind: 'resident', label: 'Resident', shown: ticks.some((tick) => tick.resident), values: ticks.map((tick) => tick.resident) },
       { kind: 'mapped', label: 'Mapped by the program', shown: mappedMatters || data.report.space === 'mapped',
         values: ticks.map((tick) => tick.mapped) },
       { kind: 'high', values: ticks.map((tick) => Math.max(tick.heap, tick.heap_high)),
         label: ticksAreInScope(data) ? 'Highest between ticks' : 'Whole heap',
-        shown: !ticksAreInScope(data) || ticks.some((tick) => tick.heap_high > tick.heap + heap / 10) },
+        shown: !ticksAreInScope(data) || ticks.some((tick) => tick.heap_high > tick.heap) },
     ].filter((line) => line.shown);
   }
 
@@ -222,7 +222,7 @@ export class Timeline {
     if (this.anchor !== undefined) this.#shadeTicks(this.anchor, tick);
     const row = (/** @type {Node} */ key, /** @type {{label: string, values: number[]}} */ series) =>
       series.values[tick] > 0 && html('div', { class: 'pair' }, key, html('span', {}, series.label), size(series.values[tick]));
-    showTip(event, html('b', {}, `Heap ${size(this.ticks[tick].heap)} at ${duration(this.ticks[tick].elapsed_ns)}`),
+    showTip(event, html('b', {}, `${size(sum(this.bands.map(({ values }) => values[tick])))} at ${duration(this.ticks[tick].elapsed_ns)}`),
       ...this.lines.map((line) => row(html('i', { class: `stroke ${line.kind}` }), line)),
       ...this.bands.toReversed().map((band) => row(swatch(paletteColor(band.color)), band)));
   }
@@ -234,7 +234,8 @@ export class Timeline {
     this.drawn = '';
     if (anchor === undefined || !event) return this.draw();
     const [first, last] = [anchor, this.#tickAt(event)].sort((a, b) => a - b);
-    state.set({ stretch: first < last ? `${first}-${last}` : '', zoom: '' });
+    if (first < last) state.set({ stretch: `${first}-${last}` });
+    else this.draw();
   }
 
   /** @param {KeyboardEvent} event */

@@ -2,32 +2,15 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { after, afterEach, test } from 'node:test';
-import { launch, openTab } from './browser.js';
+import { test } from 'node:test';
+import { clickFrame, currentFrame, figures, FRAME_HEIGHT, fragment, page, press, text, visit } from './tab.js';
 
 const expected = JSON.parse(readFileSync('expected.json', 'utf8'));
 const report = expected.line.peak;
 const LABELS = { peak: 'At peak', live: 'Live at end', leaked: 'Leaked', allocated: 'Allocated', allocations: 'Allocations', temporary: 'Temporary' };
-const FRAME_HEIGHT = 21;
 
-const browser = await launch();
-const { page, faults, visit } = await openTab(browser);
-after(() => browser.close());
-afterEach(() => assert.deepEqual(faults.splice(0), []));
-
-/** @param {string} name */
-const press = (name) => page.getByRole('group').getByRole('button', { name, exact: true }).click();
-/** The exact figures within an element. @param {string} selector */
-const figures = (selector) => page.locator(`${selector} data`).evaluateAll((all) => all.map((data) => Number(data.getAttribute('value'))));
-/** @param {string} selector */
-const text = (selector) => page.locator(selector).first().innerText();
 /** @param {string} metric @param {string} name @returns {Record<string, number>} */
 const entry = (metric, name) => expected.function[metric].entries.find((/** @type {any} */ found) => found.function === name);
-/** @param {number} depth */
-const clickFrame = (depth) => page.locator('.flame').click({ position: { x: 20, y: (depth + 0.5) * FRAME_HEIGHT } });
-/** page.url() is a copy, which may not have heard of the latest change yet. */
-const fragment = () => page.evaluate(() => location.hash);
-const currentFrame = async () => [await text('.status .name'), ...await figures('.status .figures')];
 
 test('the findings give the totals and name the code', async () => {
   await visit('page.html');
@@ -70,7 +53,7 @@ test('keys walk and zoom the graph, and the URL restores the view', async () => 
 
 test('a search adds up the stacks that match', async () => {
   await visit('page.html');
-  await page.keyboard.type('/SHELVE');
+  await page.keyboard.type('/shelve');
   assert.deepEqual(await figures('.matches'), [entry('peak', 'shelve').peak]);
   await press('Sites');
   assert.deepEqual(await page.locator('button.site .name').allInnerTexts(), ['shelve']);
@@ -131,8 +114,8 @@ test('the leaks add up, and a global holds the rest', async () => {
   await visit('page.html');
   await press('Leaks and holders');
   assert.deepEqual(await figures('td[data-column=bytes]'), [report.totals.leaked]);
-  assert.match(await text('.held'), /shelf library\.c:\d+/);
-  assert.equal((await figures('.held'))[0], entry('live', 'shelve').live);
+  assert.match(await text('.branch'), /shelf library\.c:\d+/);
+  assert.equal((await figures('.branch'))[0], entry('live', 'shelve').live);
 });
 
 test('possibly held blocks are listed with their reasons', async () => {

@@ -27,19 +27,29 @@ static bool path_passes(char *const *patterns, const char *path)
     return false;
 }
 
-/* A name may be typed as any report shows it. */
-static bool function_passes(char *const *patterns, const char *function, GString *scratch)
+char **patterns_aliases(const char *function)
 {
-    if (path_passes(patterns, function))
-        return true;
-    name_shorten(scratch, function);
-    if (path_passes(patterns, scratch->str))
-        return true;
-    name_strip(scratch, function);
-    if (path_passes(patterns, scratch->str))
-        return true;
-    name_familiar(scratch);
-    return path_passes(patterns, scratch->str);
+    g_autoptr(GString) shortened = g_string_new(NULL);
+    g_autoptr(GString) stripped = g_string_new(NULL);
+    name_shorten(shortened, function);
+    name_strip(stripped, function);
+    g_autoptr(GString) familiar = g_string_new(stripped->str);
+    name_familiar(familiar);
+    const char *names[] = {function, shortened->str, stripped->str, familiar->str};
+    char **aliases = g_new0(char *, G_N_ELEMENTS(names));
+    for (size_t i = 1, count = 0; i < G_N_ELEMENTS(names); i++)
+        if (strcmp(names[i], names[i - 1]) != 0)
+            aliases[count++] = g_strdup(names[i]);
+    return aliases;
+}
+
+static bool function_passes(char *const *patterns, const char *function)
+{
+    bool passes = path_passes(patterns, function);
+    g_auto(GStrv) aliases = patterns_aliases(function);
+    for (char **alias = aliases; *alias && !passes; alias++)
+        passes = path_passes(patterns, *alias);
+    return passes;
 }
 
 static bool frame_passes(const struct profile *profile, const struct frame *frame,
@@ -48,7 +58,7 @@ static bool frame_passes(const struct profile *profile, const struct frame *fram
     for (uint32_t i = 0; i < frame->location_count; i++) {
         const struct location *location = profile_location(profile, frame->first_location + i);
         if (path_passes(patterns, location->file) ||
-            (location->function && function_passes(patterns, location->function, scratch)))
+            (location->function && function_passes(patterns, location->function)))
             return true;
     }
     const char *module = profile_module(profile, frame->module)->path;

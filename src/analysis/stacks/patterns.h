@@ -8,6 +8,9 @@
  * contains one of `patterns` (NULL-terminated) or matches it as a glob. */
 bool *patterns_filter_stacks(const struct profile *profile, char *const *patterns);
 
+/* The shorter names that reports show for a function and filters also try, for g_strfreev(). */
+char **patterns_aliases(const char *function);
+
 /* Whether one of `patterns` is, or matches as a glob, the whole of a stripped function name or its
  * last components: "Pool::get" names app::Pool::get. */
 bool patterns_name_function(char *const *patterns, const char *stripped);

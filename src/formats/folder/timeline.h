@@ -11,7 +11,8 @@
 #include "formats/ledger/tally.h"
 
 enum {
-    TIMELINE_SAMPLES = 256,  /* A tick has this many of the largest sites, */
+    /* A tick has this many of the largest sites, */
+    TIMELINE_SAMPLES = TICK_LARGEST_SITES,
     TIMELINE_RISING = 128,   /* this many smaller ones that are growing, */
     TIMELINE_BUSY = 48,      /* and the counts of this many of the busiest. */
     TIMELINE_CAPACITY = 256, /* Reaching it thins the ticks to half as many. */

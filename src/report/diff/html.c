@@ -58,7 +58,7 @@ static void add_metric(struct merger *merger, const struct comparison *compariso
         uint64_t figures[HTML_MOST_FIGURES] = {0};
         for (size_t side = 0; side < SIDE_COUNT; side++)
             figures[(size_t)metric * SIDE_COUNT + side] = change->values[side];
-        html_stacks_add(&merger->stacks, path, 0, figures);
+        html_stacks_add(&merger->stacks, path, figures);
     }
 }
 

@@ -11,7 +11,10 @@ static const char head[] =
     "<meta name=\"generator\" content=\"heapledger " HEAPLEDGER_VERSION "\">\n"
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
     "script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:\">\n"
-    "<title>heapledger</title>\n<link rel=\"icon\" href=\"data:,\">\n";
+    "<title>heapledger</title>\n<link rel=\"icon\" href=\"data:,\">\n"
+    /* Comes first, so that a file shows it wherever it was cut. */
+    "<body>\n<p id=\"loading\">Loading. If this stays, the file is cut short or JavaScript is off."
+    "</p>\n";
 
 static void write_base64(const unsigned char *bytes, size_t size, FILE *out)
 {
@@ -62,7 +65,7 @@ void html_document_write(json_t *data, FILE *out)
     fputs(head, out);
     write_styles(out);
     write_modules(out);
-    fputs("<body>\n<noscript>This report needs JavaScript.</noscript>\n", out);
+    fputs("<script type=\"module\">import '#main.js';</script>\n", out);
     write_data(data, out);
-    fputs("<script type=\"module\">import '#main.js';</script>\n</body>\n</html>\n", out);
+    fputs("</body>\n</html>\n", out);
 }

@@ -4,34 +4,21 @@
 #include "profile/resident.h"
 #include "report/html/document.h"
 #include "report/html/leaks.h"
+#include "report/html/processes.h"
 #include "report/html/sources.h"
 #include "report/html/ticks.h"
-#include "report/json/account.h"
 #include "report/json/json.h"
 #include "report/json/values.h"
 #include "report/text/headline.h"
 
-/* The page takes totals, notes, processes, threads and ticks as the JSON report has them. */
+/* Each process that the page can be narrowed to costs room, and passes over all sites. */
+enum { MOST_NARROWINGS = 200, MOST_NARROWING_PASSES = 20000000, MOST_NARROWED_ROWS = 300000 };
+
+/* The page takes totals, notes, processes and ticks as the JSON report has them. */
 static json_t *report_value(struct layout *page)
 {
-    const struct selection *selection = &page->options->selection;
     struct json_stream stream = {.object = json_object()};
     json_facts_write(&stream, page->options, &page->findings);
-    CLEANUP(ranking_deinit) struct ranking threads = {0};
-    ranking_init(&threads, &page->paths,
-                 &(struct ranking_query){*selection, METRIC_ALLOCATIONS, .by = BY_THREAD,
-                                         .top = SIZE_MAX,
-                                         .peak_process = page->totals[selection->space].largest,
-                                         .whole_accounts = true});
-    json_stream_start_list(&stream, "entries");
-    for (const struct entry *entry = threads.entries; entry < threads.entries + threads.count;
-         entry++) {
-        const struct site *site = selection_site(page->selection, entry->heaviest);
-        json_t *value = json_pack("{so sb}", "thread", json_text(site->thread), "main_thread",
-                                  site->main_thread);
-        json_object_update_new(value, json_account(page->selection, &entry->account, true));
-        json_stream_element(&stream, value);
-    }
     return stream.object;
 }
 
@@ -55,22 +42,29 @@ static const char *const figure_names[] = {"peak",        "peak_blocks", "live",
                                            "live_blocks", "allocated",   "allocations",
                                            "temporary",   "leaked",      "leaked_blocks"};
 
+static void add_figures(uint64_t *sums, const struct layout *page, const struct site *site)
+{
+    struct account account = site->account;
+    if (site->process.index != page->totals[site->space].largest.index)
+        account.peak = account.peak_blocks = 0;
+    const uint64_t figures[] = {account.peak,        account.peak_blocks, account.live,
+                                account.live_blocks, account.allocated,   account.allocations,
+                                account.temporary,   account.leaked,      account.leaked_blocks};
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        sums[i] += figures[i];
+}
+
 /* Returns each selected site's handle plus one, by its id. */
 static uint32_t *add_sites(struct html_stacks *stacks, const struct layout *page)
 {
-    const struct selection *selection = &page->options->selection;
+    const struct selection *selection = page->selection;
     uint32_t *handles = g_new0(uint32_t, selection_sites(page->selection)->len);
     for (struct site_id id = {1}; id.index < selection_sites(page->selection)->len; id.index++) {
         const struct site *site = selection_site(page->selection, id);
         if (!selection_has_site(selection, site))
             continue;
-        struct account account = site->account;
-        if (site->process.index != page->totals[selection->space].largest.index)
-            account.peak = account.peak_blocks = 0;
-        const uint64_t figures[HTML_MOST_FIGURES] = {
-            account.peak,        account.peak_blocks, account.live,
-            account.live_blocks, account.allocated,   account.allocations,
-            account.temporary,   account.leaked,      account.leaked_blocks};
+        uint64_t figures[HTML_MOST_FIGURES] = {0};
+        add_figures(figures, page, site);
         handles[id.index] = html_stacks_add_site(stacks, site, figures) + 1;
     }
     return handles;
@@ -149,32 +143,122 @@ static json_t *resident_titles(void)
     return titles;
 }
 
+/* All that depends on which processes are selected. `rows` has each selected site's, plus one. */
+static json_t *selection_value(struct html_stacks *stacks, struct layout *page,
+                               const uint32_t *rows)
+{
+    findings_complete(&page->findings);
+    const struct growth *growth = &page->findings.growth;
+    json_t *value = json_pack("{so so so so so so}", "report", report_value(page), "run",
+                              run_value(page), "samples", html_samples(page->selection, rows),
+                              "progress", html_progress(page->profile, rows), "growers",
+                              grower_list(stacks, page, growth->growers), "levelled",
+                              grower_list(stacks, page, growth->levelled));
+    json_object_set_new(value, "findings", finding_list(stacks, &page->findings));
+    json_object_set_new(value, "scan",
+                        findings_get(&page->findings, FINDING_LEAKS)
+                            ? html_leaks(stacks, page->selection, rows)
+                            : json_null());
+    return value;
+}
+
+/* Clears the rows of the sites that are not selected, and lists the others with their figures. */
+static json_t *narrow_rows(const struct html_stacks *stacks, const struct layout *page,
+                           uint32_t *rows)
+{
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (struct site_id id = {1}; id.index < selection_sites(page->selection)->len; id.index++) {
+        const struct site *site = selection_site(page->selection, id);
+        if (!selection_has_site(page->selection, site)) {
+            rows[id.index] = 0;
+            continue;
+        }
+        gpointer row = GUINT_TO_POINTER(rows[id.index] - 1);
+        if (!g_hash_table_contains(sums, row))
+            g_hash_table_insert(sums, row, g_new0(uint64_t, HTML_MOST_FIGURES));
+        add_figures(g_hash_table_lookup(sums, row), page, site);
+    }
+    json_t *list = json_array();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, sums);
+    for (gpointer row, figures; g_hash_table_iter_next(&iterator, &row, &figures);) {
+        json_t *value = json_pack("[o]", json_count(GPOINTER_TO_UINT(row)));
+        for (size_t i = 0; i < stacks->figure_count; i++)
+            json_array_append_new(value, json_count(((const uint64_t *)figures)[i]));
+        json_array_append_new(list, value);
+    }
+    return list;
+}
+
+/* What the page would hold with --pid, less what no process has of its own. */
+static json_t *narrowing_value(struct html_stacks *stacks, const struct layout *whole,
+                               const uint32_t *all_rows, uint32_t pid)
+{
+    const struct profile *profile = whole->profile;
+    struct report_options options = *whole->options;
+    g_autofree bool *chosen = g_new0(bool, profile->processes->len);
+    for (struct process_id id = {1}; id.index < profile->processes->len; id.index++)
+        chosen[id.index] = profile_process(profile, id)->pid == pid &&
+                           selection_has_process(&options.selection, id);
+    options.selection.processes = chosen;
+    /* Its findings must name the places of the whole page. */
+    struct layout page = {
+        .options = &options,
+        .profile = profile,
+        .selection = &options.selection,
+        .totals = page.findings.totals,
+        .findings = {&options.selection, stacks->paths, options.filters, .metric = options.metric}};
+    findings_init(&page.findings);
+    g_autofree uint32_t *rows =
+        g_memdup2(all_rows, selection_sites(page.selection)->len * sizeof *rows);
+    json_t *value =
+        json_pack("{so so}", "pid", json_count(pid), "rows", narrow_rows(stacks, &page, rows));
+    json_object_update_new(value, selection_value(stacks, &page, rows));
+    json_object_del(json_object_get(value, "report"), "timeline");
+    json_object_del(json_object_get(value, "report"), "modules");
+    findings_deinit(&page.findings);
+    return value;
+}
+
+static json_t *narrowing_list(struct html_stacks *stacks, const struct layout *page,
+                              const uint32_t *rows)
+{
+    const struct selection *selection = page->selection;
+    g_autoptr(GArray) pids = html_pids(selection, &page->totals[selection->space]);
+    size_t most =
+        CLAMP(MOST_NARROWING_PASSES / selection_sites(page->selection)->len, 1, MOST_NARROWINGS);
+    json_t *list = json_array();
+    for (size_t i = 0, row_count = 0;
+         pids->len > 1 && i < MIN(pids->len, most) && row_count < MOST_NARROWED_ROWS; i++) {
+        json_t *value = narrowing_value(stacks, page, rows, g_array_index(pids, uint32_t, i));
+        row_count += json_array_size(json_object_get(value, "rows"));
+        json_array_append_new(list, value);
+    }
+    return list;
+}
+
 void report_html_with_tables(const struct report_options *options, const struct html_table *tables,
                              size_t table_count, FILE *out)
 {
     const struct selection *selection = &options->selection;
     CLEANUP(layout_deinit) struct layout page = {0};
     layout_init(&page, options, out);
-    findings_complete(&page.findings);
-    json_t *data = json_pack("{so so so s[]}", "report", report_value(&page), "run",
-                             run_value(&page), "resident_titles", resident_titles(), "tables");
+    json_t *data = json_pack(
+        "{so so so so s[]}", "sample_ceilings", html_sample_ceilings(selection), "process_tree",
+        html_process_tree(selection, &page.totals[selection->space]), "threads",
+        html_threads(selection), "resident_titles", resident_titles(), "tables");
     for (size_t i = 0; i < table_count; i++)
         json_array_append_new(json_object_get(data, "tables"), table_value(&tables[i]));
 
-    bool scanned = findings_get(&page.findings, FINDING_LEAKS);
     CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
     html_stacks_init(&stacks, &page.paths, figure_names,
-                     G_N_ELEMENTS(figure_names) - (scanned ? 0 : 2));
+                     G_N_ELEMENTS(figure_names) -
+                         (findings_get(&page.findings, FINDING_LEAKS) ? 0 : 2));
     g_autofree uint32_t *rows = add_sites(&stacks, &page);
     json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
     find_rows(&stacks, rows, selection_sites(selection)->len);
-    json_object_set_new(data, "samples", html_samples(selection, rows));
-    json_object_set_new(data, "progress", html_progress(page.profile, rows));
-    json_object_set_new(data, "findings", finding_list(&stacks, &page.findings));
-    json_object_set_new(data, "growers", grower_list(&stacks, &page, page.findings.growth.growers));
-    json_object_set_new(data, "levelled",
-                        grower_list(&stacks, &page, page.findings.growth.levelled));
-    json_object_set_new(data, "scan", scanned ? html_leaks(&stacks, selection) : json_null());
+    json_object_update_new(data, selection_value(&stacks, &page, rows));
+    json_object_set_new(data, "narrowings", narrowing_list(&stacks, &page, rows));
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
     html_document_write(data, out);
 }

@@ -6,6 +6,7 @@
 #include "report/html/stacks.h"
 
 /* Returns the page's `Scan` for a selection of the heap. */
-json_t *html_leaks(struct html_stacks *finished, const struct selection *selection);
+json_t *html_leaks(struct html_stacks *finished, const struct selection *selection,
+                   const uint32_t *rows);
 
 #endif

@@ -1,17 +1,19 @@
 #include "report/html/stacks.h"
 
+#include "analysis/stacks/patterns.h"
 #include "report/json/values.h"
 
 enum {
     MOST_WRAPPERS = 64,
+    LONGEST_CYCLE = 32,
     MOST_WHOLE_ROWS = 100000,
-    MOST_NODES = 1000000,
+    MOST_NODES = 1500000,
     MOST_STEPS = 12000000, /* The depths of all rows together. */
     MOST_MERGED_SITES = 20000,
 };
 
 struct row {
-    struct path_id path;
+    struct path_id path, frames;
     uint32_t wrappers;
     uint32_t shown_as; /* The handle of the row that has its figures: its own, unless merged. */
     uint32_t position; /* In the page. */
@@ -45,7 +47,8 @@ void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
         .figure_names = figure_names,
         .figure_count = figure_count,
         .rows = g_array_new(FALSE, TRUE, sizeof(struct row)),
-        .row_by_path = slots_create(),
+        .row_by_paths = g_hash_table_new(paths_hash_ids, NULL),
+        .frames_by_stack = slots_create(),
         .place_ids = slots_create(),
         .places = json_pack("[[s n i n]]", "all", 0),
         .sites = g_ptr_array_new(),
@@ -56,23 +59,67 @@ void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
 void html_stacks_deinit(struct html_stacks *stacks)
 {
     g_clear_pointer(&stacks->rows, g_array_unref);
-    g_clear_pointer(&stacks->row_by_path, g_array_unref);
+    g_clear_pointer(&stacks->row_by_paths, g_hash_table_unref);
+    g_clear_pointer(&stacks->frames_by_stack, g_array_unref);
     g_clear_pointer(&stacks->place_ids, g_array_unref);
     g_clear_pointer(&stacks->places, json_decref);
     g_clear_pointer(&stacks->sites, g_ptr_array_unref);
 }
 
-uint32_t html_stacks_add(struct html_stacks *stacks, struct path_id path, uint32_t wrappers,
-                         const uint64_t *figures)
+static uint32_t add_row(struct html_stacks *stacks, struct row row, const uint64_t *figures)
 {
-    uint32_t *known = slot(stacks->row_by_path, path.index);
-    if (!*known) {
-        struct row row = {.path = path, .wrappers = wrappers, .shown_as = stacks->rows->len};
-        *known = g_array_append_val(stacks->rows, row)->len;
+    gpointer key = GSIZE_TO_POINTER((uint64_t)row.path.index << 32 | row.frames.index);
+    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(stacks->row_by_paths, key));
+    if (!known) {
+        row.shown_as = stacks->rows->len;
+        known = g_array_append_val(stacks->rows, row)->len;
+        g_hash_table_insert(stacks->row_by_paths, key, GUINT_TO_POINTER(known));
     }
     for (size_t i = 0; i < stacks->figure_count; i++)
-        row_at(stacks, *known - 1)->figures[i] += figures[i];
-    return *known - 1;
+        row_at(stacks, known - 1)->figures[i] += figures[i];
+    return known - 1;
+}
+
+uint32_t html_stacks_add(struct html_stacks *stacks, struct path_id path, const uint64_t *figures)
+{
+    return add_row(stacks, (struct row){.path = path, .frames = path}, figures);
+}
+
+/* Recursion adds nothing to search for, and would split rows. */
+static struct path_id add_unless_recent(struct paths *paths, struct path_id path,
+                                        struct place wanted)
+{
+    const struct place *place = places_intern(paths->places, wanted);
+    struct path_id recent = path;
+    for (int i = 0; i < LONGEST_CYCLE && recent.index;
+         i++, recent = paths_get(paths, recent)->caller)
+        if (paths_get(paths, recent)->place == place)
+            return path;
+    return paths_callee(paths, path, place);
+}
+
+/* A path of the stack's whole names, files and modules. The table has callers first. */
+static struct path_id frames_of(struct html_stacks *stacks, struct stack_id wanted)
+{
+    const struct profile *profile = stacks->paths->profile;
+    for (struct stack_id id = {MAX(stacks->frames_by_stack->len, 1)}; id.index <= wanted.index;
+         id.index++) {
+        const struct stack *stack = profile_stack(profile, id);
+        const struct frame *frame = profile_frame(profile, stack->frame);
+        const struct steps *steps = places_of_frame(stacks->paths->places, stack->frame);
+        struct path_id path = {*slot(stacks->frames_by_stack, stack->caller.index)};
+        if (!path.index) /* A root of their own keeps these apart from the paths that are shown. */
+            path = paths_callee(stacks->paths, path, places_named(stacks->paths->places, ""));
+        for (uint32_t i = steps->count; i-- > 0;) {
+            struct place place = *steps->at[i].place;
+            place.line = 0;
+            if (!place.nameless)
+                place.name = profile_location(profile, frame->first_location + i)->function;
+            path = add_unless_recent(stacks->paths, path, place);
+        }
+        *slot(stacks->frames_by_stack, id.index) = path.index;
+    }
+    return (struct path_id){*slot(stacks->frames_by_stack, wanted.index)};
 }
 
 static bool is_at(struct position a, struct position b)
@@ -112,7 +159,8 @@ uint32_t html_stacks_add_site(struct html_stacks *stacks, const struct site *sit
     uint32_t count = find_wrappers(stacks->paths, site, &heading, wrappers);
     for (uint32_t i = count; i-- > 0;)
         path = paths_callee(stacks->paths, path, wrappers[i]);
-    return html_stacks_add(stacks, path, count, figures);
+    struct row row = {.path = path, .frames = frames_of(stacks, site->stack), .wrappers = count};
+    return add_row(stacks, row, figures);
 }
 
 static gint compare_weights(gconstpointer left, gconstpointer right, gpointer stacks)
@@ -152,7 +200,7 @@ static const struct place *heading_of(const struct html_stacks *stacks, const st
 struct tables {
     struct html_stacks *stacks;
     GArray *node_by_path, *node_depths, *pending, *is_site;
-    json_t *node_callers, *node_places, *row_nodes, *row_wrappers;
+    json_t *node_callers, *node_places, *row_nodes, *row_frames, *row_wrappers;
     GArray *shown; /* Handles. */
     uint64_t steps;
 };
@@ -163,9 +211,12 @@ uint32_t html_stacks_place(struct html_stacks *stacks, const struct place *place
     if (!*id) {
         const char *module = profile_module(stacks->paths->profile, place->module)->path;
         *id = (uint32_t)json_array_size(stacks->places);
-        json_array_append_new(stacks->places,
-                              json_pack("[o o o o]", json_text(place->name), json_text(place->file),
-                                        json_count(place->line), json_text(module)));
+        json_t *value = json_pack("[o o o o]", json_text(place->name), json_text(place->file),
+                                  json_count(place->line), json_text(module));
+        g_auto(GStrv) aliases = place->name && !place->line ? patterns_aliases(place->name) : NULL;
+        for (char **alias = aliases; alias && *alias; alias++)
+            json_array_append_new(value, json_text(*alias));
+        json_array_append_new(stacks->places, value);
     }
     return *id;
 }
@@ -202,6 +253,7 @@ static void show_row(struct tables *tables, uint32_t handle)
     row->position = tables->shown->len;
     g_array_append_val(tables->shown, handle);
     json_array_append_new(tables->row_nodes, json_integer(node));
+    json_array_append_new(tables->row_frames, json_integer(show_path(tables, row->frames)));
     json_array_append_new(tables->row_wrappers, json_integer(row->wrappers));
 
     const struct place *heading = heading_of(tables->stacks, row);
@@ -230,7 +282,7 @@ static bool merge_row(struct tables *tables, uint32_t handle)
         path = paths_callee(paths, path, heading);
 
     uint32_t known_rows = stacks->rows->len;
-    uint32_t merged = html_stacks_add(stacks, path, 0, row.figures);
+    uint32_t merged = html_stacks_add(stacks, path, row.figures);
     row_at(stacks, handle)->shown_as = merged;
     if (merged == known_rows)
         show_row(tables, merged);
@@ -280,12 +332,14 @@ json_t *html_stacks_finish(struct html_stacks *stacks)
                             .node_callers = json_pack("[i]", 0),
                             .node_places = json_pack("[i]", 0),
                             .row_nodes = json_array(),
+                            .row_frames = json_array(),
                             .row_wrappers = json_array()};
     json_t *counts = show_rows(&tables);
-    return json_pack("{so so so so so so so}", "counts", counts, "places",
+    return json_pack("{so so so so so so so so}", "counts", counts, "places",
                      json_incref(stacks->places), "node_callers", tables.node_callers,
-                     "node_places", tables.node_places, "row_nodes", tables.row_nodes,
-                     "row_wrappers", tables.row_wrappers, "figures", figure_columns(&tables));
+                     "node_places", tables.node_places, "row_nodes", tables.row_nodes, "row_frames",
+                     tables.row_frames, "row_wrappers", tables.row_wrappers, "figures",
+                     figure_columns(&tables));
 }
 
 uint32_t html_stacks_row(const struct html_stacks *stacks, uint32_t handle)

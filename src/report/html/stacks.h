@@ -1,6 +1,7 @@
 /* The stacks that the page shows, kept within what a browser opens at once.
  *
  * A row is a path, continued through its wrappers down to the allocating call, with its figures.
+ * For the search it has a second path, of all the functions in its stacks, shown or not.
  * When there are too many, those with the smallest share of every figure lose their callers, and
  * failing that their site as well. No figure is dropped, so the sums stay exact.
  */
@@ -18,19 +19,19 @@ struct html_stacks {
     const char *const *figure_names;
     size_t figure_count;
     GArray *rows;
-    GArray *row_by_path; /* A row's index plus one. */
-    GArray *place_ids;   /* By a place's index: its id in the page, or zero. */
-    json_t *places;      /* By their id in the page. */
-    GPtrArray *sites;    /* The places that head a row, heaviest first. */
+    GHashTable *row_by_paths; /* A row's index plus one. */
+    GArray *frames_by_stack;  /* See frames_of(). */
+    GArray *place_ids;        /* By a place's index: its id in the page, or zero. */
+    json_t *places;           /* By their id in the page. */
+    GPtrArray *sites;         /* The places that head a row, heaviest first. */
 };
 
 void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
                       const char *const *figure_names, size_t figure_count);
 void html_stacks_deinit(struct html_stacks *stacks);
 
-/* Adds figures to the row of a path whose last `wrappers` places are folded. Returns a handle. */
-uint32_t html_stacks_add(struct html_stacks *stacks, struct path_id path, uint32_t wrappers,
-                         const uint64_t *figures);
+/* Adds figures to the row of a path. Returns a handle. */
+uint32_t html_stacks_add(struct html_stacks *stacks, struct path_id path, const uint64_t *figures);
 
 /* The same, for a site of the paths' profile. */
 uint32_t html_stacks_add_site(struct html_stacks *stacks, const struct site *site,

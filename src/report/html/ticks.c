@@ -3,6 +3,8 @@
 #include "profile/ticks.h"
 #include "report/json/values.h"
 
+#include <stdlib.h>
+
 json_t *html_samples(const struct selection *selection, const uint32_t *rows)
 {
     const struct profile *profile = selection->profile;
@@ -12,14 +14,37 @@ json_t *html_samples(const struct selection *selection, const uint32_t *rows)
         json_t *list = json_array();
         for (uint32_t j = 0; j < tick->sample_count; j++) {
             const struct sample *sample = profile_sample(profile, tick->first_sample + j);
+            const struct site *site = profile_site(profile, sample->site);
             uint32_t row = rows[sample->site.index];
             if (row)
                 json_array_append_new(
-                    list, json_pack("[o o]", json_count(row - 1), json_count(sample->live)));
+                    list, json_pack("[o o o o o]", json_count(row - 1), json_count(sample->live),
+                                    json_count(sample->site.index), json_count(site->process.index),
+                                    json_count(site->account.live)));
         }
         json_array_append_new(lists, list);
     }
     return lists;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+    return (a->live < b->live) - (a->live > b->live);
+}
+
+json_t *html_sample_ceilings(const struct selection *selection)
+{
+    json_t *list = json_array();
+    g_autoptr(GArray) samples = g_array_copy(selection->profile->samples);
+    for (uint32_t i = 1; i < selection_ticks(selection)->len; i++) {
+        const struct tick *tick = selection_tick(selection, i);
+        struct sample *own = &g_array_index(samples, struct sample, tick->first_sample);
+        qsort(own, tick->sample_count, sizeof *own, largest_first);
+        bool full = tick->sample_count >= TICK_LARGEST_SITES;
+        json_array_append_new(list, json_count(full ? own[TICK_LARGEST_SITES - 1].live : 0));
+    }
+    return list;
 }
 
 static void add_point(json_t *points, uint64_t elapsed_ns, uint64_t allocated, uint64_t allocations,

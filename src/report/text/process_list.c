@@ -79,7 +79,7 @@ void process_list_print(struct layout *layout, size_t most_rows)
     if (totals->image_count < 2 || (selection->space != SPACE_HEAP && selection->window.to_ns))
         return;
     uint32_t left_out = 0;
-    g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out);
+    g_autoptr(GArray) rows = process_tree_rows(selection, totals, most_rows, &left_out, NULL);
     if (!rows->len)
         return;
     layout_title(layout, "Peak of each process");

@@ -37,8 +37,26 @@ class Browser(harness.TestCase):
             expected[by] = {metric: new.json("--by", by, "--metric", metric) for metric in METRICS}
         (self.scratch / "expected.json").write_text(json.dumps(expected))
 
-    def test_each_view_shows_the_figures_of_the_json_report(self):
-        self.write_pages()
-        result = self.execute("node", "--test-reporter=spec", harness.ROOT / "web/tests/page.js",
+    def browse(self, script):
+        result = self.execute("node", "--test-reporter=spec", harness.ROOT / "web/tests" / script,
                               status=None, timeout=300)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+    def test_each_view_shows_the_figures_of_the_json_report(self):
+        self.write_pages()
+        self.browse("page.js")
+
+    def test_narrowing_searching_and_moving_about(self):
+        program = self.compile("html/branches.c", harness.PROGRAMS / "html/annex.c")
+        library = self.compile("html/library.c")
+        self.record(library, 1).path.rename(self.scratch / "old.heap")
+        self.record(self.compile("html/templates.cpp")).path.rename(self.scratch / "cpp.heap")
+        crowded = self.compile("html/crowded.c", f"-I{harness.ROOT}/include")
+        self.record(crowded).path.rename(self.scratch / "crowded.heap")
+        self.record(program).path.rename(self.scratch / "branches.heap")
+        self.record("sh", "-c", f"{library} 20; exec {program}", flags=["--leaks"])
+        self.heapledger("diff", "old.heap", "branches.heap", "-o", "diff.html")
+        for name in ("test", "cpp", "crowded", "branches"):
+            self.heapledger("report", f"{name}.heap", "-o", f"{name}.html")
+        (self.scratch / "heapledger").symlink_to(harness.HEAPLEDGER)
+        self.browse("exploring.js")
