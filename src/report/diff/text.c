@@ -227,15 +227,14 @@ static bool print_list(struct layout *layout, const struct comparison *compariso
     difference_init(&difference, &query);
     if (difference.changes->len == 0)
         return false;
-    layout_title(layout, titles[metric]);
-    if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
-        screen_prose(&layout->screen, STYLE_WARNING,
-                     "(a scan is partial, so a leak may only seem new or gone)");
-    if (metric == METRIC_PEAK && layout->totals[SPACE_HEAP].image_count > 1)
-        screen_prose(&layout->screen, STYLE_STRONG, "of the largest process");
-    screen_end_line(&layout->screen);
+    bool is_partial = metric == METRIC_LEAKED && is_any_scan_partial(comparison);
+    bool of_largest = metric == METRIC_PEAK && layout->totals[SPACE_HEAP].image_count > 1;
+    layout_title(layout, is_partial
+                             ? "Leaked (a scan is partial, so a leak may only seem new or gone)"
+                         : of_largest ? "At the peak of the largest process"
+                                      : titles[metric]);
     size_t most = options->metric_chosen ? LIST_ENTRIES : OVERVIEW_ENTRIES;
-    comparison_print_changes(layout, &difference, options->top ? options->top : most, false);
+    comparison_print_changes(layout, &difference, options->top ?: most, false);
     return true;
 }
 
@@ -270,6 +269,5 @@ void comparison_text(const struct comparison *comparison, FILE *out)
     if (!changed) {
         bool is_empty = options->filters && !before.allocations && !after.allocations;
         layout_title(&layout, is_empty ? "No allocations match." : "No change to list.");
-        screen_end_line(&layout.screen);
     }
 }

@@ -144,15 +144,15 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
         .metric = options->metric,
         .by = options->by,
         .peak_process = peak_process,
-        .top = options->top ? options->top : JSON_DEFAULT_ENTRIES,
+        .top = options->top ?: JSON_DEFAULT_ENTRIES,
         .whole_accounts = true,
     };
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
     ranking_init(&ranking, paths, &query);
     g_autofree bool *growing = growth_of_entries(&options->selection, &ranking);
 
-    json_stream_member(stream, "metric", json_string(metric_names[query.metric]));
-    json_stream_member(stream, "by", json_string(grouping_names[query.by]));
+    json_stream_members(stream, json_pack("{ss ss}", "metric", metric_names[query.metric], "by",
+                                          grouping_names[query.by]));
     uint64_t rest = ranking.total;
     json_stream_start_list(stream, "entries");
     for (size_t i = 0; i < ranking.count && !ferror(stream->out); i++) {
@@ -160,8 +160,7 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
         rest -= ranking.entries[i].value;
     }
     json_stream_end_list(stream);
-    json_stream_member(stream, "omitted",
-                       json_pack("{so so}", "entries",
-                                 json_count(ranking.group_count - ranking.count), "value",
-                                 json_count(rest)));
+    json_stream_members(stream, json_pack("{s{so so}}", "omitted", "entries",
+                                          json_count(ranking.group_count - ranking.count), "value",
+                                          json_count(rest)));
 }

@@ -16,14 +16,6 @@
 
 enum { JSON_VERSION = 1 };
 
-struct writer {
-    const struct selection *selection;
-    const struct profile *profile;
-    struct json_stream *stream;
-    const struct totals *totals;
-    bool scanned;
-};
-
 static json_t *sampling_value(uint64_t interval, const struct account *totals)
 {
     if (!interval)
@@ -32,42 +24,24 @@ static json_t *sampling_value(uint64_t interval, const struct account *totals)
                      ESTIMATE_CONFIDENCE_PERCENT, "error", json_errors(interval, totals));
 }
 
-static void write_totals(struct writer *writer)
+static json_t *note_list(const struct selection *selection)
 {
-    const struct profile *profile = writer->profile;
-    const struct totals *heap = &writer->totals[SPACE_HEAP];
-    json_stream_member(writer->stream, "totals",
-                       json_account(writer->selection, &heap->all, writer->scanned));
-    json_stream_member(writer->stream, "sampling",
-                       sampling_value(profile->sample_interval, &heap->all));
-    json_stream_member(writer->stream, "mapped",
-                       json_account(writer->selection, &writer->totals[SPACE_MAPPED].all, false));
-    json_stream_member(writer->stream, "peak_process", json_count_or_null(heap->largest.index));
-    json_stream_member(writer->stream, "peak_margin",
-                       json_count(selection_peak_margin(writer->selection, heap->largest)));
-    json_stream_member(writer->stream, "timeline_peak",
-                       json_count(totals_timeline_peak(writer->selection, SPACE_HEAP)));
-}
-
-static void write_notes(struct writer *writer)
-{
-    json_stream_start_list(writer->stream, "notes");
-    for (uint32_t i = 1; i < selection_notes(writer->selection)->len; i++) {
-        const struct note *note =
-            &g_array_index(selection_notes(writer->selection), struct note, i);
-        json_stream_element(writer->stream,
-                            json_pack("{so sb so}", "process",
-                                      json_count_or_null(note->process.index), "partial",
-                                      note->partial, "text", json_text(note->text)));
+    json_t *list = json_array();
+    for (uint32_t i = 1; i < selection_notes(selection)->len; i++) {
+        const struct note *note = &g_array_index(selection_notes(selection), struct note, i);
+        json_array_append_new(list, json_pack("{so sb so}", "process",
+                                              json_count_or_null(note->process.index), "partial",
+                                              note->partial, "text", json_text(note->text)));
     }
-    json_stream_end_list(writer->stream);
+    return list;
 }
 
-static json_t *process_value(const struct writer *writer, struct process_id id)
+static json_t *process_value(const struct findings *findings, struct process_id id)
 {
+    const struct selection *selection = findings->selection;
     static const char *const origins[] = {"started", "forked", "exec"};
     static const char *const endings[] = {"unknown", "running", "exited", "killed", "replaced"};
-    const struct process *process = profile_process(writer->profile, id);
+    const struct process *process = profile_process(selection->profile, id);
     g_autofree char *name = process_name(process);
     json_t *code = json_count(process->ending_code);
     json_t *value = json_pack(
@@ -79,12 +53,12 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
         process->ending == ENDING_EXITED ? code : NULL, "signal",
         process->ending == ENDING_KILLED ? code : NULL, "start_ns", json_count(process->start_ns),
         "end_ns", json_count_or_null(process->end_ns), "peak_ns",
-        json_count_or_null(selection_peak_ns(writer->selection, id)), "peak_margin",
-        json_count(selection_peak_margin(writer->selection, id)), "threads",
-        json_count(process->threads), "totals",
-        json_account(writer->selection, &writer->totals[SPACE_HEAP].by_process[id.index], false),
+        json_count_or_null(selection_peak_ns(selection, id)), "peak_margin",
+        json_count(selection_peak_margin(selection, id)), "threads", json_count(process->threads),
+        "totals",
+        json_account(selection, &findings->totals[SPACE_HEAP].by_process[id.index], false),
         "mapped",
-        json_account(writer->selection, &writer->totals[SPACE_MAPPED].by_process[id.index], false));
+        json_account(selection, &findings->totals[SPACE_MAPPED].by_process[id.index], false));
     json_decref(code);
     json_object_set_new(value, "title", json_text(process->title));
     json_object_set_new(value, "attached", json_boolean(process->attached));
@@ -92,73 +66,71 @@ static json_t *process_value(const struct writer *writer, struct process_id id)
     return value;
 }
 
-static void write_processes(struct writer *writer)
+static json_t *process_list(const struct findings *findings)
 {
-    json_stream_start_list(writer->stream, "processes");
-    for (struct process_id id = {1}; id.index < writer->profile->processes->len; id.index++)
-        if (selection_has_process(writer->selection, id))
-            json_stream_element(writer->stream, process_value(writer, id));
-    json_stream_end_list(writer->stream);
+    json_t *list = json_array();
+    for (struct process_id id = {1}; id.index < findings->selection->profile->processes->len;
+         id.index++)
+        if (selection_has_process(findings->selection, id))
+            json_array_append_new(list, process_value(findings, id));
+    return list;
 }
 
-static void write_modules(struct writer *writer)
+static json_t *module_list(const struct selection *selection)
 {
     static const char *const states[] = {"untried",  "missing",   "mismatched",
                                          "stripped", "functions", "lines"};
-    json_stream_start_list(writer->stream, "modules");
-    for (struct module_id id = {1}; id.index < writer->profile->modules->len; id.index++) {
-        const struct module *module = profile_module(writer->profile, id);
-        json_stream_element(writer->stream, json_pack("{so so ss}", "path", json_text(module->path),
-                                                      "build_id", json_text(module->build_id),
-                                                      "symbols", states[module->symbols]));
+    json_t *list = json_array();
+    for (struct module_id id = {1}; id.index < selection->profile->modules->len; id.index++) {
+        const struct module *module = profile_module(selection->profile, id);
+        json_array_append_new(list, json_pack("{so so ss}", "path", json_text(module->path),
+                                              "build_id", json_text(module->build_id), "symbols",
+                                              states[module->symbols]));
     }
-    json_stream_end_list(writer->stream);
+    return list;
 }
 
-static void write_timeline(struct writer *writer)
+static json_t *tick_list(const struct selection *selection)
 {
-    json_stream_start_list(writer->stream, "timeline");
-    for (uint32_t i = 1; i < selection_ticks(writer->selection)->len; i++) {
-        const struct tick *tick = selection_tick(writer->selection, i);
-        json_stream_element(
-            writer->stream,
+    json_t *list = json_array();
+    for (uint32_t i = 1; i < selection_ticks(selection)->len; i++) {
+        const struct tick *tick = selection_tick(selection, i);
+        json_array_append_new(
+            list,
             json_pack("{so so so so so so}", "elapsed_ns", json_count(tick->elapsed_ns), "heap",
                       json_count(tick->heap), "heap_high", json_count(tick->heap_high), "mapped",
                       json_count(tick->mapped), "resident", json_count(tick->resident),
                       "allocations", json_count(tick->allocations)));
     }
-    json_stream_end_list(writer->stream);
+    return list;
 }
 
-static void write_pools(struct writer *writer)
+static json_t *pool_list(const struct findings *findings)
 {
-    const struct totals *totals = &writer->totals[SPACE_POOLED];
-    g_autoptr(GArray) pools = annotations_pools(writer->selection, totals->largest);
-    json_stream_member(writer->stream, "pooled",
-                       json_account(writer->selection, &totals->all, false));
-    json_stream_start_list(writer->stream, "pools");
+    const struct totals *totals = &findings->totals[SPACE_POOLED];
+    g_autoptr(GArray) pools = annotations_pools(findings->selection, totals->largest);
+    json_t *list = json_array();
     for (guint i = 0; i < pools->len; i++) {
         const struct pool *pool = &g_array_index(pools, struct pool, i);
         json_t *value = json_pack("{so}", "name", json_text(pool->name));
-        json_object_update_new(value, json_account(writer->selection, &pool->account, false));
-        json_stream_element(writer->stream, value);
+        json_object_update_new(value, json_account(findings->selection, &pool->account, false));
+        json_array_append_new(list, value);
     }
-    json_stream_end_list(writer->stream);
+    return list;
 }
 
-static void write_marks(struct writer *writer)
+static json_t *mark_list(const struct selection *selection)
 {
-    g_autoptr(GArray) marks = annotations_marks(writer->selection);
-    json_stream_start_list(writer->stream, "marks");
+    g_autoptr(GArray) marks = annotations_marks(selection);
+    json_t *list = json_array();
     for (guint i = 0; i < marks->len; i++) {
         const struct mark *mark = &g_array_index(marks, struct mark, i);
-        json_stream_element(writer->stream,
-                            json_pack("{so so so so}", "name", json_text(mark->name), "process",
-                                      json_count(mark->process.index), "elapsed_ns",
-                                      json_count(mark->elapsed_ns), "live",
-                                      json_count(mark->live)));
+        json_array_append_new(list, json_pack("{so so so so}", "name", json_text(mark->name),
+                                              "process", json_count(mark->process.index),
+                                              "elapsed_ns", json_count(mark->elapsed_ns), "live",
+                                              json_count(mark->live)));
     }
-    json_stream_end_list(writer->stream);
+    return list;
 }
 
 static json_t *measurement_value(const struct resident *resident)
@@ -219,36 +191,57 @@ json_t *json_grower(const struct report_options *options, struct paths *paths,
     return value;
 }
 
-void json_facts_write(struct json_stream *stream, const struct report_options *options,
-                      const struct findings *findings)
+json_t *json_facts(const struct findings *findings)
 {
-    const struct selection *selection = &options->selection;
+    const struct selection *selection = findings->selection;
     const struct profile *profile = selection->profile;
-    struct writer writer = {selection, profile, stream, findings->totals,
-                            findings->leaks.coverage != COVERAGE_NONE};
+    const struct totals *totals = findings->totals, *heap = &totals[SPACE_HEAP];
+    const struct window *window = &selection->window;
     g_autofree char *scope = scope_of_selection(selection);
-    struct window window = selection->window;
-    json_stream_member(stream, "command", json_text(profile->command));
-    json_stream_member(stream, "start_unix_ms", json_count(profile->start_unix_ns / 1000000));
-    json_stream_member(stream, "duration_ns", json_count(profile->duration_ns));
-    json_stream_member(stream, "complete", json_boolean(profile_is_complete(profile)));
-    json_stream_member(stream, "scope", json_text(scope));
-    json_stream_member(stream, "space",
-                       json_string((const char *[]){"heap", "mapped", "pooled"}[selection->space]));
-    json_stream_member(stream, "window",
-                       window.to_ns ? json_pack("{so so}", "from_ns", json_count(window.from_ns),
-                                                "to_ns", json_count(window.to_ns))
-                                    : json_null());
-    write_notes(&writer);
-    write_totals(&writer);
-    json_stream_member(stream, "resident", resident_value(selection));
-    write_processes(&writer);
-    write_modules(&writer);
-    write_timeline(&writer);
-    write_marks(&writer);
-    write_pools(&writer);
+    const struct {
+        const char *name;
+        json_t *value;
+    } members[] = {
+        {"command", json_text(profile->command)},
+        {"start_unix_ms", json_count(profile->start_unix_ns / 1000000)},
+        {"duration_ns", json_count(profile->duration_ns)},
+        {"complete", json_boolean(profile_is_complete(profile))},
+        {"scope", json_text(scope)},
+        {"space", json_string((const char *[]){"heap", "mapped", "pooled"}[selection->space])},
+        {"window", window->to_ns ? json_pack("{so so}", "from_ns", json_count(window->from_ns),
+                                             "to_ns", json_count(window->to_ns))
+                                 : json_null()},
+        {"notes", note_list(selection)},
+        {"totals", json_account(selection, &heap->all, findings->leaks.coverage != COVERAGE_NONE)},
+        {"sampling", sampling_value(profile->sample_interval, &heap->all)},
+        {"mapped", json_account(selection, &totals[SPACE_MAPPED].all, false)},
+        {"peak_process", json_count_or_null(heap->largest.index)},
+        {"peak_margin", json_count(selection_peak_margin(selection, heap->largest))},
+        {"timeline_peak", json_count(totals_timeline_peak(selection, SPACE_HEAP))},
+        {"resident", resident_value(selection)},
+        {"processes", process_list(findings)},
+        {"modules", module_list(selection)},
+        {"timeline", tick_list(selection)},
+        {"marks", mark_list(selection)},
+        {"pooled", json_account(selection, &totals[SPACE_POOLED].all, false)},
+        {"pools", pool_list(findings)},
+    };
+    json_t *facts = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        json_object_set_new(facts, members[i].name, members[i].value);
     if (profile->log)
-        json_stream_member(stream, "log", json_log_value(selection));
+        json_object_set_new(facts, "log", json_log_value(selection));
+    return facts;
+}
+
+static json_t *grower_list(const struct report_options *options, struct paths *paths,
+                           const GArray *growers)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < MIN(growers->len, options->top ?: JSON_DEFAULT_ENTRIES); i++)
+        json_array_append_new(
+            list, json_grower(options, paths, &g_array_index(growers, struct grower, i)));
+    return list;
 }
 
 void report_json(const struct report_options *options, FILE *out)
@@ -264,25 +257,19 @@ void report_json(const struct report_options *options, FILE *out)
     findings_complete(&findings);
     bool scanned = findings.leaks.coverage != COVERAGE_NONE;
 
-    fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
-    json_stream_start_list(&stream, "findings");
+    json_t *list = json_array();
     for (guint i = 0; i < findings.list->len; i++)
-        json_stream_element(&stream, json_finding(selection->profile, findings.list->pdata[i]));
-    json_stream_end_list(&stream);
-    json_facts_write(&stream, options, &findings);
+        json_array_append_new(list, json_finding(selection->profile, findings.list->pdata[i]));
+    fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
+    json_stream_members(&stream, json_pack("{so}", "findings", list));
+    json_stream_members(&stream, json_facts(&findings));
     json_entries_write(&stream, options, &paths, findings.totals[selection->space].largest,
                        scanned);
     CLEANUP(growth_deinit) struct growth growth = {0};
     growth_init(&growth, &paths, selection, BY_STACK);
-    const GArray *lists[] = {growth.growers, growth.levelled};
-    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-        const struct grower *growers = (const struct grower *)lists[list]->data;
-        json_stream_start_list(&stream, list ? "levelled" : "growth");
-        for (size_t i = 0; i < MIN(lists[list]->len, options->top ?: JSON_DEFAULT_ENTRIES); i++)
-            json_stream_element(&stream, json_grower(options, &paths, &growers[i]));
-        json_stream_end_list(&stream);
-    }
-    if (scanned)
-        json_stream_member(&stream, "leaks", json_leaks_value(selection, &paths));
+    json_stream_members(&stream, json_pack("{so so so*}", "growth",
+                                           grower_list(options, &paths, growth.growers), "levelled",
+                                           grower_list(options, &paths, growth.levelled), "leaks",
+                                           scanned ? json_leaks_value(selection, &paths) : NULL));
     fputs("\n}\n", out);
 }

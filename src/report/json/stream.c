@@ -20,22 +20,9 @@ void json_stream_value(struct json_stream *stream, json_t *value, size_t flags)
     free(text);
 }
 
-void json_stream_member(struct json_stream *stream, const char *name, json_t *value)
-{
-    if (stream->object) {
-        json_object_set_new(stream->object, name, value);
-        return;
-    }
-    fprintf(stream->out, ",\n  \"%s\": ", name);
-    json_stream_value(stream, value, 0);
-}
-
 void json_stream_start_list(struct json_stream *stream, const char *name)
 {
-    if (stream->object)
-        json_object_set_new(stream->object, name, stream->list = json_array());
-    else
-        fprintf(stream->out, ",\n  \"%s\": [", name);
+    fprintf(stream->out, ",\n  \"%s\": [", name);
     stream->list_started = false;
 }
 
@@ -45,18 +32,26 @@ void json_stream_start_element(struct json_stream *stream)
     stream->list_started = true;
 }
 
-void json_stream_element(struct json_stream *stream, json_t *value)
-{
-    if (stream->object) {
-        json_array_append_new(stream->list, value);
-        return;
-    }
-    json_stream_start_element(stream);
-    json_stream_value(stream, value, 0);
-}
-
 void json_stream_end_list(struct json_stream *stream)
 {
-    if (!stream->object)
-        fputs(stream->list_started ? "\n  ]" : "]", stream->out);
+    fputs(stream->list_started ? "\n  ]" : "]", stream->out);
+}
+
+void json_stream_members(struct json_stream *stream, json_t *object)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        json_t *value = json_object_iter_value(at);
+        if (!json_is_array(value)) {
+            fprintf(stream->out, ",\n  \"%s\": ", json_object_iter_key(at));
+            json_stream_value(stream, json_incref(value), 0);
+            continue;
+        }
+        json_stream_start_list(stream, json_object_iter_key(at));
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            json_stream_start_element(stream);
+            json_stream_value(stream, json_incref(json_array_get(value, i)), 0);
+        }
+        json_stream_end_list(stream);
+    }
+    json_decref(object);
 }

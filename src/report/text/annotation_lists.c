@@ -2,21 +2,13 @@
 
 #include "analysis/annotations.h"
 
-static void print_rest(struct layout *layout, size_t count, const char *noun)
-{
-    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_PEAK));
-    screen_prose(&layout->screen, STYLE_FAINT, "and %s", units_count_of(count, noun).text);
-    screen_end_line(&layout->screen);
-}
-
 void pool_list_print(struct layout *layout, size_t most)
 {
     const struct totals *totals = &layout->totals[SPACE_POOLED];
     if (!totals->all.allocations)
         return;
-    g_autoptr(GArray) pools = annotations_pools(&layout->options->selection, totals->largest);
+    g_autoptr(GArray) pools = annotations_pools(layout->selection, totals->largest);
     layout_title(layout, "Pools, at their peak (within the heap or mappings, not added to them)");
-    screen_end_line(&layout->screen);
     for (size_t i = 0; i < MIN(pools->len, most); i++) {
         const struct pool *pool = &g_array_index(pools, struct pool, i);
         layout_start_row(layout, METRIC_PEAK, pool->account.peak, totals->all.peak);
@@ -27,20 +19,19 @@ void pool_list_print(struct layout *layout, size_t most)
         screen_end_line(&layout->screen);
     }
     if (pools->len > most)
-        print_rest(layout, pools->len - most, "more pool");
+        layout_print_rest(layout, pools->len - most, "more pool");
 }
 
 void mark_list_print(struct layout *layout, size_t most)
 {
-    g_autoptr(GArray) marks = annotations_marks(&layout->options->selection);
+    g_autoptr(GArray) marks = annotations_marks(layout->selection);
     if (marks->len == 0)
         return;
     layout_title(layout, "The heap at each mark");
-    screen_end_line(&layout->screen);
     size_t skipped = marks->len - MIN(marks->len, most);
     for (size_t i = 0; i < marks->len; i++) {
         if (skipped && i == most / 2) {
-            print_rest(layout, skipped, "more mark");
+            layout_print_rest(layout, skipped, "more mark");
             i += skipped;
         }
         const struct mark *mark = &g_array_index(marks, struct mark, i);

@@ -54,7 +54,7 @@ static char *describe(const struct verdict *verdict)
 static void print_culprits(struct layout *layout, const struct comparison *comparison,
                            const struct verdict *verdict)
 {
-    size_t most = layout->options->top ? layout->options->top : CULPRITS;
+    size_t most = layout->options->top ?: CULPRITS;
     if (!verdict->relative) {
         section_print(layout, &(struct section){SPACE_HEAP, verdict->metric, BY_LINE,
                                                 layout->options->top ? most : 1, most, .chains = 1,
@@ -69,12 +69,10 @@ static void print_culprits(struct layout *layout, const struct comparison *compa
 
 static void print_resident_parts(struct layout *layout, const struct verdict *verdict)
 {
-    const struct resident *peak = resident_of_largest(&layout->options->selection).peak;
-    screen_indent(&layout->screen, LABEL_END);
+    const struct resident *peak = resident_of_largest(layout->selection).peak;
     if (!peak || resident_total(peak) < verdict->value / 2) {
-        screen_prose(&layout->screen, STYLE_PLAIN,
-                     "That was between two measurements, or in a process that was not recorded.");
-        screen_end_line(&layout->screen);
+        screen_line(&layout->screen, LABEL_END, STYLE_PLAIN,
+                    "That was between two measurements, or in a process that was not recorded.");
         return;
     }
     enum resident_part largest = RESIDENT_HEAP;
@@ -82,9 +80,9 @@ static void print_resident_parts(struct layout *layout, const struct verdict *ve
         if (part != RESIDENT_RECORDER && peak->parts[part] > peak->parts[largest])
             largest = part;
     g_autofree char *process = process_label(layout->profile, peak->process);
-    screen_prose(&layout->screen, STYLE_PLAIN, "Largest part in %s: %s, %s; see report --rss",
-                 process, resident_part_titles[largest], units_size(peak->parts[largest]).text);
-    screen_end_line(&layout->screen);
+    screen_line(&layout->screen, LABEL_END, STYLE_PLAIN,
+                "Largest part in %s: %s, %s; see report --rss", process,
+                resident_part_titles[largest], units_size(peak->parts[largest]).text);
 }
 
 static void print_verdict(struct layout *layout, const struct verdict *verdict)
@@ -115,28 +113,20 @@ static void print_verdict(struct layout *layout, const struct verdict *verdict)
     screen_end_line(screen);
 }
 
-static void print_pause(struct layout *layout, const struct profile *profile, const char *where)
-{
-    if (!profile_was_paused(profile))
-        return;
-    screen_prose(&layout->screen, STYLE_WARNING,
-                 "Note: what was allocated while paused is not counted%s.", where);
-    screen_end_line(&layout->screen);
-}
-
 /* A program that stopped early, or was only partly watched, keeps any budget more easily. */
 static void print_caveats(struct layout *layout, const struct profile *baseline)
 {
     const struct process *program = profile_program(layout->profile);
+    struct screen *screen = &layout->screen;
+    const char *pause = "Note: what was allocated while paused is not counted";
     if (program->ending == ENDING_KILLED ||
-        (program->ending == ENDING_EXITED && program->ending_code)) {
-        screen_prose(&layout->screen, STYLE_WARNING, "Note: the program %s.",
-                     process_ending_text(program).text);
-        screen_end_line(&layout->screen);
-    }
-    print_pause(layout, layout->profile, "");
-    if (baseline)
-        print_pause(layout, baseline, " in the baseline");
+        (program->ending == ENDING_EXITED && program->ending_code))
+        screen_line(screen, 0, STYLE_WARNING, "Note: the program %s.",
+                    process_ending_text(program).text);
+    if (profile_was_paused(layout->profile))
+        screen_line(screen, 0, STYLE_WARNING, "%s.", pause);
+    if (baseline && profile_was_paused(baseline))
+        screen_line(screen, 0, STYLE_WARNING, "%s in the baseline.", pause);
 }
 
 void verdicts_text(const struct comparison *comparison, const GArray *verdicts, FILE *out)
@@ -156,10 +146,8 @@ void verdicts_text(const struct comparison *comparison, const GArray *verdicts, 
     if (judges_leaks)
         layout_print_findings(&layout, FINDING_REPLACED);
     g_autofree char *mappings = describe_mappings(&layout.findings, verdicts);
-    if (mappings) {
-        screen_prose(&layout.screen, STYLE_WARNING, "Note: %s", mappings);
-        screen_end_line(&layout.screen);
-    }
+    if (mappings)
+        screen_line(&layout.screen, 0, STYLE_WARNING, "Note: %s", mappings);
     print_caveats(&layout, comparison->old.profile);
 }
 

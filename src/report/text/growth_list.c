@@ -37,9 +37,7 @@ static void print_holders(struct layout *layout, enum grouping by, const struct 
 
 static void print_remark(struct layout *layout, const char *text)
 {
-    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_LIVE));
-    screen_prose(&layout->screen, STYLE_PLAIN, "%s", text);
-    screen_end_line(&layout->screen);
+    screen_line(&layout->screen, layout_row_indent(layout, METRIC_LIVE), STYLE_PLAIN, "%s", text);
 }
 
 static void print_grower(struct layout *layout, enum grouping by, const struct grower *grower,
@@ -55,7 +53,7 @@ static void print_grower(struct layout *layout, enum grouping by, const struct g
         chains_print(layout, METRIC_LIVE, grower->strands, chains);
     if (grower->is_rest)
         print_remark(layout, "many small stacks, which grow only when taken together");
-    if (grower->space != layout->options->selection.space)
+    if (grower->space != layout->selection->space)
         print_remark(layout, grower->space == SPACE_MAPPED ? "in mappings, not the heap"
                                                            : "in a pool, not the heap");
     g_autofree char *whose = growth_whose(&layout->findings, grower);
@@ -69,9 +67,8 @@ static void print_more(struct layout *layout, size_t count, const char *remedy)
 {
     if (count == 0)
         return;
-    screen_indent(&layout->screen, layout_row_indent(layout, METRIC_LIVE));
-    screen_prose(&layout->screen, STYLE_FAINT, "and %s more: %s", units_count(count).text, remedy);
-    screen_end_line(&layout->screen);
+    screen_line(&layout->screen, layout_row_indent(layout, METRIC_LIVE), STYLE_FAINT,
+                "and %s more: %s", units_count(count).text, remedy);
 }
 
 void growth_list_print_notable(struct layout *layout, size_t most)
@@ -84,7 +81,6 @@ void growth_list_print_notable(struct layout *layout, size_t most)
             continue;
         if (shown++ == 0) {
             layout_title(layout, "Growing");
-            screen_end_line(&layout->screen);
         }
         print_grower(layout, BY_LINE, finding->grower, 1);
     }
@@ -96,7 +92,6 @@ static void print_list(struct layout *layout, const char *title, const GArray *g
                        enum grouping by, size_t most)
 {
     layout_title(layout, title);
-    screen_end_line(&layout->screen);
     size_t shown = MIN(growers->len, most);
     for (size_t i = 0; i < shown; i++)
         print_grower(layout, by, grower_at(growers, i), LIST_CHAINS);

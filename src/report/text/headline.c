@@ -85,10 +85,8 @@ void headline_print(struct layout *layout, const char *prefix)
             print_finding(layout, finding,
                           kind != FINDING_PEAK && (kind != FINDING_LIVE || !has_count));
     }
-    if (notes > most) {
-        screen_indent(&layout->screen, LAYOUT_MARGIN);
-        screen_prose(&layout->screen, STYLE_PLAIN, "`heapledger report --full` shows %s",
-                     units_count_of(notes - most, "more note").text);
-        screen_end_line(&layout->screen);
-    }
+    if (notes > most)
+        screen_line(&layout->screen, LAYOUT_MARGIN, STYLE_PLAIN,
+                    "`heapledger report --full` shows %s",
+                    units_count_of(notes - most, "more note").text);
 }

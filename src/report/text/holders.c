@@ -187,7 +187,7 @@ void holder_text_print(struct layout *layout, const struct ranking *ranking, siz
 
 void holder_text_print_roots(struct layout *layout, const char *title)
 {
-    const struct selection *selection = &layout->options->selection;
+    const struct selection *selection = layout->selection;
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
     for (uint32_t i = 1; i < layout->profile->holders->len; i++) {
         struct holder *holder = profile_holder(layout->profile, i);
@@ -199,9 +199,7 @@ void holder_text_print_roots(struct layout *layout, const char *title)
     g_ptr_array_sort(roots, by_retained);
     uint64_t total = layout->findings.leaks.reachable.bytes;
     layout_title(layout, title);
-    screen_end_line(&layout->screen);
-    for (guint i = 0; i < MIN(roots->len, layout->options->top ? layout->options->top : MOST_ROOTS);
-         i++) {
+    for (guint i = 0; i < MIN(roots->len, layout->options->top ?: MOST_ROOTS); i++) {
         const struct holder *root = roots->pdata[i];
         g_autofree char *name = describe(layout, root);
         g_autofree char *process = process_label(layout->profile, root->process);

@@ -31,9 +31,7 @@ void layout_deinit(struct layout *layout)
 
 void layout_print_line(struct layout *layout, enum style style, const char *text)
 {
-    screen_indent(&layout->screen, LAYOUT_MARGIN);
-    screen_prose(&layout->screen, style, "%s", text);
-    screen_end_line(&layout->screen);
+    screen_line(&layout->screen, LAYOUT_MARGIN, style, "%s", text);
 }
 
 void layout_print_findings(struct layout *layout, enum finding_kind kind)
@@ -67,8 +65,7 @@ bool layout_print_hints(struct layout *layout)
 void layout_title(struct layout *layout, const char *title)
 {
     screen_end_line(&layout->screen);
-    screen_indent(&layout->screen, LAYOUT_MARGIN);
-    screen_prose(&layout->screen, STYLE_STRONG, "%s", title);
+    layout_print_line(layout, STYLE_STRONG, title);
 }
 
 struct figure layout_value(enum metric metric, uint64_t value)
@@ -80,7 +77,7 @@ static size_t value_end(const struct layout *layout, enum metric metric)
 {
     size_t width = strlen("1.00 GiB");
     if (!metric_is_bytes(metric)) {
-        uint64_t most = layout->totals[layout->options->selection.space].all.allocations;
+        uint64_t most = layout->totals[layout->selection->space].all.allocations;
         width = MAX(width, strlen(units_count(most).text));
     }
     return LAYOUT_MARGIN + width;
@@ -91,6 +88,12 @@ size_t layout_row_indent(const struct layout *layout, enum metric metric)
     if (layout->screen.width < NARROW_SCREEN)
         return LAYOUT_MARGIN + GAP;
     return value_end(layout, metric) + SHARE_WIDTH + GAP;
+}
+
+void layout_print_rest(struct layout *layout, size_t count, const char *noun)
+{
+    screen_line(&layout->screen, layout_row_indent(layout, METRIC_PEAK), STYLE_FAINT, "and %s",
+                units_count_of(count, noun).text);
 }
 
 void layout_start_row(struct layout *layout, enum metric metric, uint64_t value, uint64_t total)

@@ -30,7 +30,7 @@ void layout_print_findings(struct layout *layout, enum finding_kind kind);
 /* An empty line and the findings on symbols, with their remedies. Returns whether there are any. */
 bool layout_print_hints(struct layout *layout);
 
-/* Starts a part of the report, after an empty line. The caller ends the line. */
+/* Starts a part of the report, after an empty line. */
 void layout_title(struct layout *layout, const char *title);
 
 struct figure layout_value(enum metric metric, uint64_t value);
@@ -42,6 +42,9 @@ void layout_start_row(struct layout *layout, enum metric metric, uint64_t value,
 /* Starts a row with the signed difference of two values. */
 void layout_start_change(struct layout *layout, enum metric metric, uint64_t before,
                          uint64_t after);
+
+/* "and 3 more pools", under the rows' text. */
+void layout_print_rest(struct layout *layout, size_t count, const char *noun);
 
 /* The column at which the rows' text starts. */
 size_t layout_row_indent(const struct layout *layout, enum metric metric);

@@ -36,11 +36,9 @@ static void print_indirect(struct layout *layout, const struct ranking *ranking,
     if (!largest)
         return;
     g_autofree char *place = holder_text_site(layout, largest->site);
-    screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
-    screen_prose(&layout->screen, STYLE_PLAIN, "and through these, %s, %s %s",
-                 amount_text(sum).text,
-                 largest->amount.blocks == sum.blocks ? "from" : "the largest part from", place);
-    screen_end_line(&layout->screen);
+    screen_line(&layout->screen, layout_row_indent(layout, ranking->metric), STYLE_PLAIN,
+                "and through these, %s, %s %s", amount_text(sum).text,
+                largest->amount.blocks == sum.blocks ? "from" : "the largest part from", place);
 }
 
 void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
@@ -69,11 +67,10 @@ void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
 
 static void print_suppressions(struct layout *layout)
 {
-    g_autoptr(GArray) uses = leaks_by_suppression(&layout->options->selection);
+    g_autoptr(GArray) uses = leaks_by_suppression(layout->selection);
     if (!uses->len)
         return;
     layout_title(layout, "Suppressed");
-    screen_end_line(&layout->screen);
     for (guint i = 0; i < uses->len; i++) {
         const struct leak *use = &g_array_index(uses, struct leak, i);
         layout_start_row(layout, METRIC_LEAKED, use->amount.bytes, 0);
@@ -99,11 +96,9 @@ static void print_reasons(struct layout *layout, const struct ranking *ranking, 
         if (!sums[reason].blocks)
             continue;
         bool is_all = sums[reason].bytes == ranking->entries[index].value;
-        screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
-        screen_prose(&layout->screen, STYLE_PLAIN, "%s%sheld only by %s",
-                     is_all ? "" : units_size(sums[reason].bytes).text, is_all ? "" : " ",
-                     reasons[reason]);
-        screen_end_line(&layout->screen);
+        screen_line(&layout->screen, layout_row_indent(layout, ranking->metric), STYLE_PLAIN,
+                    "%s%sheld only by %s", is_all ? "" : units_size(sums[reason].bytes).text,
+                    is_all ? "" : " ", reasons[reason]);
     }
 }
 
@@ -136,9 +131,8 @@ static void print_growth_and_holders(struct layout *layout, const struct ranking
 {
     g_autofree struct trend *trends = growth_trends(layout->selection, ranking);
     g_autofree char *pace = growth_pace(layout->profile, &trends[index]);
-    screen_indent(&layout->screen, layout_row_indent(layout, ranking->metric));
-    screen_prose(&layout->screen, STYLE_WARNING, "%s", pace);
-    screen_end_line(&layout->screen);
+    screen_line(&layout->screen, layout_row_indent(layout, ranking->metric), STYLE_WARNING, "%s",
+                pace);
     holder_text_print(layout, ranking, index);
 }
 

@@ -9,7 +9,7 @@ enum { ROWS = 5, EIGHTHS = 8, MOST_COLUMNS = 66, AXIS_COLUMN = 11, FEWEST_TICKS 
 static uint64_t fill_columns(const struct layout *layout, uint64_t end_ns, uint64_t *columns,
                              size_t count)
 {
-    bool heap = layout->options->selection.space == SPACE_HEAP;
+    bool heap = layout->selection->space == SPACE_HEAP;
     uint64_t from_ns = layout->selection->window.from_ns;
     uint64_t held = 0;
     uint64_t highest = 0;
@@ -48,7 +48,7 @@ static void print_row(struct screen *screen, int row, const uint64_t *columns, s
 static void print_time_axis(struct layout *layout, uint64_t end_ns, size_t count)
 {
     struct screen *screen = &layout->screen;
-    const char *what = layout->options->selection.space == SPACE_HEAP ? "heap" : "mappings";
+    const char *what = layout->selection->space == SPACE_HEAP ? "heap" : "mappings";
     g_autofree char *caption = g_strconcat(
         what, layout->profile->processes->len > 2 ? " of all processes" : "", " over time", NULL);
     struct figure end = units_duration(end_ns);

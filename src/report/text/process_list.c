@@ -73,7 +73,7 @@ static void print_row(struct layout *layout, const struct process_row *row)
 
 void process_list_print(struct layout *layout, size_t most_rows)
 {
-    const struct selection *selection = &layout->options->selection;
+    const struct selection *selection = layout->selection;
     const struct totals *totals = &layout->totals[selection->space];
     /* A stretch knows only all processes' mappings together. */
     if (totals->image_count < 2 || (selection->space != SPACE_HEAP && selection->window.to_ns))
@@ -83,13 +83,9 @@ void process_list_print(struct layout *layout, size_t most_rows)
     if (!rows->len)
         return;
     layout_title(layout, "Peak of each process");
-    screen_end_line(&layout->screen);
     for (uint32_t i = 0; i < rows->len; i++)
         print_row(layout, &g_array_index(rows, struct process_row, i));
-    if (left_out > 0) {
-        screen_indent(&layout->screen, LAYOUT_MARGIN + sizeof "1.00 GiB" - 1 + GAP);
-        screen_prose(&layout->screen, STYLE_FAINT, "and %s",
-                     units_count_of(left_out, "other process").text);
-        screen_end_line(&layout->screen);
-    }
+    if (left_out > 0)
+        screen_line(&layout->screen, LAYOUT_MARGIN + sizeof "1.00 GiB" - 1 + GAP, STYLE_FAINT,
+                    "and %s", units_count_of(left_out, "other process").text);
 }

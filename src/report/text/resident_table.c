@@ -80,14 +80,13 @@ static void print_stretch(struct layout *layout)
 
 void resident_table_print(struct layout *layout)
 {
-    struct resident_pair pair = resident_of_largest(&layout->options->selection);
+    struct resident_pair pair = resident_of_largest(layout->selection);
     g_autoptr(GString) title = g_string_new("Resident memory");
     if (pair.peak && layout->totals[SPACE_HEAP].image_count > 1) {
         g_autofree char *process = process_label(layout->profile, pair.peak->process);
         g_string_append_printf(title, " of %s, the largest process", process);
     }
     layout_title(layout, title->str);
-    screen_end_line(&layout->screen);
     if (pair.peak) {
         print_table(layout, pair);
         print_remarks(layout, pair);

@@ -42,6 +42,10 @@ void screen_phrase(struct screen *screen, size_t gap, enum style style, const ch
 __attribute__((format(printf, 3, 4))) void screen_prose(struct screen *screen, enum style style,
                                                         const char *format, ...);
 
+/* Prose from `indent` on, which ends its line. */
+#define screen_line(screen, indent, ...)                                                           \
+    (screen_indent(screen, indent), screen_prose(screen, __VA_ARGS__), screen_end_line(screen))
+
 /* Ends the line, even an empty one, and clears the indent. */
 void screen_end_line(struct screen *screen);
 

@@ -55,7 +55,6 @@ static void print_title(struct layout *layout, const struct section *section)
     if (layout->options->by_chosen)
         g_string_append_printf(title, ", by %s", grouping_names[section->by]);
     layout_title(layout, section->title ?: title->str);
-    screen_end_line(&layout->screen);
 }
 
 static char *entry_name(const struct layout *layout, enum grouping by, const struct entry *entry)
@@ -229,19 +228,18 @@ static void print_rest(const struct list *list)
     /* The heading counts processes, and these rows each program that one has run. */
     bool by_program =
         list->section->by == BY_PROCESS && totals->image_count > totals->process_count;
-    struct figure count = units_count_of(ranking->group_count - list->shown,
-                                         by_program ? "other program" : nouns[list->section->by]);
+    const char *noun = by_program ? "other program" : nouns[list->section->by];
+    size_t count = ranking->group_count - list->shown;
     if (ranking->metric == METRIC_PEAK && list->section->by == BY_PROCESS) {
-        screen_indent(&list->layout->screen, layout_row_indent(list->layout, ranking->metric));
-        screen_prose(&list->layout->screen, STYLE_FAINT, "and %s", count.text);
-    } else {
-        uint64_t rest = ranking->total;
-        for (size_t i = 0; i < list->shown; i++)
-            rest -= ranking->entries[i].value;
-        layout_start_row(list->layout, ranking->metric, rest, ranking->total);
-        g_autofree char *text = g_strconcat("in ", count.text, NULL);
-        screen_field(&list->layout->screen, 0, STYLE_FAINT, text);
+        layout_print_rest(list->layout, count, noun);
+        return;
     }
+    uint64_t rest = ranking->total;
+    for (size_t i = 0; i < list->shown; i++)
+        rest -= ranking->entries[i].value;
+    layout_start_row(list->layout, ranking->metric, rest, ranking->total);
+    g_autofree char *text = g_strconcat("in ", units_count_of(count, noun).text, NULL);
+    screen_field(&list->layout->screen, 0, STYLE_FAINT, text);
     screen_end_line(&list->layout->screen);
 }
 
@@ -302,11 +300,8 @@ void section_print(struct layout *layout, const struct section *section)
         print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
     if (list.shown < list.ranking.group_count)
         print_rest(&list);
-    if (list.shown == 0) {
-        screen_indent(&layout->screen, LAYOUT_MARGIN);
-        screen_prose(&layout->screen, STYLE_PLAIN, "None.");
-        screen_end_line(&layout->screen);
-    }
+    if (list.shown == 0)
+        screen_line(&layout->screen, LAYOUT_MARGIN, STYLE_PLAIN, "None.");
 
     g_clear_pointer(&list.strands, g_ptr_array_unref);
     g_free(list.growing);

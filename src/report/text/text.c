@@ -19,7 +19,7 @@ static enum grouping default_grouping(const struct report_options *options)
 static void print_list(struct layout *layout)
 {
     const struct report_options *options = layout->options;
-    size_t top = options->top ? options->top : options->tree ? TREE_ENTRIES : LIST_ENTRIES;
+    size_t top = options->top ?: options->tree ? TREE_ENTRIES : LIST_ENTRIES;
     enum grouping by = options->by_chosen ? options->by : default_grouping(options);
     section_print(layout, &(struct section){options->selection.space, options->metric, by, top, top,
                                             .chains = LIST_CHAINS});
@@ -50,19 +50,19 @@ static void print_overview(struct layout *layout)
     layout_print_findings(layout, FINDING_ALLOCATOR);
     if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
         plot_print(layout);
-    growth_list_print_notable(layout, options->top ? options->top : GROWERS);
-    process_list_print(layout, options->top ? options->top : PROCESS_ROWS);
+    growth_list_print_notable(layout, options->top ?: GROWERS);
+    process_list_print(layout, options->top ?: PROCESS_ROWS);
     if (space == SPACE_HEAP)
         leak_text_print_leaks(layout, 2, 3);
     print_part(layout, (struct section){space, METRIC_PEAK, .fewest = 4, .most = 10, .chains = 2});
     if (findings_get(&layout->findings, FINDING_MAPPINGS))
         print_part(layout, (struct section){SPACE_MAPPED, METRIC_PEAK, .fewest = 1, .most = 3,
                                             .chains = 1});
-    pool_list_print(layout, options->top ? options->top : LIST_ENTRIES);
+    pool_list_print(layout, options->top ?: LIST_ENTRIES);
     if (space == SPACE_HEAP)
         print_part(layout, (struct section){SPACE_POOLED, METRIC_PEAK, .fewest = 2, .most = 5,
                                             .chains = 1});
-    mark_list_print(layout, options->top ? options->top : LIST_ENTRIES);
+    mark_list_print(layout, options->top ?: LIST_ENTRIES);
     if (end_is_worth_listing(&layout->totals[space]))
         print_part(layout,
                    (struct section){space, METRIC_LIVE, .fewest = 2, .most = 3, .chains = 1});
@@ -76,7 +76,7 @@ static void print_explanations(struct layout *layout)
     const struct report_options *options = layout->options;
     if (options->growth)
         growth_list_print(layout, options->by_chosen ? options->by : default_grouping(options),
-                          options->top ? options->top : LIST_ENTRIES);
+                          options->top ?: LIST_ENTRIES);
     if (options->resident)
         resident_table_print(layout);
 }
