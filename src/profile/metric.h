@@ -41,7 +41,8 @@ bool metric_is_bytes(enum metric metric);
 enum evidence { NEEDS_NOTHING, NEEDS_WHOLE_RUN, NEEDS_SCAN };
 enum { ACCOUNT_FIELDS = sizeof(struct account) / sizeof(uint64_t) };
 
-/* The members of an account, in their order. JSON and the page have each under its name. */
+/* The members of an account, in their order. JSON and the page have each under its name.
+ * Those that need a scan come last, so that leaving them out moves no other. */
 extern const struct account_field {
     const char *name;
     enum evidence needs;

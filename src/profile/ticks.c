@@ -29,6 +29,14 @@ uint32_t ticks_nearest(const struct profile *profile, uint64_t time_ns)
                : after;
 }
 
+uint64_t ticks_unsampled(const struct profile *profile, const struct tick *tick)
+{
+    uint64_t rest = tick->heap;
+    for (uint32_t i = 0; i < tick->sample_count; i++)
+        rest -= MIN(rest, profile_sample(profile, tick->first_sample + i)->live);
+    return rest;
+}
+
 uint64_t ticks_end_of(const struct profile *profile, struct process_id id)
 {
     uint64_t end_ns = profile_process(profile, id)->end_ns;

@@ -25,6 +25,9 @@ static inline bool ticks_are_calls(const struct profile *profile)
 /* The placeholder, tick zero, stands for the very start. */
 uint32_t ticks_nearest(const struct profile *profile, uint64_t time_ns);
 
+/* The part of its heap that a tick's samples leave out. */
+uint64_t ticks_unsampled(const struct profile *profile, const struct tick *tick);
+
 /* When the process ended, or else the recording. */
 uint64_t ticks_end_of(const struct profile *profile, struct process_id id);
 

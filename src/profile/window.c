@@ -32,14 +32,6 @@ static uint64_t less(uint64_t whole, uint64_t part)
     return whole - MIN(whole, part);
 }
 
-static uint64_t unsampled_at(const struct profile *profile, const struct tick *tick)
-{
-    uint64_t rest = tick->heap;
-    for (uint32_t i = 0; i < tick->sample_count; i++)
-        rest = less(rest, profile_sample(profile, tick->first_sample + i)->live);
-    return rest;
-}
-
 static bool reaches_end(const struct builder *builder)
 {
     return builder->last + 1 == builder->profile->ticks->len && !ticks_stop_early(builder->profile);
@@ -64,9 +56,9 @@ static void book_live(struct builder *builder)
         const struct sample *sample = profile_sample(profile, tick->first_sample + i);
         account_of(builder, sample->site)->live = sample->live;
     }
-    if (unsampled_at(profile, tick))
+    if (ticks_unsampled(profile, tick))
         rest_of(builder, builder->owners[builder->last], SPACE_HEAP)->live =
-            unsampled_at(profile, tick);
+            ticks_unsampled(profile, tick);
     if (tick->mapped)
         rest_of(builder, builder->owners[builder->last], SPACE_MAPPED)->live = tick->mapped;
 }
@@ -103,7 +95,7 @@ static struct peak *find_peaks(const struct builder *builder, uint32_t process_c
             raise_peak(&peaks[profile_site(profile, sample->site)->process.index], index,
                        sample->live);
         }
-        raise_peak(&peaks[builder->owners[index].index], index, unsampled_at(profile, tick));
+        raise_peak(&peaks[builder->owners[index].index], index, ticks_unsampled(profile, tick));
     }
     return peaks;
 }
@@ -118,8 +110,8 @@ static void book_peaks_of_tick(struct builder *builder, const struct peak *peaks
             account_of(builder, sample->site)->peak = sample->live;
     }
     struct process_id owner = builder->owners[index];
-    if (owner.index && peaks[owner.index].tick == index && unsampled_at(profile, tick))
-        rest_of(builder, owner, SPACE_HEAP)->peak = unsampled_at(profile, tick);
+    if (owner.index && peaks[owner.index].tick == index && ticks_unsampled(profile, tick))
+        rest_of(builder, owner, SPACE_HEAP)->peak = ticks_unsampled(profile, tick);
     if (tick->mapped) {
         struct account *mapped = rest_of(builder, owner, SPACE_MAPPED);
         mapped->peak = MAX(mapped->peak, tick->mapped);

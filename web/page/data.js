@@ -130,6 +130,7 @@
  * @property {Run} run
  * @property {Stacks} stacks
  * @property {Sample[][]} samples By tick.
+ * @property {[bytes: number, process: number][]} unsampled By tick. The process is zero if several ran.
  * @property {number[]} sample_ceilings By tick: the most that a stack without a sample can have had.
  * @property {?Record<number, Source>} sources By place.
  * @property {Grower[]} growers

@@ -76,20 +76,43 @@ function countsWithin(data, model, { first, last }, figure) {
   return counts;
 }
 
+/** By row, at a process's own peak, if the page has that. @param {Recording} data @param {import('#model.js').Model} model @param {number} id */
+function ownPeak(data, model, id) {
+  if (id === data.report.peak_process) return model.figures.peak;
+  const rows = data.narrowings.find(({ report }) => report?.peak_process === id)?.rows;
+  const values = new Float64Array(model.rowCount);
+  const column = 1 + Object.keys(model.figures).indexOf('peak');
+  for (const row of rows ?? []) values[row[0]] = row[column];
+  return rows && values;
+}
+
 /**
- * The run's own peak is known in full. Any other is the highest that a tick saw.
+ * The largest process's, as with --from and --to: its own peak, or else the highest that a tick saw of it.
  * @param {Recording} data @param {import('#model.js').Model} model @param {Stretch} stretch
  */
 function peakWithin(data, model, { first, last }) {
-  const { timeline: ticks, processes: [{ peak_ns }, ...others] } = data.report;
-  if (!others.length && peak_ns && peak_ns >= ticks[first].elapsed_ns && peak_ns <= ticks[last].elapsed_ns) {
-    return { values: model.figures.peak, meaning: `Bytes live at ${duration(peak_ns)}, the peak of the whole run` };
+  const { timeline: ticks, processes } = data.report;
+  const chosen = new Set(data.report.space === 'heap' && !data.run.filters.length ? processes.map(({ id }) => id) : []);
+  /** @param {number} tick @returns {[row: number, bytes: number, process: number][]} */
+  const partsAt = (tick) => {
+    const [rest, owner] = data.unsampled[tick];
+    const parts = data.samples[tick].map(([row, bytes, , process]) => /** @type {[number, number, number]} */ ([row, bytes, process]));
+    return chosen.has(owner) ? [...parts, [model.unsampledRow, rest, owner]] : parts;
+  };
+  let highest = { height: 0, tick: first, process: 0 };
+  for (let tick = first; tick <= last; tick++) {
+    const heights = new Map();
+    for (const [, bytes, process] of partsAt(tick)) heights.set(process, (heights.get(process) ?? 0) + bytes);
+    for (const [process, height] of heights) if (height > highest.height) highest = { height, tick, process };
   }
-  const height = (/** @type {number} */ tick) =>
-    ticksAreInScope(data) ? ticks[tick].heap : sum(data.samples[tick].map(([, bytes]) => bytes));
-  let highest = first;
-  for (let tick = first; tick <= last; tick++) if (height(tick) > height(highest)) highest = tick;
-  return { values: liveAt(data, model, highest), meaning: `Bytes live at ${duration(ticks[highest].elapsed_ns)}, the highest tick of the stretch` };
+  const [own] = processes.filter(({ peak_ns }) => peak_ns && peak_ns > ticks[first].elapsed_ns && peak_ns <= ticks[last].elapsed_ns)
+    .sort((a, b) => b.totals.peak - a.totals.peak);
+  const exact = own && (own.totals.peak >= highest.height || own.id === highest.process) && ownPeak(data, model, own.id);
+  const whose = processes.length > 1 ? ' in the largest process' : '';
+  if (exact) return { values: exact, meaning: `Bytes live${whose} at ${duration(own.peak_ns ?? 0)}, the peak of the whole run` };
+  const values = new Float64Array(model.rowCount);
+  for (const [row, bytes, process] of partsAt(highest.tick)) if (process === highest.process) values[row] += bytes;
+  return { values, meaning: `Bytes live${whose} at ${duration(ticks[highest.tick].elapsed_ns)}, the highest tick of the stretch` };
 }
 
 /**

@@ -1,15 +1,11 @@
 // Each page shows the findings of its JSON report, and no others.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { after, test } from 'node:test';
-import { launch, openTab } from './browser.js';
+import { test } from 'node:test';
+import { figures, page, visit } from './tab.js';
 
-const browser = await launch();
-const { page, faults, visit } = await openTab(browser);
-after(() => browser.close());
-
-/** @type {Record<string, import('#data.js').Finding[]>} */
-const expected = JSON.parse(readFileSync('findings.json', 'utf8'));
+/** @type {[Record<string, import('#data.js').Finding[]>, Record<string, number>]} */
+const [expected, peaks] = JSON.parse(readFileSync('findings.json', 'utf8'));
 
 for (const [name, findings] of Object.entries(expected)) {
   test(name, async () => {
@@ -23,6 +19,12 @@ for (const [name, findings] of Object.entries(expected)) {
     for (const { kind, value } of wanted.filter((found) => found.site)) {
       assert.equal(await page.locator(`[data-finding=${kind}] .headline data`).first().getAttribute('value'), String(value));
     }
-    assert.deepEqual(faults, []);
   });
 }
+
+test('a stretch has the peak that --from and --to give', async () => {
+  for (const [stretch, peak] of Object.entries(peaks)) {
+    await visit('family.html', `#stretch=${stretch}&metric=peak`);
+    assert.equal((await figures('.status .figures'))[0], peak, stretch);
+  }
+});

@@ -1,6 +1,7 @@
 #include "analysis/growth/sampled_history.h"
 
 #include "analysis/growth/trend.h"
+#include "profile/ticks.h"
 
 /* What the ticks' samples say of a site. */
 struct sampled {
@@ -8,16 +9,6 @@ struct sampled {
     uint32_t first_tick, last_tick, sightings;
     uint64_t live, booked;
 };
-
-static bool lacks_sites(const struct selection *selection, uint32_t index)
-{
-    const struct profile *profile = selection->profile;
-    const struct tick *tick = selection_tick(selection, index);
-    uint64_t sum = 0;
-    for (uint32_t i = 0; i < tick->sample_count; i++)
-        sum += profile_sample(profile, tick->first_sample + i)->live;
-    return sum < tick->heap;
-}
 
 /* Returns the sampled sites, after a placeholder. `places` gets each one's index, by site id. */
 static GArray *find_sampled(const struct selection *selection, uint32_t *places)
@@ -27,7 +18,7 @@ static GArray *find_sampled(const struct selection *selection, uint32_t *places)
     for (uint32_t index = 1; index < selection_ticks(selection)->len; index++) {
         const struct tick *tick = selection_tick(selection, index);
         /* A site that was too small to be sampled did not jump when it first was. */
-        bool was_hidden = lacks_sites(selection, index - 1);
+        bool was_hidden = ticks_unsampled(profile, selection_tick(selection, index - 1));
         for (uint32_t i = 0; i < tick->sample_count; i++) {
             const struct sample *sample = profile_sample(profile, tick->first_sample + i);
             struct sampled fresh = {
@@ -81,7 +72,8 @@ GArray *sampled_history(const struct selection *selection, struct process_id res
     uint32_t stride = selection_ticks(selection)->len / TREND_MOST_POINTS + 1;
     for (uint32_t index = 1; index < selection_ticks(selection)->len; index += stride) {
         const struct tick *tick = selection_tick(selection, index);
-        for (uint32_t i = lacks_sites(selection, index) ? all->len : 1; i < all->len; i++)
+        for (uint32_t i = ticks_unsampled(profile, selection_tick(selection, index)) ? all->len : 1;
+             i < all->len; i++)
             sites[i].live = 0;
         rest.live = tick->heap;
         for (uint32_t i = 0; i < tick->sample_count; i++) {

@@ -14,14 +14,6 @@
 /* Each process that the page can be narrowed to costs room, and passes over all sites. */
 enum { MOST_NARROWINGS = 200, MOST_NARROWING_PASSES = 20000000, MOST_NARROWED_ROWS = 300000 };
 
-/* The page takes totals, notes, processes and ticks as the JSON report has them. */
-static json_t *report_value(struct layout *page)
-{
-    struct json_stream stream = {.object = json_object()};
-    json_facts_write(&stream, page->options, &page->findings);
-    return stream.object;
-}
-
 /* As in the JSON report, but a site is one of the page's places. */
 static json_t *finding_list(struct html_stacks *stacks, struct findings *findings)
 {
@@ -37,21 +29,13 @@ static json_t *finding_list(struct html_stacks *stacks, struct findings *finding
     return list;
 }
 
-/* The last two are left out unless there was a scan. */
-static const char *const figure_names[] = {"peak",        "peak_blocks", "live",
-                                           "live_blocks", "allocated",   "allocations",
-                                           "temporary",   "leaked",      "leaked_blocks"};
-
 static void add_figures(uint64_t *sums, const struct layout *page, const struct site *site)
 {
     struct account account = site->account;
     if (site->process.index != page->totals[site->space].largest.index)
         account.peak = account.peak_blocks = 0;
-    const uint64_t figures[] = {account.peak,        account.peak_blocks, account.live,
-                                account.live_blocks, account.allocated,   account.allocations,
-                                account.temporary,   account.leaked,      account.leaked_blocks};
-    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-        sums[i] += figures[i];
+    for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
+        sums[i] += account_values(&account)[i];
 }
 
 /* Returns each selected site's handle plus one, by its id. */
@@ -149,7 +133,7 @@ static json_t *selection_value(struct html_stacks *stacks, struct layout *page,
 {
     findings_complete(&page->findings);
     const struct growth *growth = &page->findings.growth;
-    json_t *value = json_pack("{so so so so so so}", "report", report_value(page), "run",
+    json_t *value = json_pack("{so so so so so so}", "report", json_facts(&page->findings), "run",
                               run_value(page), "samples", html_samples(page->selection, rows),
                               "progress", html_progress(page->profile, rows), "growers",
                               grower_list(stacks, page, growth->growers), "levelled",
@@ -243,17 +227,21 @@ void report_html_with_tables(const struct report_options *options, const struct 
     const struct selection *selection = &options->selection;
     CLEANUP(layout_deinit) struct layout page = {0};
     layout_init(&page, options, out);
-    json_t *data = json_pack(
-        "{so so so so s[]}", "sample_ceilings", html_sample_ceilings(selection), "process_tree",
-        html_process_tree(selection, &page.totals[selection->space]), "threads",
-        html_threads(selection), "resident_titles", resident_titles(), "tables");
+    json_t *data =
+        json_pack("{so so so so so s[]}", "unsampled", html_unsampled(selection), "sample_ceilings",
+                  html_sample_ceilings(selection), "process_tree",
+                  html_process_tree(selection, &page.totals[selection->space]), "threads",
+                  html_threads(selection), "resident_titles", resident_titles(), "tables");
     for (size_t i = 0; i < table_count; i++)
         json_array_append_new(json_object_get(data, "tables"), table_value(&tables[i]));
 
     CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
-    html_stacks_init(&stacks, &page.paths, figure_names,
-                     G_N_ELEMENTS(figure_names) -
-                         (findings_get(&page.findings, FINDING_LEAKS) ? 0 : 2));
+    const char *names[ACCOUNT_FIELDS];
+    size_t count = 0;
+    for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
+        if (account_fields[i].needs != NEEDS_SCAN || findings_get(&page.findings, FINDING_LEAKS))
+            names[count++] = account_fields[i].name;
+    html_stacks_init(&stacks, &page.paths, names, count);
     g_autofree uint32_t *rows = add_sites(&stacks, &page);
     json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
     find_rows(&stacks, rows, selection_sites(selection)->len);

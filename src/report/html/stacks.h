@@ -9,10 +9,11 @@
 #define REPORT_HTML_STACKS_H
 
 #include "analysis/stacks/paths.h"
+#include "profile/metric.h"
 
 #include <jansson.h>
 
-enum { HTML_MOST_FIGURES = 12 };
+enum { HTML_MOST_FIGURES = MAX(ACCOUNT_FIELDS, 2 * (METRIC_LEAKED + 1)) };
 
 struct html_stacks {
     struct paths *paths;

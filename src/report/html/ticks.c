@@ -47,6 +47,20 @@ json_t *html_sample_ceilings(const struct selection *selection)
     return list;
 }
 
+json_t *html_unsampled(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    g_autofree struct process_id *owners = ticks_find_owners(profile);
+    json_t *list = json_array();
+    for (uint32_t i = 1; i < selection_ticks(selection)->len; i++) {
+        const struct tick *tick = selection_tick(selection, i);
+        json_array_append_new(
+            list, json_pack("[o o]", json_count(ticks_unsampled(profile, tick)),
+                            json_count(owners[ticks_nearest(profile, tick->elapsed_ns)].index)));
+    }
+    return list;
+}
+
 static void add_point(json_t *points, uint64_t elapsed_ns, uint64_t allocated, uint64_t allocations,
                       uint64_t temporary)
 {

@@ -15,6 +15,9 @@ json_t *html_samples(const struct selection *selection, const uint32_t *rows);
 /* For each tick, the most that a site can have had without being sampled. */
 json_t *html_sample_ceilings(const struct selection *selection);
 
+/* By tick: the bytes that its samples leave out, and the process that has them, or zero. */
+json_t *html_unsampled(const struct selection *selection);
+
 /* The page's `Progress` for each site that was ever among a tick's busiest, and for all sites. */
 json_t *html_progress(const struct profile *profile, const uint32_t *rows);
 

@@ -1,4 +1,5 @@
 """Text, JSON and the page say the same of unlike recordings."""
+import itertools
 import json
 import re
 
@@ -49,11 +50,15 @@ class Findings(harness.TestCase):
         self.compare("leaking", self.record(program, "leak", flags=["--leaks"]),
                      {"leaks", "growth_note"})
         self.compare("stripped", self.record(stripped, "leak"), {"symbols"})
-        family = self.record("sh", "-c", f"{program} map; {program} leak; true")
+        family = self.record("sh", "-c", f"{program} grow & sleep 0.3; {program} map; wait")
         self.compare("family", family, {"processes"})
         self.compare("chosen", family, {"choice"}, "--process", program.name)
 
-        (self.scratch / "findings.json").write_text(json.dumps(self.expected))
+        times = [f"{tick['elapsed_ns']}ns" for tick in family.json()["timeline"]]
+        cuts = [len(times) * part // 8 for part in (1, 4, 6, 7)] + [len(times) - 1]
+        peaks = {f"{first}-{last}": family.json("--from", times[first], "--to", times[last])
+                 ["totals"]["peak"] for first, last in itertools.combinations(cuts, 2)}
+        (self.scratch / "findings.json").write_text(json.dumps([self.expected, peaks]))
         result = self.execute("node", "--test-reporter=spec",
                               harness.ROOT / "web/tests/findings.js", status=None, timeout=300)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
