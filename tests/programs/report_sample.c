@@ -9,9 +9,9 @@
 
 static void *volatile kept;
 
-SEPARATE void xmalloc(size_t size)
+SEPARATE void *xmalloc(size_t size)
 {
-    kept = malloc(size);
+    return kept = malloc(size);
 }
 
 SEPARATE void pool_take(size_t size)
