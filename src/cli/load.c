@@ -21,7 +21,7 @@ static void warn_of_folder(const char *path)
     g_autofree char *folder =
         g_file_test(path, G_FILE_TEST_IS_REGULAR) ? spool_find_folder(path) : NULL;
     if (folder)
-        notes_tell("%s may be out of date: %s holds a run that is still going, or was never sealed",
+        notes_tell("%s may be out of date: %s holds a run that is still going, or was never saved",
                    path, folder);
 }
 
