@@ -18,13 +18,14 @@ struct request {
     const char *log;
     bool debug;
     struct symbolizer_options symbols;
+    struct arguments symbol_options;
 };
 
 static error_t parse_option(int key, char *word, struct argp_state *state)
 {
     struct request *request = state->input;
     if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &request->symbols;
+        state->child_inputs[0] = &request->symbol_options;
     else if (key == 'f')
         request->log = word;
     else if (key == 'p')
@@ -38,17 +39,21 @@ static error_t parse_option(int key, char *word, struct argp_state *state)
     return 0;
 }
 
-static const struct argp parser_argp = {
-    .options =
-        (const struct argp_option[]){
-            {"file", 'f', "FILE", 0, "The libmtrace log, or - for standard input", 0},
-            {"plain", 'p', NULL, 0, "Keep the logged names mangled", 0},
-            {"debug", 'd', NULL, 0, "Say on standard error what was read", 0},
-            {0}},
-    .parser = parse_option,
-    .doc = "Write a libmtrace log's HTML report to standard output.",
-    .children = (const struct argp_child[]){{&symbol_options_argp, 0, NULL, 0}, {0}},
-};
+static void parse(struct request *request, int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"file", 'f', "FILE", 0, "The libmtrace log, or - for standard input", 0},
+        {"plain", 'p', NULL, 0, "Keep the logged names mangled", 0},
+        {"debug", 'd', NULL, 0, "Say on standard error what was read", 0},
+        {0}};
+    symbol_options_add(&request->symbol_options, &request->symbols, true);
+    struct argp symbols = {request->symbol_options.table, .parser = arguments_parse_option};
+    struct argp argp = {options, parse_option,
+                        .doc = "Write a libmtrace log's HTML report to standard output.",
+                        .children = (const struct argp_child[]){{.argp = &symbols}, {0}}};
+    argp_err_exit_status = STATUS_USAGE;
+    argp_parse(&argp, argc, argv, 0, NULL, request);
+}
 
 static void print_debug(const struct profile *profile)
 {
@@ -84,8 +89,7 @@ int main(int argc, char **argv)
 {
     struct request request = {0};
     out_of_memory_init("parser", STATUS_UNREADABLE);
-    argp_err_exit_status = STATUS_USAGE;
-    argp_parse(&parser_argp, argc, argv, 0, NULL, &request);
+    parse(&request, argc, argv);
     struct error error = {{0}};
     bool written = write_page(&request, &error);
     symbol_options_deinit(&request.symbols);

@@ -53,12 +53,10 @@ static char *process_text(const struct profile *profile, uint32_t index)
 {
     if (!index || index >= profile->processes->len)
         return g_strdup("all processes");
-    const struct process *process = profile_process(profile, (struct process_id){index});
-    g_autofree char *name = process_name(process);
-    if (!process->pid)
-        return g_steal_pointer(&name);
-    return g_strdup_printf("%s (pid %u)%s", name, process->pid,
-                           process->ending == ENDING_REPLACED ? " before exec" : "");
+    struct process_id id = {index};
+    g_autofree char *label = process_label(profile, id);
+    bool replaced = profile_process(profile, id)->ending == ENDING_REPLACED;
+    return g_strconcat(label, replaced ? " before exec" : "", NULL);
 }
 
 static bool was_killed(const struct profile *profile)

@@ -13,9 +13,8 @@ static bool is_compared(const struct budget *budget, const struct subject *basel
 {
     if (!baseline)
         return false;
-    for (int other = 0; other < BUDGET_METRICS; other++)
-        if (budget->compared[other])
-            return budget->compared[metric];
+    if (budget->chooses_compared)
+        return budget->compared[metric];
     return metric == METRIC_PEAK || metric == METRIC_ALLOCATIONS ||
            (metric == METRIC_LEAKED && profile_has_scan(baseline->selection.profile));
 }

@@ -15,8 +15,8 @@ enum { BUDGET_METRICS = METRIC_LEAKED + 1 };
 struct budget {
     bool limited[BUDGET_METRICS];
     uint64_t limits[BUDGET_METRICS];
-    /* With none set: the peak, the allocations and, if the baseline was scanned, the leaks. */
-    bool compared[BUDGET_METRICS];
+    /* Unless it chooses: the peak, the allocations and, if the baseline was scanned, the leaks. */
+    bool chooses_compared, compared[BUDGET_METRICS];
     double growth_percent;
     bool limits_resident;
     uint64_t resident_limit;

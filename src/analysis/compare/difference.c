@@ -7,64 +7,29 @@
 /* So that one function with very many allocating lines cannot take quadratic time. */
 enum { MOST_PATHS_COMPARED = 32 };
 
-/* A stack as names. Node zero is the empty one. */
+/* What is known of a stack of names. */
 struct node {
-    const char *name;
-    uint32_t caller, first_callee;
     uint32_t first_paths[SIDE_COUNT]; /* Each heads a list of the paths that have a value. */
     uint64_t values[SIDE_COUNT];
 };
 
 /* What is known of one side's path. */
 struct match {
-    uint32_t node, next_path;
+    struct path_id node;
+    uint32_t next_path;
     uint64_t value;
 };
 
 struct matcher {
     struct difference *difference;
-    GHashTable *later_callees, *name_numbers;
+    GArray *nodes; /* By path, among those of names. */
     GArray *matches[SIDE_COUNT];
     bool *shared_builds[SIDE_COUNT];
 };
 
-static struct node *node_at(const struct difference *difference, uint32_t index)
-{
-    return &g_array_index(difference->nodes, struct node, index);
-}
-
 static struct match *match_at(const struct matcher *matcher, enum side side, uint32_t path)
 {
     return &g_array_index(matcher->matches[side], struct match, path);
-}
-
-static uint32_t name_number(struct matcher *matcher, const char *name)
-{
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(matcher->name_numbers, name));
-    if (!number) {
-        number = g_hash_table_size(matcher->name_numbers) + 1;
-        g_hash_table_insert(matcher->name_numbers, (gpointer)name, GUINT_TO_POINTER(number));
-    }
-    return number;
-}
-
-static uint32_t callee_named(struct matcher *matcher, uint32_t caller, const char *name)
-{
-    struct difference *difference = matcher->difference;
-    uint32_t first = node_at(difference, caller)->first_callee, added = difference->nodes->len;
-    if (first && node_at(difference, first)->name == name)
-        return first;
-    if (first) {
-        gpointer key = GSIZE_TO_POINTER((uint64_t)caller << 32 | name_number(matcher, name));
-        uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(matcher->later_callees, key));
-        if (known)
-            return known;
-        g_hash_table_insert(matcher->later_callees, key, GUINT_TO_POINTER(added));
-    } else {
-        node_at(difference, caller)->first_callee = added;
-    }
-    g_array_append_vals(difference->nodes, &(struct node){.name = name, .caller = caller}, 1);
-    return added;
 }
 
 /* Returns, by module id and for g_free(), whether offsets in it mean the same in `other`. */
@@ -156,20 +121,22 @@ static void match_paths(struct matcher *matcher, enum side side)
         bool vague = place->nameless && !shared[place->module.index];
         if (place->index >= names->len)
             g_ptr_array_set_size(names, (gint)place->index + 1);
-        if (!names->pdata[place->index])
-            names->pdata[place->index] = (char *)namesakes_find(
-                &difference->namesakes,
-                name_of(difference, side, place, shared[place->module.index]), side,
-                origin_of(paths, place));
+        if (!names->pdata[place->index]) {
+            const char *name = name_of(difference, side, place, shared[place->module.index]);
+            name = namesakes_find(&difference->namesakes, name, side, origin_of(paths, place));
+            names->pdata[place->index] =
+                (gpointer)places_intern(difference->named.places, (struct place){.name = name});
+        }
 
         /* Inlining changes how many nameless frames there are. */
-        const char *name = names->pdata[place->index];
+        const struct place *name = names->pdata[place->index];
         struct match *match = match_at(matcher, side, id.index);
         match->node = match_at(matcher, side, path->caller.index)->node;
-        if (!vague || node_at(difference, match->node)->name != name)
-            match->node = callee_named(matcher, match->node, name);
+        if (!vague || paths_get(&difference->named, match->node)->place != name)
+            match->node = paths_callee(&difference->named, match->node, name);
         if (match->value) {
-            struct node *node = node_at(difference, match->node);
+            g_array_set_size(matcher->nodes, difference->named.table->len);
+            struct node *node = &g_array_index(matcher->nodes, struct node, match->node.index);
             node->values[side] += match->value;
             match->next_path = node->first_paths[side];
             node->first_paths[side] = id.index;
@@ -274,7 +241,7 @@ static GArray *group_stacks(struct difference *difference, const GArray *stacks)
     for (uint32_t i = 0; i < stacks->len; i++) {
         const struct change *stack = &g_array_index(stacks, struct change, i);
         struct change *group = &g_array_index(groups, struct change, group_of[i]);
-        if (!group->node && values_rose(stack->values) == values_rose(group->values)) {
+        if (!group->node.index && values_rose(stack->values) == values_rose(group->values)) {
             group->node = stack->node;
             memcpy(group->paths, stack->paths, sizeof group->paths);
         }
@@ -286,9 +253,10 @@ static GArray *group_stacks(struct difference *difference, const GArray *stacks)
 static GArray *list_stacks(const struct matcher *matcher)
 {
     GArray *stacks = g_array_new(FALSE, FALSE, sizeof(struct change));
-    for (uint32_t i = 1; i < matcher->difference->nodes->len; i++) {
-        const struct node *node = node_at(matcher->difference, i);
-        struct change change = {.name = node->name, .node = i};
+    for (uint32_t i = 1; i < matcher->nodes->len; i++) {
+        const struct node *node = &g_array_index(matcher->nodes, struct node, i);
+        struct change change = {.node = {i}};
+        change.name = paths_get(&matcher->difference->named, change.node)->place->name;
         for (int side = 0; side < SIDE_COUNT; side++) {
             change.values[side] = node->values[side];
             change.paths[side] = changed_path(matcher, node, side);
@@ -302,19 +270,15 @@ static GArray *list_stacks(const struct matcher *matcher)
 
 void difference_init(struct difference *difference, const struct difference_query *query)
 {
-    *difference = (struct difference){
-        .query = *query,
-        .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct node)), 1),
-        .names = g_string_chunk_new(1 << 14)};
-    g_autoptr(GHashTable) later_callees = g_hash_table_new(paths_hash_ids, NULL);
-    g_autoptr(GHashTable) name_numbers = g_hash_table_new(NULL, NULL);
+    *difference = (struct difference){.query = *query, .names = g_string_chunk_new(1 << 14)};
+    paths_init(&difference->named, query->selections[SIDE_NEW].profile, DETAIL_FULL, NULL);
+    g_autoptr(GArray) nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
     g_autoptr(GArray) old = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct match)), 1);
     g_autoptr(GArray) new = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct match)), 1);
     const struct selection *sides = query->selections;
     g_autofree bool *in_new = find_shared_builds(sides[SIDE_OLD].profile, sides[SIDE_NEW].profile);
     g_autofree bool *in_old = find_shared_builds(sides[SIDE_NEW].profile, sides[SIDE_OLD].profile);
-    struct matcher matcher = {
-        difference, later_callees, name_numbers, {old, new}, {in_new, in_old}};
+    struct matcher matcher = {difference, nodes, {old, new}, {in_new, in_old}};
     namesakes_init(&difference->namesakes);
     list_names(&matcher, SIDE_OLD);
     list_names(&matcher, SIDE_NEW);
@@ -340,7 +304,7 @@ void difference_deinit(struct difference *difference)
         paths_deinit(&difference->paths[side]);
     }
     g_clear_pointer(&difference->changes, g_array_unref);
-    g_array_unref(difference->nodes);
+    paths_deinit(&difference->named);
     g_string_chunk_free(difference->names);
     namesakes_deinit(&difference->namesakes);
 }
@@ -349,6 +313,7 @@ void difference_names(const struct difference *difference, const struct change *
                       GPtrArray *names)
 {
     g_ptr_array_set_size(names, 0);
-    for (uint32_t node = change->node; node; node = node_at(difference, node)->caller)
-        g_ptr_array_add(names, (gpointer)node_at(difference, node)->name);
+    const struct paths *named = &difference->named;
+    for (struct path_id id = change->node; id.index; id = paths_get(named, id)->caller)
+        g_ptr_array_add(names, (gpointer)paths_get(named, id)->place->name);
 }

@@ -26,7 +26,7 @@ struct change {
     const char *name; /* The function's, the file's or the module's. */
     /* The stack that changed most the same way, in each side's paths; none where it is absent. */
     struct path_id paths[SIDE_COUNT];
-    uint32_t node;
+    struct path_id node; /* The same, in `named`. */
 };
 
 struct difference {
@@ -34,8 +34,8 @@ struct difference {
     struct totals totals[SIDE_COUNT][SPACE_COUNT];
     uint64_t values[SIDE_COUNT]; /* The metric's sum. */
     struct paths paths[SIDE_COUNT];
-    GArray *changes; /* Largest first, up or down. */
-    GArray *nodes;
+    GArray *changes;    /* Largest first, up or down. */
+    struct paths named; /* The stacks of both sides, by the names that match. */
     GStringChunk *names;
     struct namesakes namesakes;
 };

@@ -1,6 +1,7 @@
 #include "analysis/growth/trend.h"
 
 #include "base/clock.h"
+#include "base/compare.h"
 #include "profile/history.h"
 
 #include <stdlib.h>
@@ -60,12 +61,6 @@ static size_t count_before_teardown(const struct series *series)
     return live[last] < live[first] - live[first] / 10 ? top + 1 : series->count;
 }
 
-static int compare_sizes(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* How far the series stands above its floor, but for spikes in a tenth of the points. */
 static uint64_t noise_from(const struct series *series, size_t start)
 {
@@ -73,7 +68,7 @@ static uint64_t noise_from(const struct series *series, size_t start)
     size_t count = series->count - start;
     for (size_t i = 0; i < count; i++)
         heights[i] = series->live[start + i] - series->floor[start + i];
-    qsort(heights, count, sizeof *heights, compare_sizes);
+    qsort(heights, count, sizeof *heights, compare_leading_numbers);
     return heights[count - 1 - count / 10];
 }
 

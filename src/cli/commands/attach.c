@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/notes.h"
-#include "cli/options/arguments.h"
 #include "cli/options/mode.h"
 #include "cli/options/pid.h"
 #include "cli/options/symbols.h"
@@ -14,77 +13,46 @@
 
 #define DEFAULT_LIMIT_NS (10 * SECOND_NS)
 
-struct request {
-    struct attachment_options options;
-    struct mode_input mode;
-    bool quiet;
-};
-
-enum { OPTION_FOR = 256, OPTION_TIMEOUT, OPTION_LEDGER_DIR, OPTION_IGNORE_SECCOMP };
-
-#define IGNORE_SECCOMP                                                                             \
-    {                                                                                              \
-        "ignore-seccomp", OPTION_IGNORE_SECCOMP, NULL, 0,                                          \
-            "Go ahead even if the process's seccomp filter may kill it", 0                         \
-    }
-
-static const struct argp_option option_table[] = {
-    {.doc = "Recording:", .group = 1},
-    {"for", OPTION_FOR, "TIME", 0, "Stop after TIME, such as 30s (default: at Ctrl-C)", 0},
-    {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.heap)", 0},
-    {"timeout", OPTION_TIMEOUT, "TIME", 0,
-     "Give up if no thread is at a safe point within TIME (default: 10s)", 0},
-    {"ledger-dir", OPTION_LEDGER_DIR, "DIR", 0, "Keep the ledger in DIR, as the process sees it",
-     0},
-    IGNORE_SECCOMP,
-    {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
-    {0},
-};
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
+static struct option_row seccomp_option(struct hooking_options *hooking)
 {
-    struct request *request = state->input;
-    struct attachment_options *options = &request->options;
-    struct error *error = request->mode.error;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->mode;
-        state->child_inputs[1] = &options->recording.symbols;
-        return 0;
-    case OPTION_FOR:
-        return quantity_duration("--for", word, &options->duration_ns, error) ? 0 : EINVAL;
-    case OPTION_TIMEOUT:
-        return quantity_duration("--timeout", word, &options->hooking.limit_ns, error) ? 0 : EINVAL;
-    case OPTION_IGNORE_SECCOMP:
-        options->hooking.ignores_seccomp = true;
-        return 0;
-    case 'o':
-        options->recording.output = word;
-        return 0;
-    case 'q':
-        request->quiet = true;
-        return 0;
-    case OPTION_LEDGER_DIR:
-        options->recording.ledger_dir = word;
-        return 0;
-    default:
-        return pid_argument_parse(key, word, state, &options->pid, error);
-    }
+    return (struct option_row){"ignore-seccomp", NULL,
+                               "Go ahead even if the process's seccomp filter may kill it",
+                               .given = &hooking->ignores_seccomp};
 }
 
-static const struct argp attach_argp = {
-    .options = option_table,
-    .parser = parse_option,
-    .args_doc = "PID",
+static const struct usage attach_usage = {
+    .operands = "PID",
     .doc = "Record a process that is already running, then leave it as it was. Blocks that it "
            "allocated earlier are unknown.\v"
            "Examples:\n"
            "  heapledger attach 4711 --for 30s\n"
            "  heapledger attach 4711 --sample 512K --every 10m --keep 6",
-    .children = (const struct argp_child[]){{&mode_options_argp, 0, "Long runs:", 2},
-                                            {&recording_symbol_options_argp, 0, "Symbols:", 3},
-                                            {0}},
 };
+
+static bool parse(struct attachment_options *options, bool *quiet, int argc, char **argv,
+                  struct error *error)
+{
+    const struct option_row rows[] = {
+        {.help = "Recording:"},
+        {"for", "TIME", "Stop after TIME, such as 30s (default: at Ctrl-C)",
+         .number = &options->duration_ns, quantity_duration},
+        {"output", "FILE", "Save to FILE (default: PROGRAM.PID.heap)", 'o',
+         .text = &options->recording.output},
+        {"timeout", "TIME", "Give up if no thread is at a safe point within TIME (default: 10s)",
+         .number = &options->hooking.limit_ns, quantity_duration},
+        {"ledger-dir", "DIR", "Keep the ledger in DIR, as the process sees it",
+         .text = &options->recording.ledger_dir},
+        seccomp_option(&options->hooking),
+        {"quiet", NULL, "Print nothing but errors", 'q', .given = quiet},
+        {0},
+    };
+    struct arguments arguments = {0};
+    arguments_add(&arguments, rows);
+    mode_options_add(&arguments, &options->recording);
+    symbol_options_add(&arguments, &options->recording.symbols, false);
+    return pid_argument_parse(&arguments, &attach_usage, argc, argv, &options->pid, error) &&
+           mode_options_check(&options->recording, error);
+}
 
 static void announce(const struct attachment *attachment)
 {
@@ -99,18 +67,17 @@ static void announce(const struct attachment *attachment)
 int command_attach(int argc, char **argv, struct error *error)
 {
     /* Static, as the process is about to exit, and freeing takes time. */
-    static struct request request;
+    static struct attachment_options options = {.duration_ns = UINT64_MAX,
+                                                .hooking.limit_ns = DEFAULT_LIMIT_NS};
     static struct attachment attachment;
     static struct profile profile;
-    request = (struct request){
-        .options = {.duration_ns = UINT64_MAX, .hooking.limit_ns = DEFAULT_LIMIT_NS},
-        .mode = {&request.options.recording, error}};
-    if (!arguments_parse(&attach_argp, argc, argv, 0, &request, error))
+    bool quiet = false;
+    if (!parse(&options, &quiet, argc, argv, error))
         return STATUS_ERROR;
-    request.options.recording.symbols.show_progress &= !request.quiet;
-    if (!attachment_begin(&attachment, &request.options, error))
+    options.recording.symbols.show_progress &= !quiet;
+    if (!attachment_begin(&attachment, &options, error))
         return STATUS_ERROR;
-    if (!request.quiet)
+    if (!quiet)
         announce(&attachment);
     if (attachment.recording.workspace.set_aside)
         notes_tell("an earlier recording was left unsealed; it is now %s",
@@ -120,32 +87,15 @@ int command_attach(int argc, char **argv, struct error *error)
     profile_init(&profile);
     if (!attachment_seal(&attachment, &profile, error))
         return STATUS_ERROR;
-    if (!request.quiet)
+    if (!quiet)
         report_summary(&profile,
                        attachment.recording.output.path ? attachment.recording.output.name : NULL,
                        NULL, stderr);
     return unhooked ? 0 : STATUS_ERROR;
 }
 
-struct detach_request {
-    uint32_t pid;
-    struct hooking_options hooking;
-    struct error *error;
-};
-
-static error_t parse_detach_option(int key, char *word, struct argp_state *state)
-{
-    struct detach_request *request = state->input;
-    if (key != OPTION_IGNORE_SECCOMP)
-        return pid_argument_parse(key, word, state, &request->pid, request->error);
-    request->hooking.ignores_seccomp = true;
-    return 0;
-}
-
-static const struct argp detach_argp = {
-    .options = (const struct argp_option[]){IGNORE_SECCOMP, {0}},
-    .parser = parse_detach_option,
-    .args_doc = "PID",
+static const struct usage detach_usage = {
+    .operands = "PID",
     .doc = "Remove the hooks that a heapledger attach left in a process when it was killed. "
            "Its FILE.heap.d stays, and heapledger report reads that.\v"
            "Examples:\n"
@@ -154,11 +104,14 @@ static const struct argp detach_argp = {
 
 int command_detach(int argc, char **argv, struct error *error)
 {
-    struct detach_request request = {.hooking.limit_ns = DEFAULT_LIMIT_NS, .error = error};
+    struct hooking_options hooking = {.limit_ns = DEFAULT_LIMIT_NS};
+    struct arguments arguments = {0};
+    arguments_add(&arguments, (struct option_row[]){seccomp_option(&hooking), {0}});
+    uint32_t pid = 0;
     bool is_abandoned = false;
     hooking_prepare();
-    bool detached = arguments_parse(&detach_argp, argc, argv, 0, &request, error) &&
-                    hooking_check_owner(request.pid, &is_abandoned, error) &&
-                    hooking_stop(request.pid, request.hooking, error);
+    bool detached = pid_argument_parse(&arguments, &detach_usage, argc, argv, &pid, error) &&
+                    hooking_check_owner(pid, &is_abandoned, error) &&
+                    hooking_stop(pid, hooking, error);
     return detached ? 0 : STATUS_ERROR;
 }

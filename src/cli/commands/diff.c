@@ -10,28 +10,33 @@ static const char *const format_names[] = {"text", "json", "folded", "html", NUL
 static void (*const format_writers[])(const struct comparison *, FILE *) = {
     comparison_text, comparison_json, comparison_folded, comparison_html};
 
-static const struct argp_option option_table[] = {
-    {.doc = "What to list:", .group = 1},
-    {"metric", QUERY_METRIC, "M", 0, "peak, live, allocated, allocations, temporary or leaked", 0},
-    {"by", QUERY_BY, "G", 0, "function, stack, file or module", 0},
-    QUERY_LIST_OPTIONS,
-    {.doc = "Which part of the recordings:", .group = 2},
-    QUERY_FILTER_OPTION,
-    QUERY_PROCESS_OPTION,
-    {"mapped", QUERY_MAPPED, NULL, 0, "The programs' own mappings instead of their heaps", 0},
-    {.doc = "Output:", .group = 3},
-    {"format", QUERY_FORMAT, "F", 0,
-     "text, json, folded or html (default: by FILE's ending, or text)", 0},
-    QUERY_OUTPUT_OPTION,
-    QUERY_OPEN_OPTION,
-    QUERY_COLOR_OPTION,
-    {0},
-};
+static void add_options(struct query *query)
+{
+    const struct option_row rows[] = {
+        {.help = "What to list:"},
+        QUERY_METRIC_OPTION(query, "peak, live, allocated, allocations, temporary or leaked"),
+        QUERY_BY_OPTION(query, "function, stack, file or module"),
+        QUERY_LIST_OPTIONS(query),
+        {.help = "Which part of the recordings:"},
+        QUERY_FILTER_OPTION(query),
+        QUERY_PROCESS_OPTION(query),
+        {"mapped", NULL, "The programs' own mappings instead of their heaps",
+         .choice = (int *)&query->options.selection.space, .implied = SPACE_MAPPED},
+        {.help = "Output:"},
+        {"format", "F", "text, json, folded or html (default: by FILE's ending, or text)",
+         .choice = &query->output.format, format_names},
+        QUERY_OUTPUT_OPTION(query),
+        QUERY_OPEN_OPTION(query),
+        QUERY_COLOR_OPTION(query),
+        {0},
+    };
+    arguments_add(&query->arguments, rows);
+    time_options_add(&query->arguments, "Time:", &query->times);
+    suppression_options_add(&query->arguments, "Leaks:", &query->suppressions);
+}
 
-static const struct argp diff_argp = {
-    .options = option_table,
-    .parser = query_parse_option,
-    .args_doc = "OLD NEW",
+static const struct usage usage = {
+    .operands = "OLD NEW",
     .doc = "Say what changed between two recordings. Stacks are matched by their functions' names, "
            "so the program may have been rebuilt.\v"
            "Examples:\n"
@@ -39,10 +44,6 @@ static const struct argp diff_argp = {
            "  heapledger diff main.heap new.heap --open\n"
            "  heapledger diff morning.heap evening.heap --metric live --by stack\n"
            "  heapledger diff a.heap b.heap --format folded | flamegraph.pl > d.svg",
-    .children = (const struct argp_child[]){{&time_options_argp, 0, "Time:", 2},
-                                            {&suppression_options_argp, 0, "Leaks:", 5},
-                                            {&symbol_options_argp, 0, "Symbols:", 6},
-                                            {0}},
 };
 
 static bool check_grouping(const struct report_options *options, enum format format,
@@ -61,7 +62,7 @@ static bool check_grouping(const struct report_options *options, enum format for
 
 static bool compare(struct query *query, struct error *error)
 {
-    const char *const *names = query->recordings;
+    char *const *names = query->recordings;
     CLEANUP(loaded_deinit) struct loaded old = {0};
     CLEANUP(loaded_deinit) struct loaded new = {0};
     if (!check_grouping(&query->options, query->output.format, error) ||
@@ -81,8 +82,9 @@ static bool compare(struct query *query, struct error *error)
 
 int command_diff(int argc, char **argv, struct error *error)
 {
-    static const struct query_command command = {&diff_argp, format_names, 2, "old.heap new.heap"};
+    static const struct query_command command = {&usage, format_names, 2, "old.heap new.heap"};
     CLEANUP(query_deinit) struct query query = {0};
+    add_options(&query);
     bool done = query_parse(&query, &command, argc, argv, error) && compare(&query, error);
     return done ? 0 : STATUS_ERROR;
 }

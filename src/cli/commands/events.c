@@ -5,7 +5,6 @@
 #include "cli/commands/commands.h"
 #include "cli/load.h"
 #include "cli/notes.h"
-#include "cli/options/arguments.h"
 #include "cli/options/query.h"
 
 enum event_format { EVENTS_TEXT, EVENTS_JSON, EVENTS_MTRACE };
@@ -14,99 +13,62 @@ static const char *const format_names[] = {"text", "json", "mtrace", NULL};
 static bool (*const format_writers[])(const struct event_listing *, FILE *, struct error *) = {
     events_write_text, events_write_json, events_write_mtrace};
 
-struct request {
-    struct query query;
-    struct event_listing listing;
-};
-
-enum {
-    OPTION_MIN_SIZE = 256,
-    OPTION_MAX_SIZE,
-    OPTION_THREAD,
-    OPTION_FROM,
-    OPTION_TO,
-    OPTION_DEPTH
-};
-
-static const struct argp_option option_table[] = {
-    {.doc = "Which calls:", .group = 1},
-    {"min-size", OPTION_MIN_SIZE, "SIZE", 0, "Only blocks of at least SIZE, such as 4096 or 1M", 0},
-    {"max-size", OPTION_MAX_SIZE, "SIZE", 0, "Only blocks of at most SIZE", 0},
-    {"thread", OPTION_THREAD, "TID", 0, "Only the thread with this id (repeatable)", 0},
-    {"from", OPTION_FROM, "TIME", 0, "Only from this time after the start, such as 1.5s", 0},
-    {"to", OPTION_TO, "TIME", 0, "Only up to this time", 0},
-    QUERY_PID_OPTION,
-    QUERY_PROCESS_OPTION,
-    {.doc = "Output:", .group = 2},
-    {"format", QUERY_FORMAT, "F", 0, "text, json or mtrace (default: by FILE's ending, or text)",
-     0},
-    {"depth", OPTION_DEPTH, "N", 0, "In text, add N callers to each place, or 'all'", 0},
-    {"full", QUERY_FULL, NULL, 0, "In text, show wrappers too, and whole names", 0},
-    QUERY_OUTPUT_OPTION,
-    {0},
-};
-
-static bool parse_thread(struct event_filter *filter, const char *word, struct error *error)
+static bool parse_thread(const char *option, const char *word, void *data, struct error *error)
 {
+    struct event_filter *filter = data;
     guint64 number = 0;
     if (!g_ascii_string_to_unsigned(word, 10, 1, UINT32_MAX, &number, NULL))
-        return error_set(error, "--thread: '%s' is not a thread id, as in the Thread column", word);
+        return error_set(error, "%s: '%s' is not a thread id, as in the Thread column", option,
+                         word);
     if (!filter->threads)
         filter->threads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(filter->threads, &(uint32_t){(uint32_t)number}, 1);
     return true;
 }
 
-static bool parse_depth(size_t *depth, const char *word, struct error *error)
+static bool parse_depth(const char *option, const char *word, uint64_t *depth, struct error *error)
 {
-    uint64_t number = SIZE_MAX;
-    bool parsed =
-        g_ascii_strcasecmp(word, "all") == 0 || quantity_count("--depth", word, &number, error);
-    *depth = number;
-    return parsed;
+    *depth = SIZE_MAX;
+    return g_ascii_strcasecmp(word, "all") == 0 || quantity_count(option, word, depth, error);
 }
 
-static error_t parse_option(int key, char *word, struct argp_state *state)
+static void add_options(struct query *query, struct event_listing *listing)
 {
-    struct request *request = state->input;
-    struct event_filter *filter = &request->listing.filter;
-    struct error *error = request->query.error;
-    switch (key) {
-    case OPTION_MIN_SIZE:
-        return refuse_unless(quantity_size("--min-size", word, &filter->min_size, error));
-    case OPTION_MAX_SIZE:
-        return refuse_unless(quantity_size("--max-size", word, &filter->max_size, error));
-    case OPTION_FROM:
-        return refuse_unless(quantity_duration("--from", word, &filter->from_ns, error));
-    case OPTION_TO:
-        return refuse_unless(quantity_duration("--to", word, &filter->to_ns, error));
-    case OPTION_THREAD:
-        return refuse_unless(parse_thread(filter, word, error));
-    case OPTION_DEPTH:
-        return refuse_unless(parse_depth(&request->listing.depth, word, error));
-    default:
-        return query_parse_option(key, word, state);
-    }
+    struct event_filter *filter = &listing->filter;
+    const struct option_row rows[] = {
+        {.help = "Which calls:"},
+        {"min-size", "SIZE", "Only blocks of at least SIZE, such as 4096 or 1M",
+         .number = &filter->min_size, quantity_size},
+        {"max-size", "SIZE", "Only blocks of at most SIZE", .number = &filter->max_size,
+         quantity_size},
+        {"thread", "TID", "Only the thread with this id (repeatable)", .read = parse_thread,
+         filter},
+        {"from", "TIME", "Only from this time after the start, such as 1.5s",
+         .number = &filter->from_ns, quantity_duration},
+        {"to", "TIME", "Only up to this time", .number = &filter->to_ns, quantity_duration},
+        QUERY_PID_OPTION(query),
+        QUERY_PROCESS_OPTION(query),
+        {.help = "Output:"},
+        {"format", "F", "text, json or mtrace (default: by FILE's ending, or text)",
+         .choice = &query->output.format, format_names},
+        {"depth", "N", "In text, add N callers to each place, or 'all'", .number = &listing->depth,
+         parse_depth},
+        {"full", NULL, "In text, show wrappers too, and whole names", .given = &listing->full},
+        QUERY_OUTPUT_OPTION(query),
+        {0},
+    };
+    arguments_add(&query->arguments, rows);
 }
 
-static const struct argp events_argp = {
-    .options = option_table,
-    .parser = parse_option,
-    .args_doc = "REC",
+static const struct usage usage = {
+    .operands = "REC",
     .doc = "List every call in order. REC is a recording made with run --events, an mtrace or "
            "libmtrace log, or - for standard input.\v"
            "Examples:\n"
            "  heapledger events app.heap --min-size 1M --depth 3\n"
            "  heapledger events app.heap --from 2s --to 2.5s --thread 4711\n"
            "  heapledger events app.heap --format mtrace -o app.mtrace",
-    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 3}, {0}},
 };
-
-static void request_deinit(struct request *request)
-{
-    g_clear_pointer(&request->listing.filter.threads, g_array_unref);
-    query_deinit(&request->query);
-}
 
 static bool check_ranges(const struct event_filter *filter, struct error *error)
 {
@@ -115,16 +77,13 @@ static bool check_ranges(const struct event_filter *filter, struct error *error)
     return filter->from_ns <= filter->to_ns || error_set(error, "--from is after --to");
 }
 
-static bool check_filter(const struct request *request, const struct event_source *source,
-                         struct error *error)
+static bool check_filter(const struct event_filter *filter, const struct event_source *source,
+                         const char *name, struct error *error)
 {
-    const struct event_filter *filter = &request->listing.filter;
     if (filter->threads && !source->threaded)
-        return error_set(error, "%s: an mtrace log has no threads for --thread",
-                         request->query.recordings[0]);
+        return error_set(error, "%s: an mtrace log has no threads for --thread", name);
     if ((filter->from_ns > 0 || filter->to_ns < UINT64_MAX) && !source->timed)
-        return error_set(error, "%s: an mtrace log has no times for --from or --to",
-                         request->query.recordings[0]);
+        return error_set(error, "%s: an mtrace log has no times for --from or --to", name);
     return true;
 }
 
@@ -149,21 +108,19 @@ static bool *first_process_only(const struct profile *profile, const bool *chose
     return kept;
 }
 
-static bool list_events(const struct request *request, struct error *error)
+static bool list_events(const struct query *query, struct event_listing listing,
+                        struct error *error)
 {
-    const struct query *query = &request->query;
     CLEANUP(profile_deinit) struct profile profile = {0};
     profile_init(&profile);
     g_autofree bool *chosen = NULL;
     if (!load_events(&profile, query->recordings[0], &query->symbols, error) ||
-        !check_filter(request, profile.events, error) ||
+        !check_filter(&listing.filter, profile.events, query->recordings[0], error) ||
         !process_choice_apply(&query->processes, &profile, &chosen, error))
         return false;
     enum event_format format = query->output.format;
     g_autofree bool *single = format == EVENTS_MTRACE ? first_process_only(&profile, chosen) : NULL;
-    struct event_listing listing = request->listing;
     listing.profile = &profile;
-    listing.full = query->options.full;
     listing.filter.processes = single ? single : chosen;
 
     FILE *out = destination_open(&query->output, error);
@@ -181,9 +138,12 @@ static bool list_events(const struct request *request, struct error *error)
 
 int command_events(int argc, char **argv, struct error *error)
 {
-    static const struct query_command command = {&events_argp, format_names, 1, "app.heap"};
-    CLEANUP(request_deinit) struct request request = {.listing.filter = EVENT_FILTER_ALL};
-    bool listed = query_parse(&request.query, &command, argc, argv, error) &&
-                  check_ranges(&request.listing.filter, error) && list_events(&request, error);
+    static const struct query_command command = {&usage, format_names, 1, "app.heap"};
+    CLEANUP(query_deinit) struct query query = {0};
+    struct event_listing listing = {.filter = EVENT_FILTER_ALL};
+    add_options(&query, &listing);
+    bool listed = query_parse(&query, &command, argc, argv, error) &&
+                  check_ranges(&listing.filter, error) && list_events(&query, listing, error);
+    g_clear_pointer(&listing.filter.threads, g_array_unref);
     return listed ? 0 : STATUS_ERROR;
 }

@@ -15,32 +15,8 @@ struct request {
     char **words; /* The verb, then the programs. */
 };
 
-enum { OPTION_DIR = 256, OPTION_LIBMTRACE };
-
-static const struct argp_option option_table[] = {
-    {"dir", OPTION_DIR, "DIR", 0, "Keep the recordings in DIR (default: /tmp)", 0},
-    {"libmtrace", OPTION_LIBMTRACE, NULL, 0, "Write libmtrace's logs, as install_hook.sh does", 0},
-    {0},
-};
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
-{
-    struct request *request = state->input;
-    if (key == OPTION_DIR)
-        request->folder = word;
-    else if (key == OPTION_LIBMTRACE)
-        request->logs = true;
-    else if (key == ARGP_KEY_ARGS)
-        request->words = state->argv + state->next;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static const struct argp hook_argp = {
-    .options = option_table,
-    .parser = parse_option,
-    .args_doc = "install|uninstall PROGRAM...",
+static const struct usage usage = {
+    .operands = "install|uninstall PROGRAM...",
     .doc = "Record a program whenever it is started, by whatever. PROGRAM is renamed to PROGRAM_ "
            "and a wrapper takes its place. Each start leaves DIR/PROGRAM.PID.XXXXXX.heap.d.\v"
            "Exit status: 1 if a file cannot be changed, 2 for no such program, 3 for bad usage, 4 "
@@ -101,9 +77,18 @@ static enum hook_status uninstall(char **paths, struct error *error)
 int command_hook(int argc, char **argv, struct error *error)
 {
     struct request request = {.folder = "/tmp"};
-    if (!arguments_parse(&hook_argp, argc, argv, 0, &request, error))
+    const struct option_row rows[] = {
+        {"dir", "DIR", "Keep the recordings in DIR (default: /tmp)", .text = &request.folder},
+        {"libmtrace", NULL, "Write libmtrace's logs, as install_hook.sh does",
+         .given = &request.logs},
+        {0},
+    };
+    struct arguments arguments = {0};
+    arguments_add(&arguments, rows);
+    if (!arguments_parse(&arguments, &usage, argc, argv, error))
         return HOOK_USAGE;
-    if (!request.words || !request.words[1]) {
+    request.words = arguments.operands;
+    if (!request.words[0] || !request.words[1]) {
         error_set(error, "hook needs a verb and a program, as in: heapledger hook install ./app");
         return HOOK_USAGE;
     }

@@ -13,22 +13,28 @@ enum format { FORMAT_TEXT, FORMAT_JSON };
 
 static const char *const format_names[] = {"text", "json", NULL};
 
-static const struct argp_option option_table[] = {
-    {.doc = "What to list:", .group = 1},
-    QUERY_LIST_OPTIONS,
-    {"pid", QUERY_PID, "PID", 0, "Only this process of the recording (repeatable)", 0},
-    QUERY_PROCESS_OPTION,
-    {.doc = "Output:", .group = 3},
-    {"format", QUERY_FORMAT, "F", 0, "text or json (default: by FILE's ending, or text)", 0},
-    QUERY_OUTPUT_OPTION,
-    QUERY_COLOR_OPTION,
-    {0},
-};
+static void add_options(struct query *query)
+{
+    const struct option_row rows[] = {
+        {.help = "What to list:"},
+        QUERY_LIST_OPTIONS(query),
+        {"pid", "PID", "Only this process of the recording (repeatable)",
+         .list = &query->processes.pids},
+        QUERY_PROCESS_OPTION(query),
+        {.help = "Output:"},
+        {"format", "F", "text or json (default: by FILE's ending, or text)",
+         .choice = &query->output.format, format_names},
+        QUERY_OUTPUT_OPTION(query),
+        QUERY_COLOR_OPTION(query),
+        {0},
+    };
+    arguments_add(&query->arguments, rows);
+    time_options_add(&query->arguments, "The stretch in which to look for growth:", &query->times);
+    suppression_options_add(&query->arguments, "Suppressions:", &query->suppressions);
+}
 
-static const struct argp leaks_argp = {
-    .options = option_table,
-    .parser = query_parse_option,
-    .args_doc = "REC\nPID",
+static const struct usage usage = {
+    .operands = "REC\nPID",
     .doc = "Show the blocks that nothing points to, and who holds the rest. REC was recorded with "
            "--leaks. PID is a process that is being recorded: it is held still for the scan, and "
            "then goes on.\v"
@@ -36,11 +42,6 @@ static const struct argp leaks_argp = {
            "  heapledger run --leaks -o app.heap ./app && heapledger leaks app.heap\n"
            "  heapledger leaks \"$(pidof server)\"\n"
            "  heapledger leaks app.heap --suppressions lsan.supp",
-    .children = (const struct argp_child[]){{&time_options_argp, 0,
-                                             "The stretch in which to look for growth:", 2},
-                                            {&suppression_options_argp, 0, "Suppressions:", 4},
-                                            {&symbol_options_argp, 0, "Symbols:", 5},
-                                            {0}},
 };
 
 /* Selects the process's latest image, for g_free(). */
@@ -100,10 +101,8 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     uint32_t pid = 0;
     if (!running_parse_pid(query->recordings[0], &pid))
         return loaded_init(loaded, query, query->recordings[0]);
-    if (query->processes.pids || query->processes.names) {
-        error_set(error, "--pid and --process choose from a recording, not from a pid");
-        return false;
-    }
+    if (query->processes.pids || query->processes.names)
+        return error_set(error, "--pid and --process choose from a recording, not from a pid");
     CLEANUP(running_deinit) struct running running = {0};
     if (!live_scan_find(&running, pid, error))
         return false;
@@ -156,9 +155,10 @@ static bool show_leaks(const struct query *query, struct error *error)
 
 int command_leaks(int argc, char **argv, struct error *error)
 {
-    static const struct query_command command = {&leaks_argp, format_names, 1,
+    static const struct query_command command = {&usage, format_names, 1,
                                                  "app.heap (or the pid of a recorded process)"};
     CLEANUP(query_deinit) struct query query = {.times.reach = WINDOW_TIMELINE};
+    add_options(&query);
     bool done = query_parse(&query, &command, argc, argv, error) && show_leaks(&query, error);
     return done ? 0 : STATUS_ERROR;
 }

@@ -11,55 +11,45 @@ static const char *const format_names[] = {"text",  "json",   "folded", "html",
 static void (*const format_writers[])(const struct report_options *, FILE *) = {
     report_text, report_json, report_folded, report_html, report_pprof, report_massif};
 
-enum { OPTION_TREE = 256, OPTION_GROWTH, OPTION_RSS, OPTION_POOLS, OPTION_NO_SOURCE };
-
-static const struct argp_option option_table[] = {
-    {.doc = "What to list:", .group = 1},
-    {"metric", QUERY_METRIC, "M", 0,
-     "peak (default), live, allocated, allocations, temporary or leaked", 0},
-    {"by", QUERY_BY, "G", 0, "stack, function, line, file, module, thread or process", 0},
-    {"growth", OPTION_GROWTH, NULL, 0, "The stacks that keep growing, and how fast", 0},
-    {"rss", OPTION_RSS, NULL, 0, "Where resident memory went, at its peak and at the end", 0},
-    {"tree", OPTION_TREE, NULL, 0, "Show each entry's callers as a tree", 0},
-    QUERY_LIST_OPTIONS,
-    {.doc = "Which part of the recording:", .group = 2},
-    QUERY_FILTER_OPTION,
-    QUERY_PID_OPTION,
-    QUERY_PROCESS_OPTION,
-    {"mapped", QUERY_MAPPED, NULL, 0, "The program's own mappings instead of its heap", 0},
-    {"pools", OPTION_POOLS, NULL, 0, "The blocks of the pools that the program reported", 0},
-    {.doc = "Output:", .group = 3},
-    {"format", QUERY_FORMAT, "F", 0,
-     "text, json, folded, html, pprof or massif (default: by FILE's ending, or text)", 0},
-    {"no-source", OPTION_NO_SOURCE, NULL, 0, "Keep lines of source code out of an HTML report", 0},
-    QUERY_OUTPUT_OPTION,
-    QUERY_OPEN_OPTION,
-    QUERY_COLOR_OPTION,
-    {0},
-};
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
+static void add_options(struct query *query)
 {
-    struct report_options *options = &((struct query *)state->input)->options;
-    if (key == OPTION_TREE)
-        options->tree = true;
-    else if (key == OPTION_GROWTH)
-        options->growth = true;
-    else if (key == OPTION_RSS)
-        options->resident = true;
-    else if (key == OPTION_POOLS)
-        options->selection.space = SPACE_POOLED;
-    else if (key == OPTION_NO_SOURCE)
-        options->no_source = true;
-    else
-        return query_parse_option(key, word, state);
-    return 0;
+    struct report_options *options = &query->options;
+    const struct option_row rows[] = {
+        {.help = "What to list:"},
+        QUERY_METRIC_OPTION(query,
+                            "peak (default), live, allocated, allocations, temporary or leaked"),
+        QUERY_BY_OPTION(query, "stack, function, line, file, module, thread or process"),
+        {"growth", NULL, "The stacks that keep growing, and how fast", .given = &options->growth},
+        {"rss", NULL, "Where resident memory went, at its peak and at the end",
+         .given = &options->resident},
+        {"tree", NULL, "Show each entry's callers as a tree", .given = &options->tree},
+        QUERY_LIST_OPTIONS(query),
+        {.help = "Which part of the recording:"},
+        QUERY_FILTER_OPTION(query),
+        QUERY_PID_OPTION(query),
+        QUERY_PROCESS_OPTION(query),
+        {"mapped", NULL, "The program's own mappings instead of its heap",
+         .choice = (int *)&options->selection.space, .implied = SPACE_MAPPED},
+        {"pools", NULL, "The blocks of the pools that the program reported",
+         .choice = (int *)&options->selection.space, .implied = SPACE_POOLED},
+        {.help = "Output:"},
+        {"format", "F",
+         "text, json, folded, html, pprof or massif (default: by FILE's ending, or text)",
+         .choice = &query->output.format, format_names},
+        {"no-source", NULL, "Keep lines of source code out of an HTML report",
+         .given = &options->no_source},
+        QUERY_OUTPUT_OPTION(query),
+        QUERY_OPEN_OPTION(query),
+        QUERY_COLOR_OPTION(query),
+        {0},
+    };
+    arguments_add(&query->arguments, rows);
+    time_options_add(&query->arguments, "Time:", &query->times);
+    suppression_options_add(&query->arguments, "Leaks:", &query->suppressions);
 }
 
-static const struct argp report_argp = {
-    .options = option_table,
-    .parser = parse_option,
-    .args_doc = "REC",
+static const struct usage usage = {
+    .operands = "REC",
     .doc = "Say where the memory went. REC is a .heap file, a .heap.d folder, a log, - for "
            "standard input, or the pid of a process that is being recorded. Without --metric, --by "
            "or --tree, the report is an overview.\v"
@@ -70,10 +60,6 @@ static const struct argp report_argp = {
            "  heapledger report app.heap --growth --from 10m\n"
            "  heapledger report app.heap --tree --filter parse_row\n"
            "  heapledger report app.heap --format folded | flamegraph.pl > peak.svg",
-    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 4},
-                                            {&suppression_options_argp, 0, "Leaks:", 5},
-                                            {&time_options_argp, 0, "Time:", 2},
-                                            {0}},
 };
 
 static bool check_explanations(const struct query *query, struct error *error)
@@ -136,8 +122,9 @@ static bool report(struct query *query, struct error *error)
 
 int command_report(int argc, char **argv, struct error *error)
 {
-    static const struct query_command command = {&report_argp, format_names, 1, "app.heap"};
+    static const struct query_command command = {&usage, format_names, 1, "app.heap"};
     CLEANUP(query_deinit) struct query query = {0};
+    add_options(&query);
     bool done = query_parse(&query, &command, argc, argv, error) && report(&query, error);
     if (argc == 1)
         notes_tell_abandoned();

@@ -1,7 +1,6 @@
 /* heapledger run: record a program and its descendants. */
 #include "cli/commands/commands.h"
 #include "cli/notes.h"
-#include "cli/options/arguments.h"
 #include "cli/options/gate.h"
 #include "cli/options/mode.h"
 #include "cli/options/suppressions.h"
@@ -17,90 +16,15 @@ enum { STATUS_SIGNAL_BASE = 128 };
 
 struct request {
     struct supervisor_options options;
-    struct mode_input mode;
-    struct suppression_options suppressions;
+    struct suppressions suppressions;
     struct gate gate;
     char **wrappers;
     bool quiet;
     struct error *error;
 };
 
-enum {
-    OPTION_NO_CHILDREN = 256,
-    OPTION_EVENTS,
-    OPTION_LEAKS,
-    OPTION_WAIT,
-    OPTION_LEDGER_DIR,
-    OPTION_WRAPPER
-};
-
-static const struct argp_option option_table[] = {
-    {.doc = "Recording:", .group = 1},
-    {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.heap)", 0},
-    {"leaks", OPTION_LEAKS, NULL, 0, "Scan each process for leaks as it exits", 0},
-    {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Record the first process only", 0},
-    {"events", OPTION_EVENTS, NULL, 0, "Also keep every call in order, for heapledger events", 0},
-    {"wait", OPTION_WAIT, NULL, 0, "Wait for every descendant, not just the first process", 0},
-    {"ledger-dir", OPTION_LEDGER_DIR, "DIR", 0,
-     "Keep the ledger in DIR while the program runs (default: beside FILE, or under /var/tmp "
-     "without -o)",
-     0},
-    {.doc = "Summary:", .group = 2},
-    {"quiet", 'q', NULL, 0, "Print no summary", 0},
-    {"wrapper", OPTION_WRAPPER, "PATTERN", 0,
-     "Charge this function's allocations to its callers (a name or a glob; repeatable)", 0},
-    {0},
-};
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
-{
-    struct request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->options.recording.symbols;
-        request->mode = (struct mode_input){&request->options.recording, request->error};
-        state->child_inputs[1] = &request->mode;
-        state->child_inputs[2] = &request->suppressions;
-        state->child_inputs[3] = &request->gate;
-        request->suppressions.error = request->gate.error = request->error;
-        return 0;
-    case ARGP_KEY_ARG:
-        request->options.command = state->argv + state->next - 1;
-        state->next = state->argc;
-        return 0;
-    case 'o':
-        request->options.recording.output = word;
-        return 0;
-    case OPTION_NO_CHILDREN:
-        request->options.no_children = true;
-        return 0;
-    case OPTION_EVENTS:
-        request->options.events = true;
-        return 0;
-    case OPTION_LEAKS:
-        request->options.leaks = true;
-        return 0;
-    case OPTION_WAIT:
-        request->options.wait = true;
-        return 0;
-    case OPTION_LEDGER_DIR:
-        request->options.recording.ledger_dir = word;
-        return 0;
-    case 'q':
-        request->quiet = true;
-        return 0;
-    case OPTION_WRAPPER:
-        request->wrappers = option_list_append(request->wrappers, word);
-        return *word || error_set(request->error, "--wrapper: the pattern is empty") ? 0 : EINVAL;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static const struct argp run_argp = {
-    .options = option_table,
-    .parser = parse_option,
-    .args_doc = "[--] PROGRAM [ARGUMENT...]",
+static const struct usage usage = {
+    .operands = "[--] PROGRAM [ARGUMENT...]",
     .doc = "Record a program and its descendants, and print a summary on standard error. The exit "
            "status is the program's, or else 1 over a budget, or 125 if heapledger itself fails.\v"
            "Examples:\n"
@@ -108,12 +32,50 @@ static const struct argp run_argp = {
            "  heapledger run -o build.heap -- make -j4\n"
            "  heapledger run --max-peak 200M --max-leaked 0 ./unit_tests\n"
            "  heapledger run --wait -- ./server --daemon",
-    .children = (const struct argp_child[]){{&recording_symbol_options_argp, 0, "Symbols:", 3},
-                                            {&mode_options_argp, 0, "Long runs:", 2},
-                                            {&suppression_options_argp, 0, "With --leaks:", 4},
-                                            {&gate_argp, 0, "Budgets, as for heapledger check:", 5},
-                                            {0}},
+    .options_come_first = true,
 };
+
+static bool parse(struct request *request, int argc, char **argv)
+{
+    struct supervisor_options *options = &request->options;
+    const struct option_row rows[] = {
+        {.help = "Recording:"},
+        {"output", "FILE", "Save to FILE (default: PROGRAM.PID.heap)", 'o',
+         .text = &options->recording.output},
+        {"leaks", NULL, "Scan each process for leaks as it exits", .given = &options->leaks},
+        {"no-children", NULL, "Record the first process only", .given = &options->no_children},
+        {"events", NULL, "Also keep every call in order, for heapledger events",
+         .given = &options->events},
+        {"wait", NULL, "Wait for every descendant, not just the first process",
+         .given = &options->wait},
+        {"ledger-dir", "DIR",
+         "Keep the ledger in DIR while the program runs (default: beside FILE, or under /var/tmp "
+         "without -o)",
+         .text = &options->recording.ledger_dir},
+        {.help = "Summary:"},
+        {"quiet", NULL, "Print no summary", 'q', .given = &request->quiet},
+        {"wrapper", "PATTERN",
+         "Charge this function's allocations to its callers (a name or a glob; repeatable)",
+         .patterns = &request->wrappers},
+        {0},
+    };
+    struct arguments arguments = {0};
+    arguments_add(&arguments, rows);
+    mode_options_add(&arguments, &options->recording);
+    symbol_options_add(&arguments, &options->recording.symbols, false);
+    suppression_options_add(&arguments, "With --leaks:", &request->suppressions);
+    gate_options_add(&arguments, "Budgets, as for heapledger check:", &request->gate);
+    if (!arguments_parse(&arguments, &usage, argc, argv, request->error) ||
+        !mode_options_check(&options->recording, request->error))
+        return false;
+    options->command = arguments.operands;
+    if (!options->command[0])
+        return error_set(request->error,
+                         "run needs a program, as in: heapledger run ./app input.txt");
+    return !options->events || !options->recording.sample_interval ||
+           error_set(request->error,
+                     "--events keeps every call, and --sample only a few; choose one");
+}
 
 static int status_of_refusal(enum program_verdict verdict)
 {
@@ -136,8 +98,9 @@ static int judge(const struct request *request, const struct profile *profile, c
         fputc('\n', stderr);
     struct report_options options = {.selection = {.profile = profile},
                                      .wrappers = request->wrappers};
-    int status = gate_judge(&request->gate, &options, saved ? saved : "the recording",
-                            request->quiet ? write_failures : verdicts_text, stderr);
+    int status =
+        gate_judge(&request->gate, &options, saved ? saved : "the recording",
+                   request->quiet ? write_failures : verdicts_text, stderr, request->error);
     return status == STATUS_ERROR ? STATUS_RUN_FAILED : status;
 }
 
@@ -145,8 +108,8 @@ static bool prepare_gate(struct request *request)
 {
     if (gate_judges_heap(&request->gate) && request->options.recording.sample_interval)
         return error_set(request->error, "budgets need exact figures, so they take no --sample");
-    if (!gate_prepare(&request->gate, &request->options.recording.symbols,
-                      &request->suppressions.chosen))
+    if (!gate_prepare(&request->gate, &request->options.recording.symbols, &request->suppressions,
+                      request->error))
         return false;
     request->options.leaks |= gate_needs_scan(&request->gate);
     return true;
@@ -159,7 +122,7 @@ static int conclude(struct supervisor *supervisor, const struct request *request
     /* A program that failed while loading keeps its own status. */
     if (!supervisor_read(supervisor, &profile, request->error))
         return status ? status : STATUS_RUN_FAILED;
-    suppressions_apply(&request->suppressions.chosen, &profile);
+    suppressions_apply(&request->suppressions, &profile);
     supervisor_seal(supervisor, &profile);
     bool hinted = !request->quiet && summary_print(&profile, request->wrappers, stderr);
     bool sealed = supervisor_await_seal(supervisor, request->error);
@@ -191,18 +154,10 @@ int command_run(int argc, char **argv, struct error *error)
     static struct request request;
     static struct supervisor supervisor;
     request = (struct request){.error = error};
-    if (!arguments_parse(&run_argp, argc, argv, ARGP_IN_ORDER, &request, error))
+    if (!parse(&request, argc, argv))
         return STATUS_RUN_FAILED;
-    if (!request.options.command) {
-        error_set(error, "run needs a program, as in: heapledger run ./app input.txt");
-        return STATUS_RUN_FAILED;
-    }
-    if (request.options.events && request.options.recording.sample_interval) {
-        error_set(error, "--events keeps every call, and --sample only a few; choose one");
-        return STATUS_RUN_FAILED;
-    }
-    if (request.suppressions.chosen.patterns) {
-        request.options.suppressions = request.suppressions.chosen.patterns->str;
+    if (request.suppressions.patterns) {
+        request.options.suppressions = request.suppressions.patterns->str;
         request.options.leaks = true;
     }
     request.options.recording.symbols.show_progress &= !request.quiet;

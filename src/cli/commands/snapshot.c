@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/load.h"
-#include "cli/options/arguments.h"
 #include "cli/options/pid.h"
 #include "cli/options/symbols.h"
 #include "formats/heap/file.h"
@@ -13,44 +12,20 @@
 #include "supervisor/storage/output.h"
 
 struct request {
-    struct error *error;
     uint32_t pid;
     bool quiet;
     const char *output;
     struct symbolizer_options symbols;
 };
 
-static const struct argp_option option_table[] = {
-    {"output", 'o', "FILE", 0, "Save to FILE (default: PROGRAM.PID.DATE-TIME.heap)", 0},
-    {"quiet", 'q', NULL, 0, "Print no summary", 0},
-    {0},
-};
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
-{
-    struct request *request = state->input;
-    if (key == 'o')
-        request->output = word;
-    else if (key == 'q')
-        request->quiet = true;
-    else if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &request->symbols;
-    else
-        return pid_argument_parse(key, word, state, &request->pid, request->error);
-    return 0;
-}
-
-static const struct argp snapshot_argp = {
-    .options = option_table,
-    .parser = parse_option,
-    .args_doc = "PID",
+static const struct usage usage = {
+    .operands = "PID",
     .doc =
         "Save the present state of the recording that PID belongs to. The program is not stopped.\v"
         "Examples:\n"
         "  heapledger snapshot 4711 -o before.heap\n"
         "  heapledger snapshot 4711 -o after.heap\n"
         "  heapledger diff before.heap after.heap",
-    .children = (const struct argp_child[]){{&symbol_options_argp, 0, "Symbols:", 2}, {0}},
 };
 
 static char *default_name(uint32_t pid)
@@ -88,9 +63,18 @@ static bool save(const struct request *request, const struct running *running, s
 
 int command_snapshot(int argc, char **argv, struct error *error)
 {
-    struct request request = {.error = error};
+    struct request request = {0};
+    const struct option_row rows[] = {
+        {"output", "FILE", "Save to FILE (default: PROGRAM.PID.DATE-TIME.heap)", 'o',
+         .text = &request.output},
+        {"quiet", NULL, "Print no summary", 'q', .given = &request.quiet},
+        {0},
+    };
+    struct arguments arguments = {0};
+    arguments_add(&arguments, rows);
+    symbol_options_add(&arguments, &request.symbols, true);
     CLEANUP(running_deinit) struct running running = {0};
-    bool saved = arguments_parse(&snapshot_argp, argc, argv, 0, &request, error) &&
+    bool saved = pid_argument_parse(&arguments, &usage, argc, argv, &request.pid, error) &&
                  running_init(&running, request.pid, error) && save(&request, &running, error);
     symbol_options_deinit(&request.symbols);
     return saved ? 0 : STATUS_ERROR;

@@ -7,9 +7,10 @@
 
 static int change(int argc, char **argv, const char *doc, bool paused, struct error *error)
 {
+    struct usage usage = {"PID", .doc = doc};
     uint32_t pid = 0;
     CLEANUP(running_deinit) struct running running = {0};
-    bool changed = pid_argument_alone(argc, argv, doc, &pid, error) &&
+    bool changed = pid_argument_parse(&(struct arguments){0}, &usage, argc, argv, &pid, error) &&
                    running_init(&running, pid, error) && pause_set(running.ledger, paused, error);
     return changed ? 0 : STATUS_ERROR;
 }

@@ -3,93 +3,52 @@
 #include "base/quantity.h"
 #include "cli/commands/commands.h"
 #include "cli/load.h"
-#include "cli/options/arguments.h"
 #include "cli/options/process_choice.h"
 
-enum {
-    OPTION_MAX_PEAK = 0x7000,
-    OPTION_MAX_RESIDENT,
-    OPTION_MAX_LEAKED,
-    OPTION_MAX_ALLOCATIONS,
-    OPTION_BASELINE,
-    OPTION_MAX_GROWTH,
-    OPTION_METRIC,
-    OPTION_PROCESS,
-};
-
-static const struct argp_option option_table[] = {
-    {"max-peak", OPTION_MAX_PEAK, "SIZE", 0, "Fail if any process's heap passes SIZE", 0},
-    {"max-resident", OPTION_MAX_RESIDENT, "SIZE", 0,
-     "Fail if any process's resident memory passes SIZE, whatever it allocates with", 0},
-    {"max-leaked", OPTION_MAX_LEAKED, "SIZE", 0, "Fail if more than SIZE is leaked", 0},
-    {"max-allocations", OPTION_MAX_ALLOCATIONS, "N", 0, "Fail past N allocations", 0},
-    {"baseline", OPTION_BASELINE, "REC", 0, "The recording that --max-growth compares with", 0},
-    {"max-growth", OPTION_MAX_GROWTH, "N%", 0,
-     "Fail if the peak, the allocations or the leaks grew by more than this", 0},
-    {"metric", OPTION_METRIC, "M", 0, "Apply --max-growth only to this figure (repeatable)", 0},
-    {"process", OPTION_PROCESS, "NAME", 0, "Judge only processes of this name or glob (repeatable)",
-     0},
-    {0},
-};
-
-static uint64_t *limit_of(struct gate *gate, enum metric metric)
+static bool read_metric(const char *option, const char *word, void *compared, struct error *error)
 {
-    gate->budget.limited[metric] = true;
-    return &gate->budget.limits[metric];
+    int metric = arguments_choose(option, word, metric_names, error);
+    if (metric >= 0)
+        ((bool *)compared)[metric] = true;
+    return metric >= 0;
 }
 
-static bool parse_value(struct gate *gate, int key, char *word)
+void gate_options_add(struct arguments *arguments, const char *heading, struct gate *gate)
 {
-    struct error *error = gate->error;
-    switch (key) {
-    case OPTION_MAX_PEAK:
-        return quantity_size("--max-peak", word, limit_of(gate, METRIC_PEAK), error);
-    case OPTION_MAX_RESIDENT:
-        gate->budget.limits_resident = true;
-        return quantity_size("--max-resident", word, &gate->budget.resident_limit, error);
-    case OPTION_MAX_LEAKED:
-        return quantity_size("--max-leaked", word, limit_of(gate, METRIC_LEAKED), error);
-    case OPTION_MAX_ALLOCATIONS:
-        return quantity_count("--max-allocations", word, limit_of(gate, METRIC_ALLOCATIONS), error);
-    case OPTION_MAX_GROWTH:
-        gate->has_growth = true;
-        return quantity_percent("--max-growth", word, &gate->budget.growth_percent, error);
-    case OPTION_BASELINE:
-        gate->baseline.name = word;
-        return true;
-    case OPTION_PROCESS:
-        return arguments_pattern("--process", word, &gate->processes, error);
-    default: {
-        int metric = arguments_choose("--metric", word, metric_names, error);
-        if (metric >= 0)
-            gate->budget.compared[metric] = true;
-        return metric >= 0;
-    }
-    }
+    struct budget *budget = &gate->budget;
+    const struct option_row rows[] = {
+        {.help = heading},
+        {"max-peak", "SIZE", "Fail if any process's heap passes SIZE",
+         .given = &budget->limited[METRIC_PEAK], .number = &budget->limits[METRIC_PEAK],
+         quantity_size},
+        {"max-resident", "SIZE",
+         "Fail if any process's resident memory passes SIZE, whatever it allocates with",
+         .given = &budget->limits_resident, .number = &budget->resident_limit, quantity_size},
+        {"max-leaked", "SIZE", "Fail if more than SIZE is leaked",
+         .given = &budget->limited[METRIC_LEAKED], .number = &budget->limits[METRIC_LEAKED],
+         quantity_size},
+        {"max-allocations", "N", "Fail past N allocations",
+         .given = &budget->limited[METRIC_ALLOCATIONS],
+         .number = &budget->limits[METRIC_ALLOCATIONS], quantity_count},
+        {"baseline", "REC", "The recording that --max-growth compares with",
+         .text = &gate->baseline.name},
+        {"max-growth", "N%",
+         "Fail if the peak, the allocations or the leaks grew by more than this",
+         .given = &gate->has_growth, .percent = &budget->growth_percent},
+        {"metric", "M", "Apply --max-growth only to this figure (repeatable)",
+         .given = &budget->chooses_compared, .read = read_metric, budget->compared},
+        {"process", "NAME", "Judge only processes of this name or glob (repeatable)",
+         .patterns = &gate->processes},
+        {0},
+    };
+    arguments_add(arguments, rows);
 }
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
-{
-    if (key < OPTION_MAX_PEAK || key > OPTION_PROCESS)
-        return ARGP_ERR_UNKNOWN;
-    return parse_value(state->input, key, word) ? 0 : EINVAL;
-}
-
-const struct argp gate_argp = {.options = option_table, .parser = parse_option};
 
 void gate_deinit(struct gate *gate)
 {
     g_free(gate->processes);
     g_free((bool *)gate->baseline.selection.processes);
     profile_deinit(&gate->baseline_profile);
-}
-
-static bool any_of(const bool flags[BUDGET_METRICS])
-{
-    for (int metric = 0; metric < BUDGET_METRICS; metric++)
-        if (flags[metric])
-            return true;
-    return false;
 }
 
 bool gate_judges_heap(const struct gate *gate)
@@ -108,12 +67,11 @@ static const struct subject *baseline_of(const struct gate *gate)
 }
 
 bool gate_prepare(struct gate *gate, const struct symbolizer_options *symbols,
-                  const struct suppressions *suppressions)
+                  const struct suppressions *suppressions, struct error *error)
 {
-    struct error *error = gate->error;
     if (gate->baseline.name && !gate->has_growth)
         return error_set(error, "--baseline needs a limit, such as --max-growth 5%%");
-    if (!gate->baseline.name && (gate->has_growth || any_of(gate->budget.compared)))
+    if (!gate->baseline.name && (gate->has_growth || gate->budget.chooses_compared))
         return error_set(error, "%s needs --baseline, a recording to compare with",
                          gate->has_growth ? "--max-growth" : "--metric");
     if (gate->processes && !gate_has_budgets(gate))
@@ -139,18 +97,18 @@ bool gate_needs_scan(const struct gate *gate)
 }
 
 int gate_judge(const struct gate *gate, const struct report_options *options, const char *name,
-               verdict_writer *writer, FILE *out)
+               verdict_writer *writer, FILE *out, struct error *error)
 {
     g_autofree bool *processes = NULL;
     if (!process_choice_apply(&(struct process_choice){.names = gate->processes},
-                              options->selection.profile, &processes, gate->error))
+                              options->selection.profile, &processes, error))
         return STATUS_ERROR;
     struct comparison comparison = {
         *options, gate->baseline.selection, {gate->baseline.name, name}};
     comparison.options.selection.processes = processes;
     g_autoptr(GArray) verdicts =
         budget_judge(&gate->budget, &(struct subject){comparison.options.selection, name},
-                     baseline_of(gate), gate->error);
+                     baseline_of(gate), error);
     if (!verdicts)
         return STATUS_ERROR;
     writer(&comparison, verdicts, out);

@@ -3,13 +3,11 @@
 #define CLI_OPTIONS_GATE_H
 
 #include "analysis/suppressions.h"
+#include "cli/options/arguments.h"
 #include "report/text/budgets.h"
 #include "symbols/symbolizer.h"
 
-#include <argp.h>
-
 struct gate {
-    struct error *error; /* Set by the command, before parsing. */
     struct budget budget;
     bool has_growth;
     char **processes; /* NULL-terminated names, or NULL. */
@@ -17,9 +15,8 @@ struct gate {
     struct profile baseline_profile;
 };
 
-/* A child parser, whose input is a zeroed struct gate. */
-extern const struct argp gate_argp;
-
+/* `gate` starts as zeros. */
+void gate_options_add(struct arguments *arguments, const char *heading, struct gate *gate);
 void gate_deinit(struct gate *gate);
 
 bool gate_has_budgets(const struct gate *gate);
@@ -29,7 +26,7 @@ bool gate_judges_heap(const struct gate *gate);
 
 /* Checks that the options go together, and reads any baseline. */
 bool gate_prepare(struct gate *gate, const struct symbolizer_options *symbols,
-                  const struct suppressions *suppressions);
+                  const struct suppressions *suppressions, struct error *error);
 
 bool gate_needs_scan(const struct gate *gate);
 
@@ -37,6 +34,6 @@ typedef void verdict_writer(const struct comparison *, const GArray *verdicts, F
 
 /* Judges the whole profile that `options` names. Returns 0, STATUS_OVER_BUDGET or STATUS_ERROR. */
 int gate_judge(const struct gate *gate, const struct report_options *options, const char *name,
-               verdict_writer *writer, FILE *out);
+               verdict_writer *writer, FILE *out, struct error *error);
 
 #endif

@@ -2,16 +2,10 @@
 #ifndef CLI_OPTIONS_MODE_H
 #define CLI_OPTIONS_MODE_H
 
+#include "cli/options/arguments.h"
 #include "supervisor/recording.h"
 
-#include <argp.h>
-
-struct mode_input {
-    struct recording_options *mode;
-    struct error *error;
-};
-
-/* A child parser, whose input is a struct mode_input. */
-extern const struct argp mode_options_argp;
+void mode_options_add(struct arguments *arguments, struct recording_options *mode);
+bool mode_options_check(const struct recording_options *mode, struct error *error);
 
 #endif

@@ -1,9 +1,5 @@
 /* What the commands that read recordings share: their options, and the loading of the part of a
- * recording that those select.
- *
- * A command lists the options that it takes in its own table, under the keys below, and hands the
- * keys that it does not know to query_parse_option(). Its input starts with a struct query.
- */
+ * recording that those select. */
 #ifndef CLI_OPTIONS_QUERY_H
 #define CLI_OPTIONS_QUERY_H
 
@@ -14,72 +10,72 @@
 #include "cli/options/time.h"
 #include "report/report.h"
 
-enum {
-    QUERY_METRIC = 0x7100,
-    QUERY_BY,
-    QUERY_TOP,
-    QUERY_DEPTH,
-    QUERY_FULL,
-    QUERY_WRAPPER,
-    QUERY_COLOR,
-    QUERY_FILTER,
-    QUERY_PID,
-    QUERY_PROCESS,
-    QUERY_MAPPED,
-    QUERY_FORMAT,
-    QUERY_OPEN,
-    QUERY_OUTPUT = 'o',
-};
+extern const char *const query_color_names[];
 
 /* Rows of a table of options. */
 // clang-format off
-#define QUERY_LIST_OPTIONS                                                                         \
-    {"top", QUERY_TOP, "N", 0, "Show N entries in each list, or 'all'", 0},                        \
-    {"depth", QUERY_DEPTH, "N", 0, "Show N levels of callers, or 'all'", 0},                       \
-    {"full", QUERY_FULL, NULL, 0, "Show every frame and whole names; fold nothing", 0},            \
-    {"wrapper", QUERY_WRAPPER, "PATTERN", 0,                                                       \
-     "Charge this function's allocations to its callers (a name or a glob; repeatable)", 0}
-#define QUERY_FILTER_OPTION                                                                        \
-    {"filter", QUERY_FILTER, "PATTERN", 0,                                                         \
-     "Only stacks with such a function, file or module (a substring or a glob; repeatable)", 0}
-#define QUERY_PID_OPTION                                                                           \
-    {"pid", QUERY_PID, "PID", 0,                                                                   \
-     "Only this process (repeatable); for a log, the running process that can name its callers", 0}
-#define QUERY_PROCESS_OPTION                                                                       \
-    {"process", QUERY_PROCESS, "NAME", 0, "Only processes of this name or glob (repeatable)", 0}
-#define QUERY_COLOR_OPTION                                                                         \
-    {"color", QUERY_COLOR, "WHEN", OPTION_ARG_OPTIONAL, "auto (default), always or never", 0}
-#define QUERY_OUTPUT_OPTION                                                                        \
-    {"output", QUERY_OUTPUT, "FILE", 0, "Write to FILE instead of standard output", 0}
-#define QUERY_OPEN_OPTION                                                                          \
-    {"open", QUERY_OPEN, NULL, 0, "Write an HTML report and open it in the browser", 0}
+#define QUERY_METRIC_OPTION(query, help)                                                           \
+    {"metric", "M", help, .given = &(query)->options.metric_chosen,                                \
+     .choice = (int *)&(query)->options.metric, metric_names}
+#define QUERY_BY_OPTION(query, help)                                                               \
+    {"by", "G", help, .given = &(query)->options.by_chosen,                                        \
+     .choice = (int *)&(query)->options.by, grouping_names}
+#define QUERY_LIST_OPTIONS(query)                                                                  \
+    {"top", "N", "Show N entries in each list, or 'all'",                                          \
+     .number = &(query)->options.top, arguments_limit},                                            \
+    {"depth", "N", "Show N levels of callers, or 'all'",                                           \
+     .number = &(query)->options.depth, arguments_limit},                                          \
+    {"full", NULL, "Show every frame and whole names; fold nothing",                               \
+     .given = &(query)->options.full},                                                             \
+    {"wrapper", "PATTERN",                                                                         \
+     "Charge this function's allocations to its callers (a name or a glob; repeatable)",           \
+     .patterns = &(query)->options.wrappers}
+#define QUERY_FILTER_OPTION(query)                                                                 \
+    {"filter", "PATTERN",                                                                          \
+     "Only stacks with such a function, file or module (a substring or a glob; repeatable)",       \
+     .patterns = &(query)->options.filters}
+#define QUERY_PID_OPTION(query)                                                                    \
+    {"pid", "PID",                                                                                 \
+     "Only this process (repeatable); for a log, the running process that can name its callers",   \
+     .list = &(query)->processes.pids}
+#define QUERY_PROCESS_OPTION(query)                                                                \
+    {"process", "NAME", "Only processes of this name or glob (repeatable)",                        \
+     .patterns = &(query)->processes.names}
+#define QUERY_COLOR_OPTION(query)                                                                  \
+    {"color", "WHEN", "auto (default), always or never", .choice = (int *)&(query)->options.color, \
+     query_color_names, COLOR_ALWAYS}
+#define QUERY_OUTPUT_OPTION(query)                                                                 \
+    {"output", "FILE", "Write to FILE instead of standard output", 'o',                            \
+     .text = &(query)->output.path}
+#define QUERY_OPEN_OPTION(query)                                                                   \
+    {"open", NULL, "Write an HTML report and open it in the browser",                              \
+     .given = &(query)->output.browse}
 // clang-format on
 
 struct query_command {
-    const struct argp *argp;    /* May have the symbol, suppression and time options as children. */
+    const struct usage *usage;
     const char *const *formats; /* NULL-terminated. The first is the default. */
     size_t recording_count;     /* One or two. */
     const char *example;        /* Of its arguments. */
 };
 
 struct query {
-    const struct query_command *command;
+    struct arguments arguments;
     struct error *error;
-    const char *recordings[2];
+    char **recordings;
     struct report_options options;
     struct process_choice processes;
     struct time_options times;
-    struct suppression_options suppressions;
+    struct suppressions suppressions;
     struct symbolizer_options symbols;
     struct destination output;
 };
 
-/* Fills in a zeroed query, and settles its output's format. Deinitialise it even on failure. */
+/* Adds the options for symbols to the command's own, fills in the query and settles its output's
+ * format. Deinitialise it even on failure. */
 bool query_parse(struct query *query, const struct query_command *command, int argc, char **argv,
                  struct error *error);
 void query_deinit(struct query *query);
-
-error_t query_parse_option(int key, char *word, struct argp_state *state);
 
 struct loaded {
     struct profile profile;

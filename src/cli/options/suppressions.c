@@ -1,24 +1,22 @@
 #include "cli/options/suppressions.h"
 
-enum { OPTION_SUPPRESSIONS = 0x5000, OPTION_NO_BUILT_IN };
-
-static const struct argp_option option_table[] = {
-    {"suppressions", OPTION_SUPPRESSIONS, "FILE", 0,
-     "Hide the leaks that FILE names, in LeakSanitizer's format (repeatable)", 0},
-    {"no-default-suppressions", OPTION_NO_BUILT_IN, NULL, 0,
-     "Also show what the C and C++ runtimes leak", 0},
-    {0},
-};
-
-static error_t parse_option(int key, char *word, struct argp_state *state)
+static bool read_file(G_GNUC_UNUSED const char *option, const char *path, void *chosen,
+                      struct error *error)
 {
-    struct suppression_options *options = state->input;
-    if (key == OPTION_SUPPRESSIONS)
-        return suppressions_read(&options->chosen, word, options->error) ? 0 : EINVAL;
-    if (key != OPTION_NO_BUILT_IN)
-        return ARGP_ERR_UNKNOWN;
-    options->chosen.no_built_in = true;
-    return 0;
+    return suppressions_read(chosen, path, error);
 }
 
-const struct argp suppression_options_argp = {.options = option_table, .parser = parse_option};
+void suppression_options_add(struct arguments *arguments, const char *heading,
+                             struct suppressions *chosen)
+{
+    const struct option_row rows[] = {
+        {.help = heading},
+        {"suppressions", "FILE",
+         "Hide the leaks that FILE names, in LeakSanitizer's format (repeatable)",
+         .read = read_file, chosen},
+        {"no-default-suppressions", NULL, "Also show what the C and C++ runtimes leak",
+         .given = &chosen->no_built_in},
+        {0},
+    };
+    arguments_add(arguments, rows);
+}

@@ -3,16 +3,9 @@
 #define CLI_OPTIONS_SUPPRESSIONS_H
 
 #include "analysis/suppressions.h"
+#include "cli/options/arguments.h"
 
-#include <argp.h>
-
-/* Release `chosen` with suppressions_deinit(), and pass it to suppressions_apply(). */
-struct suppression_options {
-    struct suppressions chosen;
-    struct error *error; /* Set by the command, before parsing. */
-};
-
-/* A child parser, whose input is a struct suppression_options. */
-extern const struct argp suppression_options_argp;
+void suppression_options_add(struct arguments *arguments, const char *heading,
+                             struct suppressions *chosen);
 
 #endif

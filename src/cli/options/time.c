@@ -5,34 +5,27 @@
 
 #include <string.h>
 
-enum { OPTION_FROM = 0x6000, OPTION_TO };
-
-static const struct argp_option option_table[] = {
-    {"from", OPTION_FROM, "TIME", 0, "Only from this time on: 30s, 50%, or -5m from the end", 0},
-    {"to", OPTION_TO, "TIME", 0, "Only up to this time", 0},
-    {0},
-};
-
-static bool parse_moment(const char *flag, const char *word, struct moment *moment,
-                         struct error *error)
+static bool parse_moment(const char *flag, const char *word, void *data, struct error *error)
 {
+    struct moment *moment = data;
     *moment = (struct moment){.given = true, .from_end = word[0] == '-'};
     word += moment->from_end;
     return strchr(word, '%') ? quantity_percent(flag, word, &moment->percent, error)
                              : quantity_duration(flag, word, &moment->nanoseconds, error);
 }
 
-static error_t parse_option(int key, char *word, struct argp_state *state)
+void time_options_add(struct arguments *arguments, const char *heading,
+                      struct time_options *options)
 {
-    struct time_options *options = state->input;
-    if (key == OPTION_FROM)
-        return parse_moment("--from", word, &options->from, options->error) ? 0 : EINVAL;
-    if (key == OPTION_TO)
-        return parse_moment("--to", word, &options->to, options->error) ? 0 : EINVAL;
-    return ARGP_ERR_UNKNOWN;
+    const struct option_row rows[] = {
+        {.help = heading},
+        {"from", "TIME", "Only from this time on: 30s, 50%, or -5m from the end",
+         .read = parse_moment, &options->from},
+        {"to", "TIME", "Only up to this time", .read = parse_moment, &options->to},
+        {0},
+    };
+    arguments_add(arguments, rows);
 }
-
-const struct argp time_options_argp = {.options = option_table, .parser = parse_option};
 
 static uint64_t time_of(const struct moment *moment, uint64_t end_ns)
 {

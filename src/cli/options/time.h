@@ -2,10 +2,8 @@
 #ifndef CLI_OPTIONS_TIME_H
 #define CLI_OPTIONS_TIME_H
 
-#include "base/error.h"
+#include "cli/options/arguments.h"
 #include "profile/window.h"
-
-#include <argp.h>
 
 /* A duration, or a percentage of the recording; after a minus sign, counted from its end. */
 struct moment {
@@ -17,11 +15,10 @@ struct moment {
 struct time_options {
     struct moment from, to;
     enum window_reach reach;
-    struct error *error; /* Set by the command, before parsing. */
 };
 
-/* A child parser, whose input is a struct time_options. */
-extern const struct argp time_options_argp;
+void time_options_add(struct arguments *arguments, const char *heading,
+                      struct time_options *options);
 
 static inline bool time_options_given(const struct time_options *options)
 {
