@@ -60,11 +60,6 @@ void destination_avoid_terminal(struct destination *destination, const char *rec
     destination->path = destination->made_path = g_strconcat(name, ending, NULL);
 }
 
-void destination_deinit(struct destination *destination)
-{
-    g_clear_pointer(&destination->made_path, g_free);
-}
-
 static bool is_ledger(const char *path)
 {
     CLEANUP(fd_close)

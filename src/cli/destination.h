@@ -10,7 +10,7 @@ struct destination {
     const char *path; /* NULL for standard output. */
     int format;       /* Negative until it is chosen. */
     bool browse;
-    char *made_path; /* Owned: `path`, if the user gave none. */
+    char *made_path; /* For g_free(): `path`, if the user gave none. */
 };
 
 /* Unless a format was chosen, picks one of `formats` (NULL-terminated) by the path's ending. It
@@ -22,7 +22,6 @@ bool destination_settle_format(struct destination *destination, const char *cons
  * current folder, named like the recording with `ending` added. */
 void destination_avoid_terminal(struct destination *destination, const char *recording,
                                 const char *ending);
-void destination_deinit(struct destination *destination);
 
 /* An existing file keeps its content until destination_close() succeeds. */
 FILE *destination_open(const struct destination *destination, struct error *error);

@@ -59,20 +59,16 @@ static char *process_text(const struct profile *profile, uint32_t index)
     return g_strconcat(label, replaced ? " before exec" : "", NULL);
 }
 
-static bool was_killed(const struct profile *profile)
-{
-    return profile_program(profile)->ending == ENDING_KILLED;
-}
-
 /* An mtrace log has no times, and neither has a recording that ended without a supervisor. */
 static char *state_text(const struct feed *feed)
 {
     if (!feed->folder && !feed->profile.duration_ns)
         return g_strdup("ended");
+    bool was_killed = profile_program(&feed->profile)->ending == ENDING_KILLED;
     const char *state = feed->folder                         ? "recording for"
                         : feed->is_lost                      ? "gone, last seen after"
                         : profile_is_running(&feed->profile) ? "still running after"
-                        : was_killed(&feed->profile)         ? "killed after"
+                        : was_killed                         ? "killed after"
                                                              : "ended after";
     return g_strdup_printf("%s %s", state, units_duration(feed->profile.duration_ns).text);
 }

@@ -122,7 +122,6 @@ void feed_deinit(struct feed *feed)
     }
     g_clear_pointer(&feed->symbolizer, symbolizer_destroy);
     g_free(feed->folder);
-    *feed = (struct feed){0};
 }
 
 /* Another run may have taken the name. */

@@ -12,41 +12,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    IDLE_PER_BUSY = 32,
-    ESCAPE = 27,
-    DELETE = 127,
-    ESCAPE_DELAY_MS = 50,
-    LONGEST_WAIT_MS = 1000
-};
-
-static wint_t meaning_of(wint_t key, bool is_special)
-{
-    static const struct {
-        wint_t key;
-        bool is_special;
-        enum view_key meaning;
-    } meanings[] = {
-        {KEY_UP, true, VIEW_UP},         {KEY_DOWN, true, VIEW_DOWN},
-        {KEY_PPAGE, true, VIEW_PAGE_UP}, {KEY_NPAGE, true, VIEW_PAGE_DOWN},
-        {KEY_HOME, true, VIEW_HOME},     {KEY_END, true, VIEW_END},
-        {KEY_RIGHT, true, VIEW_OPEN},    {KEY_ENTER, true, VIEW_OPEN},
-        {'\n', false, VIEW_OPEN},        {KEY_LEFT, true, VIEW_BACK},
-        {ESCAPE, false, VIEW_BACK},      {KEY_BACKSPACE, true, VIEW_ERASE},
-        {'\b', false, VIEW_ERASE},       {DELETE, false, VIEW_ERASE},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
-        if (meanings[i].key == key && meanings[i].is_special == is_special)
-            return meanings[i].meaning;
-    return is_special ? 0 : key;
-}
+enum { IDLE_PER_BUSY = 32, ESCAPE_DELAY_MS = 50, LONGEST_WAIT_MS = 1000 };
 
 /* Returns false when it is time to quit. A change of size comes as a key too. */
 static bool take_keys(struct view *view)
 {
     wint_t key = 0;
     for (int kind; (kind = get_wch(&key)) != ERR;)
-        if (!view_press(view, meaning_of(key, kind == KEY_CODE_YES)))
+        if (!view_press(view, kind == KEY_CODE_YES ? -(int)key : (int)key))
             return false;
     return true;
 }
@@ -77,9 +50,8 @@ static void interact(struct view *view, uint64_t interval_ns)
     }
 }
 
-static void restore_terminal(const char *message)
+static void restore_terminal(G_GNUC_UNUSED const char *message)
 {
-    (void)message;
     endwin();
 }
 

@@ -1,6 +1,8 @@
 #include "top/view.h"
 
-enum { LONGEST_FILTER = 200 };
+#include <curses.h>
+
+enum { LONGEST_FILTER = 200, ESCAPE = 27, DELETE = 127 };
 
 void view_init(struct view *view, struct feed *feed, uint32_t process)
 {
@@ -78,7 +80,7 @@ static void go_back(struct view *view)
     show(view, TABLE_LINES, view->query.kind == TABLE_STACKS ? view->query.line : 0);
 }
 
-static void move(struct view *view, int64_t rows)
+static void move_cursor(struct view *view, int64_t rows)
 {
     if (view->shows_frames) {
         view->first_frame = (uint32_t)CLAMP(view->first_frame + rows, 0, INT32_MAX);
@@ -89,17 +91,32 @@ static void move(struct view *view, int64_t rows)
     view->follows_row = view->cursor > 0;
 }
 
-static void type(struct view *view, wint_t key)
+static bool opens(int key)
+{
+    return key == '\n' || key == -KEY_ENTER || key == -KEY_RIGHT;
+}
+
+static bool leaves(int key)
+{
+    return key == ESCAPE || key == -KEY_LEFT;
+}
+
+static bool erases(int key)
+{
+    return key == '\b' || key == DELETE || key == -KEY_BACKSPACE;
+}
+
+static void type(struct view *view, int key)
 {
     GString *typed = view->typed;
-    if (key == VIEW_OPEN || key == VIEW_BACK) {
+    if (opens(key) || leaves(key)) {
         g_free(view->query.filter);
-        view->query.filter = g_string_free(typed, key == VIEW_BACK || typed->len == 0);
+        view->query.filter = g_string_free(typed, leaves(key) || typed->len == 0);
         view->typed = NULL;
         show(view, TABLE_LINES, 0);
-    } else if (key == VIEW_ERASE && typed->len > 0) {
+    } else if (erases(key) && typed->len > 0) {
         g_string_truncate(typed, (gsize)(g_utf8_prev_char(typed->str + typed->len) - typed->str));
-    } else if (key < VIEW_UP && g_unichar_isprint(key) && typed->len < LONGEST_FILTER) {
+    } else if (key > 0 && g_unichar_isprint(key) && typed->len < LONGEST_FILTER) {
         g_string_append_unichar(typed, key);
     }
 }
@@ -120,30 +137,30 @@ static void mark(struct view *view)
     sort(view, ORDER_GROWTH);
 }
 
-static int64_t distance_of(const struct view *view, wint_t key)
+static int64_t distance_of(const struct view *view, int key)
 {
     switch (key) {
-    case VIEW_UP:
+    case -KEY_UP:
     case 'k':
         return -1;
-    case VIEW_DOWN:
+    case -KEY_DOWN:
     case 'j':
         return 1;
-    case VIEW_PAGE_UP:
+    case -KEY_PPAGE:
         return -(int64_t)view->page_rows;
-    case VIEW_PAGE_DOWN:
+    case -KEY_NPAGE:
     case ' ':
         return view->page_rows;
-    case VIEW_HOME:
+    case -KEY_HOME:
         return -INT32_MAX;
-    case VIEW_END:
+    case -KEY_END:
         return INT32_MAX;
     default:
         return 0;
     }
 }
 
-bool view_press(struct view *view, wint_t key)
+bool view_press(struct view *view, int key)
 {
     if (view->typed) {
         type(view, key);
@@ -157,11 +174,11 @@ bool view_press(struct view *view, wint_t key)
         show(view, TABLE_PROCESSES, view->query.process);
     else if (key == '/')
         view->typed = g_string_new(NULL);
-    else if (key == VIEW_OPEN)
+    else if (opens(key))
         open_row(view);
-    else if (key == VIEW_BACK || key == VIEW_ERASE)
+    else if (leaves(key) || erases(key))
         go_back(view);
     else if (distance_of(view, key))
-        move(view, distance_of(view, key));
+        move_cursor(view, distance_of(view, key));
     return key != 'q';
 }

@@ -4,21 +4,6 @@
 
 #include "top/table.h"
 
-#include <wchar.h>
-
-/* Beside characters, and beyond any of them. */
-enum view_key {
-    VIEW_UP = 0x200000,
-    VIEW_DOWN,
-    VIEW_PAGE_UP,
-    VIEW_PAGE_DOWN,
-    VIEW_HOME,
-    VIEW_END,
-    VIEW_OPEN,
-    VIEW_BACK,
-    VIEW_ERASE
-};
-
 struct view {
     struct feed *feed;
     struct table_query query;
@@ -37,8 +22,8 @@ void view_deinit(struct view *view);
 /* Due after each update of the feed. */
 void view_rebuild(struct view *view);
 
-/* Returns false if the key means quit. */
-bool view_press(struct view *view, wint_t key);
+/* `key` is a character, or one of ncurses' key codes negated. Returns false if it means quit. */
+bool view_press(struct view *view, int key);
 
 /* NULL if the list is empty. */
 const struct table_row *view_current_row(const struct view *view);

@@ -127,8 +127,7 @@ static bool check_subject(const struct subject *subject, bool needs_scan, struct
 bool budget_check_baseline(const struct budget *budget, const struct subject *baseline,
                            struct error *error)
 {
-    return !baseline ||
-           check_subject(baseline, is_compared(budget, baseline, METRIC_LEAKED), error);
+    return check_subject(baseline, is_compared(budget, baseline, METRIC_LEAKED), error);
 }
 
 /* In millionths of a percent, so that exactly 0.3% more passes a limit of 0.3%. */
@@ -172,8 +171,7 @@ GArray *budget_judge(const struct budget *budget, const struct subject *subject,
                      const struct subject *baseline, struct error *error)
 {
     if ((baseline || budget_limits_heap(budget)) &&
-        (!budget_check_baseline(budget, baseline, error) ||
-         !check_subject(subject, budget_needs_scan(budget, baseline), error)))
+        !check_subject(subject, budget_needs_scan(budget, baseline), error))
         return NULL;
     struct account now = total_of(subject);
     struct account before = baseline ? total_of(baseline) : (struct account){0};

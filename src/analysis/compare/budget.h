@@ -40,13 +40,14 @@ struct verdict {
 /* Whether any limit needs the heap's figures. */
 bool budget_limits_heap(const struct budget *budget);
 
-/* Whether judging takes a leak scan. `baseline` may be NULL, here and below. */
+/* Whether judging takes a leak scan. `baseline` may be NULL. */
 bool budget_needs_scan(const struct budget *budget, const struct subject *baseline);
 
 bool budget_check_baseline(const struct budget *budget, const struct subject *baseline,
                            struct error *error);
 
-/* Returns an array of verdicts, or NULL if the recording cannot be judged. */
+/* Returns an array of verdicts, or NULL if the recording cannot be judged. `baseline` has passed
+ * its check, or is NULL. */
 GArray *budget_judge(const struct budget *budget, const struct subject *subject,
                      const struct subject *baseline, struct error *error);
 

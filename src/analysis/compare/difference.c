@@ -297,13 +297,11 @@ void difference_init(struct difference *difference, const struct difference_quer
 
 void difference_deinit(struct difference *difference)
 {
-    if (!difference->changes)
-        return;
     for (int side = 0; side < SIDE_COUNT; side++) {
         totals_deinit(difference->totals[side]);
         paths_deinit(&difference->paths[side]);
     }
-    g_clear_pointer(&difference->changes, g_array_unref);
+    g_array_unref(difference->changes);
     paths_deinit(&difference->named);
     g_string_chunk_free(difference->names);
     namesakes_deinit(&difference->namesakes);

@@ -49,13 +49,6 @@ struct branch callers_start(const struct paths *paths, struct strand *strands, s
     return branch;
 }
 
-static int compare_branches(const void *left, const void *right)
-{
-    const struct branch *a = left;
-    const struct branch *b = right;
-    return (a->value < b->value) - (a->value > b->value);
-}
-
 /* Gives each of `branches` its stretch of the parent's strands. */
 static void distribute(const struct branch *parent, GArray *branches, const uint32_t *destinations)
 {
@@ -95,6 +88,6 @@ GArray *callers_split(const struct paths *paths, const struct branch *branch)
         count_strand(&g_array_index(branches, struct branch, number - 1), paths, strand);
     }
     distribute(branch, branches, destinations);
-    g_array_sort(branches, compare_branches);
+    g_array_sort(branches, ranking_compare_values);
     return branches;
 }

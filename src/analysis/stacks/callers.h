@@ -12,9 +12,8 @@ struct strand {
 
 /* Strands that have come through the same places. */
 struct branch {
-    const struct place *place; /* The last of them, or NULL for strands that had no more. */
-
     uint64_t value;
+    const struct place *place; /* The last of them, or NULL for strands that had no more. */
     struct strand *strands;
     size_t count;
 };

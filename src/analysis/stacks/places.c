@@ -66,8 +66,6 @@ struct places *places_create(const struct profile *profile, enum detail detail,
 
 void places_destroy(struct places *places)
 {
-    if (!places)
-        return;
     for (uint32_t i = 0; i < places->profile->frames->len; i++)
         g_free(places->by_frame[i]);
     g_free(places->by_frame);
@@ -84,8 +82,7 @@ const struct place *places_intern(struct places *places, struct place place)
     struct place *known = g_hash_table_lookup(places->all, &place);
     if (known)
         return known;
-    known = g_new(struct place, 1);
-    *known = place;
+    known = g_memdup2(&place, sizeof place);
     known->index = g_hash_table_size(places->all) + 1;
     g_hash_table_add(places->all, known);
     return known;

@@ -1,6 +1,6 @@
 #include "analysis/stacks/ranking.h"
 
-#include <stdlib.h>
+#include "base/compare.h"
 
 const char *const grouping_names[] = {"stack",  "function", "line",    "file",
                                       "module", "thread",   "process", NULL};
@@ -93,11 +93,9 @@ static GArray *sum_groups(struct paths *paths, const struct ranking_query *query
     return groups;
 }
 
-static int compare_groups(const void *left, const void *right)
+int ranking_compare_values(const void *left, const void *right)
 {
-    const struct group *a = left;
-    const struct group *b = right;
-    return (a->value < b->value) - (a->value > b->value);
+    return compare_leading_numbers(right, left);
 }
 
 /* Returns the groups that are not zero, largest first. The sort is stable. */
@@ -111,7 +109,7 @@ static GArray *sort_groups(GArray *by_key, const uint32_t *keys, uint32_t site_c
             g_array_append_val(sorted, *group);
         }
     }
-    g_array_sort(sorted, compare_groups);
+    g_array_sort(sorted, ranking_compare_values);
     return sorted;
 }
 
@@ -167,5 +165,4 @@ void ranking_deinit(struct ranking *ranking)
 {
     g_free(ranking->entries);
     g_free(ranking->site_ranks);
-    *ranking = (struct ranking){0};
 }

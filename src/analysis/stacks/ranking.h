@@ -49,6 +49,9 @@ uint64_t ranking_value(const struct ranking_query *query, struct site_id id);
 /* Returns `values` for a query, for g_free(), from amounts by site id. Accepts NULL. */
 uint64_t *ranking_bytes_of(const struct profile *profile, const struct amount *amounts);
 
+/* Puts the largest first, of structs that start with their value. */
+int ranking_compare_values(const void *left, const void *right);
+
 void ranking_init(struct ranking *ranking, struct paths *paths, const struct ranking_query *query);
 void ranking_deinit(struct ranking *ranking);
 

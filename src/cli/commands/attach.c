@@ -90,7 +90,7 @@ int command_attach(int argc, char **argv, struct error *error)
     if (!quiet)
         report_summary(&profile,
                        attachment.recording.output.path ? attachment.recording.output.name : NULL,
-                       NULL, stderr);
+                       stderr);
     return unhooked ? 0 : STATUS_ERROR;
 }
 

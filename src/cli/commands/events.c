@@ -101,10 +101,9 @@ static bool *first_process_only(const struct profile *profile, const bool *chose
         dropped = dropped || !kept[id.index];
     }
     if (dropped)
-        fprintf(stderr,
-                "heapledger: an mtrace log holds one process, so this is only %u; --pid or "
-                "--process picks another\n",
-                first->pid);
+        notes_tell("an mtrace log holds one process, so this is only %u; --pid or --process picks "
+                   "another",
+                   first->pid);
     return kept;
 }
 

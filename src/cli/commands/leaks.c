@@ -101,8 +101,10 @@ static bool load_target(struct loaded *loaded, const struct query *query, struct
     uint32_t pid = 0;
     if (!running_parse_pid(query->recordings[0], &pid))
         return loaded_init(loaded, query, query->recordings[0]);
-    if (query->processes.pids || query->processes.names)
-        return error_set(error, "--pid and --process choose from a recording, not from a pid");
+    if (query->processes.pids || query->processes.names) {
+        error_set(error, "--pid and --process choose from a recording, not from a pid");
+        return false;
+    }
     CLEANUP(running_deinit) struct running running = {0};
     if (!live_scan_find(&running, pid, error))
         return false;
@@ -136,20 +138,19 @@ static bool explain_absence(const struct loaded *loaded, const char *target, str
                      target);
 }
 
-static bool show_leaks(const struct query *query, struct error *error)
+static bool show_leaks(struct query *query, struct error *error)
 {
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     if (!load_target(&loaded, query, error))
         return false;
     if (leaks_total(&loaded.selection).coverage == COVERAGE_NONE)
         return explain_absence(&loaded, query->recordings[0], error);
-    struct report_options options = query->options;
-    options.selection = loaded.selection;
-    options.metric = METRIC_LEAKED;
+    query->options.selection = loaded.selection;
+    query->options.metric = METRIC_LEAKED;
     FILE *out = destination_open(&query->output, error);
     if (!out)
         return false;
-    (query->output.format == FORMAT_JSON ? report_json : report_leaks)(&options, out);
+    (query->output.format == FORMAT_JSON ? report_json : report_leaks)(&query->options, out);
     return destination_close(&query->output, out, error);
 }
 

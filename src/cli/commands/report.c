@@ -111,12 +111,11 @@ static bool report(struct query *query, struct error *error)
     if (format == FORMAT_HTML || format == FORMAT_PPROF)
         destination_avoid_terminal(&query->output, query->recordings[0],
                                    format == FORMAT_HTML ? ".html" : ".pb.gz");
-    struct report_options options = query->options;
-    options.selection = loaded.selection;
+    query->options.selection = loaded.selection;
     FILE *out = destination_open(&query->output, error);
     if (!out)
         return false;
-    format_writers[format](&options, out);
+    format_writers[format](&query->options, out);
     return destination_close(&query->output, out, error);
 }
 

@@ -57,7 +57,7 @@ static bool save(const struct request *request, const struct running *running, s
         (output.path && !heap_file_write(&profile, output.path, error)))
         return false;
     if (!request->quiet)
-        report_summary(&profile, output.path ? name : NULL, NULL, stderr);
+        report_summary(&profile, output.path ? name : NULL, stderr);
     return true;
 }
 

@@ -67,7 +67,7 @@ void query_deinit(struct query *query)
     g_free(query->processes.names);
     suppressions_deinit(&query->suppressions);
     symbol_options_deinit(&query->symbols);
-    destination_deinit(&query->output);
+    g_free(query->output.made_path);
 }
 
 /* A file whose name is a number comes before the process of that id. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/leaks.h"
 #include "report/json/places.h"
+#include "report/json/stream.h"
 #include "report/json/values.h"
 #include "report/scope.h"
 
@@ -54,13 +55,6 @@ static json_t *entry_json(const struct difference *difference, const struct chan
     return entry;
 }
 
-static void write_members(const char *before, json_t *object, FILE *out)
-{
-    fputs(before, out);
-    json_dumpf(object, out, JSON_ENSURE_ASCII | JSON_EMBED);
-    json_decref(object);
-}
-
 void comparison_json(const struct comparison *comparison, FILE *out)
 {
     const struct report_options *options = &comparison->options;
@@ -69,23 +63,24 @@ void comparison_json(const struct comparison *comparison, FILE *out)
     difference_init(&difference, &query);
     bool complete = profile_is_complete(comparison->old.profile) &&
                     profile_is_complete(options->selection.profile);
-    write_members("{",
-                  json_pack("{si sb ss ss so so so}", "version", JSON_VERSION, "complete", complete,
-                            "metric", metric_names[query.metric], "by", grouping_names[query.by],
-                            "old", side_json(comparison, &difference, SIDE_OLD), "new",
-                            side_json(comparison, &difference, SIDE_NEW), "total",
-                            change_between(difference.values)),
-                  out);
-
     size_t count = MIN(difference.changes->len, options->top ? options->top : DEFAULT_ENTRIES);
-    fprintf(out, ",\n  \"omitted\": %zu,\n  \"entries\": [", difference.changes->len - count);
+    struct json_stream stream = {.out = out};
+    fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
+    json_stream_members(&stream,
+                        json_pack("{sb ss ss so so so so}", "complete", complete, "metric",
+                                  metric_names[query.metric], "by", grouping_names[query.by], "old",
+                                  side_json(comparison, &difference, SIDE_OLD), "new",
+                                  side_json(comparison, &difference, SIDE_NEW), "total",
+                                  change_between(difference.values), "omitted",
+                                  json_count(difference.changes->len - count)));
+    json_stream_start_list(&stream, "entries");
     for (size_t i = 0; i < count && !ferror(out); i++) {
-        write_members(i ? ",\n    {" : "\n    {",
-                      entry_json(&difference, difference_change(&difference, i), options->depth),
-                      out);
-        fputc('}', out);
+        const struct change *change = difference_change(&difference, i);
+        json_stream_start_element(&stream);
+        json_stream_value(&stream, entry_json(&difference, change, options->depth), 0);
     }
-    fputs("\n  ]\n}\n", out);
+    json_stream_end_list(&stream);
+    fputs("\n}\n", out);
 }
 
 void comparison_folded(const struct comparison *comparison, FILE *out)

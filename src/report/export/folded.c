@@ -8,12 +8,7 @@
 /* Lines are written depth first, so each one changes only the end of the line before. */
 struct node {
     struct path_id first_callee, next_sibling;
-};
-
-/* A path whose callees are being written. */
-struct level {
-    struct path_id next_callee;
-    size_t length; /* Of its own text. */
+    size_t length; /* Of its text, once that is written. */
 };
 
 static struct node *link_callees(const struct paths *paths)
@@ -37,27 +32,27 @@ static const char *safe_name(GPtrArray *names, const struct place *place)
     return names->pdata[place->index];
 }
 
+static struct path_id next_path(const struct paths *paths, const struct node *nodes,
+                                struct path_id path)
+{
+    struct path_id next = nodes[path.index].first_callee;
+    for (; !next.index && path.index; path = paths_get(paths, path)->caller)
+        next = nodes[path.index].next_sibling;
+    return next;
+}
+
 static void write_lines(const struct paths *paths, const GArray *values, FILE *out)
 {
     g_autofree struct node *nodes = link_callees(paths);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) line = g_string_new(NULL);
-    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(struct level));
-    g_array_append_vals(levels, &(struct level){nodes[0].first_callee, 0}, 1);
-
-    while (levels->len > 0 && !ferror(out)) {
-        struct level *level = &g_array_index(levels, struct level, levels->len - 1);
-        struct path_id path = level->next_callee;
-        if (!path.index) {
-            g_array_set_size(levels, levels->len - 1);
-            continue;
-        }
-        level->next_callee = nodes[path.index].next_sibling;
-        g_string_truncate(line, level->length);
+    for (struct path_id path = nodes[0].first_callee; path.index && !ferror(out);
+         path = next_path(paths, nodes, path)) {
+        g_string_truncate(line, nodes[paths_get(paths, path)->caller.index].length);
         if (line->len > 0)
             g_string_append_c(line, ';');
         g_string_append(line, safe_name(names, paths_get(paths, path)->place));
-        g_array_append_vals(levels, &(struct level){nodes[path.index].first_callee, line->len}, 1);
+        nodes[path.index].length = line->len;
 
         uint64_t value = g_array_index(values, uint64_t, path.index);
         if (value > 0) {

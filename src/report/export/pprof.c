@@ -160,10 +160,9 @@ static void write_location(struct writer *writer, struct frame_id id)
             profile_location(writer->profile, frame->first_location + i);
         if (!location->function)
             continue;
-        Pprof__Line *line = g_new(Pprof__Line, 1);
-        *line = MESSAGE(Line, line, .function = function_id(writer, location),
-                        .number = location->line);
-        g_ptr_array_add(lines, line);
+        Pprof__Line line = MESSAGE(Line, line, .function = function_id(writer, location),
+                                   .number = location->line);
+        g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
     }
     uint64_t bias = profile_module(writer->profile, frame->module)->bias;
     uint64_t call = frame->module.index ? bias + frame->address - 1 : 0;

@@ -14,26 +14,30 @@
 
 enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5, MOST_GROWERS = 2 };
 
-static void print_saved(struct screen *screen, const char *path, bool scanned)
+void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)
 {
+    CLEANUP(screen_deinit) struct screen screen = {0};
+    screen_init(&screen, out, COLOR_AUTO);
+    if (!hinted)
+        screen_end_line(&screen);
     struct stat status;
-    screen_indent(screen, LAYOUT_MARGIN);
+    screen_indent(&screen, LAYOUT_MARGIN);
     if (stat(path, &status) == 0)
-        screen_prose(screen, STYLE_PLAIN, "Saved %s (%s).", path,
+        screen_prose(&screen, STYLE_PLAIN, "Saved %s (%s).", path,
                      units_size((uint64_t)status.st_size).text);
     else
-        screen_prose(screen, STYLE_PLAIN, "Saved %s.", path);
+        screen_prose(&screen, STYLE_PLAIN, "Saved %s.", path);
 
     /* The command stays whole and on one line, for copying. */
     g_autofree char *operand = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
     g_autofree char *word = shell_word(operand);
     g_autofree char *command =
-        scanned ? g_strconcat("heapledger leaks ", word, NULL)
-                : g_strconcat("heapledger report ", word, " --format html", NULL);
-    screen_make_room(screen, 1, strlen("Next: ") + strlen(command));
-    screen_put(screen, STYLE_PLAIN, "Next: ");
-    screen_put(screen, STYLE_STRONG, command);
-    screen_end_line(screen);
+        profile_has_scan(profile) ? g_strconcat("heapledger leaks ", word, NULL)
+                                  : g_strconcat("heapledger report ", word, " --format html", NULL);
+    screen_make_room(&screen, 1, strlen("Next: ") + strlen(command));
+    screen_put(&screen, STYLE_PLAIN, "Next: ");
+    screen_put(&screen, STYLE_STRONG, command);
+    screen_end_line(&screen);
 }
 
 bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
@@ -61,19 +65,9 @@ bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
     return layout_print_hints(&layout);
 }
 
-void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)
+void report_summary(const struct profile *profile, const char *saved_path, FILE *out)
 {
-    CLEANUP(screen_deinit) struct screen screen = {0};
-    screen_init(&screen, out, COLOR_AUTO);
-    if (!hinted)
-        screen_end_line(&screen);
-    print_saved(&screen, path, profile_has_scan(profile));
-}
-
-void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
-                    FILE *out)
-{
-    bool hinted = summary_print(profile, wrappers, out);
+    bool hinted = summary_print(profile, NULL, out);
     if (saved_path)
         summary_print_saved(profile, saved_path, hinted, out);
 }

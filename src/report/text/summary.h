@@ -6,13 +6,11 @@
 
 #include <stdio.h>
 
-/* `saved_path` is the sealed file, or NULL if there is none. `wrappers` holds the user's
- * patterns, NULL-terminated, or is NULL. Colour and width suit `out`. */
-void report_summary(const struct profile *profile, const char *saved_path, char **wrappers,
-                    FILE *out);
+/* `saved_path` is the sealed file, or NULL if there is none. Colour and width suit `out`. */
+void report_summary(const struct profile *profile, const char *saved_path, FILE *out);
 
 /* The same in two steps, so that the file can be saved during the first. That returns whether it
- * ended with hints. */
+ * ended with hints. `wrappers` holds the user's patterns, NULL-terminated, or is NULL. */
 bool summary_print(const struct profile *profile, char **wrappers, FILE *out);
 void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out);
 
