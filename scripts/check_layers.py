@@ -14,8 +14,6 @@ FIRST_CALL = "a hook may be called before any constructor, and starts the record
 CIRCLES: Dict[Tuple[str, str], str] = {
     ("recorder/hooks/next", "recorder/lifecycle/startup"): FIRST_CALL,
     ("recorder/events/events", "recorder/lifecycle/startup"): FIRST_CALL,
-    ("profile/event", "profile/profile"): "not yet untied",
-    ("profile/log_facts", "profile/profile"): "not yet untied",
 }
 
 Graph = Dict[str, Set[str]]

@@ -10,4 +10,10 @@ static inline int compare_leading_numbers(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
+/* Stops at zero. */
+static inline uint64_t excess(uint64_t more, uint64_t less)
+{
+    return more > less ? more - less : 0;
+}
+
 #endif

@@ -4,13 +4,26 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
+
+static inline bool is_file_at(const struct stat *file, const char *path)
+{
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_ino == file->st_ino && other.st_dev == file->st_dev;
+}
 
 static inline bool is_same_file(const char *one, const char *other)
 {
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_ino == b.st_ino &&
-           a.st_dev == b.st_dev;
+    struct stat file;
+    return stat(one, &file) == 0 && is_file_at(&file, other);
+}
+
+/* Zero if there is no such file. */
+static inline uint64_t inode_of(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
 /* A link to nothing counts. */

@@ -6,6 +6,7 @@
 #ifndef BASE_READER_H
 #define BASE_READER_H
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -63,5 +64,10 @@ void reader_varints(struct reader *reader, uint64_t *values, size_t count);
 
 /* NUL-terminated, and left in place. */
 const char *reader_string(struct reader *reader);
+
+static inline struct reader reader_of(GBytes *bytes)
+{
+    return (struct reader){g_bytes_get_data(bytes, NULL), .size = g_bytes_get_size(bytes)};
+}
 
 #endif

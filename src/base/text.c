@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum { ESCAPE_WIDTH = sizeof "\\xNN" - 1 };
@@ -80,4 +81,12 @@ const char *text_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+char *text_of_bytes(const void *bytes, size_t size)
+{
+    char *text = g_malloc0(2 * size + 1);
+    for (size_t i = 0; i < 2 * size; i++)
+        text[i] = "0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return text;
 }

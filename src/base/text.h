@@ -20,4 +20,7 @@ char *text_fit(const char *text, size_t width);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 
+/* Lower-case hexadecimal, for g_free(). */
+char *text_of_bytes(const void *bytes, size_t size);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file_tests.h"
 #include "formats/command_line.h"
 #include "formats/folder/folder.h"
 #include "formats/folder/spool.h"
@@ -111,7 +112,7 @@ static bool read_file(struct profile *profile, const struct input *input, struct
     }
     g_autoptr(GBytes) bytes =
         is_file ? map_file(input->fd, name, error) : read_stream(input->fd, first, name, error);
-    if (!bytes || !heap_file_parse_shared(profile, bytes, name, error))
+    if (!bytes || !heap_file_parse(profile, bytes, name, error))
         return false;
     command_line_mask_all(profile);
     return true;
@@ -137,20 +138,13 @@ bool input_read(struct profile *profile, const char *path, bool rereads, struct 
     return read_file(profile, &(struct input){fd, actual, actual, rereads}, error);
 }
 
-static bool is_same_file(const struct stat *file, const char *path)
-{
-    struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
 /* Whether `output` is, under any name, a file of the folder. */
-static bool folder_holds(const char *folder, const char *output)
+static bool has_member(const char *folder, const char *output)
 {
-    struct stat file;
-    g_autoptr(GDir) listing = stat(output, &file) == 0 ? g_dir_open(folder, 0, NULL) : NULL;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *member = g_build_filename(folder, name, NULL);
-        if (is_same_file(&file, member))
+        if (is_same_file(output, member))
             return true;
     }
     return false;
@@ -161,8 +155,7 @@ bool input_includes(const char *path, const char *output)
     struct stat recording;
     if (strcmp(path, "-") == 0)
         return fstat(STDIN_FILENO, &recording) == 0 && S_ISREG(recording.st_mode) &&
-               is_same_file(&recording, output);
+               is_file_at(&recording, output);
     g_autofree char *actual = actual_path(path);
-    return stat(actual, &recording) == 0 &&
-           (is_same_file(&recording, output) || folder_holds(actual, output));
+    return is_same_file(actual, output) || has_member(actual, output);
 }

@@ -11,7 +11,6 @@
 #ifndef PROFILE_EVENT_H
 #define PROFILE_EVENT_H
 
-#include "base/error.h"
 #include "profile/profile.h"
 
 enum event_kind {
@@ -36,19 +35,6 @@ struct event {
     uint64_t old_size; /* Of `old_block`, or zero if it is unknown. */
     bool failed;       /* The call changed nothing. An allocation's `block` is zero. */
     bool unknown;      /* It released a block whose allocation the recording did not see. */
-};
-
-/* Returns whether to go on. The event lasts until then. */
-typedef bool event_visitor(const struct event *event, void *context);
-
-/* A reader makes this the first member of its own state. */
-struct event_source {
-    /* Fails only if the events cannot be read: a visitor that stops is no error. */
-    bool (*visit)(struct event_source *source, event_visitor *visitor, void *context,
-                  struct error *error);
-    void (*destroy)(struct event_source *source); /* Called by profile_deinit(). */
-    bool timed, threaded;                         /* Whether events have times, and threads. */
-    bool cut;                                     /* Some are missing, and a note says why. */
 };
 
 #endif

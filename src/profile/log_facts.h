@@ -1,5 +1,4 @@
-/* What a profile that was read from a log knows beside the usual tables. The profile owns it, and
- * its strings are the profile's. It is not saved in a .heap file. */
+/* The callers of a profile that was read from a log, as the log has them. */
 #ifndef PROFILE_LOG_FACTS_H
 #define PROFILE_LOG_FACTS_H
 
@@ -10,23 +9,12 @@
 /* The path of the module that holds the frames for which a log names none. */
 #define LOG_NO_MODULE "[unknown]"
 
-enum log_dialect { LOG_EMPTY, LOG_MTRACE, LOG_LIBMTRACE };
-
 /* A frame as the log has it. Finding its file changes the frame, and leaves this alone. */
 struct logged_caller {
     const char *text;            /* "./app:(grow+2d)[0x124d]". NULL in a libmtrace log. */
     const char *module, *symbol; /* Either may be NULL. The symbol is mangled. */
     int64_t offset;              /* From the symbol. */
     uint64_t address;
-};
-
-struct log_facts {
-    enum log_dialect dialect;
-    const char *path;     /* NULL for a pipe. */
-    uint64_t modified_ns; /* The file's mtime, or zero. */
-    uint64_t lines, skipped_lines, unknown_frees;
-    bool live_process; /* A running process said where its modules lie. */
-    GArray *callers;   /* By frame id. */
 };
 
 static inline struct logged_caller *logged_caller(const struct profile *profile, struct frame_id id)

@@ -1,37 +1,16 @@
 #include "profile/profile.h"
 
-#include "profile/event.h"
-#include "profile/log_facts.h"
-
 #include <signal.h>
 
-static GArray *table_create(size_t entry_size)
-{
-    return g_array_set_size(g_array_new(FALSE, TRUE, entry_size), 1);
-}
+#define CREATE(name, table, ...)                                                                   \
+    profile->table = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct name)), 1);
+#define RELEASE(name, table, ...) g_array_unref(profile->table);
 
 void profile_init(struct profile *profile)
 {
-    *profile = (struct profile){
-        .modules = table_create(sizeof(struct module)),
-        .frames = table_create(sizeof(struct frame)),
-        .locations = table_create(sizeof(struct location)),
-        .stacks = table_create(sizeof(struct stack)),
-        .processes = table_create(sizeof(struct process)),
-        .sites = table_create(sizeof(struct site)),
-        .ticks = table_create(sizeof(struct tick)),
-        .samples = table_create(sizeof(struct sample)),
-        .activities = table_create(sizeof(struct activity)),
-        .residents = table_create(sizeof(struct resident)),
-        .history = table_create(sizeof(struct history_row)),
-        .marks = table_create(sizeof(struct mark)),
-        .notes = table_create(sizeof(struct note)),
-        .scans = table_create(sizeof(struct scan)),
-        .leaks = table_create(sizeof(struct leak)),
-        .possible_holds = table_create(sizeof(struct possible_hold)),
-        .holders = table_create(sizeof(struct holder)),
-        .strings = g_string_chunk_new(1 << 16),
-    };
+    *profile = (struct profile){.strings = g_string_chunk_new(1 << 16)};
+    PROFILE_TABLES(CREATE)
+    CREATE(note, notes, )
 }
 
 void profile_deinit(struct profile *profile)
@@ -43,14 +22,8 @@ void profile_deinit(struct profile *profile)
     g_free(profile->log);
     if (!profile->strings)
         return;
-    GArray *tables[] = {profile->modules,        profile->frames,    profile->locations,
-                        profile->stacks,         profile->processes, profile->sites,
-                        profile->ticks,          profile->samples,   profile->notes,
-                        profile->activities,     profile->residents, profile->scans,
-                        profile->leaks,          profile->holders,   profile->marks,
-                        profile->possible_holds, profile->history};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        g_array_unref(tables[i]);
+    PROFILE_TABLES(RELEASE)
+    RELEASE(note, notes, )
     g_string_chunk_free(profile->strings);
     *profile = (struct profile){0};
 }

@@ -12,6 +12,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "base/error.h"
 #include "base/units.h"
 
 #include <glib.h>
@@ -285,6 +286,33 @@ struct holder {
     struct amount retained; /* With all below it, even those too small to be in the table. */
 };
 
+struct event;
+
+/* Returns whether to go on. The event lasts until then. */
+typedef bool event_visitor(const struct event *event, void *context);
+
+/* A reader makes this the first member of its own state. */
+struct event_source {
+    /* Fails only if the events cannot be read: a visitor that stops is no error. */
+    bool (*visit)(struct event_source *source, event_visitor *visitor, void *context,
+                  struct error *error);
+    void (*destroy)(struct event_source *source); /* Called by profile_deinit(). */
+    bool timed, threaded;                         /* Whether events have times, and threads. */
+    bool cut;                                     /* Some are missing, and a note says why. */
+};
+
+enum log_dialect { LOG_EMPTY, LOG_MTRACE, LOG_LIBMTRACE };
+
+/* What a log tells beside the usual tables. It is not saved in a .heap file. */
+struct log_facts {
+    enum log_dialect dialect;
+    const char *path;     /* NULL for a pipe. */
+    uint64_t modified_ns; /* The file's mtime, or zero. */
+    uint64_t lines, skipped_lines, unknown_frees;
+    bool live_process; /* A running process said where its modules lie. */
+    GArray *callers;   /* By frame id. */
+};
+
 struct profile {
     const char *command; /* What was run, quoted as for a shell. */
     uint64_t start_unix_ns, duration_ns;
@@ -345,21 +373,24 @@ bool profile_was_paused(const struct profile *profile);
         return (id_type){g_array_append_val(profile->table, entry)->len - 1};                      \
     }
 
-PROFILE_TABLE(module, modules, struct module_id, id.index)
-PROFILE_TABLE(frame, frames, struct frame_id, id.index)
-PROFILE_TABLE(stack, stacks, struct stack_id, id.index)
-PROFILE_TABLE(process, processes, struct process_id, id.index)
-PROFILE_TABLE(site, sites, struct site_id, id.index)
-PROFILE_TABLE(location, locations, uint32_t, id)
-PROFILE_TABLE(tick, ticks, uint32_t, id)
-PROFILE_TABLE(sample, samples, uint32_t, id)
-PROFILE_TABLE(activity, activities, uint32_t, id)
-PROFILE_TABLE(resident, residents, uint32_t, id)
-PROFILE_TABLE(history_row, history, uint32_t, id)
-PROFILE_TABLE(mark, marks, uint32_t, id)
-PROFILE_TABLE(scan, scans, uint32_t, id)
-PROFILE_TABLE(leak, leaks, uint32_t, id)
-PROFILE_TABLE(possible_hold, possible_holds, uint32_t, id)
-PROFILE_TABLE(holder, holders, uint32_t, id)
+#define PROFILE_TABLES(X)                                                                          \
+    X(module, modules, struct module_id, id.index)                                                 \
+    X(frame, frames, struct frame_id, id.index)                                                    \
+    X(stack, stacks, struct stack_id, id.index)                                                    \
+    X(process, processes, struct process_id, id.index)                                             \
+    X(site, sites, struct site_id, id.index)                                                       \
+    X(location, locations, uint32_t, id)                                                           \
+    X(tick, ticks, uint32_t, id)                                                                   \
+    X(sample, samples, uint32_t, id)                                                               \
+    X(activity, activities, uint32_t, id)                                                          \
+    X(resident, residents, uint32_t, id)                                                           \
+    X(history_row, history, uint32_t, id)                                                          \
+    X(mark, marks, uint32_t, id)                                                                   \
+    X(scan, scans, uint32_t, id)                                                                   \
+    X(leak, leaks, uint32_t, id)                                                                   \
+    X(possible_hold, possible_holds, uint32_t, id)                                                 \
+    X(holder, holders, uint32_t, id)
+
+PROFILE_TABLES(PROFILE_TABLE)
 
 #endif

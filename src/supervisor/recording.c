@@ -43,11 +43,6 @@ bool recording_open(struct recording *recording, const struct recording_options 
     return true;
 }
 
-void recording_start(struct recording *recording)
-{
-    snapshot_timer_start(&recording->series);
-}
-
 static void recover_folder(struct recording *recording)
 {
     unsigned moves = folder_recovery_check(recording->workspace.recovery);
@@ -146,10 +141,4 @@ bool recording_save(struct recording *recording, const struct profile *profile, 
     watcher_save(&recording->watcher);
     return error_set(error, "%s; the recording stays in %s, which heapledger report reads",
                      cause.message, workspace_present_folder(&recording->workspace));
-}
-
-void recording_remove(struct recording *recording)
-{
-    workspace_remove(&recording->workspace);
-    workspace_close(&recording->workspace);
 }

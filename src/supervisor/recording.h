@@ -2,7 +2,7 @@
  * and seal.
  *
  * The calls come in the order below, and the process is expected to exit afterwards: memory is not
- * given back. A forked child may take over, from recording_start() on.
+ * given back. A forked child may take over, by starting `series` again.
  */
 #ifndef SUPERVISOR_RECORDING_H
 #define SUPERVISOR_RECORDING_H
@@ -40,9 +40,8 @@ bool recording_open(struct recording *recording, const struct recording_options 
                     const char *program, uint32_t pid, char **command, uint32_t flags,
                     struct error *error);
 
-void recording_start(struct recording *recording);
-
-/* Ticks if that is due, with a checkpoint if one is. Returns whether it did. */
+/* Start `series` first. Ticks if that is due, with a checkpoint if one is. Returns whether it did.
+ */
 bool recording_tick(struct recording *recording);
 
 /* How long the caller may sleep until the next. */
@@ -58,8 +57,5 @@ bool recording_read(struct recording *recording, struct profile *profile, bool k
 /* Writes the .heap file. After a failure the folder is up to date, and must stay. */
 bool recording_save(struct recording *recording, const struct profile *profile,
                     struct error *error);
-
-/* Deletes the folder and the ledger. */
-void recording_remove(struct recording *recording);
 
 #endif

@@ -1,6 +1,6 @@
 #include "symbols/debug_image.h"
 
-#include "base/task.h"
+#include "base/parallel_for.h"
 #include "symbols/elf_file.h"
 
 #include <endian.h>
@@ -40,7 +40,6 @@ struct image_header {
 struct unpacking {
     struct section sections[SECTION_COUNT];
     uint8_t *memory;
-    atomic_uint next;
     atomic_bool failed;
 };
 
@@ -91,25 +90,12 @@ static bool unpack_section(const struct section *section, uint8_t *target)
     return true;
 }
 
-static void *unpack_remaining(void *data)
+static void unpack_piece(void *data, G_GNUC_UNUSED size_t worker, size_t index)
 {
     struct unpacking *work = data;
-    for (unsigned i; (i = work->next++) < SECTION_COUNT;) {
-        const struct section *section = &work->sections[i];
-        if (section->packed && !unpack_section(section, work->memory + section->offset))
-            work->failed = true;
-    }
-    return NULL;
-}
-
-static bool unpack_all(struct unpacking *work, size_t size)
-{
-    struct task helper = {0};
-    if (size >= WORTH_A_THREAD)
-        task_start(&helper, TASK_USUAL, unpack_remaining, work);
-    unpack_remaining(work);
-    task_finish(&helper);
-    return !work->failed;
+    const struct section *section = &work->sections[index];
+    if (section->packed && !unpack_section(section, work->memory + section->offset))
+        work->failed = true;
 }
 
 static void write_header(struct image_header *header, Elf *file, const struct section *sections)
@@ -156,7 +142,13 @@ static Elf *build_image(struct debug_image *image, Elf *file, struct unpacking *
         size += work->sections[i].size;
     }
     work->memory = map_memory(image, size);
-    if (!work->memory || !unpack_all(work, size))
+    if (!work->memory)
+        return NULL;
+    if (size >= WORTH_A_THREAD)
+        parallel_for(SECTION_COUNT, unpack_piece, NULL, work);
+    for (size_t i = 0; size < WORTH_A_THREAD && i < SECTION_COUNT; i++)
+        unpack_piece(work, 0, i);
+    if (work->failed)
         return NULL;
     write_header((struct image_header *)work->memory, file, work->sections);
     image->elf = elf_memory((char *)work->memory, size);

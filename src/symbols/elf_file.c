@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -13,14 +14,6 @@ int regular_file_open(const char *path)
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
-char *build_id_to_text(const uint8_t *bytes, size_t size)
-{
-    GString *text = g_string_sized_new(2 * size);
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, FALSE);
 }
 
 struct elf_file *elf_file_open(const char *path)
@@ -42,15 +35,10 @@ struct elf_file *elf_file_open(const char *path)
     *file = (struct elf_file){
         .elf = elf,
         .path = g_strdup(path),
-        .build_id = id_size > 0 ? build_id_to_text(id, id_size) : NULL,
+        .build_id = id_size > 0 ? text_of_bytes(id, id_size) : NULL,
         .modified_ns = timespec_ns(status.st_mtim),
     };
     return file;
-}
-
-struct elf_file *elf_file_ref(struct elf_file *file)
-{
-    return g_rc_box_acquire(file);
 }
 
 static void elf_file_deinit(void *data)

@@ -18,8 +18,7 @@ int regular_file_open(const char *path);
 
 /* Returns NULL unless it is a regular, 64-bit, little-endian ELF file. Holds no descriptor. */
 struct elf_file *elf_file_open(const char *path);
-struct elf_file *elf_file_ref(struct elf_file *file);
-/* Drops one reference. Accepts NULL. */
+/* Drops one reference, as g_rc_box_acquire() adds one. Accepts NULL. */
 void elf_file_close(struct elf_file *file);
 
 static inline void elf_file_release(struct elf_file **file)
@@ -36,8 +35,5 @@ Elf_Scn *elf_debug_section(Elf *elf, const char *name);
 
 /* Where the first executable section starts. */
 uint64_t elf_code_start(Elf *elf);
-
-/* The caller frees the text. */
-char *build_id_to_text(const uint8_t *bytes, size_t size);
 
 #endif

@@ -1,6 +1,7 @@
 #include "symbols/file_search.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "symbols/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
@@ -111,8 +112,7 @@ static bool take_shared(struct search *search, const struct elf_file *debug)
     size_t link_size = link ? strnlen(link, data->d_size) + 1 : 0;
     if (!link || link_size >= data->d_size)
         return false;
-    g_autofree char *build_id =
-        build_id_to_text((const uint8_t *)link + link_size, data->d_size - link_size);
+    g_autofree char *build_id = text_of_bytes(link + link_size, data->d_size - link_size);
     search->files->shared = find_shared(search, debug, link, build_id);
     return search->files->shared != NULL;
 }
@@ -125,14 +125,14 @@ static void take(struct search *search, struct elf_file *file)
     enum module_symbols level = has_table ? SYMBOLS_FUNCTIONS : SYMBOLS_STRIPPED;
     if (level > files->names_level) {
         elf_file_close(files->names);
-        files->names = elf_file_ref(file);
+        files->names = g_rc_box_acquire(file);
         files->names_level = level;
     }
     if (!search->binary)
-        search->binary = elf_file_ref(file);
+        search->binary = g_rc_box_acquire(file);
     if (elf_debug_section(file->elf, "info") && elf_debug_section(file->elf, "line") &&
         take_shared(search, file))
-        files->debug = elf_file_ref(file);
+        files->debug = g_rc_box_acquire(file);
 }
 
 static void try_binaries(struct search *search)

@@ -9,8 +9,7 @@ struct module_index {
     struct module_files files;
     struct symbol_table *symbols; /* NULL until the files are read. */
     struct debug_info *debug;
-    GHashTable *answers; /* From an address to an index of `ends`. */
-    GArray *ends;        /* An answer's locations start where those of the one before end. */
+    GHashTable *answers; /* From an address to its first location and their count, in one word. */
     GArray *locations;
 };
 
@@ -20,7 +19,6 @@ struct module_index *module_index_create(const struct module *module,
     struct module_index *index = g_new0(struct module_index, 1);
     module_files_init(&index->files, module, options);
     index->answers = g_hash_table_new(NULL, NULL);
-    index->ends = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
     index->locations = g_array_sized_new(FALSE, FALSE, sizeof(struct location), 1);
     return index;
 }
@@ -33,7 +31,6 @@ void module_index_destroy(struct module_index *index)
     symbol_table_destroy(index->symbols);
     module_files_deinit(&index->files);
     g_hash_table_unref(index->answers);
-    g_array_unref(index->ends);
     g_array_unref(index->locations);
     g_free(index);
 }
@@ -75,18 +72,16 @@ static void append_locations(struct module_index *index, uint64_t address)
 const struct location *module_index_find(struct module_index *index, uint64_t return_address,
                                          uint32_t *count)
 {
-    void *key = GSIZE_TO_POINTER(return_address);
-    uint32_t answer = GPOINTER_TO_UINT(g_hash_table_lookup(index->answers, key));
-    if (!answer) {
+    void *key = GSIZE_TO_POINTER(return_address), *answer = NULL;
+    if (!g_hash_table_lookup_extended(index->answers, key, NULL, &answer)) {
+        uint64_t first = index->locations->len;
         /* After a call that does not return, the next byte may be another function's. */
         append_locations(index, return_address - 1);
-        answer = index->ends->len;
-        g_array_append_val(index->ends, index->locations->len);
-        g_hash_table_insert(index->answers, key, GUINT_TO_POINTER(answer));
+        answer = GSIZE_TO_POINTER(first << 32 | (index->locations->len - first));
+        g_hash_table_insert(index->answers, key, answer);
     }
-    uint32_t first = g_array_index(index->ends, uint32_t, answer - 1);
-    *count = g_array_index(index->ends, uint32_t, answer) - first;
-    return &g_array_index(index->locations, struct location, first);
+    *count = (uint32_t)GPOINTER_TO_SIZE(answer);
+    return &g_array_index(index->locations, struct location, GPOINTER_TO_SIZE(answer) >> 32);
 }
 
 void module_index_add_aliases(struct module_index *index, struct profile *profile,

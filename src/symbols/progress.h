@@ -5,16 +5,19 @@
 #ifndef SYMBOLS_PROGRESS_H
 #define SYMBOLS_PROGRESS_H
 
-#include <stddef.h>
+#include "base/task.h"
 
-struct progress;
+#include <stdatomic.h>
 
-/* The other functions accept NULL, for no progress. */
-struct progress *progress_create(size_t total_steps);
-void progress_destroy(struct progress *progress);
+/* The worker keeps the first three up to date, whether or not it is shown. */
+struct progress {
+    size_t total;
+    atomic_size_t done;
+    const char *_Atomic path; /* Of the module, or NULL. It must last. */
+    struct task task;
+};
 
-/* The path must outlive the progress, and may be NULL. */
-void progress_set_module(struct progress *progress, const char *path);
-void progress_advance(struct progress *progress, size_t steps);
+/* Until its task is finished. */
+void progress_show(struct progress *progress);
 
 #endif

@@ -18,7 +18,7 @@ struct symbolizer {
 struct resolution {
     struct symbolizer *symbolizer;
     struct profile *profile;
-    struct progress *progress;
+    struct progress progress;
     GHashTable *interned; /* By pointer, which saves hashing a long name for each of its frames. */
     const bool *wants_aliases; /* By frame id. */
 };
@@ -63,16 +63,20 @@ static struct module_index *index_of(struct symbolizer *symbolizer, const struct
     return index;
 }
 
-void symbolizer_prepare(struct symbolizer *symbolizer, const struct module *module,
-                        const uint64_t *addresses, size_t count)
+void symbolizer_prepare(struct symbolizer *symbolizer, const struct profile *profile,
+                        struct frame_id first)
 {
-    /* A perf map is read at the end, since any of its lines may yet be overruled. */
-    if (count == 0 || module->generated)
-        return;
-    struct module_index *index = index_of(symbolizer, module);
-    uint32_t location_count = 0;
-    for (size_t i = 0; i < count; i++)
-        module_index_find(index, addresses[i], &location_count);
+    g_autofree struct module_index **indexes = g_new0(struct module_index *, profile->modules->len);
+    for (struct frame_id id = first; id.index < profile->frames->len; id.index++) {
+        const struct frame *frame = profile_frame(profile, id);
+        const struct module *module = profile_module(profile, frame->module);
+        /* A perf map is read at the end, since any of its lines may yet be overruled. */
+        if (!frame->module.index || module->generated)
+            continue;
+        if (!indexes[frame->module.index])
+            indexes[frame->module.index] = index_of(symbolizer, module);
+        module_index_find(indexes[frame->module.index], frame->address, &(uint32_t){0});
+    }
 }
 
 static const char *intern(struct resolution *resolution, const char *text)
@@ -114,7 +118,7 @@ static void resolve_file(struct resolution *resolution, struct module *module, c
     struct module_index *index = index_of(resolution->symbolizer, module);
     enum module_symbols level = module_index_level(index);
     if (level <= module->symbols) {
-        progress_advance(resolution->progress, frames->len);
+        resolution->progress.done += frames->len;
         return;
     }
     module->symbols = level;
@@ -124,7 +128,7 @@ static void resolve_file(struct resolution *resolution, struct module *module, c
         if (resolution->wants_aliases[frame.index])
             module_index_add_aliases(index, resolution->profile,
                                      profile_frame(resolution->profile, frame));
-        progress_advance(resolution->progress, 1);
+        resolution->progress.done += 1;
     }
 }
 
@@ -133,7 +137,7 @@ static void resolve_generated(struct resolution *resolution, struct module *modu
 {
     bool is_fresh = module->symbols == SYMBOLS_UNTRIED;
     module->symbols = MAX(module->symbols, SYMBOLS_MISSING);
-    progress_advance(resolution->progress, frames->len);
+    resolution->progress.done += frames->len;
     if (!module->path)
         return;
     g_autoptr(GPtrArray) paths = file_search_copies(module->path, &resolution->symbolizer->options);
@@ -174,19 +178,19 @@ void symbolizer_resolve(struct symbolizer *symbolizer, struct profile *profile)
         return;
     g_autoptr(GHashTable) interned = g_hash_table_new(NULL, NULL);
     g_autofree bool *wants_aliases = aliases_wanted(profile);
-    struct resolution resolution = {symbolizer, profile, NULL, interned, wants_aliases};
+    struct resolution resolution = {symbolizer, profile, {.total = total}, interned, wants_aliases};
     if (symbolizer->options.show_progress)
-        resolution.progress = progress_create(total);
+        progress_show(&resolution.progress);
     for (struct module_id id = {1}; id.index < profile->modules->len; id.index++) {
         g_autoptr(GArray) own_frames = frames[id.index];
         if (!own_frames)
             continue;
         struct module *module = profile_module(profile, id);
-        progress_set_module(resolution.progress, module->path);
+        resolution.progress.path = module->path;
         if (module->generated)
             resolve_generated(&resolution, module, own_frames);
         else
             resolve_file(&resolution, module, own_frames);
     }
-    progress_destroy(resolution.progress);
+    task_finish(&resolution.progress.task);
 }

@@ -14,9 +14,9 @@ struct symbolizer;
 struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
-/* Looks up return addresses ahead of symbolizer_resolve(). Keeps no pointer to its arguments. */
-void symbolizer_prepare(struct symbolizer *symbolizer, const struct module *module,
-                        const uint64_t *addresses, size_t count);
+/* Looks up the frames from `first` on, ahead of symbolizer_resolve(). Keeps no pointer to them. */
+void symbolizer_prepare(struct symbolizer *symbolizer, const struct profile *profile,
+                        struct frame_id first);
 
 /* Fills in the frames of each module for which more can be found than the profile has. */
 void symbolizer_resolve(struct symbolizer *symbolizer, struct profile *profile);

@@ -35,7 +35,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct error error;
-    g_autoptr(GArray) sections = heap_container_split(data, size, "input", &error);
+    g_autoptr(GBytes) input = g_bytes_new(data, size);
+    g_autoptr(GArray) sections = heap_container_split(input, "input", &error);
     if (!sections || !sections->len || g_rand_int(random) % RAW_MUTATION_ONE_IN == 0)
         return LLVMFuzzerMutate(data, size, max_size);
 
@@ -56,7 +57,8 @@ static GBytes *rewrite(const uint8_t *data, size_t size)
     CLEANUP(profile_deinit) struct profile profile = {0};
     profile_init(&profile);
     struct error error;
-    if (!heap_file_parse(&profile, data, size, "input", &error))
+    g_autoptr(GBytes) input = g_bytes_new(data, size);
+    if (!heap_file_parse(&profile, input, "input", &error))
         return NULL;
     GBytes *file = heap_file_encode(&profile, "output", &error);
     if (!file)

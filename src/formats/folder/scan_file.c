@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "formats/folder/files.h"
 #include "formats/heap/columns.h"
+#include "formats/ledger/stacks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,12 +16,6 @@
 /* A record is the image, and then each of these and the strings, all with a size in front. */
 static const enum heap_table_kind kinds[] = {HEAP_SCANS, HEAP_LEAKS, HEAP_POSSIBLE_HOLDS,
                                              HEAP_HOLDERS, HEAP_NOTES};
-
-static GArray *table_of(const struct profile *profile, size_t index)
-{
-    return ((GArray *[]){profile->scans, profile->leaks, profile->possible_holds, profile->holders,
-                         profile->notes})[index];
-}
 
 int scan_file_lock(int folder_fd, struct error *error)
 {
@@ -56,7 +51,7 @@ bool scan_file_append(int fd, uint64_t image, const struct profile *result, stru
     g_autoptr(GString) tables = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         const struct heap_table *table = &heap_tables[kinds[i]];
-        const GArray *rows = table_of(result, i);
+        const GArray *rows = heap_table_rows(result, kinds[i]);
         g_autoptr(GString) content =
             heap_columns_encode(table, rows->data + table->row_size, rows->len - 1, &strings);
         append_sized(tables, content);
@@ -94,31 +89,18 @@ GHashTable *scan_file_read(int folder_fd)
 /* The strings are interned in `profile`. */
 static bool decode(GBytes *bytes, struct profile *result, struct profile *profile)
 {
-    struct reader record = {0};
-    record.bytes = g_bytes_get_data(bytes, &record.size);
-    g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    g_ptr_array_add(strings, NULL);
-    for (struct reader text = reader_slice(&record, reader_u64(&record)); reader_left(&text);)
-        g_ptr_array_add(strings, (void *)profile_intern(profile, reader_string(&text)));
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        const struct heap_table *table = &heap_tables[kinds[i]];
-        struct reader slice = reader_slice(&record, reader_u64(&record));
-        g_autoptr(GBytes) content =
-            record.failed ? NULL : g_bytes_new_static(slice.bytes, slice.size);
-        struct heap_columns columns;
-        if (!content || !heap_columns_find(&columns, table, content))
+    struct reader record = reader_of(bytes), text = reader_slice(&record, reader_u64(&record));
+    g_autoptr(GPtrArray) strings = heap_strings_read(&text, profile);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (!heap_columns_decode(&heap_tables[kinds[i]], reader_slice(&record, reader_u64(&record)),
+                                 heap_table_rows(result, kinds[i]), SIZE_MAX, strings))
             return false;
-        GArray *rows = g_array_set_size(table_of(result, i), (guint)columns.row_count + 1);
-        if (!heap_columns_decode(&columns, rows->data + table->row_size, strings))
-            return false;
-    }
     return true;
 }
 
 static struct site_id map_site(const GArray *site_ids, struct site_id site)
 {
-    return (struct site_id){
-        site.index < site_ids->len ? g_array_index(site_ids, uint32_t, site.index) : 0};
+    return (struct site_id){id_map_get(site_ids, site.index)};
 }
 
 static void merge_holders(const struct profile *result, struct process_id process,

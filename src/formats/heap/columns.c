@@ -45,14 +45,6 @@ static uint64_t string_number(struct heap_strings *strings, const char *text)
     return number;
 }
 
-static size_t column_count(const struct heap_table *table)
-{
-    size_t count = 0;
-    while (table->columns[count].width)
-        count++;
-    return count;
-}
-
 static uint64_t zigzag(uint64_t value)
 {
     return (value << 1) ^ -(value >> 63);
@@ -162,10 +154,10 @@ static GString *join_columns(GString **columns, size_t count, size_t row_count)
 GString *heap_columns_encode(const struct heap_table *table, const void *rows, size_t count,
                              struct heap_strings *strings)
 {
-    size_t columns = column_count(table);
+    size_t columns = 0;
     GString *encoded[HEAP_MAX_COLUMNS];
-    for (size_t i = 0; i < columns; i++)
-        encoded[i] = g_string_sized_new(2 * count);
+    while (table->columns[columns].width)
+        encoded[columns++] = g_string_sized_new(2 * count);
     for (size_t done = 0; done < count; done += BATCH_ROWS)
         for (size_t i = 0; i < columns; i++)
             encode_batch(encoded[i], batch_of(table, i, (void *)rows, done, count),
@@ -173,23 +165,13 @@ GString *heap_columns_encode(const struct heap_table *table, const void *rows, s
     return join_columns(encoded, columns, count);
 }
 
-bool heap_columns_find(struct heap_columns *columns, const struct heap_table *table,
-                       GBytes *content)
+GPtrArray *heap_strings_read(struct reader *section, struct profile *profile)
 {
-    struct reader section = {0};
-    section.bytes = g_bytes_get_data(content, &section.size);
-    *columns = (struct heap_columns){.table = table, .row_count = reader_varint(&section)};
-    for (size_t i = 0; i < column_count(table); i++) {
-        if (table->columns[i].optional && reader_finished(&section))
-            break;
-        columns->readers[columns->count++] = reader_slice(&section, reader_varint(&section));
-        if (section.failed || columns->readers[i].size < columns->row_count)
-            return false;
-    }
-    /* A later release may have added columns. */
-    while (reader_left(&section))
-        reader_take(&section, reader_varint(&section));
-    return !section.failed;
+    GPtrArray *strings = g_ptr_array_new();
+    g_ptr_array_add(strings, NULL);
+    while (reader_left(section))
+        g_ptr_array_add(strings, (void *)profile_intern(profile, reader_string(section)));
+    return strings;
 }
 
 static bool store_strings(const uint64_t *numbers, struct batch batch, const GPtrArray *strings)
@@ -236,18 +218,33 @@ static bool decode_batch(struct reader *reader, struct batch batch,
     return store_numbers(numbers, batch, sizeof(bool), HEAP_PLAIN);
 }
 
-bool heap_columns_decode(struct heap_columns *columns, void *rows, const GPtrArray *strings)
+bool heap_columns_decode(const struct heap_table *table, struct reader section, GArray *rows,
+                         size_t most_rows, const GPtrArray *strings)
 {
-    const struct heap_table *table = columns->table;
-    size_t count = columns->count;
-    for (size_t done = 0; done < columns->row_count; done += BATCH_ROWS)
+    struct reader columns[HEAP_MAX_COLUMNS];
+    size_t row_count = reader_varint(&section), count = 0;
+    for (; table->columns[count].width; count++) {
+        if (table->columns[count].optional && reader_finished(&section))
+            break;
+        columns[count] = reader_slice(&section, reader_varint(&section));
+        /* Each row is backed by a byte or more in each column. */
+        if (columns[count].size < row_count)
+            return false;
+    }
+    /* A later release may have added columns. */
+    while (reader_left(&section))
+        reader_take(&section, reader_varint(&section));
+    if (section.failed || row_count > most_rows)
+        return false;
+
+    char *first = g_array_set_size(rows, (guint)row_count + 1)->data + table->row_size;
+    for (size_t done = 0; done < row_count; done += BATCH_ROWS)
         for (size_t i = 0; i < count; i++)
-            if (!decode_batch(&columns->readers[i],
-                              batch_of(table, i, rows, done, columns->row_count),
+            if (!decode_batch(&columns[i], batch_of(table, i, first, done, row_count),
                               &table->columns[i], strings))
                 return false;
     for (size_t i = 0; i < count; i++)
-        if (!reader_finished(&columns->readers[i]))
+        if (!reader_finished(&columns[i]))
             return false;
     return true;
 }

@@ -15,24 +15,16 @@ struct heap_strings {
 
 void heap_strings_init(struct heap_strings *strings);
 void heap_strings_deinit(struct heap_strings *strings);
+/* Interns a section's strings, and lists them by number. */
+GPtrArray *heap_strings_read(struct reader *section, struct profile *profile);
 
 /* `rows` starts at the row with id one. */
 GString *heap_columns_encode(const struct heap_table *table, const void *rows, size_t count,
                              struct heap_strings *strings);
 
-/* A section's columns, found but not yet decoded. They borrow its content. */
-struct heap_columns {
-    const struct heap_table *table;
-    size_t row_count; /* Each row is backed by a byte or more in each column. */
-    size_t count;     /* Of those that the file has. */
-    struct reader readers[HEAP_MAX_COLUMNS];
-};
-
-bool heap_columns_find(struct heap_columns *columns, const struct heap_table *table,
-                       GBytes *content);
-
-/* Fills `row_count` rows, or fails if a value does not fit its field. `strings` is indexed by
- * number. */
-bool heap_columns_decode(struct heap_columns *columns, void *rows, const GPtrArray *strings);
+/* Decodes a section into the rows of a zero-filled array that follow its placeholder, and sizes the
+ * array to fit. Fails past `most_rows`, or if a value does not fit its field. */
+bool heap_columns_decode(const struct heap_table *table, struct reader section, GArray *rows,
+                         size_t most_rows, const GPtrArray *strings);
 
 #endif

@@ -31,6 +31,13 @@ GArray *heap_sections_create(void)
     return sections;
 }
 
+void heap_sections_add(GArray *sections, const char *tag, bool required, GBytes *stored)
+{
+    struct heap_section section = {.required = required, .stored = stored};
+    g_strlcpy(section.tag, tag, sizeof section.tag);
+    g_array_append_val(sections, section);
+}
+
 GBytes *heap_compress(const void *content, size_t size)
 {
     if (size > HEAP_MAX_SECTION_BYTES)
@@ -149,24 +156,23 @@ static bool read_header(struct reader *file, const char *name, struct error *err
     return version || heap_damaged(error, name, "its format version is zero");
 }
 
-static GBytes *take_bytes(struct reader *file, uint64_t size)
+static GBytes *take_bytes(GBytes *whole, struct reader *file, uint64_t size)
 {
-    struct reader slice = reader_slice(file, size);
-    return g_bytes_new_static(slice.bytes, slice.size);
+    size_t offset = file->offset;
+    return reader_take(file, size) ? g_bytes_new_from_bytes(whole, offset, size) : NULL;
 }
 
-static bool read_sections(struct reader *file, GArray *sections, const char *name,
+static bool read_sections(GBytes *whole, struct reader *file, GArray *sections, const char *name,
                           struct error *error)
 {
-    g_autoptr(GBytes) stored = take_bytes(file, reader_u32(file));
+    g_autoptr(GBytes) stored = take_bytes(whole, file, reader_u32(file));
     if (file->failed)
         return truncated(file, name, error);
     g_autoptr(GBytes) directory = heap_decompress(stored);
     if (!directory)
         return heap_damaged(error, name, "its directory is corrupt");
 
-    struct reader entries = {0};
-    entries.bytes = g_bytes_get_data(directory, &entries.size);
+    struct reader entries = reader_of(directory);
     while (reader_left(&entries)) {
         const uint8_t *tag = reader_take(&entries, HEAP_TAG_SIZE);
         struct heap_section section = {.required = reader_u32(&entries) & FLAG_REQUIRED};
@@ -176,7 +182,7 @@ static bool read_sections(struct reader *file, GArray *sections, const char *nam
         /* Tags appear in messages. */
         for (size_t i = 0; i < HEAP_TAG_SIZE; i++)
             section.tag[i] = (char)(g_ascii_isalnum(tag[i]) ? tag[i] : '?');
-        section.stored = take_bytes(file, size);
+        section.stored = take_bytes(whole, file, size);
         g_array_append_val(sections, section);
         if (file->failed)
             return truncated(file, name, error);
@@ -184,12 +190,11 @@ static bool read_sections(struct reader *file, GArray *sections, const char *nam
     return reader_finished(file) || heap_damaged(error, name, "other data follows its end");
 }
 
-GArray *heap_container_split(const uint8_t *bytes, size_t size, const char *name,
-                             struct error *error)
+GArray *heap_container_split(GBytes *whole, const char *name, struct error *error)
 {
-    struct reader file = {.bytes = bytes, .size = size};
+    struct reader file = reader_of(whole);
     g_autoptr(GArray) sections = heap_sections_create();
-    if (!read_header(&file, name, error) || !read_sections(&file, sections, name, error))
+    if (!read_header(&file, name, error) || !read_sections(whole, &file, sections, name, error))
         return NULL;
     return g_steal_pointer(&sections);
 }

@@ -25,6 +25,7 @@ struct heap_section {
 
 /* An empty array of struct heap_section, which owns their `stored`. */
 GArray *heap_sections_create(void);
+void heap_sections_add(GArray *sections, const char *tag, bool required, GBytes *stored);
 
 /* Returns NULL if `size` is past HEAP_MAX_SECTION_BYTES. */
 GBytes *heap_compress(const void *content, size_t size);
@@ -32,9 +33,8 @@ GBytes *heap_compress(const void *content, size_t size);
 GBytes *heap_decompress(GBytes *stored);
 
 GBytes *heap_container_join(const GArray *sections);
-/* Lists a file's sections, which borrow from `bytes`, or returns NULL. */
-GArray *heap_container_split(const uint8_t *bytes, size_t size, const char *name,
-                             struct error *error);
+/* Lists a file's sections, which share its bytes, or returns NULL. */
+GArray *heap_container_split(GBytes *whole, const char *name, struct error *error);
 
 /* Says that the file is damaged, and returns false. */
 bool heap_damaged(struct error *error, const char *name, const char *fault);

@@ -35,10 +35,9 @@ static size_t add_section(struct packer *packer, enum heap_table_kind kind, cons
 {
     const struct heap_table *table = &heap_tables[kind];
     g_autoptr(GString) content = heap_columns_encode(table, rows, count, packer->strings);
-    struct heap_section section = {.stored = heap_compress(content->str, content->len)};
-    g_strlcpy(section.tag, table->tag, sizeof section.tag);
-    g_array_append_val(packer->sections, section);
-    return g_bytes_get_size(section.stored);
+    GBytes *stored = heap_compress(content->str, content->len);
+    heap_sections_add(packer->sections, table->tag, false, stored);
+    return g_bytes_get_size(stored);
 }
 
 static void flush(struct packer *packer)
@@ -83,15 +82,14 @@ const char *heap_events_pack(GArray *sections, const struct profile *profile,
     return sound ? NULL : "Some events were damaged, and were not saved.";
 }
 
-/* Returns how many rows it filled, or zero if the section is damaged. */
-static size_t unpack(GBytes *stored, enum heap_table_kind kind, void *rows, size_t most_rows,
-                     const GPtrArray *strings)
+/* Fails if the section is damaged, or empty. */
+static bool unpack(GBytes *stored, enum heap_table_kind kind, GArray *rows, size_t most_rows,
+                   const GPtrArray *strings)
 {
     g_autoptr(GBytes) content = heap_decompress(stored);
-    struct heap_columns columns;
-    bool sound = content && heap_columns_find(&columns, &heap_tables[kind], content) &&
-                 columns.row_count <= most_rows && heap_columns_decode(&columns, rows, strings);
-    return sound ? columns.row_count : 0;
+    return content &&
+           heap_columns_decode(&heap_tables[kind], reader_of(content), rows, most_rows, strings) &&
+           rows->len > 1;
 }
 
 static bool is_valid(const struct event *event, const struct profile *profile)
@@ -105,13 +103,12 @@ static bool visit_all(struct event_source *source, event_visitor *visitor, void 
                       struct error *error)
 {
     const struct heap_events *events = (const struct heap_events *)source;
-    g_autofree struct event *rows = g_new0(struct event, SECTION_ROWS);
+    g_autoptr(GArray) rows = g_array_new(FALSE, TRUE, sizeof(struct event));
     for (guint i = 0; i < events->sections->len; i++) {
-        size_t count = unpack(g_ptr_array_index(events->sections, i), HEAP_EVENTS, rows,
-                              SECTION_ROWS, events->strings);
-        if (!count)
+        if (!unpack(events->sections->pdata[i], HEAP_EVENTS, rows, SECTION_ROWS, events->strings))
             return heap_damaged(error, events->name, "some of its events are corrupt");
-        for (const struct event *event = rows; event < rows + count; event++) {
+        for (guint row = 1; row < rows->len; row++) {
+            const struct event *event = &g_array_index(rows, struct event, row);
             if (!is_valid(event, events->profile))
                 return heap_damaged(error, events->name, "one of its events is malformed");
             if (!visitor(event, context))
@@ -130,35 +127,29 @@ static void destroy(struct event_source *source)
     g_free(events);
 }
 
-static GBytes *keep(GBytes *stored, GBytes *file)
-{
-    size_t size = 0;
-    const char *start = g_bytes_get_data(stored, &size);
-    return file ? g_bytes_new_from_bytes(file, start - (const char *)g_bytes_get_data(file, NULL),
-                                         size)
-                : g_bytes_new(start, size);
-}
-
-bool heap_events_attach(struct profile *profile, const GArray *sections, GBytes *file,
-                        GPtrArray *strings, const char *name)
+bool heap_events_attach(struct profile *profile, const GArray *sections, GPtrArray *strings,
+                        const char *name)
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     GBytes *summary = NULL;
     for (guint i = 0; i < sections->len; i++) {
         const struct heap_section *section = &g_array_index(sections, struct heap_section, i);
         if (g_str_equal(section->tag, heap_tables[HEAP_EVENTS].tag))
-            g_ptr_array_add(kept, keep(section->stored, file));
+            g_ptr_array_add(kept, g_bytes_ref(section->stored));
         else if (g_str_equal(section->tag, heap_tables[HEAP_EVENT_SUMMARY].tag))
             summary = section->stored;
     }
     if (!summary)
         return kept->len == 0;
+    g_autoptr(GArray) rows = g_array_new(FALSE, TRUE, sizeof(struct event_source));
+    if (!unpack(summary, HEAP_EVENT_SUMMARY, rows, 1, strings))
+        return false;
     struct heap_events *events = g_new(struct heap_events, 1);
-    *events = (struct heap_events){{.visit = visit_all, .destroy = destroy},
-                                   profile,
-                                   g_steal_pointer(&kept),
-                                   g_ptr_array_ref(strings),
-                                   g_strdup(name)};
+    *events =
+        (struct heap_events){g_array_index(rows, struct event_source, 1), profile,
+                             g_steal_pointer(&kept), g_ptr_array_ref(strings), g_strdup(name)};
+    events->source.visit = visit_all;
+    events->source.destroy = destroy;
     profile->events = &events->source;
-    return unpack(summary, HEAP_EVENT_SUMMARY, &events->source, 1, strings) == 1;
+    return true;
 }

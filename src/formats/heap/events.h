@@ -11,9 +11,8 @@
 const char *heap_events_pack(GArray *sections, const struct profile *profile,
                              struct heap_strings *strings);
 
-/* Gives a checked profile its `events`, if the file has any. `file` holds the bytes that the
- * sections borrow and is kept; if it is NULL they are copied. False if the summary is damaged. */
-bool heap_events_attach(struct profile *profile, const GArray *sections, GBytes *file,
-                        GPtrArray *strings, const char *name);
+/* Gives a checked profile its `events`, if the file has any. False if the summary is damaged. */
+bool heap_events_attach(struct profile *profile, const GArray *sections, GPtrArray *strings,
+                        const char *name);
 
 #endif

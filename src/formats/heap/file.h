@@ -20,12 +20,7 @@ bool heap_file_write(const struct profile *profile, const char *path, struct err
 GBytes *heap_file_encode(const struct profile *profile, const char *name, struct error *error);
 
 /* Fills an initialised, empty profile from untrusted bytes; `name` is for messages. After a
- * failure the profile is fit only for profile_deinit(). */
-bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size, const char *name,
-                     struct error *error);
-
-/* The same, but a profile with events keeps a reference to the file instead of a copy of them. */
-bool heap_file_parse_shared(struct profile *profile, GBytes *file, const char *name,
-                            struct error *error);
+ * failure the profile is fit only for profile_deinit(). Its events keep a reference to `file`. */
+bool heap_file_parse(struct profile *profile, GBytes *file, const char *name, struct error *error);
 
 #endif

@@ -45,57 +45,39 @@ static bool check_required_sections(const struct parser *parser)
     return true;
 }
 
-static GBytes *unpack_section(const struct parser *parser, const char *tag)
+/* Returns how many sections have the tag. */
+static size_t find_section(const struct parser *parser, const char *tag, GBytes **stored)
 {
-    GBytes *stored = NULL;
     size_t matches = 0;
     for (guint i = 0; i < parser->sections->len; i++) {
         const struct heap_section *section =
             &g_array_index(parser->sections, struct heap_section, i);
-        if (g_str_equal(section->tag, tag)) {
-            stored = section->stored;
-            matches++;
-        }
+        if (g_str_equal(section->tag, tag) && matches++ == 0)
+            *stored = section->stored;
     }
-    if (matches != 1) {
-        bad_section(parser, tag, matches ? "repeated" : "missing");
-        return NULL;
-    }
-    GBytes *content = heap_decompress(stored);
+    return matches;
+}
+
+static GBytes *unpack_section(const struct parser *parser, const char *tag)
+{
+    GBytes *stored = NULL;
+    size_t matches = find_section(parser, tag, &stored);
+    GBytes *content = matches == 1 ? heap_decompress(stored) : NULL;
     if (!content)
-        bad_section(parser, tag, "corrupt");
+        bad_section(parser, tag, matches == 1 ? "corrupt" : matches ? "repeated" : "missing");
     return content;
 }
 
-static bool parse_strings(const struct parser *parser)
-{
-    g_autoptr(GBytes) content = unpack_section(parser, HEAP_STRINGS_TAG);
-    if (!content)
-        return false;
-    struct reader reader = {0};
-    reader.bytes = g_bytes_get_data(content, &reader.size);
-    g_ptr_array_add(parser->strings, NULL);
-    while (reader_left(&reader))
-        g_ptr_array_add(parser->strings,
-                        (void *)profile_intern(parser->profile, reader_string(&reader)));
-    return !reader.failed || bad_section(parser, HEAP_STRINGS_TAG, "malformed");
-}
-
-/* Without an array, the table's one row is the profile itself. */
+/* Reads `array`'s rows, of which there must be just one for the run. */
 static bool parse_table(const struct parser *parser, enum heap_table_kind kind, GArray *array)
 {
     const struct heap_table *table = &heap_tables[kind];
     g_autoptr(GBytes) content = unpack_section(parser, table->tag);
     if (!content)
         return false;
-    struct heap_columns columns;
-    if (!heap_columns_find(&columns, table, content) || (!array && columns.row_count != 1))
-        return bad_section(parser, table->tag, "malformed");
-
-    void *rows = parser->profile;
-    if (array)
-        rows = g_array_set_size(array, (guint)columns.row_count + 1)->data + table->row_size;
-    return heap_columns_decode(&columns, rows, parser->strings) ||
+    return (heap_columns_decode(table, reader_of(content), array, kind == HEAP_RUN ? 1 : SIZE_MAX,
+                                parser->strings) &&
+            (kind != HEAP_RUN || array->len == 2)) ||
            bad_section(parser, table->tag, "malformed");
 }
 
@@ -135,56 +117,40 @@ static void sum_sample_changes(struct profile *profile)
     }
 }
 
-static bool has_table(const struct parser *parser, enum heap_table_kind kind)
-{
-    for (guint i = 0; i < parser->sections->len; i++)
-        if (g_str_equal(g_array_index(parser->sections, struct heap_section, i).tag,
-                        heap_tables[kind].tag))
-            return true;
-    return false;
-}
-
-static bool parse_scans(const struct parser *parser)
-{
-    return !has_table(parser, HEAP_SCANS) ||
-           (parse_table(parser, HEAP_SCANS, parser->profile->scans) &&
-            parse_table(parser, HEAP_LEAKS, parser->profile->leaks) &&
-            parse_table(parser, HEAP_HOLDERS, parser->profile->holders));
-}
-
-static bool parse_if_present(const struct parser *parser, enum heap_table_kind kind, GArray *array)
-{
-    return !has_table(parser, kind) || parse_table(parser, kind, array);
-}
-
 static bool parse_tables(const struct parser *parser)
 {
-    const struct profile *profile = parser->profile;
-    return parse_table(parser, HEAP_RUN, NULL) &&
-           parse_table(parser, HEAP_MODULES, profile->modules) &&
-           parse_table(parser, HEAP_FRAMES, profile->frames) &&
-           parse_table(parser, HEAP_LOCATIONS, profile->locations) &&
-           parse_table(parser, HEAP_STACKS, profile->stacks) &&
-           parse_table(parser, HEAP_PROCESSES, profile->processes) &&
-           parse_table(parser, HEAP_SITES, profile->sites) &&
-           parse_table(parser, HEAP_TICKS, profile->ticks) &&
-           parse_table(parser, HEAP_SAMPLES, profile->samples) && parse_scans(parser) &&
-           parse_if_present(parser, HEAP_ACTIVITIES, profile->activities) &&
-           parse_if_present(parser, HEAP_RESIDENTS, profile->residents) &&
-           parse_if_present(parser, HEAP_POSSIBLE_HOLDS, profile->possible_holds) &&
-           parse_if_present(parser, HEAP_HISTORY, profile->history) &&
-           parse_if_present(parser, HEAP_MARKS, profile->marks) &&
-           parse_table(parser, HEAP_NOTES, profile->notes);
+    /* The run's row is the profile itself, of which the columns fill only some members. */
+    g_autoptr(GArray) run = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct profile)), 1);
+    if (!parse_table(parser, HEAP_RUN, g_array_append_vals(run, parser->profile, 1)))
+        return false;
+    *parser->profile = g_array_index(run, struct profile, 1);
+    GBytes *stored = NULL;
+    bool has_scan = find_section(parser, heap_tables[HEAP_SCANS].tag, &stored);
+    for (enum heap_table_kind kind = 0; kind < HEAP_TABLE_KINDS; kind++) {
+        GArray *rows = heap_table_rows(parser->profile, kind);
+        if (rows &&
+            (heap_table_is_due(kind, has_scan) ||
+             find_section(parser, heap_tables[kind].tag, &stored)) &&
+            !parse_table(parser, kind, rows))
+            return false;
+    }
+    return true;
 }
 
-static bool parse(struct profile *profile, const uint8_t *bytes, size_t size, GBytes *owner,
-                  const char *name, struct error *error)
+bool heap_file_parse(struct profile *profile, GBytes *file, const char *name, struct error *error)
 {
-    g_autoptr(GArray) sections = heap_container_split(bytes, size, name, error);
-    g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    struct parser parser = {profile, sections, strings, name, error};
-    if (!sections || !check_required_sections(&parser) || !parse_strings(&parser) ||
-        !parse_tables(&parser))
+    g_autoptr(GArray) sections = heap_container_split(file, name, error);
+    struct parser parser = {profile, sections, NULL, name, error};
+    if (!sections || !check_required_sections(&parser))
+        return false;
+    g_autoptr(GBytes) text = unpack_section(&parser, HEAP_STRINGS_TAG);
+    if (!text)
+        return false;
+    struct reader reader = reader_of(text);
+    g_autoptr(GPtrArray) strings = parser.strings = heap_strings_read(&reader, profile);
+    if (reader.failed)
+        return bad_section(&parser, HEAP_STRINGS_TAG, "malformed");
+    if (!parse_tables(&parser))
         return false;
 
     const char *fault = link_ranges(profile);
@@ -192,21 +158,9 @@ static bool parse(struct profile *profile, const uint8_t *bytes, size_t size, GB
         fault = heap_find_fault(profile);
     if (fault)
         return heap_damaged(error, name, fault);
-    if (!heap_events_attach(profile, sections, owner, strings, name))
+    if (!heap_events_attach(profile, sections, strings, name))
         return bad_section(&parser, heap_tables[HEAP_EVENT_SUMMARY].tag, "missing or corrupt");
     sum_sample_changes(profile);
     leaks_book(profile);
     return true;
-}
-
-bool heap_file_parse(struct profile *profile, const uint8_t *bytes, size_t size, const char *name,
-                     struct error *error)
-{
-    return parse(profile, bytes, size, NULL, name, error);
-}
-
-bool heap_file_parse_shared(struct profile *profile, GBytes *file, const char *name,
-                            struct error *error)
-{
-    return parse(profile, g_bytes_get_data(file, NULL), g_bytes_get_size(file), file, name, error);
 }

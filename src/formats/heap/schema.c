@@ -1,26 +1,26 @@
 #include "formats/heap/schema.h"
 
 #include "profile/event.h"
-#include "profile/profile.h"
 
 #define ANY_COLUMN(row, field, coding, optional)                                                   \
     {                                                                                              \
         offsetof(struct row, field), sizeof(((struct row *)0)->field), coding, optional            \
     }
+#define TABLE(tag, row, array) tag, sizeof(struct row), offsetof(struct profile, array)
 #define COLUMN(row, field, coding) ANY_COLUMN(row, field, coding, false)
 #define OPTIONAL_COLUMN(row, field, coding) ANY_COLUMN(row, field, coding, true)
 
 const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
     [HEAP_RUN] = {"INFO",
                   sizeof(struct profile),
+                  0,
                   {
                       COLUMN(profile, command, HEAP_STRING),
                       COLUMN(profile, start_unix_ns, HEAP_PLAIN),
                       COLUMN(profile, duration_ns, HEAP_PLAIN),
                       OPTIONAL_COLUMN(profile, sample_interval, HEAP_PLAIN),
                   }},
-    [HEAP_MODULES] = {"MODS",
-                      sizeof(struct module),
+    [HEAP_MODULES] = {TABLE("MODS", module, modules),
                       {
                           COLUMN(module, path, HEAP_STRING),
                           COLUMN(module, build_id, HEAP_STRING),
@@ -31,30 +31,26 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                           COLUMN(module, generated, HEAP_PLAIN),
                           COLUMN(module, symbols, HEAP_PLAIN),
                       }},
-    [HEAP_FRAMES] = {"FRAM",
-                     sizeof(struct frame),
+    [HEAP_FRAMES] = {TABLE("FRAM", frame, frames),
                      {
                          COLUMN(frame, module, HEAP_PLAIN),
                          COLUMN(frame, address, HEAP_DELTA),
                          COLUMN(frame, location_count, HEAP_PLAIN),
                          OPTIONAL_COLUMN(frame, aliases, HEAP_STRING),
                      }},
-    [HEAP_LOCATIONS] = {"LOCS",
-                        sizeof(struct location),
+    [HEAP_LOCATIONS] = {TABLE("LOCS", location, locations),
                         {
                             COLUMN(location, function, HEAP_STRING),
                             COLUMN(location, file, HEAP_STRING),
                             COLUMN(location, line, HEAP_PLAIN),
                             OPTIONAL_COLUMN(location, returns_no_block, HEAP_PLAIN),
                         }},
-    [HEAP_STACKS] = {"STAK",
-                     sizeof(struct stack),
+    [HEAP_STACKS] = {TABLE("STAK", stack, stacks),
                      {
                          COLUMN(stack, caller, HEAP_BACK),
                          COLUMN(stack, frame, HEAP_DELTA),
                      }},
-    [HEAP_PROCESSES] = {"PROC",
-                        sizeof(struct process),
+    [HEAP_PROCESSES] = {TABLE("PROC", process, processes),
                         {
                             COLUMN(process, pid, HEAP_DELTA),
                             COLUMN(process, parent, HEAP_PLAIN),
@@ -73,8 +69,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             OPTIONAL_COLUMN(process, skipped, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, title, HEAP_STRING),
                         }},
-    [HEAP_SITES] = {"SITE",
-                    sizeof(struct site),
+    [HEAP_SITES] = {TABLE("SITE", site, sites),
                     {
                         COLUMN(site, process, HEAP_DELTA),
                         COLUMN(site, stack, HEAP_DELTA),
@@ -90,8 +85,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                         COLUMN(site, account.peak, HEAP_PLAIN),
                         COLUMN(site, account.peak_blocks, HEAP_PLAIN),
                     }},
-    [HEAP_TICKS] = {"TICK",
-                    sizeof(struct tick),
+    [HEAP_TICKS] = {TABLE("TICK", tick, ticks),
                     {
                         COLUMN(tick, elapsed_ns, HEAP_DELTA),
                         COLUMN(tick, heap, HEAP_DELTA),
@@ -101,21 +95,18 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                         COLUMN(tick, allocations, HEAP_DELTA),
                         COLUMN(tick, sample_count, HEAP_PLAIN),
                     }},
-    [HEAP_SAMPLES] = {"SAMP",
-                      sizeof(struct sample),
+    [HEAP_SAMPLES] = {TABLE("SAMP", sample, samples),
                       {
                           COLUMN(sample, site, HEAP_DELTA),
                           COLUMN(sample, live, HEAP_SIGNED),
                       }},
-    [HEAP_HISTORY] = {"HIST",
-                      sizeof(struct history_row),
+    [HEAP_HISTORY] = {TABLE("HIST", history_row, history),
                       {
                           COLUMN(history_row, process, HEAP_DELTA),
                           COLUMN(history_row, site, HEAP_DELTA),
                           COLUMN(history_row, change, HEAP_SIGNED),
                       }},
-    [HEAP_SCANS] = {"SCAN",
-                    sizeof(struct scan),
+    [HEAP_SCANS] = {TABLE("SCAN", scan, scans),
                     {
                         COLUMN(scan, process, HEAP_DELTA),
                         COLUMN(scan, elapsed_ns, HEAP_PLAIN),
@@ -126,24 +117,21 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                         COLUMN(scan, suppressions, HEAP_STRING),
                         OPTIONAL_COLUMN(scan, unloaded, HEAP_STRING),
                     }},
-    [HEAP_LEAKS] = {"LEAK",
-                    sizeof(struct leak),
+    [HEAP_LEAKS] = {TABLE("LEAK", leak, leaks),
                     {
                         COLUMN(leak, site, HEAP_DELTA),
                         COLUMN(leak, through, HEAP_PLAIN),
                         COLUMN(leak, amount.bytes, HEAP_PLAIN),
                         COLUMN(leak, amount.blocks, HEAP_PLAIN),
                     }},
-    [HEAP_POSSIBLE_HOLDS] = {"POSS",
-                             sizeof(struct possible_hold),
+    [HEAP_POSSIBLE_HOLDS] = {TABLE("POSS", possible_hold, possible_holds),
                              {
                                  COLUMN(possible_hold, site, HEAP_DELTA),
                                  COLUMN(possible_hold, reason, HEAP_PLAIN),
                                  COLUMN(possible_hold, amount.bytes, HEAP_PLAIN),
                                  COLUMN(possible_hold, amount.blocks, HEAP_PLAIN),
                              }},
-    [HEAP_HOLDERS] = {"HOLD",
-                      sizeof(struct holder),
+    [HEAP_HOLDERS] = {TABLE("HOLD", holder, holders),
                       {
                           COLUMN(holder, process, HEAP_DELTA),
                           COLUMN(holder, parent, HEAP_DELTA),
@@ -159,8 +147,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                           COLUMN(holder, retained.bytes, HEAP_PLAIN),
                           COLUMN(holder, retained.blocks, HEAP_PLAIN),
                       }},
-    [HEAP_ACTIVITIES] = {"ACTV",
-                         sizeof(struct activity),
+    [HEAP_ACTIVITIES] = {TABLE("ACTV", activity, activities),
                          {
                              COLUMN(activity, site, HEAP_DELTA),
                              COLUMN(activity, tick, HEAP_DELTA),
@@ -168,8 +155,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                              COLUMN(activity, allocated, HEAP_DELTA),
                              COLUMN(activity, temporary, HEAP_DELTA),
                          }},
-    [HEAP_RESIDENTS] = {"RESI",
-                        sizeof(struct resident),
+    [HEAP_RESIDENTS] = {TABLE("RESI", resident, residents),
                         {
                             COLUMN(resident, process, HEAP_DELTA),
                             COLUMN(resident, at_exit, HEAP_PLAIN),
@@ -188,6 +174,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                         }},
     [HEAP_EVENT_SUMMARY] = {"EVSM",
                             sizeof(struct event_source),
+                            0,
                             {
                                 COLUMN(event_source, timed, HEAP_PLAIN),
                                 COLUMN(event_source, threaded, HEAP_PLAIN),
@@ -195,6 +182,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             }},
     [HEAP_EVENTS] = {"EVNT",
                      sizeof(struct event),
+                     0,
                      {
                          COLUMN(event, kind, HEAP_PLAIN),
                          COLUMN(event, call, HEAP_STRING),
@@ -210,16 +198,14 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                          COLUMN(event, failed, HEAP_PLAIN),
                          COLUMN(event, unknown, HEAP_PLAIN),
                      }},
-    [HEAP_MARKS] = {"MARK",
-                    sizeof(struct mark),
+    [HEAP_MARKS] = {TABLE("MARK", mark, marks),
                     {
                         COLUMN(mark, process, HEAP_DELTA),
                         COLUMN(mark, name, HEAP_STRING),
                         COLUMN(mark, elapsed_ns, HEAP_DELTA),
                         COLUMN(mark, live, HEAP_DELTA),
                     }},
-    [HEAP_NOTES] = {"NOTE",
-                    sizeof(struct note),
+    [HEAP_NOTES] = {TABLE("NOTE", note, notes),
                     {
                         COLUMN(note, process, HEAP_PLAIN),
                         COLUMN(note, partial, HEAP_PLAIN),

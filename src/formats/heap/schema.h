@@ -5,7 +5,8 @@
 #ifndef FORMATS_HEAP_SCHEMA_H
 #define FORMATS_HEAP_SCHEMA_H
 
-#include <stdbool.h>
+#include "profile/profile.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -31,6 +32,7 @@ struct heap_column {
 struct heap_table {
     const char *tag;
     size_t row_size;
+    size_t array; /* Where the profile has the rows, or zero if it has no such array. */
     struct heap_column columns[HEAP_MAX_COLUMNS + 1]; /* Ends with a width of zero. */
 };
 
@@ -59,5 +61,17 @@ enum heap_table_kind {
 };
 
 extern const struct heap_table heap_tables[HEAP_TABLE_KINDS];
+
+static inline GArray *heap_table_rows(const struct profile *profile, enum heap_table_kind kind)
+{
+    size_t array = heap_tables[kind].array;
+    return array ? *(GArray *const *)((const char *)profile + array) : NULL;
+}
+
+/* Whether a file has the table even if it is empty. */
+static inline bool heap_table_is_due(enum heap_table_kind kind, bool has_scan)
+{
+    return kind <= (has_scan ? HEAP_HOLDERS : HEAP_NOTES);
+}
 
 #endif

@@ -55,35 +55,10 @@ static GBytes *pack_table(enum heap_table_kind kind, const void *rows, size_t co
     return heap_compress(content->str, content->len);
 }
 
-static void add_section(GArray *sections, const char *tag, GBytes *stored)
-{
-    struct heap_section section = {.required = true, .stored = stored};
-    g_strlcpy(section.tag, tag, sizeof section.tag);
-    g_array_append_val(sections, section);
-}
-
-static void add_table(GArray *sections, enum heap_table_kind kind, const GArray *table,
-                      struct heap_strings *strings)
-{
-    const char *rows = table->data + heap_tables[kind].row_size;
-    add_section(sections, heap_tables[kind].tag, pack_table(kind, rows, table->len - 1, strings));
-}
-
-static void add_events_and_notes(GArray *sections, const struct profile *profile,
-                                 struct heap_strings *strings)
-{
-    g_autoptr(GArray) notes = g_array_copy(profile->notes);
-    struct note loss = {.text =
-                            profile->events ? heap_events_pack(sections, profile, strings) : NULL};
-    if (loss.text)
-        g_array_append_val(notes, loss);
-    add_table(sections, HEAP_NOTES, notes, strings);
-}
-
 /* Even empty, it makes a reader that lacks these gaps and kinds ask for an upgrade. */
 static bool needs_possible_holds(const struct profile *profile)
 {
-    bool needs = profile->possible_holds->len > 1;
+    bool needs = false;
     for (uint32_t i = 1; i < profile->scans->len; i++)
         needs |= profile_scan(profile, i)->gaps >= SCAN_GAP_UNCLEARED;
     for (uint32_t i = 1; i < profile->holders->len; i++)
@@ -97,33 +72,31 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     g_autoptr(GArray) samples = sample_changes_by_tick(profile);
     CLEANUP(heap_strings_deinit) struct heap_strings strings = {0};
     heap_strings_init(&strings);
-    add_section(sections, heap_tables[HEAP_RUN].tag, pack_table(HEAP_RUN, profile, 1, &strings));
-    add_table(sections, HEAP_MODULES, profile->modules, &strings);
-    add_table(sections, HEAP_FRAMES, profile->frames, &strings);
-    add_table(sections, HEAP_LOCATIONS, locations, &strings);
-    add_table(sections, HEAP_PROCESSES, profile->processes, &strings);
-    add_table(sections, HEAP_SITES, profile->sites, &strings);
-    add_table(sections, HEAP_TICKS, profile->ticks, &strings);
-    add_table(sections, HEAP_SAMPLES, samples, &strings);
-    add_events_and_notes(sections, profile, &strings);
-    if (profile->activities->len > 1)
-        add_table(sections, HEAP_ACTIVITIES, profile->activities, &strings);
-    if (profile->history->len > 1) {
-        add_table(sections, HEAP_HISTORY, profile->history, &strings);
-        g_array_index(sections, struct heap_section, sections->len - 1).required = false;
+    heap_sections_add(sections, heap_tables[HEAP_RUN].tag, true,
+                      pack_table(HEAP_RUN, profile, 1, &strings));
+
+    g_autoptr(GArray) notes = g_array_copy(profile->notes);
+    struct note loss = {.text =
+                            profile->events ? heap_events_pack(sections, profile, &strings) : NULL};
+    if (loss.text)
+        g_array_append_val(notes, loss);
+
+    struct profile stored = *profile;
+    stored.locations = locations;
+    stored.samples = samples;
+    stored.notes = notes;
+    stored.stacks = NULL;
+    for (enum heap_table_kind kind = 0; kind < HEAP_TABLE_KINDS; kind++) {
+        const struct heap_table *table = &heap_tables[kind];
+        const GArray *rows = heap_table_rows(&stored, kind);
+        if (rows && (rows->len > 1 || heap_table_is_due(kind, profile_has_scan(profile)) ||
+                     (kind == HEAP_POSSIBLE_HOLDS && needs_possible_holds(profile))))
+            heap_sections_add(
+                sections, table->tag, kind != HEAP_HISTORY,
+                pack_table(kind, rows->data + table->row_size, rows->len - 1, &strings));
     }
-    if (profile->marks->len > 1)
-        add_table(sections, HEAP_MARKS, profile->marks, &strings);
-    if (profile->residents->len > 1)
-        add_table(sections, HEAP_RESIDENTS, profile->residents, &strings);
-    if (profile_has_scan(profile)) {
-        add_table(sections, HEAP_SCANS, profile->scans, &strings);
-        add_table(sections, HEAP_LEAKS, profile->leaks, &strings);
-        add_table(sections, HEAP_HOLDERS, profile->holders, &strings);
-    }
-    if (needs_possible_holds(profile))
-        add_table(sections, HEAP_POSSIBLE_HOLDS, profile->possible_holds, &strings);
-    add_section(sections, HEAP_STRINGS_TAG, heap_compress(strings.text->str, strings.text->len));
+    heap_sections_add(sections, HEAP_STRINGS_TAG, true,
+                      heap_compress(strings.text->str, strings.text->len));
 }
 
 static void *pack_stacks(void *profile)
@@ -142,8 +115,8 @@ static const char *add_sections(GArray *sections, const struct profile *profile)
     const char *fault = heap_find_fault(profile);
     if (!fault)
         add_all_but_stacks(sections, profile);
-    add_section(sections, heap_tables[HEAP_STACKS].tag,
-                helper.running ? task_finish(&helper) : pack_stacks((void *)profile));
+    heap_sections_add(sections, heap_tables[HEAP_STACKS].tag, true,
+                      helper.running ? task_finish(&helper) : pack_stacks((void *)profile));
 
     for (guint i = 0; !fault && i < sections->len; i++)
         if (!g_array_index(sections, struct heap_section, i).stored)

@@ -46,17 +46,12 @@ bool ledger_file_header(const struct ledger_file *file, struct ledger_header *he
     return true;
 }
 
-bool ledger_file_mark_listed(struct ledger_file *file, uint64_t offset)
-{
-    return g_hash_table_add(file->listed, GSIZE_TO_POINTER(offset));
-}
-
 bool ledger_file_list_images(struct ledger_file *file, GArray *offsets)
 {
     uint32_t first = offsets->len;
     uint64_t offset = 0;
     bool sound = copy_out(file, offsetof(struct ledger_header, newest_image), &offset, 8);
-    while (sound && offset && ledger_file_mark_listed(file, offset)) {
+    while (sound && offset && g_hash_table_add(file->listed, GSIZE_TO_POINTER(offset))) {
         uint64_t previous = 0;
         sound = offset >= sizeof(struct ledger_header) &&
                 copy_out(file, offset + offsetof(struct ledger_image, previous), &previous, 8);

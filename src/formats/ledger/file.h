@@ -55,9 +55,6 @@ bool ledger_file_header(const struct ledger_file *file, struct ledger_header *he
  * damaged, so that some may be missing. */
 bool ledger_file_list_images(struct ledger_file *file, GArray *offsets);
 
-/* Counts an image as listed. False if it already was. */
-bool ledger_file_mark_listed(struct ledger_file *file, uint64_t offset);
-
 bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct image *image);
 
 /* Returns a copy with a NUL added, to g_free(), or NULL if it is unreadable or over `limit`. */

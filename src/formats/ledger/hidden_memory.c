@@ -1,5 +1,6 @@
 #include "formats/ledger/hidden_memory.h"
 
+#include "base/compare.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/ledger/allocator_marks.h"
@@ -38,11 +39,6 @@ static void note_allocator(struct profile *profile, const struct site *site,
                  "that it maps is. Build with the system's allocator, or link the program with %s "
                  "as a shared library under the usual names. --max-resident holds either way.",
                  text_basename(module->path), name, name);
-}
-
-static uint64_t excess(uint64_t more, uint64_t less)
-{
-    return more - MIN(more, less);
 }
 
 /* What is freed in the middle of a measurement is resident at one look and unknown at the next. */

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/compare.h"
 #include "formats/command_line.h"
 #include "process/procfs/pid_finder.h"
 #include "process/procfs/proc_stat.h"
@@ -30,17 +31,13 @@ bool ledger_is_of_this_boot(const struct ledger_header *header)
            header->start_unix_ns + CLOCK_SLACK_NS >= boot_unix_ns;
 }
 
-static uint64_t since(uint64_t start_ns, uint64_t then_ns)
-{
-    return then_ns > start_ns ? then_ns - start_ns : 0;
-}
-
 /* The supervisor's list comes first: it survives damage to the ledger's own. */
 static GArray *list_entries(struct tree *tree, const struct run_status *status)
 {
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint32_t i = 0; i < status->images->len; i++) {
-        if (!ledger_file_mark_listed(tree->file, run_status_image(status, i)->offset))
+        if (!g_hash_table_add(tree->file->listed,
+                              GSIZE_TO_POINTER(run_status_image(status, i)->offset)))
             break;
         g_array_append_val(offsets, run_status_image(status, i)->offset);
     }
@@ -100,8 +97,8 @@ static const struct ledger_entry *find_replaced(const struct tree *tree, const s
     if (!earlier || image->flags & LEDGER_IMAGE_FORKED)
         return NULL;
     if (earlier->status.end_ns)
-        return earlier->status.end_ns >= since(tree->header->start_ns, image->start_ns) ? earlier
-                                                                                        : NULL;
+        return earlier->status.end_ns >= excess(image->start_ns, tree->header->start_ns) ? earlier
+                                                                                         : NULL;
     /* A restarted container has its predecessor's pid, and often its namespace's number. */
     if (image->pid == 1 && !earlier->image.began_exec)
         return NULL;
@@ -151,7 +148,7 @@ static void add_process(struct tree *tree, struct ledger_entry *entry)
     if (tree->profile->processes->len == 1)
         tree->first_namespace = image->pid_namespace;
     struct process process = {.pid = image->pid,
-                              .start_ns = since(tree->header->start_ns, image->start_ns),
+                              .start_ns = excess(image->start_ns, tree->header->start_ns),
                               .end_ns = entry->status.end_ns,
                               .threads = image->threads,
                               .attached = image->flags & LEDGER_IMAGE_ATTACHED,
@@ -199,7 +196,7 @@ static void finish_process(struct tree *tree, const struct ledger_entry *entry)
         process->local_pid = pid;
         process->ending = ENDING_RUNNING;
         process->paused = entry->image.paused;
-        profile->duration_ns = since(tree->header->start_ns, clock_ns(CLOCK_MONOTONIC));
+        profile->duration_ns = excess(clock_ns(CLOCK_MONOTONIC), tree->header->start_ns);
     }
     bool peak_was_seen = entry->status.peak == entry->image.peak[LEDGER_HEAP];
     process->peak_ns = peak_was_seen ? entry->status.peak_ns : process->end_ns;

@@ -135,7 +135,7 @@ struct counting {
 static gpointer count(gpointer data)
 {
     struct counting *counting = data;
-    counting->sound = tally_update(counting->tally, &counting->file, counting->image);
+    counting->sound = tally_read(counting->tally, &counting->file, counting->image);
     timeline_tick_add_tally(counting->last_tick, counting->image_index, counting->image,
                             counting->tally, counting->at_end);
     return NULL;
@@ -171,9 +171,8 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
         ledger_note_image(assembly->profile, entry, false);
         return;
     }
-    CLEANUP(tally_deinit) struct tally tally;
+    CLEANUP(tally_deinit) struct tally tally = {0};
     CLEANUP(id_map_deinit) struct id_map map;
-    tally_init(&tally);
     id_map_init(&map);
     const struct image *image = &entry->image;
     bool sound = read_tables(assembly, entry, index, &tally, &map);

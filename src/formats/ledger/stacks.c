@@ -1,14 +1,12 @@
 #include "formats/ledger/stacks.h"
 
+#include "base/pair_index.h"
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <limits.h>
 
 enum { LONGEST_BUILD_ID = 256 };
-
-static guint hash_pair(gconstpointer pair)
-{
-    return (guint)((GPOINTER_TO_SIZE(pair) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-}
 
 void stack_merger_init(struct stack_merger *merger, struct profile *profile)
 {
@@ -16,7 +14,7 @@ void stack_merger_init(struct stack_merger *merger, struct profile *profile)
         .profile = profile,
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
-        .stacks = g_hash_table_new(hash_pair, NULL),
+        .stacks = pair_index_create(),
         .stacks_indexed = 1,
     };
 }
@@ -58,7 +56,7 @@ static uint32_t merge_module(struct stack_merger *merger, struct module module)
     module.build_id = profile_intern(merger->profile, module.build_id);
     id = profile_add_module(merger->profile, module).index;
     g_hash_table_insert(merger->modules, g_steal_pointer(&identity), GUINT_TO_POINTER(id));
-    g_ptr_array_add(merger->frames, g_hash_table_new(hash_pair, NULL));
+    g_ptr_array_add(merger->frames, pair_index_create());
     return id;
 }
 
@@ -69,9 +67,7 @@ static uint32_t read_module(struct stack_merger *merger, const struct ledger_fil
     g_autofree char *build_id = ledger_file_bytes(file, entry->build_id, LONGEST_BUILD_ID);
     if (!path || !build_id)
         return 0;
-    char hex[2 * LONGEST_BUILD_ID + 1] = "";
-    for (size_t i = 0; i < 2 * entry->build_id.size; i++)
-        hex[i] = "0123456789abcdef"[((uint8_t)build_id[i / 2] >> (i % 2 ? 0 : 4)) & 15];
+    g_autofree char *hex = text_of_bytes(build_id, entry->build_id.size);
     return merge_module(merger, (struct module){.path = path,
                                                 .build_id = hex[0] ? hex : NULL,
                                                 .modified_ns = entry->modified_ns,
@@ -154,21 +150,17 @@ bool stack_merger_add_frames(struct stack_merger *merger, struct ledger_file *fi
     return sound && !cursor.failed;
 }
 
-static gpointer stack_key(struct stack stack)
-{
-    return GSIZE_TO_POINTER((uint64_t)stack.caller.index << 32 | stack.frame.index);
-}
-
 /* Looks among the stacks with ids below `limit`. */
 __attribute__((noinline)) static uint32_t find_stack(struct stack_merger *merger,
                                                      struct stack stack, uint32_t limit)
 {
     for (; merger->stacks_indexed < limit; merger->stacks_indexed++) {
-        struct stack_id id = {merger->stacks_indexed};
-        g_hash_table_insert(merger->stacks, stack_key(*profile_stack(merger->profile, id)),
-                            GUINT_TO_POINTER(id.index));
+        const struct stack *known =
+            profile_stack(merger->profile, (struct stack_id){merger->stacks_indexed});
+        pair_index_put(merger->stacks, known->caller.index, known->frame.index,
+                       merger->stacks_indexed);
     }
-    return GPOINTER_TO_UINT(g_hash_table_lookup(merger->stacks, stack_key(stack)));
+    return pair_index_get(merger->stacks, stack.caller.index, stack.frame.index);
 }
 
 /* A library that was loaded twice has two sets of frames, which merge into one. */

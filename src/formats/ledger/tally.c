@@ -1,17 +1,9 @@
 #include "formats/ledger/tally.h"
 
-void tally_init(struct tally *tally)
-{
-    *tally = (struct tally){.sites = g_array_new(FALSE, FALSE, sizeof(struct ledger_site)),
-                            .totals = g_array_new(FALSE, TRUE, sizeof(struct account)),
-                            .account_sites = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-}
-
 void tally_deinit(struct tally *tally)
 {
     g_clear_pointer(&tally->sites, g_array_unref);
     g_clear_pointer(&tally->totals, g_array_unref);
-    g_clear_pointer(&tally->account_sites, g_array_unref);
 }
 
 static void add_account(struct account *total, const struct ledger_account *account, uint64_t epoch)
@@ -30,14 +22,16 @@ static void add_account(struct account *total, const struct ledger_account *acco
 
 static bool add_accounts(struct tally *tally, struct ledger_file *file, const struct image *image)
 {
+    g_autoptr(GArray) account_sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    bool sound = ledger_file_extend(file, image, LEDGER_ACCOUNT_SITES, account_sites);
     struct ledger_account batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_account)];
     struct table_cursor cursor = table_cursor_start(file, image, LEDGER_ACCOUNTS, 0);
-    bool sound = cursor.remaining <= tally->account_sites->len;
-    cursor.remaining = MIN(cursor.remaining, tally->account_sites->len);
+    sound &= cursor.remaining <= account_sites->len;
+    cursor.remaining = MIN(cursor.remaining, account_sites->len);
     uint32_t done = 0;
     for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0; done += count) {
         for (size_t i = 0; i < count; i++) {
-            uint32_t site = g_array_index(tally->account_sites, uint32_t, done + i) - 1;
+            uint32_t site = g_array_index(account_sites, uint32_t, done + i) - 1;
             if (site < tally->totals->len)
                 add_account(&g_array_index(tally->totals, struct account, site), &batch[i],
                             image->peak[tally_space(tally, site)]);
@@ -95,14 +89,14 @@ static void count_whole_blocks(struct tally *tally)
     }
 }
 
-bool tally_update(struct tally *tally, struct ledger_file *file, const struct image *image)
+bool tally_read(struct tally *tally, struct ledger_file *file, const struct image *image)
 {
+    *tally = (struct tally){.sites = g_array_new(FALSE, FALSE, sizeof(struct ledger_site)),
+                            .totals = g_array_new(FALSE, TRUE, sizeof(struct account))};
     bool sound = ledger_file_extend(file, image, LEDGER_SITES, tally->sites);
-    sound &= ledger_file_extend(file, image, LEDGER_ACCOUNT_SITES, tally->account_sites);
-    g_array_set_size(g_array_set_size(tally->totals, 0), tally->sites->len);
+    g_array_set_size(tally->totals, tally->sites->len);
     sound &= add_accounts(tally, file, image);
 
-    tally->overdrawn = false;
     uint64_t live[LEDGER_SPACES] = {0}, peak[LEDGER_SPACES] = {0};
     for (uint32_t i = 0; i < tally->totals->len; i++) {
         struct account *total = &g_array_index(tally->totals, struct account, i);

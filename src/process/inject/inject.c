@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/task.h"
 #include "base/units.h"
 #include "process/inject/refusal.h"
 #include "process/inject/remote_call.h"
@@ -25,8 +24,8 @@ enum progress { TRY_AGAIN, SUCCEEDED, FAILED };
 
 struct attempt {
     struct injection *injection;
-    struct target *target;
-    pid_t tid;
+    struct target target; /* Opened afresh for each round. */
+    enum progress progress;
     struct remote_call remote_call;
     uint64_t start_ns;
     const char *obstacles[MOST_OBSTACLES + 1]; /* Distinct, and NULL-terminated. */
@@ -57,8 +56,10 @@ static GArray *list_candidates(uint32_t pid)
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     g_autoptr(GArray) tids = proc_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
-        struct candidate candidate = {.tid = (pid_t)g_array_index(tids, uint32_t, i)};
-        candidate.kind = syscall_peek(pid, candidate.tid, (uint64_t[6]){0});
+        struct candidate candidate = {(pid_t)g_array_index(tids, uint32_t, i), SYSCALL_NONE};
+        struct proc_call call;
+        if (proc_call_read(pid, (uint32_t)candidate.tid, &call))
+            candidate.kind = syscall_kind((long)call.number, call.arguments);
         g_array_append_val(candidates, candidate);
     }
     g_array_sort(candidates, compare_candidates);
@@ -88,61 +89,44 @@ static enum progress interpret(struct attempt *attempt, enum remote_call_outcome
     return FAILED;
 }
 
-static enum progress borrow_thread(struct attempt *attempt, struct target *target, pid_t tid)
+static void call_if_safe(struct tracee *tracee, void *data)
 {
-    struct injection *injection = attempt->injection;
-    uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
-    struct tracee tracee;
-    int cause = tracee_catch(&tracee, injection->pid, tid);
-    if (cause == EAGAIN)
-        note_obstacle(attempt, "blocked in a call that an interruption would cut short");
-    /* A thread that is exiting is refused too. */
-    if (cause == EAGAIN || cause == ESRCH ||
-        (cause && tid != (pid_t)proc_living_thread(injection->pid)))
-        return TRY_AGAIN;
-    if (cause) {
-        refusal_explain(injection->pid, cause, attempt->error);
-        return FAILED;
-    }
-    const char *objection = tracee_is_caught(&tracee) ? safe_point_objection(target, &tracee.state)
-                                                      : "busy in the kernel";
-    enum progress progress = TRY_AGAIN;
+    struct attempt *attempt = data;
+    uint64_t deadline_ns = MAX(attempt->start_ns + attempt->injection->limit_ns,
+                               clock_ns(CLOCK_MONOTONIC) + SHORTEST_REMOTE_CALL_NS);
+    const char *objection = tracee_is_caught(tracee)
+                                ? safe_point_objection(&attempt->target, &tracee->state)
+                                : "busy in the kernel";
     if (objection)
         note_obstacle(attempt, objection);
     else
-        progress = interpret(attempt, remote_call_make(&attempt->remote_call, target, &tracee,
-                                                       MAX(attempt->start_ns + injection->limit_ns,
-                                                           before_ns + SHORTEST_REMOTE_CALL_NS)));
-    tracee_release(&tracee);
-    injection->pause_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
-    return progress;
+        attempt->progress =
+            interpret(attempt, remote_call_make(&attempt->remote_call, &attempt->target, tracee,
+                                                deadline_ns));
 }
 
-static gpointer act_as_tracer(gpointer data)
+static enum progress try_thread(struct attempt *attempt, pid_t tid)
 {
-    struct attempt *attempt = data;
-    return GINT_TO_POINTER(borrow_thread(attempt, attempt->target, attempt->tid));
-}
-
-static enum progress try_thread(struct attempt *attempt, struct target *target, pid_t tid)
-{
-    attempt->target = target;
-    attempt->tid = tid;
-    struct task tracer;
-    if (task_start(&tracer, TASK_USUAL, act_as_tracer, attempt))
-        return GPOINTER_TO_INT(task_finish(&tracer));
-    error_set(attempt->error, "heapledger cannot start a thread");
+    struct loan loan = {attempt->injection->pid, tid, call_if_safe, .data = attempt};
+    int cause = tracee_borrow(&loan);
+    attempt->injection->pause_ns = loan.pause_ns;
+    if (cause == EAGAIN)
+        note_obstacle(attempt, "blocked in a call that an interruption would cut short");
+    /* A thread that is exiting is refused too. */
+    if (!cause || cause == EAGAIN || cause == ESRCH || tid != (pid_t)proc_living_thread(loan.pid))
+        return attempt->progress;
+    refusal_explain(loan.pid, cause, attempt->error);
     return FAILED;
 }
 
-static enum progress try_threads(struct attempt *attempt, struct target *target)
+static enum progress try_threads(struct attempt *attempt)
 {
     uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + MIN(ROUND_NS, attempt->injection->limit_ns);
-    g_autoptr(GArray) candidates = list_candidates(target->pid);
+    g_autoptr(GArray) candidates = list_candidates(attempt->target.pid);
     for (uint32_t i = 0;
          candidates->len > 0 && (i < candidates->len || clock_ns(CLOCK_MONOTONIC) < end_ns); i++) {
         pid_t tid = g_array_index(candidates, struct candidate, i % candidates->len).tid;
-        enum progress progress = try_thread(attempt, target, tid);
+        enum progress progress = try_thread(attempt, tid);
         if (progress != TRY_AGAIN)
             return progress;
         g_usleep(BETWEEN_TRIES_US);
@@ -169,18 +153,19 @@ static enum progress try_round(struct attempt *attempt)
     struct injection *injection = attempt->injection;
     if (!refusal_foresee(injection->pid, attempt->error))
         return FAILED;
-    CLEANUP(target_close) struct target target = {0};
-    int cause = target_open(&target, injection->pid);
+    struct target *target = &attempt->target;
+    target_close(target);
+    int cause = target_open(target, injection->pid);
     if (cause) {
         refusal_explain(injection->pid, cause, attempt->error);
         return FAILED;
     }
-    if (!target.calls.dlopen)
-        return wait_for_libc(attempt, &target);
+    if (!target->calls.dlopen)
+        return wait_for_libc(attempt, target);
     attempt->remote_call.library =
-        target.recorder ? target.recorder_path
-                        : injection->provide_library(injection->data, attempt->error);
-    return attempt->remote_call.library ? try_threads(attempt, &target) : FAILED;
+        target->recorder ? target->recorder_path
+                         : injection->provide_library(injection->data, attempt->error);
+    return attempt->remote_call.library ? try_threads(attempt) : FAILED;
 }
 
 bool inject_call(struct injection *injection, const char *symbol, const char *argument,
@@ -194,6 +179,7 @@ bool inject_call(struct injection *injection, const char *symbol, const char *ar
     while (progress == TRY_AGAIN &&
            clock_ns(CLOCK_MONOTONIC) - attempt.start_ns < injection->limit_ns)
         progress = try_round(&attempt);
+    target_close(&attempt.target);
     injection->result = attempt.remote_call.result;
     g_autofree char *obstacles = g_strjoinv(", or ", (char **)attempt.obstacles);
     if (progress == TRY_AGAIN)

@@ -1,7 +1,6 @@
 #include "process/inject/sandbox.h"
 
 #include "base/clock.h"
-#include "base/task.h"
 #include "process/inject/bpf.h"
 #include "process/inject/guest_calls.h"
 #include "process/inject/refusal.h"
@@ -28,7 +27,7 @@
 
 #define OR_RISK_IT "--ignore-seccomp goes ahead at the risk of killing it"
 
-enum { BETWEEN_TRIES_US = 1000, MOST_ANCESTORS = 1024 };
+enum { BETWEEN_TRIES_US = 1000 };
 enum finding { FINDING_JUDGED, FINDING_BUSY, FINDING_UNREADABLE, FINDING_FAILED };
 
 struct inquiry {
@@ -38,6 +37,7 @@ struct inquiry {
     GHashTable *filters; /* GBytes, from all threads. */
     bool has_rehearsed;
     struct error *error;
+    enum finding copying; /* How copy_filters() went. */
 };
 
 static void note_harm(struct inquiry *inquiry, const struct guest_call *call)
@@ -67,51 +67,26 @@ static void judge_filter(gpointer filter, gpointer unused, gpointer data)
     }
 }
 
-static enum finding copy_filters(struct inquiry *inquiry)
-{
-    g_autofree struct sock_filter *code = g_new(struct sock_filter, BPF_MAXINSNS);
-    for (long index = 0;; index++) {
-        long length = ptrace(PTRACE_SECCOMP_GET_FILTER, inquiry->tid, index, code);
-        if (length < 0)
-            return errno == ENOENT  ? FINDING_JUDGED
-                   : errno == ESRCH ? FINDING_BUSY
-                                    : FINDING_UNREADABLE;
-        g_hash_table_add(inquiry->filters, g_bytes_new(code, (size_t)length * sizeof *code));
-    }
-}
-
-static gpointer act_as_tracer(gpointer data)
+static void copy_filters(struct tracee *tracee, void *data)
 {
     struct inquiry *inquiry = data;
-    struct tracee tracee;
-    int cause = tracee_catch(&tracee, inquiry->pid, (pid_t)inquiry->tid);
-    if (cause == EAGAIN || cause == ESRCH)
-        return GINT_TO_POINTER(FINDING_BUSY);
-    if (cause) {
-        refusal_explain(inquiry->pid, cause, inquiry->error);
-        return GINT_TO_POINTER(FINDING_FAILED);
-    }
-    enum finding finding = copy_filters(inquiry);
-    tracee_release(&tracee);
-    return GINT_TO_POINTER(finding);
-}
-
-static uint32_t parent_of(uint32_t pid)
-{
-    struct proc_stat stat;
-    return proc_stat_read(pid, &stat) ? stat.parent_pid : 0;
+    g_autofree struct sock_filter *code = g_new(struct sock_filter, BPF_MAXINSNS);
+    long length = 0;
+    for (long i = 0; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tracee->tid, i, code)) >= 0; i++)
+        g_hash_table_add(inquiry->filters, g_bytes_new(code, (size_t)length * sizeof *code));
+    inquiry->copying = errno == ENOENT  ? FINDING_JUDGED
+                       : errno == ESRCH ? FINDING_BUSY
+                                        : FINDING_UNREADABLE;
 }
 
 /* What a runtime starts in a container has no parent there, but the filter of its first process. */
 static uint32_t common_ancestor(uint32_t pid)
 {
-    g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
-    uint32_t self = (uint32_t)getpid();
-    for (uint32_t at = self; at && g_hash_table_add(ours, GUINT_TO_POINTER(at));)
-        at = parent_of(at);
-    for (uint32_t at = pid, i = 0; at && i < MOST_ANCESTORS; at = parent_of(at), i++)
-        if (g_hash_table_contains(ours, GUINT_TO_POINTER(at)))
-            return at;
+    struct proc_stat stat = {.parent_pid = (uint32_t)getpid()};
+    do {
+        if (stat.parent_pid && proc_descends_from(pid, stat.parent_pid))
+            return stat.parent_pid;
+    } while (proc_stat_read(stat.parent_pid, &stat));
     return pid_inside(pid) == pid ? 1 : 0;
 }
 
@@ -168,14 +143,15 @@ static enum finding look_at_thread(struct inquiry *inquiry)
         rehearse(inquiry);
         return FINDING_JUDGED;
     }
-    struct task tracer;
-    if (!task_start(&tracer, TASK_USUAL, act_as_tracer, inquiry)) {
-        error_set(inquiry->error, "heapledger cannot start a thread");
-        return FINDING_FAILED;
-    }
-    gpointer finding = task_finish(&tracer);
+    int cause = tracee_borrow(
+        &(struct loan){inquiry->pid, (pid_t)inquiry->tid, copy_filters, .data = inquiry});
     /* It may have ended meanwhile. */
-    return is_filtered(inquiry->tid) ? GPOINTER_TO_INT(finding) : FINDING_JUDGED;
+    if (!is_filtered(inquiry->tid))
+        return FINDING_JUDGED;
+    if (!cause || cause == EAGAIN || cause == ESRCH)
+        return cause ? FINDING_BUSY : inquiry->copying;
+    refusal_explain(inquiry->pid, cause, inquiry->error);
+    return FINDING_FAILED;
 }
 
 static bool look_at_threads(struct inquiry *inquiry, uint64_t deadline_ns)
@@ -201,23 +177,18 @@ static bool look_at_threads(struct inquiry *inquiry, uint64_t deadline_ns)
     return finding == FINDING_JUDGED;
 }
 
-static void add_calls(GPtrArray *calls, const struct guest_call *list)
-{
-    for (; list->name; list++)
-        g_ptr_array_add(calls, (struct guest_call *)list);
-}
-
 bool sandbox_check(uint32_t pid, enum sandbox_purpose purpose, uint64_t limit_ns,
                    struct error *error)
 {
     g_autoptr(GPtrArray) calls = g_ptr_array_new();
-    add_calls(calls, guest_calls_to_unhook);
-    if (purpose == SANDBOX_TO_RECORD)
-        add_calls(calls, guest_calls_to_record);
+    const struct guest_call *lists[] = {guest_calls_to_unhook, guest_calls_to_record};
+    for (size_t i = 0; i < (purpose == SANDBOX_TO_RECORD ? 2 : 1); i++)
+        for (const struct guest_call *call = lists[i]; call->name; call++)
+            g_ptr_array_add(calls, (struct guest_call *)call);
     g_autoptr(GPtrArray) harmful = g_ptr_array_new();
     g_autoptr(GHashTable) filters =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    struct inquiry inquiry = {pid, 0, calls, harmful, filters, false, error};
+    struct inquiry inquiry = {pid, 0, calls, harmful, filters, false, .error = error};
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (!look_at_threads(&inquiry, now_ns + MIN(limit_ns, UINT64_MAX - now_ns)))
         return false;

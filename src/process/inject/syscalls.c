@@ -1,10 +1,6 @@
 #include "process/inject/syscalls.h"
 
-#include "process/procfs/proc_file.h"
-
-#include <glib.h>
 #include <linux/futex.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -96,16 +92,4 @@ enum syscall_kind syscall_kind(long number, const uint64_t arguments[6])
     default:
         return number < 0 ? SYSCALL_NONE : SYSCALL_OTHER;
     }
-}
-
-enum syscall_kind syscall_peek(uint32_t pid, pid_t tid, uint64_t arguments[6])
-{
-    g_autofree char *text = proc_load_thread(pid, (uint32_t)tid, "syscall");
-    if (!text || !g_ascii_isdigit(text[0]))
-        return SYSCALL_NONE;
-    char *cursor = text;
-    long number = strtol(cursor, &cursor, 10);
-    for (int i = 0; i < 6; i++)
-        arguments[i] = strtoull(cursor, &cursor, 16);
-    return syscall_kind(number, arguments);
 }

@@ -3,7 +3,6 @@
 #define PROCESS_INJECT_SYSCALLS_H
 
 #include <stdint.h>
-#include <sys/types.h>
 
 enum syscall_kind {
     SYSCALL_WAITS, /* For an event. libc never does so while it allocates. */
@@ -14,8 +13,5 @@ enum syscall_kind {
 };
 
 enum syscall_kind syscall_kind(long number, const uint64_t arguments[6]);
-
-/* Looks without stopping the thread. `arguments` gets those of the call that it is blocked in. */
-enum syscall_kind syscall_peek(uint32_t pid, pid_t tid, uint64_t arguments[6]);
 
 #endif

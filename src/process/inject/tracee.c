@@ -1,7 +1,9 @@
 #include "process/inject/tracee.h"
 
 #include "base/signals.h"
+#include "base/task.h"
 #include "process/inject/syscalls.h"
+#include "process/procfs/proc_stat.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -80,14 +82,17 @@ static void undo_interruption(struct tracee *tracee)
                         tracee->knows_first_argument ? &tracee->first_argument : NULL);
 }
 
-int tracee_catch(struct tracee *tracee, uint32_t pid, pid_t tid)
+/* Returns zero or an errno. After zero, release() is due, wherever the thread is. */
+static int catch_thread(struct tracee *tracee, uint32_t pid, pid_t tid)
 {
-    uint64_t arguments[6] = {0};
-    enum syscall_kind kind = syscall_peek(pid, tid, arguments);
+    struct proc_call call;
+    bool in_call = proc_call_read(pid, (uint32_t)tid, &call);
+    enum syscall_kind kind =
+        in_call ? syscall_kind((long)call.number, call.arguments) : SYSCALL_NONE;
     if (kind == SYSCALL_DIVISIBLE || kind == SYSCALL_DELICATE)
         return EAGAIN;
     *tracee = (struct tracee){
-        .tid = tid, .knows_first_argument = kind != SYSCALL_NONE, .first_argument = arguments[0]};
+        .tid = tid, .knows_first_argument = in_call, .first_argument = call.arguments[0]};
     if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
         return errno;
     tracee_interrupt(tracee);
@@ -117,7 +122,7 @@ static void see_call_through(struct tracee *tracee)
         tracee_interrupt(tracee);
 }
 
-void tracee_release(struct tracee *tracee)
+static void release(struct tracee *tracee)
 {
     if (tracee->stop == TRACEE_AT_CALL)
         see_call_through(tracee);
@@ -125,4 +130,26 @@ void tracee_release(struct tracee *tracee)
         tracee_interrupt(tracee);
     undo_interruption(tracee);
     resume(tracee, PTRACE_DETACH);
+}
+
+static gpointer act_as_tracer(gpointer data)
+{
+    struct loan *loan = data;
+    uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
+    struct tracee tracee;
+    int cause = catch_thread(&tracee, loan->pid, loan->tid);
+    if (cause)
+        return GINT_TO_POINTER(cause);
+    loan->use(&tracee, loan->data);
+    release(&tracee);
+    loan->pause_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
+    return NULL;
+}
+
+int tracee_borrow(struct loan *loan)
+{
+    struct task tracer;
+    return task_start(&tracer, TASK_USUAL, act_as_tracer, loan)
+               ? GPOINTER_TO_INT(task_finish(&tracer))
+               : ENOMEM;
 }

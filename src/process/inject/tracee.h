@@ -2,7 +2,7 @@
  *
  * A thread is caught either as it enters a system call or in the middle of its own code. A call
  * that it was blocked in is entered again first, so that there is never half a call to put back.
- * The caller keeps SIGCHLD blocked in every thread, and does not ignore it. It does all this on a
+ * The caller keeps SIGCHLD blocked in every thread, and does not ignore it. All this is done on a
  * thread that then ends, since nothing else lets go of a tracee that has not stopped, or has ended.
  */
 #ifndef PROCESS_INJECT_TRACEE_H
@@ -27,9 +27,17 @@ struct tracee {
     uint64_t first_argument; /* Of the call that it was taken out of. */
 };
 
-/* Returns zero or an errno. After zero, tracee_release() is due, wherever the thread is. */
-int tracee_catch(struct tracee *tracee, uint32_t pid, pid_t tid);
-void tracee_release(struct tracee *tracee);
+/* One use of a thread, wherever it was stopped. */
+struct loan {
+    uint32_t pid;
+    pid_t tid;
+    void (*use)(struct tracee *tracee, void *data);
+    void *data;
+    uint64_t pause_ns; /* How long it was kept from its work. */
+};
+
+/* Returns an errno if the thread could not be caught, and so was not used. */
+int tracee_borrow(struct loan *loan);
 
 /* Whether it is in one of the two states that the top of this file names. */
 bool tracee_is_caught(const struct tracee *tracee);

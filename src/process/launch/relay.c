@@ -12,22 +12,11 @@
 
 #define SENDER_PATIENCE_NS (50 * MILLISECOND_NS)
 
-enum { MOST_ANCESTORS = 1024, SENDER_LOOK_US = 200, MOST_MERGED = 16 };
+enum { SENDER_LOOK_US = 200, MOST_MERGED = 16 };
 
 static bool is_job_stop(int number)
 {
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
-}
-
-static bool is_self_or_descendant(uint32_t pid)
-{
-    struct proc_stat stat;
-    for (int i = 0; i < MOST_ANCESTORS && pid != (uint32_t)getpid(); i++) {
-        if (!proc_stat_read(pid, &stat))
-            return false;
-        pid = stat.parent_pid;
-    }
-    return pid == (uint32_t)getpid();
 }
 
 /* timeout signals its child and then the group, and systemd one process after another. Without
@@ -73,8 +62,9 @@ static bool should_forward(const struct relay *relay, const siginfo_t *info)
     int number = info->si_signo;
     /* Then it was meant for the parent. This comes first, while a brief sender may still be there.
      */
-    bool from_inside = info->si_code <= 0 && (info->si_pid == relay->child ||
-                                              is_self_or_descendant((uint32_t)info->si_pid));
+    bool from_inside =
+        info->si_code <= 0 && (info->si_pid == relay->child ||
+                               proc_descends_from((uint32_t)info->si_pid, (uint32_t)getpid()));
     bool to_group = was_sent_to_group(info), has_left = getpgid(relay->child) != getpgrp();
     /* A hang-up is the one thing that a terminal tells only the session's leader. */
     if (info->si_code > 0 && (number == SIGHUP || number == SIGCONT) && getsid(0) == getpid())

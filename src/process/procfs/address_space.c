@@ -142,25 +142,24 @@ bool address_space_read(const struct address_space *space, uint64_t address, voi
     return whole;
 }
 
-static void add_part(GArray *parts, guint first, struct span part)
+static void add_part(GArray *parts, struct span part)
 {
-    struct span *last =
-        parts->len > first ? &g_array_index(parts, struct span, parts->len - 1) : NULL;
+    struct span *last = parts->len ? &g_array_index(parts, struct span, parts->len - 1) : NULL;
     if (last && last->end == part.start)
         last->end = part.end;
     else
         g_array_append_val(parts, part);
 }
 
-/* `kinds` are PAGE_KIND_PRESENT, with or without PAGE_KIND_SWAPPED. */
-static void list_pages(const struct address_space *space, struct span span, uint64_t kinds,
-                       GArray *parts)
+GArray *address_space_pages(const struct address_space *space, struct span span,
+                            enum page_state state)
 {
     uint64_t size = (uint64_t)getpagesize(), states[PAGES_PER_READ];
-    guint first = parts->len;
+    GArray *parts = g_array_new(FALSE, FALSE, sizeof(struct span));
     if (span.start >= span.end)
-        return;
-    bool with_swapped = kinds & PAGE_KIND_SWAPPED;
+        return parts;
+    bool with_swapped = state == PAGES_TOUCHED;
+    uint64_t kinds = PAGE_KIND_PRESENT | (with_swapped ? PAGE_KIND_SWAPPED : 0);
     /* A runtime may reserve terabytes, of which pagemap would tell each page. */
     g_autoptr(GArray) runs = !with_swapped || span.end - span.start > PAGES_PER_READ * size
                                  ? page_scan(space->pages_fd, span.start / size * size,
@@ -168,7 +167,7 @@ static void list_pages(const struct address_space *space, struct span span, uint
                                  : NULL;
     for (guint i = 0; runs && i < runs->len; i++) {
         const struct page_run *run = &g_array_index(runs, struct page_run, i);
-        add_part(parts, first, span_within((struct span){run->start, run->end}, span));
+        add_part(parts, span_within((struct span){run->start, run->end}, span));
     }
     for (uint64_t page = span.start / size; !runs && page * size < span.end;) {
         size_t count = MIN(PAGES_PER_READ, (span.end - 1) / size + 1 - page);
@@ -178,26 +177,16 @@ static void list_pages(const struct address_space *space, struct span span, uint
         bool may_guess = !known && !address_space_area(space, page * size)->shared;
         for (size_t i = 0; i < count; i++, page++)
             if (known ? states[i] >> (with_swapped ? SWAPPED_SHIFT : PRESENT_SHIFT) : may_guess)
-                add_part(parts, first,
-                         span_within((struct span){page * size, (page + 1) * size}, span));
+                add_part(parts, span_within((struct span){page * size, (page + 1) * size}, span));
     }
-}
-
-void address_space_touched(const struct address_space *space, struct span span, GArray *parts)
-{
-    list_pages(space, span, PAGE_KIND_PRESENT | PAGE_KIND_SWAPPED, parts);
-}
-
-void address_space_present(const struct address_space *space, struct span span, GArray *parts)
-{
-    list_pages(space, span, PAGE_KIND_PRESENT, parts);
+    return parts;
 }
 
 bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
                                 size_t size)
 {
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
-    address_space_touched(space, (struct span){address, address + size}, parts);
+    g_autoptr(GArray) parts =
+        address_space_pages(space, (struct span){address, address + size}, PAGES_TOUCHED);
     size_t done = 0;
     for (guint i = 0; i < parts->len; i++) {
         struct span part = g_array_index(parts, struct span, i);
@@ -208,4 +197,19 @@ bool address_space_read_touched(const struct address_space *space, uint64_t addr
     }
     memset((char *)copy + done, 0, size - done);
     return parts->len > 0;
+}
+
+size_t address_space_segments(const struct address_space *space, uint64_t base,
+                              Elf64_Phdr segments[MOST_SEGMENTS])
+{
+    Elf64_Ehdr file;
+    if (!address_space_read(space, base, &file, sizeof file) ||
+        memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    size_t count = 0, all = MIN(file.e_phnum, MOST_SEGMENTS);
+    address_space_read(space, base + file.e_phoff, segments, all * sizeof *segments);
+    for (size_t i = 0; i < all; i++)
+        if (segments[i].p_type == PT_LOAD)
+            segments[count++] = segments[i];
+    return count;
 }

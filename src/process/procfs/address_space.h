@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "process/procfs/smaps.h"
 
+#include <elf.h>
 #include <glib.h>
 #include <stdint.h>
 
@@ -45,12 +46,13 @@ void address_space_blank(struct address_space *space, const GArray *spans);
 bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
                         size_t size);
 
-/* Appends the parts of a span that have been touched, as struct span. The other pages hold nothing
- * that the process wrote, unless they are shared and have been evicted. */
-void address_space_touched(const struct address_space *space, struct span span, GArray *parts);
+/* Pages that are not touched hold nothing that the process wrote, unless they are shared and have
+ * been evicted. Those that are present are the touched ones that are not swapped out. */
+enum page_state { PAGES_TOUCHED, PAGES_PRESENT };
 
-/* The same without the pages that are swapped out. */
-void address_space_present(const struct address_space *space, struct span span, GArray *parts);
+/* Returns such parts of a span, as struct span. */
+GArray *address_space_pages(const struct address_space *space, struct span span,
+                            enum page_state state);
 
 /* Reads the touched parts, and gives zeros for the rest. Returns whether there were any. */
 bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
@@ -71,5 +73,11 @@ static inline uint64_t span_overlap(struct span a, struct span b)
     struct span shared = span_within(a, b);
     return shared.end - MIN(shared.start, shared.end);
 }
+
+enum { MOST_SEGMENTS = 64 };
+
+/* Reads the PT_LOAD headers of the module that starts at `base`, and returns how many there are. */
+size_t address_space_segments(const struct address_space *space, uint64_t base,
+                              Elf64_Phdr segments[MOST_SEGMENTS]);
 
 #endif

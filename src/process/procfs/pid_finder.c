@@ -1,16 +1,9 @@
 #include "process/procfs/pid_finder.h"
 
 #include "base/cleanup.h"
+#include "base/file_tests.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_status.h"
-
-#include <sys/stat.h>
-
-static uint64_t inode_of(const char *path)
-{
-    struct stat file;
-    return stat(path, &file) == 0 ? file.st_ino : 0;
-}
 
 uint64_t pid_namespace_of(uint32_t pid)
 {

@@ -65,3 +65,23 @@ bool proc_runs_since(uint32_t pid, uint64_t then_ns)
     /* A younger process has only been given the same pid. */
     return proc_stat_read(pid, &stat) && stat.start_ns <= then_ns + suspended_ns;
 }
+
+bool proc_call_read(uint32_t pid, uint32_t tid, struct proc_call *call)
+{
+    g_autofree char *text = proc_load_thread(pid, tid, "syscall");
+    uint64_t words[sizeof *call / sizeof(uint64_t)] = {0};
+    char *cursor = text && g_ascii_isdigit(*text) ? text : NULL;
+    for (size_t i = 0; cursor && i < G_N_ELEMENTS(words); i++)
+        words[i] = strtoull(cursor, &cursor, 0);
+    memcpy(call, words, sizeof words);
+    return cursor != NULL;
+}
+
+bool proc_descends_from(uint32_t pid, uint32_t ancestor)
+{
+    enum { MOST_ANCESTORS = 1024 };
+    struct proc_stat stat;
+    for (int i = 0; i < MOST_ANCESTORS && pid != ancestor && proc_stat_read(pid, &stat); i++)
+        pid = stat.parent_pid;
+    return pid == ancestor;
+}

@@ -28,4 +28,14 @@ bool proc_is_of_another_namespace(void);
 /* Whether the process that had `pid` at `then_ns` (CLOCK_MONOTONIC) still runs. */
 bool proc_runs_since(uint32_t pid, uint64_t then_ns);
 
+struct proc_call {
+    uint64_t number, arguments[6], sp, pc;
+};
+
+/* The system call that a thread is blocked in. False, and all zeros, if there is none. */
+bool proc_call_read(uint32_t pid, uint32_t tid, struct proc_call *call);
+
+/* Also true of the ancestor itself. */
+bool proc_descends_from(uint32_t pid, uint32_t ancestor);
+
 #endif

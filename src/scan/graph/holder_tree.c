@@ -1,7 +1,7 @@
 #include "scan/graph/holder_tree.h"
 
+#include "base/pair_index.h"
 #include "profile/leaks.h"
-#include "scan/graph/pair_index.h"
 
 enum { MOST_STEPS = 1 << 20, RECENT_STEPS = 1024 };
 

@@ -1,7 +1,7 @@
 #include "scan/graph/possibly_held.h"
 
+#include "base/pair_index.h"
 #include "profile/leaks.h"
-#include "scan/graph/pair_index.h"
 
 struct flood {
     const struct graph *graph;

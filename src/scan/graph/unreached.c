@@ -1,8 +1,8 @@
 #include "scan/graph/unreached.h"
 
+#include "base/pair_index.h"
 #include "profile/leaks.h"
 #include "scan/graph/large_array.h"
-#include "scan/graph/pair_index.h"
 #include "scan/graph/possibly_held.h"
 
 enum standing { UNSEEN, FOLLOWER, LEADER, COUNTED };

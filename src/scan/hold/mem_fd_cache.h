@@ -8,17 +8,10 @@
 
 #include "process/procfs/address_space.h"
 
-/* It begins as zeros, and lasts as long as the process. */
-struct mem_fd_cache {
-    GHashTable *by_image;
-};
+/* A table of struct address_space by image. Removing one closes it. */
+GHashTable *mem_fd_cache_create(void);
 
 /* `image` is an offset in the ledger. If it fails, or too many are open, the scan tries anew. */
-void mem_fd_cache_add(struct mem_fd_cache *spaces, int ledger_fd, uint64_t image);
-
-/* NULL if it is not open. */
-struct address_space *mem_fd_cache_find(const struct mem_fd_cache *spaces, uint64_t image);
-
-void mem_fd_cache_remove(struct mem_fd_cache *spaces, uint64_t image);
+void mem_fd_cache_add(GHashTable *spaces, int ledger_fd, uint64_t image);
 
 #endif

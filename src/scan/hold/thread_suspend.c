@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "process/procfs/proc_file.h"
+#include "process/procfs/proc_stat.h"
 #include "process/procfs/proc_status.h"
 #include "scan/hold/shared_words.h"
 #include "scan/hold/signal_room.h"
@@ -46,18 +47,11 @@ static enum outcome examine(const struct thread_suspend *suspension, struct stil
     return blocks || strchr("Tt", *state) || !mask_has_signal(state, "\nSigCgt:") ? NOT_YET : HELD;
 }
 
-static struct hold_call read_call(const struct thread_suspend *suspension, uint32_t tid)
+static struct proc_call read_call(const struct thread_suspend *suspension, uint32_t tid)
 {
-    g_autofree char *text = proc_load_thread(suspension->space->pid, tid, "syscall");
-    char *rest = text;
-    struct hold_call call = {0};
-    if (!text || !g_ascii_isdigit(*text))
-        return call;
-    call.number = strtoull(rest, &rest, 10);
-    for (size_t i = 0; i < HOLD_CALL_ARGUMENTS; i++)
-        call.arguments[i] = strtoull(rest, &rest, 16);
-    call.sp = strtoull(rest, &rest, 16);
-    call.pc = strtoull(rest, &rest, 16);
+    _Static_assert(sizeof(struct proc_call) == sizeof(struct hold_call), "it is passed on as that");
+    struct proc_call call;
+    proc_call_read(suspension->space->pid, tid, &call);
     return call;
 }
 
@@ -70,7 +64,7 @@ static bool has_room(const struct thread_suspend *suspension, const struct still
 }
 
 static bool send_signal(const struct thread_suspend *suspension, const struct still_thread *thread,
-                        struct hold_call call)
+                        struct proc_call call)
 {
     uint32_t tid = thread->state.tid;
     int fd = suspension->ledger_fd;
@@ -117,7 +111,7 @@ static enum outcome ask(const struct thread_suspend *suspension, struct still_th
 {
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; g_usleep(SHORT_NAP_US)) {
         enum outcome outcome = examine(suspension, thread);
-        struct hold_call call = read_call(suspension, thread->state.tid);
+        struct proc_call call = read_call(suspension, thread->state.tid);
         if (outcome == HELD && !has_room(suspension, thread, call.sp))
             return NO_ROOM;
         if (outcome == HELD)
@@ -133,7 +127,7 @@ static enum outcome ask(const struct thread_suspend *suspension, struct still_th
 static void describe_from_outside(const struct thread_suspend *suspension,
                                   struct still_thread *thread)
 {
-    struct hold_call call = read_call(suspension, thread->state.tid);
+    struct proc_call call = read_call(suspension, thread->state.tid);
     const struct span *stack =
         g_hash_table_lookup(suspension->signal_stacks, GUINT_TO_POINTER(thread->inner_tid));
     thread->state.sp = thread->state.stack_start = call.sp;

@@ -94,8 +94,8 @@ static void link_large_block(struct linker *linker, struct cut from)
     uint64_t start = linker->blocks->starts[from.block];
     /* With a word of the next piece, since an unaligned pointer may lie across the two. */
     uint64_t end = start + MIN(linker->blocks->sizes[from.block], from.offset + PIECE_SIZE + WORD);
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
-    address_space_touched(linker->space, (struct span){start + from.offset, end}, parts);
+    g_autoptr(GArray) parts =
+        address_space_pages(linker->space, (struct span){start + from.offset, end}, PAGES_TOUCHED);
     for (guint i = 0; i < parts->len; i++) {
         struct span part = g_array_index(parts, struct span, i);
         for (uint64_t at = part.start; at < part.end; at += POINTERS_WINDOW_SIZE) {

@@ -2,11 +2,10 @@
 
 #include "symbols/variables.h"
 
-#include <elf.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_HEADERS = 64, CHUNK_ALIGNMENT = 16, AREAS_BEFORE_CODE = 3, LAST_BIN = 126 };
+enum { CHUNK_ALIGNMENT = 16, AREAS_BEFORE_CODE = 3, LAST_BIN = 126 };
 
 struct global_names {
     const struct symbolizer_options *options;
@@ -120,21 +119,6 @@ static bool is_loaded(const struct address_space *space, const struct smaps_area
                : area->offset + (start - area->start) == segment->p_offset;
 }
 
-/* Returns how many PT_LOAD headers there are. */
-static size_t read_segments(const struct address_space *space, uint64_t base, Elf64_Phdr *segments)
-{
-    Elf64_Ehdr file;
-    if (!address_space_read(space, base, &file, sizeof file) ||
-        memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
-        return 0;
-    size_t count = 0, all = MIN(file.e_phnum, MOST_HEADERS);
-    address_space_read(space, base + file.e_phoff, segments, all * sizeof *segments);
-    for (size_t i = 0; i < all; i++)
-        if (segments[i].p_type == PT_LOAD)
-            segments[count++] = segments[i];
-    return count;
-}
-
 /* It is left behind when its chunk is used. The last of the bins after it is always empty, and so
  * points two words before itself. */
 static bool is_last_remainder(const struct address_space *space, uint64_t where)
@@ -162,8 +146,8 @@ static void note_pointer(void *context, uint64_t where, uint64_t value, uint32_t
 static uint64_t read_module(struct globals *globals, struct pointers *pointers,
                             const struct held_process *process, const struct smaps_area *first)
 {
-    Elf64_Phdr segments[MOST_HEADERS];
-    size_t count = read_segments(pointers->space, first->start, segments);
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    size_t count = address_space_segments(pointers->space, first->start, segments);
     if (!count)
         return 0;
     uint64_t bias = first->start - (segments[0].p_vaddr - segments[0].p_offset);

@@ -55,8 +55,7 @@ void pointers_visit(struct pointers *pointers, struct span span, pointer_visitor
         visit_part(pointers, span, visit, context);
         return;
     }
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
-    address_space_touched(pointers->space, span, parts);
+    g_autoptr(GArray) parts = address_space_pages(pointers->space, span, PAGES_TOUCHED);
     for (guint i = 0; i < parts->len; i++)
         visit_part(pointers, g_array_index(parts, struct span, i), visit, context);
 }

@@ -67,8 +67,7 @@ static bool may_hold_pointers(const struct smaps_area *area, const struct root_s
 
 static void link_touched(struct pointers *pointers, struct span span)
 {
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
-    address_space_touched(pointers->space, span, parts);
+    g_autoptr(GArray) parts = address_space_pages(pointers->space, span, PAGES_TOUCHED);
     for (guint i = 0; i < parts->len; i++)
         pointers_link_between_blocks(pointers, g_array_index(parts, struct span, i));
 }

@@ -94,7 +94,7 @@ static void hold_program(struct attachment *attachment)
 
 static void remove_files(struct attachment *attachment)
 {
-    recording_remove(&attachment->recording);
+    workspace_remove(&attachment->recording.workspace);
     target_paths_deinit(&attachment->paths);
 }
 
@@ -155,7 +155,7 @@ static bool has_new_program(const struct attachment *attachment)
 void attachment_wait(struct attachment *attachment)
 {
     struct recording *recording = &attachment->recording;
-    recording_start(recording);
+    snapshot_timer_start(&recording->series);
     uint64_t now_ns = watcher_now(&recording->watcher);
     uint64_t end_ns = now_ns + MIN(attachment->options->duration_ns, UINT64_MAX - now_ns);
     sigset_t endings = ending_signals();

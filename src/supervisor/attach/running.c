@@ -15,7 +15,6 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define LEDGER_PATH_END LEDGER_FOLDER_SUFFIX "/" LEDGER_FILE_NAME
 #define LONGEST_START_NS SECOND_NS
@@ -44,12 +43,6 @@ static bool has_image(const char *ledger)
     return shared_long_word(fd, offsetof(struct ledger_header, newest_image)) != 0;
 }
 
-static bool has_inode(const char *path, uint64_t inode)
-{
-    struct stat file;
-    return stat(path, &file) == 0 && file.st_ino == inode;
-}
-
 /* The kernel writes a path from this process's root if it can, and otherwise from the other's. */
 static char *reach_mapped_file(uint32_t pid, const struct smaps_area *area)
 {
@@ -58,9 +51,9 @@ static char *reach_mapped_file(uint32_t pid, const struct smaps_area *area)
     g_auto(GStrv) lines = g_strsplit(area->name, "\\012", -1);
     g_autofree char *here = g_strjoinv("\n", lines);
     g_autofree char *there = proc_rooted(pid, here);
-    if (has_inode(here, area->inode))
+    if (inode_of(here) == area->inode)
         return g_steal_pointer(&here);
-    return has_inode(there, area->inode) ? g_steal_pointer(&there) : NULL;
+    return inode_of(there) == area->inode ? g_steal_pointer(&there) : NULL;
 }
 
 /* Sets `cause` if the mappings cannot be read. */

@@ -7,7 +7,6 @@
 #include "process/procfs/smaps_scan.h"
 #include "supervisor/resident/untouched.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -17,7 +16,6 @@ enum {
     LARGEST_GUARD = 1 << 20,
     USUAL_STACK_SIZE = 8 << 20,
     GLIBC_ARENA_ALIGNMENT = 64 << 20,
-    MOST_PROGRAM_HEADERS = 32,
     WORTH_SPLITTING = 16 << 20,
 };
 
@@ -64,20 +62,13 @@ static bool is_recorder(const struct census *census, const struct smaps_area *ar
 /* Where the module's zeroed globals end, which the kernel may have joined to the next area. */
 static uint64_t end_of_module(const struct census *census)
 {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MOST_PROGRAM_HEADERS];
-    uint64_t start = census->module->start, lowest = UINT64_MAX, highest = 0;
-    if (!address_space_read(&census->space, start, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MOST_PROGRAM_HEADERS ||
-        !address_space_read(&census->space, start + header.e_phoff, segments,
-                            header.e_phnum * sizeof *segments))
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    size_t count = address_space_segments(&census->space, census->module->start, segments);
+    if (!count)
         return 0;
-    for (int i = 0; i < header.e_phnum; i++)
-        if (segments[i].p_type == PT_LOAD) {
-            lowest = MIN(lowest, segments[i].p_vaddr & -census->pages.size);
-            highest = MAX(highest, segments[i].p_vaddr + segments[i].p_memsz);
-        }
-    return (start + highest - lowest + census->pages.size - 1) & -census->pages.size;
+    uint64_t bias = census->module->start - (segments[0].p_vaddr & -census->pages.size);
+    uint64_t end = bias + segments[count - 1].p_vaddr + segments[count - 1].p_memsz;
+    return (end + census->pages.size - 1) & -census->pages.size;
 }
 
 /* Gives the part the resident pages of a range, out of what is left of the area. */

@@ -9,10 +9,9 @@ static bool load(struct page_window *pages, uint64_t first, uint64_t wanted)
     pages->windows_left--;
     pages->first = first;
     pages->count = MIN(wanted, PAGES_IN_WINDOW);
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct span));
-    address_space_present(pages->space,
-                          (struct span){first * pages->size, (first + pages->count) * pages->size},
-                          parts);
+    g_autoptr(GArray) parts = address_space_pages(
+        pages->space, (struct span){first * pages->size, (first + pages->count) * pages->size},
+        PAGES_PRESENT);
     memset(pages->present, false, pages->count);
     for (guint i = 0; i < parts->len; i++) {
         struct span part = g_array_index(parts, struct span, i);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "process/launch/witness.h"
+#include "process/procfs/proc_file.h"
 #include "process/procfs/proc_stat.h"
 
 #include <glib.h>
@@ -21,34 +22,21 @@ uint64_t early_seal_patience_ns(const struct early_seal *start, uint64_t now_ns)
     return now_ns < start->look_until_ns ? BETWEEN_LOOKS_NS : UINT64_MAX;
 }
 
-/* Whether its children are `expected`, or none for zero. The witness is no part of the program. */
-static bool has_just_child(uint32_t pid, uint32_t expected)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/children", pid, pid);
-    g_autofree char *listed = NULL;
-    if (!g_file_get_contents(path, &listed, NULL, NULL))
-        return false;
-    bool is_found = expected == 0;
-    char *cursor = listed;
-    for (uint64_t child; (child = g_ascii_strtoull(cursor, &cursor, 10));) {
-        if (child != expected && child != (uint64_t)witness_pid())
-            return false;
-        is_found |= child == expected;
-    }
-    return is_found;
-}
-
-/* In this order, since orphans pass from the first list to the second. */
+/* In this order, since orphans pass from the first list to the second. The witness is no part of
+ * the program. */
 static bool is_last_descendant(uint32_t pid)
 {
-    return has_just_child(pid, 0) && has_just_child((uint32_t)getpid(), pid);
-}
-
-/* To those who may not read this link, /proc gives a status of zero. */
-static bool shows_status(uint32_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/cwd", pid);
-    return readlink(path, &(char){0}, 1) > 0;
+    g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    proc_add_children(pid, children);
+    proc_add_children((uint32_t)getpid(), children);
+    guint others = 0;
+    bool is_found = false;
+    for (guint i = 0; i < children->len; i++) {
+        uint32_t child = g_array_index(children, uint32_t, i);
+        is_found |= child == pid;
+        others += child != pid && child != (uint32_t)witness_pid();
+    }
+    return is_found && !others;
 }
 
 bool early_seal_is_due(struct early_seal *start, uint64_t now_ns, int *wait_status)
@@ -57,9 +45,10 @@ bool early_seal_is_due(struct early_seal *start, uint64_t now_ns, int *wait_stat
     if (now_ns >= start->look_until_ns || !proc_stat_read(start->pid, &stat) || !stat.is_leaving)
         return false;
     start->look_until_ns = 0;
+    /* To those who may not read this link, /proc gives a status of zero. */
+    g_autofree char *folder = proc_link(start->pid, "cwd");
     /* The first reading may be from just before the memory went, when other rules held. */
-    if (!is_last_descendant(start->pid) || !shows_status(start->pid) ||
-        !proc_stat_read(start->pid, &stat))
+    if (!folder || !is_last_descendant(start->pid) || !proc_stat_read(start->pid, &stat))
         return false;
     *wait_status = stat.wait_status;
     return true;

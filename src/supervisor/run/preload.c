@@ -66,17 +66,11 @@ void preload_deinit(struct preload *preload)
     g_clear_pointer(&preload->shelter, g_free);
 }
 
-static const char *variable_or_empty(const char *name)
-{
-    const char *value = getenv(name);
-    return value ? value : "";
-}
-
 /* An outer run's recorder is left out: two would count everything twice. */
 static char *preload_list(const struct preload *preload)
 {
     GString *list = g_string_append(g_string_new("LD_PRELOAD="), preload->library);
-    g_auto(GStrv) entries = g_strsplit_set(variable_or_empty("LD_PRELOAD"), PRELOAD_SEPARATORS, -1);
+    g_auto(GStrv) entries = g_strsplit_set(getenv("LD_PRELOAD") ?: "", PRELOAD_SEPARATORS, -1);
     for (char **entry = entries; *entry; entry++)
         if (**entry && strcmp(text_basename(*entry), RECORDER_NAME) != 0)
             g_string_append_printf(list, ":%s", *entry);
@@ -94,7 +88,7 @@ char **preload_settings(const struct preload *preload, const char *output, bool 
         settings[count++] = g_strdup(LEDGER_GLIB_SETTING);
     /* The check guards against a malloc that does not call ASan's. The recorder's does. */
     if (needs_libasan)
-        settings[count] = g_strconcat("ASAN_OPTIONS=", variable_or_empty("ASAN_OPTIONS"),
+        settings[count] = g_strconcat("ASAN_OPTIONS=", getenv("ASAN_OPTIONS") ?: "",
                                       ":verify_asan_link_order=0", NULL);
     return settings;
 }

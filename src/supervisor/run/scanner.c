@@ -18,7 +18,7 @@ enum { LONGEST_FETCH_US = G_USEC_PER_SEC };
 struct scanner {
     struct symbolizer_options symbols;
     struct scan_request request;
-    struct mem_fd_cache *spaces;
+    GHashTable *spaces;
     struct folder_recovery *recovery;
     struct task task;
     atomic_bool stopping;
@@ -35,14 +35,14 @@ static void scan_image(struct scanner *scanner, uint64_t image)
     struct error error;
     scanner->symbols.fetch_until_us = g_get_monotonic_time() + LONGEST_FETCH_US;
     scanner->request.image = image;
-    scanner->request.space = mem_fd_cache_find(scanner->spaces, image);
+    scanner->request.space = g_hash_table_lookup(scanner->spaces, GSIZE_TO_POINTER(image));
     folder_recovery_check(scanner->recovery);
     scan_process(&scanner->request, &error);
     if (ending == HOLD_ENDS_BY_SIGNAL)
         scanner->busy_with_deaths_until_ns = clock_ns(CLOCK_MONOTONIC) + NEXT_DEATH_NS;
     if (ending) {
         shared_set(fd, HOLD_WORD(image, exit_served), 1);
-        mem_fd_cache_remove(scanner->spaces, image);
+        g_hash_table_remove(scanner->spaces, GSIZE_TO_POINTER(image));
     }
 }
 
@@ -77,7 +77,7 @@ static gpointer serve_queue(gpointer data)
     }
 }
 
-struct scanner *scanner_create(const struct workspace *workspace, struct mem_fd_cache *spaces,
+struct scanner *scanner_create(const struct workspace *workspace, GHashTable *spaces,
                                const char *suppressions, const struct symbolizer_options *symbols)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);
@@ -115,17 +115,12 @@ bool scanner_is_wanted(const struct workspace *workspace)
     return shared_long_word(workspace->ledger_fd, QUEUE_WORD(image)) != 0;
 }
 
-static bool try_to_join(struct hold_queue *queue, uint64_t image)
-{
-    return atomic_compare_exchange_strong(&queue->image, &(uint64_t){0}, image);
-}
-
 static bool wait_until_served(int fd, struct hold_queue *queue, uint64_t image)
 {
     uint32_t served = shared_word(fd, HOLD_WORD(image, served)), pulse = queue->pulse;
     bool joined = false;
     for (int missed = 0; missed < 2 * HOLD_MISSED_PULSES; pulse = queue->pulse) {
-        if (!joined && try_to_join(queue, image)) {
+        if (!joined && atomic_compare_exchange_strong(&queue->image, &(uint64_t){0}, image)) {
             joined = true;
             queue->bell++;
             shared_wake(fd, QUEUE_WORD(bell));

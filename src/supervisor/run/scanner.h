@@ -11,7 +11,7 @@
 struct scanner;
 
 /* The arguments must outlive it. Returns NULL if there can be no thread. */
-struct scanner *scanner_create(const struct workspace *workspace, struct mem_fd_cache *spaces,
+struct scanner *scanner_create(const struct workspace *workspace, GHashTable *spaces,
                                const char *suppressions, const struct symbolizer_options *symbols);
 
 /* Finishes any scan that is under way. Accepts NULL. */

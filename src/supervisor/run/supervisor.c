@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/out_of_memory.h"
 #include "base/task.h"
 #include "base/text.h"
 #include "process/launch/launch.h"
@@ -34,7 +35,7 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
 
 static void remove_files(struct supervisor *supervisor)
 {
-    recording_remove(&supervisor->recording);
+    workspace_remove(&supervisor->recording.workspace);
     preload_deinit(&supervisor->preload);
 }
 
@@ -83,6 +84,7 @@ enum program_verdict supervisor_start(struct supervisor *supervisor,
     bool has_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
     *supervisor = (struct supervisor){
         .options = options,
+        .mem_fds = mem_fd_cache_create(),
         .descendants = {&supervisor->recording.watcher, .launch_ns = clock_ns(CLOCK_BOOTTIME),
                         .only_first = options->no_children, .are_children = !has_children}};
     CLEANUP(program_deinit) struct program program = {0};
@@ -95,7 +97,7 @@ static void start_scanner_if_needed(struct supervisor *supervisor)
     const struct supervisor_options *options = supervisor->options;
     if (!supervisor->scanner &&
         (options->leaks || scanner_is_wanted(&supervisor->recording.workspace)))
-        supervisor->scanner = scanner_create(&supervisor->recording.workspace, &supervisor->mem_fds,
+        supervisor->scanner = scanner_create(&supervisor->recording.workspace, supervisor->mem_fds,
                                              options->suppressions, &options->recording.symbols);
 }
 
@@ -171,7 +173,7 @@ static bool take_early_seal(struct supervisor *supervisor)
 
 int supervisor_wait(struct supervisor *supervisor)
 {
-    recording_start(&supervisor->recording);
+    snapshot_timer_start(&supervisor->recording.series);
     struct descendants *descendants = &supervisor->descendants;
     for (descendants_reap(descendants); descendants->relay.child && !take_early_seal(supervisor);
          descendants_reap(descendants))
@@ -179,7 +181,7 @@ int supervisor_wait(struct supervisor *supervisor)
     follow(supervisor, supervisor->options->wait
                            ? UINT64_MAX
                            : supervisor->descendants.reaped_ns + STRAGGLER_GRACE_NS);
-    wait_only_disarm();
+    out_of_memory_set_action(NULL);
     /* The end of a namespace's first process kills all the others. */
     supervisor->ends_descendants = supervisor->unfinished && getpid() == 1;
     supervisor->unfinished &= !supervisor->ends_descendants;
@@ -247,7 +249,7 @@ static void follow_detached(struct supervisor *supervisor)
     workspace_adopt(&supervisor->recording.workspace);
     supervisor->descendants.are_children = false;
     supervisor->descendants.relay = (struct relay){0};
-    recording_start(&supervisor->recording);
+    snapshot_timer_start(&supervisor->recording.series);
     follow(supervisor, UINT64_MAX);
 
     struct profile profile;

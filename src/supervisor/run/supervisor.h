@@ -34,7 +34,7 @@ struct supervisor {
     struct early_seal early_seal;
     struct scanner *scanner;
     struct task sealer;
-    struct mem_fd_cache mem_fds;   /* They pass to a detached follower's scanner. */
+    GHashTable *mem_fds;           /* They pass to a detached follower's scanner. */
     const struct profile *profile; /* The sealer's, */
     struct error seal_error;       /* and its failure, or "". */
 

@@ -58,11 +58,6 @@ void wait_only_arm(const struct relay *relay, int ledger_fd, bool waits_for_all)
     out_of_memory_set_action(exec_self);
 }
 
-void wait_only_disarm(void)
-{
-    out_of_memory_set_action(NULL);
-}
-
 bool wait_only_run(int argc, char **argv)
 {
     if (argc != ARGUMENT_COUNT)

@@ -11,9 +11,8 @@
 /* The first argument of the new image, which is not for users. */
 #define WAIT_ONLY_OPTION "--wait-only"
 
-/* The relay must last until wait_only_disarm(). */
+/* The relay must last until out_of_memory_set_action() is given NULL. */
 void wait_only_arm(const struct relay *relay, int ledger_fd, bool waits_for_all);
-void wait_only_disarm(void);
 
 /* Takes the arguments after WAIT_ONLY_OPTION, and returns once the program has ended. False if they
  * are not what that option takes. */

@@ -97,9 +97,8 @@ static int try_to_claim(struct workspace *workspace, const char *output)
         return errno == ENOENT ? EAGAIN : errno;
     if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return EBUSY;
-    struct stat opened, named;
-    if (fstat(fd, &opened) != 0 || stat(workspace->folder, &named) != 0 ||
-        opened.st_ino != named.st_ino)
+    struct stat opened;
+    if (fstat(fd, &opened) != 0 || !is_file_at(&opened, workspace->folder))
         return EAGAIN;
     if (!created && ledger_is_mapped(fd))
         return EBUSY;
@@ -250,22 +249,7 @@ bool workspace_open(struct workspace *workspace, const struct output *output,
     if (populate(workspace, output, request, error))
         return true;
     workspace_remove(workspace);
-    workspace_close(workspace);
     return false;
-}
-
-void workspace_close(struct workspace *workspace)
-{
-    extender_destroy(workspace->extender);
-    folder_recovery_destroy(workspace->recovery);
-    /* The lock goes first: freeing the ledger's pages takes a while. */
-    fd_close(&workspace->folder_fd);
-    fd_close(&workspace->ledger_fd);
-    g_free(workspace->folder);
-    g_free(workspace->remote);
-    g_free(workspace->variable);
-    g_free(workspace->set_aside);
-    *workspace = (struct workspace){.folder_fd = -1, .ledger_fd = -1};
 }
 
 const char *workspace_present_folder(const struct workspace *workspace)
@@ -287,7 +271,7 @@ void workspace_adopt(struct workspace *workspace)
     folder_recovery_adopt(workspace->recovery);
 }
 
-void workspace_remove(const struct workspace *workspace)
+void workspace_remove(struct workspace *workspace)
 {
     out_of_memory_set_folder(NULL);
     if (workspace->folder_fd >= 0) {
@@ -303,4 +287,14 @@ void workspace_remove(const struct workspace *workspace)
         unlink(home);
         rmdir(workspace->remote);
     }
+    extender_destroy(workspace->extender);
+    folder_recovery_destroy(workspace->recovery);
+    /* The lock goes first: freeing the ledger's pages takes a while. */
+    fd_close(&workspace->folder_fd);
+    fd_close(&workspace->ledger_fd);
+    g_free(workspace->folder);
+    g_free(workspace->remote);
+    g_free(workspace->variable);
+    g_free(workspace->set_aside);
+    *workspace = (struct workspace){.folder_fd = -1, .ledger_fd = -1};
 }

@@ -31,7 +31,6 @@ struct ledger_request {
 /* A failure leaves nothing on disk. */
 bool workspace_open(struct workspace *workspace, const struct output *output,
                     struct ledger_request request, struct error *error);
-void workspace_close(struct workspace *workspace);
 
 /* `folder`, or the one that has taken its place. */
 const char *workspace_present_folder(const struct workspace *workspace);
@@ -42,7 +41,7 @@ bool workspace_has_only_link(const struct workspace *workspace);
 /* Takes over in a forked child that outlives its parent. */
 void workspace_adopt(struct workspace *workspace);
 
-/* Deletes the files. The ledger's space is freed when it is closed. */
-void workspace_remove(const struct workspace *workspace);
+/* Deletes the files, and closes them. */
+void workspace_remove(struct workspace *workspace);
 
 #endif

@@ -55,35 +55,14 @@ static bool merge_new_frames(struct prefetch *prefetch, struct followed_image *f
            (kill((pid_t)image.pid, 0) == 0 || errno != ESRCH);
 }
 
-static void prepare_frames(struct prefetch *prefetch, uint32_t first)
-{
-    const struct profile *seen = &prefetch->seen;
-    g_autofree GArray **by_module = g_new0(GArray *, seen->modules->len);
-    for (struct frame_id id = {first}; id.index < seen->frames->len; id.index++) {
-        const struct frame *frame = profile_frame(seen, id);
-        GArray **addresses = &by_module[frame->module.index];
-        if (!*addresses)
-            *addresses = g_array_new(FALSE, FALSE, sizeof frame->address);
-        g_array_append_val(*addresses, frame->address);
-    }
-    for (struct module_id id = {0}; id.index < seen->modules->len; id.index++) {
-        g_autoptr(GArray) addresses = by_module[id.index];
-        const struct module *module = profile_module(seen, id);
-        /* A perf map is still being written. */
-        if (addresses && id.index && !module->generated)
-            symbolizer_prepare(prefetch->symbolizer, module, (const uint64_t *)addresses->data,
-                               addresses->len);
-    }
-}
-
 static void pass(struct prefetch *prefetch)
 {
-    uint32_t first_new = prefetch->seen.frames->len;
+    struct frame_id first_new = {prefetch->seen.frames->len};
     follow_new_images(prefetch);
     for (uint32_t i = prefetch->images->len; i-- > 0;)
         if (!merge_new_frames(prefetch, &g_array_index(prefetch->images, struct followed_image, i)))
             g_array_remove_index_fast(prefetch->images, i);
-    prepare_frames(prefetch, first_new);
+    symbolizer_prepare(prefetch->symbolizer, &prefetch->seen, first_new);
 }
 
 static gpointer run(gpointer data)
@@ -148,8 +127,10 @@ void prefetch_destroy(struct prefetch *prefetch, bool show_progress)
 {
     if (!prefetch)
         return;
-    struct progress *progress = show_progress ? progress_create(1) : NULL;
+    struct progress progress = {.total = 1};
+    if (show_progress)
+        progress_show(&progress);
     task_finish(&prefetch->task);
-    progress_destroy(progress);
+    task_finish(&progress.task);
     release(prefetch);
 }

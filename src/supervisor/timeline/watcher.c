@@ -198,10 +198,8 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
 static void keep_tick(struct watcher *watcher, struct timeline_tick *tick)
 {
     g_autoptr(GPtrArray) selectors = g_ptr_array_new();
-    GHashTableIter images;
-    g_hash_table_iter_init(&images, watcher->running);
-    for (gpointer value; g_hash_table_iter_next(&images, NULL, &value);)
-        g_ptr_array_add(selectors, &((struct watched *)value)->selector);
+    FOR_EACH_WATCHED (watched, watcher)
+        g_ptr_array_add(selectors, &watched->selector);
     site_selectors_add_samples(selectors, tick);
     timeline_append(watcher->timeline, tick, &watcher->saved_ticks);
     watcher->kept_ns = tick->elapsed_ns;

@@ -251,7 +251,7 @@ static char *outcome(const void *bytes, size_t size)
     g_autoptr(GBytes) copy = g_bytes_new(bytes, size);
     PROFILE(profile);
     struct error error;
-    if (!heap_file_parse(&profile, g_bytes_get_data(copy, NULL), size, "x.heap", &error))
+    if (!heap_file_parse(&profile, copy, "x.heap", &error))
         return g_strdup(error.message);
     return describe(&profile);
 }
@@ -381,7 +381,8 @@ static GBytes *fixture_with(const char *tag, bool required, GBytes *stored)
 {
     g_autoptr(GByteArray) file = load(FIXTURE);
     struct error error;
-    g_autoptr(GArray) sections = heap_container_split(file->data, file->len, FIXTURE, &error);
+    g_autoptr(GBytes) bytes = g_bytes_new(file->data, file->len);
+    g_autoptr(GArray) sections = heap_container_split(bytes, FIXTURE, &error);
     for (guint i = 0; i < sections->len; i++)
         if (g_str_equal(g_array_index(sections, struct heap_section, i).tag, tag))
             g_array_remove_index(sections, i);
@@ -454,7 +455,8 @@ static void fill_from_fixture(struct profile *profile)
 {
     g_autoptr(GByteArray) file = load(FIXTURE);
     struct error error;
-    assert_true(heap_file_parse(profile, file->data, file->len, FIXTURE, &error));
+    g_autoptr(GBytes) bytes = g_bytes_new(file->data, file->len);
+    assert_true(heap_file_parse(profile, bytes, FIXTURE, &error));
 }
 
 static void assert_not_saved(const struct profile *profile, const char *cause)

@@ -221,10 +221,7 @@ static void prepared_addresses_need_no_file(void **state)
     g_autofree char *expected = describe_build("gcc -O2 -g -DSHORT -o program" CLONES, true);
     CLEANUP(profile_deinit) struct profile profile = whole_program();
     struct symbolizer *symbolizer = symbolizer_create(&(struct symbolizer_options){0});
-    for (struct frame_id id = {profile.frames->len - 1}; id.index > 0; id.index--) {
-        struct module copy = *profile_module(&profile, (struct module_id){1});
-        symbolizer_prepare(symbolizer, &copy, &profile_frame(&profile, id)->address, 1);
-    }
+    symbolizer_prepare(symbolizer, &profile, (struct frame_id){1});
     shell("rm program");
     symbolizer_resolve(symbolizer, &profile);
     symbolizer_destroy(symbolizer);

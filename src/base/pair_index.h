@@ -1,6 +1,6 @@
 /* Maps a pair of ids to a third. */
-#ifndef SCAN_GRAPH_PAIR_INDEX_H
-#define SCAN_GRAPH_PAIR_INDEX_H
+#ifndef BASE_PAIR_INDEX_H
+#define BASE_PAIR_INDEX_H
 
 #include <glib.h>
 #include <stdint.h>
