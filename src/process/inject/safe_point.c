@@ -1,10 +1,12 @@
 #include "process/inject/safe_point.h"
 
+#include "process/inject/stack_room.h"
 #include "process/inject/syscalls.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
-enum { STACK_NEEDED = 48 << 10, MOST_FRAMES = 512 };
+enum { MOST_FRAMES = 512 };
 
 #define IN_ALLOCATOR "inside the allocator"
 #define IN_LIBC "inside the C library"
@@ -17,7 +19,7 @@ struct walk {
     const char *objection;
 };
 
-/* Those that take the allocator's locks or the loader's, or tear the process down. */
+/* Those that take locks that the allocator or the loader needs, or tear the process down. */
 static bool is_forbidden(const char *name, bool in_libc)
 {
     static const char *const anywhere[] = {
@@ -25,7 +27,7 @@ static bool is_forbidden(const char *name, bool in_libc)
         "posix_memalign", "aligned_alloc", "valloc",  "pvalloc", NULL};
     static const char *const libc_parts[] = {
         "alloc",           "mall", "memalign", "_int_free",      "_libc_free", "fork",
-        "dl_iterate_phdr", "_dl_", "exit",     "pthread_create", "freeres"};
+        "dl_iterate_phdr", "_dl_", "exit",     "pthread_create", "freeres",    "locale"};
     for (size_t i = 0; in_libc && i < G_N_ELEMENTS(libc_parts); i++)
         if (strstr(name, libc_parts[i]))
             return true;
@@ -44,7 +46,8 @@ static const char *judge_frame(struct walk *walk, Dwarf_Addr address)
 {
     const struct target *target = walk->target;
     Dwfl_Module *module = dwfl_addrmodule(target->modules, address);
-    bool in_libc = module == target->libc;
+    bool in_libc = module && (module == target->libc || module == target->libpthread ||
+                              module == target->libdl);
     /* It may be the recorder, for a tracer that has died, and what called it cannot be seen. */
     if (!walk->has_left_libc && !smaps_area_at(&target->map, address)->executable)
         return "in code that was loaded a moment ago";
@@ -83,13 +86,18 @@ static int visit(Dwfl_Frame *frame, void *data)
     return walk->objection || ++walk->depth == MOST_FRAMES ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-/* glibc keeps a thread's descriptor at its stack's top. A coroutine's stack has no known end. */
-static bool has_room(const struct target *target, const struct cpu_state *state)
+/* The allocator reads some of the kernel's settings, and no other file. */
+static bool is_about_plain_file(const struct target *target, const struct cpu_state *state)
 {
-    const struct smaps_area *stack = smaps_area_at(&target->map, state->sp);
-    return g_str_equal(stack->name, "[stack]") ||
-           (state->sp - stack->start >= STACK_NEEDED && state->thread_pointer > state->sp &&
-            state->thread_pointer < stack->end);
+    char start[sizeof "/proc/"] = "";
+    if (state->call == SYS_openat) {
+        /* It may end sooner, with its mapping. */
+        target_read(target, state->arguments[1], start, sizeof start - 1);
+    } else {
+        g_autofree char *path = target_descriptor_file(target, (uint32_t)state->arguments[0]);
+        g_strlcpy(start, path ? path : "", sizeof start);
+    }
+    return *start && !g_str_has_prefix(start, "/proc/") && !g_str_has_prefix(start, "/sys/");
 }
 
 const char *safe_point_objection(struct target *target, const struct cpu_state *state)
@@ -97,7 +105,7 @@ const char *safe_point_objection(struct target *target, const struct cpu_state *
     struct walk walk = {.target = target, .kind = syscall_kind(state->call, state->arguments)};
     if (walk.kind == SYSCALL_DELICATE || walk.kind == SYSCALL_DIVISIBLE)
         return "in a system call that must not be disturbed";
-    if (!has_room(target, state))
+    if (!stack_has_room(target, state))
         return "on a small stack or a coroutine's";
     /* It is finishing, in the stub, a wait that was safe when a tracer that died found it. */
     if (walk.kind == SYSCALL_WAITS &&
@@ -105,6 +113,8 @@ const char *safe_point_objection(struct target *target, const struct cpu_state *
         return NULL;
     if (target->has_own_malloc && walk.kind == SYSCALL_NONE)
         return "in a program that holds its own allocator";
+    if (walk.kind == SYSCALL_READS && is_about_plain_file(target, state))
+        walk.kind = SYSCALL_WAITS;
     target_unwind(target, state, visit, &walk);
     return walk.depth > 0 || walk.objection ? walk.objection : "on a stack that cannot be read";
 }

@@ -1,5 +1,6 @@
 #include "process/inject/syscalls.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -23,15 +24,9 @@ static enum syscall_kind kind_of_receipt(uint64_t flags)
     return flags & MSG_WAITALL ? SYSCALL_DIVISIBLE : SYSCALL_WAITS;
 }
 
-enum syscall_kind syscall_kind(long number, const uint64_t arguments[6])
+static enum syscall_kind kind_of_number(long number)
 {
     switch (number) {
-    case SYS_futex:
-        return kind_of_futex(arguments);
-    case SYS_recvfrom:
-        return kind_of_receipt(arguments[3]);
-    case SYS_recvmsg:
-        return kind_of_receipt(arguments[2]);
 #ifdef SYS_poll
     case SYS_poll:
     case SYS_select:
@@ -57,7 +52,21 @@ enum syscall_kind syscall_kind(long number, const uint64_t arguments[6])
     case SYS_semop:
     case SYS_semtimedop:
     case SYS_mq_timedreceive:
+    case SYS_mq_timedsend:
+    case SYS_msgsnd:
+    case SYS_connect:
+    case SYS_flock:
+    case SYS_fsync:
+    case SYS_fdatasync:
+    case SYS_msync:
         return SYSCALL_WAITS;
+    case SYS_openat:
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_preadv2:
+        return SYSCALL_READS;
 #ifdef SYS_fork
     case SYS_fork:
     case SYS_vfork:
@@ -91,5 +100,22 @@ enum syscall_kind syscall_kind(long number, const uint64_t arguments[6])
         return SYSCALL_DIVISIBLE;
     default:
         return number < 0 ? SYSCALL_NONE : SYSCALL_OTHER;
+    }
+}
+
+enum syscall_kind syscall_kind(long number, const uint64_t arguments[6])
+{
+    switch (number) {
+    case SYS_futex:
+        return kind_of_futex(arguments);
+    case SYS_recvfrom:
+        return kind_of_receipt(arguments[3]);
+    case SYS_recvmsg:
+        return kind_of_receipt(arguments[2]);
+    case SYS_fcntl:
+        return (int)arguments[1] == F_SETLKW || (int)arguments[1] == F_OFD_SETLKW ? SYSCALL_WAITS
+                                                                                  : SYSCALL_OTHER;
+    default:
+        return kind_of_number(number);
     }
 }

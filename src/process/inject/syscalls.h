@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 enum syscall_kind {
-    SYSCALL_WAITS, /* For an event. libc never does so while it allocates. */
+    SYSCALL_WAITS, /* For an event or a device. libc never does so while it allocates. */
+    SYSCALL_READS, /* Or opens. The same, unless the file is one of the kernel's. */
     SYSCALL_NONE,  /* The thread is running. */
     SYSCALL_OTHER,
     SYSCALL_DELICATE,  /* The allocator or fork may be making it, or it is not to be repeated. */

@@ -40,6 +40,12 @@ static const char *inner_path(uint32_t pid, const char *path)
     return within ? path + strlen(root) : path;
 }
 
+char *target_descriptor_file(const struct target *target, uint32_t fd)
+{
+    g_autofree char *path = proc_descriptor_link(target->pid, fd);
+    return path ? g_strdup(inner_path(target->pid, path)) : NULL;
+}
+
 /* libdw reads a file that has been deleted, as by an upgrade, from the process's memory. */
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                     char **path, Elf **elf)
@@ -89,6 +95,8 @@ void target_unwind(struct target *target, const struct cpu_state *state,
 enum export {
     EXPORT_MALLOC,
     EXPORT_LIBC,
+    EXPORT_LIBPTHREAD,
+    EXPORT_LIBDL,
     EXPORT_LOADER,
     EXPORT_RECORDER,
     EXPORT_ERRNO,
@@ -104,6 +112,8 @@ static void find_exports(Dwfl_Module *module, uint64_t addresses[EXPORT_COUNT])
 {
     static const char *const names[EXPORT_COUNT] = {"malloc",
                                                     "gnu_get_libc_version",
+                                                    "__pthread_register_cancel",
+                                                    "dlinfo",
                                                     "_dl_allocate_tls",
                                                     "hl_recorder_attach",
                                                     "__errno_location",
@@ -192,6 +202,10 @@ static int study_module(Dwfl_Module *module, void **data, const char *name, Dwar
         target->has_own_malloc = true;
     else if (exports[EXPORT_MALLOC])
         g_ptr_array_add(target->allocators, module);
+    else if (exports[EXPORT_LIBPTHREAD])
+        target->libpthread = module;
+    else if (exports[EXPORT_LIBDL])
+        target->libdl = module;
     return DWARF_CB_OK;
 }
 

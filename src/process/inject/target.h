@@ -17,8 +17,9 @@ struct target {
     int memory_fd;
     struct smaps map; /* As it was when the process was looked at. */
     Dwfl *modules;
-    Elf *machine;               /* Tells libdw which CPU this is. */
-    Dwfl_Module *loader, *libc; /* NULL if the process has none, or none yet. */
+    Elf *machine;                    /* Tells libdw which CPU this is. */
+    Dwfl_Module *loader, *libc;      /* NULL if the process has none, or none yet. */
+    Dwfl_Module *libpthread, *libdl; /* Parts of libc that lie apart before glibc 2.34. */
     Dwfl_Module *executable, *recorder;
     char *recorder_path;   /* By which the process would open it. */
     GPtrArray *allocators; /* Libraries other than libc that define malloc. */
@@ -38,6 +39,9 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
 
 /* The path of the file that is mapped at an address, a name such as "[vdso: 1]", or "". */
 const char *target_file_at(const struct target *target, uint64_t address);
+
+/* The path by which the process knows a descriptor's file, for g_free(), or NULL. */
+char *target_descriptor_file(const struct target *target, uint32_t fd);
 
 /* Where the stub goes: unused bytes after the code of a module that stays loaded. Or zero. */
 uint64_t target_stub_address(const struct target *target);

@@ -180,12 +180,19 @@ class SafetyTest(AttachCase):
         return patient
 
     def test_the_borrowed_thread_notices_nothing(self):
-        for state in ("read", "poll", "epoll", "sleep", "sigwait", "loop", "threads"):
+        for state in ("read", "fgets", "scanf", "open", "poll", "epoll", "sleep", "sigwait",
+                      "loop", "threads"):
             with self.subTest(state):
                 patient = self.start_patient(state)
                 for _ in range(CYCLES if state == "threads" else 2):
                     self.heapledger("attach", patient.pid, "--for", "5ms", "-q", "-o", "/dev/null")
                 self.finish(patient)
+
+    def test_it_reaches_cat(self):
+        cat = self.start("cat")
+        self.tell(cat, "before")
+        self.heapledger("attach", cat.pid, "--for", "0", "-o", "/dev/null")
+        self.assertEqual(cat.communicate("after\n", timeout=60), ("after\n", ""))
 
     def test_a_signal_waits_for_the_thread_and_then_interrupts_its_call(self):
         program = self.start(self.compile("live/signalled.c", "-rdynamic"))
@@ -198,7 +205,8 @@ class SafetyTest(AttachCase):
         self.build_plugin()
         for state, where in (("handler", "signal handler"), ("coroutine", "coroutine"),
                              ("allocator", "C library"), ("write", "cut short"),
-                             ("deadlock", "dynamic loader")):
+                             ("deadlock", "dynamic loader"), ("full_main_stack", "small stack"),
+                             ("guarded_stack", "small stack"), ("unguarded_stack", "small stack")):
             with self.subTest(state):
                 patient = self.start_patient(state)
                 errors = self.refusal("attach", patient.pid, "--timeout", "30ms", "-o", "app.heap")

@@ -15,6 +15,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -44,6 +46,19 @@ static void in_read(void)
 {
     announce();
     assert(read(STDIN_FILENO, &(char){0}, 1) == 0);
+}
+
+static void in_fgets(void)
+{
+    announce();
+    assert(!fgets((char[8]){0}, 8, stdin) && !ferror(stdin));
+}
+
+static void in_scanf(void)
+{
+    announce();
+    assert(scanf("%d", &(int){0}) == EOF && !ferror(stdin));
+    errno = EDOM; /* scanf clears it. */
 }
 
 static void in_poll(void)
@@ -78,6 +93,15 @@ static void in_sigwait(void)
     assert(sigwaitinfo(&signals, NULL) == SIGIO);
 }
 
+static void in_open(void)
+{
+    assert(mkfifo("fifo", 0600) == 0);
+    announce_and_ask_for_signal();
+    sigaction(SIGIO, &(struct sigaction){.sa_handler = note_end}, NULL);
+    assert(open("fifo", O_RDONLY) == -1 && input_ended);
+    errno = EDOM;
+}
+
 static void in_write(void)
 {
     static char bytes[1 << 20];
@@ -106,6 +130,58 @@ static void in_coroutine(void)
     coroutine.uc_link = &caller;
     makecontext(&coroutine, in_poll, 0);
     swapcontext(&caller, &coroutine);
+}
+
+static void *wait_near_bottom(void *unused)
+{
+    pthread_attr_t own;
+    void *bottom;
+    size_t size;
+    pthread_getattr_np(pthread_self(), &own);
+    pthread_attr_getstack(&own, &bottom, &size);
+    volatile char filling[(char *)&own - (char *)bottom - (12 << 10)];
+    filling[0] = 0;
+    in_poll();
+    exit(filling[0]);
+    return unused;
+}
+
+static void in_full_main_stack(void)
+{
+    struct rlimit limit = {1 << 20, 1 << 20};
+    assert(setrlimit(RLIMIT_STACK, &limit) == 0);
+    wait_near_bottom(NULL);
+}
+
+/* The main thread is kept in a handler, so that only the other could be borrowed. */
+static pthread_attr_t attributes;
+
+static void start_and_join(int number)
+{
+    (void)number;
+    pthread_t thread;
+    assert(pthread_create(&thread, &attributes, wait_near_bottom, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void in_full_stack(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = start_and_join}, NULL);
+    raise(SIGUSR1);
+}
+
+/* From glibc 2.42, a guard lies within the mapping. */
+static void in_guarded_stack(void)
+{
+    pthread_attr_setguardsize(&attributes, 64 << 10);
+    in_full_stack();
+}
+
+static void in_unguarded_stack(void)
+{
+    static char memory[2][256 << 10];
+    pthread_attr_setstack(&attributes, memory[1], sizeof memory[1]);
+    in_full_stack();
 }
 
 /* malloc_stats() writes to stderr with an arena locked. */
@@ -248,9 +324,26 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*function)(void);
-    } states[] = {STATE(read),  STATE(poll),    STATE(epoll),     STATE(sleep),     STATE(sigwait),
-                  STATE(write), STATE(handler), STATE(coroutine), STATE(allocator), STATE(deadlock),
-                  STATE(loop),  STATE(threads), STATE(newcomer)};
+    } states[] = {STATE(read),
+                  STATE(poll),
+                  STATE(epoll),
+                  STATE(sleep),
+                  STATE(sigwait),
+                  STATE(write),
+                  STATE(handler),
+                  STATE(coroutine),
+                  STATE(allocator),
+                  STATE(deadlock),
+                  STATE(loop),
+                  STATE(threads),
+                  STATE(newcomer),
+                  STATE(fgets),
+                  STATE(scanf),
+                  STATE(open),
+                  STATE(full_main_stack),
+                  STATE(guarded_stack),
+                  STATE(unguarded_stack)};
+    pthread_attr_init(&attributes);
     /* For Yama, which otherwise lets only ancestors attach. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     for (size_t i = 0; argc == 2 && i < sizeof states / sizeof *states; i++) {
