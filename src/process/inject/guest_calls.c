@@ -42,6 +42,7 @@ const struct guest_call guest_calls_to_unhook[] = {
     CALL(mprotect, ANY, ANY, PROT_READ),
     CALL(mprotect, ANY, ANY, READ_WRITE),
     CALL(madvise, ANY, ANY, MADV_DONTNEED),
+    CALL(madvise, ANY, ANY, MADV_NOHUGEPAGE),
     CALL(munmap),
     {0},
 };

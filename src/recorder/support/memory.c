@@ -36,8 +36,11 @@ static void *map_apart(size_t size, int protection)
     uintptr_t hint = base + offset % (here - base);
     long result =
         os_call(mmap, hint, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (!os_failed(result))
+    if (!os_failed(result)) {
+        /* The shadow and the tables are sparse, and one word would make 2 MiB of them resident. */
+        os_call(madvise, result, size, MADV_NOHUGEPAGE);
         return (void *)result;
+    }
     /* Under RLIMIT_AS every allocation may fail here, which would soon use up the distance. */
     size_t end = offset + size;
     atomic_compare_exchange_strong(&placed_bytes, &end, offset);
