@@ -45,6 +45,8 @@ struct hold_call {
     uint64_t number, arguments[HOLD_CALL_ARGUMENTS], sp, pc;
 };
 
+#define HOLD_UNKNOWN_CALL UINT64_MAX /* As a number. */
+
 /* In each image. */
 struct hold {
     /* The recorder's words. */

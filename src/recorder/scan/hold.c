@@ -3,6 +3,7 @@
 #include "interruption.h"
 #include "recorder/lifecycle/process.h"
 #include "recorder/loader/dynamic.h"
+#include "recorder/scan/cancellable.h"
 #include "recorder/scan/scanner.h"
 #include "recorder/support/deferral.h"
 #include "recorder/support/os.h"
@@ -15,6 +16,7 @@
 enum { OLD_DESCRIPTOR_SIZE = 2304, SIGNAL_COUNT = 64 };
 
 static os_handler *_Atomic glibc_handler;
+static const struct link_map *libc_module;
 static size_t storage_size, descriptor_size;
 
 /* glibc describes its structs to debuggers: each member's bits, count and offset. */
@@ -29,6 +31,7 @@ struct held_thread_list hold_measure_threads(const struct link_map *libc)
     void (*measure)(size_t *, size_t *) =
         dynamic_address(dynamic_find("_dl_get_tls_static_info", _r_debug.r_map));
     size_t alignment;
+    libc_module = libc;
     if (measure)
         measure(&storage_size, &alignment);
     const uint32_t *size = dynamic_address(dynamic_find_in("_thread_db_sizeof_pthread", libc));
@@ -122,7 +125,11 @@ static void take_part(struct hold *hold, ucontext_t *context)
         else
             stay(hold, round, context, slept);
     }
-    if (slept && arch_call_result(context) == -EINTR && !handled_signal_is_due(context))
+    if (!slept || arch_call_result(context) != -EINTR)
+        return;
+    if (call.number == HOLD_UNKNOWN_CALL)
+        call.number = cancellable_call_number(context, libc_module);
+    if (call.number != HOLD_UNKNOWN_CALL && !handled_signal_is_due(context))
         arch_repeat_call(context, &call);
 }
 

@@ -1,6 +1,7 @@
 /* Processes that are scanned while they run. Each says "ready", and ends when its input does. */
 #include "leaks/scenario.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -120,6 +121,32 @@ static void *napper(void *unused)
     return unused;
 }
 
+/* It is seldom still in the call that a scanner has seen it in. */
+static void *fidget(void *unused)
+{
+    const struct timespec moment = {.tv_nsec = 1000};
+    sigset_t none;
+    sem_t never;
+    sigemptyset(&none);
+    sem_init(&never, 0, 0);
+    int set = epoll_create1(0);
+    for (unsigned i = 0; !is_ending; i++) {
+        struct timespec soon;
+        errno = 0;
+        nanosleep(&moment, NULL);
+        ppoll(NULL, 0, &moment, NULL);
+        select(0, NULL, NULL, NULL, &(struct timeval){.tv_usec = 1});
+        disturbances += errno == EINTR;
+        disturbances += sigtimedwait(&none, NULL, &moment) && errno == EINTR;
+        clock_gettime(CLOCK_REALTIME, &soon);
+        soon.tv_nsec = (soon.tv_nsec + 20000) % 1000000000;
+        disturbances += sem_timedwait(&never, &soon) && errno == EINTR;
+        if (i % 16 == 0)
+            disturbances += poll(NULL, 0, 1) || epoll_wait(set, &(struct epoll_event){0}, 1, 1);
+    }
+    return unused;
+}
+
 static void *spawner(void *unused)
 {
     while (!is_ending) {
@@ -137,8 +164,10 @@ static void busy(void)
     start(spawner, 0);
 #ifdef __x86_64__
     start(napper, 0);
+    start(fidget, 0);
 #else
     (void)napper;
+    (void)fidget;
 #endif
     serve();
 }

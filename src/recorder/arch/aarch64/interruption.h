@@ -22,6 +22,17 @@ static inline long arch_call_result(const ucontext_t *context)
     return (long)context->uc_mcontext.regs[0];
 }
 
+#define ARCH_OWN_WAITS(X)
+
+/* Fills in the registers that locate a frame, as CFI numbers them, and returns the pc. */
+static inline uintptr_t arch_interrupted_frame(const ucontext_t *context, uintptr_t *registers)
+{
+    for (size_t i = 0; i < COUNT_OF(context->uc_mcontext.regs); i++)
+        registers[i] = context->uc_mcontext.regs[i];
+    registers[ARCH_SP] = context->uc_mcontext.sp;
+    return context->uc_mcontext.pc;
+}
+
 /* Whether the thread was in the system call that the scanner saw. The result has overwritten the
  * first argument, so no other call can be made again. */
 static inline bool arch_was_in_call(const ucontext_t *context, const struct hold_call *call)

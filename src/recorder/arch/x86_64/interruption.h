@@ -26,8 +26,20 @@ static inline long arch_call_result(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RAX];
 }
 
+/* The calls that sleep, and that newer CPUs do without. */
+#define ARCH_OWN_WAITS(X) X(pause) X(poll) X(select) X(epoll_wait)
+
+/* Fills in the registers that locate a frame, as CFI numbers them, and returns the pc. */
+static inline uintptr_t arch_interrupted_frame(const ucontext_t *context, uintptr_t *registers)
+{
+    registers[ARCH_SP] = context->uc_mcontext.gregs[REG_RSP];
+    registers[ARCH_FP] = context->uc_mcontext.gregs[REG_RBP];
+    return context->uc_mcontext.gregs[REG_RIP];
+}
+
 /* Whether the thread was in a system call, which `call` then is. The kernel does not pass on its
- * number, so if the scanner saw another call, it comes from the `mov $N, %eax` before it. */
+ * number, so if the scanner saw another call, it comes from a `mov $N, %eax` before it, or stays
+ * unknown. */
 static inline bool arch_was_in_call(const ucontext_t *context, struct hold_call *call)
 {
     static const int arguments[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
@@ -47,10 +59,9 @@ static inline bool arch_was_in_call(const ucontext_t *context, struct hold_call 
         uint32_t number;
         uint16_t call;
     } const *code = (const void *)(after - sizeof *code);
-    if (!os_range_readable((uintptr_t)code, sizeof *code) || code->move != 0xb8 ||
-        code->call != 0x050f)
+    if (!os_range_readable((uintptr_t)code, sizeof *code) || code->call != 0x050f)
         return false;
-    call->number = code->number;
+    call->number = code->move == 0xb8 ? code->number : HOLD_UNKNOWN_CALL;
     call->pc = after;
     return true;
 }
