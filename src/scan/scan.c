@@ -133,6 +133,7 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     CLEANUP(pointers_deinit) struct pointers pointers = {0};
     pointers_init(&pointers, scanning->space, blocks, &scanning->graph);
     globals_read(&scanning->globals, &pointers, &scanning->process);
+    globals_find_thread_list(&scanning->globals, &scanning->process.threads);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
     roots_add(&pointers, &(struct root_sources){

@@ -222,6 +222,38 @@ struct span globals_module_at(const struct globals *globals, uint64_t address)
     return (struct span){0};
 }
 
+/* Each member is described by its bits, count and offset. */
+static uint32_t member_offset(const struct data_module *module, uint64_t description)
+{
+    uint32_t words[3];
+    address_space_read(module->space, description, words, sizeof words);
+    return words[2];
+}
+
+static void read_thread_list(const struct data_module *module, struct variables *table,
+                             struct held_thread_list *list)
+{
+    for (uint64_t at = module->span.start; at < module->span.end; at += sizeof(uint64_t)) {
+        struct symbol variable = variables_find(table, at - module->bias);
+        uint64_t start = variable.start + module->bias;
+        if (g_strcmp0(variable.name, "stack_used") == 0)
+            list->head = start;
+        else if (g_strcmp0(variable.name, "_thread_db_pthread_list") == 0)
+            list->link_offset = member_offset(module, start);
+        else if (g_strcmp0(variable.name, "_thread_db_pthread_start_routine") == 0)
+            list->argument_offset = member_offset(module, start) + sizeof(uint64_t);
+    }
+}
+
+void globals_find_thread_list(const struct globals *globals, struct held_thread_list *list)
+{
+    for (guint i = 0; !list->head && i < globals->modules->len; i++) {
+        const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
+        if (strstr(module->first->name, "/libpthread"))
+            read_thread_list(module, variables_of(globals->names, module->first), list);
+    }
+}
+
 static void end_root(struct globals *globals, struct graph *graph, struct named_root root)
 {
     graph_end_root(graph, (struct holder){.kind = HOLDER_GLOBAL, .line = globals->variables->len});

@@ -30,6 +30,10 @@ void globals_read(struct globals *globals, struct pointers *pointers,
 /* Where the module that holds `address` was loaded, or an empty span. */
 struct span globals_module_at(const struct globals *globals, uint64_t address);
 
+/* Before glibc 2.34 the list of threads is libpthread's, which names it only in its symbol table,
+ * for debuggers. Fills in `list` from there, if the recorder did not know it. */
+void globals_find_thread_list(const struct globals *globals, struct held_thread_list *list);
+
 /* These two read symbols, so they are for after the process has been let go. */
 void globals_add_roots(struct globals *globals, struct graph *graph);
 void globals_name(const struct globals *globals, struct profile *profile);
