@@ -32,6 +32,16 @@ static const char *const member_names[] = {LEDGER_FILE_NAME, FOLDER_CHECKPOINT, 
                                            FOLDER_TIMELINE,  FOLDER_HISTORY,    FOLDER_SCANS,
                                            FOLDER_DRAFT};
 
+/* overlayfs gives its upper layer's figures under a type of its own, and a container cannot reach
+ * that layer. Btrfs counts no inodes, ZFS gives its record size, and bcachefs has long names. */
+static bool overlays_copy_on_write(const struct statfs *system)
+{
+    enum { OVERLAYFS = 0x794c7630, LARGEST_PLAIN_BLOCK = 64 << 10, BCACHEFS_NAME_MAX = 512 };
+    return system->f_type == OVERLAYFS &&
+           (!system->f_files || system->f_bsize > LARGEST_PLAIN_BLOCK ||
+            system->f_namelen >= BCACHEFS_NAME_MAX);
+}
+
 /* On these a write through a mapping can fail long after its page was first written, which kills
  * the writer with SIGBUS, or the file cannot be sparse. */
 static bool mapping_is_unsafe(int fd)
@@ -60,7 +70,7 @@ static bool mapping_is_unsafe(int fd)
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if ((uint32_t)system.f_type == kinds[i])
             return true;
-    return false;
+    return overlays_copy_on_write(&system);
 }
 
 static bool ledger_is_mapped(int folder_fd)
