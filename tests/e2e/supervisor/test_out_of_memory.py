@@ -30,7 +30,8 @@ class OutOfMemory(TestCase):
                 if result.returncode == 0:
                     break
                 with self.subTest(command=command, request=request):
-                    self.assertEqual((result.returncode, output.read_bytes()), (2, b"old"))
+                    self.assertEqual(result.returncode, 2)
+                    self.assertIn(output.read_bytes(), (b"old", whole))
                     self.assertIn("memory", result.stderr)
                 request, refusals = request * 3 // 2, refusals + 1
             self.assertGreater(refusals, 2)

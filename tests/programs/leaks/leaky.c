@@ -193,6 +193,7 @@ static void library(void)
 static void *lose_in_thread(void *unused)
 {
     list_of(5);
+    wipe_stack();
     return unused;
 }
 
@@ -234,6 +235,7 @@ static void still_running(void)
 static void *exit_from_thread(void *unused)
 {
     list_of(3);
+    wipe_stack();
     exit(0);
     return unused;
 }

@@ -42,7 +42,7 @@ static void *(*const makers[MOST_BLOCKS])(size_t, size_t) = {EACH(FUNCTION)};
 static const char *const names[MOST_BLOCKS] = {EACH(NAME)};
 
 void *first_global[SLOTS], *second_global[SLOTS];
-__thread void *thread_local[SLOTS];
+__thread void *per_thread[SLOTS];
 
 static unsigned seed;
 static size_t block_count, sizes[MOST_BLOCKS];
@@ -121,7 +121,7 @@ static APART void build(void **stack)
     void *mapping = mmap(NULL, MAPPING, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     scatter_pointers("first_global", first_global, sizeof first_global, 15);
     scatter_pointers("second_global", second_global, sizeof second_global, 15);
-    scatter_pointers("thread_local", thread_local, sizeof thread_local, 15);
+    scatter_pointers("thread_local", per_thread, sizeof per_thread, 15);
     scatter_pointers("stack", stack, SLOTS * sizeof *stack, 15);
     scatter_pointers("mapping", mapping, MAPPING, 15);
     leave_unaligned_pointer();
