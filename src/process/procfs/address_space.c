@@ -199,6 +199,35 @@ bool address_space_read_touched(const struct address_space *space, uint64_t addr
     return parts->len > 0;
 }
 
+/* A guard counts as touched, and cannot be read. Linux 6.13 and 6.14 tell no more of it. */
+static uint64_t end_of_last_guard(const struct address_space *space, struct span span)
+{
+    uint64_t size = (uint64_t)getpagesize();
+    g_autoptr(GArray) parts = address_space_pages(space, span, PAGES_TOUCHED);
+    for (guint i = parts->len; i-- > 0;) {
+        struct span part = g_array_index(parts, struct span, i);
+        for (char byte; part.end > part.start; part.end -= size)
+            if (pread(space->memory_fd, &byte, 1, (off_t)(part.end - 1)) != 1)
+                return part.end;
+    }
+    return 0;
+}
+
+uint64_t address_space_stack_bottom(const struct address_space *space, uint64_t address,
+                                    uint64_t floor)
+{
+    uint64_t size = (uint64_t)getpagesize(), start = address_space_area(space, address)->start;
+    uint64_t bottom = MAX(start, floor / size * size);
+    for (uint64_t top = address / size * size; start && top > bottom;) {
+        uint64_t step = MIN(top - bottom, PAGES_PER_READ * size);
+        uint64_t guard_end = end_of_last_guard(space, (struct span){top - step, top});
+        if (guard_end)
+            return guard_end;
+        top -= step;
+    }
+    return start ? bottom : 0;
+}
+
 size_t address_space_segments(const struct address_space *space, uint64_t base,
                               Elf64_Phdr segments[MOST_SEGMENTS])
 {

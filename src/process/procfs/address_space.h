@@ -58,6 +58,12 @@ GArray *address_space_pages(const struct address_space *space, struct span span,
 bool address_space_read_touched(const struct address_space *space, uint64_t address, void *copy,
                                 size_t size);
 
+/* How far down a stack that holds `address` can reach: to the start of its area, or to the nearest
+ * guard page. Those that madvise makes, as glibc's from 2.42 on, leave an area in one piece. The
+ * search stops at `floor`. Zero if nothing is mapped there. */
+uint64_t address_space_stack_bottom(const struct address_space *space, uint64_t address,
+                                    uint64_t floor);
+
 static inline bool span_holds(struct span span, uint64_t address)
 {
     return address >= span.start && address < span.end;

@@ -30,7 +30,6 @@ static void add_detail(struct smaps_area *area, const char *line)
         area->resident = strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
     } else if (g_str_has_prefix(line, "VmFlags:")) {
         area->no_huge_pages = strstr(line, " nh") != NULL;
-        area->has_guard = strstr(line, " gu") != NULL;
     }
 }
 

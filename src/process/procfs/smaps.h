@@ -14,7 +14,6 @@ struct smaps_area {
     uint64_t resident;
     bool readable, writable, executable, shared;
     bool no_huge_pages; /* As MAP_STACK asks, from Linux 6.7 on. Sure only of stacks over 8 MiB. */
-    bool has_guard;     /* Some of its pages are guards made by madvise. */
     const char *name;   /* "" if it has none. */
 };
 

@@ -53,6 +53,7 @@ bool signal_has_room(const struct address_space *space, const struct held_proces
     const struct smaps_area *area = address_space_area(space, sp);
     if (!area->end || g_str_equal(area->name, "[stack]"))
         return true;
-    return sp - area->start >= needed && !holds_variables(space, area) &&
+    return sp - address_space_stack_bottom(space, sp, sp - needed) >= needed &&
+           !holds_variables(space, area) &&
            !shadow_has_start_in(space, process, (struct span){sp - needed, sp});
 }

@@ -38,7 +38,7 @@ static struct span other_stack(const struct held_thread *thread)
 /* How far down from `top` a stack of unknown bounds has been used, or `top` if that is unclear. */
 static uint64_t high_water_mark(const struct address_space *space, uint64_t top)
 {
-    uint64_t start = address_space_area(space, top)->start;
+    uint64_t start = address_space_stack_bottom(space, top, top - DEEPEST_DEAD_STACK);
     size_t count = start ? MIN(top - start, DEEPEST_DEAD_STACK) / WORD : 0;
     uint64_t bottom = top / WORD * WORD - count * WORD;
     g_autofree uint64_t *words = g_new(uint64_t, count + 1);
@@ -155,6 +155,10 @@ static void link_stack(struct pointers *pointers, const struct held_process *pro
      * use. */
     if (span_holds(stack, thread->sp) && !other_stack(thread).end)
         stack.start = MAX(stack.start, thread->stack_start);
+    /* One area may hold the stacks of many threads. */
+    if (thread->descriptor && stack.start < stack.end)
+        stack.start = MAX(stack.start,
+                          address_space_stack_bottom(pointers->space, stack.end - 1, stack.start));
     pointers_link(pointers, stack);
     pointers_link(pointers, span_of(thread->vectors));
     pointers_link_value(pointers, thread->sp);

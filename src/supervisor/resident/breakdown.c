@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/compare.h"
+#include "process/procfs/page_scan.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_status.h"
 #include "process/procfs/smaps_scan.h"
@@ -28,6 +29,7 @@ struct census {
     GArray *mappings; /* struct ledger_mapping, in order of address. */
     uint32_t next_mapping;
     bool knows_all_blocks;
+    bool may_have_guards; /* Of the kind that leaves an area in one piece. */
     /* The file that the walk is in, or has just left. */
     const struct smaps_area *module;
     bool module_has_code;
@@ -104,9 +106,35 @@ static bool claim_mappings(struct census *census, struct smaps_area *rest)
 
 static bool is_guarded(const struct smaps_area *area, const struct smaps_area *below)
 {
-    return area->has_guard ||
-           (below && below->end == area->start && !below->readable && !below->inode &&
-            below->end - below->start <= LARGEST_GUARD && area->start % GLIBC_ARENA_ALIGNMENT);
+    return below && below->end == area->start && !below->readable && !below->inode &&
+           below->end - below->start <= LARGEST_GUARD && area->start % GLIBC_ARENA_ALIGNMENT;
+}
+
+/* Unless the kernel marks stacks, it may join one to a large block above it. */
+static void claim_stack(struct census *census, struct smaps_area *rest, uint64_t bottom,
+                        uint64_t limit)
+{
+    uint64_t top = rest->no_huge_pages ? limit : MIN(limit, bottom + USUAL_STACK_SIZE);
+    claim(census, rest, RESIDENT_STACKS, (struct span){bottom, top});
+}
+
+/* From glibc 2.42 on, one area holds many stacks, each above a guard page. */
+static void claim_stacks(struct census *census, struct smaps_area *rest,
+                         const struct smaps_area *below)
+{
+    g_autoptr(GArray) guards =
+        census->may_have_guards && rest->resident
+            ? page_scan(census->space.pages_fd, rest->start, rest->end, PAGE_KIND_GUARD)
+            : NULL;
+    uint64_t bottom = is_guarded(rest, below) ? rest->start : 0;
+    for (guint i = 0; guards && i < guards->len; i++) {
+        const struct page_run *guard = &g_array_index(guards, struct page_run, i);
+        if (bottom)
+            claim_stack(census, rest, bottom, guard->start);
+        bottom = guard->end;
+    }
+    if (bottom)
+        claim_stack(census, rest, bottom, rest->end);
 }
 
 /* Any large mapping may happen to be aligned like one, so its header is checked too. */
@@ -129,11 +157,8 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
         claim(census, &rest, is_recorder(census, below) ? RESIDENT_RECORDER : RESIDENT_GLOBALS,
               (struct span){rest.start, end_of_module(census)});
     bool is_heap = g_str_equal(rest.name, "[heap]");
-    if (!claim_mappings(census, &rest) && !is_heap && is_guarded(&rest, below))
-        /* Unless the kernel marks stacks, it may join one to a large block above it. */
-        claim(census, &rest, RESIDENT_STACKS,
-              (struct span){rest.start,
-                            rest.no_huge_pages ? rest.end : rest.start + USUAL_STACK_SIZE});
+    if (!claim_mappings(census, &rest) && !is_heap)
+        claim_stacks(census, &rest, below);
     if (rest.start >= rest.end || (!rest.readable && !rest.resident))
         return;
     if (census->source->image->flags & (LEDGER_IMAGE_NO_LIBC | LEDGER_IMAGE_MUSL)) {
@@ -197,8 +222,8 @@ static bool take_census(struct census *census)
     const struct image *image = census->source->image;
     uint32_t pid = census->source->pid;
     struct smaps *map = &census->space.map;
-    if (!(smaps_scan_init(map, pid) ||
-          smaps_init_from_fd(map, proc_open(pid, "smaps", O_RDONLY))) ||
+    census->may_have_guards = !smaps_scan_init(map, pid);
+    if ((census->may_have_guards && !smaps_init_from_fd(map, proc_open(pid, "smaps", O_RDONLY))) ||
         !smaps_has(map, census->source->ledger_inode, ""))
         return false;
     read_recorder(census);
