@@ -18,7 +18,7 @@ enum {
     HOLD_MISSED_PULSES = 20, /* Then the scanner is taken for dead. */
     HOLD_REGISTERS = 32,
     HOLD_CALL_ARGUMENTS = 6,
-    HOLD_KNOWN_ALLOCATORS = 3,
+    HOLD_KNOWN_ALLOCATORS = 4,
 };
 
 /* Any other answer is the address of a struct held_thread. */
@@ -111,7 +111,8 @@ struct held_process {
     _Atomic uint64_t exiting;              /* A struct held_thread, once a thread waits to exit. */
     /* An address in each of these modules. The allocator's is zero if that is glibc. */
     uint64_t recorder, libc, loader, allocator;
-    uint64_t known_allocators[HOLD_KNOWN_ALLOCATORS]; /* jemalloc, tcmalloc and mimalloc. */
+    /* jemalloc, tcmalloc, mimalloc, and a jemalloc with the je_ prefix. */
+    uint64_t known_allocators[HOLD_KNOWN_ALLOCATORS];
     uint64_t main_descriptor, main_stack;
     uint64_t signal_stacks_at; /* Of a pointer to the first struct held_signal_stack. */
     uint64_t annotations;      /* A struct held_annotations. */

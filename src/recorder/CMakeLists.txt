@@ -19,14 +19,22 @@ function(compile_as_recorder target)
         -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lifecycle/weak_imports.h")
 endfunction()
 
+# Some systems turn these on for everything, and glibc 2.28 would then refuse the recorder.
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--fatal-warnings,-z,nopack-relative-relocs LINKER_PACKS_RELOCATIONS)
+check_linker_flag(C LINKER:--fatal-warnings,-z,nomark-plt LINKER_MARKS_PLT)
+
 function(add_recorder_library target name)
     add_library(${target} SHARED ${ARGN})
     compile_as_recorder(${target})
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
     # Lazy binding would need kilobytes of the program's stack.
-    target_link_options(${target} PRIVATE -pthread
-        LINKER:-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed)
-    target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+    set(versions ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/versions.map)
+    target_link_options(${target} PRIVATE
+        LINKER:-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed,--version-script=${versions}
+        $<$<BOOL:${LINKER_PACKS_RELOCATIONS}>:LINKER:-z,nopack-relative-relocs>
+        $<$<BOOL:${LINKER_MARKS_PLT}>:LINKER:-z,nomark-plt>)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${versions})
 endfunction()
 
 # The front ends in compat/ are made of these objects too.

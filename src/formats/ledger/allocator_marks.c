@@ -18,6 +18,7 @@ static const struct allocator {
     const char *mark[2];
 } allocators[] = {
     {"jemalloc", 1 << 20, {"<jemalloc>", ": Malformed conf string"}},
+    {"jemalloc", 1 << 20, {"<jemalloc>", ": Error in atexit()"}},
     {"tcmalloc", 1 << 20, {"TCMALLOC_", "TRANSFER_NUM_OBJ"}},
     {"mimalloc", 4 << 20, {"mimalloc", ": error: "}},
 };

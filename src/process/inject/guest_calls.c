@@ -41,6 +41,9 @@ const struct guest_call guest_calls_to_unhook[] = {
     CALL(mmap, ANY, ANY, READ_WRITE, ANONYMOUS | MAP_NORESERVE | MAP_FIXED),
     CALL(mprotect, ANY, ANY, PROT_READ),
     CALL(mprotect, ANY, ANY, READ_WRITE),
+    /* For a symbol table beside the code, or a rewritten PLT. */
+    CALL(mprotect, ANY, ANY, READ_WRITE | PROT_EXEC),
+    CALL(mprotect, ANY, ANY, PROT_READ | PROT_EXEC),
     CALL(madvise, ANY, ANY, MADV_DONTNEED),
     CALL(madvise, ANY, ANY, MADV_NOHUGEPAGE),
     CALL(munmap),

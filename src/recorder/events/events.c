@@ -165,10 +165,12 @@ uint64_t events_now_ns(clockid_t clock)
     return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
+bool events_new_is_unrounded;
+
 size_t event_size_for_libc(const struct event *event)
 {
     if (event->call != LEDGER_CALL_NEW && event->call != LEDGER_CALL_NEW_ARRAY)
         return event->size;
-    size_t unit = event->alignment ? event->alignment : 1;
+    size_t unit = event->alignment && !events_new_is_unrounded ? event->alignment : 1;
     return event->size ? (event->size + unit - 1) & -unit : unit;
 }

@@ -65,6 +65,9 @@ void *events_end_with(struct event *event, void *block);
 uint32_t events_thread_id(void);
 uint64_t events_now_ns(clockid_t clock);
 
+/* Whether the C++ runtime serves an aligned operator with posix_memalign, which takes any size. */
+extern INTERNAL bool events_new_is_unrounded;
+
 /* What the C++ runtime would ask of malloc or aligned_alloc, or else the event's own size. */
 size_t event_size_for_libc(const struct event *event);
 

@@ -37,6 +37,8 @@ struct request {
     const char *path;
     char *const *arguments, *const *environment;
     int fd, flags;
+    __typeof__(posix_spawn) *const *spawn;
+    bool gives_pidfd;
     pid_t *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
@@ -65,8 +67,8 @@ static int call_next(const struct request *request, char *const *environment, pi
         return fail_with(
             os_call(execveat, request->fd, request->path, arguments, environment, request->flags));
     default:
-        return (request->way == SPAWN_BY_PATH ? next.posix_spawn : next.posix_spawnp)(
-            child, request->path, request->actions, request->attributes, arguments, environment);
+        return (*request->spawn)(child, request->path, request->actions, request->attributes,
+                                 arguments, environment);
     }
 }
 
@@ -119,6 +121,21 @@ static void swap_exec_memory(void *memory, size_t size)
     tls.exec_memory_size = size;
 }
 
+static __typeof__(posix_spawn) *real_pidfd_spawn, *real_pidfd_spawnp;
+static pid_t (*real_pidfd_getpid)(int pidfd);
+
+/* If the pid cannot be learnt, the note stays under the parent's, where the child finds it too. */
+static void note_child(const struct request *request, struct launch launch, pid_t child)
+{
+    if (request->gives_pidfd) {
+        int saved_errno = errno;
+        child = launch.slot && request->child && real_pidfd_getpid ? real_pidfd_getpid(child) : 0;
+        errno = saved_errno;
+    }
+    if (child > 0)
+        launches_started(launch, child);
+}
+
 static int start_recorded(const struct request *request)
 {
     struct ledger_header *ledger = startup();
@@ -143,9 +160,10 @@ static int start_recorded(const struct request *request)
     if (wanted)
         launch = launches_announce(ledger, program_name(request), as_child);
     pid_t child = 0;
-    int result = forward(request, environment, &child);
+    int result =
+        forward(request, environment, request->gives_pidfd && !request->child ? NULL : &child);
     if (as_child && result == 0) {
-        launches_started(launch, child);
+        note_child(request, launch, child);
         if (request->child)
             *request->child = child;
     } else {
@@ -242,16 +260,28 @@ LIST_FORM(execl, BY_PATH, false)
 LIST_FORM(execle, BY_PATH, true)
 LIST_FORM(execlp, BY_SEARCH, false)
 
-#define SPAWN_FORM(name, way)                                                                      \
-    EXPORT int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,     \
-                    const posix_spawnattr_t *attributes, char *const arguments[],                  \
-                    char *const environment[])                                                     \
+#define SPAWN_FORM(name, way, real, pidfd)                                                         \
+    int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,            \
+             const posix_spawnattr_t *attributes, char *const arguments[],                         \
+             char *const environment[])                                                            \
     {                                                                                              \
-        return start_program(&(struct request){way, path, arguments, environment, .child = child,  \
-                                               actions, attributes});                              \
+        return start_program(&(struct request){way, path, arguments, environment,                  \
+                                               .spawn = &(real), pidfd, child, actions,            \
+                                               attributes});                                       \
     }
-SPAWN_FORM(posix_spawn, SPAWN_BY_PATH)
-SPAWN_FORM(posix_spawnp, SPAWN_BY_SEARCH)
+// clang-format off
+EXPORT SPAWN_FORM(posix_spawn, SPAWN_BY_PATH, next.posix_spawn, false)
+EXPORT SPAWN_FORM(posix_spawnp, SPAWN_BY_SEARCH, next.posix_spawnp, false)
+static SPAWN_FORM(hook_pidfd_spawn, SPAWN_BY_PATH, real_pidfd_spawn, true)
+static SPAWN_FORM(hook_pidfd_spawnp, SPAWN_BY_SEARCH, real_pidfd_spawnp, true)
+
+void exec_redirect(struct redirections *list)
+// clang-format on
+{
+    real_pidfd_spawn = next_redirect_libc(list, "pidfd_spawn", hook_pidfd_spawn);
+    real_pidfd_spawnp = next_redirect_libc(list, "pidfd_spawnp", hook_pidfd_spawnp);
+    real_pidfd_getpid = dynamic_address(dynamic_find_in("pidfd_getpid", next.libc));
+}
 
 /* For good, since another thread may be reading the new array at any time. */
 static void leave_own_environment(void)

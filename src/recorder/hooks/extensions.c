@@ -21,7 +21,13 @@
 typedef void *entry_point(PARAMETERS);
 
 /* What becomes of the old block when NULL comes back. */
-enum resizing { OR_KEEPS, OR_FREES, OR_THROWS, AS_REALLOC, AND_RETURNS_SIZE };
+enum resizing { OR_KEEPS, OR_FREES, OR_THROWS, AS_REALLOC, AND_RETURNS_SIZE, THROUGH_POINTER };
+
+/* For a function that returns an int, which is zero if it has stored a block. */
+static ALWAYS_INLINE void *stored(void *error, uintptr_t place)
+{
+    return (uint32_t)(uintptr_t)error || !place ? NULL : *(void **)place;
+}
 
 static ALWAYS_INLINE void *resize(entry_point *real, enum resizing how, PARAMETERS)
 {
@@ -34,16 +40,17 @@ static ALWAYS_INLINE void *resize(entry_point *real, enum resizing how, PARAMETE
 }
 
 static ALWAYS_INLINE void *settle(const struct detached_block *old, enum resizing how, void *result,
-                                  size_t *size, size_t extra)
+                                  size_t *size, uintptr_t place, size_t extra)
 {
-    void *block = result;
+    void *block = how == THROUGH_POINTER ? stored(result, place) : result;
     if (how == AND_RETURNS_SIZE) {
         size_t usable = (size_t)result;
         block = usable >= *size ? (void *)old->block : NULL;
         if (block)
             *size += usable - *size < extra ? usable - *size : extra;
     }
-    if (block || how == OR_FREES || (how == AS_REALLOC && *size == 0))
+    if (block || how == OR_FREES || (how == AS_REALLOC && *size == 0) ||
+        (how == THROUGH_POINTER && !(uint32_t)(uintptr_t)result))
         blocks_detached_was_freed(old);
     else
         blocks_detached_was_kept(old);
@@ -109,19 +116,29 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
     {                                                                                              \
         begin(event, LEDGER_CALL_EXTENSION, 0);                                                    \
         void *error = real##name(ARGUMENTS);                                                       \
-        void *block = (uint32_t)(uintptr_t)error ? NULL : *(void **)a;                             \
+        void *block = stored(error, a);                                                            \
         cleared(block, 0, ARGUMENT(size), usable##name);                                           \
         finish(event, block, ARGUMENT(size), LEDGER_CALL_EXTENSION);                               \
         return error;                                                                              \
     }
 
-#define COPIES(name)                                                                               \
+#define COPIES_AS(name, is_skipped, copy, length)                                                  \
     HOOK(name)                                                                                     \
     {                                                                                              \
+        if (is_skipped)                                                                            \
+            return real##name(ARGUMENTS);                                                          \
         begin(event, LEDGER_CALL_EXTENSION, 0);                                                    \
-        char *copy = real##name(ARGUMENTS);                                                        \
-        return finish(event, copy, copy ? strlen(copy) + 1 : 0, LEDGER_CALL_EXTENSION);            \
+        void *result = real##name(ARGUMENTS);                                                      \
+        void *block = copy;                                                                        \
+        finish(event, block, block ? length(block) : 0, LEDGER_CALL_EXTENSION);                    \
+        return result;                                                                             \
     }
+#define STRING_SIZE(string) (strlen(string) + 1)
+#define COPIES(name) COPIES_AS(name, false, result, STRING_SIZE)
+/* The width of its characters depends on the release, so only the allocator knows its size. */
+#define COPIES_WIDE(name) COPIES_AS(name, !usable##name, result, usable##name)
+#define STORES_COPY(name) COPIES_AS(name, false, stored(result, a), STRING_SIZE)
+#define FILLS_OR_COPIES(name, buffer) COPIES_AS(name, ARGUMENT(buffer), result, STRING_SIZE)
 
 #define FREES(name)                                                                                \
     HOOK(name)                                                                                     \
@@ -139,12 +156,13 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
     {                                                                                              \
         if ((how) != OR_THROWS)                                                                    \
             deferral_begin();                                                                      \
-        begin(event, LEDGER_CALL_EXTENSION, ARGUMENT(old));                                        \
-        struct detached_block detached = blocks_detach((void *)ARGUMENT(old));                     \
-        size_t kept = clearing_is_on ? clearing_kept((void *)ARGUMENT(old), usable##name) : 0;     \
+        void *from = (how) == THROUGH_POINTER ? stored(NULL, a) : (void *)ARGUMENT(old);           \
+        begin(event, LEDGER_CALL_EXTENSION, (uintptr_t)from);                                      \
+        struct detached_block detached = blocks_detach(from);                                      \
+        size_t kept = clearing_is_on ? clearing_kept(from, usable##name) : 0;                      \
         void *result = resize(real##name, how, ARGUMENTS);                                         \
         size_t bytes = ARGUMENT(size) * ARGUMENT(count);                                           \
-        void *block = settle(&detached, how, result, &bytes, c);                                   \
+        void *block = settle(&detached, how, result, &bytes, a, c);                                \
         cleared(block, kept, bytes, usable##name);                                                 \
         /* To a sink, no block for no bytes is a free. */                                          \
         finish(event, block, (how) == OR_FREES && !block ? 0 : bytes, LEDGER_CALL_EXTENSION);      \
@@ -153,28 +171,35 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
 
 #define STANDARD_ENTRY_POINTS NEW_OPERATORS(NEW) DELETE_OPERATORS(FREES) REPLACED_FUNCTIONS
 
-STANDARD_ENTRY_POINTS JEMALLOC_EXTENSIONS TCMALLOC_EXTENSIONS MIMALLOC_EXTENSIONS
+// clang-format off
+STANDARD_ENTRY_POINTS
+JEMALLOC_EXTENSIONS
+PREFIXED_JEMALLOC_EXTENSIONS
+TCMALLOC_EXTENSIONS
+MIMALLOC_EXTENSIONS
 
 #undef MAKES_AS
 #undef STORES
-#undef COPIES
+#undef COPIES_AS
 #undef FREES
 #undef RESIZES
 #define ROW(name, ...) {#name, hook##name, &real##name, &usable##name},
 #define MAKES_AS ROW
 #define STORES ROW
-#define COPIES ROW
+#define COPIES_AS ROW
 #define FREES ROW
 #define RESIZES ROW
 
-    struct extension {
+struct extension {
     const char *name;
     entry_point *hook, **real;
     usable_size_function **usable_size;
 };
+// clang-format on
 
 static const struct extension standard[] = {STANDARD_ENTRY_POINTS{0}};
 static const struct extension jemalloc[] = {JEMALLOC_EXTENSIONS{0}};
+static const struct extension prefixed_jemalloc[] = {PREFIXED_JEMALLOC_EXTENSIONS{0}};
 static const struct extension tcmalloc[] = {TCMALLOC_EXTENSIONS{0}};
 static const struct extension mimalloc[] = {MIMALLOC_EXTENSIONS{0}};
 
@@ -201,6 +226,9 @@ static void redirect_allocator(struct redirections *list, const struct extension
     shadow_enable_fine_planes();
     loaded_mark_allocator(library);
     redirect_table(list, table, library);
+    /* One that leaves malloc to glibc may still bring operators. */
+    if (table != standard)
+        redirect_table(list, standard, library);
 }
 
 const struct link_map *extensions_libraries[HOLD_KNOWN_ALLOCATORS];
@@ -208,7 +236,8 @@ const struct link_map *extensions_libraries[HOLD_KNOWN_ALLOCATORS];
 void extensions_redirect(struct redirections *list)
 {
     redirect_allocator(list, standard, next.allocator);
-    const struct extension *families[HOLD_KNOWN_ALLOCATORS] = {jemalloc, tcmalloc, mimalloc};
+    const struct extension *families[HOLD_KNOWN_ALLOCATORS] = {jemalloc, tcmalloc, mimalloc,
+                                                               prefixed_jemalloc};
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         const struct link_map *library = dynamic_find(families[i]->name, _r_debug.r_map).module;
         extensions_libraries[i] = library == _r_debug.r_map ? NULL : library;

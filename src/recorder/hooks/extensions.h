@@ -6,7 +6,7 @@
 #include "recorder/loader/redirect.h"
 #include "recorder/support/compiler.h"
 
-/* The library of each of the three, or NULL, after extensions_redirect(). */
+/* The library of each known allocator, or NULL, after extensions_redirect(). */
 extern INTERNAL const struct link_map *extensions_libraries[HOLD_KNOWN_ALLOCATORS];
 
 /* Adds hooks for those that the loaded allocators have. */

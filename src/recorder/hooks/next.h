@@ -35,9 +35,9 @@ void __lsan_unregister_root_region(const void *start, size_t size);
     X(memalign) X(valloc) X(pvalloc) X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk)
 
 #define OTHER_HOOKS(X) \
-    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(dlclose) \
-    X(confstr) X(mlockall) X(prctl) X(pthread_setname_np) X(_exit) X(mtrace) X(muntrace) \
-    X(pthread_create) X(sigaltstack) X(swapcontext) X(setcontext) X(__lsan_ignore_object) \
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+    X(confstr) X(mlockall) X(prctl) X(_exit) X(mtrace) X(muntrace) \
+    X(sigaltstack) X(swapcontext) X(setcontext) X(__lsan_ignore_object) \
     X(__lsan_disable) X(__lsan_enable) X(__lsan_register_root_region) X(__lsan_unregister_root_region)
 // clang-format on
 

@@ -89,6 +89,7 @@ void operators_redirect(struct redirections *list)
         if (next.own_malloc || !definitions[i].module || !is_runtime(definitions[i].module))
             return;
     }
+    events_new_is_unrounded = !dynamic_imports(definitions[0].module, "aligned_alloc");
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
         if (operators[i].runtime)
             *operators[i].runtime = dynamic_address(definitions[i]);

@@ -3,9 +3,11 @@
 #include "recorder/accounting/sampling.h"
 #include "recorder/accounting/shadow.h"
 #include "recorder/events/ledger_sink.h"
+#include "recorder/hooks/exec.h"
 #include "recorder/hooks/extensions.h"
 #include "recorder/hooks/lsan.h"
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/notices.h"
 #include "recorder/hooks/operators.h"
 #include "recorder/hooks/redirected.h"
 #include "recorder/lifecycle/launches.h"
@@ -53,6 +55,8 @@ static bool install_hooks(bool in_mid_run, bool has_whole_run)
     if (!hooks_are_listed) {
         hooks_are_listed = true;
         next_redirect(&redirections);
+        notices_redirect(&redirections);
+        exec_redirect(&redirections);
         operators_redirect(&redirections);
         extensions_redirect(&redirections);
     }

@@ -33,6 +33,10 @@ struct thread {
 /* Call muted, whenever recording starts. */
 void thread_set_up(void);
 
+/* Call when libpthread may have been loaded. Before glibc 2.34 a program can start without it, and
+ * the recorder must not bring it in. No module may be unloaded meanwhile. */
+void thread_find_keys(void);
+
 /* Frees the tables of a stopped process's threads. Fails, freeing none, while any is at work. */
 bool thread_free_all(struct process *process);
 

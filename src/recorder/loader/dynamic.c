@@ -150,6 +150,17 @@ struct dynamic_function dynamic_function_at(uintptr_t address, const struct link
     return (struct dynamic_function){0};
 }
 
+bool dynamic_imports(const struct link_map *module, const char *name)
+{
+    const Elf64_Sym *symbols = tag_pointer(module, DT_SYMTAB);
+    const char *names = tag_pointer(module, DT_STRTAB);
+    size_t count = symbols && names ? count_symbols(module) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].st_shndx == SHN_UNDEF && same_name(names + symbols[i].st_name, name))
+            return true;
+    return false;
+}
+
 void dynamic_relocations(const struct link_map *module, struct relocations tables[2])
 {
     size_t relative_count = tag_value(module, DT_RELACOUNT);

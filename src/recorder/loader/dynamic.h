@@ -43,6 +43,9 @@ struct dynamic_function dynamic_function_at(uintptr_t address, const struct link
 /* Gives the PLT's relocations and the others that name a symbol. */
 void dynamic_relocations(const struct link_map *module, struct relocations tables[2]);
 
+/* It may read the module's whole table. */
+bool dynamic_imports(const struct link_map *module, const char *name);
+
 bool dynamic_needs_library(const struct link_map *module);
 
 /* The recorder's own module. */

@@ -204,7 +204,7 @@ const char *loaded_executable_path(void)
     return executable_path;
 }
 
-static struct range allocators[4];
+static struct range allocators[5];
 static size_t allocator_count;
 
 void loaded_mark_allocator(const struct link_map *allocator)

@@ -1,5 +1,6 @@
 #include "recorder/loader/redirect.h"
 
+#include "plt.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/support/os.h"
 
@@ -56,15 +57,30 @@ static void store(struct patcher *patcher, uintptr_t *word, uintptr_t value)
         patcher->failed = true;
 }
 
+static void restore_plt_entry(struct patcher *patcher, const Elf64_Rela *relocation,
+                              const uintptr_t *slot)
+{
+    uintptr_t entry = plt_marked_entry(relocation, patcher->module.bias);
+    const Elf64_Phdr *header = entry ? loaded_header_at(&patcher->module, entry) : NULL;
+    uintptr_t jump = header && header->p_flags & PF_X ? plt_direct_jump(entry, *slot) : 0;
+    if (jump && make_writable(patcher, jump))
+        plt_jump_through(jump, slot);
+    else if (jump)
+        patcher->failed = true;
+}
+
 /* Matching by value finds exactly the slots that are bound to the function, under any alias. */
 static void rebind(struct patcher *patcher, const struct redirections *list, struct range originals,
-                   uintptr_t *slot)
+                   uintptr_t *slot, const Elf64_Rela *relocation)
 {
     if ((uintptr_t)slot % sizeof *slot || !range_holds(originals, *slot))
         return;
     for (size_t i = 0; i < list->count; i++)
-        if (list->entries[i].already_bound && *slot == list->entries[i].original)
+        if (list->entries[i].already_bound && *slot == list->entries[i].original) {
+            if (relocation)
+                restore_plt_entry(patcher, relocation, slot);
             store(patcher, slot, list->entries[i].hook);
+        }
 }
 
 static void rebind_module(struct patcher *patcher, const struct redirections *list,
@@ -77,21 +93,24 @@ static void rebind_module(struct patcher *patcher, const struct redirections *li
             const Elf64_Rela *entry = &tables[table].entries[i];
             if (arch_relocation_holds_address(ELF64_R_TYPE(entry->r_info)))
                 rebind(patcher, list, originals,
-                       (uintptr_t *)(patcher->module.bias + entry->r_offset));
+                       (uintptr_t *)(patcher->module.bias + entry->r_offset), entry);
         }
     /* The loader keeps its pointers to the allocator in plain variables. */
     if (patcher->module.bias == _r_debug.r_ldbase) {
         struct range relro = loaded_segment(&patcher->module, PT_GNU_RELRO);
         for (uintptr_t at = relro.start; at + sizeof at <= relro.end; at += sizeof at)
-            rebind(patcher, list, originals, (uintptr_t *)at);
+            rebind(patcher, list, originals, (uintptr_t *)at, NULL);
     }
 }
 
 void redirections_add(struct redirections *list, struct definition definition, void *hook,
                       bool already_bound)
 {
-    if (definition.symbol && ELF64_ST_TYPE(definition.symbol->st_info) == STT_FUNC &&
-        list->count < MAX_REDIRECTIONS)
+    if (!definition.symbol || ELF64_ST_TYPE(definition.symbol->st_info) != STT_FUNC)
+        return;
+    if (list->count == MAX_REDIRECTIONS)
+        list->overflowed = true;
+    else
         list->entries[list->count++] = (struct redirection){
             definition, (uintptr_t)dynamic_address(definition), (uintptr_t)hook, already_bound};
 }
@@ -124,7 +143,7 @@ bool redirections_apply(const struct redirections *list)
             rebind_module(&patcher, list, originals);
         close_segment(&patcher);
     }
-    return !patcher.failed;
+    return !patcher.failed && !list->overflowed;
 }
 
 void redirections_reverse(struct redirections *list)

@@ -2,7 +2,8 @@
  *
  * The function's entry in its module's symbol table is changed, so that whatever binds to it later
  * gets the hook: lazy calls, dlsym(), and libraries yet to be opened, even with RTLD_DEEPBIND.
- * No code is changed. No module may be unloaded during a call.
+ * The only code that changes is a PLT entry that the loader has made skip its GOT slot.
+ * No module may be unloaded during a call.
  */
 #ifndef RECORDER_LOADER_REDIRECT_H
 #define RECORDER_LOADER_REDIRECT_H
@@ -11,7 +12,7 @@
 
 #include <stdbool.h>
 
-enum { MAX_REDIRECTIONS = 192 };
+enum { MAX_REDIRECTIONS = 512 };
 
 struct redirections {
     struct redirection {
@@ -20,13 +21,14 @@ struct redirections {
         bool already_bound;
     } entries[MAX_REDIRECTIONS];
     size_t count;
+    bool overflowed;
 };
 
 /* With `already_bound`, the GOT slots that hold the function now are changed too. */
 void redirections_add(struct redirections *list, struct definition definition, void *hook,
                       bool already_bound);
 
-/* Returns false if the system refused any change. */
+/* Returns false if the system refused any change, or the list had no room for one. */
 bool redirections_apply(const struct redirections *list);
 
 /* Swaps hooks and originals, so that applying the list undoes it. */

@@ -175,6 +175,7 @@ usable_size_function *clearing_usable_size_in(const struct link_map *module)
         const char *mark, *name;
     } known[] = {{"gnu_get_libc_version", "malloc_usable_size"},
                  {"mallocx", "malloc_usable_size"},
+                 {"je_mallocx", "je_malloc_usable_size"},
                  {"tc_malloc", "tc_malloc_size"},
                  {"mi_malloc", "mi_usable_size"}};
     for (size_t i = 0; module && i < COUNT_OF(known); i++)

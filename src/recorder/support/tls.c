@@ -7,14 +7,14 @@ __thread struct tls tls;
 
 static void (*destructor)(void);
 static pthread_key_t exit_key;
-static bool has_exit_key;
+static __typeof__(pthread_setspecific) *_Atomic set_key;
 
 static void watch_for_exit(void *value)
 {
     tls.muted = true;
     int saved_errno = errno;
-    if (has_exit_key)
-        pthread_setspecific(exit_key, value);
+    if (set_key)
+        set_key(exit_key, value);
     errno = saved_errno;
     tls.muted = false;
 }
@@ -28,7 +28,7 @@ static void on_thread_exit(void *value)
 {
     /* Going round once more lets the program's own destructors use the fast path. */
     if (value == &exit_key)
-        watch_for_exit(&has_exit_key);
+        watch_for_exit(&destructor);
     else
         destructor();
 }
@@ -38,6 +38,12 @@ bool tls_set_destructor(void (*function)(void))
     if (destructor)
         return false;
     destructor = function;
-    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
     return true;
+}
+
+void tls_use_keys(void *key_create, void *setspecific)
+{
+    __typeof__(pthread_key_create) *create = key_create;
+    if (destructor && create && !set_key && create(&exit_key, on_thread_exit) == 0)
+        set_key = setspecific;
 }

@@ -41,6 +41,9 @@ extern INTERNAL __thread struct tls tls;
 /* Call muted. Returns false if it has been set before. */
 bool tls_set_destructor(void (*function)(void));
 
+/* The destructor runs once this has been given pthread_key_create and pthread_setspecific. */
+void tls_use_keys(void *key_create, void *setspecific);
+
 /* Has the destructor called when the calling thread ends. */
 void tls_watch_for_exit(void);
 

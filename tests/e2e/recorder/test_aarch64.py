@@ -2,6 +2,7 @@
 import functools
 import os
 import platform
+import re
 import subprocess
 import unittest
 
@@ -31,6 +32,15 @@ def cross_build():
     return folder / "lib"
 
 
+@functools.lru_cache(maxsize=None)
+def qemu_refusal(options):
+    """Old releases cannot sign addresses quickly, and new ones cannot choose the page size."""
+    result = subprocess.run(["qemu-aarch64", *options, f"{SYSROOT}/lib/ld-linux-aarch64.so.1"],
+                            capture_output=True, text=True)
+    found = re.search("unknown option 'p'|.*pauth-impdef.*", result.stderr)
+    return found and f"qemu: {found[0]}"
+
+
 @unittest.skipIf(platform.machine() == "aarch64", "the other tests run on AArch64 already")
 class Emulated:
     """Goes before a class of tests, to move them to AArch64."""
@@ -39,6 +49,11 @@ class Emulated:
     SEEDS = range(1)
     THREADS = 100
     BACKTRACE_PASSES_LAZY_BINDING = False
+
+    def setUp(self):
+        super().setUp()
+        if refusal := qemu_refusal(self.QEMU):
+            self.skipTest(refusal)
 
     def launch(self, library, command, settings, **options):
         return self.execute("qemu-aarch64", "-L", SYSROOT, *self.QEMU, "-E", "EMULATED=1",
@@ -71,6 +86,8 @@ class Pages64K(Emulated):
 # They are slow under qemu, and what they test is the same code on either CPU.
 NATIVE_ONLY = {"test_stacks_stay_right_when_the_rules_outgrow_their_cache",
                "test_stacks_add_up_to_a_peak_that_threads_raced_to"}
+# qemu makes up the list of mappings that this one takes for the truth.
+NATIVE_ONLY |= {"test_huge_pages_count_whole_as_in_the_kernels_list"}
 
 
 def load_tests(loader, suite, pattern):

@@ -11,9 +11,12 @@ class FormsTest(recorder_harness.TestCase):
 
 
 class Operators(FormsTest):
-    # Seen only as it calls aligned_alloc, an aligned operator has rounded 16 and 32 up to 64.
-    ROUNDED = 255 + 48 + 32
-    WITH_HEADERS = ROUNDED + 4 * 16
+    HEADERS = 4 * 16
+
+    def asked_of_libc(self):
+        """Some runtimes' aligned operators round 16 and 32 up to 64."""
+        program = self.build("aligned_new_size.cpp", "-static-libstdc++")
+        return {16: 255, 64: 255 + 48 + 32}[self.record(program, status=None).result.returncode]
 
     def test_every_form_has_the_size_that_was_asked_for(self):
         for flags in (), ("-fno-pie", "-no-pie", "-Wl,-z,now"):
@@ -21,21 +24,21 @@ class Operators(FormsTest):
 
     def test_operators_replaced_in_the_executable_stay_in_use(self):
         program = self.build("operators.cpp", self.build_object("replaced_new.cpp"))
-        self.assert_forms(self.trace(program, "forms"), self.WITH_HEADERS)
+        self.assert_forms(self.trace(program, "forms"), self.asked_of_libc() + self.HEADERS)
 
     def test_operators_replaced_in_a_library_stay_in_use(self):
         program = self.build("operators.cpp", self.build_library("replaced_new.cpp"))
-        self.assert_forms(self.trace(program, "forms"), self.WITH_HEADERS)
+        self.assert_forms(self.trace(program, "forms"), self.asked_of_libc() + self.HEADERS)
 
     def test_a_static_runtime_is_seen_through_malloc(self):
         program = self.build("operators.cpp", "-static-libstdc++")
-        self.assert_forms(self.trace(program, "forms"), self.ROUNDED)
+        self.assert_forms(self.trace(program, "forms"), self.asked_of_libc())
 
     def test_a_c_program_may_open_a_cxx_plugin(self):
         plugins = self.folder_of(self.build_library("operators.cpp", output="operators.so"))
         for scenario in "cxx_plugin", "deep_cxx_plugin":
             self.assert_forms(self.trace(self.build("libraries.c"), scenario,
-                                         env={"PLUGINS": str(plugins)}), self.ROUNDED)
+                                         env={"PLUGINS": str(plugins)}), self.asked_of_libc())
 
 
 class OwnAllocators(recorder_harness.TestCase):
@@ -71,7 +74,7 @@ class Jemalloc(FormsTest):
     NAME, LIBRARY = "jemalloc", "jemalloc"
 
     def linked_and_preloaded(self, source, *scenarios):
-        library = self.execute("gcc", f"-print-file-name=lib{self.LIBRARY}.so").stdout.strip()
+        library = self.library(f"lib{self.LIBRARY}.so")
         yield self.trace(self.build(source, LINK_ALL, library), *scenarios)
         yield self.trace(self.build(source), *scenarios, env={"LD_PRELOAD": library})
 
@@ -100,6 +103,10 @@ class Tcmalloc(Jemalloc):
 
 class Mimalloc(Jemalloc):
     NAME, LIBRARY = "mimalloc", "mimalloc"
+
+    def test_strings_and_blocks_passed_by_address_have_their_sizes(self):
+        for recording in self.linked_and_preloaded("allocators.c", "mimalloc_rarities"):
+            self.assert_sums(recording, {"mimalloc_rarities": 6000 + 500 + 8 + 2 + 4})
 
 
 class Sanitizers(recorder_harness.TestCase):

@@ -11,7 +11,7 @@ from support.recorder_harness import TestCase
 LIBC = ctypes.CDLL(None)
 FORMS = ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve", "vfork",
          "posix_spawn", "posix_spawnp", "system", "popen"]
-FORMS += ["execveat"] if hasattr(LIBC, "execveat") else []
+FORMS += [form for form in ("execveat", "pidfd_spawn", "pidfd_spawnp") if hasattr(LIBC, form)]
 # What process_tree.c keeps in each of its functions.
 PARENT, CHILD, GRANDCHILD, MANY_STACKS = 1000, 200, 30, 40960
 
@@ -161,7 +161,7 @@ class Processes(TestCase):
     def test_library_exports_only_hooks(self):
         def exports(library):
             listing = self.execute("nm", "-D", "--defined-only", library).stdout
-            return set(re.findall(r"^\w+ \w ([^@\n]+)", listing, re.MULTILINE))
+            return set(re.findall(r"^\w+ [^A] ([^@\n]+)", listing, re.MULTILINE))
 
         hooked = {"execveat"}  # Older releases of glibc lack it.
         hooked |= {"__asan_default_options", "__lsan_ignore_object", "__lsan_disable",

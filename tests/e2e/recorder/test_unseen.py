@@ -22,9 +22,6 @@ class UnseenCase(TestCase):
         self.assertRegex(causes, cause)
         self.heapledger("check", recording.path, "--max-peak", "1G", status=2)
 
-    def library(self, name):
-        return self.execute("gcc", f"-print-file-name={name}").stdout.strip()
-
 
 class AllocatorTest(UnseenCase):
     def hidden_jemalloc(self, *flags, output):
@@ -52,8 +49,9 @@ class AllocatorTest(UnseenCase):
                               "-ltcmalloc_minimal", output="plugin.so")
         for library, function, cause in (
                 (plugin, "allocate", r"libtcmalloc\S* allocates with a tcmalloc"),
-                ("libmimalloc.so.2", "mi_malloc", r"libmimalloc\S* allocates with a mimalloc")):
+                ("libmimalloc.so", "mi_malloc", r"libmimalloc\S* allocates with a mimalloc")):
             with self.subTest(cause):
+                library = library if library == plugin else self.library(library)
                 self.assert_partial(self.record(opener, "open", library, function), cause)
         linked = self.hidden_jemalloc("-shared", "-fPIC", output="libown.so")
         recording = self.record(opener, "open", linked, "allocate", env={"LD_PRELOAD": str(linked)})
@@ -64,6 +62,7 @@ class AllocatorTest(UnseenCase):
                                 ("mi_malloc", ["-lmimalloc"]),
                                 ("tc_malloc", ["-ltcmalloc_minimal"])):
             with self.subTest(flags):
+                flags = [self.library(f"lib{flag[2:]}.so") for flag in flags]
                 program = self.compile("unseen/allocating.c", f"-DALLOCATE={function}", *flags)
                 self.assert_complete(self.record(program))
 

@@ -12,6 +12,7 @@ BUILD = Path(os.environ.get("HEAPLEDGER_BUILD", ROOT / "build"))
 HEAPLEDGER = BUILD / "bin/heapledger"
 RECORDER = BUILD / "lib/libheapledger.so"
 PROGRAMS = ROOT / "tests/programs"
+GLIBC = tuple(map(int, re.findall(r"\d+", os.confstr("CS_GNU_LIBC_VERSION"))[:2]))
 ONLY_LINKING = r"/|-(l|L|Wl,|shared|static|rdynamic|no-pie)"
 
 
@@ -75,6 +76,14 @@ class TestCase(unittest.TestCase):
 
     def heapledger(self, *arguments, **options):
         return self.execute(HEAPLEDGER, *arguments, **options)
+
+    def library(self, name):
+        """The path of a system library. Debian 11 has no package of mimalloc; any other must be
+        there."""
+        path = self.execute("gcc", f"-print-file-name={name}").stdout.strip()
+        if path == name and "mimalloc" in name:
+            self.skipTest("this system has no mimalloc")
+        return path
 
     def compile(self, source, *flags, output=None, compiler=None):
         """Builds tests/programs/SOURCE in the scratch folder."""

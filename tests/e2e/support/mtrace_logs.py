@@ -4,7 +4,7 @@ import re
 
 from support import harness
 
-GLIBC_TRACER = "libc_malloc_debug.so.0"
+GLIBC_TRACER = "libc_malloc_debug.so.0" if harness.GLIBC >= (2, 34) else "libc.so.6"
 Call = collections.namedtuple("Call", "module symbol address operation block size")
 LINE = re.compile(r"@ (?:(.*):(?:\((.*)\+[0-9a-f]+\))?)?\[(0x[0-9a-f]+)\] ([-+<>!]) "
                   r"(0x[0-9a-f]+|\(nil\))(?: (0|0x[0-9a-f]+))?")

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <wchar.h>
 
 #define WEAK __attribute__((weak))
 WEAK void *mallocx(size_t size, int flags);
@@ -25,9 +26,15 @@ WEAK void *mi_malloc_aligned(size_t size, size_t alignment);
 WEAK void *mi_realloc(void *block, size_t size);
 WEAK char *mi_strdup(const char *text);
 WEAK void *mi_heap_get_default(void);
+WEAK void *mi_heap_main(void);
 WEAK void *mi_heap_malloc(void *heap, size_t size);
 WEAK void mi_free(void *block);
 WEAK void mi_free_size(void *block, size_t size);
+WEAK int mi_reallocarr(void *place, size_t count, size_t size);
+WEAK void *mi_aligned_recalloc(void *block, size_t count, size_t size, size_t alignment);
+WEAK wchar_t *mi_wcsdup(const wchar_t *text);
+WEAK char *mi_realpath(const char *path, char *buffer);
+WEAK int mi_dupenv_s(char **copy, size_t *size, const char *name);
 
 SCENARIO(no_extensions)
 {
@@ -61,13 +68,27 @@ SCENARIO(tcmalloc)
 
 SCENARIO(mimalloc)
 {
+    void *heap = mi_heap_main ? mi_heap_main() : mi_heap_get_default();
     void *blocks[] = {mi_strdup("123456789"), mi_calloc(4, 5), mi_malloc_aligned(40, 4096),
-                      mi_heap_malloc(mi_heap_get_default(), 80)};
+                      mi_heap_malloc(heap, 80)};
     mi_free_size(blocks[0], 10);
     free(blocks[1]);
     mi_free(blocks[2]);
     mi_free(mi_realloc(mi_malloc(990), 60));
     used(malloc(70));
+}
+
+SCENARIO(mimalloc_rarities)
+{
+    void *block = NULL;
+    REQUIRE(mi_reallocarr(&block, 10, 10) == 0 && mi_reallocarr(&block, 10, 600) == 0);
+    REQUIRE(mi_reallocarr(&block, SIZE_MAX / 2, 4) != 0);
+    used(mi_aligned_recalloc(mi_aligned_recalloc(NULL, 1, 50, 64), 10, 50, 64));
+    used(mi_wcsdup(L"a"));
+    static char buffer[4096], *variables[] = {"WORD=abc", NULL}, *copy;
+    REQUIRE(mi_realpath("/", buffer) == buffer && used(mi_realpath("/", NULL)));
+    environ = variables;
+    REQUIRE(mi_dupenv_s(&copy, NULL, "WORD") == 0 && copy);
 }
 
 /* mimalloc may serve these from the middle of a larger block. */
@@ -110,6 +131,18 @@ SCENARIO(large_heap)
     for (int i = 0; i < 20; i++)
         keep(5 << 20);
     used(mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+/* Prints those of the names that lead to no hook. */
+SCENARIO(unhooked)
+{
+    for (; *words; words++) {
+        Dl_info found;
+        REQUIRE(dladdr(dlsym(RTLD_DEFAULT, *words), &found));
+        if (!strstr(found.dli_fname, "libheapledger"))
+            puts(*words);
+    }
+    exit(0);
 }
 
 SCENARIO(overflow)

@@ -16,7 +16,7 @@ extern const char generated_end[];
 #define CALL_AND_RETURN "call *%rdi\n pop %rbp\n ret\n"
 #define CFA_FROM_FP ".cfi_def_cfa rbp, 16\n .cfi_offset rbp, -16\n"
 #else
-#define ENTER "stp x29, x30, [sp, -16]!\n"
+#define ENTER "hint 34\n" /* bti c */ "stp x29, x30, [sp, -16]!\n"
 #define TRUE_FP "mov x29, sp\n"
 #define FALSE_FP "mov x29, x1\n"
 #define CALL_AND_RETURN "blr x0\n ldp x29, x30, [sp], 16\n ret\n"

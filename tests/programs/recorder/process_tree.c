@@ -178,6 +178,11 @@ static FRAME void run_by(const char *form, char *path, char **environment)
         REQUIRE((form[11] ? posix_spawnp : posix_spawn)(&child, path, NULL, NULL, arguments,
                                                         environment) == 0);
         await_success(child);
+    } else if (strncmp(form, "pidfd_spawn", 11) == 0) {
+        __typeof__(posix_spawn) *spawn = dlsym(RTLD_DEFAULT, form);
+        int pidfd = -1, status = -1;
+        REQUIRE(spawn(&pidfd, path, NULL, NULL, arguments, environment) == 0);
+        REQUIRE(wait(&status) > 0 && status == 0 && close(pidfd) == 0);
     } else {
         bool borrows_memory = strcmp(form, "vfork") == 0;
         pid_t child = borrows_memory ? vfork() : fork();

@@ -4,7 +4,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 set(recorder ${PROJECT_SOURCE_DIR}/src/recorder)
 add_library(recorder_parts STATIC
-    ${recorder}/loader/dynamic.c ${recorder}/loader/loaded.c
+    ${recorder}/loader/dynamic.c ${recorder}/loader/loaded.c ${recorder}/loader/redirect.c
     ${recorder}/accounting/ranges.c ${recorder}/accounting/site_tree.c
     ${recorder}/support/memory.c ${recorder}/support/os.c ${recorder}/support/text.c)
 target_include_directories(recorder_parts PUBLIC ${recorder}/arch/${CMAKE_SYSTEM_PROCESSOR})

@@ -1,6 +1,7 @@
 /* The recorder's own view of the loaded modules, against the loader's. */
 #include "recorder/loader/dynamic.h"
 #include "recorder/loader/loaded.h"
+#include "recorder/loader/redirect.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
@@ -50,6 +51,18 @@ static void the_heap_and_the_stack_are_in_no_module(void **state)
     free(block);
 }
 
+static void a_redirection_that_finds_no_room_is_a_failure(void **state)
+{
+    (void)state;
+    static struct redirections list;
+    struct definition definition = dynamic_find("labs", _r_debug.r_map->l_next);
+    for (int i = 0; i < MAX_REDIRECTIONS; i++)
+        redirections_add(&list, definition, dynamic_address(definition), false);
+    assert_true(redirections_apply(&list));
+    redirections_add(&list, definition, dynamic_address(definition), false);
+    assert_false(redirections_apply(&list));
+}
+
 int main(void)
 {
     loaded_init();
@@ -57,6 +70,7 @@ int main(void)
         cmocka_unit_test(lookups_agree_with_dlsym),
         cmocka_unit_test(both_searches_agree_with_dladdr),
         cmocka_unit_test(the_heap_and_the_stack_are_in_no_module),
+        cmocka_unit_test(a_redirection_that_finds_no_room_is_a_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

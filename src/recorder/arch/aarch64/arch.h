@@ -25,6 +25,10 @@ enum { ARCH_FP = 29, ARCH_SP = 31, ARCH_PC = 32, ARCH_REGISTERS = 32 };
 #define ARCH_CALLER_SP() __builtin_dwarf_cfa()
 #endif
 
+/* Symbol versions. */
+#define ARCH_FIRST_GLIBC "GLIBC_2.17"
+#define ARCH_FIRST_GLIBC_WITH_THREAD_NAMES ARCH_FIRST_GLIBC
+
 #define ARCH_VDSO_CLOCK "__kernel_clock_gettime"
 
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)

@@ -17,6 +17,10 @@ enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_PC = 16, ARCH_REGISTERS = 17 };
 /* The stack pointer of the function that called this one. */
 #define ARCH_CALLER_SP() __builtin_dwarf_cfa()
 
+/* Symbol versions. */
+#define ARCH_FIRST_GLIBC "GLIBC_2.2.5"
+#define ARCH_FIRST_GLIBC_WITH_THREAD_NAMES "GLIBC_2.12"
+
 #define ARCH_VDSO_CLOCK "__vdso_clock_gettime"
 
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
