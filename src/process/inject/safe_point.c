@@ -49,7 +49,7 @@ static const char *judge_frame(struct walk *walk, Dwarf_Addr address)
     bool in_libc = module && (module == target->libc || module == target->libpthread ||
                               module == target->libdl);
     /* It may be the recorder, for a tracer that has died, and what called it cannot be seen. */
-    if (!walk->has_left_libc && !smaps_area_at(&target->map, address)->executable)
+    if (!walk->has_left_libc && !address_space_area(&target->space, address)->executable)
         return "in code that was loaded a moment ago";
     walk->has_left_libc |= !in_libc;
     if (module == target->loader)

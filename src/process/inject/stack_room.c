@@ -34,20 +34,14 @@ static uint64_t find_bottom(const struct target *target, const struct cpu_state 
     return bottom;
 }
 
-/* A guard made by madvise, as from glibc 2.42, is in no list of mappings, but cannot be read. */
-static bool is_clear_of_guards(const struct target *target, uint64_t sp)
-{
-    g_autofree void *copy = g_malloc(STACK_NEEDED);
-    return target_read(target, sp - STACK_NEEDED, copy, STACK_NEEDED);
-}
-
 bool stack_has_room(const struct target *target, const struct cpu_state *state)
 {
-    const struct smaps_area *area = smaps_area_at(&target->map, state->sp);
+    const struct smaps_area *area = address_space_area(&target->space, state->sp);
     if (g_str_equal(area->name, "[stack]"))
         return may_grow_to(target->pid, area->end - state->sp + STACK_NEEDED);
     /* glibc keeps a thread's descriptor at its stack's top. */
+    uint64_t lowest = state->sp - STACK_NEEDED;
     return state->thread_pointer > state->sp && state->thread_pointer < area->end &&
-           state->sp - find_bottom(target, state, area) >= STACK_NEEDED &&
-           is_clear_of_guards(target, state->sp);
+           find_bottom(target, state, area) <= lowest &&
+           address_space_stack_bottom(&target->space, state->sp, lowest) <= lowest;
 }

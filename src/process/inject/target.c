@@ -172,8 +172,8 @@ static bool has_code(const struct target *target, Dwarf_Addr base, Dwfl_Module *
 {
     Dwarf_Addr end = 0;
     dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL);
-    for (uint32_t i = 0; i < target->map.areas->len; i++) {
-        const struct smaps_area *area = smaps_area(&target->map, i);
+    for (uint32_t i = 0; i < target->space.map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&target->space.map, i);
         if (area->executable && area->start - base < end - base)
             return true;
     }
@@ -251,7 +251,10 @@ int target_open(struct target *target, uint32_t pid)
     if (target->memory_fd < 0)
         return errno;
     target->allocators = g_ptr_array_new();
-    smaps_init(&target->map, pid);
+    if (!address_space_open(&target->space, pid, &(struct error){{0}}))
+        return errno;
+    if (!address_space_list(&target->space))
+        return ESRCH;
     learn_modules(target);
     target->calls.signal = (uint64_t)find_spare_signal(pid);
     return 0;
@@ -266,7 +269,7 @@ void target_close(struct target *target)
     close(target->memory_fd);
     g_free(target->recorder_path);
     g_ptr_array_unref(target->allocators);
-    smaps_deinit(&target->map);
+    address_space_close(&target->space);
     *target = (struct target){0};
 }
 

@@ -7,15 +7,15 @@
 #define PROCESS_INJECT_TARGET_H
 
 #include "process/inject/cpu.h"
-#include "process/procfs/smaps.h"
+#include "process/procfs/address_space.h"
 
 #include <elfutils/libdwfl.h>
 #include <glib.h>
 
 struct target {
     uint32_t pid;
-    int memory_fd;
-    struct smaps map; /* As it was when the process was looked at. */
+    int memory_fd;              /* Writable, unlike the next one's. */
+    struct address_space space; /* Its map is as it was when the process was looked at. */
     Dwfl *modules;
     Elf *machine;                    /* Tells libdw which CPU this is. */
     Dwfl_Module *loader, *libc;      /* NULL if the process has none, or none yet. */
