@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(heapledger VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HEAPLEDGER_TOOL "Build the command as well as the recorder" ON)
+option(HEAPLEDGER_PORTABLE "Link every library but libc statically" OFF)
 option(HEAPLEDGER_WERROR "Treat warnings as errors" OFF)
 set(HEAPLEDGER_SANITIZE "" CACHE STRING "Sanitizers for the tool, such as address,undefined")
 option(HEAPLEDGER_FUZZ "Build the libFuzzer targets, with clang" OFF)

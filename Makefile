@@ -3,6 +3,8 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 SECONDS = 10
 PREFIX ?= /usr/local
+SYSTEMS = 11 13 unstable
+GOAL = test
 # SETUP=no neither looks for packages nor installs them.
 SETUP = yes
 
@@ -11,6 +13,8 @@ need_web = $(if $(filter no,$(SETUP)),@:,@$(MAKE) --silent web/node_modules/.pac
 configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
 run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+in_system = BUILD=$(BUILD) scripts/in-system $(1)
+TESTING = -DBUILD_TESTING=ON -DCMAKE_C_COMPILER_LAUNCHER=ccache
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 # Optimising sanitized code takes longer than the tests gain. The fuzzers share this build.
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined -DHEAPLEDGER_FUZZ=ON \
@@ -22,7 +26,8 @@ export CCACHE_BASEDIR = $(CURDIR)
 export CCACHE_NOHASHDIR = 1
 export CCACHE_DEPEND = 1
 
-.PHONY: all install install-heaptrace uninstall package test demo bench lint format sanitize fuzz clean
+.PHONY: all install install-heaptrace uninstall package test test-core test-systems demo bench \
+	lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -40,16 +45,36 @@ uninstall:
 	compat/heaptrace/per-user uninstall
 	if [ -f $(BUILD)/install_manifest.txt ]; then xargs -d '\n' rm -f < $(BUILD)/install_manifest.txt; fi
 
+ifdef PORTABLE
+package:
+	$(call in_system,11) make package BUILD=$(BUILD)/portable CMAKE_FLAGS=-DHEAPLEDGER_PORTABLE=ON
+else
 package: all
 	$(call need,package)
 	cd $(BUILD) && cpack
+endif
 
 test:
-	$(call need,build package test)
+	$(call need,build package test test-all)
 	$(need_web)
-	$(call configure,$(BUILD),-DBUILD_TESTING=ON -DCMAKE_C_COMPILER_LAUNCHER=ccache)
+	$(call configure,$(BUILD),$(TESTING))
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD))
+
+test-core:
+	$(call need,build test)
+	$(call configure,$(BUILD),$(TESTING))
+	$(call compile,$(BUILD))
+	$(call run_tests,$(BUILD)) --label-regex core
+
+# npm runs here, since a root lacks this machine's settings for it.
+test-systems:
+	$(if $(filter test,$(GOAL)),$(call need,test-all))
+	$(if $(filter test,$(GOAL)),$(need_web))
+	@failed=; for system in $(SYSTEMS); do \
+		$(call in_system,$$system) make $(GOAL) BUILD=$(BUILD)/systems/$$system-build \
+			JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" || failed="$$failed $$system"; \
+	done; test -z "$$failed" || { echo "Failed on Debian$$failed" >&2; exit 1; }
 
 demo: all
 	$(BUILD)/bin/heapledger run --leaks -o $(BUILD)/demo.heap -- $(BUILD)/examples/indexer src tests docs
@@ -61,7 +86,7 @@ bench: all
 	python3 -B bench/run.py --build $(BUILD) $(BENCH)
 
 lint:
-	$(call need,build test format lint)
+	$(call need,build test test-all format lint)
 	$(need_web)
 	$(call configure,$(BUILD)/lint,$(CLANG) -DHEAPLEDGER_FUZZ=ON)
 	python3 scripts/lint.py --build $(BUILD)/lint --jobs $(JOBS) $(FILES)
@@ -74,7 +99,7 @@ format:
 sanitize: export ASAN_OPTIONS = exitcode=99
 sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 sanitize:
-	$(call need,build test fuzz)
+	$(call need,build test test-all fuzz)
 	$(call configure,$(BUILD)/sanitize,$(SANITIZED))
 	$(call compile,$(BUILD)/sanitize)
 	$(call run_tests,$(BUILD)/sanitize) --label-regex tool
@@ -89,4 +114,4 @@ web/node_modules/.package-lock.json: web/package-lock.json
 	cd web && npm ci --ignore-scripts --no-audit --no-fund
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf --one-file-system $(BUILD)

@@ -1,14 +1,26 @@
 # The tool. Each folder is a library that links only what docs/architecture.md lets it use.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+
+# Makes the target PkgConfig::NAME.
+function(find_modules name)
+    pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})
+    if(HEAPLEDGER_PORTABLE)
+        set(libraries ${${name}_STATIC_LIBRARIES})
+        list(REMOVE_ITEM libraries m dl rt pthread)
+        set_property(TARGET PkgConfig::${name} PROPERTY INTERFACE_LINK_LIBRARIES
+                     -Wl,-Bstatic ${libraries} -Wl,-Bdynamic m dl Threads::Threads)
+    endif()
+endfunction()
+
+find_modules(GLIB glib-2.0)
+find_modules(ELFUTILS libdw libelf)
+find_modules(ZSTD libzstd)
+find_modules(ZLIB zlib)
+find_modules(DEFLATE libdeflate)
+find_modules(JANSSON jansson)
+find_modules(PROTOBUF libprotobuf-c)
+find_modules(NCURSES ncursesw)
 find_program(PROTOC protoc-c REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 

@@ -1,4 +1,5 @@
-# The label "tool" marks the tests that are worth running again under the sanitizers.
+# The label "tool" marks the tests that are worth running again under the sanitizers, and
+# "core" those that lean most on the C library.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 if(HEAPLEDGER_TOOL)
@@ -28,9 +29,12 @@ if(HEAPLEDGER_TOOL)
                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
         set_tests_properties(e2e.${name} PROPERTIES
             ENVIRONMENT HEAPLEDGER_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 400)
+        if(name MATCHES "^(recorder|scan|process)" AND NOT name MATCHES "aarch64")
+            set_property(TEST e2e.${name} APPEND PROPERTY LABELS core)
+        endif()
         if(NOT name MATCHES "^recorder|test_(browser_|install|node|package_setup)" OR
            name MATCHES "test_(api|sampling|unseen)")
-            set_tests_properties(e2e.${name} PROPERTIES LABELS tool)
+            set_property(TEST e2e.${name} APPEND PROPERTY LABELS tool)
         endif()
     endforeach()
     # The longest go first, so that they do not end alone.
