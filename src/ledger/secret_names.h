@@ -11,7 +11,7 @@ enum secret_kind { SECRET_NONE, SECRET_WHOLE, SECRET_AFTER_USER };
 
 /* A program whose options cannot be judged by their names. */
 struct secret_program {
-    char names[112];
+    char names[128];
     char letters[4], long_names[20]; /* Of the options that take a secret. */
     enum secret_kind kind;
     bool only_joined;  /* The bare option makes it ask. */

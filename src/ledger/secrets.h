@@ -140,7 +140,8 @@ static inline const char *secrets_take_pair(struct secrets *secrets, const char 
     if (*sign == ':' || sign != end)
         value += strspn(value, " \t");
     if (is_member && *value == '\\' && value[1] == quote) {
-        const char *closing = strstr(value + 2, (char[]){'\\', quote, '\0'});
+        const char escaped[] = {'\\', quote, '\0'};
+        const char *closing = strstr(value + 2, escaped);
         return secrets_hide(secrets, value + 2, closing ? closing : value + strlen(value));
     }
     if (is_member && secrets_is_one_of(*value, SECRETS_QUOTES))

@@ -28,7 +28,7 @@ bool proc_stat_read(uint32_t pid, struct proc_stat *stat)
 {
     g_autofree char *text = proc_load_thread(pid, pid, "stat");
     /* The name, in parentheses, may hold anything. */
-    const char *name = text ? strchr(text, '(') : NULL;
+    char *name = text ? strchr(text, '(') : NULL;
     char *cursor = name ? strrchr(name, ')') : NULL;
     if (!cursor || strlen(cursor) < 3)
         return false;
