@@ -30,6 +30,9 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${HEAPLEDGER_WERROR}>:-Werror>)
 if(CMAKE_C_COMPILER_ID STREQUAL Clang)
     # Many releases call a variable unused when its cleanup is its use. gcc finds the real ones.
     add_compile_options(-Wno-unused-variable)
+elseif(CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+    # It misreads designated initializers that hold one of GLib's macros.
+    add_compile_options(-Wno-missing-field-initializers)
 endif()
 add_compile_definitions(_GNU_SOURCE HEAPLEDGER_VERSION="${PROJECT_VERSION}")
 include_directories(src include)

@@ -2,6 +2,10 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+if(HEAPLEDGER_PORTABLE)
+    list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
+
 # Makes the target PkgConfig::NAME.
 function(find_modules name)
     pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})
@@ -17,12 +21,13 @@ find_modules(GLIB glib-2.0)
 find_modules(ELFUTILS libdw libelf)
 find_modules(ZSTD libzstd)
 find_modules(ZLIB zlib)
-find_modules(DEFLATE libdeflate)
 find_modules(JANSSON jansson)
 find_modules(PROTOBUF libprotobuf-c)
 find_modules(NCURSES ncursesw)
 find_program(PROTOC protoc-c REQUIRED)
 find_library(IBERTY iberty REQUIRED)
+# Debian 11 has no .pc file for it.
+find_library(DEFLATE deflate REQUIRED)
 
 function(add_part name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
@@ -38,14 +43,14 @@ endfunction()
 add_part(base PkgConfig::GLIB m PkgConfig::JANSSON)
 add_part(profile hl_base)
 add_part(formats hl_profile hl_process PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::JANSSON)
-add_part(symbols hl_profile hl_process PkgConfig::ELFUTILS PkgConfig::DEFLATE PkgConfig::ZSTD ${IBERTY}
+add_part(symbols hl_profile hl_process PkgConfig::ELFUTILS ${DEFLATE} PkgConfig::ZSTD ${IBERTY}
          Threads::Threads ${CMAKE_DL_LIBS})
 add_part(process hl_base PkgConfig::ELFUTILS)
 add_part(scan hl_formats hl_symbols hl_process Threads::Threads)
 add_part(supervisor hl_scan hl_formats hl_symbols hl_process Threads::Threads)
 add_part(analysis hl_profile)
 add_part(report hl_analysis PkgConfig::JANSSON)
-target_link_libraries(hl_report PRIVATE PkgConfig::DEFLATE PkgConfig::PROTOBUF)
+target_link_libraries(hl_report PRIVATE ${DEFLATE} PkgConfig::PROTOBUF)
 add_part(top hl_supervisor hl_analysis)
 target_link_libraries(hl_top PRIVATE PkgConfig::NCURSES)
 add_part(cli hl_supervisor hl_report hl_top)

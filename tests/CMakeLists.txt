@@ -1,6 +1,8 @@
 # The label "tool" marks the tests that are worth running again under the sanitizers, and
 # "core" those that lean most on the C library.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
+add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS)
 
 if(HEAPLEDGER_TOOL)
     find_package(PkgConfig REQUIRED)
