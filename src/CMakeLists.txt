@@ -18,6 +18,9 @@ function(find_modules name)
 endfunction()
 
 find_modules(GLIB glib-2.0)
+# Debian 11's version. Anything newer gives a warning.
+target_compile_definitions(PkgConfig::GLIB INTERFACE
+    GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66)
 find_modules(ELFUTILS libdw libelf)
 find_modules(ZSTD libzstd)
 find_modules(ZLIB zlib)

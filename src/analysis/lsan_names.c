@@ -13,11 +13,10 @@
 /* Demanglers differ in these, and so do their versions. */
 static char *in_one_spelling(const char *name)
 {
-    GString *text = g_string_new(name);
-    while (g_string_replace(text, "> >", ">>", 0) > 0) {
-    }
-    g_string_replace(text, "decltype(nullptr)", "std::nullptr_t", 0);
-    return g_string_free(text, FALSE);
+    /* Twice, since the matches in "> > >" overlap. */
+    g_autofree char *once = text_replace(name, "> >", ">>");
+    g_autofree char *twice = text_replace(once, "> >", ">>");
+    return text_replace(twice, "decltype(nullptr)", "std::nullptr_t");
 }
 
 /* "{lambda(int)#1}" is "'lambda'(int)" to LLVM, and the second is "'lambda0'(int)". */

@@ -1,6 +1,7 @@
 #include "analysis/suppressions.h"
 
 #include "analysis/lsan_names.h"
+#include "base/text.h"
 #include "profile/leaks.h"
 
 #include <errno.h>
@@ -72,10 +73,10 @@ bool suppressions_read(struct suppressions *suppressions, const char *path, stru
         return false;
     if (!suppressions->patterns)
         suppressions->patterns = g_string_new(NULL);
-    g_autoptr(GString) lines = g_string_new(text);
-    g_string_replace(lines, "\xc2\xa0", " ", 0);    /* No-break spaces come with pasted text. */
-    g_string_replace(lines, "\xef\xbb\xbf", "", 0); /* Joined files have a byte-order mark each. */
-    char *rest = lines->str;
+    /* No-break spaces come with pasted text, and joined files have a byte-order mark each. */
+    g_autofree char *spaced = text_replace(text, "\xc2\xa0", " ");
+    g_autofree char *lines = text_replace(spaced, "\xef\xbb\xbf", "");
+    char *rest = lines;
     for (unsigned number = 1; *rest; number++) {
         size_t length = strcspn(rest, "\r\n");
         g_autofree char *line = g_strndup(rest, length);

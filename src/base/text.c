@@ -90,3 +90,9 @@ char *text_of_bytes(const void *bytes, size_t size)
         text[i] = "0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
     return text;
 }
+
+char *text_replace(const char *text, const char *old, const char *new)
+{
+    g_auto(GStrv) parts = g_strsplit(text, old, -1);
+    return g_strjoinv(new, parts);
+}

@@ -17,6 +17,9 @@ size_t text_width(const char *text);
 /* Safe text of at most `width` columns, with "…" in place of its middle if need be. g_free() it. */
 char *text_fit(const char *text, size_t width);
 
+/* With each `old` replaced, as a new string for g_free(). */
+char *text_replace(const char *text, const char *old, const char *new);
+
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 

@@ -1,5 +1,6 @@
 #include "symbols/variables.h"
 
+#include "base/copy.h"
 #include "symbols/debug_image.h"
 #include "symbols/demangle.h"
 #include "symbols/file_search.h"
@@ -86,7 +87,7 @@ static void note_variable(struct variables *variables, Dwarf_Die *die)
         bool is_value = operation + 1 < operations + count && operation[1].atom != DW_OP_piece;
         if (address && !is_value)
             g_hash_table_insert(variables->definitions, GSIZE_TO_POINTER(address),
-                                g_memdup2(die, sizeof *die));
+                                copy_of(die, sizeof *die));
     }
 }
 

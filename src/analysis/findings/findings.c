@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/patterns.h"
 #include "base/cleanup.h"
+#include "base/copy.h"
 
 const char *const finding_kind_names[FINDING_KINDS] = {
     "choice",   "scope",     "empty",    "peak",          "live",   "allocations",  "processes",
@@ -15,7 +16,7 @@ struct finding *findings_add(struct findings *findings, struct finding finding, 
     va_start(arguments, format);
     finding.phrases[0] = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    struct finding *copy = g_memdup2(&finding, sizeof finding);
+    struct finding *copy = copy_of(&finding, sizeof finding);
     g_ptr_array_add(findings->list, copy);
     return copy;
 }

@@ -4,6 +4,7 @@
 #include "analysis/stacks/callers.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/copy.h"
 #include "profile/history.h"
 #include "profile/ticks.h"
 
@@ -232,7 +233,7 @@ static GHashTable *judge_groups(struct judge *judge, const struct ranking *ranki
             sites[count++] = site;
         struct grower grower = judge_group(judge, sites, count);
         if (grower.trend.gain)
-            g_hash_table_insert(growers, GUINT_TO_POINTER(rank), g_memdup2(&grower, sizeof grower));
+            g_hash_table_insert(growers, GUINT_TO_POINTER(rank), copy_of(&grower, sizeof grower));
     }
     return growers;
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/names.h"
 #include "analysis/stacks/patterns.h"
+#include "base/copy.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -82,7 +83,7 @@ const struct place *places_intern(struct places *places, struct place place)
     struct place *known = g_hash_table_lookup(places->all, &place);
     if (known)
         return known;
-    known = g_memdup2(&place, sizeof place);
+    known = copy_of(&place, sizeof place);
     known->index = g_hash_table_size(places->all) + 1;
     g_hash_table_add(places->all, known);
     return known;

@@ -1,5 +1,6 @@
 #include "formats/ledger/events.h"
 
+#include "base/copy.h"
 #include "base/reader.h"
 #include "ledger/event_layout.h"
 #include "profile/event.h"
@@ -221,7 +222,7 @@ static bool visit_all(struct event_source *source, event_visitor *visitor, void 
         const struct stream *stream = &g_array_index(events->streams, struct stream, i);
         struct cursor cursor = {stream, stream->first_segment, LEDGER_FIRST_CHUNK,
                                 .record.time_ns = stream->start_ns};
-        g_sequence_insert_sorted(cursors, g_memdup2(&cursor, sizeof cursor), compare_cursors, NULL);
+        g_sequence_insert_sorted(cursors, copy_of(&cursor, sizeof cursor), compare_cursors, NULL);
     }
     while (!visit.stopped && !g_sequence_is_empty(cursors))
         take_turn(&visit, cursors);

@@ -1,5 +1,7 @@
 #include "formats/log/mappings.h"
 
+#include "base/copy.h"
+
 enum { PAGE_BYTES = 4096 };
 
 GSequence *log_mappings_create(void)
@@ -25,7 +27,7 @@ static gint compare_ends(gconstpointer left, gconstpointer right, G_GNUC_UNUSED 
 
 void log_mappings_add(GSequence *mappings, struct log_mapping mapping)
 {
-    g_sequence_insert_sorted(mappings, g_memdup2(&mapping, sizeof mapping), compare_ends, NULL);
+    g_sequence_insert_sorted(mappings, copy_of(&mapping, sizeof mapping), compare_ends, NULL);
 }
 
 void log_mappings_cut(GSequence *mappings, struct log_mapping range, log_unmapped *unmapped,

@@ -4,6 +4,7 @@
  * own as soon as it is known. Mappings and locations have the ids of modules and frames.
  */
 #include "analysis/stacks/patterns.h"
+#include "base/copy.h"
 #include "pprof.pb-c.h"
 #include "profile/leaks.h"
 #include "profile/totals.h"
@@ -162,7 +163,7 @@ static void write_location(struct writer *writer, struct frame_id id)
             continue;
         Pprof__Line line = MESSAGE(Line, line, .function = function_id(writer, location),
                                    .number = location->line);
-        g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
+        g_ptr_array_add(lines, copy_of(&line, sizeof line));
     }
     uint64_t bias = profile_module(writer->profile, frame->module)->bias;
     uint64_t call = frame->module.index ? bias + frame->address - 1 : 0;

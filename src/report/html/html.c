@@ -1,6 +1,7 @@
 #include "report/html/html.h"
 
 #include "base/cleanup.h"
+#include "base/copy.h"
 #include "profile/resident.h"
 #include "report/html/document.h"
 #include "report/html/leaks.h"
@@ -194,7 +195,7 @@ static json_t *narrowing_value(struct html_stacks *stacks, const struct layout *
         .findings = {&options.selection, stacks->paths, options.filters, .metric = options.metric}};
     findings_init(&page.findings);
     g_autofree uint32_t *rows =
-        g_memdup2(all_rows, selection_sites(page.selection)->len * sizeof *rows);
+        copy_of(all_rows, selection_sites(page.selection)->len * sizeof *rows);
     json_t *value =
         json_pack("{so so}", "pid", json_count(pid), "rows", narrow_rows(stacks, &page, rows));
     json_object_update_new(value, selection_value(stacks, &page, rows));

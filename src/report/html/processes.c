@@ -1,6 +1,7 @@
 #include "report/html/processes.h"
 
 #include "analysis/process_tree.h"
+#include "base/copy.h"
 #include "profile/metric.h"
 #include "report/json/account.h"
 #include "report/json/values.h"
@@ -50,7 +51,7 @@ json_t *html_threads(const struct selection *selection)
         if (sum) {
             account_add(&sum->account, &site->account);
         } else {
-            g_ptr_array_add(sums, sum = g_memdup2(site, sizeof *site));
+            g_ptr_array_add(sums, sum = copy_of(site, sizeof *site));
             g_hash_table_add(known, sum);
         }
     }

@@ -1,5 +1,6 @@
 #include "scan/hold/mem_fd_cache.h"
 
+#include "base/copy.h"
 #include "process/procfs/pid_finder.h"
 #include "scan/hold/shared_words.h"
 
@@ -33,5 +34,5 @@ void mem_fd_cache_add(GHashTable *spaces, int ledger_fd, uint64_t image)
     struct address_space space;
     struct error error;
     if (address_space_open(&space, pid, &error))
-        g_hash_table_insert(spaces, GSIZE_TO_POINTER(image), g_memdup2(&space, sizeof space));
+        g_hash_table_insert(spaces, GSIZE_TO_POINTER(image), copy_of(&space, sizeof space));
 }

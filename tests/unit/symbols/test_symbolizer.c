@@ -1,4 +1,5 @@
 #include "base/cleanup.h"
+#include "base/copy.h"
 #include "symbols/elf_file.h"
 #include "symbols/symbolizer.h"
 
@@ -240,7 +241,7 @@ static void damaged_debug_information_is_survived(void **state)
     size_t end = elf64_getshdr(elf_section_of_type(file->elf, SHT_SYMTAB))->sh_offset;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 100; round++) {
-        g_autofree uint8_t *bytes = g_memdup2(intact, size);
+        g_autofree uint8_t *bytes = copy_of(intact, size);
         for (int i = 0; i <= round % 20; i++)
             bytes[start + g_rand_int(random) % (end - start)] = g_rand_int(random);
         assert_true(g_file_set_contents_full("program", (char *)bytes, (gssize)size,
