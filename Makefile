@@ -14,6 +14,9 @@ configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
 run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 in_system = BUILD=$(BUILD) scripts/in-system $(1)
+in_each_system = @failed=; for system in $(SYSTEMS); do \
+	$(call in_system,$$system) $(1) || failed="$$failed $$system"; \
+	done; test -z "$$failed" || { echo "Failed on Debian$$failed" >&2; exit 1; }
 TESTING = -DBUILD_TESTING=ON -DCMAKE_C_COMPILER_LAUNCHER=ccache
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 # Optimising sanitized code takes longer than the tests gain. The fuzzers share this build.
@@ -26,8 +29,8 @@ export CCACHE_BASEDIR = $(CURDIR)
 export CCACHE_NOHASHDIR = 1
 export CCACHE_DEPEND = 1
 
-.PHONY: all install install-heaptrace uninstall package test test-core test-systems demo bench \
-	lint format sanitize fuzz clean
+.PHONY: all install install-heaptrace uninstall package test test-core test-systems test-portable \
+	demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -71,10 +74,12 @@ test-core:
 test-systems:
 	$(if $(filter test,$(GOAL)),$(call need,test-all))
 	$(if $(filter test,$(GOAL)),$(need_web))
-	@failed=; for system in $(SYSTEMS); do \
-		$(call in_system,$$system) make $(GOAL) BUILD=$(BUILD)/systems/$$system-build \
-			JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" || failed="$$failed $$system"; \
-	done; test -z "$$failed" || { echo "Failed on Debian$$failed" >&2; exit 1; }
+	$(call in_each_system,make $(GOAL) BUILD=$(BUILD)/systems/$$system-build JOBS=$(JOBS) \
+		CMAKE_FLAGS="$(CMAKE_FLAGS)")
+
+test-portable:
+	$(MAKE) package PORTABLE=yes
+	$(call in_each_system,scripts/test-tarball $(BUILD)/portable/heapledger-*.tar.gz)
 
 demo: all
 	$(BUILD)/bin/heapledger run --leaks -o $(BUILD)/demo.heap -- $(BUILD)/examples/indexer src tests docs

@@ -13,7 +13,8 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)
 install(FILES heapledger.bash DESTINATION share/bash-completion/completions RENAME heapledger)
 install(FILES heapledger.zsh DESTINATION share/zsh/site-functions RENAME _heapledger)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/heapledger)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/heapledger)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+        DESTINATION share/doc/heapledger)
 
 configure_file(heapledger.pc.in heapledger.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/heapledger.pc DESTINATION lib/pkgconfig)
@@ -32,7 +33,17 @@ else()
     message(STATUS "No manual pages: they need help2man and a native build")
 endif()
 
-set(CPACK_GENERATOR DEB TGZ)
+if(HEAPLEDGER_PORTABLE)
+    set(CPACK_GENERATOR TGZ)
+    # What is linked in brings its licence along.
+    foreach(package libbz2-dev libdeflate-dev libdw-dev libglib2.0-dev libiberty-dev libjansson-dev
+            liblzma-dev libtinfo6 libpcre3-dev libprotobuf-c-dev libzstd-dev zlib1g-dev)
+        get_filename_component(licence /usr/share/doc/${package}/copyright REALPATH)
+        install(FILES ${licence} DESTINATION share/doc/heapledger/licences RENAME ${package})
+    endforeach()
+else()
+    set(CPACK_GENERATOR DEB TGZ)
+endif()
 set(CPACK_PACKAGE_CONTACT "The heapledger developers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "exact, fast heap profiler and leak finder")
 set(CPACK_PACKAGE_DESCRIPTION
