@@ -62,7 +62,12 @@ struct known_module frames_module_at(struct frames *frames, struct image *image,
     struct loaded_module loaded;
     if (!loaded_find(address, &loaded))
         return (struct known_module){0};
-    struct known_module module = {loaded.range, loaded.bias, cfi_of(&loaded),
+    /* Another module may lie between this one's segments. */
+    const Elf64_Phdr *segment = loaded_header_at(&loaded, address);
+    uintptr_t start = loaded.bias + segment->p_vaddr;
+    struct known_module module = {{start, start + segment->p_memsz},
+                                  loaded.bias,
+                                  cfi_of(&loaded),
                                   .is_recorder = loaded.link_map->l_ld == _DYNAMIC};
     if (!module.is_recorder)
         module.id = intern_module(frames, image, &loaded);

@@ -97,20 +97,29 @@ bool loaded_describe(const struct link_map *link_map, struct loaded_module *modu
     return describe(link_map, 0, module);
 }
 
+static bool holds(const struct link_map *link_map, uintptr_t address, struct loaded_module *module)
+{
+    return link_map && loaded_describe(link_map, module) && loaded_header_at(module, address);
+}
+
 bool loaded_find_by_walking(uintptr_t address, struct loaded_module *module)
 {
     enum { MAX_MODULES = 1 << 16 };
     /* Another thread may be unloading something, so every link is probed. Only the module whose
      * start is nearest below the address is read any further. */
-    const struct link_map *nearest = NULL;
+    const struct link_map *nearest = NULL, *loader = NULL;
     const struct link_map *link = _r_debug.r_map;
     for (int i = 0; i < MAX_MODULES && os_range_readable((uintptr_t)link, sizeof *link); i++) {
         if (link->l_addr <= address && address < (uintptr_t)link->l_ld + (UINT64_C(1) << 32) &&
             (!nearest || link->l_addr > nearest->l_addr))
             nearest = link;
+        if (link->l_addr == _r_debug.r_ldbase)
+            loader = link;
         link = link->l_next;
     }
-    return nearest && loaded_describe(nearest, module) && range_holds(module->range, address);
+    /* The kernel leaves the gaps between these two's segments free, and libraries land there. */
+    return holds(nearest, address, module) || holds(loader, address, module) ||
+           holds(_r_debug.r_map, address, module);
 }
 
 bool loaded_find(uintptr_t address, struct loaded_module *module)
@@ -118,8 +127,9 @@ bool loaded_find(uintptr_t address, struct loaded_module *module)
     if (!find_object)
         return loaded_find_by_walking(address, module);
     struct found_object object;
-    return find_object(address, &object) == 0 && describe(object.link_map, object.start, module) &&
-           range_holds(module->range, address);
+    if (find_object(address, &object) != 0 || !describe(object.link_map, object.start, module))
+        return false;
+    return loaded_header_at(module, address) || loaded_find_by_walking(address, module);
 }
 
 struct range loaded_segment(const struct loaded_module *module, uint32_t type)

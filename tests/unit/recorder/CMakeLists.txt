@@ -15,3 +15,5 @@ foreach(name test_loader test_ranges test_site_tree)
     add_test(NAME recorder.${name} COMMAND ${name})
     set_tests_properties(recorder.${name} PROPERTIES LABELS core)
 endforeach()
+# This leaves gaps between its segments.
+target_link_options(test_loader PRIVATE LINKER:-z,max-page-size=0x200000,-z,separate-code)

@@ -51,6 +51,17 @@ static void the_heap_and_the_stack_are_in_no_module(void **state)
     free(block);
 }
 
+static void a_gap_between_segments_is_in_no_module(void **state)
+{
+    (void)state;
+    struct loaded_module found;
+    assert_true(loaded_find((uintptr_t)lookups_agree_with_dlsym, &found));
+    uintptr_t gap = found.range.start + (1 << 20);
+    assert_true(range_holds(found.range, gap));
+    assert_false(loaded_find(gap, &found));
+    assert_false(loaded_find_by_walking(gap, &found));
+}
+
 static void a_redirection_that_finds_no_room_is_a_failure(void **state)
 {
     (void)state;
@@ -70,6 +81,7 @@ int main(void)
         cmocka_unit_test(lookups_agree_with_dlsym),
         cmocka_unit_test(both_searches_agree_with_dladdr),
         cmocka_unit_test(the_heap_and_the_stack_are_in_no_module),
+        cmocka_unit_test(a_gap_between_segments_is_in_no_module),
         cmocka_unit_test(a_redirection_that_finds_no_room_is_a_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
