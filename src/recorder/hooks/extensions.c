@@ -238,7 +238,7 @@ void extensions_redirect(struct redirections *list)
     redirect_allocator(list, standard, next.allocator);
     const struct extension *families[HOLD_KNOWN_ALLOCATORS] = {jemalloc, tcmalloc, mimalloc,
                                                                prefixed_jemalloc};
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
+    for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS; i++) {
         const struct link_map *library = dynamic_find(families[i]->name, _r_debug.r_map).module;
         extensions_libraries[i] = library == _r_debug.r_map ? NULL : library;
         redirect_allocator(list, families[i], library);

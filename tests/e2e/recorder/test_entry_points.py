@@ -4,8 +4,9 @@ import re
 from support import harness, recorder_harness
 
 LINK_ALL = "-Wl,--no-as-needed"
-JEMALLOC = ("malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc mallocx "
-            "rallocx xallocx dallocx sdallocx free_sized free_aligned_sized malloc_usable_size")
+JEMALLOC = ("malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc "
+            "mallocx rallocx xallocx dallocx sdallocx free_sized free_aligned_sized "
+            "malloc_usable_size")
 
 
 class Exports(recorder_harness.TestCase):
@@ -47,7 +48,8 @@ class Exports(recorder_harness.TestCase):
     def test_libcs_ways_to_allocate_and_to_start_a_program_are_hooked(self):
         self.assert_hooked(
             self.library("libc.so.6"),
-            r"(^|_)((m|c|re|p?v|aligned_)alloc|memalign|free(_|$)|f?exec|spawn|clone|s?brk|m(re|un)?map)",
+            r"(^|_)((m|c|re|p?v|aligned_)alloc|memalign|free(_|$)|"
+            r"f?exec|spawn|clone|s?brk|m(re|un)?map)",
             ["malloc_(info|stats|trim|usable_size)", "memalignment", "posix_spawn(attr|_file).*",
              "_IO_.*", "_?obstack_free", "pkey_free", "re_exec", "(xdr|authdes|_?_?res|__nss)_.*",
              "__clone", "__sbrk"])  # Names that no header declares.
@@ -61,7 +63,8 @@ class Exports(recorder_harness.TestCase):
         renames = [f"-D{name}=je_{name}" for name in JEMALLOC.split()]
         program = self.build("allocators.c", *renames, LINK_ALL, library)
         recording = self.trace(program, "jemalloc", "tiny_blocks", "large_heap")
-        self.assert_sums(recording, {"jemalloc": 150, "tiny_blocks": 36000, "large_heap": 100 << 20})
+        self.assert_sums(recording, {"jemalloc": 150, "tiny_blocks": 36000,
+                                     "large_heap": 100 << 20})
         self.assertEqual(recording.whole["mapped"]["allocated"], 1 << 20)
 
 

@@ -4,12 +4,12 @@
 
 extern "C" void *aligned_alloc(size_t, size_t size) noexcept
 {
-    _exit(size);
+    _exit((int)size);
 }
 
 extern "C" int posix_memalign(void **, size_t, size_t size) noexcept
 {
-    _exit(size);
+    _exit((int)size);
 }
 
 int main()
