@@ -3,6 +3,7 @@
 #include "process/procfs/proc_file.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define LIMIT_ROW "Max stack size"
 
