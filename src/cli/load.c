@@ -4,7 +4,7 @@
 #include "cli/notes.h"
 #include "formats/folder/spool.h"
 #include "formats/input.h"
-#include "symbols/log_placement.h"
+#include "symbols/log/placement.h"
 
 #include <string.h>
 

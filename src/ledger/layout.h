@@ -25,9 +25,10 @@
 #define LEDGER_DEFAULT_CAPACITY (UINT64_C(64) << 30)
 
 enum {
-    LEDGER_VERSION = 1,
+    LEDGER_VERSION = 2,
     LEDGER_FIRST_CHUNK = 65536, /* A multiple of every page size. */
     LEDGER_MAX_DEPTH = 16384,   /* A deeper stack keeps its innermost frames. */
+    LEDGER_MAX_EXPORT_BYTES = 32 << 20,
     LEDGER_MAX_THREAD_NAMES = 1024,
     LEDGER_MAX_MARKS = 65536,
     LEDGER_MAX_LABEL = 200, /* Bytes in the name of a mark or a pool. */
@@ -168,6 +169,10 @@ struct ledger_module {
     struct ledger_bytes path, build_id;
     uint64_t bias, start, end; /* Where it was first loaded. */
     uint64_t modified_ns;      /* The file's mtime, if it has no build id to tell it by. */
+    /* Its code, as the module's own ELF addresses, and where that starts in the file. */
+    uint64_t code_start, code_end, code_offset;
+    /* Copies of .dynsym and .dynstr, if it seems that the file might not last. */
+    struct ledger_bytes exports, export_names;
 };
 
 /* A return address as the module's own ELF address. Without a module it is an absolute address

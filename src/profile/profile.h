@@ -58,6 +58,12 @@ struct module {
     uint64_t bias, start, end; /* Where it was first seen loaded. */
     bool generated;            /* One process's JIT code: `path` is its perf map. */
     enum module_symbols symbols;
+    /* Its code, as its own ELF addresses, and where that starts in the file. Zeros if unknown. */
+    uint64_t code_start, code_end, code_offset;
+    /* These two are not saved. */
+    const char
+        *exports; /* In case its file is gone: lines of "START SIZE SYMBOL", in hexadecimal. */
+    const char *other_build; /* A debug file that has its name, but is of another build. */
 };
 
 struct location {

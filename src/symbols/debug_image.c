@@ -186,3 +186,16 @@ void debug_image_deinit(struct debug_image *image)
         munmap(image->memory, image->size);
     *image = (struct debug_image){0};
 }
+
+GBytes *debug_section_unpack(Elf_Scn *source)
+{
+    struct section section = {0};
+    if (!source || !describe_section(source, &section))
+        return NULL;
+    if (section.packing == PACKING_NONE)
+        return g_bytes_new_static(section.packed, section.packed_size);
+    g_autofree uint8_t *bytes = g_try_malloc(section.size);
+    if (!bytes || !unpack_section(&section, bytes))
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&bytes), section.size);
+}

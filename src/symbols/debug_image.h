@@ -8,6 +8,7 @@
 #define SYMBOLS_DEBUG_IMAGE_H
 
 #include <elfutils/libdw.h>
+#include <glib.h>
 #include <stdbool.h>
 
 struct debug_image {
@@ -20,5 +21,8 @@ struct debug_image {
 /* Fails if a section is damaged. `file` must outlive the image. */
 bool debug_image_init(struct debug_image *image, Elf *file);
 void debug_image_deinit(struct debug_image *image);
+
+/* One section's contents, which may point into its file. NULL if it is NULL or damaged. */
+GBytes *debug_section_unpack(Elf_Scn *source);
 
 #endif

@@ -9,11 +9,13 @@
 
 struct unit {
     struct line_table lines;
+    struct split_unit *split;
     struct scope_tree scopes;
 };
 
 struct debug_info {
     struct debug_image image, shared;
+    struct split_files split_files;
     struct symbol_table *symbols;
     struct line_sections sections;
     struct function_names names;
@@ -36,29 +38,13 @@ static uint64_t number_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : UINT64_MAX;
 }
 
-/* With -gsplit-dwarf, a unit keeps only its lines, and its functions are in a .dwo file. */
-static Dwarf_Die unit_with_functions(Dwarf_Die *unit, const char *folder)
-{
-    const char *name = text_attribute(unit, DW_AT_dwo_name);
-    if (!name)
-        name = text_attribute(unit, DW_AT_GNU_dwo_name);
-    if (!name)
-        return *unit;
-    g_autofree char *path = g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL);
-    Dwarf_Die split = {0};
-    /* libdw checks the file's id, but would wait on a FIFO. */
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    return split.addr ? split : *unit;
-}
-
 static struct unit *unit_create(struct debug_info *info, Dwarf_Die *die)
 {
     struct unit *unit = g_new(struct unit, 1);
     const char *folder = text_attribute(die, DW_AT_comp_dir);
     line_table_init(&unit->lines, &info->sections, number_attribute(die, DW_AT_stmt_list), folder);
-    Dwarf_Die functions = unit_with_functions(die, folder);
-    scope_tree_init(&unit->scopes, &functions, info->symbols, info->sections.code_start);
+    unit->split = split_unit_create(die, &info->split_files);
+    scope_tree_init(&unit->scopes, *die, unit->split, info->symbols, info->sections.code_start);
     return unit;
 }
 
@@ -67,6 +53,7 @@ static void unit_destroy(void *data)
     struct unit *unit = data;
     line_table_deinit(&unit->lines);
     scope_tree_deinit(&unit->scopes);
+    split_unit_destroy(unit->split);
     g_free(unit);
 }
 
@@ -92,7 +79,7 @@ static void add_all_ranges(struct debug_info *info)
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(info->image.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
-            die_add_ranges(&die, info->sections.code_start, &info->unit_ranges,
+            die_add_ranges(&die, NULL, info->sections.code_start, &info->unit_ranges,
                            dwarf_dieoffset(&die));
     info->has_all_ranges = true;
 }
@@ -122,8 +109,9 @@ static struct reader section_reader(Dwarf *dwarf, const char *name)
     return (struct reader){.bytes = data->d_buf, .size = data->d_size};
 }
 
-struct debug_info *debug_info_create(Elf *file, Elf *shared, struct symbol_table *symbols)
+struct debug_info *debug_info_create(const struct module_files *files, struct symbol_table *symbols)
 {
+    Elf *file = files->debug->elf, *shared = files->shared ? files->shared->elf : NULL;
     struct debug_info *info = g_new0(struct debug_info, 1);
     if (!debug_image_init(&info->image, file) ||
         (shared && !debug_image_init(&info->shared, shared))) {
@@ -139,6 +127,7 @@ struct debug_info *debug_info_create(Elf *file, Elf *shared, struct symbol_table
                                             .line_strings = section_reader(dwarf, "line_str"),
                                             .code_start = elf_code_start(file),
                                             .paths = g_string_chunk_new(1 << 12)};
+    split_files_init(&info->split_files, files->homes);
     function_names_init(&info->names);
     info->units = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
     add_listed_ranges(info);
@@ -151,6 +140,7 @@ void debug_info_destroy(struct debug_info *info)
         return;
     g_clear_pointer(&info->units, g_hash_table_unref);
     g_clear_pointer(&info->sections.paths, g_string_chunk_free);
+    split_files_deinit(&info->split_files);
     range_table_deinit(&info->unit_ranges);
     function_names_deinit(&info->names);
     debug_image_deinit(&info->image);
@@ -200,6 +190,9 @@ static bool returns_no_block(const Dwarf_Die *function)
     Dwarf_Die die = *function, result = die, child;
     Dwarf_Attribute origin;
     bool has_types = enter_type(&result);
+    /* A package's type units are not read. */
+    if (!has_types && dwarf_hasattr_integrate(&die, DW_AT_type))
+        return false;
     if (has_types && (dwarf_tag(&result) != DW_TAG_base_type || dwarf_bytesize(&result) >= 8))
         return false;
     dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &origin), &die);

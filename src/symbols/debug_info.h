@@ -2,15 +2,16 @@
 #ifndef SYMBOLS_DEBUG_INFO_H
 #define SYMBOLS_DEBUG_INFO_H
 
+#include "symbols/file_search.h"
 #include "symbols/symbol_table.h"
 
 #include <glib.h>
 
 struct debug_info;
 
-/* Returns NULL if the DWARF is unreadable. `shared` is dwz's file, or NULL. The arguments must
- * outlive the result. */
-struct debug_info *debug_info_create(Elf *file, Elf *shared, struct symbol_table *symbols);
+/* Returns NULL if the DWARF is unreadable. The arguments must outlive the result. */
+struct debug_info *debug_info_create(const struct module_files *files,
+                                     struct symbol_table *symbols);
 void debug_info_destroy(struct debug_info *info);
 
 /* Appends any `struct location`s, innermost first. Their texts last as long as `info`. */

@@ -6,14 +6,23 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <string.h>
 #include <sys/stat.h>
+
+enum { MOST_EMBEDDED_BYTES = 256 << 20 };
 
 int regular_file_open(const char *path)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static bool is_supported(Elf *elf)
+{
+    const Elf64_Ehdr *header = elf64_getehdr(elf);
+    return header && header->e_ident[EI_DATA] == ELFDATA2LSB;
 }
 
 struct elf_file *elf_file_open(const char *path)
@@ -24,8 +33,7 @@ struct elf_file *elf_file_open(const char *path)
         return NULL;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    const Elf64_Ehdr *header = elf64_getehdr(elf);
-    if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB || elf_cntl(elf, ELF_C_FDREAD) != 0) {
+    if (!is_supported(elf) || elf_cntl(elf, ELF_C_FDREAD) != 0) {
         elf_end(elf);
         return NULL;
     }
@@ -41,10 +49,43 @@ struct elf_file *elf_file_open(const char *path)
     return file;
 }
 
+/* Returns NULL if it is damaged or too large. */
+static void *unpack_xz(const Elf_Data *packed, size_t *size)
+{
+    lzma_stream stream = {.next_in = packed->d_buf, .avail_in = packed->d_size};
+    g_autofree uint8_t *bytes = NULL;
+    lzma_ret result = lzma_stream_decoder(&stream, MOST_EMBEDDED_BYTES, 0);
+    for (size_t room = 1 << 16; result == LZMA_OK && room <= MOST_EMBEDDED_BYTES; room *= 2) {
+        bytes = g_realloc(bytes, room);
+        stream.next_out = bytes + stream.total_out;
+        stream.avail_out = room - stream.total_out;
+        result = lzma_code(&stream, LZMA_FINISH);
+    }
+    *size = stream.total_out;
+    lzma_end(&stream);
+    return result == LZMA_STREAM_END ? g_steal_pointer(&bytes) : NULL;
+}
+
+struct elf_file *elf_file_open_embedded(const struct elf_file *outer)
+{
+    const Elf_Data *packed = elf_rawdata(elf_section_named(outer->elf, ".gnu_debugdata"), NULL);
+    size_t size = 0;
+    g_autofree char *memory = packed && packed->d_buf ? unpack_xz(packed, &size) : NULL;
+    Elf *elf = memory ? elf_memory(memory, size) : NULL;
+    if (!is_supported(elf) || !elf_section_of_type(elf, SHT_SYMTAB)) {
+        elf_end(elf);
+        return NULL;
+    }
+    struct elf_file *file = g_rc_box_new(struct elf_file);
+    *file = (struct elf_file){.elf = elf, .memory = g_steal_pointer(&memory)};
+    return file;
+}
+
 static void elf_file_deinit(void *data)
 {
     struct elf_file *file = data;
     elf_end(file->elf);
+    g_free(file->memory);
     g_free(file->path);
     g_free(file->build_id);
 }

@@ -11,6 +11,7 @@ struct elf_file {
     char *path;
     char *build_id; /* Lower-case hexadecimal, or NULL. */
     uint64_t modified_ns;
+    void *memory; /* What `elf` reads, if that is no file. */
 };
 
 /* Returns a descriptor, or -1 unless the file is regular: opening a FIFO or a device may block. */
@@ -18,6 +19,8 @@ int regular_file_open(const char *path);
 
 /* Returns NULL unless it is a regular, 64-bit, little-endian ELF file. Holds no descriptor. */
 struct elf_file *elf_file_open(const char *path);
+/* The file of symbols that Fedora and RHEL pack into .gnu_debugdata, or NULL. */
+struct elf_file *elf_file_open_embedded(const struct elf_file *outer);
 /* Drops one reference, as g_rc_box_acquire() adds one. Accepts NULL. */
 void elf_file_close(struct elf_file *file);
 

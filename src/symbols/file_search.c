@@ -2,9 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "process/procfs/proc_file.h"
+#include "process/procfs/smaps.h"
 #include "symbols/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
+#include <inttypes.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +138,13 @@ static void take(struct search *search, struct elf_file *file)
         files->debug = g_rc_box_acquire(file);
 }
 
+static void pass_over(struct search *search, const struct elf_file *file)
+{
+    if (!search->files->other_build && elf_debug_section(file->elf, "info") &&
+        g_strcmp0(file->path, search->module->path) != 0)
+        search->files->other_build = g_strdup(file->path);
+}
+
 static void try_binaries(struct search *search)
 {
     const struct module *module = search->module;
@@ -150,20 +160,55 @@ static void try_binaries(struct search *search)
         if (!file)
             continue;
         if (module->build_id ? g_strcmp0(file->build_id, module->build_id) == 0
-                             : file->modified_ns == module->modified_ns)
+                             : file->modified_ns == module->modified_ns) {
             take(search, file);
-        else
+        } else {
             search->files->names_level = MAX(search->files->names_level, SYMBOLS_MISMATCHED);
+            pass_over(search, file);
+        }
     }
 }
 
-static void try_open_program(struct search *search)
+/* The kernel's name for a file that is gone has a mark at its end. Anyone who may inspect the
+ * process can open a descriptor's file, but a mapping's takes CAP_SYS_ADMIN. */
+static void add_held_paths(GPtrArray *paths, uint32_t pid, const char *path)
 {
-    const char *build_id = search->module->build_id;
-    CLEANUP(elf_file_release)
-    struct elf_file *file = build_id ? open_build(search->options->open_program, build_id) : NULL;
-    if (file)
-        take(search, file);
+    CLEANUP(smaps_deinit) struct smaps map;
+    smaps_init(&map, pid);
+    for (uint32_t i = 0; i < map.areas->len; i++) {
+        const struct smaps_area *area = smaps_area(&map, i);
+        if (area->executable && g_str_has_prefix(area->name, path))
+            g_ptr_array_add(paths,
+                            g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+                                            proc_living_thread(pid), area->start, area->end));
+    }
+    g_autoptr(GArray) descriptors = proc_descriptors(pid);
+    for (uint32_t i = 0; i < descriptors->len; i++) {
+        uint32_t fd = g_array_index(descriptors, uint32_t, i);
+        g_autofree char *name = proc_descriptor_link(pid, fd);
+        if (name && g_str_has_prefix(name, path))
+            g_ptr_array_add(paths, proc_descriptor_path(pid, fd));
+    }
+    g_ptr_array_add(paths, proc_path(pid, "exe"));
+}
+
+/* A running process may hold a file that has been deleted, or never had a name. */
+static void try_held_files(struct search *search)
+{
+    const struct module *module = search->module;
+    if (!module->build_id)
+        return;
+    g_autoptr(GPtrArray) paths = paths_create();
+    if (search->options->open_program)
+        ADD_PATH(paths, search->options->open_program);
+    if (search->options->live_pid && module->path && g_path_is_absolute(module->path))
+        add_held_paths(paths, search->options->live_pid, module->path);
+    for (size_t i = 0; i < paths->len && !search->binary; i++) {
+        CLEANUP(elf_file_release)
+        struct elf_file *file = open_build(paths->pdata[i], module->build_id);
+        if (file)
+            take(search, file);
+    }
 }
 
 static void add_named_paths(GPtrArray *paths, const struct search *search, const char *name)
@@ -205,9 +250,14 @@ static void try_debug_files(struct search *search)
     }
     for (size_t i = 0; i < paths->len && !search->files->debug; i++) {
         CLEANUP(elf_file_release)
-        struct elf_file *file = open_build(paths->pdata[i], module->build_id);
-        if (file && (module->build_id || has_checksum(file, checksum)))
+        struct elf_file *file = elf_file_open(paths->pdata[i]);
+        if (!file)
+            continue;
+        if (g_strcmp0(file->build_id, module->build_id) == 0 &&
+            (module->build_id || has_checksum(file, checksum)))
             take(search, file);
+        else
+            pass_over(search, file);
     }
 }
 
@@ -222,6 +272,33 @@ static void try_server(struct search *search, enum debuginfod_file kind)
         take(search, file);
 }
 
+/* Adds the symbols that are no file's. */
+static void take_last_resorts(struct module_files *files, const struct module *module)
+{
+    if (files->names_level == SYMBOLS_STRIPPED)
+        files->more_names = elf_file_open_embedded(files->names);
+    if (files->more_names)
+        files->names_level = SYMBOLS_FUNCTIONS;
+    if (!files->names && module->exports) {
+        files->exports = g_strdup(module->exports);
+        files->names_level = SYMBOLS_STRIPPED;
+    }
+}
+
+static GPtrArray *list_homes(const struct search *search)
+{
+    const char *path = search->module->path, *debug = search->files->debug->path;
+    GPtrArray *homes = file_search_copies(path, search->options);
+    const char *others[] = {debug, path};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        g_ptr_array_add(homes, g_canonicalize_filename(others[i], NULL));
+        g_autofree char *real = realpath(others[i], NULL);
+        if (real)
+            ADD_PATH(homes, real);
+    }
+    return homes;
+}
+
 void module_files_init(struct module_files *files, const struct module *module,
                        const struct symbolizer_options *options)
 {
@@ -230,19 +307,25 @@ void module_files_init(struct module_files *files, const struct module *module,
     struct search search = {.module = module, .options = options, .files = files, .roots = roots};
     try_binaries(&search);
     if (!search.binary)
-        try_open_program(&search);
+        try_held_files(&search);
     if (!files->debug)
         try_debug_files(&search);
     if (!files->debug)
         try_server(&search, DEBUGINFOD_DEBUG_FILE);
     if (!files->names && module->symbols < SYMBOLS_STRIPPED)
         try_server(&search, DEBUGINFOD_EXECUTABLE);
+    take_last_resorts(files, module);
+    files->homes = files->debug && module->path ? list_homes(&search) : paths_create();
     elf_file_close(search.binary);
 }
 
 void module_files_deinit(struct module_files *files)
 {
     elf_file_close(files->names);
+    elf_file_close(files->more_names);
+    g_free(files->exports);
+    g_free(files->other_build);
+    g_clear_pointer(&files->homes, g_ptr_array_unref);
     elf_file_close(files->debug);
     elf_file_close(files->shared);
     *files = (struct module_files){0};

@@ -41,9 +41,12 @@ static void read_files(struct module_index *index)
     if (index->symbols)
         return;
     index->symbols = symbol_table_create(files->names ? files->names->elf : NULL, SYMBOL_FUNCTION);
+    if (files->more_names)
+        symbol_table_add_file(index->symbols, files->more_names->elf, SYMBOL_FUNCTION);
+    if (files->exports)
+        symbol_table_add_lines(index->symbols, files->exports);
     if (files->debug)
-        index->debug = debug_info_create(files->debug->elf,
-                                         files->shared ? files->shared->elf : NULL, index->symbols);
+        index->debug = debug_info_create(files, index->symbols);
 }
 
 enum module_symbols module_index_level(struct module_index *index)
@@ -51,6 +54,11 @@ enum module_symbols module_index_level(struct module_index *index)
     if (index->files.debug)
         read_files(index); /* It may prove to be damaged. */
     return index->debug ? SYMBOLS_LINES : index->files.names_level;
+}
+
+const char *module_index_other_build(const struct module_index *index)
+{
+    return index->files.debug ? NULL : index->files.other_build;
 }
 
 static void append_locations(struct module_index *index, uint64_t address)

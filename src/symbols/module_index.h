@@ -14,6 +14,9 @@ void module_index_destroy(struct module_index *index);
 
 enum module_symbols module_index_level(struct module_index *index);
 
+/* A debug file that was passed over for being of another build, if none fitted. */
+const char *module_index_other_build(const struct module_index *index);
+
 /* Returns `count` locations, innermost first, that last until the next call. Their texts last as
  * long as the index. */
 const struct location *module_index_find(struct module_index *index, uint64_t return_address,

@@ -12,9 +12,9 @@ struct symbolizer_options {
     const char *open_program; /* A path to a running program's file, which may be deleted. */
     int64_t fetch_until_us;   /* As debuginfod_fetch() takes it. */
     bool show_progress;       /* On standard error, when symbolizer_resolve() is slow. */
-    /* For logs: see symbols/log_placement.h. */
+    uint32_t live_pid;        /* A process that has the modules loaded or wrote the log, or zero. */
+    /* For logs: see symbols/log/placement.h. */
     char **executables; /* NULL-terminated, or NULL. */
-    uint32_t live_pid;  /* The process that wrote the log, or zero. */
     bool keep_mangled;
 };
 

@@ -18,11 +18,13 @@ Dwarf_Die die_declaration(Dwarf_Die die)
     return die;
 }
 
-bool die_add_ranges(Dwarf_Die *die, uint64_t code_start, struct range_table *table, uint64_t value)
+bool die_add_ranges(Dwarf_Die *die, const struct split_unit *split, uint64_t code_start,
+                    struct range_table *table, uint64_t value)
 {
     bool any = false;
     Dwarf_Addr base = 0, start = 0, end = 0;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+    ptrdiff_t next = split ? split_unit_first_range(split, die, &base) : 0;
+    while (next >= 0 && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
         if (start >= code_start && start < end) {
             range_table_add(table, start, end, value);
             any = true;
@@ -46,7 +48,7 @@ static void append_scope(struct scope_tree *tree, const Dwarf_Die *die)
 
 static void add_child(struct scope_tree *tree, struct scope *parent, Dwarf_Die *die)
 {
-    if (die_add_ranges(die, tree->code_start, &parent->children, tree->scopes->len))
+    if (die_add_ranges(die, tree->split, tree->code_start, &parent->children, tree->scopes->len))
         append_scope(tree, die);
 }
 
@@ -117,15 +119,18 @@ static void add_inlined_calls(struct scope_tree *tree, struct scope *scope, Dwar
     }
 }
 
-void scope_tree_init(struct scope_tree *tree, Dwarf_Die *unit, struct symbol_table *symbols,
-                     uint64_t code_start)
+void scope_tree_init(struct scope_tree *tree, Dwarf_Die unit, const struct split_unit *split,
+                     struct symbol_table *symbols, uint64_t code_start)
 {
     *tree = (struct scope_tree){.scopes = g_ptr_array_new_with_free_func(scope_destroy),
+                                .split = split,
                                 .symbols = symbols,
                                 .function_symbols = g_hash_table_new(NULL, NULL),
                                 .code_start = code_start};
-    append_scope(tree, unit);
-    add_functions(tree, unit, false, 0);
+    if (split)
+        unit = split_unit_die(split);
+    append_scope(tree, &unit);
+    add_functions(tree, &unit, false, 0);
 }
 
 void scope_tree_deinit(struct scope_tree *tree)

@@ -7,6 +7,7 @@
 #define SYMBOLS_SCOPE_TREE_H
 
 #include "symbols/range_table.h"
+#include "symbols/split_unit.h"
 #include "symbols/symbol_table.h"
 
 #include <elfutils/libdw.h>
@@ -25,14 +26,16 @@ struct scope {
 
 struct scope_tree {
     GPtrArray *scopes; /* The unit's is the first. */
+    const struct split_unit *split;
     struct symbol_table *symbols;
     GHashTable *function_symbols; /* By the address of a function's declaration. */
     uint64_t code_start;
     bool has_local_functions;
 };
 
-void scope_tree_init(struct scope_tree *tree, Dwarf_Die *unit, struct symbol_table *symbols,
-                     uint64_t code_start);
+/* The functions are those of `split`, unless that is NULL. */
+void scope_tree_init(struct scope_tree *tree, Dwarf_Die unit, const struct split_unit *split,
+                     struct symbol_table *symbols, uint64_t code_start);
 void scope_tree_deinit(struct scope_tree *tree);
 
 /* Fills `path` from the function to the innermost inlined call, and returns how many there are. */
@@ -46,7 +49,9 @@ const char *scope_tree_symbol(struct scope_tree *tree, const Dwarf_Die *declarat
 /* Follows a copy to its origin, and a definition to its declaration. */
 Dwarf_Die die_declaration(Dwarf_Die die);
 
-/* Adds the entry's ranges, except those of discarded code. Returns whether it has any. */
-bool die_add_ranges(Dwarf_Die *die, uint64_t code_start, struct range_table *table, uint64_t value);
+/* Adds the entry's ranges, except those of discarded code. Returns whether it has any.
+ * `split` is the unit that holds it, or NULL if that is not split. */
+bool die_add_ranges(Dwarf_Die *die, const struct split_unit *split, uint64_t code_start,
+                    struct range_table *table, uint64_t value);
 
 #endif

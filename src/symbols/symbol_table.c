@@ -7,9 +7,7 @@
 #include <string.h>
 
 struct symbol_table {
-    Elf *elf;
-    size_t string_section;
-    struct range_table ranges; /* To an offset in the string section. */
+    struct range_table ranges; /* To a name. */
     uint64_t go_start, go_end; /* The code that Go compiled. */
     GHashTable *demangled;
     GStringChunk *names;
@@ -25,44 +23,64 @@ static bool is_of_kind(const Elf64_Sym *symbol, enum symbol_kind kind)
            (kind == SYMBOL_FUNCTION ? is_code : type == STT_OBJECT);
 }
 
-static void find_go_code(struct symbol_table *table, const Elf64_Sym *symbols, size_t count)
+static const char *name_of(const struct range *range)
 {
-    for (size_t i = 0; i < count; i++) {
-        const char *name = elf_strptr(table->elf, table->string_section, symbols[i].st_name);
-        if (g_strcmp0(name, "runtime.text") == 0)
-            table->go_start = symbols[i].st_value;
-        else if (g_strcmp0(name, "runtime.etext") == 0)
-            table->go_end = symbols[i].st_value;
-    }
+    return (const char *)(uintptr_t)range->value;
 }
 
-static void read_symbols(struct symbol_table *table, enum symbol_kind kind)
+static void note_go_code(struct symbol_table *table, const Elf64_Sym *symbol, const char *name)
 {
-    Elf_Scn *section = elf_section_of_type(table->elf, SHT_SYMTAB);
+    if (strcmp(name, "runtime.text") == 0)
+        table->go_start = symbol->st_value;
+    else if (strcmp(name, "runtime.etext") == 0)
+        table->go_end = symbol->st_value;
+}
+
+void symbol_table_add_file(struct symbol_table *table, Elf *elf, enum symbol_kind kind)
+{
+    Elf_Scn *section = elf_section_of_type(elf, SHT_SYMTAB);
     if (!section)
-        section = elf_section_of_type(table->elf, SHT_DYNSYM);
+        section = elf_section_of_type(elf, SHT_DYNSYM);
     const Elf_Data *data = elf_getdata(section, NULL);
     if (!data || !data->d_buf || data->d_type != ELF_T_SYM)
         return;
-    table->string_section = elf64_getshdr(section)->sh_link;
+    const Elf_Data *names = elf_getdata(elf_getscn(elf, elf64_getshdr(section)->sh_link), NULL);
+    const char *first = names ? names->d_buf : NULL;
+    const char *end = first ? memrchr(first, '\0', names->d_size) : NULL;
+    bool is_go = elf_section_named(elf, ".go.buildinfo");
     const Elf64_Sym *symbols = data->d_buf;
-    if (elf_section_named(table->elf, ".go.buildinfo"))
-        find_go_code(table, symbols, data->d_size / sizeof *symbols);
-    for (size_t i = 0; i < data->d_size / sizeof *symbols; i++)
-        if (is_of_kind(&symbols[i], kind))
-            range_table_add(&table->ranges, symbols[i].st_value,
-                            symbols[i].st_value + symbols[i].st_size, symbols[i].st_name);
+    for (size_t i = 0; end && i < data->d_size / sizeof *symbols; i++) {
+        const Elf64_Sym *symbol = &symbols[i];
+        if (symbol->st_name >= end - first)
+            continue;
+        if (is_go)
+            note_go_code(table, symbol, first + symbol->st_name);
+        if (is_of_kind(symbol, kind))
+            range_table_add(&table->ranges, symbol->st_value, symbol->st_value + symbol->st_size,
+                            (uintptr_t)(first + symbol->st_name));
+    }
+}
+
+void symbol_table_add_lines(struct symbol_table *table, const char *lines)
+{
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+        char *rest = NULL;
+        uint64_t start = g_ascii_strtoull(lines, &rest, 16);
+        uint64_t size = g_ascii_strtoull(rest, &rest, 16);
+        if (++rest < end)
+            range_table_add(&table->ranges, start, start + size,
+                            (uintptr_t)g_string_chunk_insert_len(table->names, rest, end - rest));
+    }
 }
 
 struct symbol_table *symbol_table_create(Elf *elf, enum symbol_kind kind)
 {
     struct symbol_table *table = g_new(struct symbol_table, 1);
-    *table = (struct symbol_table){.elf = elf,
-                                   .demangled = g_hash_table_new(NULL, NULL),
+    *table = (struct symbol_table){.demangled = g_hash_table_new(NULL, NULL),
                                    .names = g_string_chunk_new(1 << 16),
                                    .scratch = g_string_new(NULL)};
     if (elf)
-        read_symbols(table, kind);
+        symbol_table_add_file(table, elf, kind);
     return table;
 }
 
@@ -96,21 +114,16 @@ struct symbol symbol_table_find(struct symbol_table *table, uint64_t address)
 {
     struct symbol best = {0};
     for (const struct range *alias = range_table_find(&table->ranges, address); alias;
-         alias = range_table_next(&table->ranges, alias, address)) {
-        const char *name = elf_strptr(table->elf, table->string_section, alias->value);
-        best = (struct symbol){alias->start, symbol_better_known(best.name, name)};
-    }
+         alias = range_table_next(&table->ranges, alias, address))
+        best = (struct symbol){alias->start, symbol_better_known(best.name, name_of(alias))};
     return best;
 }
 
 void symbol_table_list_names(struct symbol_table *table, uint64_t address, GPtrArray *names)
 {
     for (const struct range *alias = range_table_find(&table->ranges, address); alias;
-         alias = range_table_next(&table->ranges, alias, address)) {
-        char *name = elf_strptr(table->elf, table->string_section, alias->value);
-        if (name)
-            g_ptr_array_add(names, name);
-    }
+         alias = range_table_next(&table->ranges, alias, address))
+        g_ptr_array_add(names, (char *)name_of(alias));
 }
 
 const char *symbol_table_function(struct symbol_table *table, uint64_t address)

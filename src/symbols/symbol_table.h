@@ -1,4 +1,4 @@
-/* One file's ELF symbols of one kind, by address. Its texts last as long as the table. */
+/* One module's ELF symbols of one kind, by address. Its texts last as long as the table. */
 #ifndef SYMBOLS_SYMBOL_TABLE_H
 #define SYMBOLS_SYMBOL_TABLE_H
 
@@ -18,6 +18,12 @@ struct symbol {
 /* Reads the full table, or else the exported one. `elf` must outlive it; NULL makes it empty. */
 struct symbol_table *symbol_table_create(Elf *elf, enum symbol_kind kind);
 void symbol_table_destroy(struct symbol_table *table);
+
+/* Adds another file's symbols in the same way. */
+void symbol_table_add_file(struct symbol_table *table, Elf *elf, enum symbol_kind kind);
+
+/* Adds a module's `exports`. */
+void symbol_table_add_lines(struct symbol_table *table, const char *lines);
 
 /* The best known alias of the symbol whose bytes include `address`. */
 struct symbol symbol_table_find(struct symbol_table *table, uint64_t address);

@@ -10,7 +10,7 @@
 
 struct symbolizer {
     struct symbolizer_options options;
-    GHashTable *indexes;  /* By build id, time and path. It owns them. */
+    GHashTable *indexes;  /* By build id, time and path, or else exports. It owns them. */
     GHashTable *complete; /* Those with lines, by build id: they serve any path. */
 };
 
@@ -44,19 +44,24 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     g_free(symbolizer);
 }
 
-static struct module_index *index_of(struct symbolizer *symbolizer, const struct module *module)
+static struct module_index *index_of(struct symbolizer *symbolizer, const struct module *module,
+                                     uint32_t pid)
 {
     const char *build_id = module->build_id;
     struct module_index *index =
         build_id ? g_hash_table_lookup(symbolizer->complete, build_id) : NULL;
     if (index)
         return index;
-    g_autofree char *key = g_strdup_printf("%s %" PRIu64 " %s", build_id ? build_id : "",
-                                           module->modified_ns, module->path ? module->path : "");
+    bool is_anonymous = !build_id && !module->modified_ns;
+    g_autofree char *key = g_strdup_printf("%s %" PRIu64 " %s\n%s", build_id ? build_id : "",
+                                           module->modified_ns, module->path ? module->path : "",
+                                           is_anonymous && module->exports ? module->exports : "");
     index = g_hash_table_lookup(symbolizer->indexes, key);
     if (index)
         return index;
-    index = module_index_create(module, &symbolizer->options);
+    struct symbolizer_options options = symbolizer->options;
+    options.live_pid = options.live_pid ? options.live_pid : pid;
+    index = module_index_create(module, &options);
     g_hash_table_insert(symbolizer->indexes, g_steal_pointer(&key), index);
     if (build_id && module_index_level(index) == SYMBOLS_LINES)
         g_hash_table_insert(symbolizer->complete, g_strdup(build_id), index);
@@ -64,8 +69,10 @@ static struct module_index *index_of(struct symbolizer *symbolizer, const struct
 }
 
 void symbolizer_prepare(struct symbolizer *symbolizer, const struct profile *profile,
-                        struct frame_id first)
+                        struct frame_id first, uint32_t pid)
 {
+    if (first.index == profile->frames->len)
+        return;
     g_autofree struct module_index **indexes = g_new0(struct module_index *, profile->modules->len);
     for (struct frame_id id = first; id.index < profile->frames->len; id.index++) {
         const struct frame *frame = profile_frame(profile, id);
@@ -74,7 +81,7 @@ void symbolizer_prepare(struct symbolizer *symbolizer, const struct profile *pro
         if (!frame->module.index || module->generated)
             continue;
         if (!indexes[frame->module.index])
-            indexes[frame->module.index] = index_of(symbolizer, module);
+            indexes[frame->module.index] = index_of(symbolizer, module, pid);
         module_index_find(indexes[frame->module.index], frame->address, &(uint32_t){0});
     }
 }
@@ -115,8 +122,9 @@ static void resolve_frame(struct resolution *resolution, struct module_index *in
 
 static void resolve_file(struct resolution *resolution, struct module *module, const GArray *frames)
 {
-    struct module_index *index = index_of(resolution->symbolizer, module);
+    struct module_index *index = index_of(resolution->symbolizer, module, 0);
     enum module_symbols level = module_index_level(index);
+    module->other_build = profile_intern(resolution->profile, module_index_other_build(index));
     if (level <= module->symbols) {
         resolution->progress.done += frames->len;
         return;

@@ -31,6 +31,9 @@ struct variables *variables_create(const char *path, const struct symbolizer_opt
     }
     const struct elf_file *names = variables->files.names;
     variables->symbols = symbol_table_create(names ? names->elf : NULL, SYMBOL_VARIABLE);
+    if (variables->files.more_names)
+        symbol_table_add_file(variables->symbols, variables->files.more_names->elf,
+                              SYMBOL_VARIABLE);
     return variables;
 }
 

@@ -15,7 +15,8 @@ static bool read_anything(void *context, uintptr_t address, uintptr_t *value)
 
 static void exercise(const uint8_t *bytes, size_t size, uintptr_t offset)
 {
-    struct cfi_table table = {(uintptr_t)bytes, (uintptr_t)bytes, (uintptr_t)bytes + size};
+    struct cfi_table table =
+        cfi_table_of_header((uintptr_t)bytes, (uintptr_t)bytes, (uintptr_t)bytes + size);
     struct rule rule = rule_compile(&machine, &table, table.start + offset);
     /* The fast unwinder relies on these to make progress and to read whole words. */
     if (rule.kind == RULE_FROM_SP && (rule.cfa_offset <= 0 || !rule.return_word))

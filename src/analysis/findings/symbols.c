@@ -109,6 +109,23 @@ static bool hint_fits(const struct hint *hint, const struct profile *profile, st
            hint->code == (module->generated ? CODE_GENERATED : CODE_ANY);
 }
 
+static void find_other_builds(struct findings *findings, const double *shares)
+{
+    const struct profile *profile = findings->selection->profile;
+    uint32_t count = 0;
+    for (struct module_id id = {1}; id.index < profile->modules->len; id.index++) {
+        const struct module *module = profile_module(profile, id);
+        if (module->other_build && shares[id.index] >= NOTABLE_SHARE &&
+            ++count <= MOST_NAMED_MODULES)
+            findings_add(
+                findings,
+                (struct finding){FINDING_SYMBOLS, true, 1,
+                                 .remedy = "Report with --debug-dir DIR of the recorded build."},
+                "Not used: %s is of another build of %s.", module->other_build,
+                text_basename(module->path));
+    }
+}
+
 void find_missing_symbols(struct findings *findings)
 {
     const struct profile *profile = findings->selection->profile;
@@ -129,4 +146,5 @@ void find_missing_symbols(struct findings *findings)
                 (struct finding){FINDING_SYMBOLS, true, count, .remedy = remedy_of(profile, hint)},
                 "%s: %s.", hint->lack, names->str);
     }
+    find_other_builds(findings, shares);
 }

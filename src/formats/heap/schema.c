@@ -30,6 +30,9 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                           COLUMN(module, end, HEAP_PLAIN),
                           COLUMN(module, generated, HEAP_PLAIN),
                           COLUMN(module, symbols, HEAP_PLAIN),
+                          OPTIONAL_COLUMN(module, code_start, HEAP_PLAIN),
+                          OPTIONAL_COLUMN(module, code_end, HEAP_PLAIN),
+                          OPTIONAL_COLUMN(module, code_offset, HEAP_PLAIN),
                       }},
     [HEAP_FRAMES] = {TABLE("FRAM", frame, frames),
                      {

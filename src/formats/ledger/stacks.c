@@ -3,8 +3,10 @@
 #include "base/pair_index.h"
 #include "base/text.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <string.h>
 
 enum { LONGEST_BUILD_ID = 256 };
 
@@ -46,18 +48,42 @@ void id_map_deinit(struct id_map *map)
 
 static uint32_t merge_module(struct stack_merger *merger, struct module module)
 {
-    g_autofree char *identity =
-        g_strdup_printf("%d %" PRIu64 " %s %s", module.generated, module.modified_ns,
-                        module.build_id ? module.build_id : "", module.path);
+    g_autofree char *identity = g_strdup_printf(
+        "%d %" PRIu64 " %s %s\n%s", module.generated, module.modified_ns,
+        module.build_id ? module.build_id : "", module.path, module.exports ? module.exports : "");
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(merger->modules, identity));
     if (id)
         return id;
+    module.exports = profile_intern(merger->profile, module.exports);
     module.path = profile_intern(merger->profile, module.path);
     module.build_id = profile_intern(merger->profile, module.build_id);
     id = profile_add_module(merger->profile, module).index;
     g_hash_table_insert(merger->modules, g_steal_pointer(&identity), GUINT_TO_POINTER(id));
     g_ptr_array_add(merger->frames, pair_index_create());
     return id;
+}
+
+/* As struct module has them, or NULL. */
+static char *read_exports(const struct ledger_file *file, const struct ledger_module *entry)
+{
+    g_autofree Elf64_Sym *symbols =
+        (Elf64_Sym *)ledger_file_bytes(file, entry->exports, LEDGER_MAX_EXPORT_BYTES);
+    g_autofree char *names = ledger_file_bytes(file, entry->export_names, LEDGER_MAX_EXPORT_BYTES);
+    if (!symbols || !names)
+        return NULL;
+    GString *lines = g_string_new(NULL);
+    /* Any number of symbols may share one long name. */
+    size_t most_bytes = 4 * (entry->exports.size + entry->export_names.size);
+    for (size_t i = 0; i < entry->exports.size / sizeof *symbols && lines->len < most_bytes; i++) {
+        const Elf64_Sym *symbol = &symbols[i];
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
+            symbol->st_name >= entry->export_names.size)
+            continue;
+        const char *name = names + symbol->st_name;
+        g_string_append_printf(lines, "%" PRIx64 " %" PRIx64 " %.*s\n", symbol->st_value,
+                               symbol->st_size, (int)strcspn(name, "\n"), name);
+    }
+    return g_string_free(lines, lines->len == 0);
 }
 
 static uint32_t read_module(struct stack_merger *merger, const struct ledger_file *file,
@@ -68,12 +94,24 @@ static uint32_t read_module(struct stack_merger *merger, const struct ledger_fil
     if (!path || !build_id)
         return 0;
     g_autofree char *hex = text_of_bytes(build_id, entry->build_id.size);
-    return merge_module(merger, (struct module){.path = path,
-                                                .build_id = hex[0] ? hex : NULL,
-                                                .modified_ns = entry->modified_ns,
-                                                .bias = entry->bias,
-                                                .start = entry->start,
-                                                .end = entry->end});
+    /* Its exports tell a module from others only if nothing else does. */
+    g_autofree char *exports = hex[0] || entry->modified_ns ? NULL : read_exports(file, entry);
+    uint32_t id = merge_module(merger, (struct module){.path = path,
+                                                       .build_id = hex[0] ? hex : NULL,
+                                                       .modified_ns = entry->modified_ns,
+                                                       .bias = entry->bias,
+                                                       .start = entry->start,
+                                                       .end = entry->end,
+                                                       .code_start = entry->code_start,
+                                                       .code_end = entry->code_end,
+                                                       .code_offset = entry->code_offset,
+                                                       .exports = exports});
+    struct module *module = profile_module(merger->profile, (struct module_id){id});
+    if (!module->exports && !exports) {
+        exports = read_exports(file, entry);
+        module->exports = profile_intern(merger->profile, exports);
+    }
+    return id;
 }
 
 static bool add_modules(struct stack_merger *merger, struct ledger_file *file,

@@ -1,6 +1,6 @@
 /* Gives a log's callers and backtraces their modules, frames and stacks in the profile.
  *
- * A frame has the address and the name that the log gives it, until symbols/log_placement.h finds
+ * A frame has the address and the name that the log gives it, until symbols/log/placement.h finds
  * its file. Once frozen, the profile is left alone, and whatever is new has id zero.
  */
 #ifndef FORMATS_LOG_STACKS_H

@@ -9,7 +9,7 @@
 #include "recorder/accounting/image.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/support/map.h"
-#include "recorder/unwind/cfi_entry.h"
+#include "recorder/unwind/entry_index.h"
 
 #include <limits.h>
 
@@ -24,9 +24,17 @@ struct known_module {
     bool is_recorder;
 };
 
+struct indexed_module {
+    uint32_t id;
+    struct entry_index index;
+};
+
 struct frames {
     struct known_module *loaded;
     size_t loaded_count, loaded_capacity;
+    /* Kept past an unloading, since threads read the rows without the lock. */
+    struct indexed_module *indexed;
+    size_t indexed_count, indexed_capacity;
     struct map module_ids, frame_ids;
     char path[PATH_MAX];
 };

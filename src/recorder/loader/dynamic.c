@@ -135,16 +135,25 @@ static size_t count_symbols(const struct link_map *module)
     return last ? last + 1 : 0;
 }
 
-struct dynamic_function dynamic_function_at(uintptr_t address, const struct link_map *module)
+struct dynamic_exports dynamic_exports(const struct link_map *module)
 {
     const Elf64_Sym *symbols = tag_pointer(module, DT_SYMTAB);
     const char *names = tag_pointer(module, DT_STRTAB);
-    size_t count = symbols && names ? count_symbols(module) : 0;
-    for (size_t i = 0; i < count; i++) {
+    if (!symbols || !names)
+        return (struct dynamic_exports){0};
+    return (struct dynamic_exports){symbols, names, count_symbols(module),
+                                    tag_value(module, DT_STRSZ)};
+}
+
+struct dynamic_function dynamic_function_at(uintptr_t address, const struct link_map *module)
+{
+    struct dynamic_exports exports = dynamic_exports(module);
+    const Elf64_Sym *symbols = exports.symbols;
+    for (size_t i = 0; i < exports.count; i++) {
         uintptr_t start = module->l_addr + symbols[i].st_value;
         if (address - start < symbols[i].st_size && symbols[i].st_shndx != SHN_UNDEF &&
             ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
-            return (struct dynamic_function){names + symbols[i].st_name, start,
+            return (struct dynamic_function){exports.names + symbols[i].st_name, start,
                                              start + symbols[i].st_size};
     }
     return (struct dynamic_function){0};

@@ -40,6 +40,15 @@ struct dynamic_function {
 /* It reads the module's whole table, so keep the answer. */
 struct dynamic_function dynamic_function_at(uintptr_t address, const struct link_map *module);
 
+/* .dynsym and .dynstr. Both are empty if either is missing. */
+struct dynamic_exports {
+    const Elf64_Sym *symbols;
+    const char *names;
+    size_t count, names_size;
+};
+
+struct dynamic_exports dynamic_exports(const struct link_map *module);
+
 /* Gives the PLT's relocations and the others that name a symbol. */
 void dynamic_relocations(const struct link_map *module, struct relocations tables[2]);
 

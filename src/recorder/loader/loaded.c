@@ -20,6 +20,9 @@ struct found_object {
 static int (*find_object)(uintptr_t address, struct found_object *object);
 static char executable_path[PATH_MAX];
 
+enum { MOST_FIRST_MODULES = 256 };
+static const struct link_map *first_modules[MOST_FIRST_MODULES];
+
 static const char deleted_mark[] = " (deleted)";
 
 /* Takes off the kernel's mark for a file that has been removed or replaced, if the path has it. */
@@ -53,6 +56,17 @@ void loaded_init(void)
     if (!(getauxval(AT_BASE) && add_link_target(&path, "/proc/self/exe")) && name)
         text_add_absolute(&path, name);
     drop_deleted_mark(&path);
+    const struct link_map *link = _r_debug.r_map;
+    for (size_t i = 0; link && i < MOST_FIRST_MODULES; link = link->l_next)
+        first_modules[i++] = link;
+}
+
+bool loaded_came_later(const struct loaded_module *module)
+{
+    for (size_t i = 0; i < MOST_FIRST_MODULES; i++)
+        if (first_modules[i] == module->link_map)
+            return false;
+    return true;
 }
 
 static bool read_elf_header(uintptr_t address, struct loaded_module *module)

@@ -33,6 +33,9 @@ bool loaded_describe(const struct link_map *link_map, struct loaded_module *modu
 /* What loaded_find() does before glibc 2.35. */
 bool loaded_find_by_walking(uintptr_t address, struct loaded_module *module);
 
+/* Whether it was loaded after loaded_init(). */
+bool loaded_came_later(const struct loaded_module *module);
+
 /* Both return an empty range if there is none. */
 struct range loaded_segment(const struct loaded_module *module, uint32_t type);
 struct range loaded_build_id(const struct loaded_module *module);

@@ -65,9 +65,8 @@ static void search_callers(void *argument)
     struct loaded_module libc;
     if (!search->libc || !loaded_describe(search->libc, &libc))
         return;
-    struct cfi_table table = {.header = loaded_segment(&libc, PT_GNU_EH_FRAME).start,
-                              .start = libc.range.start,
-                              .end = libc.range.end};
+    struct cfi_table table = cfi_table_of_header(loaded_segment(&libc, PT_GNU_EH_FRAME).start,
+                                                 libc.range.start, libc.range.end);
     struct cfi_machine machine;
     struct cfi_registers frame = {0};
     frame.pc = arch_interrupted_frame(search->context, frame.values);

@@ -51,7 +51,7 @@ uintptr_t cfi_pointer(struct cfi_cursor *cursor, uint8_t encoding)
 
 static struct cfi_cursor cursor_at(const struct cfi_table *table, uintptr_t address)
 {
-    bool inside = address >= table->start && address < table->end;
+    bool inside = address && address >= table->start && address < table->end;
     return (struct cfi_cursor){address, table->end, !inside};
 }
 
@@ -64,30 +64,38 @@ static struct cfi_cursor record_at(const struct cfi_table *table, uintptr_t addr
     return cfi_take(&cursor, length);
 }
 
-/* Returns the last FDE that starts at or before the address, or zero. */
-static uintptr_t search_header(const struct cfi_table *table, uintptr_t address)
+struct cfi_table cfi_table_of_header(uintptr_t header, uintptr_t start, uintptr_t end)
 {
-    struct cfi_cursor cursor = cursor_at(table, table->header);
+    struct cfi_table table = {.start = start, .end = end, .base = header};
+    struct cfi_cursor cursor = cursor_at(&table, header);
     uint8_t version = cfi_unsigned(&cursor, 1);
     uint8_t section_encoding = cfi_unsigned(&cursor, 1);
     uint8_t count_encoding = cfi_unsigned(&cursor, 1);
     uint8_t row_encoding = cfi_unsigned(&cursor, 1);
     read_format(&cursor, section_encoding & PE_FORMAT);
     uint64_t count = read_format(&cursor, count_encoding);
-    int32_t row[2]; /* The function's start and its FDE. */
-    if (cursor.failed || version != 1 || row_encoding != (PE_DATAREL | PE_SDATA4) ||
-        count > (cursor.end - cursor.at) / sizeof row)
-        return 0;
+    if (!cursor.failed && version == 1 && row_encoding == (PE_DATAREL | PE_SDATA4) &&
+        count <= (cursor.end - cursor.at) / sizeof(struct cfi_table_row)) {
+        table.rows = (const void *)cursor.at;
+        table.row_count = count;
+    }
+    return table;
+}
 
+/* Returns the last FDE that starts at or before the address, or zero. */
+static uintptr_t search_rows(const struct cfi_table *table, uintptr_t address)
+{
+    const char *rows = table->rows;
+    struct cfi_table_row row;
     uintptr_t found = 0;
-    for (uint64_t low = 0, high = count; low < high;) {
+    for (uint64_t low = 0, high = table->row_count; low < high;) {
         uint64_t middle = low + (high - low) / 2;
         /* The table is seldom in the cache, and the next row is one of these two. */
-        __builtin_prefetch((const void *)(cursor.at + (low + middle) / 2 * sizeof row));
-        __builtin_prefetch((const void *)(cursor.at + (middle + high + 1) / 2 * sizeof row));
-        memcpy(row, (const void *)(cursor.at + middle * sizeof row), sizeof row);
-        if (table->header + row[0] <= address) {
-            found = table->header + row[1];
+        __builtin_prefetch(rows + (low + middle) / 2 * sizeof row);
+        __builtin_prefetch(rows + (middle + high + 1) / 2 * sizeof row);
+        memcpy(&row, rows + middle * sizeof row, sizeof row);
+        if (table->base + row.function <= address) {
+            found = table->base + row.entry;
             low = middle + 1;
         } else {
             high = middle;
@@ -135,10 +143,10 @@ static bool parse_common(struct cfi_cursor cie, struct cfi_entry *entry, bool *a
     return !cie.failed;
 }
 
-bool cfi_find_entry(const struct cfi_table *table, uintptr_t address, struct cfi_entry *entry)
+bool cfi_read_entry(const struct cfi_table *table, uintptr_t record, struct cfi_entry *entry)
 {
     *entry = (struct cfi_entry){0};
-    struct cfi_cursor fde = record_at(table, search_header(table, address));
+    struct cfi_cursor fde = record_at(table, record);
     uintptr_t cie_address = fde.at;
     cie_address -= cfi_unsigned(&fde, 4);
     bool augmented;
@@ -146,9 +154,15 @@ bool cfi_find_entry(const struct cfi_table *table, uintptr_t address, struct cfi
         return false;
 
     entry->function_start = cfi_pointer(&fde, entry->pointer_encoding);
-    uint64_t function_size = read_format(&fde, entry->pointer_encoding & PE_FORMAT);
+    entry->function_size = read_format(&fde, entry->pointer_encoding & PE_FORMAT);
     if (augmented)
         cfi_take(&fde, cfi_uleb(&fde));
     entry->instructions = fde;
-    return !fde.failed && address - entry->function_start < function_size;
+    return !fde.failed;
+}
+
+bool cfi_find_entry(const struct cfi_table *table, uintptr_t address, struct cfi_entry *entry)
+{
+    return cfi_read_entry(table, search_rows(table, address), entry) &&
+           address - entry->function_start < entry->function_size;
 }

@@ -119,6 +119,12 @@ static void write_mapping(struct writer *writer, struct module_id id)
         MESSAGE(Mapping, mapping, .id = id.index, .start = module->start, .end = module->end,
                 .has_functions = module->symbols >= SYMBOLS_FUNCTIONS, .has_files = has_lines,
                 .has_lines = has_lines, .has_inlined_calls = has_lines);
+    /* Not rounded to pages: pprof takes an offset of zero for a kernel's, which lld's would get. */
+    if (module->code_end) {
+        mapping.start = module->bias + module->code_start;
+        mapping.end = module->bias + module->code_end;
+        mapping.file_offset = module->code_offset;
+    }
     mapping.path = string_index(writer, module->path);
     mapping.build_id = string_index(writer, module->build_id);
     APPEND(writer, mappings, &mapping);
@@ -165,11 +171,15 @@ static void write_location(struct writer *writer, struct frame_id id)
                                    .number = location->line);
         g_ptr_array_add(lines, copy_of(&line, sizeof line));
     }
-    uint64_t bias = profile_module(writer->profile, frame->module)->bias;
-    uint64_t call = frame->module.index ? bias + frame->address - 1 : 0;
+    const struct module *module = profile_module(writer->profile, frame->module);
+    uint64_t call = frame->module.index ? module->bias + frame->address - 1 : 0;
+    /* Outside its mapping, an address would be given another's name. */
+    bool is_mapped = !module->code_end ||
+                     (frame->address > module->code_start && frame->address <= module->code_end);
     APPEND(writer, locations,
-           &MESSAGE(Location, location, .id = id.index, .mapping = frame->module.index,
-                    .address = call, .n_lines = lines->len, .lines = (Pprof__Line **)lines->pdata));
+           &MESSAGE(Location, location, .id = id.index,
+                    .mapping = is_mapped ? frame->module.index : 0, .address = call,
+                    .n_lines = lines->len, .lines = (Pprof__Line **)lines->pdata));
 }
 
 /* Readers would list a sample without locations nowhere. Its id is one that no frame has. */

@@ -175,6 +175,7 @@ struct symbolizer_options running_symbols(const struct running *running,
 {
     options.sysroot = options.sysroot ? options.sysroot : running->root;
     options.open_program = running->program;
+    options.live_pid = running->pid;
     return options;
 }
 

@@ -46,23 +46,25 @@ static void follow_new_images(struct prefetch *prefetch)
 }
 
 /* Returns whether the image may have more to come. */
-static bool merge_new_frames(struct prefetch *prefetch, struct followed_image *followed)
+static bool prepare_new_frames(struct prefetch *prefetch, struct followed_image *followed)
 {
     struct image image;
     if (!ledger_file_image(&prefetch->file, followed->offset, &image))
         return false;
-    return stack_merger_add_frames(&prefetch->merger, &prefetch->file, &image, &followed->map) &&
-           (kill((pid_t)image.pid, 0) == 0 || errno != ESRCH);
+    struct frame_id first_new = {prefetch->seen.frames->len};
+    bool sound =
+        stack_merger_add_frames(&prefetch->merger, &prefetch->file, &image, &followed->map);
+    symbolizer_prepare(prefetch->symbolizer, &prefetch->seen, first_new, image.pid);
+    return sound && (kill((pid_t)image.pid, 0) == 0 || errno != ESRCH);
 }
 
 static void pass(struct prefetch *prefetch)
 {
-    struct frame_id first_new = {prefetch->seen.frames->len};
     follow_new_images(prefetch);
     for (uint32_t i = prefetch->images->len; i-- > 0;)
-        if (!merge_new_frames(prefetch, &g_array_index(prefetch->images, struct followed_image, i)))
+        if (!prepare_new_frames(prefetch,
+                                &g_array_index(prefetch->images, struct followed_image, i)))
             g_array_remove_index_fast(prefetch->images, i);
-    symbolizer_prepare(prefetch->symbolizer, &prefetch->seen, first_new);
 }
 
 static gpointer run(gpointer data)

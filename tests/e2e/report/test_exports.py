@@ -54,12 +54,23 @@ class Exports(harness.TestCase):
     def test_pprof_can_name_the_addresses_from_the_mapping_alone(self):
         raw = self.pprof("-raw")
         build_id = re.search(r"Build ID: (\w+)", self.execute("readelf", "-n", self.program).stdout)
-        first = re.search(r"Mappings\n\d+: 0x(\w+)/0x\w+/0x0 (\S+) (\w+)", raw)
-        self.assertEqual((first[2], first[3]), (str(self.program), build_id[1]))
-        address, line = re.search(r"0x(\w+) M=\d+ shelve \S+:(\d+)", raw).groups()
-        offset = int(address, 16) - int(first[1], 16)
+        first = re.search(r"Mappings\n\d+: 0x(\w+)/0x\w+/0x(\w+) (\S+) (\w+)", raw)
+        self.assertEqual((first[3], first[4]), (str(self.program), build_id[1]))
+        address, line = re.search(r"0x(\w+) M=\d+ shelve [^:]+:(\d+)", raw).groups()
+        offset = int(address, 16) - int(first[1], 16) + int(first[2], 16)
         self.assertRegex(self.execute("addr2line", "-fe", self.program, hex(offset)).stdout,
                          rf"^shelve\n.*library.c:{line}\b")
+
+    def test_pprof_names_a_stripped_program_from_its_unstripped_copy(self):
+        [live] = [entry["live"] for entry in self.report["entries"]
+                  if entry["function"] == "shelve"]
+        for flags in ["-fuse-ld=lld"], ["-fuse-ld=lld", "-no-pie"], ["-fuse-ld=bfd"]:
+            with self.subTest(flags):
+                whole = self.compile("html/library.c", *flags, output="whole")
+                self.execute("strip", whole, "-o", "stripped")
+                self.recording = self.record("./stripped")
+                self.assertRegex(self.pprof("-symbolize=local", "-top", "-unit=B", whole),
+                                 rf"% +{live}B +[\d.]+% +shelve\b")
 
     def test_ms_print_shows_the_same_peak_and_end(self):
         text, snapshots = self.ms_print()

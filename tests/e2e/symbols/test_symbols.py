@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import unittest
+from pathlib import Path
 
 from support import live
 from support.harness import HEAPLEDGER, PROGRAMS, TestCase
@@ -84,6 +85,46 @@ class Names(TestCase):
         self.assertGreaterEqual(recording.under("hoard", "allocated"), 7654321)
 
 
+class Linkers(TestCase):
+    def test_stacks_are_whole_without_an_eh_frame_header(self):
+        for linker in "bfd", "lld":
+            with self.subTest(linker):
+                stacks = [self.record(self.compile("symbols/shapes.cpp", f"-fuse-ld={linker}",
+                                                   f"-Wl,{option}")).folded()
+                          for option in ("--eh-frame-hdr", "--no-eh-frame-hdr")]
+                self.assertNotIn("EH_FRAME", self.execute("readelf", "-l", "shapes").stdout)
+                self.assertTrue(any("main" in stack for stack, _ in stacks[0]))
+                self.assertEqual(stacks[1], stacks[0])
+
+
+class LibrariesWithoutFiles(live.TestCase):
+    def library(self, function, *flags):
+        return self.compile("symbols/plugin.c", "-shared", "-fPIC", f"-Dplugin_entry={function}",
+                            *flags, output=function), function
+
+    def test_exported_names_outlast_the_file_and_the_process(self):
+        program = self.compile("symbols/unpacker.c", "-ldl")
+        for style, ways in ("sha1", ["memfd", "before", "after"]), ("none", ["memfd", "before"]):
+            libraries = [word for function in ("first", "second")
+                         for word in self.library(function, f"-Wl,--build-id={style}")]
+            for how in ways:
+                with self.subTest(style=style, how=how):
+                    recording = self.record(program, how, *libraries)
+                    self.assertEqual(recording.under("main;first"), 4999)
+                    self.assertEqual(recording.under("main;second"), 4998)
+
+    def test_a_file_that_the_process_holds_gives_inlined_frames(self):
+        run = self.start(HEAPLEDGER, "run", "-o", "app.heap",
+                         self.compile("symbols/unpacker.c", "-ldl"), "memfd",
+                         *self.library("first"))
+        run.stdout.readline()
+        self.wait_until(lambda: "memfd:copy" in Path(f"/proc/{run.pid}/maps").read_text())
+        self.heapledger("snapshot", run.pid, "-o", "now.heap")
+        self.finish(run)
+        for name in "app.heap", "now.heap":
+            self.assertEqual(self.recording(name).under("main;first;unexported;take"), 4999)
+
+
 class Search(live.TestCase):
     """`program` is stripped; `kept/` holds what it was stripped of, where no search looks."""
 
@@ -124,6 +165,46 @@ class Search(live.TestCase):
                 shutil.copy(self.other_build(), placed)
                 self.assertNotIn("cloned", recording.report("--format", "folded", option, "root"))
                 placed.unlink()
+
+    def test_a_debug_file_of_another_build_is_named(self):
+        self.build()
+        recording = self.record(self.program)
+        self.place(self.other_build(), "old/program.debug")
+        self.assertIn("old/program.debug is of another build of program",
+                      " ".join(recording.report("--debug-dir", "old").split()))
+        self.assertNotIn("another", recording.report("--debug-dir", "old", "--debug-dir", "kept"))
+
+    def test_embedded_symbols_add_to_the_exported_ones(self):
+        self.build("-rdynamic")
+        # As on Fedora, they leave out what is exported.
+        self.execute("objcopy", "--strip-all", "--keep-symbol=cloned*", "--wildcard", self.debug,
+                     "mini")
+        self.execute("xz", "mini")
+        packed = (self.scratch / "mini.xz").read_bytes()
+        for content, size in (packed, 2001), (packed[:-20], 0):
+            (self.scratch / "section").write_bytes(content)
+            self.execute("objcopy", "--add-section=.gnu_debugdata=section", self.program, "fedora")
+            recording = self.record("./fedora")
+            self.assertEqual(recording.under("main;cloned"), size)
+            self.assertGreater(recording.under("main;strdup"), 0)
+
+    def test_split_units_are_found_from_another_folder_and_in_a_debug_dir(self):
+        for folder in "objects", "bin":
+            (self.scratch / folder).mkdir()
+        self.execute("gcc", "-O2", "-gdwarf-4", "-gsplit-dwarf", "-DSHORT", "-c",
+                     f"-fdebug-prefix-map={self.scratch}=.", PROGRAMS / "symbols/clones.c",
+                     "-o", "objects/clones.o")
+        self.execute("gcc", "objects/clones.o", "-o", "bin/program")
+        self.execute("env", "-C", "/", HEAPLEDGER, "run", "-o", self.scratch / "far.heap",
+                     self.scratch / "bin/program")
+        self.assertEqual(self.recording("far.heap").under(INLINED), 2001)
+
+        self.place(self.scratch / "bin/program", "kept/program")
+        self.execute("dwp", "-o", "kept/program.dwp", "objects/clones.dwo")
+        self.execute("strip", "bin/program")
+        shutil.rmtree(self.scratch / "objects")
+        recording = self.record("bin/program")
+        self.assertEqual(recording.under(INLINED, "live", "--debug-dir", "kept"), 2001)
 
     def test_a_debug_link_is_followed_with_or_without_a_build_id(self):
         for style in "sha1", "none":

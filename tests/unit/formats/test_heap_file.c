@@ -55,7 +55,8 @@ static void add_random_module(GRand *random, struct profile *profile)
                                        below(random, 2) ? profile_intern(profile, build_id) : NULL,
                                        any_number(random), any_number(random), any_number(random),
                                        any_number(random), below(random, 2),
-                                       below(random, SYMBOLS_LINES + 1)});
+                                       below(random, SYMBOLS_LINES + 1), any_number(random),
+                                       any_number(random), .code_offset = any_number(random)});
 }
 
 static void add_random_location(GRand *random, struct profile *profile)
@@ -174,6 +175,9 @@ static void describe_code(GString *out, const struct profile *profile)
         g_string_append_printf(out, "module %s %s" U64 U64 U64 U64 " %d %d\n", m->path,
                                shown(m->build_id), m->modified_ns, m->bias, m->start, m->end,
                                m->generated, m->symbols);
+        if (m->code_start || m->code_end || m->code_offset)
+            g_string_append_printf(out, "code" U64 U64 U64 "\n", m->code_start, m->code_end,
+                                   m->code_offset);
     }
     for (uint32_t i = 1; i < profile->frames->len; i++) {
         const struct frame *f = profile_frame(profile, (struct frame_id){i});

@@ -113,9 +113,14 @@ static void assert_lines_match_oracle(const char *build, const char *change)
     shell(build);
     CLEANUP(profile_deinit) struct profile profile = whole_program();
     write_addresses(&profile);
+    /* A part that gcc split off and inlined back seems to be called from its own declaration. */
     g_autofree char *expected = output_of(
-        "llvm-symbolizer --functions=none -e program <addresses | sed 's|.*/||' | awk -F: "
-        "'NF == 0 { print \"\" } $2 > 0 { printf \" %s:%s\", $1, $2 }'");
+        "llvm-symbolizer --verbose --functions=short -e program <addresses | awk '"
+        "NF == 0 { print \"\"; name = \"\" }"
+        "/^[^ ]/ { inner = name; name = $0; start = 0 }"
+        "/^  Filename:/ { sub(\".*/\", \"\"); file = $0 }"
+        "/^  *Function start line:/ { start = $4 }"
+        "/^  Line:/ && $2 > 0 && !(name == inner && $2 == start) { printf \" %s:%s\", file, $2 }'");
     assert_non_null(strstr(expected, ".c"));
     shell(change);
     assert_int_equal(resolve(&profile), SYMBOLS_LINES);
@@ -205,6 +210,68 @@ static void dwz_keeps_the_names(void **state)
     assert_int_equal(resolve(&profile), SYMBOLS_FUNCTIONS);
 }
 
+/* Three units, so that the ones that matter do not start their sections. */
+static void split_units_are_read_from_each_place(void **state)
+{
+    (void)state;
+    const struct {
+        const char *compiler, *packer;
+    } builds[] = {{"gcc -gdwarf-4", "dwp"},
+                  {"gcc -gdwarf-5", "llvm-dwp"},
+                  {"clang -gdwarf-4 -ffunction-sections", "llvm-dwp"},
+                  {"clang -gdwarf-5", "llvm-dwp"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        print_message("%s; %s\n", builds[i].compiler, builds[i].packer);
+        g_setenv("COMPILER", builds[i].compiler, TRUE);
+        g_setenv("PACKER", builds[i].packer, TRUE);
+#define UNITS(flags)                                                                               \
+    "rm -rf parts program.dwp; mkdir parts;"                                                       \
+    "compile() { $COMPILER -O2 -DSHORT -c " flags " \"$@\"; };"                                    \
+    "compile -Dmain=other -Dsplit=s -Dunused=u -Dkept=k -Dcounter=c -o parts/a.o" CLONES ";"       \
+    "compile -o parts/b.o" CLONES "; compile -o parts/c.o \"$PROGRAMS/plugin.c\";"                 \
+    "cc -o program parts/*.o"
+        shell(UNITS(""));
+        char *whole[2] = {describe_build(":", false), describe_build(":", true)};
+        assert_non_null(strstr(whole[1], " inner outer cloned\n"));
+        const char *changes[] = {UNITS("-gsplit-dwarf -fdebug-prefix-map=\"$PWD\"=elsewhere"),
+                                 "$PACKER -o program.dwp parts/*.dwo; rm parts/*.dwo"};
+        for (size_t change = 0; change < G_N_ELEMENTS(changes); change++)
+            for (int functions = 0; functions < 2; functions++) {
+                g_autofree char *found =
+                    describe_build(functions ? ":" : changes[change], functions);
+                assert_same_lines(found, whole[functions]);
+            }
+        g_free(whole[0]);
+        g_free(whole[1]);
+    }
+}
+
+static void resolve_damaged(const char *path, const char *intact, size_t size, size_t start,
+                            size_t end)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 100; round++) {
+        g_autofree uint8_t *bytes = copy_of(intact, size);
+        for (int i = 0; i <= round % 20; i++)
+            bytes[start + g_rand_int(random) % (end - start)] = g_rand_int(random);
+        assert_true(g_file_set_contents_full(path, (char *)bytes, (gssize)size,
+                                             G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+        CLEANUP(profile_deinit) struct profile profile = whole_program();
+        assert_int_equal(resolve(&profile), SYMBOLS_LINES);
+    }
+}
+
+static void a_damaged_package_is_survived(void **state)
+{
+    (void)state;
+    shell("clang -O2 -gdwarf-5 -gsplit-dwarf -DSHORT -c" CLONES "; cc -o program clones.o;"
+          "llvm-dwp -o intact clones.dwo; rm clones.dwo");
+    g_autofree char *intact = NULL;
+    size_t size = 0;
+    assert_true(g_file_get_contents("intact", &intact, &size, NULL));
+    resolve_damaged("program.dwp", intact, size, 0, size);
+}
+
 static void code_outside_every_symbol_has_no_name(void **state)
 {
     (void)state;
@@ -222,7 +289,7 @@ static void prepared_addresses_need_no_file(void **state)
     g_autofree char *expected = describe_build("gcc -O2 -g -DSHORT -o program" CLONES, true);
     CLEANUP(profile_deinit) struct profile profile = whole_program();
     struct symbolizer *symbolizer = symbolizer_create(&(struct symbolizer_options){0});
-    symbolizer_prepare(symbolizer, &profile, (struct frame_id){1});
+    symbolizer_prepare(symbolizer, &profile, (struct frame_id){1}, 0);
     shell("rm program");
     symbolizer_resolve(symbolizer, &profile);
     symbolizer_destroy(symbolizer);
@@ -239,16 +306,7 @@ static void damaged_debug_information_is_survived(void **state)
     const char *intact = elf_rawfile(file->elf, &size);
     size_t start = elf64_getshdr(elf_debug_section(file->elf, "aranges"))->sh_offset;
     size_t end = elf64_getshdr(elf_section_of_type(file->elf, SHT_SYMTAB))->sh_offset;
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (int round = 0; round < 100; round++) {
-        g_autofree uint8_t *bytes = copy_of(intact, size);
-        for (int i = 0; i <= round % 20; i++)
-            bytes[start + g_rand_int(random) % (end - start)] = g_rand_int(random);
-        assert_true(g_file_set_contents_full("program", (char *)bytes, (gssize)size,
-                                             G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-        CLEANUP(profile_deinit) struct profile profile = whole_program();
-        assert_int_equal(resolve(&profile), SYMBOLS_LINES);
-    }
+    resolve_damaged("program", intact, size, start, end);
 }
 
 static char *resolve_generated(enum module_symbols before, enum module_symbols after,
@@ -294,6 +352,8 @@ int main(void)
         cmocka_unit_test(zstd_lines_match_the_oracle),
         cmocka_unit_test(discarded_code_does_not_show),
         cmocka_unit_test(dwz_keeps_the_names),
+        cmocka_unit_test(split_units_are_read_from_each_place),
+        cmocka_unit_test(a_damaged_package_is_survived),
         cmocka_unit_test(code_outside_every_symbol_has_no_name),
         cmocka_unit_test(prepared_addresses_need_no_file),
         cmocka_unit_test(damaged_debug_information_is_survived),

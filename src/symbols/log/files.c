@@ -1,4 +1,4 @@
-#include "symbols/log_files.h"
+#include "symbols/log/files.h"
 
 #include "base/cleanup.h"
 #include "base/file_tests.h"

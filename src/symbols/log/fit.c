@@ -1,4 +1,4 @@
-#include "symbols/log_fit.h"
+#include "symbols/log/fit.h"
 
 enum {
     PAGE_BYTES = 4096,

@@ -1,10 +1,10 @@
-#include "symbols/log_placement.h"
+#include "symbols/log/placement.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-#include "symbols/log_files.h"
-#include "symbols/log_fit.h"
+#include "symbols/log/files.h"
+#include "symbols/log/fit.h"
 
 #include <errno.h>
 
@@ -32,11 +32,15 @@ static struct module module_of(struct profile *profile, const struct log_fit *fi
                      "%s is newer than the log. It fits the logged callers, but if it was rebuilt, "
                      "lines may be off.",
                      file->path);
+    Elf64_Phdr code = fit->code->len ? g_array_index(fit->code, Elf64_Phdr, 0) : (Elf64_Phdr){0};
     return (struct module){.path = profile_intern(profile, file->path),
                            .build_id = profile_intern(profile, file->build_id),
                            .modified_ns = file->build_id ? 0 : file->modified_ns,
                            .bias = bias,
-                           .start = bias + fit->first_page};
+                           .start = bias + fit->first_page,
+                           .code_start = code.p_vaddr,
+                           .code_end = code.p_vaddr + code.p_memsz,
+                           .code_offset = code.p_offset};
 }
 
 static bool try_file(struct profile *profile, struct module *module, const GPtrArray *callers,
