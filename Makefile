@@ -50,7 +50,9 @@ uninstall:
 
 ifdef PORTABLE
 package:
-	$(call in_system,11) make package BUILD=$(BUILD)/portable CMAKE_FLAGS=-DHEAPLEDGER_PORTABLE=ON
+	$(call in_system,11) scripts/need-packages portable
+	$(call in_system,11) make package BUILD=$(BUILD)/portable JOBS=$(JOBS) \
+		CMAKE_FLAGS=-DHEAPLEDGER_PORTABLE=ON
 else
 package: all
 	$(call need,package)
