@@ -6,6 +6,8 @@
 #include "recorder/support/spare_stack.h"
 #include "recorder/unwind/cfi_step.h"
 
+#include <linux/futex.h>
+
 enum { MOST_FRAMES = 8 };
 
 /* Those that SA_RESTART does not cover. For sockets, that takes a timeout. */
@@ -24,11 +26,11 @@ static const struct wrapper {
     {"select", SYS_pselect6}, {"pselect", SYS_pselect6},
     {"epoll_pwait2", 441}, /* Older headers lack it. */
     {"sigsuspend", SYS_rt_sigsuspend}, {"sigtimedwait", SYS_rt_sigtimedwait},
-    {"sem_timedwait", SYS_futex}, {"sem_clockwait", SYS_futex},
     // clang-format on
 };
 
 struct search {
+    const struct hold_call *call;
     const ucontext_t *context;
     const struct link_map *libc;
     uint64_t number;
@@ -59,6 +61,13 @@ static uint64_t number_passed_by(const struct link_map *libc, uintptr_t address,
     return HOLD_UNKNOWN_CALL;
 }
 
+/* A semaphore's function leaves no frame, having jumped to one without a name. */
+static bool looks_like_futex_wait(const struct hold_call *call)
+{
+    return ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET &&
+           (uint32_t)call->arguments[5] == FUTEX_BITSET_MATCH_ANY;
+}
+
 static void search_callers(void *argument)
 {
     struct search *search = argument;
@@ -76,13 +85,17 @@ static void search_callers(void *argument)
             !cfi_step(&machine, (struct cfi_memory){read_word, NULL}, &frame) ||
             !read_word(NULL, frame.values[ARCH_SP], &arguments[i]))
             return;
-        search->number = number_passed_by(search->libc, frame.pc - 1, arguments, i + 1);
+        search->number = arguments[i] == SYS_futex && looks_like_futex_wait(search->call)
+                             ? SYS_futex
+                             : number_passed_by(search->libc, frame.pc - 1, arguments, i + 1);
     }
 }
 
-uint64_t cancellable_call_number(const ucontext_t *context, const struct link_map *libc)
+void cancellable_name_call(struct hold_call *call, const ucontext_t *context,
+                           const struct link_map *libc)
 {
-    struct search search = {context, libc, HOLD_UNKNOWN_CALL};
+    struct search search = {call, context, libc, HOLD_UNKNOWN_CALL};
     spare_stack_call(search_callers, &search);
-    return search.number;
+    if (search.number != HOLD_UNKNOWN_CALL)
+        call->number = search.number;
 }

@@ -127,8 +127,8 @@ static void take_part(struct hold *hold, ucontext_t *context)
     }
     if (!slept || arch_call_result(context) != -EINTR)
         return;
-    if (call.number == HOLD_UNKNOWN_CALL)
-        call.number = cancellable_call_number(context, libc_module);
+    if (arch_call_is_shared(&call))
+        cancellable_name_call(&call, context, libc_module);
     if (call.number != HOLD_UNKNOWN_CALL && !handled_signal_is_due(context))
         arch_repeat_call(context, &call);
 }

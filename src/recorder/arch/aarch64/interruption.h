@@ -33,6 +33,13 @@ static inline uintptr_t arch_interrupted_frame(const ucontext_t *context, uintpt
     return context->uc_mcontext.pc;
 }
 
+/* The number stays in its register, so calls are never taken for one another. */
+static inline bool arch_call_is_shared(const struct hold_call *call)
+{
+    (void)call;
+    return false;
+}
+
 /* Whether the thread was in the system call that the scanner saw. The result has overwritten the
  * first argument, so no other call can be made again. */
 static inline bool arch_was_in_call(const ucontext_t *context, const struct hold_call *call)

@@ -37,9 +37,22 @@ static inline uintptr_t arch_interrupted_frame(const ucontext_t *context, uintpt
     return context->uc_mcontext.gregs[REG_RIP];
 }
 
+/* What comes before the return address of a system call. */
+struct __attribute__((packed)) arch_call_code {
+    uint8_t move;
+    uint32_t number;
+    uint16_t call;
+};
+
+/* Whether several calls may come through the same instruction, since no `mov $N, %eax` precedes
+ * it. Then they may look alike in every register. */
+static inline bool arch_call_is_shared(const struct hold_call *call)
+{
+    return ((const struct arch_call_code *)call->pc)[-1].move != 0xb8;
+}
+
 /* Whether the thread was in a system call, which `call` then is. The kernel does not pass on its
- * number, so if the scanner saw another call, it comes from a `mov $N, %eax` before it, or stays
- * unknown. */
+ * number, so if the scanner saw another call, it comes from that `mov`, or stays unknown. */
 static inline bool arch_was_in_call(const ucontext_t *context, struct hold_call *call)
 {
     static const int arguments[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
@@ -47,22 +60,18 @@ static inline bool arch_was_in_call(const ucontext_t *context, struct hold_call 
     uint64_t pc = registers[REG_RIP];
     /* The instruction leaves its return address in rcx, even if the kernel has wound it back. */
     uint64_t after = registers[REG_RCX];
-    if (after != pc && after != pc + ARCH_CALL_SIZE)
+    const struct arch_call_code *code = (const void *)(after - sizeof *code);
+    if ((after != pc && after != pc + ARCH_CALL_SIZE) ||
+        !os_range_readable((uintptr_t)code, sizeof *code) || code->call != 0x050f)
         return false;
     bool as_seen = call->pc == after && call->sp == (uint64_t)registers[REG_RSP];
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
         as_seen &= call->arguments[i] == (uint64_t)registers[arguments[i]];
-    if (as_seen && call->number != SYS_restart_syscall)
-        return true;
-    struct __attribute__((packed)) {
-        uint8_t move;
-        uint32_t number;
-        uint16_t call;
-    } const *code = (const void *)(after - sizeof *code);
-    if (!os_range_readable((uintptr_t)code, sizeof *code) || code->call != 0x050f)
-        return false;
-    call->number = code->move == 0xb8 ? code->number : HOLD_UNKNOWN_CALL;
+        call->arguments[i] = registers[arguments[i]];
+    }
     call->pc = after;
+    if (!as_seen || call->number == SYS_restart_syscall)
+        call->number = arch_call_is_shared(call) ? HOLD_UNKNOWN_CALL : code->number;
     return true;
 }
 
