@@ -3,7 +3,7 @@ import itertools
 import json
 import re
 
-from support import harness
+from support import browser, harness
 
 
 def words(text):
@@ -11,6 +11,7 @@ def words(text):
     return re.sub(r"[\s,]+", " ", text).strip()
 
 
+@browser.needs_playwright
 class Findings(harness.TestCase):
     def compare(self, name, recording, kinds, *options):
         findings = recording.json(*options)["findings"]

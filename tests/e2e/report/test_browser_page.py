@@ -1,12 +1,13 @@
 """Writes pages and JSON reports of the same recordings, for web/tests to compare in Chromium."""
 import json
 
-from support import harness
+from support import browser, harness
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 METRICS = ("peak", "live", "leaked", "allocated", "allocations", "temporary")
 
 
+@browser.needs_playwright
 class Browser(harness.TestCase):
     def write_pages(self):
         program = self.compile("html/library.c")
