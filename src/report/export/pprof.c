@@ -111,6 +111,13 @@ static void write_comments(struct writer *writer)
     }
 }
 
+/* Where code starts within a page, as lld's does, releases of pprof disagree on where its mapping
+ * starts. All of them take the addresses in a mapping of everything for the file's own. */
+static bool has_own_addresses(const struct module *module)
+{
+    return module->code_start % 4096 != 0;
+}
+
 static void write_mapping(struct writer *writer, struct module_id id)
 {
     const struct module *module = profile_module(writer->profile, id);
@@ -119,8 +126,10 @@ static void write_mapping(struct writer *writer, struct module_id id)
         MESSAGE(Mapping, mapping, .id = id.index, .start = module->start, .end = module->end,
                 .has_functions = module->symbols >= SYMBOLS_FUNCTIONS, .has_files = has_lines,
                 .has_lines = has_lines, .has_inlined_calls = has_lines);
-    /* Not rounded to pages: pprof takes an offset of zero for a kernel's, which lld's would get. */
-    if (module->code_end) {
+    if (has_own_addresses(module)) {
+        mapping.start = 0;
+        mapping.end = UINT64_MAX;
+    } else if (module->code_end) {
         mapping.start = module->bias + module->code_start;
         mapping.end = module->bias + module->code_end;
         mapping.file_offset = module->code_offset;
@@ -172,9 +181,10 @@ static void write_location(struct writer *writer, struct frame_id id)
         g_ptr_array_add(lines, copy_of(&line, sizeof line));
     }
     const struct module *module = profile_module(writer->profile, frame->module);
-    uint64_t call = frame->module.index ? module->bias + frame->address - 1 : 0;
+    uint64_t bias = has_own_addresses(module) ? 0 : module->bias;
+    uint64_t call = frame->module.index ? bias + frame->address - 1 : 0;
     /* Outside its mapping, an address would be given another's name. */
-    bool is_mapped = !module->code_end ||
+    bool is_mapped = !module->code_end || has_own_addresses(module) ||
                      (frame->address > module->code_start && frame->address <= module->code_end);
     APPEND(writer, locations,
            &MESSAGE(Location, location, .id = id.index,

@@ -64,7 +64,8 @@ class Exports(harness.TestCase):
     def test_pprof_names_a_stripped_program_from_its_unstripped_copy(self):
         [live] = [entry["live"] for entry in self.report["entries"]
                   if entry["function"] == "shelve"]
-        for flags in ["-fuse-ld=lld"], ["-fuse-ld=lld", "-no-pie"], ["-fuse-ld=bfd"]:
+        for flags in (["-fuse-ld=lld"], ["-fuse-ld=lld", "-no-pie"], ["-fuse-ld=bfd"],
+                      ["-fuse-ld=lld", "-Wl,-z,separate-code"]):
             with self.subTest(flags):
                 whole = self.compile("html/library.c", *flags, output="whole")
                 self.execute("strip", whole, "-o", "stripped")
