@@ -30,10 +30,11 @@ static const struct wrapper {
 };
 
 struct search {
-    const struct hold_call *call;
+    struct hold_call *call;
     const ucontext_t *context;
-    const struct link_map *libc;
-    uint64_t number;
+    struct range code;                /* Of the function that has the instruction. */
+    uintptr_t arguments[MOST_FRAMES]; /* The first that each of its callers has on the stack. */
+    size_t depth;
 };
 
 static bool read_word(void *unused, uintptr_t address, uintptr_t *value)
@@ -45,57 +46,67 @@ static bool read_word(void *unused, uintptr_t address, uintptr_t *value)
     return true;
 }
 
-static uint64_t number_passed_by(const struct link_map *libc, uintptr_t address,
-                                 const uintptr_t *arguments, size_t count)
+/* Whether the number has been passed down so far, or else is a constant of the first function. */
+static bool has_seen(const struct search *search, uint32_t number)
 {
-    for (const struct wrapper *wrapper = wrappers; wrapper < wrappers + COUNT_OF(wrappers);
-         wrapper++) {
-        struct definition function = dynamic_find_in(wrapper->name, libc);
-        if (!function.symbol ||
-            address - (uintptr_t)dynamic_address(function) >= function.symbol->st_size)
-            continue;
-        for (size_t i = 0; i < count; i++)
-            if (arguments[i] == wrapper->number)
-                return wrapper->number;
+    for (size_t i = 0; i < search->depth; i++)
+        if (search->arguments[i] == number)
+            return true;
+    for (uintptr_t at = search->code.start;
+         !search->depth && at + sizeof number <= search->code.end; at++) {
+        uint32_t constant;
+        __builtin_memcpy(&constant, (const void *)at, sizeof constant);
+        if (constant == number)
+            return true;
     }
-    return HOLD_UNKNOWN_CALL;
+    return false;
 }
 
-/* A semaphore's function leaves no frame, having jumped to one without a name. */
+/* A semaphore's function may leave no frame, having jumped to one without a name. */
 static bool looks_like_futex_wait(const struct hold_call *call)
 {
     return ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET &&
            (uint32_t)call->arguments[5] == FUTEX_BITSET_MATCH_ANY;
 }
 
+static uint64_t number_at(const struct search *search, const struct link_map *module,
+                          uintptr_t function)
+{
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+        if ((uintptr_t)dynamic_address(dynamic_find_in(wrappers[i].name, module)) == function &&
+            has_seen(search, wrappers[i].number))
+            return wrappers[i].number;
+    return looks_like_futex_wait(search->call) && has_seen(search, SYS_futex) ? SYS_futex
+                                                                              : HOLD_UNKNOWN_CALL;
+}
+
 static void search_callers(void *argument)
 {
     struct search *search = argument;
-    struct loaded_module libc;
-    if (!search->libc || !loaded_describe(search->libc, &libc))
-        return;
-    struct cfi_table table = cfi_table_of_header(loaded_segment(&libc, PT_GNU_EH_FRAME).start,
-                                                 libc.range.start, libc.range.end);
-    struct cfi_machine machine;
     struct cfi_registers frame = {0};
     frame.pc = arch_interrupted_frame(search->context, frame.values);
-    uintptr_t arguments[MOST_FRAMES]; /* The first that each caller has on the stack. */
-    for (size_t i = 0; i < MOST_FRAMES && search->number == HOLD_UNKNOWN_CALL; i++) {
-        if (!range_holds(libc.range, frame.pc) || !cfi_find_row(&machine, &table, frame.pc - 1) ||
+    struct loaded_module module;
+    if (!loaded_find(frame.pc - 1, &module))
+        return;
+    struct cfi_table table = cfi_table_of_header(loaded_segment(&module, PT_GNU_EH_FRAME).start,
+                                                 module.range.start, module.range.end);
+    struct cfi_machine machine;
+    while (range_holds(module.range, frame.pc - 1) &&
+           cfi_find_row(&machine, &table, frame.pc - 1)) {
+        uintptr_t function = machine.entry.function_start;
+        if (!search->depth)
+            search->code = (struct range){function, function + machine.entry.function_size};
+        uint64_t number = number_at(search, module.link_map, function);
+        if (number != HOLD_UNKNOWN_CALL)
+            search->call->number = number;
+        if (number != HOLD_UNKNOWN_CALL || search->depth == MOST_FRAMES ||
             !cfi_step(&machine, (struct cfi_memory){read_word, NULL}, &frame) ||
-            !read_word(NULL, frame.values[ARCH_SP], &arguments[i]))
+            !read_word(NULL, frame.values[ARCH_SP], &search->arguments[search->depth++]))
             return;
-        search->number = arguments[i] == SYS_futex && looks_like_futex_wait(search->call)
-                             ? SYS_futex
-                             : number_passed_by(search->libc, frame.pc - 1, arguments, i + 1);
     }
 }
 
-void cancellable_name_call(struct hold_call *call, const ucontext_t *context,
-                           const struct link_map *libc)
+void cancellable_name_call(struct hold_call *call, const ucontext_t *context)
 {
-    struct search search = {call, context, libc, HOLD_UNKNOWN_CALL};
-    spare_stack_call(search_callers, &search);
-    if (search.number != HOLD_UNKNOWN_CALL)
-        call->number = search.number;
+    spare_stack_call(search_callers, &(struct search){.call = call, .context = context});
 }

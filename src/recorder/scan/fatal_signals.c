@@ -102,6 +102,12 @@ SIGNAL_HOOK(sigset)
 void fatal_signals_redirect(struct redirections *list)
 {
     libc_sigaction = next_redirect_libc(list, "sigaction", hook_sigaction);
+    /* Before glibc 2.34, libpthread has a twin that comes first. */
+    struct definition twin = dynamic_find("pthread_sigqueue", _r_debug.r_map);
+    if (twin.module && twin.module != next.libc) {
+        redirections_add(list, dynamic_find_in("sigaction", twin.module), hook_sigaction, true);
+        redirections_add(list, dynamic_find_in("__sigaction", twin.module), hook_sigaction, true);
+    }
     libc_signal = next_redirect_libc(list, "signal", hook_signal);
     libc_sigset = next_redirect_libc(list, "sigset", hook_sigset);
     libc_sysv_signal = next_redirect_libc(list, "sysv_signal", hook_sysv_signal);

@@ -16,7 +16,6 @@
 enum { OLD_DESCRIPTOR_SIZE = 2304, SIGNAL_COUNT = 64 };
 
 static os_handler *_Atomic glibc_handler;
-static const struct link_map *libc_module;
 static size_t storage_size, descriptor_size;
 
 /* glibc describes its structs to debuggers: each member's bits, count and offset. */
@@ -31,7 +30,6 @@ struct held_thread_list hold_measure_threads(const struct link_map *libc)
     void (*measure)(size_t *, size_t *) =
         dynamic_address(dynamic_find("_dl_get_tls_static_info", _r_debug.r_map));
     size_t alignment;
-    libc_module = libc;
     if (measure)
         measure(&storage_size, &alignment);
     const uint32_t *size = dynamic_address(dynamic_find_in("_thread_db_sizeof_pthread", libc));
@@ -128,7 +126,7 @@ static void take_part(struct hold *hold, ucontext_t *context)
     if (!slept || arch_call_result(context) != -EINTR)
         return;
     if (arch_call_is_shared(&call))
-        cancellable_name_call(&call, context, libc_module);
+        cancellable_name_call(&call, context);
     if (call.number != HOLD_UNKNOWN_CALL && !handled_signal_is_due(context))
         arch_repeat_call(context, &call);
 }

@@ -116,3 +116,7 @@ class UnderTcmalloc(RandomGraphs):
 
 class UnderMimalloc(RandomGraphs):
     LINKING = ("-Wl,--no-as-needed", "-lmimalloc")
+
+    def setUp(self):
+        super().setUp()
+        self.library("libmimalloc.so")

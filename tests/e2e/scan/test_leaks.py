@@ -44,7 +44,7 @@ class LeakTest(TestCase):
 class Verdicts(LeakTest):
     def test_each_scenario_leaks_what_it_loses(self):
         for source, scenarios in SOURCES.items():
-            program = self.compile(source)
+            program = self.compile(source, "-ldl")
             for name, expected in scenarios.items():
                 with self.subTest(name):
                     report = self.scan(program, name)
@@ -58,7 +58,7 @@ class Verdicts(LeakTest):
 
     def test_leak_sanitizer_agrees(self):
         for source, scenarios in SOURCES.items():
-            program = self.compile(source, "-fsanitize=leak", "-DWIPE_STACK")
+            program = self.compile(source, "-fsanitize=leak", "-DWIPE_STACK", "-ldl")
             for name in sorted(scenarios.keys() - BEYOND_SANITIZER):
                 with self.subTest(name):
                     text = self.execute(program, name, status=None,
@@ -70,7 +70,7 @@ class Verdicts(LeakTest):
         everything = os.environ.get("HEAPLEDGER_ALL_VALGRIND")
         for source, scenarios in SOURCES.items():
             names = scenarios.keys() if everything else scenarios.keys() & QUICK_FOR_VALGRIND
-            program = self.compile(source) if names else None
+            program = self.compile(source, "-ldl") if names else None
             for name in sorted(names):
                 with self.subTest(name):
                     text = self.execute("valgrind", "--undef-value-errors=no", program, name).stderr
@@ -81,7 +81,8 @@ class Verdicts(LeakTest):
 
     def test_other_allocators_give_the_same_verdicts(self):
         for library in ("jemalloc", "tcmalloc", "mimalloc"):
-            program = self.compile("leaks/leaky.c", "-Wl,--no-as-needed", f"-l{library}")
+            program = self.compile("leaks/leaky.c", "-Wl,--no-as-needed",
+                                   self.library(f"lib{library}.so"), "-ldl")
             for name in ("many", "freed_owner", "still_running", "mapped", "large"):
                 with self.subTest(library=library, name=name):
                     self.assertEqual(self.scan(program, name)["totals"]["leaked"],
@@ -100,13 +101,13 @@ class Verdicts(LeakTest):
         self.assertEqual(report["totals"]["leaked"], 0)
 
     def test_sampling_makes_the_scan_partial(self):
-        report = self.scan(self.compile("leaks/leaky.c"), "in_storage", flags=("--sample", "64"))
+        report = self.scan(self.compile("leaks/leaky.c", "-ldl"), "in_storage", flags=("--sample", "64"))
         self.assertEqual(report["totals"]["leaked"], 0)
         self.assertFalse(report["leaks"]["complete"])
         self.assertIn("Partial scan", self.leaks())
 
     def test_live_blocks_are_not_called_leaks_without_a_scan(self):
-        recording = self.record(self.compile("leaks/leaky.c"), "one")
+        recording = self.record(self.compile("leaks/leaky.c", "-ldl"), "one")
         self.assertNotIn("leaked", recording.json()["totals"])
         self.assertIn("no leak scan", self.heapledger("leaks", recording.path, status=2).stderr)
 
@@ -117,7 +118,7 @@ class Verdicts(LeakTest):
         path = self.recording.path
         self.assertRegex(self.heapledger("check", path, "--max-leaked", "1G", status=2).stderr,
                          r"sh \(pid \d+\) ended without a leak scan")
-        self.heapledger("run", "--leaks", "-o", "old.heap", self.compile("leaks/leaky.c"), "one")
+        self.heapledger("run", "--leaks", "-o", "old.heap", self.compile("leaks/leaky.c", "-ldl"), "one")
         self.assertIn("may only seem new or gone", self.heapledger("diff", "old.heap", path).stdout)
         sides = json.loads(self.heapledger("diff", "old.heap", path, "--format", "json").stdout)
         self.assertEqual([sides[side]["fully_scanned"] for side in ("old", "new")], [True, False])
@@ -138,7 +139,7 @@ class Verdicts(LeakTest):
 
     @unittest.skipUnless(shutil.which("strace") and shutil.which("gdb"), "needs strace and gdb")
     def test_it_works_under_a_tracer(self):
-        program = self.compile("leaks/leaky.c")
+        program = self.compile("leaks/leaky.c", "-ldl")
         for tracer in (["strace", "-f", "-o", "trace"], ["gdb", "-batch", "-ex", "run", "--args"]):
             with self.subTest(tracer[0]):
                 self.scan(*tracer, program, "still_running")
@@ -149,7 +150,7 @@ class Verdicts(LeakTest):
 
 class Wording(LeakTest):
     def test_the_summary_names_the_leak(self):
-        program = self.compile("leaks/leaky.c")
+        program = self.compile("leaks/leaky.c", "-ldl")
         summary = self.record(program, "list", flags=["--leaks"]).result.stderr
         self.assertIn("Leaked: 32 B in 1 block, and 288 B more that only it points to", summary)
         self.assertRegex(summary, r"list_of +leaky.c:\d+")
@@ -169,7 +170,7 @@ class Wording(LeakTest):
 class Suppressions(LeakTest):
     def setUp(self):
         super().setUp()
-        self.program = self.compile("leaks/leaky.c")
+        self.program = self.compile("leaks/leaky.c", "-ldl")
         self.file = self.scratch / "lsan.supp"
 
     def test_files_are_read_as_people_save_them(self):

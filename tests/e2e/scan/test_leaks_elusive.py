@@ -35,8 +35,9 @@ class Verdicts(test_leaks.LeakTest):
 
     def test_old_contents_hide_nothing_under_other_allocators(self):
         for name in ALLOCATORS:
-            self.assert_leaks(self.compile("leaks/elusive.c", "-Wl,--no-as-needed", f"-l{name}",
-                                           "-ldl", "-lrt", output=name), RECYCLING)
+            self.assert_leaks(self.compile("leaks/elusive.c", "-Wl,--no-as-needed",
+                                           self.library(f"lib{name}.so"), "-ldl", "-lrt",
+                                           output=name), RECYCLING)
 
     def test_a_forwarding_malloc_hides_nothing(self):
         library = self.compile("leaks/helpers.c", "-fPIC", "-shared", "-ldl", output="libon.so")
@@ -136,6 +137,6 @@ class RunningPrograms(live.TestCase):
     def test_a_long_status_file_is_read_whole(self):
         if os.geteuid() != 0:
             self.skipTest("only root can join groups")
-        program = self.compile("leaks/leaky.c")
+        program = self.compile("leaks/leaky.c", "-ldl")
         self.heapledger("run", "--max-leaked", "123", "-o", "test.heap", program, "still_running",
                         extra_groups=range(1 << 30, (1 << 30) + 4000))

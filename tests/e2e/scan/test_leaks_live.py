@@ -9,7 +9,8 @@ from pathlib import Path
 from support.harness import HEAPLEDGER, TestCase
 
 FUTEX = {"x86_64": "202", "aarch64": "98"}[os.uname().machine]
-WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-sys_ptrace,-sys_admin,-perfmon"]
+# 38 is perfmon, whose name an older setpriv does not know.
+WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-sys_ptrace,-sys_admin,-cap_38"]
 
 
 class LiveScans(TestCase):

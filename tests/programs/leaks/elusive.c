@@ -165,7 +165,7 @@ static void epoll_set(void)
 
 static void timer(void)
 {
-    timer_t id;
+    static timer_t id; /* Before glibc 2.34 it is a block. */
     struct sigevent event = {.sigev_signo = SIGALRM, .sigev_value.sival_ptr = malloc(30)};
     timer_create(CLOCK_MONOTONIC, &event, &id);
 }
