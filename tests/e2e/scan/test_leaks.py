@@ -63,6 +63,8 @@ class Verdicts(LeakTest):
                 with self.subTest(name):
                     text = self.execute(program, name, status=None,
                                         env={"LSAN_OPTIONS": "symbolize=0"}).stderr
+                    if "Sanitizer CHECK failed" in text:
+                        self.skipTest("this LeakSanitizer crashes on it")
                     found = sum(map(int, re.findall(r"Sanitizer: (\d+) byte", text)))
                     self.assertEqual(found, sum(scenarios[name]))
 
@@ -101,7 +103,8 @@ class Verdicts(LeakTest):
         self.assertEqual(report["totals"]["leaked"], 0)
 
     def test_sampling_makes_the_scan_partial(self):
-        report = self.scan(self.compile("leaks/leaky.c", "-ldl"), "in_storage", flags=("--sample", "64"))
+        report = self.scan(self.compile("leaks/leaky.c", "-ldl"),
+                           "in_storage", flags=("--sample", "64"))
         self.assertEqual(report["totals"]["leaked"], 0)
         self.assertFalse(report["leaks"]["complete"])
         self.assertIn("Partial scan", self.leaks())
@@ -118,7 +121,8 @@ class Verdicts(LeakTest):
         path = self.recording.path
         self.assertRegex(self.heapledger("check", path, "--max-leaked", "1G", status=2).stderr,
                          r"sh \(pid \d+\) ended without a leak scan")
-        self.heapledger("run", "--leaks", "-o", "old.heap", self.compile("leaks/leaky.c", "-ldl"), "one")
+        self.heapledger("run", "--leaks", "-o", "old.heap", self.compile("leaks/leaky.c", "-ldl"),
+                        "one")
         self.assertIn("may only seem new or gone", self.heapledger("diff", "old.heap", path).stdout)
         sides = json.loads(self.heapledger("diff", "old.heap", path, "--format", "json").stdout)
         self.assertEqual([sides[side]["fully_scanned"] for side in ("old", "new")], [True, False])
@@ -140,7 +144,10 @@ class Verdicts(LeakTest):
     @unittest.skipUnless(shutil.which("strace") and shutil.which("gdb"), "needs strace and gdb")
     def test_it_works_under_a_tracer(self):
         program = self.compile("leaks/leaky.c", "-ldl")
-        for tracer in (["strace", "-f", "-o", "trace"], ["gdb", "-batch", "-ex", "run", "--args"]):
+        gdb = ["gdb", "-batch"]
+        if self.execute("gdb", "--version").stdout.split("\n")[0].split()[-1].startswith("10."):
+            gdb += ["-ex", "handle SIG33 nostop"]
+        for tracer in (["strace", "-f", "-o", "trace"], [*gdb, "-ex", "run", "--args"]):
             with self.subTest(tracer[0]):
                 self.scan(*tracer, program, "still_running")
                 report = json.loads(self.leaks("--format", "json", "--process", "leaky"))
