@@ -86,7 +86,8 @@ class Mappings(TestCase):
         self.assertEqual(self.by_owner(self.play("failures")), {"map_first": 8 * PAGE})
 
     def test_program_break_is_followed_both_ways(self):
-        recording = self.play("program_break")
+        # Newer releases of qemu leave the break of a PIE no room to grow.
+        recording = self.trace(self.build("mapping_history.c", "-no-pie"), "program_break")
         self.assertEqual(self.by_owner(recording), {"grow_by_sbrk": 40000, "grow_by_brk": 5000})
         self.assertEqual(self.by_owner(recording, "peak"), {"grow_by_sbrk": 50000})
 

@@ -7,6 +7,7 @@
 #include <mcheck.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 
 static void *volatile kept;
@@ -94,12 +95,22 @@ static void child_churns(void)
     churn(33, 100);
 }
 
+/* As _Fork(), which glibc has only from 2.34 on. */
+static pid_t fork_without_handlers(void)
+{
+#if __GLIBC_PREREQ(2, 34)
+    return _Fork();
+#else
+    return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+#endif
+}
+
 SCENARIO(forks)
 {
     mtrace();
     churn(11, 1);
     in_child(fork, child_churns);
-    in_child(_Fork, child_churns);
+    in_child(fork_without_handlers, child_churns);
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0)
         _exit(0);

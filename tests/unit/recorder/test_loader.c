@@ -16,8 +16,8 @@ static void lookups_agree_with_dlsym(void **state)
     /* Plain, indirect, with several versions, in another library, and absent. */
     const char *names[] = {"malloc", "strlen", "posix_spawn", "_cmocka_run_group_tests", "no_such"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        assert_ptr_equal(dynamic_address(dynamic_find(names[i], _r_debug.r_map->l_next)),
-                         dlsym(RTLD_NEXT, names[i]));
+        assert_ptr_equal(dynamic_address(dynamic_find(names[i], _r_debug.r_map)),
+                         dlsym(RTLD_DEFAULT, names[i]));
 }
 
 static void both_searches_agree_with_dladdr(void **state)
