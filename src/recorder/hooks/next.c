@@ -44,8 +44,10 @@ static struct definition find_ahead(const char *name, const struct link_map *sel
 static void bind_hook(struct exported_hook *hook, const struct link_map *self)
 {
     hook->definition = dynamic_find(hook->name, self->l_next);
-    /* Loaded after libc, the recorder has been bound to by nobody. */
-    hook->bound_past_hook = !hook->definition.symbol;
+    /* Loaded after libc, the recorder has been bound to by nobody. Before glibc 2.32 the loader
+     * exports a malloc too, which serves only its own start. */
+    hook->bound_past_hook =
+        !hook->definition.symbol || hook->definition.module->l_addr == _r_debug.r_ldbase;
     if (hook->bound_past_hook)
         hook->definition = dynamic_find(hook->name, _r_debug.r_map);
     struct definition ahead =

@@ -227,7 +227,8 @@ class Resolving(made_logs.TestCase):
             pid = process.stdout.readline().strip()
             with open(f"/proc/{pid}/maps") as maps:
                 base = next(int(line.split("-")[0], 16) for line in maps if "/orchard" in line)
-            self.rewrite(lambda _, at: f"[{at + base:#x}]")
+            # Before glibc 2.35, the logged addresses are absolute already.
+            self.rewrite(lambda _, at: f"[{at + base * (at < base):#x}]")
             program.unlink()
             self.assert_resolved("--pid", pid)
         report = self.read(None, "--pid", pid)
@@ -236,7 +237,7 @@ class Resolving(made_logs.TestCase):
 
     def test_exe_gives_libmtrace_frames_their_lines(self):
         self.trace_orchard("-rdynamic")
-        calls = re.findall(r"orchard:\((\w+)\+(\w+)\)\[(\w+)\] [+>] (\w+) (0x64|0x40)\n",
+        calls = re.findall(r"orchard:\((\w+)\+(?:0x)?(\w+)\)\[(\w+)\] [+>] (\w+) (0x64|0x40)\n",
                            (self.scratch / "app.log").read_text())
         self.write("".join(f"[t:9][t:1.000000] malloc({int(size, 16)})={block}\n"
                            f"# [<{int(at, 16) + 0x800af000:#x}>] {name}+0x{offset}\n"

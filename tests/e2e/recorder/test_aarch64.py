@@ -66,7 +66,8 @@ class Emulated:
 
     def other_builds(self):
         return [self.build("stacks.c", "-O0", "-fno-omit-frame-pointer"),
-                self.build("stacks.c", "--target=aarch64-linux-gnu", compiler="clang")]
+                self.build("stacks.c", "--target=aarch64-linux-gnu", f"-I{SYSROOT}/include",
+                           compiler="clang")]
 
 
 class Protected(Emulated):
@@ -81,6 +82,8 @@ class Pages16K(Emulated):
 
 class Pages64K(Emulated):
     QEMU = *Emulated.QEMU, "-p", "65536"
+    # This pads a file's first page, which an old qemu would map only as far as the file goes.
+    FLAGS = ("-Wl,-z,separate-code",)
 
 
 # They are slow under qemu, and what they test is the same code on either CPU.

@@ -1,7 +1,9 @@
 """Each block is counted once, whichever operator or allocator it comes from."""
-from support import recorder_harness
+from support import harness, recorder_harness
 
 LINK_ALL = "-Wl,--no-as-needed"
+# Two short strings, and realpath's result, which once had room for any path.
+HELPERS = 12 + (2 if harness.GLIBC >= (2, 33) else 4096)
 
 
 class FormsTest(recorder_harness.TestCase):
@@ -81,7 +83,7 @@ class Jemalloc(FormsTest):
     def test_blocks_count_once_and_the_allocators_mappings_not_at_all(self):
         for recording in self.linked_and_preloaded("allocators.c", self.NAME, "tiny_blocks",
                                                    "aligned_blocks", "helpers", "large_heap"):
-            self.assert_sums(recording, {self.NAME: 150, "tiny_blocks": 36000, "helpers": 14,
+            self.assert_sums(recording, {self.NAME: 150, "tiny_blocks": 36000, "helpers": HELPERS,
                                          "aligned_blocks": 40, "large_heap": 100 << 20})
             self.assert_sums(recording, {self.NAME: 7, "tiny_blocks": 9000}, "allocations")
             self.assert_sums(recording, {self.NAME: 1270}, "allocated")

@@ -1,4 +1,6 @@
 """Stacks are whole and right, by the frames that are expected and by backtrace()."""
+import re
+
 from support import recorder_harness
 
 
@@ -16,7 +18,11 @@ class Stacks(recorder_harness.TestCase):
 
     def test_a_stack_of_12000_frames_is_whole(self):
         (names, entry), = self.play("deep").stacks
-        self.assertEqual((names[0], names.count("descend"), entry["live"]), ("_start", 12000, 10))
+        self.assertEqual((names.count("descend"), entry["live"]), (12000, 10))
+        # Some releases of glibc give _start no size, and then it names no address.
+        symbols = self.execute("readelf", "-sW", self.build("stacks.c")).stdout
+        is_sized = not re.search(r" 0 FUNC .* _start$", symbols, re.M)
+        self.assertRegex(names[0], "^_start$" if is_sized else r"^(_start$|stacks\+)")
 
     def test_a_stack_past_the_limit_keeps_its_innermost_frames(self):
         recording = self.trace(self.build("stacks.c"), "too_deep")

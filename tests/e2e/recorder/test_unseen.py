@@ -30,7 +30,7 @@ class AllocatorTest(UnseenCase):
         self.execute("objcopy", *(f"--redefine-sym={name}=own_{name}" for name in names.split()),
                      self.library("libjemalloc_pic.a"), "own.a")
         return self.compile("unseen/allocating.c", "-DALLOCATE=own_malloc", self.scratch / "own.a",
-                            "-lm", "-Wl,-s,--exclude-libs,ALL", *flags, output=output)
+                            "-lm", "-ldl", "-Wl,-s,--exclude-libs,ALL", *flags, output=output)
 
     def test_a_built_in_jemalloc_is_named_and_nothing_gives_the_all_clear(self):
         recording = self.record(self.hidden_jemalloc(output="app"), flags=["--leaks"])

@@ -21,6 +21,8 @@ def build(compiler, source, flags, target):
     for the next test, whose program may be linked in another way."""
     flags = ["-O2", "-g", "-pthread", "-fomit-frame-pointer", "-D_GNU_SOURCE", f"-I{PROGRAMS}",
              *map(str, flags)]
+    if str(source).endswith(".cpp"):
+        flags.insert(0, "-std=gnu++17")  # The default only from GCC 11 on.
     compiling = [flag for flag in flags if not re.match(ONLY_LINKING, flag)]
     with tempfile.TemporaryDirectory() as folder:
         code = target if "-c" in flags else f"{folder}/code.o"

@@ -22,7 +22,7 @@ class TestCase(harness.TestCase):
 
     def build_calls(self, *flags):
         return self.compile("recorder/traced_calls.c", "-fno-builtin", "-w",
-                            "-fno-optimize-sibling-calls", *flags)
+                            "-fno-optimize-sibling-calls", *flags, "-ldl")
 
     def calls_in(self, path, ended=True):
         lines = (self.scratch / path).read_text().split("\n")

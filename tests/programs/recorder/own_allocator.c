@@ -9,7 +9,14 @@
 
 void *malloc(size_t size)
 {
-    return NEXT(malloc)(size);
+    /* Before glibc 2.34 dlsym() allocates, but can do without. */
+    static volatile int is_finding;
+    if (is_finding)
+        return NULL;
+    is_finding = 1;
+    __typeof__(malloc) *next = NEXT(malloc);
+    is_finding = 0;
+    return next(size);
 }
 
 void free(void *block)

@@ -2,7 +2,6 @@
  * Exits with 3 if it has fewer. For x86-64, whose trap flag a program may set. */
 #include "scenario.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -77,7 +76,7 @@ static FRAME void allocate(uint64_t flag)
 
 int main(int count, char **arguments)
 {
-    REQUIRE(count == 3 && dl_iterate_phdr(find_recorder, dlsym(RTLD_DEFAULT, "malloc")));
+    REQUIRE(count == 3 && dl_iterate_phdr(find_recorder, (void *)malloc));
     steps_left = (int)strtol(arguments[2], NULL, 10);
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
     event = strcmp(arguments[1], "fork") == 0 ? fork_and_return : let_other_run;
