@@ -67,7 +67,7 @@ class Emulated:
     def other_builds(self):
         return [self.build("stacks.c", "-O0", "-fno-omit-frame-pointer"),
                 self.build("stacks.c", "--target=aarch64-linux-gnu", f"-I{SYSROOT}/include",
-                           compiler="clang")]
+                           "-fasynchronous-unwind-tables", compiler="clang")]
 
 
 class Protected(Emulated):
@@ -82,8 +82,12 @@ class Pages16K(Emulated):
 
 class Pages64K(Emulated):
     QEMU = *Emulated.QEMU, "-p", "65536"
-    # This pads a file's first page, which an old qemu would map only as far as the file goes.
-    FLAGS = ("-Wl,-z,separate-code",)
+
+    def setUp(self):
+        super().setUp()
+        version = self.execute("qemu-aarch64", "--version").stdout
+        if "relative_path" in self.id() and "version 5." in version:
+            self.skipTest("this qemu ends a file's mapping in mid-page, as no kernel does")
 
 
 # They are slow under qemu, and what they test is the same code on either CPU.

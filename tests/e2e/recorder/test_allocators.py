@@ -7,6 +7,11 @@ HELPERS = 12 + (2 if harness.GLIBC >= (2, 33) else 4096)
 
 
 class FormsTest(recorder_harness.TestCase):
+    def asked_of_libc(self):
+        """Some runtimes' aligned operators round 16 and 32 up to 64."""
+        program = self.build("aligned_new_size.cpp", "-static-libstdc++")
+        return {16: 255, 64: 255 + 48 + 32}[self.record(program, status=None).result.returncode]
+
     def assert_forms(self, recording, kept=255):
         self.assert_sums(recording, {"forms;keep_each_form": kept, "forms;free_each_form": 0})
         self.assert_sums(recording, {"keep_each_form": 8, "free_each_form": 12}, "allocations")
@@ -14,11 +19,6 @@ class FormsTest(recorder_harness.TestCase):
 
 class Operators(FormsTest):
     HEADERS = 4 * 16
-
-    def asked_of_libc(self):
-        """Some runtimes' aligned operators round 16 and 32 up to 64."""
-        program = self.build("aligned_new_size.cpp", "-static-libstdc++")
-        return {16: 255, 64: 255 + 48 + 32}[self.record(program, status=None).result.returncode]
 
     def test_every_form_has_the_size_that_was_asked_for(self):
         for flags in (), ("-fno-pie", "-no-pie", "-Wl,-z,now"):
@@ -50,7 +50,7 @@ class OwnAllocators(recorder_harness.TestCase):
     def test_an_executable_that_passes_calls_on_is_recorded(self):
         wrapper = self.build_object("own_allocator.c", "-DFORWARD")
         self.assert_sums(self.trace(self.build("allocators.c", wrapper), "tiny_blocks"),
-                         {"tiny_blocks": 36000})
+                         {"tiny_blocks;malloc": 36000})
 
     def test_an_executable_that_serves_blocks_itself_is_named(self):
         allocator = self.build_object("own_allocator.c")
@@ -95,8 +95,11 @@ class Jemalloc(FormsTest):
             self.assert_sums(recording, {"resizing": 300000}, "peak")
 
     def test_its_operators_count_once(self):
+        # Older builds leave the aligned forms to the C++ runtime.
+        exports = self.execute("nm", "-D", self.library(f"lib{self.LIBRARY}.so")).stdout
+        kept = 255 if "_ZnwmSt11align_val_t" in exports else self.asked_of_libc()
         for recording in self.linked_and_preloaded("operators.cpp", "forms"):
-            self.assert_forms(recording)
+            self.assert_forms(recording, kept)
 
 
 class Tcmalloc(Jemalloc):

@@ -109,7 +109,10 @@ class AgainstValgrind(recorder_harness.TestCase):
 
     def test_a_cxx_program_has_valgrinds_figures(self):
         program = self.build("operators.cpp", "-DWITH_CONTAINERS")
-        self.compare(program, "containers", "forms", "exceptions")
+        # An older Valgrind does not know the aligned operators, and sees them rounded.
+        version = re.findall(r"\d+", self.execute("valgrind", "--version").stdout)
+        forms = ["forms"] if tuple(map(int, version)) >= (3, 18) else []
+        self.compare(program, "containers", *forms, "exceptions")
 
     def test_busy_threads_are_within_a_hundredth(self):
         self.compare(self.build("amounts.c"), "busy_threads", tolerance=0.01)

@@ -2,10 +2,16 @@
 import signal
 
 from support import mtrace_logs
-from support.harness import RECORDER, Recording
+from support.harness import GLIBC, RECORDER, Recording
 from support.mtrace_logs import GLIBC_TRACER, shape
 
 TRACE = {"MALLOC_TRACE": "log"}
+
+
+def callers(calls):
+    """Before glibc 2.35 its tracer logs absolute addresses, which agree only within a page."""
+    digits = slice(None) if GLIBC >= (2, 35) else slice(-3, None)
+    return [(call.module, call.symbol, call.address[digits]) for call in calls[:10]]
 
 
 class Windows(mtrace_logs.TestCase):
@@ -23,8 +29,7 @@ class Windows(mtrace_logs.TestCase):
                 self.record(program, "every_call_in_window", flags=flags, env=TRACE)
                 ours = self.calls_in("log")
                 self.assertEqual(shape(ours), shape(theirs))
-                self.assertEqual([call[:3] for call in ours[:10]],
-                                 [call[:3] for call in theirs[:10]])
+                self.assertEqual(callers(ours), callers(theirs))
 
     def test_a_window_changes_no_figure(self):
         plain = self.record(self.program, "every_call_in_window").json()["totals"]

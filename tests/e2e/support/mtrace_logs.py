@@ -6,7 +6,8 @@ from support import harness
 
 GLIBC_TRACER = "libc_malloc_debug.so.0" if harness.GLIBC >= (2, 34) else "libc.so.6"
 Call = collections.namedtuple("Call", "module symbol address operation block size")
-LINE = re.compile(r"@ (?:(.*):(?:\((.*)\+[0-9a-f]+\))?)?\[(0x[0-9a-f]+)\] ([-+<>!]) "
+OFFSET = "[0-9a-f]+" if harness.GLIBC >= (2, 35) else "(?:0x)?[0-9a-f]+"
+LINE = re.compile(rf"@ (?:(.*):(?:\((.*)\+{OFFSET}\))?)?\[(0x[0-9a-f]+)\] ([-+<>!]) "
                   r"(0x[0-9a-f]+|\(nil\))(?: (0|0x[0-9a-f]+))?")
 
 
