@@ -1,6 +1,6 @@
 // The page about what changed between two recordings.
 import { Explorer } from '#explorer.js';
-import { aside, finding, mergeNotice, notice, oneLine } from '#findings.js';
+import { aside, finding, mergeNotice, notice, clipped } from '#findings.js';
 import { wholeRunMetrics } from '#metrics.js';
 import { sum } from '#model.js';
 import { siteLink } from '#site_link.js';
@@ -15,7 +15,7 @@ function changeFinding(model, { key, label, format, values, before = [] }) {
   const largest = model.largestSite(Array.from(values, (value, row) => sign * (value - before[row])));
   const percent = was > 0 && is !== was && aside(`${sign > 0 ? 'up' : 'down'} ${share(Math.abs(is - was), was)}`);
   return finding(key, label, [is === was ? 'No change' : change(is - was, format), percent], `${format(was)} → ${format(is)}`,
-    largest && oneLine(`${signed(format)(sign * largest.value)} in `, siteLink(model, largest.site, { metric: key, sort: '' })));
+    largest && clipped(`${signed(format)(sign * largest.value)} in `, siteLink(model, largest.site, { metric: key, sort: '' })));
 }
 
 /** @param {import('#data.js').Side} side */

@@ -15,7 +15,7 @@ export function finding(key, title, headline, ...sentence) {
 }
 
 /** A long name is cut short. @param {Child[]} children */
-export const oneLine = (...children) => html('span', { class: 'one-line' }, ...children);
+export const clipped = (...children) => html('span', { class: 'clipped' }, ...children);
 
 /** @param {string} text */
 export const aside = (text) => html('small', {}, ` ${text}`);
@@ -29,7 +29,7 @@ export const sentence = ({ kind, text }) => html('span', { 'data-kind': kind }, 
 
 /** "61% from add_posting index.c:88" @param {Model} model @param {Finding} found @param {string} metric */
 function mostFrom(model, { site, site_value, value }, metric) {
-  return site !== null && oneLine(`${share(site_value ?? 0, value)} from `, siteLink(model, site, { metric, stretch: '', sort: '' }));
+  return site !== null && clipped(`${share(site_value ?? 0, value)} from `, siteLink(model, site, { metric, stretch: '', sort: '' }));
 }
 
 /** @param {Recording} data @param {Model} model */
@@ -38,7 +38,7 @@ function growthFinding({ findings: all, growers }, model) {
   const notes = all.filter(({ kind }) => kind === 'growth_note').flatMap((found) => [' ', sentence(found)]);
   if (!first) return finding('growth', 'Growth', ['–'], ...notes);
   return finding('growth', 'Growth', ['+', figure(first.value, size)],
-    first.site !== null && oneLine('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
+    first.site !== null && clipped('In ', siteLink(model, first.site, { metric: 'peak', stretch: '', sort: '' })),
     html('span', { class: 'faint' }, sentence(first), '.', growers.length > 1 && ` ${countOf(growers.length - 1, 'more site')} grew.`, ...notes));
 }
 
@@ -49,15 +49,24 @@ export function findings(data, model) {
   /** @param {string} kind @param {string} metric @param {string} title @param {string} remark */
   const card = (kind, metric, title, remark = '') => {
     const found = data.findings.find((other) => other.kind === kind);
-    return found && finding(kind, title, [figure(found.value, kind === 'allocations' ? count : size), remark && aside(remark)],
-      mostFrom(model, found, metric), html('span', { class: 'faint' }, sentence(found), found.remedy && `. ${found.remedy}`));
+    if (!found) return undefined;
+    // The sentence is the headline: its figure stands large, and the words before that are the title.
+    const shown = figure(found.value, kind === 'allocations' ? count : size);
+    const at = found.text.indexOf(shown.textContent ?? '');
+    const lead = at > 0 && found.value > 0 && html('span', { class: 'opening' }, found.text.slice(0, at));
+    const headline = at === 0 || lead ?
+      [lead, shown, html('small', {}, found.text.slice(at + (shown.textContent ?? '').length))] :
+      [html('small', {}, found.text)];
+    return html('article', { class: 'card finding', 'data-finding': kind }, !lead && html('h2', {}, title),
+      html('p', { class: 'headline' }, at !== 0 && !lead && shown, html('span', { 'data-kind': kind }, ...headline)),
+      html('p', {}, mostFrom(model, found, metric), html('span', { class: 'faint' }, remark, remark && ' ', found.remedy)));
   };
   return [
     card('peak', 'peak', { heap: 'Peak heap', mapped: 'Peak of mappings', pooled: 'Peak of pools' }[report.space]),
     card('leaks', 'leaked', 'Leaked'),
-    card('live', 'live', run.running ? 'Live now' : 'Live at end', report.window ? '' : `in ${countOf(totals.live_blocks, 'block')}`),
+    card('live', 'live', run.running ? 'Live now' : 'Live at end', report.window ? '' : `In ${countOf(totals.live_blocks, 'block')}.`),
     growthFinding(data, model),
-    card('allocations', 'allocations', 'Allocations', `${size(totals.allocated)} in all`),
+    card('allocations', 'allocations', 'Allocations', `${size(totals.allocated)} in all.`),
   ];
 }
 
