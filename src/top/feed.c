@@ -148,10 +148,12 @@ void feed_update(struct feed *feed)
 {
     if (!feed->folder)
         return;
-    if (!adopt_same_run(feed, feed->folder))
-        feed->is_lost = !adopt_sealed_file(feed);
-    else if (add_moment(feed))
+    bool has_folder = adopt_same_run(feed, feed->folder);
+    if (has_folder && add_moment(feed))
         return;
+    /* A folder that is being removed may have lost its timeline already. */
+    if (!has_folder || !feed->profile.duration_ns)
+        feed->is_lost = !adopt_sealed_file(feed) && !has_folder;
     add_ticks(feed);
     g_clear_pointer(&feed->folder, g_free);
 }

@@ -64,7 +64,7 @@
     MAKES(mi_valloc, 1, 0) MAKES(mi_pvalloc, 1, 0) \
     MAKES(mi_new, 1, 0) MAKES(mi_new_nothrow, 1, 0) MAKES(mi_new_n, 2, 1) \
     MAKES(mi_new_aligned, 1, 0) MAKES(mi_new_aligned_nothrow, 1, 0) \
-    MAKES(mi_heap_alloc_new, 2, 0) MAKES(mi_heap_alloc_new_n, 3, 2) \
+    MAKES(mi_heap_alloc_new, 2, 0) MAKES(mi_heap_alloc_new_n, 3, 2) MAKES(mi_heap_try_new, 2, 0) \
     MAKES(mi_umalloc, 1, 0) MAKES(mi_umalloc_small, 1, 0) MAKES(mi_umalloc_aligned, 1, 0) \
     MAKES(mi_ucalloc, 2, 1) MAKES(mi_uzalloc_small, 1, 0) MAKES(mi_uzalloc_aligned, 1, 0) \
     MAKES(mi_theap_malloc, 2, 0) MAKES(mi_theap_malloc_small, 2, 0) \

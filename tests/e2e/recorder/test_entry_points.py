@@ -17,7 +17,7 @@ class Exports(recorder_harness.TestCase):
         r".*(_size|_stats|_stats_print|_new_mode|_alignment)(?<!free_size)", "(tc_)?[ns]allocx",
         "mi_register_deferred_free",
         # They make and end the allocator's own objects.
-        r"mi_(t?heap|subproc|pprof_profiler)_(new|delete)(_in_arena|_qsbr)?",
+        r"mi_(t?heap|subproc|pprof_profiler)_(new|delete)(_in_arena|_qsbr|_ex)?",
         # Windows's, which no header declares here, or which always fail.
         "_aligned_malloc", "mi_wdupenv_s",
         # C++ internals.
