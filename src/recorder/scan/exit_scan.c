@@ -137,7 +137,8 @@ static void ask_for_scan(void *argument)
 static void die_of(int signal)
 {
     uint64_t bit = OS_SIGNAL_BIT(signal);
-    os_call(rt_sigaction, signal, &(struct os_action){OS_DEFAULT_ACTION}, NULL, OS_SIGSET_SIZE);
+    os_call(rt_sigaction, signal, &(struct os_action){.handler = OS_DEFAULT_ACTION}, NULL,
+            OS_SIGSET_SIZE);
     os_call(tgkill, os_call(getpid), os_call(gettid), signal);
     os_call(rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, OS_SIGSET_SIZE);
 }
