@@ -11,6 +11,7 @@
 #include "ledger/coverage_layout.h"
 #include "ledger/hold_layout.h"
 #include "ledger/length_layout.h"
+#include "ledger/python_layout.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -51,6 +52,7 @@ enum ledger_option {
     LEDGER_OPTION_EVENTS = 1 << 4,  /* Every call is kept too, as event_layout.h says. */
     LEDGER_OPTION_LEAKS = 1 << 6,   /* A process that exits waits for a scan. */
     LEDGER_OPTION_NO_EXEC = 1 << 8, /* Not even the program that the first process becomes. */
+    LEDGER_OPTION_NO_PYTHON = 1 << 9, /* An interpreter is recorded as any native program. */
 };
 
 /* An exiting process puts its pid in `caller`, wakes the futex `listening`, and waits briefly on
@@ -112,6 +114,9 @@ enum ledger_table_kind {
     LEDGER_MODULES,       /* struct ledger_module */
     LEDGER_FRAMES,        /* struct ledger_frame */
     LEDGER_STACKS,        /* struct ledger_stack */
+    LEDGER_PYTHON_NAMES,  /* struct ledger_bytes, in UTF-8 */
+    LEDGER_PYTHON_FRAMES, /* struct ledger_python_frame */
+    LEDGER_PYTHON_STACKS, /* struct ledger_stack, of Python frames */
     LEDGER_THREAD_NAMES,  /* struct ledger_thread_name */
     LEDGER_MARKS,         /* struct ledger_mark */
     LEDGER_POOL_NAMES,    /* struct ledger_bytes */
@@ -163,6 +168,7 @@ struct ledger_image {
     _Atomic uint32_t paused;
     uint32_t site_base; /* Blocks whose site in the shadow is no higher are not its own. */
     struct hold hold;
+    struct ledger_python python;
 };
 
 struct ledger_module {
@@ -232,7 +238,8 @@ static inline enum ledger_space ledger_call_space(enum ledger_call call)
 struct ledger_site {
     uint32_t stack;
     uint16_t thread_name;
-    uint16_t call; /* enum ledger_call */
+    uint16_t call;         /* enum ledger_call */
+    uint32_t python_stack; /* Or zero. The site without it is in the table too, if only unused. */
 };
 
 struct ledger_amount {
@@ -256,6 +263,9 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
         [LEDGER_MODULES] = sizeof(struct ledger_module),
         [LEDGER_FRAMES] = sizeof(struct ledger_frame),
         [LEDGER_STACKS] = sizeof(struct ledger_stack),
+        [LEDGER_PYTHON_NAMES] = sizeof(struct ledger_bytes),
+        [LEDGER_PYTHON_FRAMES] = sizeof(struct ledger_python_frame),
+        [LEDGER_PYTHON_STACKS] = sizeof(struct ledger_stack),
         [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
         [LEDGER_MARKS] = sizeof(struct ledger_mark),
         [LEDGER_POOL_NAMES] = sizeof(struct ledger_bytes),

@@ -27,6 +27,7 @@ struct image {
     uint32_t pid, parent_pid, flags, losses, site_base;
     struct ledger_bytes executable, arguments, allocator;
     struct ledger_addresses addresses;
+    struct ledger_python python;
     uint64_t first_segments[LEDGER_TABLE_KINDS], counts[LEDGER_TABLE_KINDS];
     uint64_t peak[LEDGER_SPACES];
     uint64_t first_event_segment;

@@ -9,7 +9,7 @@
 #include "formats/ledger/hidden_memory.h"
 #include "formats/ledger/labels.h"
 #include "formats/ledger/notes.h"
-#include "formats/ledger/stacks.h"
+#include "formats/ledger/python_stacks.h"
 #include "profile/leaks.h"
 #include "profile/resident.h"
 #include "profile/ticks.h"
@@ -72,6 +72,9 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
     uint32_t next = sites->len;
     g_array_set_size(sites, next + tally->sites->len);
     bool saw_malloc = false;
+    CLEANUP(python_stacks_deinit) struct python_stacks python;
+    entry->damaged |=
+        !python_stacks_init(&python, &assembly->merger, &assembly->file, &entry->image);
     for (uint32_t i = 0; i < tally->sites->len; i++) {
         struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
         const struct account *total = &g_array_index(tally->totals, struct account, i);
@@ -87,7 +90,7 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
             g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
         g_array_index(sites, struct site, next) =
             (struct site){.process = entry->process,
-                          .stack = stack,
+                          .stack = python_stacks_weave(&python, stack, raw.python_stack),
                           .thread = thread.text,
                           .call = assembly->calls[raw.call],
                           .main_thread = thread.is_main,

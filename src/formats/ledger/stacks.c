@@ -201,6 +201,13 @@ __attribute__((noinline)) static uint32_t find_stack(struct stack_merger *merger
     return pair_index_get(merger->stacks, stack.caller.index, stack.frame.index);
 }
 
+struct stack_id stack_merger_add(struct stack_merger *merger, struct stack stack)
+{
+    GArray *stacks = merger->profile->stacks;
+    uint32_t id = find_stack(merger, stack, stacks->len);
+    return (struct stack_id){id ? id : g_array_append_val(stacks, stack)->len - 1};
+}
+
 /* A library that was loaded twice has two sets of frames, which merge into one. */
 static bool frames_are_distinct(const GArray *frames)
 {

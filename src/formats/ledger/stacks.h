@@ -42,4 +42,7 @@ bool stack_merger_add_frames(struct stack_merger *merger, struct ledger_file *fi
 bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *file,
                              const struct image *image, struct id_map *map);
 
+/* Adds one stack, unless the profile has it. */
+struct stack_id stack_merger_add(struct stack_merger *merger, struct stack stack);
+
 #endif

@@ -9,6 +9,13 @@ static struct attribution unattributed(const struct thread *thread)
     return (struct attribution){thread->unattributed, thread->process->unattributed_site};
 }
 
+static ALWAYS_INLINE struct ledger_site site_of(const struct thread *thread,
+                                                const struct trail_frame *leaf, unsigned call)
+{
+    return (struct ledger_site){
+        .stack = leaf->stack, .thread_name = thread->name, .call = call & ~PYTHON_CALL};
+}
+
 /* Returns zero if the trail's stack has no such site yet. */
 static ALWAYS_INLINE uint32_t find_site(struct thread *thread, struct trail *trail,
                                         enum ledger_call call)
@@ -17,8 +24,7 @@ static ALWAYS_INLINE uint32_t find_site(struct thread *thread, struct trail *tra
     const struct trail_frame *leaf = trail_leaf(trail);
     if (!sites_find_stacks(&process->sites, trail))
         return 0;
-    uint32_t id = sites_find(&process->sites, (struct ledger_site){leaf->stack, thread->name, call},
-                             leaf->place);
+    uint32_t id = sites_find(&process->sites, site_of(thread, leaf, call), leaf->place);
     return id ? process->site_base + id : 0;
 }
 
@@ -32,8 +38,7 @@ static HOT struct attribution add_site(struct thread *thread, struct trail *trai
         return unattributed(thread);
     uint32_t site = 0;
     if (sites_intern_stacks(&process->sites, &process->image, trail))
-        site = process_intern_site(process, (struct ledger_site){leaf->stack, thread->name, call},
-                                   leaf->place);
+        site = process_intern_site(process, site_of(thread, leaf, call), leaf->place);
     struct attribution attribution =
         site ? (struct attribution){attribution_account_locked(thread, site), site}
              : unattributed(thread);
@@ -41,9 +46,29 @@ static HOT struct attribution add_site(struct thread *thread, struct trail *trai
     return attribution;
 }
 
+/* The site that a Python stack will be joined with. It gets no account. */
+static NOINLINE struct attribution native_site(struct thread *thread, struct trail *trail,
+                                               unsigned call)
+{
+    struct process *process = thread->process;
+    const struct trail_frame *leaf = trail_leaf(trail);
+    if (!process_lock(process))
+        return unattributed(thread);
+    uint32_t site = sites_intern_stacks(&process->sites, &process->image, trail)
+                        ? process_intern_site(process, site_of(thread, leaf, call), leaf->place)
+                        : 0;
+    bool is_kept =
+        site && sites_keep_native(&process->sites, &process->image, site - process->site_base,
+                                  site_of(thread, leaf, call));
+    process_unlock();
+    return is_kept ? (struct attribution){NULL, site} : unattributed(thread);
+}
+
 HOT struct attribution attribution_of_trail(struct thread *thread, struct trail *trail,
                                             enum ledger_call call)
 {
+    if (UNLIKELY(interpreter.module) && (call & PYTHON_CALL || python_stands_behind(trail)))
+        return native_site(thread, trail, call);
     uint32_t site = find_site(thread, trail, call);
     return site ? (struct attribution){attribution_account(thread, site), site}
                 : add_site(thread, trail, call);
@@ -103,5 +128,7 @@ HOT struct attribution attribution_find(struct thread *thread, enum ledger_call 
         searches ? memo_search(&thread->memo, call, pc, sp, fp) : NULL;
     struct attribution attribution = record ? (struct attribution){record->account, record->site}
                                             : find_by_unwinding(thread, call, pc, sp, fp, searches);
-    return attribution_checked(thread, call, attribution);
+    attribution = attribution_checked(thread, call, attribution);
+    return LIKELY(attribution.account) ? attribution
+                                       : attribution_with_python(thread, attribution.site, call);
 }

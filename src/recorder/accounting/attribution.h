@@ -4,7 +4,7 @@
 #define RECORDER_ACCOUNTING_ATTRIBUTION_H
 
 #include "recorder/accounting/account.h"
-#include "recorder/lifecycle/thread.h"
+#include "recorder/python/stacks.h"
 
 /* The caller comes as three arguments so that it stays in registers. */
 struct attribution attribution_find(struct thread *thread, enum ledger_call call, uintptr_t pc,
@@ -27,6 +27,15 @@ static inline struct ledger_account *attribution_account(struct thread *thread, 
 {
     struct ledger_account *account = attribution_known_account(thread, site);
     return LIKELY(account) ? account : attribution_open_account(thread, site);
+}
+
+/* Completes a site that has no account. */
+static ALWAYS_INLINE struct attribution attribution_with_python(struct thread *thread,
+                                                                uint32_t native, unsigned call)
+{
+    uint32_t site = python_site(thread, native, call);
+    site = LIKELY(site) ? site : native;
+    return (struct attribution){attribution_account(thread, site), site};
 }
 
 /* The same for a caller that holds the process's lock, and an attributed site. */

@@ -87,6 +87,7 @@ void *blocks_publish_and_leave(void *block, struct thread *thread)
 HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_t pc,
                            uintptr_t sp, uintptr_t fp)
 {
+    interpreter_note_call(pc);
     struct thread *thread = thread_try_enter();
     if (thread) {
         uint64_t *slot = blocks_plain_slot(block, size);
@@ -106,8 +107,10 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
 void blocks_detached_was_freed(const struct detached_block *detached)
 {
     struct shadow_block freed = detached->description;
-    if (freed.flags & SHADOW_WATCHED)
+    if (freed.flags & SHADOW_WATCHED) {
+        interpreter_note_unload(detached->block);
         process_note_unload();
+    }
     /* Freeing what it inherited must not cost a forked child an image. */
     const struct process *process = process_current();
     struct thread *thread = process && freed.site > process->site_base ? thread_enter() : NULL;

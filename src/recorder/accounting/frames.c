@@ -2,6 +2,7 @@
 
 #include "recorder/accounting/shadow.h"
 #include "recorder/loader/dynamic.h"
+#include "recorder/python/interpreter.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -136,6 +137,7 @@ struct known_module frames_module_at(struct frames *frames, struct image *image,
     if (!module.is_recorder)
         module.id = intern_module(frames, image, &loaded);
     module.cfi = cfi_of(frames, &loaded, module.id);
+    interpreter_consider(&loaded);
     /* libc unloads some modules without dlclose, but always frees their link_map. */
     shadow_watch(loaded.link_map);
     if (memory_reserve(&frames->loaded, &frames->loaded_capacity, frames->loaded_count + 1,

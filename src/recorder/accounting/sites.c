@@ -18,15 +18,15 @@ static ALWAYS_INLINE bool note_shortage(struct image *image, bool has_room)
     return has_room;
 }
 
-static ALWAYS_INLINE struct site_node intern_child(struct sites *sites, struct image *image,
+static ALWAYS_INLINE struct site_node intern_child(struct site_tree *tree, struct image *image,
                                                    struct site_node parent, uint32_t key,
                                                    enum ledger_table_kind table, const void *entry)
 {
-    struct site_node child = site_tree_find(&sites->tree, parent, key);
-    if (child.id || !note_shortage(image, site_tree_make_room(&sites->tree)))
+    struct site_node child = site_tree_find(tree, parent, key);
+    if (child.id || !note_shortage(image, site_tree_make_room(tree)))
         return child;
     uint32_t id = image_append(image, table, entry);
-    return id ? site_tree_add(&sites->tree, parent, key, id) : child;
+    return id ? site_tree_add(tree, parent, key, id) : child;
 }
 
 static ALWAYS_INLINE bool name_stacks(struct sites *sites, struct image *image, struct trail *trail,
@@ -39,7 +39,7 @@ static ALWAYS_INLINE bool name_stacks(struct sites *sites, struct image *image, 
         struct ledger_stack entry = {stack.id, caller[1].frame};
         if (entry.frame) {
             uint32_t key = entry.frame & ~SITE_KEY_BIT;
-            stack = may_add ? intern_child(sites, image, stack, key, LEDGER_STACKS, &entry)
+            stack = may_add ? intern_child(&sites->tree, image, stack, key, LEDGER_STACKS, &entry)
                             : site_tree_find(&sites->tree, stack, key);
             if (!stack.id)
                 break;
@@ -88,21 +88,54 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
     return image_intern(image, &sites->name_ids, key, LEDGER_THREAD_NAMES, name);
 }
 
-HOT uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site,
-                          uint32_t place)
+static ALWAYS_INLINE uint32_t intern_site(struct sites *sites, struct site_tree *tree,
+                                          struct image *image, struct site_node stack, uint32_t key,
+                                          struct ledger_site site)
 {
     enum ledger_space space = ledger_call_space(site.call);
     size_t ids = (size_t)image->tables[LEDGER_SITES].count + 2;
-    bool has_room = site_tree_make_room(&sites->tree) &&
-                    (space == LEDGER_HEAP || memory_reserve(&sites->spaces, &sites->space_capacity,
-                                                            ids, sizeof *sites->spaces));
-    if (!note_shortage(image, has_room))
+    if (space != LEDGER_HEAP &&
+        !note_shortage(image, memory_reserve(&sites->spaces, &sites->space_capacity, ids,
+                                             sizeof *sites->spaces)))
         return 0;
-    struct site_node stack = node_at(sites, site.stack, place);
-    uint32_t id = intern_child(sites, image, stack, key_of(site), LEDGER_SITES, &site).id;
+    uint32_t id = intern_child(tree, image, stack, key, LEDGER_SITES, &site).id;
     if (id && space != LEDGER_HEAP)
         sites->spaces[id] = space;
     return id;
+}
+
+HOT uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site,
+                          uint32_t place)
+{
+    if (!note_shortage(image, site_tree_make_room(&sites->tree)))
+        return 0;
+    return intern_site(sites, &sites->tree, image, node_at(sites, site.stack, place), key_of(site),
+                       site);
+}
+
+bool sites_keep_native(struct sites *sites, struct image *image, uint32_t id,
+                       struct ledger_site site)
+{
+    if (!note_shortage(image, memory_reserve(&sites->natives, &sites->native_capacity, id + 1,
+                                             sizeof *sites->natives)))
+        return false;
+    sites->natives[id] = site;
+    return true;
+}
+
+struct site_node sites_intern_python_stack(struct sites *sites, struct image *image,
+                                           struct site_node caller, uint32_t frame)
+{
+    return intern_child(&sites->python_tree, image, caller, frame, LEDGER_PYTHON_STACKS,
+                        &(struct ledger_stack){caller.id, frame});
+}
+
+uint32_t sites_intern_python(struct sites *sites, struct image *image, struct site_node stack,
+                             uint32_t native)
+{
+    struct ledger_site site = sites->natives[native];
+    site.python_stack = stack.id;
+    return intern_site(sites, &sites->python_tree, image, stack, SITE_KEY_BIT | native, site);
 }
 
 enum ledger_space sites_space_of(const struct sites *sites, uint32_t site)
@@ -113,6 +146,8 @@ enum ledger_space sites_space_of(const struct sites *sites, uint32_t site)
 void sites_deinit(struct sites *sites)
 {
     site_tree_deinit(&sites->tree);
+    site_tree_deinit(&sites->python_tree);
+    memory_destroy(sites->natives, sites->native_capacity * sizeof *sites->natives);
     memory_destroy(sites->spaces, sites->space_capacity * sizeof *sites->spaces);
     map_deinit(&sites->name_ids);
 }

@@ -3,6 +3,7 @@
 #include "ledger/secrets.h"
 #include "ledger/shadow_layout.h"
 #include "recorder/accounting/shadow.h"
+#include "recorder/python/interpreter.h"
 #include "recorder/scan/scanner.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
@@ -69,6 +70,7 @@ static void describe_image(struct process *process, const struct program *progra
                                   .mappings = (uintptr_t)&process->mappings.nodes,
                                   .mapping_count = (uintptr_t)&process->mappings.used};
     memory_describe(&shared->addresses);
+    shared->python = interpreter.description;
     if (!program) {
         shared->forked_from = latest_process ? latest_process->image.offset : 0;
         shared->paused = latest_process && image_is_paused(latest_process->image.shared);
@@ -198,6 +200,7 @@ void process_deinit(struct process *process)
     map_deinit(&process->pools.name_ids);
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);
+    python_codes_deinit(&process->python_codes);
 }
 
 struct process *process_current(void)
@@ -252,18 +255,36 @@ struct known_module process_module_at(struct process *process, uintptr_t address
     return frames_module_at(&process->frames, &process->image, address);
 }
 
-uint32_t process_intern_site(struct process *process, struct ledger_site site, uint32_t place)
+static bool has_room_for_site(struct process *process)
 {
-    if (highest_site == SHADOW_MAX_SITE) {
+    if (highest_site == SHADOW_MAX_SITE)
         image_note_loss(&process->image, LEDGER_LOSS_CAPACITY);
-        return 0;
-    }
-    uint32_t id = sites_intern(&process->sites, &process->image, site, place);
+    return highest_site != SHADOW_MAX_SITE;
+}
+
+static uint32_t number_for_shadow(const struct process *process, uint32_t id)
+{
     if (!id)
         return 0;
     if (process->site_base + id > highest_site)
         highest_site = process->site_base + id;
     return process->site_base + id;
+}
+
+uint32_t process_intern_site(struct process *process, struct ledger_site site, uint32_t place)
+{
+    if (!has_room_for_site(process))
+        return 0;
+    return number_for_shadow(process, sites_intern(&process->sites, &process->image, site, place));
+}
+
+uint32_t process_intern_python_site(struct process *process, struct site_node stack,
+                                    uint32_t native)
+{
+    if (!has_room_for_site(process))
+        return 0;
+    return number_for_shadow(process, sites_intern_python(&process->sites, &process->image, stack,
+                                                          native - process->site_base));
 }
 
 void process_note_unload(void)

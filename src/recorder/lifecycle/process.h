@@ -11,6 +11,7 @@
 #include "recorder/accounting/peak.h"
 #include "recorder/accounting/ranges.h"
 #include "recorder/accounting/sites.h"
+#include "recorder/python/code.h"
 #include "recorder/support/lock.h"
 
 /* Each pool is a tree of its own, so one may lie in another's block. */
@@ -50,6 +51,7 @@ struct process {
     struct sites sites;
     uint32_t frames_unloads;
     struct frames frames;
+    struct python_codes python_codes;
 };
 
 /* The kernel wipes it at fork. */
@@ -98,6 +100,8 @@ void process_unlock(void);
 /* With the lock held. The first also brings the frames up to date with unloading. */
 struct known_module process_module_at(struct process *process, uintptr_t address);
 uint32_t process_intern_site(struct process *process, struct ledger_site site, uint32_t place);
+uint32_t process_intern_python_site(struct process *process, struct site_node stack,
+                                    uint32_t native);
 
 void process_note_unload(void);
 void process_note_rename(void);

@@ -9,6 +9,7 @@
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/notices.h"
 #include "recorder/hooks/operators.h"
+#include "recorder/hooks/python.h"
 #include "recorder/hooks/redirected.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/thread.h"
@@ -142,6 +143,8 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         fatal_signals_catch();
         clearing_start();
     }
+    if (output && !(header->options & LEDGER_OPTION_NO_PYTHON))
+        python_hook();
     const char *name = (const char *)getauxval(AT_EXECFN);
     launches_arrive(header, name ? name : "");
     active_ledger = output ? header : NULL;
@@ -169,6 +172,7 @@ void recording_stop(void)
 {
     struct ledger_header *header = atomic_exchange(&active_ledger, NULL);
     struct process *process = process_stop();
+    python_unhook();
     recording_unhook();
     if (process)
         release(process);

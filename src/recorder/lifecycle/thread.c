@@ -16,6 +16,7 @@ enum { FIRST_REAPING = 16 };
 static void thread_deinit(struct thread *thread)
 {
     memory_destroy(thread->accounts, thread->account_capacity * sizeof(void *));
+    memory_destroy(thread->python, sizeof *thread->python);
     memo_deinit(&thread->memo);
     trail_deinit(&thread->unwinder.trail);
     rule_cache_deinit(&thread->unwinder.rules);

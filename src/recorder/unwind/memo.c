@@ -67,10 +67,12 @@ void memo_clear(struct memo *memo)
     forget_records(memo);
 }
 
-static void learn_guess(struct memo *memo, const struct memo_record *record)
+static void learn_guess(struct memo *memo, const struct memo_record *record, unsigned call)
 {
     uint32_t place = (const char *)record - memo->memory;
-    memo->guesses[memo_guess_index(memo->context, record->tag, record->sp)] = place;
+    /* Only Python's hooks expect a guess without an account. */
+    if (record->account || call & PYTHON_CALL)
+        memo->guesses[memo_guess_index(memo->context, record->tag, record->sp)] = place;
     memo->context = place;
 }
 
@@ -102,7 +104,7 @@ const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_
             continue;
         uintptr_t difference = memo_compare(record, (struct position){pc, sp, fp});
         if (!difference) {
-            learn_guess(memo, record);
+            learn_guess(memo, record, call);
             memo->hits++;
             return record;
         }
@@ -164,5 +166,5 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call,
     *memo->vacancy = memo->used;
     memo->used += size;
     memo->count++;
-    learn_guess(memo, record);
+    learn_guess(memo, record, call);
 }

@@ -15,9 +15,12 @@
 
 /* Where an allocation is booked. */
 struct attribution {
-    struct ledger_account *account;
-    uint32_t site; /* As the shadow numbers it. */
+    struct ledger_account *account; /* NULL while the site still lacks its Python stack. */
+    uint32_t site;                  /* As the shadow numbers it. */
 };
+
+/* Is set in a `call` that came through CPython's own allocators, and so holds the GIL. */
+enum { PYTHON_CALL = 1 << 8 };
 
 enum { MEMO_GUESS_BITS = 10, MEMO_UNROLLED = 32 };
 
@@ -72,7 +75,7 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call,
 static ALWAYS_INLINE uintptr_t memo_tag(uintptr_t pc, unsigned call)
 {
     /* The top byte of a signed return address is left to tags, and code has none. */
-    return pc ^ (uintptr_t)call << 56;
+    return pc ^ (uintptr_t)call << 56 ^ (uintptr_t)(call & PYTHON_CALL) << 54;
 }
 
 static ALWAYS_INLINE size_t memo_guess_index(uint32_t context, uintptr_t tag, uintptr_t sp)

@@ -117,7 +117,7 @@ uint32_t mock_stack(struct mock_ledger *ledger, struct ledger_image *image, uint
 uint32_t mock_site(struct mock_ledger *ledger, struct ledger_image *image, uint32_t stack,
                    enum ledger_call call)
 {
-    struct ledger_site site = {stack, 1, call};
+    struct ledger_site site = {stack, 1, call, 0};
     return APPEND(LEDGER_SITES, site);
 }
 

@@ -84,6 +84,15 @@ static inline bool arch_is_signal_code(const void *code)
     return instructions[0] == 0xd2801168 && instructions[1] == 0xd4000001;
 }
 
+enum { ARCH_JUMP_SIZE = 4, ARCH_CODE_ALIGNMENT = 4 };
+
+/* Where this instruction leads if it is a long jump, or else zero. */
+static inline uintptr_t arch_jump_target(uintptr_t at)
+{
+    uint32_t instruction = *(const uint32_t *)at;
+    return instruction >> 26 == 5 ? at + ((int32_t)(instruction << 6) >> 4) : 0;
+}
+
 static inline bool arch_relocation_holds_address(uint32_t type)
 {
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;

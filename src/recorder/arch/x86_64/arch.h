@@ -63,6 +63,18 @@ static inline bool arch_is_signal_code(const void *code)
     return false;
 }
 
+enum { ARCH_JUMP_SIZE = 6, ARCH_CODE_ALIGNMENT = 1 };
+
+/* Where these bytes would lead as a long jump, with or without a condition, or else zero. */
+static inline uintptr_t arch_jump_target(uintptr_t at)
+{
+    const uint8_t *code = (const uint8_t *)at;
+    unsigned opcode_size = code[0] == 0xe9 ? 1 : code[0] == 0x0f && code[1] >> 4 == 8 ? 2 : 0;
+    int32_t distance;
+    __builtin_memcpy(&distance, code + opcode_size, sizeof distance);
+    return opcode_size ? at + opcode_size + sizeof distance + distance : 0;
+}
+
 static inline bool arch_relocation_holds_address(uint32_t type)
 {
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;

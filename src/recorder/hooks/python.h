@@ -1,0 +1,11 @@
+/* Stands between CPython and its allocators for objects, which stay in place. */
+#ifndef RECORDER_HOOKS_PYTHON_H
+#define RECORDER_HOOKS_PYTHON_H
+
+/* Call muted, once the process has its image. An interpreter that comes later is hooked then. */
+void python_hook(void);
+
+/* A hook that the program has put another on top of stays, and passes its calls on. */
+void python_unhook(void);
+
+#endif

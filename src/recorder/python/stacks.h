@@ -1,0 +1,16 @@
+/* Finds the site that joins a native stack with the calling thread's Python stack. */
+#ifndef RECORDER_PYTHON_STACKS_H
+#define RECORDER_PYTHON_STACKS_H
+
+#include "recorder/lifecycle/thread.h"
+#include "recorder/python/interpreter.h"
+
+/* Whether a Python stack may stand behind a native one. Only then is the interpreter asked, so
+ * its module is still loaded and the thread's state in it alive. */
+bool python_stands_behind(const struct trail *trail);
+
+/* Sites are numbered as the shadow does. Returns `native` itself if there is no Python stack, and
+ * zero if it cannot be stored. */
+uint32_t python_site(struct thread *thread, uint32_t native, unsigned call);
+
+#endif
