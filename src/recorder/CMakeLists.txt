@@ -43,7 +43,7 @@ compile_as_recorder(recorder_objects)
 add_recorder_library(recorder heapledger $<TARGET_OBJECTS:recorder_objects>)
 
 # Only the files that look up an allocation's site differ in the checking build.
-set(checked "/(attribution|malloc|operators|python)\\.c")
+set(checked "/(attribution|malloc|operators|python_objects)\\.c")
 list(FILTER sources INCLUDE REGEX ${checked})
 add_recorder_library(recorder_check heapledger_check ${sources} accounting/check.c
     "$<FILTER:$<TARGET_OBJECTS:recorder_objects>,EXCLUDE,${checked}>")
