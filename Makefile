@@ -5,6 +5,7 @@ SECONDS = 10
 PREFIX ?= /usr/local
 SYSTEMS = 11 13 unstable
 GOAL = test
+PYTHONS = /usr/bin/python3
 # SETUP=no neither looks for packages nor installs them.
 SETUP = yes
 
@@ -30,7 +31,7 @@ export CCACHE_NOHASHDIR = 1
 export CCACHE_DEPEND = 1
 
 .PHONY: all install install-heaptrace uninstall package test test-core test-systems test-portable \
-	demo bench lint format sanitize fuzz clean
+	test-pythons demo bench lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -71,6 +72,16 @@ test-core:
 	$(call configure,$(BUILD),$(TESTING))
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD)) --label-regex core
+
+test-pythons:
+	$(call need,build test)
+	$(call configure,$(BUILD),$(TESTING))
+	$(call compile,$(BUILD))
+	@failed=; for python in $(PYTHONS); do \
+		path=$$(command -v $$python) && \
+		(export HEAPLEDGER_PYTHON=$$(realpath --no-symlinks $$path); \
+		$(call run_tests,$(BUILD)) --tests-regex '^e2e\.python\.') || failed="$$failed $$python"; \
+	done; test -z "$$failed" || { echo "Failed with$$failed" >&2; exit 1; }
 
 # npm runs here, since a root lacks this machine's settings for it.
 test-systems:

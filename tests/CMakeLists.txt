@@ -31,7 +31,7 @@ if(HEAPLEDGER_TOOL)
                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
         set_tests_properties(e2e.${name} PROPERTIES
             ENVIRONMENT HEAPLEDGER_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 400)
-        if(name MATCHES "^(recorder|scan|process)" AND NOT name MATCHES "aarch64")
+        if(name MATCHES "^(recorder|scan|process|python)" AND NOT name MATCHES "aarch64")
             set_property(TEST e2e.${name} APPEND PROPERTY LABELS core)
         endif()
         if(NOT name MATCHES "^recorder|test_(browser_|install|node|package_setup)" OR

@@ -45,6 +45,6 @@ add_recorder_library(recorder heapledger $<TARGET_OBJECTS:recorder_objects>)
 # Only the files that look up an allocation's site differ in the checking build.
 set(checked "/(attribution|malloc|operators|python_objects)\\.c")
 list(FILTER sources INCLUDE REGEX ${checked})
-add_recorder_library(recorder_check heapledger_check ${sources} accounting/check.c
+add_recorder_library(recorder_check heapledger_check ${sources} accounting/check.c python/check.c
     "$<FILTER:$<TARGET_OBJECTS:recorder_objects>,EXCLUDE,${checked}>")
 target_compile_definitions(recorder_check PRIVATE HEAPLEDGER_CHECK)

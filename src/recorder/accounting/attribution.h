@@ -29,12 +29,18 @@ static inline struct ledger_account *attribution_account(struct thread *thread, 
     return LIKELY(account) ? account : attribution_open_account(thread, site);
 }
 
+/* The checking build compares every Python stack with the interpreter's own. */
+void check_python_stack(struct thread *thread, unsigned call, uint32_t site);
+
 /* Completes a site that has no account. */
 static ALWAYS_INLINE struct attribution attribution_with_python(struct thread *thread,
                                                                 uint32_t native, unsigned call)
 {
     uint32_t site = python_site(thread, native, call);
     site = LIKELY(site) ? site : native;
+#ifdef HEAPLEDGER_CHECK
+    check_python_stack(thread, call, site);
+#endif
     return (struct attribution){attribution_account(thread, site), site};
 }
 

@@ -35,6 +35,8 @@ void check_attribution(struct thread *thread, enum ledger_call call, struct attr
     /* backtrace() loads libgcc at first, which must not happen from inside the loader. */
     if (!checking)
         return;
+    if (attribution.account)
+        check_python_stack(thread, call, attribution.site);
     if (!addresses) {
         addresses = memory_create(MOST_ADDRESSES * sizeof *addresses);
         trail_init(&oracle_trail);
