@@ -57,6 +57,7 @@ struct module {
     uint64_t modified_ns;      /* The file's mtime, if it has no build id. */
     uint64_t bias, start, end; /* Where it was first seen loaded. */
     bool generated;            /* One process's JIT code: `path` is its perf map. */
+    bool interpreter;          /* It holds the CPython whose frames were recorded. */
     enum module_symbols symbols;
     /* Its code, as its own ELF addresses, and where that starts in the file. Zeros if unknown. */
     uint64_t code_start, code_end, code_offset;
@@ -73,9 +74,10 @@ struct location {
     bool returns_no_block; /* By the function's type, if that is known. */
 };
 
-/* Without a module, a frame is a marker, named by its one location. */
+/* Without a module, a frame is Python's or a marker, and is named by its one location. */
 struct frame {
     struct module_id module;
+    bool python;
     uint64_t address; /* A return address, as the module's own ELF address. */
     /* Innermost first: each location was inlined into the next. None if nothing is known. */
     uint32_t first_location, location_count;

@@ -30,9 +30,9 @@ bool recording_open(struct recording *recording, const struct recording_options 
     if (options->series.every_ns && !recording->output.path)
         return error_set(error, "%s: --every needs a file to name its snapshots after",
                          recording->output.name);
-    struct ledger_request request = {options->ledger_dir,
-                                     flags | (options->paused ? LEDGER_OPTION_PAUSED : 0),
-                                     options->sample_interval};
+    flags |= (options->paused ? LEDGER_OPTION_PAUSED : 0) |
+             (options->no_python ? LEDGER_OPTION_NO_PYTHON : 0);
+    struct ledger_request request = {options->ledger_dir, flags, options->sample_interval};
     if (!workspace_open(&recording->workspace, &recording->output, request, error))
         return false;
     recording->open_folder = proc_descriptor_path(PROC_SELF, recording->workspace.folder_fd);

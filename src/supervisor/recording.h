@@ -15,7 +15,7 @@ struct recording_options {
     const char *output;       /* NULL for PROGRAM.PID.heap. */
     const char *ledger_dir;   /* NULL to choose by the file system. */
     uint64_t sample_interval; /* Zero for exact figures. */
-    bool paused;
+    bool paused, no_python;
     struct series_options series;
     struct symbolizer_options symbols;
 };

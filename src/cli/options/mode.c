@@ -32,6 +32,9 @@ static bool parse_keep(const char *option, const char *word, uint64_t *count, st
 void mode_options_add(struct arguments *arguments, struct recording_options *mode)
 {
     const struct option_row rows[] = {
+        {.help = "Python:"},
+        {"no-python", NULL, "Record an interpreter as any native program",
+         .given = &mode->no_python},
         {.help = "Long runs:"},
         {"sample", "SIZE", "Estimate from one sample for each SIZE allocated, such as 512K",
          .number = &mode->sample_interval, parse_sample},

@@ -43,6 +43,8 @@ static const char *frame_fault(const struct profile *profile)
         if (!frame->module.index && (frame->location_count != 1 ||
                                      !profile_location(profile, frame->first_location)->function))
             return "a frame has neither a module nor a name";
+        if (frame->python && frame->module.index)
+            return "a Python frame has a module";
     }
     return NULL;
 }

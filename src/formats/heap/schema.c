@@ -33,6 +33,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                           OPTIONAL_COLUMN(module, code_start, HEAP_PLAIN),
                           OPTIONAL_COLUMN(module, code_end, HEAP_PLAIN),
                           OPTIONAL_COLUMN(module, code_offset, HEAP_PLAIN),
+                          OPTIONAL_COLUMN(module, interpreter, HEAP_PLAIN),
                       }},
     [HEAP_FRAMES] = {TABLE("FRAM", frame, frames),
                      {
@@ -40,6 +41,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                          COLUMN(frame, address, HEAP_DELTA),
                          COLUMN(frame, location_count, HEAP_PLAIN),
                          OPTIONAL_COLUMN(frame, aliases, HEAP_STRING),
+                         OPTIONAL_COLUMN(frame, python, HEAP_PLAIN),
                      }},
     [HEAP_LOCATIONS] = {TABLE("LOCS", location, locations),
                         {

@@ -85,6 +85,23 @@ static void note_musl(struct profile *profile, struct process_id id)
                  path ? text_basename(path) : "A program");
 }
 
+/* Its arenas count as mappings and its larger objects as malloc's, so no figure is missing. */
+static void note_python(struct profile *profile, struct process_id id,
+                        const struct ledger_python *python)
+{
+    static const char effect[] = "so stacks are native and small objects count only as mappings";
+    if (python->state == LEDGER_PYTHON_UNKNOWN_VERSION)
+        profile_note(profile, id, false,
+                     "Python %u.%u is unknown to this heapledger, %s. For Python's lines, record "
+                     "CPython 3.9 to 3.14.",
+                     python->major, python->minor, effect);
+    else if (python->state == LEDGER_PYTHON_UNKNOWN_BUILD)
+        profile_note(profile, id, false,
+                     "This Python %u.%u is a free-threaded or otherwise unusual build, %s. For "
+                     "Python's lines, record a standard build.",
+                     python->major, python->minor, effect);
+}
+
 void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc)
 {
     if (entry->damaged)
@@ -96,6 +113,7 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
         return;
     note_losses(profile, entry->process, entry->image.losses);
     note_window(profile, entry->process);
+    note_python(profile, entry->process, &entry->image.python);
     if (entry->image.flags & LEDGER_IMAGE_NO_LIBC)
         profile_note(profile, entry->process, true,
                      "The executable uses no library, not even libc, so none of its memory passes "

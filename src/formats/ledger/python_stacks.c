@@ -51,9 +51,7 @@ bool python_stacks_init(struct python_stacks *stacks, struct stack_merger *merge
             struct location location = {.function = names->pdata[raw.name],
                                         .file = names->pdata[raw.file],
                                         .line = raw.line};
-            frame.frame = profile_add_frame(
-                profile, (struct frame){.first_location = profile_add_location(profile, location),
-                                        .location_count = 1});
+            frame.frame = stack_merger_add_python_frame(merger, location);
         }
         g_array_append_val(stacks->frames, frame);
     }
@@ -83,7 +81,7 @@ static bool is_evaluator(const struct python_stacks *stacks, struct frame_id id)
     const struct module *module = profile_module(profile, frame->module);
     uint64_t from_start = module->bias + frame->address - 1 - module->start;
     const struct ledger_range *own = &stacks->python.module;
-    return frame->module.index && module->end - module->start == own->end - own->start &&
+    return module->interpreter && module->end - module->start == own->end - own->start &&
            ledger_python_evaluates(&stacks->python, own->start + from_start);
 }
 

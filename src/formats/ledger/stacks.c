@@ -1,5 +1,6 @@
 #include "formats/ledger/stacks.h"
 
+#include "base/copy.h"
 #include "base/pair_index.h"
 #include "base/text.h"
 
@@ -10,12 +11,25 @@
 
 enum { LONGEST_BUILD_ID = 256 };
 
+static guint line_hash(gconstpointer key)
+{
+    const struct location *line = key;
+    return (g_direct_hash(line->function) * 31 + g_direct_hash(line->file)) * 8191 + line->line;
+}
+
+static gboolean line_equal(gconstpointer left, gconstpointer right)
+{
+    const struct location *a = left, *b = right;
+    return a->function == b->function && a->file == b->file && a->line == b->line;
+}
+
 void stack_merger_init(struct stack_merger *merger, struct profile *profile)
 {
     *merger = (struct stack_merger){
         .profile = profile,
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
+        .lines = g_hash_table_new_full(line_hash, line_equal, g_free, NULL),
         .stacks = pair_index_create(),
         .stacks_indexed = 1,
     };
@@ -25,6 +39,7 @@ void stack_merger_deinit(struct stack_merger *merger)
 {
     g_clear_pointer(&merger->modules, g_hash_table_unref);
     g_clear_pointer(&merger->frames, g_ptr_array_unref);
+    g_clear_pointer(&merger->lines, g_hash_table_unref);
     g_clear_pointer(&merger->stacks, g_hash_table_unref);
 }
 
@@ -126,6 +141,9 @@ static bool add_modules(struct stack_merger *merger, struct ledger_file *file,
             uint32_t id = read_module(merger, file, &batch[i]);
             sound &= id != 0;
             g_array_append_val(map->modules, id);
+            if (id && image->python.state == LEDGER_PYTHON_FOLLOWED &&
+                batch[i].start == image->python.module.start)
+                profile_module(merger->profile, (struct module_id){id})->interpreter = true;
         }
     }
     return sound && !cursor.failed;
@@ -155,6 +173,19 @@ static uint32_t cut_marker(struct stack_merger *merger)
         merger->cut_marker = profile_add_frame(profile, frame);
     }
     return merger->cut_marker.index;
+}
+
+struct frame_id stack_merger_add_python_frame(struct stack_merger *merger, struct location line)
+{
+    struct frame_id id = {GPOINTER_TO_UINT(g_hash_table_lookup(merger->lines, &line))};
+    if (id.index)
+        return id;
+    struct frame frame = {.python = true,
+                          .first_location = profile_add_location(merger->profile, line),
+                          .location_count = 1};
+    id = profile_add_frame(merger->profile, frame);
+    g_hash_table_insert(merger->lines, copy_of(&line, sizeof line), GUINT_TO_POINTER(id.index));
+    return id;
 }
 
 static uint32_t read_frame(struct stack_merger *merger, const struct image *image,

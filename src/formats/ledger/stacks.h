@@ -10,6 +10,7 @@ struct stack_merger {
     struct profile *profile;
     GHashTable *modules;     /* By identity. */
     GPtrArray *frames;       /* For each module, a table by address. */
+    GHashTable *lines;       /* Python's frames, by their struct location. */
     GHashTable *stacks;      /* By caller and frame, up to `stacks_indexed`. */
     uint32_t stacks_indexed; /* Indexing waits until a lookup needs it. */
     struct frame_id cut_marker;
@@ -41,6 +42,9 @@ bool stack_merger_add_frames(struct stack_merger *merger, struct ledger_file *fi
  * pays to leave the largest until then. False if any is damaged. */
 bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *file,
                              const struct image *image, struct id_map *map);
+
+/* Adds a Python frame, unless the profile has it. Its strings are the profile's. */
+struct frame_id stack_merger_add_python_frame(struct stack_merger *merger, struct location line);
 
 /* Adds one stack, unless the profile has it. */
 struct stack_id stack_merger_add(struct stack_merger *merger, struct stack stack);
