@@ -17,13 +17,18 @@ struct report_options {
     bool metric_chosen, by_chosen; /* With neither, a text report is an overview. */
     size_t top;                    /* Entries in a list. */
     size_t depth;                  /* Callers under an entry. */
-    bool full, tree;
+    bool full, native, tree;
     bool growth, resident; /* A text report shows only these. */
     bool no_source;        /* A page leaves out the lines of source around its sites. */
     char **wrappers;       /* NULL-terminated, or NULL. */
     char **filters;        /* Likewise: the patterns that picked the selection's stacks. */
     enum color_choice color;
 };
+
+static inline enum detail report_detail(const struct report_options *options)
+{
+    return options->full ? DETAIL_FULL : options->native ? DETAIL_NATIVE : DETAIL_BRIEF;
+}
 
 void report_text(const struct report_options *options, FILE *out);
 void report_leaks(const struct report_options *options, FILE *out);

@@ -48,7 +48,7 @@ static void adopt(struct feed *feed, struct profile *profile)
         g_array_unref(feed->changes);
     }
     feed->profile = *profile;
-    paths_init(&feed->paths, &feed->profile, DETAIL_BRIEF, NULL);
+    paths_init(&feed->paths, &feed->profile, feed->detail, NULL);
     feed->latest = readings_take(&feed->profile);
     if (!feed->marked)
         feed->marked = g_array_ref(feed->latest);
@@ -89,9 +89,9 @@ static bool read_recording(const struct feed *feed, const char *path, struct pro
 }
 
 bool feed_init_live(struct feed *feed, const char *folder, const struct symbolizer_options *symbols,
-                    struct error *error)
+                    enum detail detail, struct error *error)
 {
-    *feed = (struct feed){.folder = g_strdup(folder), .symbolizer = symbolizer_create(symbols)};
+    *feed = (struct feed){.folder = g_strdup(folder), .symbolizer = symbolizer_create(symbols), .detail = detail};
     struct profile profile;
     if (!read_recording(feed, folder, &profile, error))
         return false;
@@ -103,9 +103,9 @@ bool feed_init_live(struct feed *feed, const char *folder, const struct symboliz
     return true;
 }
 
-void feed_init_finished(struct feed *feed, struct profile *profile)
+void feed_init_finished(struct feed *feed, struct profile *profile, enum detail detail)
 {
-    *feed = (struct feed){0};
+    *feed = (struct feed){.detail = detail};
     begin(feed, profile);
     take_growth_from_timeline(feed);
 }

@@ -13,6 +13,7 @@ struct feed {
     char *folder; /* NULL once there is nothing more to come. */
     struct symbolizer *symbolizer;
     struct profile profile;
+    enum detail detail;
     struct paths paths;
     GArray *changes;         /* By site id. */
     GArray *history;         /* struct moment, in order. */
@@ -25,8 +26,8 @@ struct feed {
 /* The first follows a recording in progress, and the second takes over a finished one's profile.
  * `symbols` must outlive the feed, which must not move. */
 bool feed_init_live(struct feed *feed, const char *folder, const struct symbolizer_options *symbols,
-                    struct error *error);
-void feed_init_finished(struct feed *feed, struct profile *profile);
+                    enum detail detail, struct error *error);
+void feed_init_finished(struct feed *feed, struct profile *profile, enum detail detail);
 void feed_deinit(struct feed *feed);
 
 /* If the folder has gone, it reads the file that was sealed from it, or keeps the last reading. */

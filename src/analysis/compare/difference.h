@@ -15,7 +15,7 @@ struct difference_query {
     struct selection selections[SIDE_COUNT]; /* Of one space. */
     enum metric metric;
     enum grouping by;   /* BY_STACK, BY_FUNCTION, BY_FILE or BY_MODULE. */
-    enum detail detail; /* DETAIL_BRIEF or DETAIL_FULL. */
+    enum detail detail; /* Not DETAIL_NAMES. */
     char *const *wrappers;
     bool every_peak;     /* Add the peaks of all processes, rather than take the largest one's. */
     bool with_unchanged; /* List those too. */

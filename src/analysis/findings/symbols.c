@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { MOST_NAMED_MODULES = 3 };
-enum code { CODE_ANY, CODE_RUST, CODE_GENERATED };
+enum code { CODE_ANY, CODE_RUST, CODE_GENERATED, CODE_NODE, CODE_JAVA };
 
 #define NOTABLE_SHARE 0.01
 
@@ -23,7 +23,12 @@ static const struct hint {
     {SYMBOLS_LINES, CODE_ANY, "No line numbers in part", "Build all of it with -g."},
     {SYMBOLS_FUNCTIONS, CODE_RUST, "No line numbers", "Build with -g, or in Cargo with debug = 1."},
     {SYMBOLS_MISSING, CODE_GENERATED, "No names for generated code",
-     "Have the runtime write this map (node --perf-basic-prof, or Java's DumpPerfMapAtExit)."},
+     "Have the runtime write this map."},
+    {SYMBOLS_UNTRIED, CODE_NODE, "No names for JavaScript's functions",
+     "Record node --perf-basic-prof --interpreted-frames-native-stack."},
+    {SYMBOLS_UNTRIED, CODE_JAVA, "No names for Java's methods",
+     "Record java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+     "-XX:+PreserveFramePointer."},
 };
 
 /* Its largest share of any total that a report leads with. */
@@ -66,9 +71,11 @@ static double *weigh_modules(struct findings *findings)
             !selection_has_site(site->space == SPACE_MAPPED ? &mapped : findings->selection, site))
             continue;
         struct heading heading = headings_find(&findings->paths->headings, site);
-        if (heading.own && !heading.place->file)
+        if (heading.own && (!heading.place->file ||
+                            machine_of_module(profile_module(profile, heading.place->module))))
             shares[heading.place->module.index] += share;
-        shares[generated[site->stack.index]] += share;
+        if (!heading.scripted)
+            shares[generated[site->stack.index]] += share;
     }
     return shares;
 }
@@ -99,9 +106,33 @@ static const char *remedy_of(const struct profile *profile, const struct hint *h
     return hint->remedy;
 }
 
+static bool has_machine(const struct profile *profile)
+{
+    for (struct module_id id = {1}; id.index < profile->modules->len; id.index++)
+        if (machine_of_module(profile_module(profile, id)))
+            return true;
+    return false;
+}
+
+static bool has_perf_map(const struct profile *profile)
+{
+    for (struct module_id id = {1}; id.index < profile->modules->len; id.index++)
+        if (profile_module(profile, id)->generated &&
+            profile_module(profile, id)->symbols >= SYMBOLS_FUNCTIONS)
+            return true;
+    return false;
+}
+
 static bool hint_fits(const struct hint *hint, const struct profile *profile, struct module_id id)
 {
     const struct module *module = profile_module(profile, id);
+    /* Their users want the names of their own code, and do not build the machine. */
+    enum machine machine = machine_of_module(module);
+    if (machine)
+        return hint->code == (machine == MACHINE_NODE ? CODE_NODE : CODE_JAVA) &&
+               !has_perf_map(profile);
+    if (module->generated && has_machine(profile) && !has_perf_map(profile))
+        return false;
     /* Rust's standard library brings lines of its own, whatever the crate was built with. */
     if (module->symbols >= SYMBOLS_FUNCTIONS && !module->generated && is_rust(profile, id))
         return hint->code == CODE_RUST;

@@ -258,12 +258,21 @@ bool growth_goes_on(const struct entry *entry, const struct trend *trend)
            trend->gain >= live / 100 * LEAST_GROWTH_PERCENT;
 }
 
+bool growth_was_loading(const struct selection *selection, const struct entry *entry,
+                        const struct trend *trend)
+{
+    struct process_id id = selection_site(selection, entry->heaviest)->process;
+    return entry->heading.loading &&
+           (standing(trend) || profile_process(selection->profile, id)->ending == ENDING_EXITED);
+}
+
 bool *growth_of_entries(const struct selection *selection, const struct ranking *ranking)
 {
     g_autofree struct trend *trends = growth_trends(selection, ranking);
     bool *growing = g_new0(bool, ranking->count);
     for (size_t i = 0; i < ranking->count; i++)
-        growing[i] = growth_goes_on(&ranking->entries[i], &trends[i]);
+        growing[i] = growth_goes_on(&ranking->entries[i], &trends[i]) &&
+                     !growth_was_loading(selection, &ranking->entries[i], &trends[i]);
     return growing;
 }
 
@@ -271,6 +280,12 @@ static void add_grower(struct growth *growth, struct grower grower)
 {
     grower.entry.account = (struct account){0};
     g_array_append_val(grower.trend.levelled ? growth->levelled : growth->growers, grower);
+}
+
+static bool is_loading(struct paths *paths, uint32_t site)
+{
+    return places_have_scripts(paths->places) &&
+           headings_find(&paths->headings, profile_site(paths->profile, (struct site_id){site})).loading;
 }
 
 /* Growth can be spread so thinly that no group shows it. `suspects` are the other groups' sites. */
@@ -282,7 +297,7 @@ static void add_rest(struct growth *growth, struct judge *judge, struct paths *p
         selection->space == SPACE_HEAP && !selection->stacks && is_suspect(judge, unsampled);
     g_autofree uint32_t *sites = g_new(uint32_t, unsampled + 1);
     for (uint32_t site = 1; site < unsampled; site++)
-        if (suspects[site])
+        if (suspects[site] && !is_loading(paths, site))
             sites[count++] = site;
     if (has_unsampled)
         sites[count++] = unsampled;

@@ -45,4 +45,8 @@ bool growth_goes_on(const struct entry *entry, const struct trend *trend);
 /* Returns that for each entry, for g_free(). */
 bool *growth_of_entries(const struct selection *selection, const struct ranking *ranking);
 
+/* Whether it is only an import or an interpreter's start-up, which came to an end. */
+bool growth_was_loading(const struct selection *selection, const struct entry *entry,
+                        const struct trend *trend);
+
 #endif

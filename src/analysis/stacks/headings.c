@@ -27,8 +27,9 @@ static uint32_t chosen_step_count(const struct steps *steps)
 void headings_init(struct headings *headings, const struct profile *profile, struct places *places,
                    bool has_chosen_wrappers)
 {
-    *headings =
-        (struct headings){profile, places, g_new0(struct stack_id, profile->stacks->len), NULL};
+    *headings = (struct headings){
+        profile, places, .outermost_hidden = g_new0(struct stack_id, profile->stacks->len)};
+    claims_init(&headings->claims, profile, places);
     if (!has_chosen_wrappers)
         return;
     struct stack_id *chosen = g_new0(struct stack_id, profile->stacks->len);
@@ -42,6 +43,7 @@ void headings_init(struct headings *headings, const struct profile *profile, str
 
 void headings_deinit(struct headings *headings)
 {
+    claims_deinit(&headings->claims);
     g_clear_pointer(&headings->outermost_hidden, g_free);
     g_clear_pointer(&headings->outermost_chosen, g_free);
 }
@@ -138,10 +140,34 @@ static struct position past_pool_allocator(const struct headings *headings, stru
     return caller.stack.index && step_at(headings, caller)->role != ROLE_START_UP ? caller : at;
 }
 
+/* For a stack in which no function says more than what the interpreter was doing. */
+static const char *activity_of(const struct claim *claim)
+{
+    if (claim->via && claim->via_kind != VIA_FINAL)
+        return claim->via_kind == VIA_SOME_IMPORT ? "[finding and reading modules]" : claim->via;
+    return claim->ending     ? "[Python shutdown]"
+           : claim->starting ? "[Python start-up]"
+                             : "[Python itself]";
+}
+
+static struct heading script_heading(const struct headings *headings, const struct claim *claim)
+{
+    bool loading = claim->importing || (claim->starting && !claim->ending);
+    if (claim->rank == RANK_NONE || (claim->importing && claim->rank < RANK_USER))
+        return (struct heading){places_named(headings->places, activity_of(claim)),
+                                .scripted = true, .loading = loading};
+    return (struct heading){step_at(headings, claim->head)->place, claim->head, claim->via,
+                            .own = true, .scripted = true, .loading = loading,
+                            .vague_via = claim->via_kind == VIA_SOME_IMPORT};
+}
+
 struct heading headings_find(struct headings *headings, const struct site *site)
 {
     if (!site->stack.index)
         return (struct heading){.place = places_named(headings->places, site_stand_in(site))};
+    const struct claim *claim = claims_find(&headings->claims, site->stack);
+    if (claim && site->space != SPACE_POOLED)
+        return script_heading(headings, claim);
 
     struct position wrapper = {{0}, 0};
     struct position at = search_start(headings, site->stack);
@@ -157,7 +183,7 @@ struct heading headings_find(struct headings *headings, const struct site *site)
     if (!at.stack.index || step_at(headings, at)->role == ROLE_START_UP)
         return runtime_heading(headings, site->stack, wrapper);
 
-    struct heading heading = {step_at(headings, at)->place, at, NULL, true};
+    struct heading heading = {step_at(headings, at)->place, at, .own = true};
     if (wrapper.stack.index && site->space != SPACE_POOLED)
         heading.via = step_at(headings, wrapper)->place->name;
     else if (site->space == SPACE_POOLED ||

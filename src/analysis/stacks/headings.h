@@ -2,25 +2,24 @@
 #ifndef ANALYSIS_STACKS_HEADINGS_H
 #define ANALYSIS_STACKS_HEADINGS_H
 
-#include "analysis/stacks/places.h"
+#include "analysis/stacks/claims.h"
 #include "base/prefetcher.h"
-
-/* A step of a stack's innermost frame. */
-struct position {
-    struct stack_id stack;
-    uint32_t step;
-};
 
 struct heading {
     const struct place *place;
     struct position position; /* No stack if the site has none. */
     const char *via;          /* The outermost wrapper that was passed, or NULL. */
     bool own;                 /* Otherwise the stack has no code of the user's at all. */
+    /* The stack runs a script. It is "own" if any function heads it, even a package's. */
+    bool scripted;
+    bool loading;   /* It is an import, or the interpreter's start. */
+    bool vague_via; /* An import that has not yet come to its module. */
 };
 
 struct headings {
     const struct profile *profile;
     struct places *places;
+    struct claims claims;
     /* By stack id. */
     struct stack_id *outermost_hidden; /* Where its run of hidden frames ends, once known. */
     struct stack_id *outermost_chosen; /* Its outermost frame with a wrapper of the user's. */

@@ -25,7 +25,7 @@ void paths_init(struct paths *paths, const struct profile *profile, enum detail 
         .pending = g_array_new(FALSE, FALSE, sizeof(struct stack_id)),
     };
     paths->by_stack[0] = 1;
-    headings_init(&paths->headings, profile, paths->places, wrappers && detail == DETAIL_BRIEF);
+    headings_init(&paths->headings, profile, paths->places, wrappers && detail_is_short(detail));
 }
 
 void paths_deinit(struct paths *paths)
@@ -88,7 +88,7 @@ static bool is_nameless_helper(const struct paths *paths, struct path_id caller,
                                const struct place *place)
 {
     const struct place *outer = paths_get(paths, caller)->place;
-    return paths->detail == DETAIL_BRIEF && place->nameless && outer && !outer->nameless &&
+    return detail_is_short(paths->detail) && place->nameless && outer && !outer->nameless &&
            outer->module.index == place->module.index;
 }
 
@@ -110,7 +110,7 @@ static struct path_id extend_by_frame(struct paths *paths, struct path_id path,
 static struct path_id path_of_stack(struct paths *paths, struct stack_id stack)
 {
     g_array_set_size(paths->pending, 0);
-    for (; !paths->by_stack[stack.index]; stack = profile_stack(paths->profile, stack)->caller)
+    for (; !paths->by_stack[stack.index]; stack = claims_caller(&paths->headings.claims, stack))
         g_array_append_val(paths->pending, stack);
 
     struct path_id path = {paths->by_stack[stack.index] - 1};
@@ -134,6 +134,7 @@ struct path_id paths_find(struct paths *paths, const struct heading *heading)
     const struct stack *stack = profile_stack(paths->profile, heading->position.stack);
     uint32_t step = heading->position.step;
     struct path_id caller =
-        extend_by_frame(paths, path_of_stack(paths, stack->caller), stack->frame, step + 1);
+        path_of_stack(paths, claims_caller(&paths->headings.claims, heading->position.stack));
+    caller = extend_by_frame(paths, caller, stack->frame, step + 1);
     return extend(paths, caller, &places_of_frame(paths->places, stack->frame)->at[step]);
 }

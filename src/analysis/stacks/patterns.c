@@ -1,6 +1,7 @@
 #include "analysis/stacks/patterns.h"
 
 #include "analysis/stacks/names.h"
+#include "analysis/stacks/owners.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -53,12 +54,14 @@ static bool function_passes(char *const *patterns, const char *function)
 }
 
 static bool frame_passes(const struct profile *profile, const struct frame *frame,
-                         char *const *patterns, GString *scratch)
+                         struct owners *owners, char *const *patterns, GString *scratch)
 {
     for (uint32_t i = 0; i < frame->location_count; i++) {
         const struct location *location = profile_location(profile, frame->first_location + i);
         if (path_passes(patterns, location->file) ||
             (location->function && function_passes(patterns, location->function)))
+            return true;
+        if (owners && path_passes(patterns, owners_find(owners, frame, location).name))
             return true;
     }
     const char *module = profile_module(profile, frame->module)->path;
@@ -72,8 +75,10 @@ bool *patterns_filter_stacks(const struct profile *profile, char *const *pattern
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autofree bool *frames = g_new0(bool, profile->frames->len);
+    struct owners *owners = owners_create(profile);
     for (struct frame_id id = {1}; id.index < profile->frames->len; id.index++)
-        frames[id.index] = frame_passes(profile, profile_frame(profile, id), patterns, scratch);
+        frames[id.index] = frame_passes(profile, profile_frame(profile, id), owners, patterns, scratch);
+    owners_destroy(owners);
 
     bool *stacks = g_new0(bool, profile->stacks->len);
     for (struct stack_id id = {1}; id.index < profile->stacks->len; id.index++) {

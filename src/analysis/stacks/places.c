@@ -22,6 +22,7 @@ struct places {
     char *const *wrappers;
     struct steps **by_frame;
     enum role *module_roles;
+    struct owners *owners;
     GHashTable *functions; /* By the profile's pointer to the name, and a bit for the type. */
     GHashTable *all;
     GStringChunk *names;
@@ -54,6 +55,7 @@ struct places *places_create(const struct profile *profile, enum detail detail,
         .wrappers = wrappers,
         .by_frame = g_new0(struct steps *, profile->frames->len),
         .module_roles = g_new0(enum role, profile->modules->len),
+        .owners = detail_is_short(detail) ? owners_create(profile) : NULL,
         .functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .all = g_hash_table_new_full(place_hash, place_equal, g_free, NULL),
         .names = g_string_chunk_new(1 << 14),
@@ -71,11 +73,17 @@ void places_destroy(struct places *places)
         g_free(places->by_frame[i]);
     g_free(places->by_frame);
     g_free(places->module_roles);
+    owners_destroy(places->owners);
     g_hash_table_unref(places->functions);
     g_hash_table_unref(places->all);
     g_string_chunk_free(places->names);
     g_string_free(places->scratch, TRUE);
     g_free(places);
+}
+
+bool places_have_scripts(const struct places *places)
+{
+    return places->owners && places->detail == DETAIL_BRIEF;
 }
 
 const struct place *places_intern(struct places *places, struct place place)
@@ -112,7 +120,7 @@ static struct function function_named(struct places *places, const struct locati
     function = g_new0(struct function, 1);
     g_hash_table_insert(places->functions, key, function);
     function->index = ++places->function_count;
-    if (places->detail == DETAIL_BRIEF) {
+    if (detail_is_short(places->detail)) {
         name_strip(places->scratch, name);
         const char *stripped = places->scratch->str;
         function->chosen_wrapper =
@@ -139,15 +147,34 @@ static struct function function_at_address(struct places *places, const struct f
                         frame->address);
     else
         g_string_printf(places->scratch, "[generated]+0x%" PRIx64, frame->address);
-    bool chosen = places->detail == DETAIL_BRIEF && places->wrappers &&
+    bool chosen = detail_is_short(places->detail) && places->wrappers &&
                   patterns_name_function(places->wrappers, places->scratch->str);
     return (struct function){keep_scratch(places), ++places->function_count,
                              chosen ? ROLE_ALLOCATOR : ROLE_OWN, chosen};
 }
 
+/* The rules for native names do not apply: a script may have a `malloc`, or a `<module>`. */
+static struct step script_step(struct places *places, const struct frame *frame,
+                               const struct location *location, struct ownership ownership)
+{
+    struct function function = function_named(places, location);
+    bool chosen = function.chosen_wrapper ||
+                  (places->wrappers && patterns_name_function(places->wrappers, ownership.name));
+    struct place place = {g_string_chunk_insert_const(places->names, ownership.name),
+                          location->file, location->line, .module = frame->module};
+    return (struct step){places_intern(places, place), function.index,
+                         chosen ? ROLE_ALLOCATOR : ROLE_OWN, chosen, ownership.owner,
+                         ownership.package};
+}
+
 static struct step step_at(struct places *places, const struct frame *frame,
                            const struct location *location)
 {
+    struct ownership ownership =
+        places->owners ? owners_find(places->owners, frame, location) : (struct ownership){0};
+    if (owner_is_script(ownership.owner))
+        return script_step(places, frame, location, ownership);
+
     bool named = location->function && *location->function;
     struct function function =
         named ? function_named(places, location) : function_at_address(places, frame);
@@ -158,13 +185,13 @@ static struct step step_at(struct places *places, const struct frame *frame,
 
     /* Lines would show what was inlined. */
     enum role role = function.role == ROLE_HOST && location->file ? ROLE_RUNTIME : function.role;
-    if (places->detail == DETAIL_BRIEF && role == ROLE_OWN &&
+    if (detail_is_short(places->detail) && role == ROLE_OWN &&
         places->module_roles[frame->module.index] == ROLE_RUNTIME)
         role = role_in_runtime_module(place.name);
-    if (places->detail == DETAIL_BRIEF && role == ROLE_OWN && location->file)
+    if (detail_is_short(places->detail) && role == ROLE_OWN && location->file)
         role = role_of_file(location->file);
     return (struct step){places_intern(places, place), function.index, role,
-                         function.chosen_wrapper};
+                         function.chosen_wrapper, ownership.owner, ownership.package};
 }
 
 const struct steps *places_of_frame(struct places *places, struct frame_id id)

@@ -6,14 +6,21 @@
 #ifndef ANALYSIS_STACKS_PLACES_H
 #define ANALYSIS_STACKS_PLACES_H
 
+#include "analysis/stacks/owners.h"
 #include "analysis/stacks/roles.h"
 #include "profile/profile.h"
 
 enum detail {
-    DETAIL_BRIEF, /* Short names. Wrappers and start-up code have their roles. */
+    DETAIL_BRIEF, /* Short names. Wrappers and start-up code have roles, and scripts owners. */
+    DETAIL_NATIVE, /* As brief, but a script's frames are like any others. */
     DETAIL_FULL,  /* Whole names. Everything is the user's own code. */
     DETAIL_NAMES, /* As full, but without files, lines or modules, and with "," for ";". */
 };
+
+static inline bool detail_is_short(enum detail detail)
+{
+    return detail <= DETAIL_NATIVE;
+}
 
 /* Equal names are equal pointers. */
 struct place {
@@ -30,6 +37,8 @@ struct step {
     uint32_t function; /* Equal for all the steps in functions of one name. */
     enum role role;
     bool chosen_wrapper; /* The user's patterns name it. */
+    enum owner owner;
+    const char *package;
 };
 
 /* Innermost first, and at least one. */
@@ -38,12 +47,21 @@ struct steps {
     struct step at[];
 };
 
+/* A step of a stack's innermost frame. */
+struct position {
+    struct stack_id stack;
+    uint32_t step;
+};
+
 struct places;
 
 /* `wrappers` is NULL, or NULL-terminated patterns that outlive the table. */
 struct places *places_create(const struct profile *profile, enum detail detail,
                              char *const *wrappers);
 void places_destroy(struct places *places);
+
+/* Whether the steps' owners matter. */
+bool places_have_scripts(const struct places *places);
 
 const struct steps *places_of_frame(struct places *places, struct frame_id id);
 

@@ -46,6 +46,10 @@ static const struct place *group_place(struct paths *paths, enum grouping by,
                                        const struct site *site, const struct heading *heading)
 {
     struct place place = *heading->place;
+    /* Python's frames have no module, and what its interpreter does has no file either. */
+    if (heading->scripted && !place.module.index && (by == BY_FILE || by == BY_MODULE))
+        return place.file ? places_intern(paths->places, (struct place){.file = place.file})
+                          : heading->place;
     switch (by) {
     case BY_FUNCTION:
         place.line = 0;
@@ -113,8 +117,34 @@ static GArray *sort_groups(GArray *by_key, const uint32_t *keys, uint32_t site_c
     return sorted;
 }
 
-static void add_site(struct entry *entry, struct paths *paths, const struct ranking_query *query,
-                     struct site_id id)
+/* Boyer and Moore's vote, by weight: a via that has most of an entry's value ends in the lead. */
+struct vote {
+    const char *via;
+    uint64_t lead, cast;
+};
+
+static void vote_for_via(struct vote *vote, const char *via, uint64_t value)
+{
+    vote->cast += value;
+    if (via == vote->via)
+        vote->lead += value;
+    else if (value <= vote->lead)
+        vote->lead -= value;
+    else
+        *vote = (struct vote){via, value - vote->lead, vote->cast};
+}
+
+/* A line of a script makes a few objects of its own besides what its library call does. */
+static void settle_via(struct entry *entry, struct vote vote)
+{
+    uint64_t slack = entry->heading.scripted ? vote.cast / 5 : 0;
+    entry->other_vias = vote.cast - vote.lead > slack;
+    if (vote.cast && (!entry->other_vias || entry->heading.vague_via))
+        entry->heading.via = vote.via;
+}
+
+static void add_site(struct entry *entry, struct vote *vote, struct paths *paths,
+                     const struct ranking_query *query, struct site_id id)
 {
     const struct site *site = selection_site(&query->selection, id);
     struct account account = counted_account(query, site);
@@ -125,11 +155,10 @@ static void add_site(struct entry *entry, struct paths *paths, const struct rank
     entry->value += value;
 
     struct heading heading = headings_find(&paths->headings, site);
-    if (entry->heaviest.index) {
-        entry->other_vias |= heading.via != entry->heading.via;
-        if (value <= ranking_value(query, entry->heaviest))
-            return;
-    }
+    if (!heading.vague_via)
+        vote_for_via(vote, heading.via, value);
+    if (entry->heaviest.index && value <= ranking_value(query, entry->heaviest))
+        return;
     entry->heaviest = id;
     entry->heading = heading;
     entry->place = group_place(paths, query->by, site, &heading);
@@ -154,11 +183,14 @@ void ranking_init(struct ranking *ranking, struct paths *paths, const struct ran
         if (i < ranking->count)
             ranks[group->key] = i + 1;
     }
+    g_autofree struct vote *votes = g_new0(struct vote, ranking->count);
     for (struct site_id id = {1}; id.index < site_count; id.index++) {
         uint32_t rank = ranking->site_ranks[id.index] = ranks[keys[id.index]];
         if (rank)
-            add_site(&ranking->entries[rank - 1], paths, query, id);
+            add_site(&ranking->entries[rank - 1], &votes[rank - 1], paths, query, id);
     }
+    for (size_t i = 0; i < ranking->count; i++)
+        settle_via(&ranking->entries[i], votes[i]);
 }
 
 void ranking_deinit(struct ranking *ranking)

@@ -94,7 +94,7 @@ static const char *const allocator_qualifiers[] = {
     "impl", "zero", "checked", "or",     "die",   "abort",   "fail",   "free",
     "raw",  "safe", "wrapper", "nofail", "n",     NULL};
 
-static bool is_listed(const char *name, const char *const *list)
+bool name_is_listed(const char *name, const char *const *list)
 {
     for (; *list; list++) {
         size_t same = 0;
@@ -136,17 +136,17 @@ static bool is_named_like_malloc(const char *name)
 
 enum role role_of_function(const char *name, const char *stripped, bool returns_no_block)
 {
-    if (is_listed(stripped, start_up_functions))
+    if (name_is_listed(stripped, start_up_functions))
         return ROLE_START_UP;
-    if (is_listed(stripped, allocator_functions) ||
+    if (name_is_listed(stripped, allocator_functions) ||
         (!returns_no_block && is_named_like_malloc(stripped)))
         return ROLE_ALLOCATOR;
     if (g_str_has_suffix(stripped, "::__rust_begin_short_backtrace"))
         return ROLE_HOST;
-    if (is_listed(stripped, runtime_functions) || is_listed(stripped, glib_containers))
+    if (name_is_listed(stripped, runtime_functions) || name_is_listed(stripped, glib_containers))
         return ROLE_RUNTIME;
     /* A C++ program may have a namespace `core` too, but its names end in parameters. */
-    if (is_listed(stripped, rust_runtime_functions)) {
+    if (name_is_listed(stripped, rust_runtime_functions)) {
         const char *parenthesis = strrchr(name, ')');
         return parenthesis && !strchr(parenthesis, '>') ? ROLE_OWN : ROLE_RUNTIME;
     }
@@ -155,18 +155,19 @@ enum role role_of_function(const char *name, const char *stripped, bool returns_
 
 enum role role_in_runtime_module(const char *name)
 {
-    return is_listed(name, thread_starters) ? ROLE_START_UP : ROLE_RUNTIME;
+    return name_is_listed(name, thread_starters) ? ROLE_START_UP : ROLE_RUNTIME;
 }
 
 enum role role_of_file(const char *path)
 {
     bool standard = g_str_has_prefix(path, "/rustc/") || g_str_has_prefix(path, "/rust/deps/") ||
                     strstr(path, "/include/c++/") || strstr(path, "/include/glib-2.0/") ||
+                    strstr(path, "/include/python3") || strstr(path, "/include/pybind11/") ||
                     (g_str_has_prefix(path, "/usr/include/") && strstr(path, "/bits/"));
     return standard ? ROLE_RUNTIME : ROLE_OWN;
 }
 
 enum role role_of_module(const char *path)
 {
-    return is_listed(text_basename(path), runtime_modules) ? ROLE_RUNTIME : ROLE_OWN;
+    return name_is_listed(text_basename(path), runtime_modules) ? ROLE_RUNTIME : ROLE_OWN;
 }

@@ -18,6 +18,9 @@ enum role role_of_function(const char *name, const char *stripped, bool returns_
 enum role role_of_file(const char *path);
 enum role role_of_module(const char *path);
 
+/* In the NULL-terminated list, a final * stands for any ending. */
+bool name_is_listed(const char *name, const char *const *list);
+
 /* For a function of a runtime's module that role_of_function() took for the user's. */
 enum role role_in_runtime_module(const char *name);
 

@@ -15,6 +15,7 @@
 
 struct request {
     uint64_t interval_ns;
+    bool native;
     struct symbolizer_options symbols;
     struct running running;
     struct error *error;
@@ -32,22 +33,23 @@ static const struct usage usage = {
 
 static bool open_feed(struct feed *feed, struct request *request, const char *subject)
 {
+    enum detail detail = request->native ? DETAIL_NATIVE : DETAIL_BRIEF;
     uint32_t pid = 0;
     if (running_parse_pid(subject, &pid)) {
         if (!running_init(&request->running, pid, request->error))
             return false;
         request->symbols = running_symbols(&request->running, request->symbols);
-        return feed_init_live(feed, request->running.folder, &request->symbols, request->error);
+        return feed_init_live(feed, request->running.folder, &request->symbols, detail, request->error);
     }
     /* An earlier run's file may lie beside the folder of the present one. */
     g_autofree char *folder = spool_find_folder(subject);
     if (folder)
-        return feed_init_live(feed, folder, &request->symbols, request->error);
+        return feed_init_live(feed, folder, &request->symbols, detail, request->error);
     struct profile profile;
     profile_init(&profile);
     bool loaded = load_recording(&profile, subject, &request->symbols, request->error);
     if (loaded)
-        feed_init_finished(feed, &profile);
+        feed_init_finished(feed, &profile, detail);
     else
         profile_deinit(&profile);
     return loaded;
@@ -87,6 +89,8 @@ int command_top(int argc, char **argv, struct error *error)
     const struct option_row rows[] = {
         {"interval", "TIME", "Read the recording this often (default: 1s)", 'd',
          .number = &request.interval_ns, quantity_duration},
+        {"native", NULL, "Show the C frames between and below a script's, and its libraries'",
+         .given = &request.native},
         {0},
     };
     struct arguments arguments = {0};

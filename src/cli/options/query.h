@@ -27,6 +27,8 @@ extern const char *const query_color_names[];
      .number = &(query)->options.depth, arguments_limit},                                          \
     {"full", NULL, "Show every frame and whole names; fold nothing",                               \
      .given = &(query)->options.full},                                                             \
+    {"native", NULL, "Show the C frames between and below a script's, and its libraries'",          \
+     .given = &(query)->options.native},                                                           \
     {"wrapper", "PATTERN",                                                                         \
      "Charge this function's allocations to its callers (a name or a glob; repeatable)",           \
      .patterns = &(query)->options.wrappers}

@@ -21,7 +21,7 @@ struct difference_query comparison_query(const struct comparison *comparison, en
     return (struct difference_query){.selections = {comparison->old, options->selection},
                                      .metric = metric,
                                      .by = by,
-                                     .detail = options->full ? DETAIL_FULL : DETAIL_BRIEF,
+                                     .detail = report_detail(options),
                                      .wrappers = options->wrappers};
 }
 

@@ -43,7 +43,7 @@ static bool is_named_like_source(const char *path)
         "c",   "h",   "cc",  "cpp", "cxx",  "c++",   "hh",   "hpp", "hxx", "h++",
         "tcc", "ipp", "inl", "inc", "def",  "cu",    "m",    "mm",  "rs",  "go",
         "zig", "d",   "nim", "s",   "y",    "l",     "f",    "f90", "f95", "f03",
-        "adb", "ads", "pas", "pyx", "vala", "swift", "cppm", NULL};
+        "adb", "ads", "pas", "pyx", "vala", "swift", "cppm", "py", "pyw", "js", "mjs", "cjs", "ts", NULL};
     const char *dot = strrchr(text_basename(path), '.');
     g_autofree char *ending = g_ascii_strdown(dot ? dot + 1 : "", -1);
     return g_strv_contains(endings, ending);

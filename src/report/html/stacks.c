@@ -127,12 +127,18 @@ static bool is_at(struct position a, struct position b)
     return a.stack.index == b.stack.index && a.step == b.step;
 }
 
-/* Lists what the heading called, innermost first. Of a longer chain only the via is kept. */
+/* Lists what the heading called, innermost first. Of a longer chain, or a
+ * script's, only the via is kept. */
 static uint32_t find_wrappers(struct paths *paths, const struct site *site,
                               const struct heading *heading, const struct place **wrappers)
 {
     uint32_t count = 0;
     wrappers[count++] = places_named(paths->places, site->call);
+    if (heading->scripted) {
+        if (heading->via)
+            wrappers[count++] = places_named(paths->places, heading->via);
+        return count;
+    }
     struct position at = {site->stack, 0};
     for (uint32_t passed = 1; heading->own && !is_at(at, heading->position); passed++) {
         if (passed == MOST_WRAPPERS) {

@@ -8,7 +8,7 @@ static void append_place(GString *text, const struct place *place, enum detail d
     if (!place->file)
         return;
     g_string_append_c(text, ' ');
-    text_append_safe(text, detail == DETAIL_BRIEF ? text_basename(place->file) : place->file);
+    text_append_safe(text, detail_is_short(detail) ? text_basename(place->file) : place->file);
     if (place->line)
         g_string_append_printf(text, ":%u", place->line);
 }

@@ -15,7 +15,7 @@ void layout_init(struct layout *layout, const struct report_options *options, FI
                               .totals = layout->findings.totals,
                               .findings = {&options->selection, &layout->paths, options->filters,
                                            .metric = options->metric}};
-    paths_init(&layout->paths, profile, options->full ? DETAIL_FULL : DETAIL_BRIEF,
+    paths_init(&layout->paths, profile, report_detail(options),
                options->wrappers);
     findings_init(&layout->findings);
     screen_init(&layout->screen, out, options->color);
@@ -120,8 +120,9 @@ void layout_start_change(struct layout *layout, enum metric metric, uint64_t bef
 
 char *layout_source(const struct layout *layout, const struct place *place)
 {
-    const char *module = profile_module(layout->profile, place->module)->path;
-    const char *path = place->file ? place->file : module && !place->nameless ? module : "";
+    const struct module *module = profile_module(layout->profile, place->module);
+    bool shows_module = module->path && !module->generated && !place->nameless;
+    const char *path = place->file ?: shows_module ? module->path : "";
     if (!layout->options->full)
         path = text_basename(path);
     return place->file && place->line ? g_strdup_printf("%s:%u", path, place->line)
