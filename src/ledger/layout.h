@@ -130,10 +130,12 @@ enum ledger_table_kind {
 /* The heap, the program's own mappings and its pools are counted apart, each with its own peak. */
 enum ledger_space { LEDGER_HEAP, LEDGER_MAPPED, LEDGER_POOLED, LEDGER_SPACES };
 
-/* One of the program's own mappings, in the recorder's private array. Unused ones are empty. */
+/* A mapping, in the recorder's private array. Unused ones are empty. */
 struct ledger_mapping {
     uint64_t start, end;
-    uint64_t recorder_only[3];
+    uint64_t serial;
+    uint32_t site; /* Zero for an arena of Python's allocator; the others are the program's own. */
+    uint32_t recorder_only[3];
 };
 
 /* Where a reader of the process's memory finds the recorder's private state. */

@@ -23,6 +23,7 @@ struct ledger_python {
     uint32_t state; /* enum ledger_python_state */
     uint16_t major, minor;
     struct ledger_range module;
+    uint64_t string_type;
     /* _PyEval_EvalFrameDefault, and the parts that the compiler has split off. Each of its native
      * frames stands for the Python frames from one entry up to the next. */
     struct ledger_range evaluator[LEDGER_PYTHON_EVALUATOR_PARTS];

@@ -138,7 +138,7 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     pointers.graph = &scanning->other_roots;
     roots_add(&pointers, &(struct root_sources){
                              &scanning->process, &scanning->annotations, excused, threads,
-                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result});
+                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result, &scanning->image.python});
     return true;
 }
 

@@ -14,6 +14,8 @@ static void release(struct thread *thread, struct range window, uint64_t serial)
     struct process *process = thread->process;
     for (struct range_cut cut; ranges_cut(&process->mappings, window, serial, &cut);
          window.end = cut.range.start) {
+        if (!cut.site)
+            continue;
         uint64_t size = cut.range.end - cut.range.start;
         struct ledger_account *account = attribution_account_locked(thread, cut.site);
         /* That account is the heap's, and the image already says that figures are partial. */
@@ -53,6 +55,19 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
         process_unlock();
     }
     thread_leave(thread);
+}
+
+/* thread_enter() would refuse, since the allocator is called muted. */
+void mappings_note_arena(struct range range, bool is_mapped, uint64_t serial)
+{
+    struct thread *thread = tls.own;
+    struct process *process = process_current();
+    if (!thread || thread->process != process || !process_lock(process))
+        return;
+    release(thread, range, serial);
+    if (is_mapped && !ranges_insert(&process->mappings, range, 0, ++process->mapping_serial))
+        image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
+    process_unlock();
 }
 
 uint64_t mappings_serial(void)

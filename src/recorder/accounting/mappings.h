@@ -14,4 +14,7 @@ void mappings_mapped(struct range range, enum ledger_call call, uintptr_t pc, ui
 uint64_t mappings_serial(void);
 void mappings_unmapped(struct range range, uint64_t serial);
 
+/* An arena of Python's allocator is in no account. A breakdown of resident memory must know it. */
+void mappings_note_arena(struct range range, bool is_mapped, uint64_t serial);
+
 #endif

@@ -11,6 +11,7 @@ struct range_node {
 };
 
 _Static_assert(sizeof(struct range_node) == sizeof(struct ledger_mapping), "the tool reads these");
+_Static_assert(offsetof(struct range_node, site) == offsetof(struct ledger_mapping, site), "too");
 
 static uint64_t priority(uint32_t index)
 {

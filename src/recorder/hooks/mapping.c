@@ -3,6 +3,7 @@
 #include "recorder/accounting/mappings.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/python.h"
 #include "recorder/hooks/redirected.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
@@ -13,9 +14,19 @@
 enum { DONT_UNMAP = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
 enum { USUAL_HUGE_PAGE = 2 << 20 };
 
+static ALWAYS_INLINE uintptr_t caller_pc(void)
+{
+    return arch_strip_return_address((uintptr_t)__builtin_return_address(0));
+}
+
 static ALWAYS_INLINE bool called_by_program(void)
 {
-    return !loaded_is_allocator(arch_strip_return_address((uintptr_t)__builtin_return_address(0)));
+    return !loaded_is_allocator(caller_pc());
+}
+
+static ALWAYS_INLINE bool is_python_arena(void)
+{
+    return tls.muted && interpreter_holds(caller_pc());
 }
 
 /* These calls are rare and slow, so they bracket themselves even when no sink is connected. */
@@ -67,9 +78,14 @@ EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, of
     end_mapping_event(&event, memory);
     if (memory == MAP_FAILED || !called_by_program())
         return memory;
+    if (is_python_arena()) {
+        mappings_note_arena(pages_of(memory, size, os_page_size()), true, UINT64_MAX);
+        return memory;
+    }
     bool may_be_huge = active_ledger && (flags & MAP_HUGETLB || !(flags & MAP_ANONYMOUS));
     size_t page = may_be_huge ? page_size_at(memory, flags & MAP_HUGETLB) : os_page_size();
     mappings_mapped(pages_of(memory, size, page), event.call, CALLER);
+    python_note_mapping(caller_pc());
     return memory;
 }
 
@@ -83,7 +99,9 @@ EXPORT int munmap(void *memory, size_t size)
     int result = next.munmap(memory, size);
     event.failed = result != 0;
     events_end(&event);
-    if (result == 0 && called_by_program())
+    if (result == 0 && is_python_arena())
+        mappings_note_arena(pages_of(memory, size, os_page_size()), false, serial);
+    else if (result == 0 && called_by_program())
         mappings_unmapped(pages_of(memory, size, os_page_size()), serial);
     return result;
 }

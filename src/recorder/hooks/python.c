@@ -4,8 +4,8 @@
 #include "recorder/hooks/python_objects.h"
 #include "recorder/support/spare_stack.h"
 
-/* The raw domain is malloc itself. */
-enum { DOMAIN_MEM = 1, DOMAIN_OBJECT = 2 };
+/* The raw domain is malloc itself, and needs no hook. */
+enum { DOMAIN_RAW, DOMAIN_MEM, DOMAIN_OBJECT, DOMAIN_COUNT };
 
 /* A hook has the context of the allocator beneath it and ignores it, so a thread that is at work
  * meanwhile may see any mix of the old words and the new. Each allocator thus needs functions of
@@ -38,20 +38,66 @@ LAYERS(LAYER_FUNCTIONS)
 #define LAYER_ROW(n) {NULL, malloc_##n, calloc_##n, realloc_##n, free_##n},
 static const struct python_allocator hooks[LAYER_COUNT] = {LAYERS(LAYER_ROW)};
 
-static bool hook_domain(int domain)
+/* Whether hooks may pass calls by, which they must not do while the interpreter is awaited. */
+static bool had_shortcut;
+
+/* tracemalloc puts back what it found when it stops, so the hooks must lie beneath it. It is known
+ * by its contexts: three allocators in a row, which it passes its calls on to. */
+static struct python_allocator *beneath_tracemalloc(int domain)
+{
+    struct python_allocator *saved[DOMAIN_COUNT];
+    for (int i = 0; i < DOMAIN_COUNT; i++) {
+        struct python_allocator top;
+        interpreter.get_allocator(i, &top);
+        saved[i] = top.context;
+    }
+    bool is_tracing = interpreter_holds((uintptr_t)saved[DOMAIN_MEM]) &&
+                      saved[DOMAIN_RAW] == saved[DOMAIN_MEM] + 1 &&
+                      saved[DOMAIN_OBJECT] == saved[DOMAIN_MEM] + 2;
+    return is_tracing ? saved[domain] : NULL;
+}
+
+static struct python_allocator allocator_of(int domain)
 {
     struct python_allocator top;
     interpreter.get_allocator(domain, &top);
-    for (size_t i = 0; i < LAYER_COUNT; i++)
-        if (top.malloc == hooks[i].malloc)
-            return true;
+    const struct python_allocator *saved = beneath_tracemalloc(domain);
+    return saved ? *saved : top;
+}
+
+static void replace_allocator(int domain, struct python_allocator allocator)
+{
+    struct python_allocator *saved = beneath_tracemalloc(domain);
+    if (saved)
+        *saved = allocator;
+    else
+        interpreter.set_allocator(domain, &allocator);
+}
+
+/* LAYER_COUNT if there is none. */
+static size_t layer_in(const struct python_allocator *layers, struct python_allocator allocator)
+{
+    size_t i = 0;
+    while (i < LAYER_COUNT && layers[i].malloc != allocator.malloc)
+        i++;
+    return i;
+}
+
+static bool hook_domain(int domain)
+{
+    struct python_allocator top = allocator_of(domain);
+    if (layer_in(hooks, top) < LAYER_COUNT)
+        return true;
     for (size_t i = 0; i < LAYER_COUNT; i++) {
-        if (beneath[i].malloc && memcmp(&beneath[i], &top, sizeof top) != 0)
+        /* The layer of an interpreter that was unloaded is free again. */
+        struct loaded_module owner;
+        if (beneath[i].malloc && memcmp(&beneath[i], &top, sizeof top) != 0 &&
+            loaded_find((uintptr_t)beneath[i].malloc, &owner))
             continue;
         beneath[i] = top;
         struct python_allocator hook = hooks[i];
         hook.context = top.context;
-        interpreter.set_allocator(domain, &hook);
+        replace_allocator(domain, hook);
         return true;
     }
     return false;
@@ -60,12 +106,12 @@ static bool hook_domain(int domain)
 static void hook_if_ready(void *unused)
 {
     (void)unused;
-    /* Whether hooks may pass calls by, which they must not do while the interpreter is awaited. */
-    static bool had_shortcut;
     struct process *process = process_lock_current();
     if (!process)
         return;
     struct mute before = blocks_mute();
+    /* So that its unloading is seen. */
+    process_module_at(process, interpreter.description.module.start);
     bool is_followed = interpreter.awaited.end && interpreter_examine();
     had_shortcut |= sampling_has_shortcut;
     sampling_has_shortcut = false;
@@ -107,21 +153,53 @@ static int consider_modules(struct dl_phdr_info *first, size_t size, void *unuse
 void python_hook(void)
 {
     interpreter.on_call = on_call;
+    interpreter.is_wanted = true;
+    had_shortcut = false;
     /* The loader unloads nothing while it runs a callback. */
     dl_iterate_phdr(consider_modules, NULL);
     if (interpreter.module)
         spare_stack_call(hook_if_ready, NULL);
 }
 
+static void consider_caller(void *caller)
+{
+    struct process *process = process_lock_current();
+    if (!process)
+        return;
+    process_module_at(process, (uintptr_t)caller);
+    process_unlock();
+}
+
+/* Asking takes a lock, and waiting for that would let go of the GIL. With one interpreter, nobody
+ * else has it. */
+static bool hooks_were_removed(void)
+{
+    return interpreter.description.state == LEDGER_PYTHON_FOLLOWED &&
+           interpreter.newest_interpreter() == interpreter.main_interpreter() &&
+           layer_in(beneath, allocator_of(DOMAIN_OBJECT)) < LAYER_COUNT;
+}
+
+void python_note_mapping(uintptr_t caller)
+{
+    const struct process *process = process_current();
+    if (!interpreter.is_wanted || !process || tls.muted || tls.holds_lock)
+        return;
+    /* Otherwise the mapping's stack has been unwound, and its modules considered. */
+    if (!interpreter.module && image_is_paused(process->image.shared))
+        spare_stack_call(consider_caller, (void *)caller);
+    if (interpreter_holds(caller) && hooks_were_removed())
+        interpreter_await();
+    interpreter_note_call(caller);
+}
+
 void python_unhook(void)
 {
+    interpreter.is_wanted = false;
     bool is_followed = interpreter.description.state == LEDGER_PYTHON_FOLLOWED;
     for (int domain = DOMAIN_MEM; is_followed && domain <= DOMAIN_OBJECT; domain++) {
-        struct python_allocator top;
-        interpreter.get_allocator(domain, &top);
-        for (size_t i = 0; i < LAYER_COUNT; i++)
-            if (top.malloc == hooks[i].malloc)
-                interpreter.set_allocator(domain, &beneath[i]);
+        size_t layer = layer_in(hooks, allocator_of(domain));
+        if (layer < LAYER_COUNT)
+            replace_allocator(domain, beneath[layer]);
     }
     interpreter_note_unload(interpreter.module);
 }

@@ -7,7 +7,7 @@ struct interpreter interpreter;
 
 void interpreter_consider(const struct loaded_module *module)
 {
-    if (!interpreter.on_call || interpreter.module ||
+    if (!interpreter.is_wanted || interpreter.module ||
         !dynamic_find_in("PyMem_SetAllocator", module->link_map).symbol)
         return;
     interpreter.module = module->link_map;
@@ -54,6 +54,7 @@ static bool find_functions(void)
            (interpreter.is_finalizing = find(renamed ? "Py_IsFinalizing" : "_Py_IsFinalizing")) &&
            (interpreter.own_thread = find("PyGILState_GetThisThreadState")) &&
            (interpreter.main_interpreter = find("PyInterpreterState_Main")) &&
+           (interpreter.newest_interpreter = find("PyInterpreterState_Head")) &&
            (interpreter.get_allocator = find("PyMem_GetAllocator")) &&
            (interpreter.set_allocator = find("PyMem_SetAllocator"));
 }
@@ -69,6 +70,7 @@ static enum ledger_python_state examine(struct ledger_python *description)
         return LEDGER_PYTHON_UNKNOWN_VERSION;
     interpreter.layout = *layout;
     interpreter.code_type = find_variable("PyCode_Type");
+    description->string_type = find_variable("PyUnicode_Type");
     bool is_usual = interpreter.code_type &&
                     python_word(interpreter.code_type, PYTHON_TYPE_BASIC_SIZE) == layout->code.size;
     return is_usual && find_functions() &&

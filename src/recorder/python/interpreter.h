@@ -26,6 +26,7 @@ enum { PYTHON_INCARNATIONS = 1024 };
 struct interpreter {
     struct range awaited; /* The module, while a call from it should run `on_call`. */
     void (*on_call)(void);
+    bool is_wanted;
     const struct link_map *module;
     struct python_layout layout;
     uintptr_t code_type;
@@ -33,6 +34,7 @@ struct interpreter {
     uintptr_t (*current_thread)(void); /* That which holds the GIL. */
     uintptr_t (*own_thread)(void);
     uintptr_t (*main_interpreter)(void);
+    uintptr_t (*newest_interpreter)(void);
     int (*is_finalizing)(void);
     void (*get_allocator)(int domain, struct python_allocator *allocator);
     void (*set_allocator)(int domain, struct python_allocator *allocator);
@@ -45,7 +47,7 @@ struct interpreter {
 
 extern INTERNAL struct interpreter interpreter;
 
-/* Awaits the module if it is the process's first CPython, and `on_call` is set. */
+/* Awaits the module if it is the process's first CPython, and one is wanted. */
 void interpreter_consider(const struct loaded_module *module);
 
 /* Forgets the module if it is this one, which has been unloaded. */
@@ -58,6 +60,12 @@ static ALWAYS_INLINE void interpreter_note_call(uintptr_t pc)
 {
     if (UNLIKELY(range_holds(interpreter.awaited, pc)))
         interpreter.on_call();
+}
+
+static inline bool interpreter_holds(uintptr_t address)
+{
+    const struct ledger_range *module = &interpreter.description.module;
+    return range_holds((struct range){module->start, module->end}, address);
 }
 
 static inline void interpreter_await(void)

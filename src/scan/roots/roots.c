@@ -3,6 +3,7 @@
 #include "base/compare.h"
 #include "ledger/layout.h"
 #include "scan/roots/kernel_roots.h"
+#include "scan/roots/python_roots.h"
 #include "scan/roots/thread_roots.h"
 
 enum { MOST_FORKS = 4096, MOST_MAPPINGS = 1 << 24, MOST_REGIONS = 1 << 24 };
@@ -19,7 +20,7 @@ static void read_mappings(const struct address_space *space, const struct held_p
     address_space_read(space, array, mappings, count * sizeof *mappings);
     for (size_t i = 0; i < count; i++) {
         struct span span = {mappings[i].start, mappings[i].end};
-        if (span.start < span.end)
+        if (span.start < span.end && mappings[i].site)
             g_array_append_val(spans, span);
     }
 }
@@ -127,6 +128,7 @@ void roots_add(struct pointers *pointers, const struct root_sources *sources)
     add_mappings(pointers, sources);
     kernel_roots_add(pointers);
     add_annotations(pointers, sources);
+    python_roots_link(pointers, sources->python);
     add_unjudged(pointers, sources, HOLDER_RUNTIME);
     add_unjudged(pointers, sources, HOLDER_UNBOOKED);
 }

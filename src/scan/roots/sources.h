@@ -2,6 +2,7 @@
 #ifndef SCAN_ROOTS_SOURCES_H
 #define SCAN_ROOTS_SOURCES_H
 
+#include "ledger/python_layout.h"
 #include "scan/hold/thread_suspend.h"
 #include "scan/roots/pointers.h"
 
@@ -13,6 +14,7 @@ struct root_sources {
     const bool *runtime_sites; /* By id: the loader or the allocator made the call. */
     bool has_unknown_blocks;   /* Then all anonymous memory must be taken for a root. */
     struct profile *profile;   /* Keeps the names. */
+    const struct ledger_python *python;
 };
 
 #endif
