@@ -241,7 +241,7 @@ struct ledger_site {
     uint32_t stack;
     uint16_t thread_name;
     uint16_t call;         /* enum ledger_call */
-    uint32_t python_stack; /* Or zero. The site without it is in the table too, if only unused. */
+    uint32_t python_stack; /* Or zero. */
 };
 
 struct ledger_amount {

@@ -46,22 +46,23 @@ static HOT struct attribution add_site(struct thread *thread, struct trail *trai
     return attribution;
 }
 
-/* The site that a Python stack will be joined with. It gets no account. */
-static NOINLINE struct attribution native_site(struct thread *thread, struct trail *trail,
-                                               unsigned call)
+/* The part of a site that a Python stack will be joined with. It gets no account. */
+static NOINLINE HOT struct attribution native_site(struct thread *thread, struct trail *trail,
+                                                   unsigned call)
 {
     struct process *process = thread->process;
+    struct sites *sites = &process->sites;
     const struct trail_frame *leaf = trail_leaf(trail);
-    if (!process_lock(process))
-        return unattributed(thread);
-    uint32_t site = sites_intern_stacks(&process->sites, &process->image, trail)
-                        ? process_intern_site(process, site_of(thread, leaf, call), leaf->place)
-                        : 0;
-    bool is_kept =
-        site && sites_keep_native(&process->sites, &process->image, site - process->site_base,
-                                  site_of(thread, leaf, call));
-    process_unlock();
-    return is_kept ? (struct attribution){NULL, site} : unattributed(thread);
+    uint32_t id = sites_find_stacks(sites, trail)
+                      ? sites_find_native(sites, site_of(thread, leaf, call), leaf->place)
+                      : 0;
+    if (!id && process_lock(process)) {
+        if (sites_intern_stacks(sites, &process->image, trail))
+            id = sites_intern_native(sites, &process->image, site_of(thread, leaf, call),
+                                     leaf->place);
+        process_unlock();
+    }
+    return id ? (struct attribution){NULL, process->site_base + id} : unattributed(thread);
 }
 
 HOT struct attribution attribution_of_trail(struct thread *thread, struct trail *trail,

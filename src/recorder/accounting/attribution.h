@@ -37,7 +37,7 @@ static ALWAYS_INLINE struct attribution attribution_with_python(struct thread *t
                                                                 uint32_t native, unsigned call)
 {
     uint32_t site = python_site(thread, native, call);
-    site = LIKELY(site) ? site : native;
+    site = LIKELY(site) ? site : thread->process->unattributed_site;
 #ifdef HEAPLEDGER_CHECK
     check_python_stack(thread, call, site);
 #endif

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+enum { NATIVE_PART = 1 << 15 }; /* In a key, above every call. */
+_Static_assert((int)LEDGER_CALL_LIMIT <= NATIVE_PART, "no call has the bit");
+
 static ALWAYS_INLINE struct site_node node_at(const struct sites *sites, uint32_t stack,
                                               uint32_t place)
 {
@@ -113,14 +116,27 @@ HOT uint32_t sites_intern(struct sites *sites, struct image *image, struct ledge
                        site);
 }
 
-bool sites_keep_native(struct sites *sites, struct image *image, uint32_t id,
-                       struct ledger_site site)
+HOT uint32_t sites_find_native(const struct sites *sites, struct ledger_site site, uint32_t place)
 {
-    if (!note_shortage(image, memory_reserve(&sites->natives, &sites->native_capacity, id + 1,
-                                             sizeof *sites->natives)))
-        return false;
-    sites->natives[id] = site;
-    return true;
+    struct site_node stack = node_at(sites, site.stack, place);
+    return site_tree_find(&sites->tree, stack, key_of(site) | NATIVE_PART).id;
+}
+
+uint32_t sites_intern_native(struct sites *sites, struct image *image, struct ledger_site site,
+                             uint32_t place)
+{
+    if (!note_shortage(image, site_tree_make_room(&sites->tree) &&
+                                  site_tree_make_room(&sites->python_tree) &&
+                                  memory_reserve(&sites->natives, &sites->native_capacity,
+                                                 sites->native_count + 2, sizeof *sites->natives)))
+        return 0;
+    uint32_t id = sites_find_native(sites, site, place);
+    if (id)
+        return id;
+    sites->natives[++sites->native_count] = site;
+    return site_tree_add(&sites->tree, node_at(sites, site.stack, place),
+                         key_of(site) | NATIVE_PART, sites->native_count)
+        .id;
 }
 
 struct site_node sites_intern_python_stack(struct sites *sites, struct image *image,

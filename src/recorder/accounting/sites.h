@@ -13,10 +13,9 @@
 
 struct sites {
     struct site_tree tree;
-    /* Its sites are keyed by the id of the site that lacks the Python stack. */
-    struct site_tree python_tree;
-    struct ledger_site *natives; /* By id, those that a Python stack may stand behind. */
-    size_t native_capacity;
+    struct site_tree python_tree; /* Its sites are keyed by their native part's id. */
+    struct ledger_site *natives;  /* By id. */
+    size_t native_count, native_capacity;
     uint8_t *spaces; /* enum ledger_space, by site, as far as the last that is not the heap's. */
     size_t space_capacity;
     struct map name_ids;
@@ -32,9 +31,10 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site,
                       uint32_t place);
 
-/* Call for a site before the last function gets its id as `native`. */
-bool sites_keep_native(struct sites *sites, struct image *image, uint32_t id,
-                       struct ledger_site site);
+/* A site's native part waits for a Python stack. It has an id of its own, and none in the ledger. */
+uint32_t sites_find_native(const struct sites *sites, struct ledger_site site, uint32_t place);
+uint32_t sites_intern_native(struct sites *sites, struct image *image, struct ledger_site site,
+                             uint32_t place);
 struct site_node sites_intern_python_stack(struct sites *sites, struct image *image,
                                            struct site_node caller, uint32_t frame);
 uint32_t sites_intern_python(struct sites *sites, struct image *image, struct site_node stack,

@@ -16,16 +16,19 @@
         result;                                                                                    \
     })
 
-static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call)
+#define MALLOC (PYTHON_CALL | LEDGER_CALL_MALLOC)
+#define CALLOC (PYTHON_CALL | LEDGER_CALL_CALLOC)
+#define REALLOC (PYTHON_CALL | LEDGER_CALL_REALLOC)
+
+/* As fast_path_allocated(). */
+static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call, struct memo_guess guess)
 {
     blocks_begin_allocation();
-    struct thread *thread = thread_try_enter();
+    struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
-        struct position at = {CALLER};
-        struct memo_guess guess = memo_guess(&thread->memo, at, call, size);
         uint64_t *slot = blocks_plain_slot(block, size);
-        if (LIKELY(slot && arch_is_zero_before_write(slot) && !image_is_paused(thread->image) &&
-                   memo_confirm(&thread->memo, guess, at, call))) {
+        if (LIKELY(slot && memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
+                   !image_is_paused(thread->image) && arch_is_zero_before_write(slot))) {
             struct attribution native = {NULL, guess.record->site};
             native = attribution_checked(thread, call, native);
             return blocks_book_and_leave(thread, slot, block, size,
@@ -36,39 +39,75 @@ static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call)
     return blocks_allocated(block, size, call, CALLER);
 }
 
-static NOINLINE void *trace_malloc(const struct python_allocator *next, size_t size)
+static ALWAYS_INLINE void *book_generally(void *block, size_t size, unsigned call)
+{
+    blocks_begin_allocation();
+    return sampling_passes(size) ? block : blocks_allocated(block, size, call, CALLER);
+}
+
+static ALWAYS_INLINE bool is_usual(void)
+{
+    return LIKELY(!events_needed() && !clearing_is_on);
+}
+
+static NOINLINE void *malloc_generally(const struct python_allocator *next, size_t size)
 {
     struct event event = EVENT(LEDGER_CALL_MALLOC, .size = size);
-    events_begin(&event);
+    bool traced = events_needed();
+    if (traced)
+        events_begin(&event);
+    struct memo_guess guess = fast_path_guess(size, MALLOC);
     void *block = MUTED(next->malloc(next->context, size));
     if (clearing_is_on)
         clearing_clear(block, 0, size, NULL);
-    return events_end_with(&event, book(block, size, PYTHON_CALL | LEDGER_CALL_MALLOC));
+    block = book(block, size, MALLOC, guess);
+    return traced ? events_end_with(&event, block) : block;
+}
+
+static NOINLINE HOT void *book_malloc(const struct python_allocator *next, size_t size)
+{
+    struct memo_guess guess = fast_path_guess(size, MALLOC);
+    return book(MUTED(next->malloc(next->context, size)), size, MALLOC, guess);
+}
+
+static NOINLINE HOT void *pass_malloc(const struct python_allocator *next, size_t size)
+{
+    return MUTED(next->malloc(next->context, size));
 }
 
 HOT void *python_malloc(const struct python_allocator *next, size_t size)
 {
-    if (events_needed() || UNLIKELY(clearing_is_on))
-        return trace_malloc(next, size);
-    void *block = MUTED(next->malloc(next->context, size));
-    return sampling_passes(size) ? block : book(block, size, PYTHON_CALL | LEDGER_CALL_MALLOC);
+    if (!is_usual())
+        return malloc_generally(next, size);
+    return sampling_passes(size) ? pass_malloc(next, size) : book_malloc(next, size);
 }
 
-void *python_calloc(const struct python_allocator *next, size_t count, size_t size)
+static NOINLINE void *trace_calloc(const struct python_allocator *next, size_t count, size_t size)
 {
-    /* Python has checked the product. */
     struct event event =
         EVENT(LEDGER_CALL_CALLOC, .size = count * size, .arguments = {(long)count, (long)size});
-    bool traced = events_needed();
-    if (traced)
-        events_begin(&event);
+    events_begin(&event);
     void *block = MUTED(next->calloc(next->context, count, size));
-    if (!sampling_passes(event.size))
-        block = book(block, event.size, PYTHON_CALL | LEDGER_CALL_CALLOC);
-    return traced ? events_end_with(&event, block) : block;
+    return events_end_with(&event, book_generally(block, event.size, CALLOC));
 }
 
-void *python_realloc(const struct python_allocator *next, void *old, size_t size)
+static NOINLINE HOT void *book_calloc(const struct python_allocator *next, size_t count,
+                                      size_t size)
+{
+    struct memo_guess guess = fast_path_guess(count * size, CALLOC);
+    return book(MUTED(next->calloc(next->context, count, size)), count * size, CALLOC, guess);
+}
+
+/* Python has checked the product. */
+HOT void *python_calloc(const struct python_allocator *next, size_t count, size_t size)
+{
+    if (events_needed())
+        return trace_calloc(next, count, size);
+    return sampling_passes(count * size) ? MUTED(next->calloc(next->context, count, size))
+                                         : book_calloc(next, count, size);
+}
+
+static NOINLINE void *realloc_generally(const struct python_allocator *next, void *old, size_t size)
 {
     struct event event = EVENT(LEDGER_CALL_REALLOC, .old = old, .size = size);
     bool traced = events_needed();
@@ -83,10 +122,46 @@ void *python_realloc(const struct python_allocator *next, void *old, size_t size
         blocks_detached_was_freed(&detached);
     if (clearing_is_on && (!old || detached.description.flags))
         clearing_clear(block, detached.description.size, size, NULL);
-    if (!sampling_passes(size))
-        block = book(block, size, PYTHON_CALL | LEDGER_CALL_REALLOC);
-    deferral_end(block);
+    block = deferral_end(book_generally(block, size, REALLOC));
     return traced ? events_end_with(&event, block) : block;
+}
+
+static ALWAYS_INLINE void *move_block(const struct python_allocator *next, void *old, size_t size,
+                                      uint64_t *slot)
+{
+    uint64_t entry = *slot;
+    bool temporary = old == tls.last_block;
+    *slot = 0;
+    void *block = MUTED(next->realloc(next->context, old, size));
+    struct thread *thread;
+    struct ledger_account *account = LIKELY(block) ? fast_path_enter_account(entry, &thread) : NULL;
+    if (LIKELY(account))
+        return fast_path_free_and_leave(thread, account, entry, temporary)
+                   ? block
+                   : blocks_publish_and_leave(block, thread);
+    struct detached_block detached = {old, shadow_unpack(entry), temporary};
+    (block ? blocks_detached_was_freed : blocks_detached_was_kept)(&detached);
+    return block;
+}
+
+static NOINLINE HOT void *book_realloc(const struct python_allocator *next, void *old, size_t size,
+                                       uint64_t *slot)
+{
+    struct memo_guess guess = fast_path_guess(size, REALLOC);
+    deferral_begin();
+    void *block =
+        old ? move_block(next, old, size, slot) : MUTED(next->realloc(next->context, NULL, size));
+    return deferral_end(book(block, size, REALLOC, guess));
+}
+
+HOT void *python_realloc(const struct python_allocator *next, void *old, size_t size)
+{
+    if (!is_usual())
+        return realloc_generally(next, old, size);
+    if ((!old || shadow_surely_lacks(old)) && sampling_passes(size))
+        return MUTED(next->realloc(next->context, old, size));
+    uint64_t *slot = old && !shadow.sparse ? shadow_find(old, 0) : NULL;
+    return slot || !old ? book_realloc(next, old, size, slot) : realloc_generally(next, old, size);
 }
 
 static NOINLINE void free_generally(const struct python_allocator *next, void *block)
@@ -111,6 +186,12 @@ static ALWAYS_INLINE void note_if_code(uintptr_t block)
     }
 }
 
+static NOINLINE void publish_and_free(const struct python_allocator *next, void *block,
+                                      struct thread *thread)
+{
+    next->free(next->context, blocks_publish_and_leave(block, thread));
+}
+
 HOT void python_free(const struct python_allocator *next, void *block)
 {
     if (UNLIKELY(!block))
@@ -128,6 +209,6 @@ HOT void python_free(const struct python_allocator *next, void *block)
         return free_generally(next, block);
     *slot = 0;
     if (!fast_path_free_and_leave(thread, account, entry, block == tls.last_block))
-        blocks_publish_and_leave(block, thread);
+        return publish_and_free(next, block, thread);
     next->free(next->context, block);
 }

@@ -7,7 +7,7 @@
 #define RECORDER_LIFECYCLE_THREAD_H
 
 #include "recorder/lifecycle/process.h"
-#include "recorder/python/trail.h"
+#include "recorder/python/caches.h"
 #include "recorder/support/tls.h"
 #include "recorder/unwind/memo.h"
 #include "recorder/unwind/unwinder.h"
@@ -29,7 +29,7 @@ struct thread {
     struct thread *next, *next_idle;
     struct ledger_account *unattributed; /* Made early, for when the ledger cannot grow. */
     struct unwinder unwinder;
-    struct python_trail *python; /* NULL until it has run Python. */
+    struct python_caches *python; /* NULL until it has run Python. */
 };
 
 /* Call muted, whenever recording starts. */

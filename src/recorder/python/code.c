@@ -7,6 +7,7 @@
 #include <limits.h>
 
 enum { KNOWN_CODES = 1024, STRING_IS_COMPACT = 1 << 5, STRING_IS_ASCII = 1 << 6 };
+enum { OWNED_BY_GENERATOR = 1, OWNED_BY_EVALUATOR = 3, REFERENCE_TAGS = 3, INSTRUCTION_SIZE = 2 };
 
 struct known_code {
     uintptr_t code;
@@ -16,6 +17,27 @@ struct known_code {
 
 /* The lock guards it, as it does the rest. */
 static char buffer[PATH_MAX];
+
+HOT struct python_place python_place_of(uintptr_t frame)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    uintptr_t code = python_word(frame, layout->frame.code) & ~(uintptr_t)REFERENCE_TAGS;
+    if (layout->minor < 11) {
+        int32_t index = python_int(frame, layout->frame.position);
+        return (struct python_place){code, index * (layout->minor == 9 ? 1 : 2), true};
+    }
+    uint8_t owner = python_byte(frame, layout->frame.owner);
+    if (layout->minor >= 12 && owner >= OWNED_BY_EVALUATOR)
+        return (struct python_place){.is_entry = true};
+    bool is_entry = layout->minor == 11 && python_byte(frame, layout->frame.is_entry);
+    if (!code || python_word(code, PYTHON_OBJECT_TYPE) != interpreter.code_type)
+        return (struct python_place){.is_entry = is_entry};
+    int32_t offset =
+        (int32_t)(python_word(frame, layout->frame.position) - code - layout->code.size);
+    bool has_started = owner == OWNED_BY_GENERATOR ||
+                       offset >= python_int(code, layout->code.first_traceable) * INSTRUCTION_SIZE;
+    return (struct python_place){has_started ? code : 0, has_started ? offset : 0, is_entry};
+}
 
 static void add_utf8(struct text *text, uint32_t point)
 {

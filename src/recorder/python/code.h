@@ -17,6 +17,9 @@ struct python_place {
     bool is_entry;
 };
 
+/* Needs no lock. Frames that Python's own tracebacks skip have no code. */
+struct python_place python_place_of(uintptr_t frame);
+
 /* Returns zero if it cannot be stored. */
 uint32_t python_codes_intern(struct python_codes *codes, struct image *image,
                              struct python_place place);

@@ -1,7 +1,21 @@
 #include "recorder/python/stacks.h"
 
-#include "recorder/python/trail.h"
+#include "recorder/python/caches.h"
 #include "recorder/support/memory.h"
+
+static COLD bool create_caches(struct thread *thread)
+{
+    struct process *process = thread->process;
+    if (!process_lock(process))
+        return false;
+    thread->python = memory_create(sizeof *thread->python);
+    if (thread->python)
+        python_trail_init(&thread->python->trail);
+    else
+        image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
+    process_unlock();
+    return thread->python;
+}
 
 bool python_stands_behind(const struct trail *trail)
 {
@@ -50,7 +64,7 @@ static ALWAYS_INLINE uint32_t frame_at(struct thread *thread, struct python_plac
         atomic_load_explicit(interpreter_incarnation(place.code), memory_order_relaxed);
     struct known_place *known =
         &thread->python->places[(place.code + key) * UINT64_C(0x9e3779b97f4a7c15) >>
-                                (64 - PYTHON_PLACE_BITS)];
+                                (64 - PLACE_BITS)];
     if (UNLIKELY(known->code != place.code || known->offset_and_entry != key ||
                  known->incarnation != incarnation || !known->frame))
         *known = (struct known_place){place.code, key, incarnation,
@@ -69,47 +83,25 @@ static NOINLINE struct site_node intern_stack(struct process *process, struct si
     return stack;
 }
 
-static ALWAYS_INLINE struct site_node node_of(const struct thread *thread, size_t depth)
+static ALWAYS_INLINE struct site_node node_of(const struct thread *thread,
+                                              const struct python_step *step)
 {
-    const struct python_step *step = &thread->python->steps[depth];
     return (struct site_node){step->stack, step->place,
                               site_tree_cell(&thread->process->sites.python_tree, step->place)};
 }
 
-static NOINLINE HOT bool intern_steps(struct thread *thread)
+/* Adds a frame to a stack. Fails if it cannot be stored. */
+static ALWAYS_INLINE bool extend(struct thread *thread, struct site_node *stack, uintptr_t frame)
 {
-    struct python_trail *trail = thread->python;
-    const struct site_tree *tree = &thread->process->sites.python_tree;
-    struct site_node stack = node_of(thread, trail->interned_depth);
-    for (size_t depth = trail->interned_depth + 1; depth <= trail->depth; depth++) {
-        struct python_place place = python_trail_place(trail, depth);
-        if (place.code || place.is_entry) {
-            uint32_t frame = frame_at(thread, place);
-            if (UNLIKELY(!frame))
-                return false;
-            struct site_node found = site_tree_find(tree, stack, frame);
-            stack = LIKELY(found.id) ? found : intern_stack(thread->process, stack, frame);
-            if (UNLIKELY(!stack.id))
-                return false;
-        }
-        trail->steps[depth].stack = stack.id;
-        trail->steps[depth].place = stack.place;
-        trail->interned_depth = depth;
-    }
-    return true;
-}
-
-static COLD bool create_trail(struct thread *thread)
-{
-    struct process *process = thread->process;
-    if (!process_lock(process))
+    struct python_place place = python_place_of(frame);
+    if (!place.code && !place.is_entry)
+        return true;
+    uint32_t id = frame_at(thread, place);
+    if (UNLIKELY(!id))
         return false;
-    if (site_tree_make_room(&process->sites.python_tree))
-        thread->python = memory_create(sizeof *thread->python);
-    if (!thread->python)
-        image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
-    process_unlock();
-    return thread->python;
+    struct site_node found = site_tree_find(&thread->process->sites.python_tree, *stack, id);
+    *stack = LIKELY(found.id) ? found : intern_stack(thread->process, *stack, id);
+    return stack->id;
 }
 
 static NOINLINE uint32_t intern_site(struct process *process, struct site_node stack,
@@ -122,26 +114,99 @@ static NOINLINE uint32_t intern_site(struct process *process, struct site_node s
     return site;
 }
 
-HOT uint32_t python_site(struct thread *thread, uint32_t native, unsigned call)
+static uint32_t join(struct process *process, struct site_node stack, uint32_t native)
 {
-    uintptr_t leaf = innermost_frame(call & PYTHON_CALL);
-    if (UNLIKELY(!leaf)) {
-        if (interpreter.is_finalizing())
-            interpreter_await();
-        return native;
-    }
-    if (UNLIKELY(!thread->python) && !create_trail(thread))
-        return 0;
-    struct python_trail *trail = thread->python;
-    python_trail_follow(trail, leaf);
-    if (trail->interned_depth != trail->depth && !intern_steps(thread))
-        return 0;
-    struct site_node stack = node_of(thread, trail->depth);
-    if (UNLIKELY(!stack.id))
-        return native;
-    struct process *process = thread->process;
     uint32_t id = site_tree_find(&process->sites.python_tree, stack,
                                  SITE_KEY_BIT | (native - process->site_base))
                       .id;
     return LIKELY(id) ? process->site_base + id : intern_site(process, stack, native);
+}
+
+/* Completes a shortcut that has its key, or clears it and fails. */
+static NOINLINE HOT bool fill(struct thread *thread, struct shortcut *shortcut,
+                              const struct python_step *caller, uintptr_t frame)
+{
+    struct site_node stack = node_of(thread, caller);
+    bool is_stored = extend(thread, &stack, frame);
+    if (is_stored && shortcut->native)
+        is_stored = (stack.id = join(thread->process, stack, shortcut->native));
+    shortcut->id = stack.id;
+    shortcut->place = stack.place;
+    if (UNLIKELY(!is_stored))
+        *shortcut = (struct shortcut){0};
+    return is_stored;
+}
+
+/* Returns NULL if the stack or the site cannot be stored. */
+static ALWAYS_INLINE const struct shortcut *descend(struct thread *thread,
+                                                    const struct python_step *caller,
+                                                    uintptr_t frame, uint32_t native,
+                                                    enum python_frames kind)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    struct python_caches *python = thread->python;
+    uintptr_t address = kind == FRAMES_3_9 ? python_word(frame, layout->frame.code)
+                                           : python_position(frame, layout, kind);
+    uint32_t detail = kind == FRAMES_3_9 ? (uint32_t)python_int(frame, layout->frame.position)
+                                         : python_byte(frame, layout->frame.owner);
+    uint64_t key = address + (kind == FRAMES_3_9 ? detail : 0) + ((uint64_t)caller->stack << 36) +
+                   ((uint64_t)native << 20);
+    struct shortcut *shortcut =
+        &python->shortcuts[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
+    if (LIKELY(shortcut->address == address && shortcut->caller == caller->stack &&
+               shortcut->native == native && shortcut->detail == detail &&
+               shortcut->deaths == python->deaths))
+        return shortcut;
+    *shortcut = (struct shortcut){address, detail, python->deaths, caller->stack, native, 0, 0};
+    return fill(thread, shortcut, caller, frame) ? shortcut : NULL;
+}
+
+/* The leaf moves on between most calls, so it stays out of the trail. */
+static ALWAYS_INLINE uint32_t site_below(struct thread *thread, uintptr_t leaf, uint32_t native,
+                                         enum python_frames kind)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    struct python_trail *trail = &thread->python->trail;
+    python_trail_follow(trail, python_word(leaf, layout->frame.previous), kind);
+    struct python_step *step = &trail->steps[trail->interned_depth];
+    for (const struct python_step *last = &trail->steps[trail->depth]; step != last; step++) {
+        uintptr_t frame = step[1].frame;
+        const struct shortcut *stack = descend(thread, step, frame, 0, kind);
+        if (UNLIKELY(!stack))
+            return 0;
+        step[1].position = python_position(frame, layout, kind);
+        if (kind == FRAMES_3_9)
+            step[1].code = python_word(frame, layout->frame.code);
+        step[1].stack = stack->id;
+        step[1].place = stack->place;
+    }
+    trail->interned_depth = trail->depth;
+    const struct shortcut *site = descend(thread, step, leaf, native, kind);
+    return LIKELY(site) ? site->id : 0;
+}
+
+static NOINLINE uint32_t site_without_python(struct thread *thread, uint32_t native)
+{
+    if (interpreter.is_finalizing())
+        interpreter_await();
+    return join(thread->process, node_of(thread, &(struct python_step){0}), native);
+}
+
+HOT uint32_t python_site(struct thread *thread, uint32_t native, unsigned call)
+{
+    uintptr_t leaf = innermost_frame(call & PYTHON_CALL);
+    if (UNLIKELY(!leaf))
+        return site_without_python(thread, native);
+    if (UNLIKELY(!thread->python) && !create_caches(thread))
+        return 0;
+    /* Relaxed: whoever reuses a code object's address has held the GIL since its death. */
+    uint32_t deaths = atomic_load_explicit(&interpreter.deaths, memory_order_relaxed);
+    if (UNLIKELY(thread->python->deaths != deaths)) {
+        thread->python->deaths = deaths;
+        thread->python->trail.interned_depth = 0;
+    }
+    if (interpreter.layout.minor == 11)
+        return site_below(thread, leaf, native, FRAMES_3_11);
+    return interpreter.layout.minor > 11 ? site_below(thread, leaf, native, FRAMES_3_12)
+                                         : site_below(thread, leaf, native, FRAMES_3_9);
 }

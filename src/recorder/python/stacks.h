@@ -9,8 +9,8 @@
  * its module is still loaded and the thread's state in it alive. */
 bool python_stands_behind(const struct trail *trail);
 
-/* Sites are numbered as the shadow does. Returns `native` itself if there is no Python stack, and
- * zero if it cannot be stored. */
+/* `native` is from sites_intern_native(). Both it and the site are numbered as the shadow does.
+ * Returns zero if the site cannot be stored. */
 uint32_t python_site(struct thread *thread, uint32_t native, unsigned call);
 
 #endif
