@@ -254,16 +254,12 @@ void ledger_events_attach(struct profile *profile, int fd, uint64_t start_ns)
 }
 
 void ledger_events_add_image(struct profile *profile, const struct ledger_entry *entry,
-                             const struct tally *tally, const struct id_map *map)
+                             GArray *stacks)
 {
     enum process_ending ending = profile_process(profile, entry->process)->ending;
     struct stream stream = {entry->process, entry->image.start_ns, entry->image.first_event_segment,
                             .ended = ending == ENDING_EXITED || ending == ENDING_KILLED,
-                            .stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
-    g_array_set_size(stream.stacks, tally->sites->len + 1);
-    for (guint i = 0; i < tally->sites->len; i++)
-        g_array_index(stream.stacks, uint32_t, i + 1) =
-            id_map_get(map->stacks, g_array_index(tally->sites, struct ledger_site, i).stack);
+                            .stacks = stacks};
     g_array_append_val(((struct ledger_events *)profile->events)->streams, stream);
     if (!(entry->image.flags & LEDGER_IMAGE_EVENTS_CUT))
         return;

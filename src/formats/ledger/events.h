@@ -6,14 +6,12 @@
 #define FORMATS_LEDGER_EVENTS_H
 
 #include "formats/ledger/processes.h"
-#include "formats/ledger/stacks.h"
-#include "formats/ledger/tally.h"
 
 /* Gives the profile its `events`, which keep a descriptor of their own. */
 void ledger_events_attach(struct profile *profile, int fd, uint64_t start_ns);
 
-/* Adds an image, once its sites and stacks have been read. */
+/* Adds an image, and takes over `stacks`: the profile's ids (uint32_t), by the ledger's site. */
 void ledger_events_add_image(struct profile *profile, const struct ledger_entry *entry,
-                             const struct tally *tally, const struct id_map *map);
+                             GArray *stacks);
 
 #endif

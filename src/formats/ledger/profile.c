@@ -62,9 +62,37 @@ static GArray *read_thread_names(struct assembly *assembly, struct ledger_entry 
     return names;
 }
 
+/* An image's stacks, by the ledger's ids. */
+struct image_stacks {
+    struct id_map map;
+    struct python_stacks python; /* Zeroed unless it has any. */
+};
+
+static void image_stacks_deinit(struct image_stacks *stacks)
+{
+    id_map_deinit(&stacks->map);
+    python_stacks_deinit(&stacks->python);
+}
+
+static struct stack_id stack_of(struct image_stacks *stacks, struct ledger_site site)
+{
+    return stacks->python.merger ? python_stacks_weave(&stacks->python, site)
+                                 : (struct stack_id){id_map_get(stacks->map.stacks, site.stack)};
+}
+
+/* Events also name sites that have no figures. */
+static GArray *list_stacks(struct image_stacks *stacks, const GArray *sites)
+{
+    GArray *ids = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), sites->len + 1);
+    for (uint32_t i = 0; i < sites->len; i++)
+        g_array_index(ids, uint32_t, i + 1) =
+            stack_of(stacks, g_array_index(sites, struct ledger_site, i)).index;
+    return ids;
+}
+
 /* Returns whether any of the sites is malloc's. */
 static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
-                      const struct tally *tally, const struct id_map *map, GArray *site_ids)
+                      const struct tally *tally, struct image_stacks *stacks, GArray *site_ids)
 {
     g_autoptr(GArray) names = read_thread_names(assembly, entry);
     g_array_set_size(site_ids, tally->sites->len + 1);
@@ -72,15 +100,12 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
     uint32_t next = sites->len;
     g_array_set_size(sites, next + tally->sites->len);
     bool saw_malloc = false;
-    CLEANUP(python_stacks_deinit) struct python_stacks python;
-    entry->damaged |=
-        !python_stacks_init(&python, &assembly->merger, &assembly->file, &entry->image);
     for (uint32_t i = 0; i < tally->sites->len; i++) {
         struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
         const struct account *total = &g_array_index(tally->totals, struct account, i);
         if (!total->allocations && memcmp(total, &(struct account){0}, sizeof *total) == 0)
             continue;
-        struct stack_id stack = {id_map_get(map->stacks, raw.stack)};
+        struct stack_id stack = stack_of(stacks, raw);
         bool known_thread = raw.thread_name < names->len;
         bool known_call = raw.call < LEDGER_CALL_LIMIT && assembly->calls[raw.call];
         entry->damaged |= !known_call || !known_thread || (raw.stack && !stack.index);
@@ -90,7 +115,7 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
             g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
         g_array_index(sites, struct site, next) =
             (struct site){.process = entry->process,
-                          .stack = python_stacks_weave(&python, stack, raw.python_stack),
+                          .stack = stack,
                           .thread = thread.text,
                           .call = assembly->calls[raw.call],
                           .main_thread = thread.is_main,
@@ -147,7 +172,7 @@ static gpointer count(gpointer data)
 /* False if any table is damaged. The figures go first, while they still match the peak that was
  * copied with the image. */
 static bool read_tables(struct assembly *assembly, const struct ledger_entry *entry, uint32_t index,
-                        struct tally *tally, struct id_map *map)
+                        struct tally *tally, struct image_stacks *stacks)
 {
     const struct image *image = &entry->image;
     const struct process *process = profile_process(assembly->profile, entry->process);
@@ -160,8 +185,11 @@ static bool read_tables(struct assembly *assembly, const struct ledger_entry *en
     if (assembly->keeps_to_one_core || image->counts[LEDGER_STACKS] < STACKS_WORTH_A_THREAD ||
         !task_start(&task, TASK_OTHER_CORE, count, &counting))
         count(&counting);
-    bool sound = stack_merger_add_frames(&assembly->merger, file, image, map);
-    sound &= stack_merger_add_stacks(&assembly->merger, file, image, map);
+    struct stack_merger *merger = &assembly->merger;
+    bool sound = stack_merger_add_frames(merger, file, image, &stacks->map);
+    sound &= image->counts[LEDGER_PYTHON_STACKS]
+                 ? python_stacks_init(&stacks->python, merger, file, image, &stacks->map)
+                 : stack_merger_add_stacks(merger, file, image, &stacks->map);
     task_finish(&task);
     file->budget -= MIN(file->budget, budget - counting.file.budget);
     return sound && counting.sound;
@@ -175,21 +203,21 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
         return;
     }
     CLEANUP(tally_deinit) struct tally tally = {0};
-    CLEANUP(id_map_deinit) struct id_map map;
-    id_map_init(&map);
+    CLEANUP(image_stacks_deinit) struct image_stacks stacks = {0};
+    id_map_init(&stacks.map);
     const struct image *image = &entry->image;
-    bool sound = read_tables(assembly, entry, index, &tally, &map);
-    assembly->has_cut_stacks |= map.has_cut_stacks;
+    bool sound = read_tables(assembly, entry, index, &tally, &stacks);
+    assembly->has_cut_stacks |= stacks.map.has_cut_stacks;
 
     const struct process *process = profile_process(assembly->profile, entry->process);
     entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
     ledger_read_marks(assembly->profile, &assembly->file, entry, assembly->start_ns);
     ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
     bool saw_malloc =
-        add_sites(assembly, entry, &tally, &map, g_ptr_array_index(assembly->site_ids, index));
+        add_sites(assembly, entry, &tally, &stacks, g_ptr_array_index(assembly->site_ids, index));
     ledger_note_image(assembly->profile, entry, saw_malloc);
     if (assembly->profile->events)
-        ledger_events_add_image(assembly->profile, entry, &tally, &map);
+        ledger_events_add_image(assembly->profile, entry, list_stacks(&stacks, tally.sites));
     assembly->heap_peaks[entry->process.index] += tally.heap_peak;
 }
 

@@ -1,18 +1,24 @@
 #include "formats/ledger/python_stacks.h"
 
-#include "base/pair_index.h"
-
 #include <limits.h>
 
-struct python_frame {
-    struct frame_id frame; /* None if it only marks an entry. */
-    bool is_entry;
+enum { FRAMES_PER_ENTRY = 256, MOST_FRAMES = 2 * LEDGER_MAX_DEPTH };
+_Static_assert((int)MOST_FRAMES <= PROFILE_MAX_DEPTH, "a profile has room for both stacks");
+
+#define NO_PARTNER UINT32_MAX
+
+/* The other stack goes on after a native frame of the evaluator, and after a Python entry. */
+struct strand_frame {
+    uint32_t id; /* The profile's. Zero if it only marks an entry. */
+    bool hands_over, is_sound;
 };
 
-struct step {
-    struct stack_id native;
-    uint32_t python;
-    struct frame_id frames[2];
+/* A native stack or a Python one. */
+struct strand {
+    uint32_t caller, frame;
+    uint32_t partner, woven; /* The other kind's stack that it was last woven with, and the result. */
+    uint16_t depth;          /* Zero if it is damaged. */
+    bool hands_over;
 };
 
 static GPtrArray *read_names(struct profile *profile, struct ledger_file *file,
@@ -31,91 +37,146 @@ static GPtrArray *read_names(struct profile *profile, struct ledger_file *file,
     return names;
 }
 
-bool python_stacks_init(struct python_stacks *stacks, struct stack_merger *merger,
-                        struct ledger_file *file, const struct image *image)
+static GArray *frames_create(void)
 {
-    struct profile *profile = merger->profile;
-    *stacks = (struct python_stacks){merger,
-                                     image->python,
-                                     g_array_new(FALSE, FALSE, sizeof(struct python_frame)),
-                                     g_array_new(FALSE, FALSE, sizeof(struct ledger_stack)),
-                                     pair_index_create(),
-                                     g_array_new(FALSE, FALSE, sizeof(struct step))};
+    return g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct strand_frame)), 1);
+}
+
+static GArray *read_python_frames(struct stack_merger *merger, struct ledger_file *file,
+                                  const struct image *image, bool *sound)
+{
     g_autoptr(GArray) stored = g_array_new(FALSE, FALSE, sizeof(struct ledger_python_frame));
-    bool sound = ledger_file_extend(file, image, LEDGER_PYTHON_FRAMES, stored);
-    g_autoptr(GPtrArray) names = read_names(profile, file, image, &sound);
+    *sound &= ledger_file_extend(file, image, LEDGER_PYTHON_FRAMES, stored);
+    g_autoptr(GPtrArray) names = read_names(merger->profile, file, image, sound);
+    GArray *frames = frames_create();
     for (uint32_t i = 0; i < stored->len; i++) {
         struct ledger_python_frame raw = g_array_index(stored, struct ledger_python_frame, i);
-        struct python_frame frame = {.is_entry = raw.is_entry};
-        if (raw.name < names->len && raw.file < names->len && names->pdata[raw.name]) {
+        struct strand_frame frame = {.hands_over = raw.is_entry,
+                                     .is_sound = raw.name < names->len && raw.file < names->len};
+        if (frame.is_sound && names->pdata[raw.name]) {
             struct location location = {.function = names->pdata[raw.name],
                                         .file = names->pdata[raw.file],
                                         .line = raw.line};
-            frame.frame = stack_merger_add_python_frame(merger, location);
+            frame.id = stack_merger_add_python_frame(merger, location).index;
         }
-        g_array_append_val(stacks->frames, frame);
+        g_array_append_val(frames, frame);
     }
-    sound &= ledger_file_extend(file, image, LEDGER_PYTHON_STACKS, stacks->stacks);
-    for (uint32_t i = 0; i < stacks->stacks->len; i++) {
-        struct ledger_stack stack = g_array_index(stacks->stacks, struct ledger_stack, i);
-        if (stack.caller > i || stack.frame - 1 >= stacks->frames->len) {
-            g_array_set_size(stacks->stacks, i);
-            sound = false;
+    return frames;
+}
+
+static bool is_evaluator(const struct profile *profile, const struct ledger_python *python,
+                         struct frame_id id)
+{
+    const struct frame *frame = profile_frame(profile, id);
+    const struct module *module = profile_module(profile, frame->module);
+    uint64_t from_start = module->bias + frame->address - 1 - module->start;
+    const struct ledger_range *own = &python->module;
+    return module->interpreter && module->end - module->start == own->end - own->start &&
+           ledger_python_evaluates(python, own->start + from_start);
+}
+
+static GArray *describe_native_frames(const struct profile *profile, const struct image *image,
+                                      const struct id_map *map)
+{
+    GArray *frames = frames_create();
+    for (uint32_t i = 1; i < map->frames->len; i++) {
+        struct frame_id id = {id_map_get(map->frames, i)};
+        struct strand_frame frame = {id.index, is_evaluator(profile, &image->python, id), id.index};
+        g_array_append_val(frames, frame);
+    }
+    return frames;
+}
+
+static GArray *read_strands(struct table_cursor cursor, const GArray *frames, bool *sound)
+{
+    struct ledger_stack batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_stack)];
+    uint64_t expected = MIN(cursor.remaining, cursor.file->budget / sizeof *batch);
+    GArray *table = g_array_sized_new(FALSE, FALSE, sizeof(struct strand), expected + 1);
+    g_array_append_vals(table, &(struct strand){0}, 1);
+    for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
+        uint32_t id = table->len;
+        struct strand *strands = (struct strand *)g_array_set_size(table, id + count)->data;
+        for (const struct ledger_stack *entry = batch; entry < batch + count; entry++, id++) {
+            struct strand_frame frame = g_array_index(
+                frames, struct strand_frame, entry->frame < frames->len ? entry->frame : 0);
+            uint16_t above = entry->caller < id ? strands[entry->caller].depth : 0;
+            bool is_sound = frame.is_sound && (above || !entry->caller) && above < LEDGER_MAX_DEPTH;
+            strands[id] = (struct strand){entry->caller, frame.id, NO_PARTNER,
+                                          .depth = is_sound ? above + 1 : 0, frame.hands_over};
+            *sound &= is_sound;
         }
     }
+    *sound &= !cursor.failed;
+    return table;
+}
+
+bool python_stacks_init(struct python_stacks *stacks, struct stack_merger *merger,
+                        struct ledger_file *file, const struct image *image,
+                        const struct id_map *map)
+{
+    bool sound = true;
+    g_autoptr(GArray) native_frames = describe_native_frames(merger->profile, image, map);
+    g_autoptr(GArray) python_frames = read_python_frames(merger, file, image, &sound);
+    GArray *native =
+        read_strands(table_cursor_start(file, image, LEDGER_STACKS, 0), native_frames, &sound);
+    GArray *python = read_strands(table_cursor_start(file, image, LEDGER_PYTHON_STACKS, 0),
+                                  python_frames, &sound);
+    *stacks = (struct python_stacks){merger,
+                                     native,
+                                     python,
+                                     g_new(struct strand *, MOST_FRAMES),
+                                     g_new(uint32_t, MOST_FRAMES),
+                                     FRAMES_PER_ENTRY * ((uint64_t)native->len + python->len)};
     return sound;
 }
 
 void python_stacks_deinit(struct python_stacks *stacks)
 {
-    g_clear_pointer(&stacks->frames, g_array_unref);
-    g_clear_pointer(&stacks->stacks, g_array_unref);
-    g_clear_pointer(&stacks->woven, g_hash_table_unref);
-    g_clear_pointer(&stacks->pending, g_array_unref);
+    g_clear_pointer(&stacks->native, g_array_unref);
+    g_clear_pointer(&stacks->python, g_array_unref);
+    g_clear_pointer(&stacks->strands, g_free);
+    g_clear_pointer(&stacks->ids, g_free);
 }
 
-static bool is_evaluator(const struct python_stacks *stacks, struct frame_id id)
+static bool holds(const GArray *strands, uint32_t id)
 {
-    const struct profile *profile = stacks->merger->profile;
-    const struct frame *frame = profile_frame(profile, id);
-    const struct module *module = profile_module(profile, frame->module);
-    uint64_t from_start = module->bias + frame->address - 1 - module->start;
-    const struct ledger_range *own = &stacks->python.module;
-    return module->interpreter && module->end - module->start == own->end - own->start &&
-           ledger_python_evaluates(&stacks->python, own->start + from_start);
+    return !id || (id < strands->len && g_array_index(strands, struct strand, id).depth);
 }
 
-struct stack_id python_stacks_weave(struct python_stacks *stacks, struct stack_id native,
-                                    uint32_t python)
+struct stack_id python_stacks_weave(struct python_stacks *stacks, struct ledger_site site)
 {
-    if (python > stacks->stacks->len)
-        return native;
-    struct stack_id woven = {0};
-    while (python && !(woven.index = pair_index_get(stacks->woven, native.index, python))) {
-        struct stack leaf = *profile_stack(stacks->merger->profile, native);
-        struct ledger_stack line = g_array_index(stacks->stacks, struct ledger_stack, python - 1);
-        struct python_frame frame =
-            g_array_index(stacks->frames, struct python_frame, line.frame - 1);
-        struct step step = {native, python, {{0}, {0}}};
-        bool takes_python = !native.index || is_evaluator(stacks, leaf.frame);
-        if (takes_python) {
-            step.frames[1] = frame.frame;
-            python = line.caller;
+    uint32_t native = site.stack, python = site.python_stack;
+    stacks->budget += FRAMES_PER_ENTRY;
+    if (!holds(stacks->native, native) || !holds(stacks->python, python))
+        return (struct stack_id){0};
+    struct stack_id known = {0};
+    size_t first = MOST_FRAMES;
+    bool pythons_turn = false;
+    for (; (native || python) && stacks->budget; stacks->budget--) {
+        pythons_turn = python && (pythons_turn || !native);
+        uint32_t *own = pythons_turn ? &python : &native, partner = pythons_turn ? native : python;
+        struct strand *strand =
+            &g_array_index(pythons_turn ? stacks->python : stacks->native, struct strand, *own);
+        if (strand->partner == partner) {
+            known.index = strand->woven;
+            native = python = 0;
+            break;
         }
-        if (!takes_python || frame.is_entry) {
-            step.frames[0] = leaf.frame;
-            native = leaf.caller;
+        if (strand->frame) {
+            strand->partner = partner;
+            stacks->strands[--first] = strand;
+            stacks->ids[first] = strand->frame;
         }
-        g_array_append_val(stacks->pending, step);
+        *own = strand->caller;
+        pythons_turn ^= strand->hands_over;
     }
-    woven = python ? woven : native;
-    for (uint32_t i = stacks->pending->len; i-- > 0;) {
-        const struct step *step = &g_array_index(stacks->pending, struct step, i);
-        for (size_t k = 0; k < G_N_ELEMENTS(step->frames); k++)
-            if (step->frames[k].index)
-                woven = stack_merger_add(stacks->merger, (struct stack){woven, step->frames[k]});
-        pair_index_put(stacks->woven, step->native.index, step->python, woven.index);
+    if (native || python) {
+        for (size_t i = first; i < MOST_FRAMES; i++)
+            stacks->strands[i]->partner = NO_PARTNER;
+        return (struct stack_id){0};
     }
-    g_array_set_size(stacks->pending, 0);
-    return woven;
+    stack_merger_add_path(stacks->merger, known, stacks->ids + first, MOST_FRAMES - first);
+    for (size_t i = first; i < MOST_FRAMES; i++)
+        known.index = stacks->strands[i]->woven = stacks->ids[i];
+    return known;
 }

@@ -30,8 +30,6 @@ void stack_merger_init(struct stack_merger *merger, struct profile *profile)
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
         .lines = g_hash_table_new_full(line_hash, line_equal, g_free, NULL),
-        .stacks = pair_index_create(),
-        .stacks_indexed = 1,
     };
 }
 
@@ -40,7 +38,7 @@ void stack_merger_deinit(struct stack_merger *merger)
     g_clear_pointer(&merger->modules, g_hash_table_unref);
     g_clear_pointer(&merger->frames, g_ptr_array_unref);
     g_clear_pointer(&merger->lines, g_hash_table_unref);
-    g_clear_pointer(&merger->stacks, g_hash_table_unref);
+    stack_index_deinit(&merger->stacks);
 }
 
 static GArray *ids_create(void)
@@ -219,24 +217,20 @@ bool stack_merger_add_frames(struct stack_merger *merger, struct ledger_file *fi
     return sound && !cursor.failed;
 }
 
-/* Looks among the stacks with ids below `limit`. */
-__attribute__((noinline)) static uint32_t find_stack(struct stack_merger *merger,
-                                                     struct stack stack, uint32_t limit)
+void stack_merger_add_path(struct stack_merger *merger, struct stack_id caller, uint32_t *ids,
+                           size_t count)
 {
-    for (; merger->stacks_indexed < limit; merger->stacks_indexed++) {
-        const struct stack *known =
-            profile_stack(merger->profile, (struct stack_id){merger->stacks_indexed});
-        pair_index_put(merger->stacks, known->caller.index, known->frame.index,
-                       merger->stacks_indexed);
+    GArray *table = merger->profile->stacks;
+    uint32_t next = table->len;
+    for (uint32_t id; count > 0; count--, caller.index = *ids++ = id) {
+        id = stack_index_find(&merger->stacks, (const struct stack *)table->data, next,
+                              (struct stack){caller, {*ids}});
+        if (!id)
+            break;
     }
-    return pair_index_get(merger->stacks, stack.caller.index, stack.frame.index);
-}
-
-struct stack_id stack_merger_add(struct stack_merger *merger, struct stack stack)
-{
-    GArray *stacks = merger->profile->stacks;
-    uint32_t id = find_stack(merger, stack, stacks->len);
-    return (struct stack_id){id ? id : g_array_append_val(stacks, stack)->len - 1};
+    struct stack *stacks = (struct stack *)g_array_set_size(table, next + count)->data;
+    for (; count > 0; count--, caller.index = *ids++ = next++)
+        stacks[next] = (struct stack){caller, {*ids}};
 }
 
 /* A library that was loaded twice has two sets of frames, which merge into one. */
@@ -279,7 +273,7 @@ static bool add_batch(struct stack_merger *merger, const struct ledger_stack *ba
                        depth > PROFILE_MAX_DEPTH)) {
             sound = false;
         } else if (stack.caller.index >= limit ||
-                   !(id = find_stack(merger, stack, MIN(limit, next)))) {
+                   !(id = stack_index_find(&merger->stacks, stacks, MIN(limit, next), stack))) {
             id = next++;
             stacks[id] = stack;
         }

@@ -4,15 +4,14 @@
 #define FORMATS_LEDGER_STACKS_H
 
 #include "formats/ledger/file.h"
-#include "profile/profile.h"
+#include "formats/ledger/stack_index.h"
 
 struct stack_merger {
     struct profile *profile;
     GHashTable *modules;     /* By identity. */
     GPtrArray *frames;       /* For each module, a table by address. */
     GHashTable *lines;       /* Python's frames, by their struct location. */
-    GHashTable *stacks;      /* By caller and frame, up to `stacks_indexed`. */
-    uint32_t stacks_indexed; /* Indexing waits until a lookup needs it. */
+    struct stack_index stacks;
     struct frame_id cut_marker;
 };
 
@@ -46,7 +45,9 @@ bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *fi
 /* Adds a Python frame, unless the profile has it. Its strings are the profile's. */
 struct frame_id stack_merger_add_python_frame(struct stack_merger *merger, struct location line);
 
-/* Adds one stack, unless the profile has it. */
-struct stack_id stack_merger_add(struct stack_merger *merger, struct stack stack);
+/* Replaces each frame's id by that of the stack that ends in it, which is added if it is new. The
+ * first frame is called by `caller`, and calls the second. */
+void stack_merger_add_path(struct stack_merger *merger, struct stack_id caller, uint32_t *ids,
+                           size_t count);
 
 #endif
