@@ -21,8 +21,9 @@
 #define LONGEST_SAVING_GAP_NS (100 * MILLISECOND_NS)
 
 enum {
-    TICKS_PER_RUN = 100, /* The gap between ticks is this part of the time so far. */
-    TITLES_PER_LIFE = 4, /* Likewise, between readings of a title. */
+    TICKS_PER_RUN = 100,       /* The gap between ticks is this part of the time so far. */
+    FEWEST_TICKS_PER_RUN = 24, /* Or this part at most, where ticks are dear: growth needs them. */
+    TITLES_PER_LIFE = 4,       /* Likewise, between readings of a title. */
     LEAST_IDLE_PER_BUSY = 16,
     MOST_IDLE_PER_BUSY = 80,
 };
@@ -231,8 +232,10 @@ static void schedule(struct watcher *watcher, uint64_t now_ns, uint64_t cost_ns)
     /* One slow tick must not leave a hole in the timeline. */
     watcher->cost_ns = MIN(cost_ns, (3 * watcher->cost_ns + cost_ns) / 4);
     uint64_t gap_ns = CLAMP(now_ns / TICKS_PER_RUN, SHORTEST_TICK_NS, LONGEST_TICK_NS);
-    watcher->due_ns =
-        now_ns + MAX(gap_ns, watcher_rest_ns(now_ns, watcher->cost_ns, MOST_IDLE_PER_BUSY));
+    uint64_t rest_ns =
+        MIN(watcher_rest_ns(now_ns, watcher->cost_ns, MOST_IDLE_PER_BUSY),
+            MAX(watcher->cost_ns * LEAST_IDLE_PER_BUSY, now_ns / FEWEST_TICKS_PER_RUN));
+    watcher->due_ns = now_ns + MAX(gap_ns, rest_ns);
 }
 
 void watcher_tick(struct watcher *watcher)
