@@ -91,7 +91,8 @@ static bool read_recording(const struct feed *feed, const char *path, struct pro
 bool feed_init_live(struct feed *feed, const char *folder, const struct symbolizer_options *symbols,
                     enum detail detail, struct error *error)
 {
-    *feed = (struct feed){.folder = g_strdup(folder), .symbolizer = symbolizer_create(symbols), .detail = detail};
+    *feed = (struct feed){
+        .folder = g_strdup(folder), .symbolizer = symbolizer_create(symbols), .detail = detail};
     struct profile profile;
     if (!read_recording(feed, folder, &profile, error))
         return false;

@@ -95,7 +95,8 @@ void findings_add_growth(struct findings *findings, enum grouping by)
     for (guint i = 0; i < findings->growth.growers->len; i++) {
         const struct grower *grower = &g_array_index(findings->growth.growers, struct grower, i);
         const struct trend *trend = &grower->trend;
-        if (trend->gain < least || !trend_is_lasting(trend) || growth_was_loading(findings->selection, &grower->entry, trend))
+        if (trend->gain < least || !trend_is_lasting(trend) ||
+            growth_was_loading(findings->selection, &grower->entry, trend))
             continue;
         least = is_first ? MAX(least, trend->gain / MINOR_DIVISOR) : least;
         is_first = false;

@@ -285,7 +285,8 @@ static void add_grower(struct growth *growth, struct grower grower)
 static bool is_loading(struct paths *paths, uint32_t site)
 {
     return places_have_scripts(paths->places) &&
-           headings_find(&paths->headings, profile_site(paths->profile, (struct site_id){site})).loading;
+           headings_find(&paths->headings, profile_site(paths->profile, (struct site_id){site}))
+               .loading;
 }
 
 /* Growth can be spread so thinly that no group shows it. `suspects` are the other groups' sites. */

@@ -156,8 +156,12 @@ static struct heading script_heading(const struct headings *headings, const stru
     if (claim->rank == RANK_NONE || (claim->importing && claim->rank < RANK_USER))
         return (struct heading){places_named(headings->places, activity_of(claim)),
                                 .scripted = true, .loading = loading};
-    return (struct heading){step_at(headings, claim->head)->place, claim->head, claim->via,
-                            .own = true, .scripted = true, .loading = loading,
+    return (struct heading){step_at(headings, claim->head)->place,
+                            claim->head,
+                            claim->via,
+                            .own = true,
+                            .scripted = true,
+                            .loading = loading,
                             .vague_via = claim->via_kind == VIA_SOME_IMPORT};
 }
 

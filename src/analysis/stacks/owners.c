@@ -8,18 +8,18 @@
 
 /* In these lists a final * stands for any ending. */
 
-static const char *const system_folders[] = {"/usr/lib*",   "/usr/local/lib*", "/usr/bin/*",
-                                             "/usr/sbin/*", "/lib/*",          "/lib64/*",
-                                             "/nix/store/*", NULL};
+static const char *const system_folders[] = {
+    "/usr/lib*", "/usr/local/lib*", "/usr/bin/*",   "/usr/sbin/*",
+    "/lib/*",    "/lib64/*",        "/nix/store/*", NULL};
 static const char *const python_modules[] = {"python", "python3*", "libpython3*", NULL};
 static const char *const python_functions[] = {"Py*", "_Py*", NULL};
-static const char *const python_source_folders[] = {"Objects", "Python", "Modules", "Parser",
+static const char *const python_source_folders[] = {"Objects", "Python", "Modules",   "Parser",
                                                     "Include", "clinic", "stringlib", NULL};
 /* Only before 3.12 do these have frames apart from their function's. */
 static const char *const comprehensions[] = {"<listcomp>", "<dictcomp>", "<setcomp>", NULL};
 static const char *const typed_files[] = {"<stdin>*", "<python-input-*", "<ipython-input-*",
                                           "<console>", NULL};
-static const char *const java_library[] = {"java.*", "javax.*",   "jdk.*",   "sun.*",
+static const char *const java_library[] = {"java.*",  "javax.*",   "jdk.*",    "sun.*",
                                            "scala.*", "com.sun.*", "kotlin.*", NULL};
 
 struct owners {
@@ -94,9 +94,9 @@ static struct ownership in_package(struct owners *owners, struct package package
     const char *name = keep(owners, "%.*s", package.length, package.name);
     const char *file = text_basename(location->file);
     int length = (int)strcspn(file, ".");
-    bool needs_file = (strchr("<(", *location->function) ||
-                       g_str_has_prefix(location->function, "__")) &&
-                      file > package.name && !g_str_has_prefix(file, "__");
+    bool needs_file =
+        (strchr("<(", *location->function) || g_str_has_prefix(location->function, "__")) &&
+        file > package.name && !g_str_has_prefix(file, "__");
     return (struct ownership){package.standard ? OWNER_STANDARD : OWNER_PACKAGE, name,
                               keep(owners, "%s.%.*s%s%s", name, needs_file ? length : 0, file,
                                    needs_file ? "." : "", location->function)};

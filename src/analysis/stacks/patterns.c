@@ -77,7 +77,8 @@ bool *patterns_filter_stacks(const struct profile *profile, char *const *pattern
     g_autofree bool *frames = g_new0(bool, profile->frames->len);
     struct owners *owners = owners_create(profile);
     for (struct frame_id id = {1}; id.index < profile->frames->len; id.index++)
-        frames[id.index] = frame_passes(profile, profile_frame(profile, id), owners, patterns, scratch);
+        frames[id.index] =
+            frame_passes(profile, profile_frame(profile, id), owners, patterns, scratch);
     owners_destroy(owners);
 
     bool *stacks = g_new0(bool, profile->stacks->len);

@@ -162,8 +162,11 @@ static struct step script_step(struct places *places, const struct frame *frame,
                   (places->wrappers && patterns_name_function(places->wrappers, ownership.name));
     struct place place = {g_string_chunk_insert_const(places->names, ownership.name),
                           location->file, location->line, .module = frame->module};
-    return (struct step){places_intern(places, place), function.index,
-                         chosen ? ROLE_ALLOCATOR : ROLE_OWN, chosen, ownership.owner,
+    return (struct step){places_intern(places, place),
+                         function.index,
+                         chosen ? ROLE_ALLOCATOR : ROLE_OWN,
+                         chosen,
+                         ownership.owner,
                          ownership.package};
 }
 
@@ -190,8 +193,8 @@ static struct step step_at(struct places *places, const struct frame *frame,
         role = role_in_runtime_module(place.name);
     if (detail_is_short(places->detail) && role == ROLE_OWN && location->file)
         role = role_of_file(location->file);
-    return (struct step){places_intern(places, place), function.index, role,
-                         function.chosen_wrapper, ownership.owner, ownership.package};
+    return (struct step){places_intern(places, place), function.index,  role,
+                         function.chosen_wrapper,      ownership.owner, ownership.package};
 }
 
 const struct steps *places_of_frame(struct places *places, struct frame_id id)

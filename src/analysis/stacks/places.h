@@ -11,10 +11,10 @@
 #include "profile/profile.h"
 
 enum detail {
-    DETAIL_BRIEF, /* Short names. Wrappers and start-up code have roles, and scripts owners. */
+    DETAIL_BRIEF,  /* Short names. Wrappers and start-up code have roles, and scripts owners. */
     DETAIL_NATIVE, /* As brief, but a script's frames are like any others. */
-    DETAIL_FULL,  /* Whole names. Everything is the user's own code. */
-    DETAIL_NAMES, /* As full, but without files, lines or modules, and with "," for ";". */
+    DETAIL_FULL,   /* Whole names. Everything is the user's own code. */
+    DETAIL_NAMES,  /* As full, but without files, lines or modules, and with "," for ";". */
 };
 
 static inline bool detail_is_short(enum detail detail)

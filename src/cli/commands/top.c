@@ -39,7 +39,8 @@ static bool open_feed(struct feed *feed, struct request *request, const char *su
         if (!running_init(&request->running, pid, request->error))
             return false;
         request->symbols = running_symbols(&request->running, request->symbols);
-        return feed_init_live(feed, request->running.folder, &request->symbols, detail, request->error);
+        return feed_init_live(feed, request->running.folder, &request->symbols, detail,
+                              request->error);
     }
     /* An earlier run's file may lie beside the folder of the present one. */
     g_autofree char *folder = spool_find_folder(subject);

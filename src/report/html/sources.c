@@ -40,10 +40,10 @@ static void source_destroy(gpointer pointer)
 static bool is_named_like_source(const char *path)
 {
     static const char *const endings[] = {
-        "c",   "h",   "cc",  "cpp", "cxx",  "c++",   "hh",   "hpp", "hxx", "h++",
-        "tcc", "ipp", "inl", "inc", "def",  "cu",    "m",    "mm",  "rs",  "go",
-        "zig", "d",   "nim", "s",   "y",    "l",     "f",    "f90", "f95", "f03",
-        "adb", "ads", "pas", "pyx", "vala", "swift", "cppm", "py", "pyw", "js", "mjs", "cjs", "ts", NULL};
+        "c",   "h",    "cc",    "cpp",  "cxx", "c++", "hh",  "hpp", "hxx", "h++", "tcc",
+        "ipp", "inl",  "inc",   "def",  "cu",  "m",   "mm",  "rs",  "go",  "zig", "d",
+        "nim", "s",    "y",     "l",    "f",   "f90", "f95", "f03", "adb", "ads", "pas",
+        "pyx", "vala", "swift", "cppm", "py",  "pyw", "js",  "mjs", "cjs", "ts",  NULL};
     const char *dot = strrchr(text_basename(path), '.');
     g_autofree char *ending = g_ascii_strdown(dot ? dot + 1 : "", -1);
     return g_strv_contains(endings, ending);

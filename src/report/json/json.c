@@ -249,8 +249,7 @@ void report_json(const struct report_options *options, FILE *out)
     const struct selection *selection = &options->selection;
     struct json_stream stream = {.out = out};
     CLEANUP(paths_deinit) struct paths paths = {0};
-    paths_init(&paths, selection->profile, report_detail(options),
-               options->wrappers);
+    paths_init(&paths, selection->profile, report_detail(options), options->wrappers);
     CLEANUP(findings_deinit)
     struct findings findings = {selection, &paths, options->filters, .metric = options->metric};
     findings_init(&findings);

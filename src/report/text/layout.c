@@ -15,8 +15,7 @@ void layout_init(struct layout *layout, const struct report_options *options, FI
                               .totals = layout->findings.totals,
                               .findings = {&options->selection, &layout->paths, options->filters,
                                            .metric = options->metric}};
-    paths_init(&layout->paths, profile, report_detail(options),
-               options->wrappers);
+    paths_init(&layout->paths, profile, report_detail(options), options->wrappers);
     findings_init(&layout->findings);
     screen_init(&layout->screen, out, options->color);
     layout->screen.cuts &= !options->full;
