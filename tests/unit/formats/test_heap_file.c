@@ -70,6 +70,7 @@ static void add_random_location(GRand *random, struct profile *profile)
 static void add_random_frame(GRand *random, struct profile *profile)
 {
     struct frame frame = {{below(random, profile->modules->len)},
+                          false,
                           any_number(random),
                           any_id(random, profile->locations),
                           1,
@@ -520,8 +521,9 @@ static void assert_depth_limit(uint32_t locations_per_frame, uint32_t limit)
     struct module_id module =
         profile_add_module(&profile, (struct module){.path = profile_intern(&profile, "a")});
     g_array_set_size(profile.locations, locations_per_frame + 1);
-    struct stack stack = {.frame = profile_add_frame(
-                              &profile, (struct frame){module, 1, 1, locations_per_frame, NULL})};
+    struct stack stack = {
+        .frame = profile_add_frame(&profile,
+                                   (struct frame){module, false, 1, 1, locations_per_frame, NULL})};
     for (uint32_t i = 0; i < limit; i++)
         stack.caller = profile_add_stack(&profile, stack);
     assert_round_trip(&profile);
