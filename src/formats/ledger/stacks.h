@@ -8,9 +8,9 @@
 
 struct stack_merger {
     struct profile *profile;
-    GHashTable *modules;     /* By identity. */
-    GPtrArray *frames;       /* For each module, a table by address. */
-    GHashTable *lines;       /* Python's frames, by their struct location. */
+    GHashTable *modules; /* By identity. */
+    GPtrArray *frames;   /* For each module, a table by address. */
+    GHashTable *lines;   /* Python's frames, by their struct location. */
     struct stack_index stacks;
     struct frame_id cut_marker;
 };

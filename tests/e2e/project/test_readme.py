@@ -16,6 +16,7 @@ class Readme(TestCase):
     def test_every_command_works_on_the_example(self):
         (self.scratch / "build").symlink_to(BUILD)
         (self.scratch / "src").symlink_to(ROOT / "src/analysis")
+        (self.scratch / "job.py").write_text("rows = [str(n) for n in range(50000)]\n")
         commands = re.findall(r"(?:^\$ |\| `)heapledger ([^`\n]+)",
                               (ROOT / "README.md").read_text(), re.MULTILINE)
         self.assertGreater(len(commands), 5)
@@ -23,7 +24,7 @@ class Readme(TestCase):
         for command in commands:
             result = self.heapledger(*shlex.split(command))
             printed += result.stdout + result.stderr
-        for finding in "render_page", "parse_query", "kept by the allocator":
+        for finding in "render_page", "parse_query", "kept by the allocator", "job.py:1":
             self.assertIn(finding, printed)
         self.assertIn("<html", (self.scratch / "app.html").read_text())
 

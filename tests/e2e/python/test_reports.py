@@ -73,11 +73,10 @@ class Headings(TestCase):
 
     def test_native_and_folded_show_both_languages_in_order(self):
         recording = self.job()
-        order = r"main;.*_PyEval_EvalFrameDefault;.*"
         shown = ";".join(reversed(names(recording.json("--native")["entries"][0])))
-        self.assertRegex(shown, r"_PyEval_EvalFrameDefault;.*load;.*shelf\.build;.*shelf\.inner")
+        self.assertRegex(shown, r"PyEval_EvalCode;.*load;.*shelf\.build;.*shelf\.inner;.*_PyEval")
         folded = max(recording.folded("peak"), key=lambda line: line[1])[0]
-        self.assertRegex(";".join(folded), order + r"load;(.*;)?build;(.*;)?inner")
+        self.assertRegex(";".join(folded), r"PyEval_EvalCode;.*;load;(.*;)?build;(.*;)?inner;_PyEval")
 
     def test_without_code_of_the_users_a_package_heads(self):
         (self.scratch / "env/bin").mkdir()
@@ -158,6 +157,10 @@ class Outputs(TestCase):
                          r"\+3\.81 MiB +load +job\.py:3")
         self.assertRegex(self.heapledger("check", new, "--max-peak", "1M", status=1).stdout,
                          r"load +job\.py:3")
+
+    def test_a_sampled_run_has_the_same_headings(self):
+        self.assertEqual(heading(self.entries(self.job(9_000_000, flags=["--sample", "64K"]))[0]),
+                         ("load", "job.py", 3, "shelf.build"))
 
     def test_forked_workers_share_their_frames(self):
         recording = self.python(self.script("""\

@@ -54,7 +54,7 @@ static void add_random_module(GRand *random, struct profile *profile)
                        (struct module){any_text(random, profile),
                                        below(random, 2) ? profile_intern(profile, build_id) : NULL,
                                        any_number(random), any_number(random), any_number(random),
-                                       any_number(random), below(random, 2),
+                                       any_number(random), below(random, 2), below(random, 2),
                                        below(random, SYMBOLS_LINES + 1), any_number(random),
                                        any_number(random), .code_offset = any_number(random)});
 }
@@ -69,12 +69,10 @@ static void add_random_location(GRand *random, struct profile *profile)
 /* Frames share locations and leave some unused, as they may after symbols are looked up again. */
 static void add_random_frame(GRand *random, struct profile *profile)
 {
-    struct frame frame = {{below(random, profile->modules->len)},
-                          false,
-                          any_number(random),
-                          any_id(random, profile->locations),
-                          1,
-                          text_or_null(random, profile)};
+    struct frame frame = {
+        {below(random, profile->modules->len)}, false, any_number(random),
+        any_id(random, profile->locations),     1,     text_or_null(random, profile)};
+    frame.python = !frame.module.index && below(random, 2);
     if (frame.module.index)
         frame.location_count =
             below(random, MIN(5, profile->locations->len - frame.first_location + 1));
@@ -179,11 +177,13 @@ static void describe_code(GString *out, const struct profile *profile)
         if (m->code_start || m->code_end || m->code_offset)
             g_string_append_printf(out, "code" U64 U64 U64 "\n", m->code_start, m->code_end,
                                    m->code_offset);
+        g_string_append(out, m->interpreter ? "interpreter\n" : "");
     }
     for (uint32_t i = 1; i < profile->frames->len; i++) {
         const struct frame *f = profile_frame(profile, (struct frame_id){i});
         g_string_append_printf(out, "frame %u" U64 "%s\n", f->module.index, f->address,
                                f->aliases ? f->aliases : "");
+        g_string_append(out, f->python ? "python\n" : "");
         for (uint32_t j = 0; j < f->location_count; j++) {
             const struct location *l = profile_location(profile, f->first_location + j);
             g_string_append_printf(out, "  %s %s:%u%s\n", shown(l->function), shown(l->file),
