@@ -132,11 +132,33 @@ static void find_address_space(struct findings *findings)
                  units_size(seen).text, gone ? "of the whole process" : "of it");
 }
 
+/* Such as the address space that OpenBLAS reserves when numpy is imported. */
+static uint64_t reserved_by_imports(struct findings *findings)
+{
+    const struct selection *selection = findings->selection;
+    if (!places_have_scripts(findings->paths->places))
+        return 0;
+    struct process_id largest = findings->totals[SPACE_MAPPED].largest;
+    g_autofree struct resident_pair *pairs = resident_by_process(selection);
+    if (!pairs[largest.index].peak || mappings_seen(pairs[largest.index]) >= LARGE_MAPPINGS)
+        return 0;
+    uint64_t bytes = 0;
+    for (struct site_id id = {1}; id.index < selection_sites(selection)->len; id.index++) {
+        const struct site *site = selection_site(selection, id);
+        if (site->space == SPACE_MAPPED && site->process.index == largest.index &&
+            headings_find(&findings->paths->headings, site).loading)
+            bytes += site->account.peak;
+    }
+    return bytes;
+}
+
 static void find_mappings(struct findings *findings, enum space space)
 {
     uint64_t mapped = findings->totals[SPACE_MAPPED].all.peak;
     uint64_t heap = findings->totals[SPACE_HEAP].all.peak;
-    if (space == SPACE_POOLED || mapped < NOTABLE_MAPPINGS || mapped < heap / NOTABLE_DIVISOR)
+    uint64_t notable =
+        mapped - (space == SPACE_HEAP ? MIN(mapped, reserved_by_imports(findings)) : 0);
+    if (space == SPACE_POOLED || notable < NOTABLE_MAPPINGS || notable < heap / NOTABLE_DIVISOR)
         return;
     find_address_space(findings);
     if (space == SPACE_MAPPED)

@@ -78,15 +78,18 @@ static bool string_is_users(const struct claims *claims, const struct claim *cla
            step->place->file;
 }
 
-static void enter_native(struct claim *claim, struct position at, const struct step *step)
+static void enter_native(const struct claims *claims, struct claim *claim, struct position at, const struct step *step)
 {
     bool is_own = step->role == ROLE_OWN && step->owner <= OWNER_USER_NATIVE;
+    /* A script's author did not call the interpreter's functions, or libc's. */
+    bool was_called = claim->head_is_script
+                          ? is_own && !profile_module(claims->profile, step->place->module)->interpreter
+                          : is_own || claim->rank;
     if (is_own && step->owner == OWNER_USER_NATIVE)
         take_head(claim, RANK_USER, at, step);
     else if (is_own && !claim->scripted && claim->rank <= RANK_HOST)
         take_head(claim, RANK_HOST, at, step);
-    /* A script's author did not call the interpreter's functions, or libc's. */
-    else if (!step->place->nameless && (is_own || (claim->rank && !claim->head_is_script)))
+    else if (was_called && !step->place->nameless)
         offer_via(claim, VIA_NATIVE, step->place->name);
 }
 
@@ -108,7 +111,7 @@ static void enter(struct claims *claims, struct claim *claim, struct position at
         break;
     case OWNER_INTERPRETER_END:
         claim->ending = true;
-        enter_native(claim, at, step);
+        enter_native(claims, claim, at, step);
         break;
     case OWNER_EXTENSION:
         name_import(claims, claim, step);
@@ -130,7 +133,7 @@ static void enter(struct claims *claims, struct claim *claim, struct position at
     case OWNER_MACHINE:
         break;
     default:
-        enter_native(claim, at, step);
+        enter_native(claims, claim, at, step);
     }
 }
 

@@ -11,7 +11,7 @@ static const char *after_last(const char *path, const char *folder)
 
 static const char *after_prefix(const char *text, const char *prefix)
 {
-    return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 static struct package package_at(const char *name, bool standard)

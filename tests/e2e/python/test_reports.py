@@ -76,7 +76,8 @@ class Headings(TestCase):
         shown = ";".join(reversed(names(recording.json("--native")["entries"][0])))
         self.assertRegex(shown, r"PyEval_EvalCode;.*load;.*shelf\.build;.*shelf\.inner;.*_PyEval")
         folded = max(recording.folded("peak"), key=lambda line: line[1])[0]
-        self.assertRegex(";".join(folded), r"PyEval_EvalCode;.*;load;(.*;)?build;(.*;)?inner;_PyEval")
+        self.assertRegex(";".join(folded),
+                         r"PyEval_EvalCode;.*;load;(.*;)?build;(.*;)?inner;_PyEval")
 
     def test_without_code_of_the_users_a_package_heads(self):
         (self.scratch / "env/bin").mkdir()
@@ -124,6 +125,11 @@ class Headings(TestCase):
                          [("main", "extension.c", 29), ("fill", "<string>", 1),
                           ("main", "extension.c", 28)])
         self.assertRegex(entries[2]["via"], "^Py_Initialize")
+
+    def test_address_space_that_an_import_reserves_is_not_worth_a_mention(self):
+        self.script("import mmap\nspace = mmap.mmap(-1, 1 << 28)\n", f"{PACKAGES}/roomy.py")
+        for code, mentions in ("import roomy", 0), ("import mmap; m = mmap.mmap(-1, 1 << 28)", 1):
+            self.assertEqual(self.python("-c", code).result.stderr.count("mapped by"), mentions)
 
     def test_no_python_records_a_native_program(self):
         recording = self.job(flags=["--no-python"])
