@@ -34,12 +34,12 @@ def plain_command(name: str) -> Dict[str, object]:
                 ".h": ["clang", "-std=gnu11", "-x", "c-header"]}[Path(name).suffix]
     # A header's functions are there for other files.
     warnings = ["-Wall", "-Wextra", *(["-Wno-unused-function"] if name.endswith(".h") else [])]
-    glib = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True)
+    headers = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0", "python3"], text=True)
     return {"directory": str(ROOT), "file": str(ROOT / name),
             "arguments": [*language, f"--target={cpu}-linux-gnu", *warnings, "-O2",
                           "-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{ROOT}/{ARCH}/{cpu}",
                           f"-I{ROOT}/include", f"-I{ROOT}/compat/heaptrace",
-                          *glib.replace("-I", "-isystem").split(),
+                          *headers.replace("-I", "-isystem").split(),
                           f"-I{ROOT}/tests/programs", "-c", str(ROOT / name)]}
 
 

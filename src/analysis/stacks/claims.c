@@ -78,13 +78,15 @@ static bool string_is_users(const struct claims *claims, const struct claim *cla
            step->place->file;
 }
 
-static void enter_native(const struct claims *claims, struct claim *claim, struct position at, const struct step *step)
+static void enter_native(const struct claims *claims, struct claim *claim, struct position at,
+                         const struct step *step)
 {
     bool is_own = step->role == ROLE_OWN && step->owner <= OWNER_USER_NATIVE;
     /* A script's author did not call the interpreter's functions, or libc's. */
-    bool was_called = claim->head_is_script
-                          ? is_own && !profile_module(claims->profile, step->place->module)->interpreter
-                          : is_own || claim->rank;
+    bool was_called =
+        claim->head_is_script
+            ? is_own && !profile_module(claims->profile, step->place->module)->interpreter
+            : is_own || claim->rank;
     if (is_own && step->owner == OWNER_USER_NATIVE)
         take_head(claim, RANK_USER, at, step);
     else if (is_own && !claim->scripted && claim->rank <= RANK_HOST)
