@@ -133,6 +133,18 @@ struct resident_bounds resident_bounds_of(const struct selection *selection)
     return (struct resident_bounds){seen, is_exact ? seen : most};
 }
 
+static bool runs_python(const struct profile *profile, struct process_id process)
+{
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        struct frame_id leaf = profile_stack(profile, site->stack)->frame;
+        if (site->process.index == process.index &&
+            profile_module(profile, profile_frame(profile, leaf)->module)->interpreter)
+            return true;
+    }
+    return false;
+}
+
 const char *resident_remedy(const struct profile *profile, const struct resident *resident)
 {
     uint64_t kept = resident->parts[RESIDENT_ALLOCATOR];
@@ -155,6 +167,9 @@ const char *resident_remedy(const struct profile *profile, const struct resident
                "mi_collect(true) after freeing much.";
     if (path)
         return "See how this allocator can be told to return freed pages.";
+    if (runs_python(profile, resident->process))
+        return "One live object keeps a whole arena of Python's, and glibc keeps what lies below a "
+               "live block: hold fewer objects at once, or do that work in a child process.";
     if (profile_process(profile, resident->process)->threads > 1)
         return "glibc keeps freed memory in each thread's arena: try MALLOC_ARENA_MAX=2, or call "
                "malloc_trim(0) after freeing much.";

@@ -1,4 +1,5 @@
 """Attaching to an interpreter, and scanning one while it runs."""
+import json
 import signal
 
 from support import python_harness
@@ -57,6 +58,6 @@ class Live(python_harness.TestCase):
     def test_a_running_interpreter_has_no_false_leaks(self):
         run, pid = self.start_python(HEAPLEDGER, "run", "-q", "--leaks", "-o", "app.heap")
         self.tell(run, "keep()", "import json, re; cycle = []; cycle.append(cycle); del cycle")
-        self.assertRegex(self.heapledger("leaks", pid, "--format", "json").stdout,
-                         r'"direct": *\{\s*"bytes": *0,')
+        leaks = json.loads(self.heapledger("leaks", pid, "--format", "json").stdout)["leaks"]
+        self.assertEqual((leaks["complete"], leaks["direct"]["bytes"]), (True, 0))
         self.finish(run)

@@ -35,3 +35,4 @@ class Scans(python_harness.TestCase):
         parts = report["resident"]["end"]["parts"]
         self.assertGreater(parts["allocator"], 35 << 20, parts)
         self.assertLess(parts["other"] + parts["mappings"], 1 << 20, parts)
+        self.assertIn("arena of Python's", report["resident"]["remedy"])
