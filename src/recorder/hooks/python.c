@@ -103,6 +103,17 @@ static bool hook_domain(int domain)
     return false;
 }
 
+/* The ledger knows a module that is loaded again by where it lay at first. */
+static void describe(struct ledger_python *known)
+{
+    const struct ledger_python *now = &interpreter.description;
+    if (known->state == LEDGER_PYTHON_FOLLOWED &&
+        known->module.end - known->module.start == now->module.end - now->module.start)
+        known->string_type = now->string_type;
+    else if (now->state != LEDGER_PYTHON_ABSENT)
+        *known = *now;
+}
+
 static void hook_if_ready(void *unused)
 {
     (void)unused;
@@ -125,7 +136,7 @@ static void hook_if_ready(void *unused)
                 image_note_loss(&process->image, LEDGER_LOSS_NO_REDIRECTION);
         }
     }
-    process->image.shared->python = interpreter.description;
+    describe(&process->image.shared->python);
     blocks_unmute(before);
     process_unlock();
 }

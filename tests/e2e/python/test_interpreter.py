@@ -69,18 +69,18 @@ threads = [threading.Thread(target=call) for _ in range(3)]
         self.assertEqual(self.play(text)[2] // 100000, 1500)
 
     def test_daemon_threads_may_allocate_while_it_finalizes(self):
-        job = self.script("""
-            import ctypes, threading, time, zlib
-            def compress():
-                while True:
-                    zlib.compress(bytes(100000))
+        """They never ask for the GIL again, at which some versions crash by themselves."""
+        library = self.compile("python/churn.c", "-shared", "-fPIC")
+        job = self.script(f"""
+            import ctypes, threading, time
             def call():
-                while True:
-                    ctypes.CDLL(None).malloc(16)
-            for target in compress, compress, call:
-                threading.Thread(target=target, daemon=True).start()
-            time.sleep(0.05)""")
-        self.assert_complete(self.record(PYTHON, "-S", job, flags=["-q"]).json())
+                ctypes.CDLL("{library}").churn()  # kept
+            for _ in range(2):
+                threading.Thread(target=call, daemon=True).start()
+            time.sleep(0.1)""")
+        report = self.own_stacks(self.record(PYTHON, "-S", job, flags=["-q"]), "allocations")
+        self.assert_complete(report)
+        self.assertGreater(self.kept(report, "allocations")[0], 0)
 
     def test_greenlets_have_their_own_stacks(self):
         if self.execute(PYTHON, "-c", "import greenlet", status=None).returncode:
