@@ -136,9 +136,10 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     globals_find_thread_list(&scanning->globals, &scanning->process.threads);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
-    roots_add(&pointers, &(struct root_sources){
-                             &scanning->process, &scanning->annotations, excused, threads,
-                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result, &scanning->image.python});
+    roots_add(&pointers,
+              &(struct root_sources){&scanning->process, &scanning->annotations, excused, threads,
+                                     runtime_sites, scan_lacks_blocks(&scanning->scan),
+                                     &scanning->result, &scanning->image.python});
     return true;
 }
 

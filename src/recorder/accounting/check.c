@@ -25,7 +25,8 @@ static bool fill_steps(struct thread *thread, size_t count)
         const struct rule *rule =
             rule_cache_get(&thread->unwinder.rules, (uintptr_t)addresses[i] + interrupted);
         kind = rule->kind;
-        *trail_step(&oracle_trail, i) = (struct step){.at.pc = (uintptr_t)addresses[i], .frame = rule->frame};
+        *trail_step(&oracle_trail, i) =
+            (struct step){.at.pc = (uintptr_t)addresses[i], .frame = rule->frame};
     }
     return kind == RULE_GUESSED;
 }

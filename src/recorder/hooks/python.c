@@ -19,19 +19,19 @@ static struct python_allocator beneath[LAYER_COUNT];
 #define LAYER_FUNCTIONS(n)                                                                         \
     static void *malloc_##n(__attribute__((unused)) void *context, size_t size)                    \
     {                                                                                              \
-        return python_malloc(&beneath[n], size);                                                     \
+        return python_malloc(&beneath[n], size);                                                   \
     }                                                                                              \
     static void *calloc_##n(__attribute__((unused)) void *context, size_t count, size_t size)      \
     {                                                                                              \
-        return python_calloc(&beneath[n], count, size);                                              \
+        return python_calloc(&beneath[n], count, size);                                            \
     }                                                                                              \
     static void *realloc_##n(__attribute__((unused)) void *context, void *block, size_t size)      \
     {                                                                                              \
-        return python_realloc(&beneath[n], block, size);                                             \
+        return python_realloc(&beneath[n], block, size);                                           \
     }                                                                                              \
     static void free_##n(__attribute__((unused)) void *context, void *block)                       \
     {                                                                                              \
-        python_free(&beneath[n], block);                                                             \
+        python_free(&beneath[n], block);                                                           \
     }
 LAYERS(LAYER_FUNCTIONS)
 

@@ -97,7 +97,8 @@ static bool claim_mappings(struct census *census, struct smaps_area *rest)
         const struct ledger_mapping *mapping =
             &g_array_index(census->mappings, struct ledger_mapping, census->next_mapping);
         found |= mapping->site && mapping->start < rest->end && mapping->end > rest->start;
-        claim(census, rest, mapping->site ? RESIDENT_MAPPINGS : RESIDENT_ALLOCATOR, (struct span){mapping->start, mapping->end});
+        claim(census, rest, mapping->site ? RESIDENT_MAPPINGS : RESIDENT_ALLOCATOR,
+              (struct span){mapping->start, mapping->end});
         if (mapping->end > rest->end)
             break;
     }
