@@ -32,11 +32,20 @@ void headings_deinit(struct headings *headings);
 struct heading headings_find(struct headings *headings, const struct site *site);
 
 /* For a loop over a profile's sites, which would otherwise wait for each one's stack in turn. */
-PREFETCHER headings_look_ahead(const struct profile *profile, struct site_id id)
+PREFETCHER headings_look_ahead(const struct headings *headings, struct site_id id)
 {
     enum { SITES_AHEAD = 32 };
-    id.index = MIN(id.index + SITES_AHEAD, profile->sites->len - 1);
-    __builtin_prefetch(profile_stack(profile, profile_site(profile, id)->stack));
+    const struct profile *profile = headings->profile;
+    uint32_t last = profile->sites->len - 1;
+    const struct site *far =
+        profile_site(profile, (struct site_id){MIN(id.index + 2 * SITES_AHEAD, last)});
+    __builtin_prefetch(far);
+    __builtin_prefetch(&far->account.peak);
+    struct stack_id stack =
+        profile_site(profile, (struct site_id){MIN(id.index + SITES_AHEAD, last)})->stack;
+    __builtin_prefetch(profile_stack(profile, stack));
+    if (headings->claims.by_stack)
+        __builtin_prefetch(&headings->claims.by_stack[stack.index].via + 1);
 }
 
 #endif

@@ -84,9 +84,10 @@ static GArray *sum_groups(struct paths *paths, const struct ranking_query *query
 {
     GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
     for (struct site_id id = {1}; id.index < selection_sites(&query->selection)->len; id.index++) {
-        headings_look_ahead(paths->profile, id);
         const struct site *site = selection_site(&query->selection, id);
         uint64_t value = ranking_value(query, id);
+        if (value || !query->values)
+            headings_look_ahead(&paths->headings, id);
         if ((!value && !query->whole_accounts) || !selection_has_site(&query->selection, site))
             continue;
         uint32_t key = keys[id.index] = ranking_key(paths, query->by, site);

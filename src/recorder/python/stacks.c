@@ -137,27 +137,42 @@ static NOINLINE HOT bool fill(struct thread *thread, struct shortcut *shortcut,
     return is_stored;
 }
 
+static ALWAYS_INLINE struct shortcut key_of(const struct python_caches *caches,
+                                            const struct python_step *caller, uintptr_t frame,
+                                            uint32_t native, enum python_frames kind)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    struct shortcut key = {.deaths = caches->deaths, .caller = caller->stack, .native = native};
+    if (kind == FRAMES_3_9) {
+        key.address = python_word(frame, layout->frame.code);
+        key.detail = python_int(frame, layout->frame.position);
+    } else {
+        key.address = python_position(frame, layout, kind);
+        key.detail = python_byte(frame, layout->frame.owner);
+    }
+    return key;
+}
+
+static ALWAYS_INLINE struct shortcut *slot_of(struct python_caches *caches, struct shortcut key)
+{
+    uint64_t sum =
+        key.address + key.detail + ((uint64_t)key.caller << 36) + ((uint64_t)key.native << 20);
+    return &caches->shortcuts[sum * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
+}
+
 /* Returns NULL if the stack or the site cannot be stored. */
 static ALWAYS_INLINE const struct shortcut *descend(struct thread *thread,
                                                     const struct python_step *caller,
                                                     uintptr_t frame, uint32_t native,
                                                     enum python_frames kind)
 {
-    const struct python_layout *layout = &interpreter.layout;
-    struct python_caches *python = thread->python;
-    uintptr_t address = kind == FRAMES_3_9 ? python_word(frame, layout->frame.code)
-                                           : python_position(frame, layout, kind);
-    uint32_t detail = kind == FRAMES_3_9 ? (uint32_t)python_int(frame, layout->frame.position)
-                                         : python_byte(frame, layout->frame.owner);
-    uint64_t key = address + (kind == FRAMES_3_9 ? detail : 0) + ((uint64_t)caller->stack << 36) +
-                   ((uint64_t)native << 20);
-    struct shortcut *shortcut =
-        &python->shortcuts[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
-    if (LIKELY(shortcut->address == address && shortcut->caller == caller->stack &&
-               shortcut->native == native && shortcut->detail == detail &&
-               shortcut->deaths == python->deaths))
+    struct shortcut key = key_of(thread->python, caller, frame, native, kind);
+    struct shortcut *shortcut = slot_of(thread->python, key);
+    if (LIKELY(shortcut->address == key.address && shortcut->caller == key.caller &&
+               shortcut->native == native && shortcut->detail == key.detail &&
+               shortcut->deaths == key.deaths))
         return shortcut;
-    *shortcut = (struct shortcut){address, detail, python->deaths, caller->stack, native, 0, 0};
+    *shortcut = key;
     return fill(thread, shortcut, caller, frame) ? shortcut : NULL;
 }
 
@@ -167,7 +182,8 @@ static ALWAYS_INLINE uint32_t site_below(struct thread *thread, uintptr_t leaf, 
 {
     const struct python_layout *layout = &interpreter.layout;
     struct python_trail *trail = &thread->python->trail;
-    python_trail_follow(trail, python_word(leaf, layout->frame.previous), kind);
+    uintptr_t caller = python_word(leaf, layout->frame.previous);
+    python_trail_follow(trail, caller, kind);
     struct python_step *step = &trail->steps[trail->interned_depth];
     for (const struct python_step *last = &trail->steps[trail->depth]; step != last; step++) {
         uintptr_t frame = step[1].frame;

@@ -52,28 +52,35 @@ static ALWAYS_INLINE uint16_t *python_trail_slot(struct python_trail *trail, uin
     return &trail->depths[frame * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PYTHON_DEPTH_BITS)];
 }
 
+/* The steps below this depth lose their stacks. */
+static ALWAYS_INLINE void python_trail_forget(struct python_trail *trail, size_t depth)
+{
+    trail->interned_depth = depth < trail->interned_depth ? depth : trail->interned_depth;
+}
+
 /* Returns the innermost step whose frame does not link to the step above, as the root's never does.
  */
 static ALWAYS_INLINE const struct python_step *
 python_trail_check(struct python_trail *trail, const struct python_step *step,
                    enum python_frames kind)
 {
+    enum { UNROLLED = 8 };
     const struct python_layout layout = interpreter.layout;
-    const struct python_step *moved = &trail->steps[trail->interned_depth + 1];
-    uintptr_t frame = step->frame, previous, expected;
-#pragma GCC unroll 4
-    do {
-        if (UNLIKELY(python_position(frame, &layout, kind) != step->position ||
-                     (kind == FRAMES_3_9 && python_word(frame, layout.frame.code) != step->code)))
-            moved = step;
-        previous = python_word(frame, layout.frame.previous);
-        /* Taking the next frame from the trail lets its loads start before this one ends. */
-        expected = frame = (--step)->frame;
-        OPAQUE(frame);
-    } while (LIKELY(previous == expected));
-    size_t above = moved - trail->steps - 1;
-    trail->interned_depth = above < trail->interned_depth ? above : trail->interned_depth;
-    return step + 1;
+    for (uintptr_t frame = step->frame;; step -= UNROLLED) {
+#pragma GCC unroll UNROLLED
+        for (int i = 0; i > -UNROLLED; i--) {
+            if (UNLIKELY(python_position(frame, &layout, kind) != step[i].position ||
+                         (kind == FRAMES_3_9 &&
+                          python_word(frame, layout.frame.code) != step[i].code)))
+                python_trail_forget(trail, step + i - 1 - trail->steps);
+            uintptr_t previous = python_word(frame, layout.frame.previous);
+            /* Taking the next frame from the trail lets its loads start before this one ends. */
+            frame = step[i - 1].frame;
+            if (UNLIKELY(previous != frame))
+                return step + i;
+            OPAQUE(frame);
+        }
+    }
 }
 
 /* Makes it the stack whose innermost frame is `frame`, which may be zero. */
@@ -99,7 +106,7 @@ static ALWAYS_INLINE void python_trail_follow(struct python_trail *trail, uintpt
         for (const struct python_step *step = &trail->steps[met]; step >= last; step--)
             trail->fresh[fresh++] = step->frame;
     }
-    trail->interned_depth = kept < trail->interned_depth ? kept : trail->interned_depth;
+    python_trail_forget(trail, kept);
     trail->depth = kept + fresh;
     while (fresh) {
         trail->steps[++kept].frame = frame = trail->fresh[--fresh];
