@@ -34,6 +34,7 @@ class Bench:
     scratch: Path
     rounds: int
     scale: float
+    python: str = sys.executable  # For the scripts.
 
     @property
     def recording(self) -> Path:

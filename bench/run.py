@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Callable, Dict
@@ -19,13 +20,14 @@ import page_figures
 import peer_figures
 import programs
 import sampled_figures
+import script_figures
 from measure import Bench
 
 FOR_WORKLOADS = {"speed": figures.speed, "sampled": sampled_figures.sampled,
                  "events": event_figures.events,
                  "size": figures.size, "peers": peer_figures.peers}
 ALONE: Dict[str, Callable[[Bench], None]] = {
-    "api": api_figures.api,
+    "api": api_figures.api, "scripts": script_figures.scripts,
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "redis": live_figures.redis, "attach": live_figures.attach, "top": live_figures.top,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
@@ -42,6 +44,8 @@ def parse_options() -> argparse.Namespace:
                              f"workloads for the first five ({', '.join(known_workloads)})")
     parser.add_argument("--rounds", type=int, default=7, help="the best of this many counts")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the work")
+    parser.add_argument("--python", default=sys.executable,
+                        help="runs the scripts; memray and pandas are used if it has them")
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build")
     options = parser.parse_args()
     for name in options.names:
@@ -84,7 +88,7 @@ def main() -> None:
     set_environment()
     with tempfile.TemporaryDirectory(prefix="heapledger-bench-") as scratch:
         bench = Bench(options.build.resolve() / "bin/heapledger", Path(scratch), options.rounds,
-                      options.scale)
+                      options.scale, options.python)
         print_conditions(bench)
         for name in options.figures:
             if name in FOR_WORKLOADS:
