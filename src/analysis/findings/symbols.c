@@ -65,6 +65,7 @@ static double *weigh_modules(struct findings *findings)
     mapped.space = with_mappings ? SPACE_MAPPED : mapped.space;
     for (struct site_id id = {1}; id.index < selection_sites(findings->selection)->len;
          id.index++) {
+        headings_look_ahead(&findings->paths->headings, id);
         const struct site *site = selection_site(findings->selection, id);
         double share = share_of(findings, site);
         if (!share ||

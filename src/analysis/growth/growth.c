@@ -23,6 +23,9 @@ struct judge {
     struct series_table table;
     bool *is_judged; /* By process id. */
     uint64_t *gains; /* By site id, as in the table. */
+    /* Likewise. Sites are large, and each pass over them would miss the cache. */
+    struct process_id *processes;
+    uint8_t *spaces;
     uint32_t judged, brief, jobs;
 };
 
@@ -56,6 +59,14 @@ static void judge_init(struct judge *judge, const struct selection *selection)
                             .is_judged = g_new0(bool, profile->processes->len),
                             .gains = g_new0(uint64_t, profile->sites->len + 1)};
     series_table_init(&judge->table, selection);
+    uint32_t count = profile->sites->len;
+    judge->processes = g_new(struct process_id, count + 1);
+    judge->spaces = g_new(uint8_t, count);
+    for (struct site_id id = {0}; id.index < count; id.index++) {
+        judge->processes[id.index] = profile_site(profile, id)->process;
+        judge->spaces[id.index] = profile_site(profile, id)->space;
+    }
+    judge->processes[count] = judge->processes[judge->table.rest_site.index];
     g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         gpointer program = (gpointer)profile_process(profile, id)->executable;
@@ -83,12 +94,13 @@ static void judge_deinit(struct judge *judge)
     series_table_deinit(&judge->table);
     g_free(judge->is_judged);
     g_free(judge->gains);
+    g_free(judge->processes);
+    g_free(judge->spaces);
 }
 
 static struct process_id process_of(const struct judge *judge, uint32_t site)
 {
-    struct site_id id = {site < judge->profile->sites->len ? site : judge->table.rest_site.index};
-    return profile_site(judge->profile, id)->process;
+    return judge->processes[site];
 }
 
 static bool is_suspect(const struct judge *judge, uint32_t site)
@@ -327,7 +339,8 @@ static void add_space(struct growth *growth, struct judge *judge, struct paths *
     g_autofree uint64_t *suspects = g_new0(uint64_t, profile->sites->len);
     bool any = query.selection.space == SPACE_HEAP;
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++)
-        any |= suspects[id.index] = is_suspect(judge, id.index) &&
+        any |= suspects[id.index] = judge->spaces[id.index] == query.selection.space &&
+                                    is_suspect(judge, id.index) &&
                                     selection_has_site(&query.selection, profile_site(profile, id));
     if (!any)
         return;

@@ -15,6 +15,7 @@ GPtrArray *callers_of_entries(struct paths *paths, const struct ranking_query *q
         uint32_t rank = ranking->site_ranks[id.index];
         if (rank == 0 || rank > count)
             continue;
+        headings_look_ahead(&paths->headings, id);
         const struct site *site = selection_site(&query->selection, id);
         uint64_t value = ranking_value(query, id);
         if (!value)

@@ -187,8 +187,10 @@ void ranking_init(struct ranking *ranking, struct paths *paths, const struct ran
     g_autofree struct vote *votes = g_new0(struct vote, ranking->count);
     for (struct site_id id = {1}; id.index < site_count; id.index++) {
         uint32_t rank = ranking->site_ranks[id.index] = ranks[keys[id.index]];
-        if (rank)
-            add_site(&ranking->entries[rank - 1], &votes[rank - 1], paths, query, id);
+        if (!rank)
+            continue;
+        headings_look_ahead(&paths->headings, id);
+        add_site(&ranking->entries[rank - 1], &votes[rank - 1], paths, query, id);
     }
     for (size_t i = 0; i < ranking->count; i++)
         settle_via(&ranking->entries[i], votes[i]);
