@@ -179,8 +179,8 @@ static NOINLINE void free_generally(const struct python_allocator *next, void *b
 /* A code object starts its block. The alignment keeps the read within a small block's page. */
 static ALWAYS_INLINE void note_if_code(uintptr_t block)
 {
-    if (UNLIKELY(block % 16 == 0 &&
-                 python_word(block, PYTHON_OBJECT_TYPE) == interpreter.code_type)) {
+    if (LIKELY(block % 16 == 0) &&
+        UNLIKELY(python_word(block, PYTHON_OBJECT_TYPE) == interpreter.code_type)) {
         ++*interpreter_incarnation(block);
         interpreter.deaths++;
     }

@@ -109,3 +109,11 @@ for _ in range(20):
                 self.assertNotIn(event["block"], live)
                 live[event["block"]] = event["size"]
         self.assertEqual(sum(live.values()), self.last.json()["totals"]["live"])
+
+    def test_events_name_the_scripts_lines(self):
+        self.play("keep()", flags=["--events"])
+        listing = json.loads(self.heapledger("events", self.last.path, "--format", "json",
+                                             "--min-size=10000", "--max-size=10000").stdout)
+        lines = [[frame["line"] for frame in listing["stacks"][str(event["stack"])]
+                  if (frame["file"] or "").endswith("job.py")] for event in listing["events"]]
+        self.assertEqual(lines, 50 * [[7, 8]])

@@ -72,8 +72,18 @@ static void *append(struct mock_ledger *ledger, struct ledger_table *table, cons
     }
 }
 
-#define APPEND(kind, entry)                                                                        \
-    (append(ledger, &image->tables[kind], &(entry), sizeof(entry)), image->tables[kind].count)
+uint32_t mock_entry(struct mock_ledger *ledger, struct ledger_image *image,
+                    enum ledger_table_kind kind, const void *entry)
+{
+    append(ledger, &image->tables[kind], entry, ledger_entry_size(kind));
+    return image->tables[kind].count;
+}
+
+uint32_t mock_python_name(struct mock_ledger *ledger, struct ledger_image *image, const char *name)
+{
+    struct ledger_bytes bytes = store(ledger, name, strlen(name));
+    return mock_entry(ledger, image, LEDGER_PYTHON_NAMES, &bytes);
+}
 
 struct ledger_image *mock_image(struct mock_ledger *ledger, uint32_t pid, uint32_t parent_pid)
 {
@@ -97,28 +107,28 @@ uint32_t mock_module(struct mock_ledger *ledger, struct ledger_image *image, con
 {
     struct ledger_module module = {.path = store(ledger, path, strlen(path)),
                                    .build_id = store(ledger, "\x0a\xbc", 2)};
-    return APPEND(LEDGER_MODULES, module);
+    return mock_entry(ledger, image, LEDGER_MODULES, &module);
 }
 
 uint32_t mock_frame(struct mock_ledger *ledger, struct ledger_image *image, uint32_t module,
                     uint64_t address)
 {
     struct ledger_frame frame = {.address = address, .module = module};
-    return APPEND(LEDGER_FRAMES, frame);
+    return mock_entry(ledger, image, LEDGER_FRAMES, &frame);
 }
 
 uint32_t mock_stack(struct mock_ledger *ledger, struct ledger_image *image, uint32_t caller,
                     uint32_t frame)
 {
     struct ledger_stack stack = {caller, frame};
-    return APPEND(LEDGER_STACKS, stack);
+    return mock_entry(ledger, image, LEDGER_STACKS, &stack);
 }
 
 uint32_t mock_site(struct mock_ledger *ledger, struct ledger_image *image, uint32_t stack,
                    enum ledger_call call)
 {
     struct ledger_site site = {stack, 1, call, 0};
-    return APPEND(LEDGER_SITES, site);
+    return mock_entry(ledger, image, LEDGER_SITES, &site);
 }
 
 struct ledger_account *mock_account(struct mock_ledger *ledger, struct ledger_image *image,

@@ -29,6 +29,9 @@ uint64_t mock_offset(const struct mock_ledger *ledger, const void *part);
 struct ledger_image *mock_image(struct mock_ledger *ledger, uint32_t pid, uint32_t parent_pid);
 
 /* These return the new entry's id. */
+uint32_t mock_entry(struct mock_ledger *ledger, struct ledger_image *image,
+                    enum ledger_table_kind kind, const void *entry);
+uint32_t mock_python_name(struct mock_ledger *ledger, struct ledger_image *image, const char *name);
 uint32_t mock_module(struct mock_ledger *ledger, struct ledger_image *image, const char *path);
 uint32_t mock_frame(struct mock_ledger *ledger, struct ledger_image *image, uint32_t module,
                     uint64_t address);
