@@ -16,8 +16,9 @@ struct strand_frame {
 /* A native stack or a Python one. */
 struct strand {
     uint32_t caller, frame;
-    uint32_t partner, woven; /* The other kind's stack that it was last woven with, and the result. */
-    uint16_t depth;          /* Zero if it is damaged. */
+    uint32_t partner,
+        woven;      /* The other kind's stack that it was last woven with, and the result. */
+    uint16_t depth; /* Zero if it is damaged. */
     bool hands_over;
 };
 

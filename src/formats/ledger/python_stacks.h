@@ -1,8 +1,8 @@
 /* Weaves an image's Python stacks into its native ones, so that a site has one stack.
  *
- * Each native frame of the evaluator comes after the Python frames that it runs, so those are shared
- * by all its instructions. They are matched from the leaf, since either stack may have lost its
- * root. The profile gets only the stacks that are asked for.
+ * Each native frame of the evaluator comes after the Python frames that it runs, so those are
+ * shared by all its instructions. They are matched from the leaf, since either stack may have lost
+ * its root. The profile gets only the stacks that are asked for.
  */
 #ifndef FORMATS_LEDGER_PYTHON_STACKS_H
 #define FORMATS_LEDGER_PYTHON_STACKS_H

@@ -40,7 +40,8 @@ static void catch_up(struct stack_index *index, const struct stack *table, uint3
             index->branch_capacity = 2 * (size_t)index->branch_count;
             index->branches = g_renew(struct stack_branch, index->branches, index->branch_capacity);
         }
-        index->branches[index->branch_count] = (struct stack_branch){table[id].frame.index, id, {0}};
+        index->branches[index->branch_count] =
+            (struct stack_branch){table[id].frame.index, id, {0}};
         *link_of(index, table[id]) = index->branch_count;
     }
 }

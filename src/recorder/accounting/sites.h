@@ -31,7 +31,8 @@ uint16_t sites_intern_name(struct sites *sites, struct image *image,
 uint32_t sites_intern(struct sites *sites, struct image *image, struct ledger_site site,
                       uint32_t place);
 
-/* A site's native part waits for a Python stack. It has an id of its own, and none in the ledger. */
+/* A site's native part waits for a Python stack. It has an id of its own, and none in the ledger.
+ */
 uint32_t sites_find_native(const struct sites *sites, struct ledger_site site, uint32_t place);
 uint32_t sites_intern_native(struct sites *sites, struct image *image, struct ledger_site site,
                              uint32_t place);

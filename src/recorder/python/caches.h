@@ -11,8 +11,8 @@ struct known_place {
     uint32_t offset_and_entry, incarnation, frame;
 };
 
-/* Where a frame leads from its caller's stack: to a site if there is a `native`, or else to a stack.
- * It holds until any code object dies. */
+/* Where a frame leads from its caller's stack: to a site if there is a `native`, or else to a
+ * stack. It holds until any code object dies. */
 struct shortcut {
     uintptr_t address; /* The frame's position or, before 3.11, its code. */
     uint32_t detail;   /* Its owner, or its position. */

@@ -63,8 +63,8 @@ static ALWAYS_INLINE uint32_t frame_at(struct thread *thread, struct python_plac
     uint32_t incarnation =
         atomic_load_explicit(interpreter_incarnation(place.code), memory_order_relaxed);
     struct known_place *known =
-        &thread->python->places[(place.code + key) * UINT64_C(0x9e3779b97f4a7c15) >>
-                                (64 - PLACE_BITS)];
+        &thread->python
+             ->places[(place.code + key) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACE_BITS)];
     if (UNLIKELY(known->code != place.code || known->offset_and_entry != key ||
                  known->incarnation != incarnation || !known->frame))
         *known = (struct known_place){place.code, key, incarnation,

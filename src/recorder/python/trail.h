@@ -28,7 +28,7 @@ struct python_step {
 struct python_trail {
     size_t depth;
     size_t interned_depth; /* Steps up to here have their position and their stack. */
-    uint16_t depths[1 << PYTHON_DEPTH_BITS];          /* By a frame's address: where it last stood. */
+    uint16_t depths[1 << PYTHON_DEPTH_BITS]; /* By a frame's address: where it last stood. */
     struct python_step steps[PYTHON_TRAIL_DEPTH + 1]; /* Element zero stands above the root. */
     uintptr_t fresh[PYTHON_TRAIL_DEPTH];              /* Of the walk in progress, leaf first. */
 };
@@ -60,18 +60,18 @@ static ALWAYS_INLINE void python_trail_forget(struct python_trail *trail, size_t
 
 /* Returns the innermost step whose frame does not link to the step above, as the root's never does.
  */
-static ALWAYS_INLINE const struct python_step *
-python_trail_check(struct python_trail *trail, const struct python_step *step,
-                   enum python_frames kind)
+static ALWAYS_INLINE const struct python_step *python_trail_check(struct python_trail *trail,
+                                                                  const struct python_step *step,
+                                                                  enum python_frames kind)
 {
     enum { UNROLLED = 8 };
     const struct python_layout layout = interpreter.layout;
     for (uintptr_t frame = step->frame;; step -= UNROLLED) {
 #pragma GCC unroll UNROLLED
         for (int i = 0; i > -UNROLLED; i--) {
-            if (UNLIKELY(python_position(frame, &layout, kind) != step[i].position ||
-                         (kind == FRAMES_3_9 &&
-                          python_word(frame, layout.frame.code) != step[i].code)))
+            if (UNLIKELY(
+                    python_position(frame, &layout, kind) != step[i].position ||
+                    (kind == FRAMES_3_9 && python_word(frame, layout.frame.code) != step[i].code)))
                 python_trail_forget(trail, step + i - 1 - trail->steps);
             uintptr_t previous = python_word(frame, layout.frame.previous);
             /* Taking the next frame from the trail lets its loads start before this one ends. */
