@@ -1,10 +1,7 @@
 #include "analysis/growth/trend.h"
 
 #include "base/clock.h"
-#include "base/compare.h"
 #include "profile/history.h"
-
-#include <stdlib.h>
 
 #define SHORTEST_LASTING_NS (200 * MILLISECOND_NS)
 
@@ -64,12 +61,17 @@ static size_t count_before_teardown(const struct series *series)
 /* How far the series stands above its floor, but for spikes in a tenth of the points. */
 static uint64_t noise_from(const struct series *series, size_t start)
 {
-    uint64_t heights[TREND_MOST_POINTS];
-    size_t count = series->count - start;
-    for (size_t i = 0; i < count; i++)
-        heights[i] = series->live[start + i] - series->floor[start + i];
-    qsort(heights, count, sizeof *heights, compare_leading_numbers);
-    return heights[count - 1 - count / 10];
+    uint64_t highest[TREND_MOST_POINTS / 10 + 1] = {0}; /* In falling order. */
+    size_t spikes = (series->count - start) / 10;
+    for (size_t i = start; i < series->count; i++) {
+        uint64_t height = series->live[i] - series->floor[i];
+        for (size_t rank = 0; rank <= spikes; rank++) {
+            uint64_t other = highest[rank];
+            highest[rank] = MAX(height, other);
+            height = MIN(height, other);
+        }
+    }
+    return highest[spikes];
 }
 
 static struct climb climb_from(const struct series *series, double share)
@@ -163,6 +165,11 @@ struct trend trend_of_series(const uint64_t *times_ns, const uint64_t *live, siz
         return (struct trend){0};
     for (size_t i = series.count; i-- > 0;)
         series.floor[i] = i + 1 < series.count ? MIN(live[i], series.floor[i + 1]) : live[i];
+    size_t steps = 0;
+    for (size_t i = 1; i < series.count; i++)
+        steps += series.floor[i] > series.floor[i - 1];
+    if (steps < TREND_FEWEST_STEPS)
+        return (struct trend){0};
     struct trend trend = judge(&series);
     trend.freed = live[count - 1] < trend.reached / 2;
     return trend;
