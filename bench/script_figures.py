@@ -10,7 +10,8 @@ from measure import SAMPLE, WORKLOADS, Bench, Command, Tool, print_table, size_t
 from turns import Player, mean_seconds
 
 UNTRACED, OURS = Tool.NONE.value, Tool.HEAPLEDGER.value
-MEMRAY = {"memray": [], "memray, objects and C frames": ["--trace-python-allocators", "--native"]}
+MEMRAY: Dict[str, Command] = {
+    "memray": [], "memray, objects and C frames": ["--trace-python-allocators", "--native"]}
 
 
 @dataclass(frozen=True)

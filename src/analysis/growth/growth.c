@@ -60,8 +60,8 @@ static void judge_init(struct judge *judge, const struct selection *selection)
                             .gains = g_new0(uint64_t, profile->sites->len + 1)};
     series_table_init(&judge->table, selection);
     uint32_t count = profile->sites->len;
-    judge->processes = g_new(struct process_id, count + 1);
-    judge->spaces = g_new(uint8_t, count);
+    judge->processes = g_new0(struct process_id, count + 1);
+    judge->spaces = g_new0(uint8_t, count);
     for (struct site_id id = {0}; id.index < count; id.index++) {
         judge->processes[id.index] = profile_site(profile, id)->process;
         judge->spaces[id.index] = profile_site(profile, id)->space;
