@@ -8,7 +8,7 @@ from support.python_harness import KEPT, PYTHON
 
 SEEDS = range(int(os.environ.get("HEAPLEDGER_PYTHON_SEEDS", 2)))
 
-# Tuples and some other types are recycled through free lists, past any allocator. These make none.
+# Tuples and a few other types are recycled past any allocator. These expressions make none.
 VALUES = ['b"x" * (n + {size})', '"é" * (n + {size})', "ARRAY * (n + {size})",
           "1 << (n + 8 * {size} + 99)", '("é" * (n + {size})).encode()', 'repr(b"x" * (n + {size}))']
 NAMES = ["plain", "größe", "функция", "関数", "𠮷"]
@@ -31,7 +31,8 @@ CALLS = [
     "async def task():\n    await Pause()\n    {f}(n)\nfinish(task())",
     "CFUNCTYPE(None, c_int)({f})(n)",
     "descend(200, {f}, n)",
-    "for i in range(1, 4):\n    exec(compile('\\n' * i + 'kept[next(slots)] = ARRAY * 50 * i\\n{f}(n)',"
+    "for i in range(1, 4):\n"
+    "    exec(compile('\\n' * i + 'kept[next(slots)] = ARRAY * 50 * i\\n{f}(n)',"
     " '<made %d>' % i, 'exec'), globals(), dict(n=n, i=i))",
 ]
 START = """\
@@ -87,7 +88,8 @@ def make_program(seed):
             for _ in range(chance.randint(1, 3)):
                 size = chance.choice([chance.randint(2, 400), chance.randint(400, 9000)])
                 body += chance.choice([[], [""] * 300, ["n += 0"] * 150])
-                body.append(f"kept[next(slots)] = {chance.choice(VALUES).format(size=size)}  {KEPT}")
+                value = chance.choice(VALUES).format(size=size)
+                body.append(f"kept[next(slots)] = {value}  {KEPT}")
             if below:
                 calls.append(calls.pop(0))
                 body += calls[0].format(f=chance.choice(below)).split("\n")
@@ -108,8 +110,9 @@ class RandomPrograms(python_harness.TestCase):
                 report = self.own_stacks(self.record(PYTHON, "-S", job, "stay", flags=["-q"]))
                 self.assert_complete(report)
                 ours = python_harness.by_line(report)
-                lines = [("job.py", number) for number, line in enumerate(self.source.split("\n"), 1)
-                         if line.endswith(KEPT)] + [(f"<made {i}>", i + 1) for i in (1, 2, 3)]
+                lines = [("job.py", number) for number, line
+                         in enumerate(self.source.split("\n"), 1) if line.endswith(KEPT)]
+                lines += [(f"<made {i}>", i + 1) for i in (1, 2, 3)]
                 self.assertGreater(sum(ours[line] > 0 for line in lines), 20)
                 self.assertEqual({line: ours[line] for line in lines},
                                  {line: theirs.get(line, 0) for line in lines})

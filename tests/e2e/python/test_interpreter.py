@@ -52,7 +52,8 @@ class Interpreter(python_harness.TestCase):
         text = f"""if __name__ == "__main__" and "inner" not in globals():
     import {module} as interpreters
     one = interpreters.create()
-    interpreters.run_string(one, "inner = 1; exec(compile(open(%r).read(), 'job.py', 'exec'))" % __file__)
+    again = "inner = 1; exec(compile(open('job.py').read(), 'job.py', 'exec'))"
+    interpreters.run_string(one, again)
     os._exit(1)
 keep()"""
         self.assertEqual(self.play(text), ONCE)
