@@ -10,7 +10,8 @@ SEEDS = range(int(os.environ.get("HEAPLEDGER_PYTHON_SEEDS", 2)))
 
 # Tuples and a few other types are recycled past any allocator. These expressions make none.
 VALUES = ['b"x" * (n + {size})', '"é" * (n + {size})', "ARRAY * (n + {size})",
-          "1 << (n + 8 * {size} + 99)", '("é" * (n + {size})).encode()', 'repr(b"x" * (n + {size}))']
+          "1 << (n + 8 * {size} + 99)",
+          '("é" * (n + {size})).encode()', 'repr(b"x" * (n + {size}))']
 NAMES = ["plain", "größe", "функция", "関数", "𠮷"]
 CALLS = [
     "{f}(n)",
