@@ -70,16 +70,12 @@ static NOINLINE HOT void *book_malloc(const struct python_allocator *next, size_
     return book(MUTED(next->malloc(next->context, size)), size, MALLOC, guess);
 }
 
-static NOINLINE HOT void *pass_malloc(const struct python_allocator *next, size_t size)
-{
-    return MUTED(next->malloc(next->context, size));
-}
-
 HOT void *python_malloc(const struct python_allocator *next, size_t size)
 {
     if (!is_usual())
         return malloc_generally(next, size);
-    return sampling_passes(size) ? pass_malloc(next, size) : book_malloc(next, size);
+    return sampling_passes(size) ? MUTED(next->malloc(next->context, size))
+                                 : book_malloc(next, size);
 }
 
 static NOINLINE void *trace_calloc(const struct python_allocator *next, size_t count, size_t size)
