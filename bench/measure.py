@@ -55,10 +55,12 @@ class Bench:
                             WORKLOADS / f"{name}.c", "-o", target], check=True)
         return str(target)
 
-    def prefix(self, tool: Tool, *options: str) -> Command:
-        """What goes before a command that is to be profiled."""
+    def prefix(self, tool: Tool, *options: str, follows_python: bool = False) -> Command:
+        """What goes before a command that is to be profiled. As in the native peers, an interpreter
+        is a native program unless the figure is about Python."""
         if tool is Tool.HEAPLEDGER:
-            return [str(self.heapledger), "run", *options, "-o", str(self.recording), "--"]
+            return [str(self.heapledger), "run", *([] if follows_python else ["--no-python"]),
+                    *options, "-o", str(self.recording), "--"]
         if tool is Tool.HEAPTRACK:
             return ["heaptrack", *options, "-o", str(self.recording.with_suffix(""))]
         return []

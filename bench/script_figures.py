@@ -37,8 +37,9 @@ def prefixes(bench: Bench, with_memray: bool) -> Dict[str, Command]:
     python = [bench.python, "-B"]
     memray = [*python, "-m", "memray", "run", "-q", "-o", str(bench.recording)]
     return {UNTRACED: python,
-            OURS: bench.prefix(Tool.HEAPLEDGER) + python,
-            f"with `{' '.join(SAMPLE)}`": bench.prefix(Tool.HEAPLEDGER, *SAMPLE) + python,
+            OURS: bench.prefix(Tool.HEAPLEDGER, follows_python=True) + python,
+            f"with `{' '.join(SAMPLE)}`":
+                bench.prefix(Tool.HEAPLEDGER, *SAMPLE, follows_python=True) + python,
             **{name: memray + flags for name, flags in MEMRAY.items() if with_memray}}
 
 

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from support import live
-from support.harness import BUILD, HEAPLEDGER, PROGRAMS, ROOT, build
+from support.harness import BUILD, HEAPLEDGER, PROGRAMS, build
 
 CYCLES = int(os.environ.get("HEAPLEDGER_ATTACH_CYCLES", 4))
 NOBODY = 65534
@@ -252,16 +252,6 @@ class SafetyTest(AttachCase):
         self.assertIn("no thread came to a safe point", self.attach_with_killer(
             patient, "--timeout", "100ms", SEND_SIGNAL=signal.SIGUSR2))
         self.finish(patient)
-
-
-@unittest.skipIf(platform.machine() == "aarch64", "the other tests run on AArch64 already")
-class EmulatedTest(live.TestCase):
-    def test_the_aarch64_stub_makes_its_call_and_returns_through_the_frame(self):
-        program = self.compile("live/stub_trip.c", "-Wall", "-Wextra", "-Werror", "-rdynamic",
-                               f"-I{ROOT}/src", ROOT / "src/process/inject/cpu.c",
-                               ROOT / "src/process/inject/cpu_aarch64.c", "-ldl",
-                               compiler="aarch64-linux-gnu-gcc")
-        self.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program)
 
 
 class RefusalTest(AttachCase):
