@@ -117,7 +117,7 @@ static bool narrow_to_unit(struct reader index, uint64_t id, struct reader secti
                                      : kind == COLUMN_STR_OFFSETS              ? SPLIT_STR_OFFSETS
                                      : kind == COLUMN_RNGLISTS && version == 5 ? SPLIT_RNGLISTS
                                                                                : SPLIT_SECTIONS;
-        if (section == SPLIT_SECTIONS)
+        if (section == SPLIT_SECTIONS || !sections[section].bytes)
             continue;
         uint64_t cell = (row - 1) * columns + column;
         reader_take(&sections[section], element(offsets, cell, sizeof(uint32_t)));

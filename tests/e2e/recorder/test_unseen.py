@@ -5,7 +5,7 @@ import shlex
 import tempfile
 import unittest
 
-from support.harness import HEAPLEDGER, PROGRAMS, TestCase
+from support.harness import HEAPLEDGER, PROGRAMS, SANITIZED, TestCase
 
 MIB = 1 << 20
 
@@ -158,12 +158,16 @@ class DescendantTest(UnseenCase):
 
     def test_children_that_need_no_recorder_raise_no_alarm(self):
         for words in (["only", "fork"], ["only", "clone"], ["only", "syscall"],
-                      ["wordexp-cleared", "$((1+2)) '$(quoted)'"],
-                      ["execvp", HEAPLEDGER, "run", "-o", "inner.heap", "sleep", "0.1"]):
+                      ["wordexp-cleared", "$((1+2)) '$(quoted)'"]):
             with self.subTest(words):
                 self.assert_complete(self.record(self.program, *words))
         self.assert_complete(self.record(self.program, "bare", "/bin/sleep", "0.1",
                                          flags=["--no-children"]))
+
+    @unittest.skipIf(SANITIZED, "the sanitizer has its own malloc")
+    def test_a_run_inside_a_run_raises_no_alarm(self):
+        self.assert_complete(self.record(self.program, "execvp", HEAPLEDGER, "run", "-o",
+                                         "inner.heap", "sleep", "0.1"))
 
     def test_a_musl_program_runs_however_it_is_started(self):
         musl = self.scratch / "on_musl"
@@ -233,6 +237,7 @@ class ResidentBudgetTest(UnseenCase):
                                 flags=["--max-resident", "32M", "--sample", "1M"], status=1)
         self.assertRegex(recording.result.stderr, r"FAIL +resident 6.*\n.*mapped by the program")
 
+    @unittest.skipIf(SANITIZED, "the program inherits the sanitizer's resident high-water mark")
     def test_a_passing_peak_says_when_mappings_dwarf_the_heap(self):
         for way, dwarfs in (("mapped", True), ("spike", True), ("reserve", False)):
             with self.subTest(way):

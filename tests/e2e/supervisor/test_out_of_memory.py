@@ -5,10 +5,10 @@ import signal
 import subprocess
 import unittest
 
-from support.harness import HEAPLEDGER, Recording, TestCase
+from support.harness import HEAPLEDGER, SANITIZED, Recording, TestCase
 
 
-@unittest.skipIf(b"__asan_init" in HEAPLEDGER.read_bytes(), "the sanitizer has its own malloc")
+@unittest.skipIf(SANITIZED, "the sanitizer has its own malloc")
 class OutOfMemory(TestCase):
     def setUp(self):
         super().setUp()

@@ -5,7 +5,7 @@ import shutil
 import signal
 import unittest
 
-from support.harness import HEAPLEDGER, RECORDER, Recording, TestCase
+from support.harness import HEAPLEDGER, RECORDER, SANITIZED, Recording, TestCase
 
 
 class Starting(TestCase):
@@ -95,7 +95,7 @@ class Starting(TestCase):
     def test_a_limit_on_address_space_binds_heapledger_too(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_AS, (100 << 20, 100 << 20))
-        if b"__asan_init" in HEAPLEDGER.read_bytes():
+        if SANITIZED:
             self.skipTest("AddressSanitizer needs terabytes of addresses")
         recording = self.record(self.compile("run/sawtooth.c"), 50, preexec_fn=limit)
         self.assertEqual(recording.json()["totals"]["allocations"], 150)
@@ -103,7 +103,7 @@ class Starting(TestCase):
     def test_a_limit_on_data_leaves_heapledger_room_to_seal(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_DATA, (60 << 20, 60 << 20))
-        if b"__asan_init" in HEAPLEDGER.read_bytes():
+        if SANITIZED:
             self.skipTest("AddressSanitizer needs terabytes of addresses")
         self.assertTrue(self.record("sleep", 0.4, preexec_fn=limit).json()["complete"])
 

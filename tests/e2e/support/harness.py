@@ -13,6 +13,7 @@ HEAPLEDGER = BUILD / "bin/heapledger"
 RECORDER = BUILD / "lib/libheapledger.so"
 PROGRAMS = ROOT / "tests/programs"
 GLIBC = tuple(map(int, re.findall(r"\d+", os.confstr("CS_GNU_LIBC_VERSION"))[:2]))
+SANITIZED = b"__asan_init" in HEAPLEDGER.read_bytes()
 ONLY_LINKING = r"/|-(l|L|Wl,|shared|static|rdynamic|no-pie)"
 
 

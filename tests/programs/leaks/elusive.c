@@ -159,7 +159,7 @@ static void epoll_set(void)
     int set = epoll_create1(0), ends[2];
     for (int i = 0; i < 3 && pipe(ends) == 0; i++)
         epoll_ctl(set, EPOLL_CTL_ADD, ends[0],
-                  &(struct epoll_event){EPOLLIN, {.ptr = (void *)((uintptr_t)malloc(40 + i) + 1)}});
+                  &(struct epoll_event){EPOLLIN, {.ptr = (char *)use(malloc(40 + i)) + 1}});
     epoll_ctl(set, EPOLL_CTL_DEL, ends[0], NULL);
 }
 

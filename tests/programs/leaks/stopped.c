@@ -19,9 +19,12 @@ static void wait_forever(void)
 {
     static struct sigaction now;
     sigaction(SIGHUP, NULL, &now);
-    dprintf(STDOUT_FILENO, "%s\n", now.sa_handler == SIG_DFL ? "default" : "handled");
-    /* glibc fills most of the mask with whatever its stack held. */
+    const char *seen = now.sa_handler == SIG_DFL ? "default\n" : "handled\n";
+    /* glibc fills most of the mask with whatever its stack held, and stdio's deep frames would
+     * bring more of that back to life. The signal may come as soon as this is written. */
     memset(use(&now), 0, sizeof now);
+    if (write(STDOUT_FILENO, seen, strlen(seen)) < 0)
+        abort();
     for (;;)
         pause();
 }
