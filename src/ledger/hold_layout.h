@@ -113,6 +113,8 @@ struct held_process {
     uint64_t recorder, libc, loader, allocator;
     /* jemalloc, tcmalloc, mimalloc, and a jemalloc with the je_ prefix. */
     uint64_t known_allocators[HOLD_KNOWN_ALLOCATORS];
+    /* Their thread-local storage, less the address of the thread's descriptor. */
+    struct hold_range allocator_storage[HOLD_KNOWN_ALLOCATORS];
     uint64_t main_descriptor, main_stack;
     uint64_t signal_stacks_at; /* Of a pointer to the first struct held_signal_stack. */
     uint64_t annotations;      /* A struct held_annotations. */

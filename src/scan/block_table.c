@@ -7,7 +7,6 @@ enum {
     WORD = sizeof(uint64_t),
     AHEAD = 32,
     CELL_WORDS = 64,
-    KEY_ALIGNMENT = 1 << 30,
     REGION_SHIFT = 22,
     REGION_CELLS = (1 << REGION_SHIFT) / WORD / CELL_WORDS,
     LEAST_FOR_CELLS = 2048, /* With fewer blocks, a region's cells would outweigh them. */
@@ -162,10 +161,6 @@ uint32_t block_table_before(const struct block_table *table, uint64_t address)
 static uint32_t if_inside(const struct block_table *table, uint32_t block, uint64_t address)
 {
     uint64_t offset = address - table->starts[block], size = table->sizes[block];
-    /* An address less its low bits is a key, such as jemalloc keeps in each thread's storage. Only
-     * in a larger block can a program have made it to align something. */
-    if (G_UNLIKELY(address % KEY_ALIGNMENT == 0) && offset && size < KEY_ALIGNMENT)
-        return NO_BLOCK;
     /* `new T[0]` returns the end of a block that holds only the count. */
     return offset < size || (offset == size && (size == 0 || size == sizeof(size_t))) ? block
                                                                                       : NO_BLOCK;

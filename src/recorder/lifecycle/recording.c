@@ -88,6 +88,22 @@ static uint64_t address_in(const struct link_map *module)
     return module ? (uintptr_t)module->l_ld : 0;
 }
 
+static int note_allocator_storage(struct dl_phdr_info *module, size_t size, void *description)
+{
+    (void)size;
+    struct held_process *held = description;
+    uint64_t offset = (uintptr_t)module->dlpi_tls_data - pthread_self();
+    for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS && module->dlpi_tls_data; i++) {
+        if (!extensions_libraries[i] || extensions_libraries[i]->l_name != module->dlpi_name)
+            continue;
+        for (size_t k = 0; k < module->dlpi_phnum; k++)
+            if (module->dlpi_phdr[k].p_type == PT_TLS)
+                held->allocator_storage[i] =
+                    (struct hold_range){offset, offset + module->dlpi_phdr[k].p_memsz};
+    }
+    return 0;
+}
+
 static struct held_process describe_for_scanner(void)
 {
     struct held_process held = {
@@ -104,6 +120,7 @@ static struct held_process describe_for_scanner(void)
     };
     for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS; i++)
         held.known_allocators[i] = address_in(extensions_libraries[i]);
+    dl_iterate_phdr(note_allocator_storage, &held);
     return held;
 }
 

@@ -121,11 +121,29 @@ static void add_unjoined(struct pointers *pointers, const struct root_sources *s
     end_root(pointers, sources, HOLDER_THREAD_LOCAL, "(not joined)");
 }
 
+/* Less the allocators' part, where jemalloc keeps keys that look like pointers into large blocks.
+ */
+static void link_storage(struct pointers *pointers, const struct held_process *process,
+                         const struct held_thread *thread)
+{
+    for (struct span rest = span_of(thread->storage); rest.start < rest.end;) {
+        struct span hole = {rest.end, rest.end};
+        for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS; i++) {
+            struct hold_range own = process->allocator_storage[i];
+            struct span part = {thread->descriptor + own.start, thread->descriptor + own.end};
+            if (part.start < part.end && part.start >= rest.start && part.start < hole.start)
+                hole = part;
+        }
+        pointers_link(pointers, (struct span){rest.start, hole.start});
+        rest.start = (hole.end + WORD - 1) / WORD * WORD;
+    }
+}
+
 void thread_roots_add_storage(struct pointers *pointers, const struct root_sources *sources)
 {
     for (guint i = 0; i < sources->threads->len; i++) {
         const struct still_thread *thread = thread_at(sources->threads, i);
-        pointers_link(pointers, span_of(thread->state.storage));
+        link_storage(pointers, sources->process, &thread->state);
         end_root(pointers, sources, HOLDER_THREAD_LOCAL, name_of(pointers, thread));
     }
     add_unjoined(pointers, sources);

@@ -109,6 +109,10 @@ class RandomGraphs(TestCase):
 class UnderJemalloc(RandomGraphs):
     LINKING = ("-Wl,--no-as-needed", "-ljemalloc")
 
+    def test_the_keys_in_its_thread_storage_hide_no_leak(self):
+        recording = self.record(self.compile("leaks/vast.c", *self.LINKING), flags=["--leaks"])
+        self.assertEqual(recording.under("lose", "leaked"), 10 * (256 << 20))
+
 
 class UnderTcmalloc(RandomGraphs):
     LINKING = ("-Wl,--no-as-needed", "-ltcmalloc")
