@@ -4,6 +4,7 @@ import re
 import shutil
 
 from support.harness import BUILD, TestCase
+from support.node import needs_node
 
 COMMAND = BUILD / "bin/mtrace.js"
 PACKAGE = BUILD / "lib/node_modules/mtrace"
@@ -45,13 +46,8 @@ TOTALS  0.98 KB      3        7
 """
 
 
+@needs_node
 class Node(TestCase):
-    def setUp(self):
-        super().setUp()
-        version = self.execute("node", "-p", "process.versions.node").stdout
-        if int(version.split(".")[0]) < 18:
-            self.skipTest("the package needs Node.js 18")
-
     def check_script(self, **options):
         seen = json.loads(self.execute("node", "-e", SCRIPT, status=3, **options).stdout)
         names = [f"mtrace.{seen['pid']}.{number}" for number in (0, 0, 1)]

@@ -5,6 +5,7 @@ import shutil
 import unittest
 
 from support.harness import BUILD, HEAPLEDGER, ROOT, TestCase
+from support.node import needs_node
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -68,11 +69,15 @@ class Companions(TestCase):
             for option in re.findall(r"--[a-z-]+", text):
                 self.assertIn(option.replace("-", "\\-"), page)
 
-    def test_heaptrace_and_the_node_package_work_where_they_are_installed(self):
+    def test_heaptrace_works_where_it_is_installed(self):
         lib = self.prefix / "lib"
         program = self.compile("compat/heaptrace_user.c", f"-I{self.prefix}/include", f"-L{lib}",
                                f"-Wl,-rpath,{lib}", "-lheaptrace")
         self.assertIn("leak at 1 blocks", self.execute(program, "one", status=7).stderr)
+
+    @needs_node
+    def test_the_node_package_works_where_it_is_installed(self):
+        lib = self.prefix / "lib"
         self.execute("node", "-e", "require('mtrace').mtrace('log')",
                      env={"NODE_PATH": str(lib / "node_modules")})
         self.assertIn("TOTALS", self.execute(self.prefix / "bin/mtrace.js", "log").stdout)

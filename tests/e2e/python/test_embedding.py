@@ -1,6 +1,5 @@
 """CPython as a library of another program."""
 import sys
-from pathlib import Path
 
 from support import harness, python_harness
 from support.python_harness import setting
@@ -17,7 +16,7 @@ def job(name):
 class Embedding(python_harness.TestCase):
     def setUp(self):
         super().setUp()
-        self.library = Path(setting("LIBDIR")) / f"libpython{setting('LDVERSION')}.so"
+        self.library = python_harness.library()
         self.settings = {"PYTHONHOME": setting("prefix")}
 
     def play(self, *steps, linking=(), flags=(), env=None):

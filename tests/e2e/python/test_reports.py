@@ -7,6 +7,7 @@ import unittest
 
 from report.test_page import data_of
 from support import harness, python_harness
+from support.node import needs_node
 from support.python_harness import PYTHON, setting
 
 PACKAGES = "env/lib/python3.99/site-packages"
@@ -115,11 +116,9 @@ class Headings(TestCase):
                          ("<module>", "job.py", 2, "make_table"))
 
     def test_a_program_that_embeds_python_heads_its_own_calls(self):
-        library = f"{setting('LIBDIR')}/libpython{setting('VERSION')}.so"
-        if not os.path.exists(library):
-            library = f"-lpython{setting('VERSION')}"
+        library = python_harness.library()
         host = self.compile("python/extension.c", "-DHOST", f"-I{setting('INCLUDEPY')}", library,
-                            f"-Wl,-rpath,{setting('LIBDIR')}")
+                            f"-Wl,-rpath,{library.parent}")
         entries = self.entries(self.record(host, env={"PYTHONHOME": setting("prefix")}))
         self.assertEqual([heading(entry)[:3] for entry in entries[:3]],
                          [("main", "extension.c", 29), ("fill", "<string>", 1),
@@ -211,7 +210,7 @@ class OtherLanguages(harness.TestCase):
         summary = self.record(program, *arguments).result.stderr
         return re.search(rf"Record {program} (.*)\.\n", summary)[1].split()
 
-    @unittest.skipUnless(shutil.which("node"), "needs node")
+    @needs_node
     def test_the_flags_that_node_is_advised_name_the_users_function(self):
         (self.scratch / "app.js").write_text(
             "function hoard() { return Buffer.alloc(50e6) }\nglobalThis.kept = hoard()\n")

@@ -3,7 +3,8 @@ import itertools
 import json
 import re
 
-from support import browser, harness
+from support import harness
+from support.node import needs_node
 
 
 def words(text):
@@ -11,7 +12,7 @@ def words(text):
     return re.sub(r"[\s,]+", " ", text).strip()
 
 
-@browser.needs_playwright
+@needs_node
 class Findings(harness.TestCase):
     def compare(self, name, recording, kinds, *options):
         findings = recording.json(*options)["findings"]

@@ -1,13 +1,14 @@
 """Writes pages and JSON reports of the same recordings, for web/tests to compare in Chromium."""
 import json
 
-from support import browser, harness
+from support import harness
+from support.node import needs_node
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 METRICS = ("peak", "live", "leaked", "allocated", "allocations", "temporary")
 
 
-@browser.needs_playwright
+@needs_node
 class Browser(harness.TestCase):
     def write_pages(self):
         program = self.compile("html/library.c")

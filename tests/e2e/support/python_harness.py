@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import subprocess
+from pathlib import Path
 import textwrap
 
 from support import harness, live
@@ -17,6 +18,12 @@ def setting(name):
     """One of the interpreter's build variables."""
     script = f"import json, sysconfig; print(json.dumps(sysconfig.get_config_var({name!r})))"
     return json.loads(subprocess.check_output([PYTHON, "-c", script]))
+
+
+def library():
+    """The shared library, which Debian 11 keeps a folder further down than it says."""
+    folder, name = Path(setting("LIBDIR")), f"libpython{setting('LDVERSION')}.so"
+    return folder / name if (folder / name).exists() else folder / setting("MULTIARCH") / name
 
 
 def version():
