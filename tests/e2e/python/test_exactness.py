@@ -8,10 +8,10 @@ from support.python_harness import KEPT, PYTHON
 
 SEEDS = range(int(os.environ.get("HEAPLEDGER_PYTHON_SEEDS", 2)))
 
-# Tuples and a few other types are recycled past any allocator. These expressions make none.
-VALUES = ['b"x" * (n + {size})', '"é" * (n + {size})', "ARRAY * (n + {size})",
-          "1 << (n + 8 * {size} + 99)",
-          '("é" * (n + {size})).encode()', 'repr(b"x" * (n + {size}))']
+# Tuples and a few other types, small ints too from 3.14, are recycled past any allocator. These
+# expressions make none.
+VALUES = ['b"x" * size', '"é" * size', "ARRAY * size", "WIDE << size", '("é" * size).encode()',
+          'repr(b"x" * size)']
 NAMES = ["plain", "größe", "функция", "関数", "𠮷"]
 CALLS = [
     "{f}(n)",
@@ -33,8 +33,8 @@ CALLS = [
     "CFUNCTYPE(None, c_int)({f})(n)",
     "descend(200, {f}, n)",
     "for i in range(1, 4):\n"
-    "    exec(compile('\\n' * i + 'kept[next(slots)] = ARRAY * 50 * i\\n{f}(n)',"
-    " '<made %d>' % i, 'exec'), globals(), dict(n=n, i=i))",
+    "    exec(compile('\\n' * i + 'kept[slot] = ARRAY * 50 * i\\n{f}(n)',"
+    " '<made %d>' % i, 'exec'), globals(), dict(n=n, i=i, slot=next(slots)))",
 ]
 START = """\
 import os, sys
@@ -43,6 +43,7 @@ from threading import Thread
 sys.setswitchinterval(1e-5)
 sys.setrecursionlimit(5000)
 ARRAY = bytearray(1)
+WIDE = 1 << 99
 kept = [None] * 20000
 slots = iter(range(len(kept)))
 class Pause:
@@ -89,8 +90,8 @@ def make_program(seed):
             for _ in range(chance.randint(1, 3)):
                 size = chance.choice([chance.randint(2, 400), chance.randint(400, 9000)])
                 body += chance.choice([[], [""] * 300, ["n += 0"] * 150])
-                value = chance.choice(VALUES).format(size=size)
-                body.append(f"kept[next(slots)] = {value}  {KEPT}")
+                body += ["slot = next(slots)", f"size = n + {size}",
+                         f"kept[slot] = {chance.choice(VALUES)}  {KEPT}"]
             if below:
                 calls.append(calls.pop(0))
                 body += calls[0].format(f=chance.choice(below)).split("\n")

@@ -95,6 +95,8 @@ NATIVE_ONLY = {"test_stacks_stay_right_when_the_rules_outgrow_their_cache",
                "test_stacks_add_up_to_a_peak_that_threads_raced_to"}
 # qemu makes up the list of mappings that this one takes for the truth.
 NATIVE_ONLY |= {"test_huge_pages_count_whole_as_in_the_kernels_list"}
+# qemu's own memory may move into the range.
+NATIVE_ONLY |= {"test_unmapped_range_is_still_free_to_map_again"}
 
 
 def load_tests(loader, suite, pattern):

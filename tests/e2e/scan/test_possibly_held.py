@@ -47,3 +47,9 @@ class WithPie(TestCase):
 
 class WithoutPie(WithPie):
     FLAGS = ("-no-pie",)
+
+    def test_other_data_hides_no_leak(self):
+        """This heap lies at a random low address, which one of libc's plain integers may equal."""
+        report = self.scan("lookalikes").json()
+        self.assertEqual(report["leaks"]["possibly_held"]["bytes"], 0)
+        self.assertIn(report["totals"]["leaked"], range(990 * 5000, 1000 * 5000 + 1, 5000))
