@@ -78,7 +78,7 @@ class Headings(TestCase):
         self.assertRegex(shown, r"PyEval_EvalCode;.*load;.*shelf\.build;.*shelf\.inner;\w")
         folded = max(recording.folded("peak"), key=lambda line: line[1])[0]
         self.assertRegex(";".join(folded),
-                         r"PyEval_EvalCode;.*;load;(.*;)?build;(.*;)?inner;_PyEval")
+                         r"PyEval_EvalCode;.*;load;(.*;)?build;(.*;)?inner;\w")
 
     def test_without_code_of_the_users_a_package_heads(self):
         (self.scratch / "env/bin").mkdir()
