@@ -13,7 +13,12 @@ mod store {
     }
 }
 
+// As std::hint::black_box, which older compilers lack.
+fn opaque<T>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&*std::mem::ManuallyDrop::new(value)) }
+}
+
 fn main() {
-    let bag = store::fill::<u8>(std::hint::black_box(3001));
-    std::mem::forget(std::hint::black_box(bag.0));
+    let bag = store::fill::<u8>(opaque(3001));
+    std::mem::forget(opaque(bag.0));
 }
