@@ -118,9 +118,13 @@ static struct held_process describe_for_scanner(void)
         .annotations = (uintptr_t)&lsan_annotations,
         .threads = hold_measure_threads(next.libc),
     };
-    for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS; i++)
+    bool has_known_allocator = false;
+    for (size_t i = 0; i < HOLD_KNOWN_ALLOCATORS; i++) {
         held.known_allocators[i] = address_in(extensions_libraries[i]);
-    dl_iterate_phdr(note_allocator_storage, &held);
+        has_known_allocator |= extensions_libraries[i] != NULL;
+    }
+    if (has_known_allocator)
+        dl_iterate_phdr(note_allocator_storage, &held);
     return held;
 }
 
