@@ -32,13 +32,12 @@ bool evaluator_find(const struct link_map *module,
     for (uintptr_t at = hot.start; at + ARCH_JUMP_SIZE <= hot.end; at += ARCH_CODE_ALIGNMENT) {
         uintptr_t target = arch_jump_target(at);
         struct cfi_entry entry;
-        if (count < LEDGER_PYTHON_EVALUATOR_PARTS && range_holds(loaded.range, target) &&
-            !ledger_python_evaluates(&found, target) && cfi_find_entry(&table, target, &entry) &&
-            jumps_into(
-                (struct range){entry.function_start, entry.function_start + entry.function_size},
-                hot))
-            found.evaluator[count++] = (struct ledger_range){
-                entry.function_start, entry.function_start + entry.function_size};
+        if (count == LEDGER_PYTHON_EVALUATOR_PARTS || !range_holds(loaded.range, target) ||
+            ledger_python_evaluates(&found, target) || !cfi_find_entry(&table, target, &entry))
+            continue;
+        struct range part = {entry.function_start, entry.function_start + entry.function_size};
+        if (jumps_into(part, hot))
+            found.evaluator[count++] = (struct ledger_range){part.start, part.end};
     }
     memcpy(parts, found.evaluator, sizeof found.evaluator);
     return true;
