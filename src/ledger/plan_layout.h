@@ -1,0 +1,107 @@
+/* A plan: what the tool has found out about a module's code, for the recorder to act on.
+ *
+ * The recorder reads neither symbol tables nor machine code. For each module that it meets, it asks
+ * the supervisor through the ledger. A plan holds no code, and addresses are the module's own ELF
+ * addresses, so one plan serves wherever the module is loaded.
+ */
+#ifndef LEDGER_PLAN_LAYOUT_H
+#define LEDGER_PLAN_LAYOUT_H
+
+#include "ledger/entry_shape.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    PLAN_MOST_BYTES = 3 << 20,
+    PLAN_MOST_STEPS = 5,
+    PLAN_MOST_DISPLACED = 20,
+    PLAN_JUMP_X86_64 = 5, /* The bytes that a patch overwrites. */
+    PLAN_JUMP_AARCH64 = 4,
+};
+
+/* What must change in an instruction that moves to a trampoline. */
+enum plan_fixup {
+    PLAN_FIXUP_NONE,
+    PLAN_FIXUP_REL32,   /* x86-64: the 32 bits at `operand` count from the instruction's end. */
+    PLAN_FIXUP_JUMP8,   /* x86-64: jmp, whose last byte is the distance. */
+    PLAN_FIXUP_BRANCH8, /* x86-64: jcc, whose last two bytes are the opcode and the distance. */
+    PLAN_FIXUP_CALL32,  /* x86-64: a direct call, as the last step. It returns to the function. */
+    PLAN_FIXUP_AARCH64, /* The instruction itself says. */
+};
+
+struct plan_step {
+    uint8_t size, fixup, operand;
+};
+
+/* The instructions that a jump displaces. They may end in padding, after a jump or a return. */
+struct plan_patch {
+    uint64_t address; /* After any endbr64. */
+    uint8_t size, step_count;
+    struct plan_step steps[PLAN_MOST_STEPS];
+    uint8_t bytes[PLAN_MOST_DISPLACED]; /* Any others, such as a breakpoint, forbid the patch. */
+};
+
+enum plan_family {
+    PLAN_JEMALLOC,
+    PLAN_TCMALLOC,
+    PLAN_MIMALLOC,
+    PLAN_GLIBC, /* These two only in a static executable. */
+    PLAN_MUSL,
+    PLAN_OWN_MALLOC,
+    PLAN_POOL, /* Named by the user. */
+};
+
+/* All of its entry points are patched, or none. */
+struct plan_allocator {
+    char name[64];        /* As users know it, such as "jemalloc". */
+    char refusal[192];    /* Empty, or why it has no entries: a clause that names the function. */
+    uint64_t usable_size; /* Its function for that, if it is safe to call on any block, or zero. */
+    uint32_t family;      /* enum plan_family */
+    uint32_t has_malloc;  /* It defines the plain name. */
+};
+
+/* No two have the same address. */
+struct plan_entry {
+    struct plan_patch patch;
+    struct entry_shape shape;
+    uint8_t allocator; /* An index. */
+    /* The compiler may know which registers it leaves alone, and its callers rely on that. */
+    uint8_t keeps_registers;
+};
+
+struct plan_range {
+    uint64_t start, end;
+};
+
+enum plan_part {
+    PLAN_ALLOCATORS, /* struct plan_allocator */
+    PLAN_ENTRIES,    /* struct plan_entry, by allocator */
+    PLAN_CODE,       /* struct plan_range, sorted and apart: the code of all but pools */
+    PLAN_PARTS
+};
+
+/* The parts follow, each at a multiple of eight. */
+struct plan {
+    uint32_t size, reserved;
+    struct {
+        uint32_t offset, count;
+    } parts[PLAN_PARTS];
+};
+
+static inline const void *plan_part(const struct plan *plan, enum plan_part part)
+{
+    return (const char *)plan + plan->parts[part].offset;
+}
+
+static inline uint32_t plan_item_size(enum plan_part part)
+{
+    static const uint32_t sizes[PLAN_PARTS] = {
+        [PLAN_ALLOCATORS] = sizeof(struct plan_allocator),
+        [PLAN_ENTRIES] = sizeof(struct plan_entry),
+        [PLAN_CODE] = sizeof(struct plan_range),
+    };
+    return sizes[part];
+}
+
+#endif
