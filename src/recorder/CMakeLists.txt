@@ -16,7 +16,7 @@ function(compile_as_recorder target)
     target_compile_options(${target} PRIVATE -O2 -fasynchronous-unwind-tables -fno-plt
         -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-delete-null-pointer-checks
         -ftls-model=initial-exec -fno-tree-slp-vectorize -fno-semantic-interposition -U_FORTIFY_SOURCE -pthread
-        -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lifecycle/weak_imports.h")
+        -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/libc/weak_imports.h")
 endfunction()
 
 # Some systems turn these on for everything, and glibc 2.28 would then refuse the recorder.

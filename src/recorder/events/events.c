@@ -1,6 +1,7 @@
 #include "recorder/events/events.h"
 
 #include "recorder/accounting/shadow.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/startup.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/loader/loaded.h"
@@ -31,7 +32,7 @@ bool events_connect(enum event_sink_id id, event_sink *sink)
     if (!move_table && loaded_describe(dynamic_self(), &self)) {
         own_code = self.range;
         /* Not libc's, which the program may have replaced with one that allocates. */
-        vdso_clock = dynamic_address(dynamic_find(ARCH_VDSO_CLOCK, _r_debug.r_map));
+        vdso_clock = dynamic_address(dynamic_find(ARCH_VDSO_CLOCK, libc_first_module()));
         move_table = wiped_create(sizeof *move_table);
     }
     if (!move_table)

@@ -1,5 +1,6 @@
 #include "recorder/events/mtrace_line.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/support/os.h"
 
 #include <errno.h>
@@ -12,8 +13,8 @@ static void add_module(const struct loaded_module *module, struct text *text)
 {
     size_t start = text->length;
     loaded_path(module, text);
-    const char *as_opened =
-        module->link_map == _r_debug.r_map ? program_invocation_name : module->link_map->l_name;
+    const char *as_opened = module->link_map == libc_first_module() ? program_invocation_name
+                                                                    : module->link_map->l_name;
     if (strchr(text->bytes + start, ' ') && strchr(as_opened, '/') && !strchr(as_opened, ' ')) {
         text->length = start;
         text_add(text, as_opened);

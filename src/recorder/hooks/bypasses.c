@@ -3,6 +3,7 @@
  */
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/redirected.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
 
 static void note_loss(enum ledger_loss loss)
@@ -58,7 +59,7 @@ static bool allocator_has_own_heap(void)
 
 static void redirect_function(struct redirections *list, const struct function *function)
 {
-    struct definition alias = dynamic_find(function->alias, _r_debug.r_map);
+    struct definition alias = dynamic_find(function->alias, libc_first_module());
     if (alias.symbol && dynamic_address(alias) == function->next)
         redirections_add(list, alias, function->hook, true);
     if (!function->notice || !allocator_has_own_heap())
@@ -80,7 +81,7 @@ void bypasses_redirect(struct redirections *list)
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         redirect_function(list, &functions[i]);
 
-    struct definition definition = dynamic_find("dlmopen", _r_debug.r_map);
+    struct definition definition = dynamic_find("dlmopen", libc_first_module());
     real_dlmopen = dynamic_address(definition);
     redirections_add(list, definition, hook_dlmopen, true);
 }

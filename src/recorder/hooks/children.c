@@ -6,6 +6,7 @@
 #include "recorder/hooks/exec.h"
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/redirected.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/process.h"
 #include "recorder/support/os.h"
@@ -94,5 +95,5 @@ void children_redirect(struct redirections *list)
     real_fork = next_redirect_libc(list, "_Fork", hook_fork);
     real_syscall = next_redirect_libc(list, "syscall", hook_syscall);
     real_wordexp = next_redirect_libc(list, "wordexp", hook_wordexp);
-    pthread_atfork(expect_fork, NULL, NULL);
+    libc_in_use()->at_fork(expect_fork, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "recorder/accounting/shadow.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
 #include "recorder/loader/symbol_file.h"
 #include "recorder/support/memory.h"
@@ -75,7 +76,7 @@ __attribute__((constructor)) static void ask_for_suppressions(void)
     const struct ledger_header *header = startup();
     if (!header)
         return;
-    const char *(*ask)(void) = dynamic_address(dynamic_find(name, _r_debug.r_map));
+    const char *(*ask)(void) = dynamic_address(dynamic_find(name, libc_first_module()));
     if (!ask && header->options & LEDGER_OPTION_LEAKS)
         ask = symbol_file_find_function(name);
     lsan_annotations.suppressions = ask ? (uintptr_t)ask() : 0;

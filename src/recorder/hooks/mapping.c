@@ -5,6 +5,7 @@
 #include "recorder/hooks/next.h"
 #include "recorder/hooks/python.h"
 #include "recorder/hooks/redirected.h"
+#include "recorder/libc/libc.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -163,7 +164,7 @@ static void *hook_glibc_sbrk(intptr_t change)
 
 void mapping_redirect(struct redirections *list)
 {
-    struct definition definition = dynamic_find("__sbrk", _r_debug.r_map);
+    struct definition definition = dynamic_find("__sbrk", libc_first_module());
     glibc_sbrk = dynamic_address(definition);
     /* Otherwise it is another library's sbrk that calls it, and the hook has seen that call. */
     if (glibc_sbrk == next.sbrk)

@@ -1,5 +1,6 @@
 #include "recorder/hooks/next.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/front_end.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static bool is_allocator(const struct link_map *module)
     static const char *const marks[] = {"mallocx", "tc_malloc", "mi_malloc", "mcheck"};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (dynamic_find_any_version_in(marks[i], module).symbol)
-            return module != _r_debug.r_map;
+            return module != libc_first_module();
     return false;
 }
 
@@ -33,7 +34,8 @@ static bool is_allocator(const struct link_map *module)
  * learnt to start it with libc_malloc_debug.so. */
 static struct definition find_ahead(const char *name, const struct link_map *self)
 {
-    for (const struct link_map *module = _r_debug.r_map; module != self; module = module->l_next) {
+    for (const struct link_map *module = libc_first_module(); module != self;
+         module = module->l_next) {
         struct definition found = dynamic_find_any_version_in(name, module);
         if (found.symbol)
             return is_allocator(module) ? found : (struct definition){0};
@@ -47,9 +49,9 @@ static void bind_hook(struct exported_hook *hook, const struct link_map *self)
     /* Loaded after libc, the recorder has been bound to by nobody. Before glibc 2.32 the loader
      * exports a malloc too, which serves only its own start. */
     hook->bound_past_hook =
-        !hook->definition.symbol || hook->definition.module->l_addr == _r_debug.r_ldbase;
+        !hook->definition.symbol || hook->definition.module->l_addr == libc_loader_base();
     if (hook->bound_past_hook)
-        hook->definition = dynamic_find(hook->name, _r_debug.r_map);
+        hook->definition = dynamic_find(hook->name, libc_first_module());
     struct definition ahead =
         front_end_start ? find_ahead(hook->name, self) : (struct definition){0};
     if (ahead.symbol) {
@@ -69,11 +71,11 @@ void next_bind(void)
         bind_hook(&hooks[i], self);
 
     const struct link_map *forwarded_to = hooks[0].definition.module;
-    const struct link_map *first = dynamic_find("malloc", _r_debug.r_map).module;
-    next.libc = dynamic_find("gnu_get_libc_version", _r_debug.r_map).module;
+    const struct link_map *first = dynamic_find("malloc", libc_first_module()).module;
+    next.libc = dynamic_find(libc_in_use()->mark, libc_first_module()).module;
     if (forwarded_to != next.libc)
         next.allocator = forwarded_to;
-    if (first != self && (first != forwarded_to || first == _r_debug.r_map))
+    if (first != self && (first != forwarded_to || first == libc_first_module()))
         next.own_malloc = first;
 }
 

@@ -5,6 +5,7 @@
 #include "arch.h"
 #include "recorder/accounting/shadow.h"
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/scan/hold.h"
@@ -19,7 +20,7 @@ struct lookup {
 static struct definition find_next(const char *name)
 {
     struct definition found = dynamic_find(name, dynamic_self()->l_next);
-    return found.symbol ? found : dynamic_find(name, _r_debug.r_map);
+    return found.symbol ? found : dynamic_find(name, libc_first_module());
 }
 
 static int look_up(struct dl_phdr_info *module, size_t size, void *data)

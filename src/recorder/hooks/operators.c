@@ -9,6 +9,7 @@
 #include "recorder/accounting/fast_path.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 
 typedef void *new_operator(size_t size, size_t second, const void *third);
 
@@ -85,7 +86,7 @@ void operators_redirect(struct redirections *list)
     /* The runtime's forms call one another, so one replaced form changes what the rest do. */
     struct definition definitions[COUNT_OF(operators)];
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
-        definitions[i] = dynamic_find(operators[i].name, _r_debug.r_map);
+        definitions[i] = dynamic_find(operators[i].name, libc_first_module());
         if (next.own_malloc || !definitions[i].module || !is_runtime(definitions[i].module))
             return;
     }

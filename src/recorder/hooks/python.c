@@ -2,6 +2,7 @@
 
 #include "recorder/accounting/blocks.h"
 #include "recorder/hooks/python_objects.h"
+#include "recorder/libc/libc.h"
 #include "recorder/support/spare_stack.h"
 
 /* The raw domain is malloc itself, and needs no hook. */
@@ -155,7 +156,7 @@ static int consider_modules(struct dl_phdr_info *first, size_t size, void *unuse
 {
     (void)first, (void)size, (void)unused;
     struct loaded_module module;
-    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+    for (const struct link_map *map = libc_first_module(); map; map = map->l_next)
         if (loaded_describe(map, &module))
             interpreter_consider(&module);
     return 1;

@@ -2,6 +2,7 @@
 
 #include "recorder/accounting/image.h"
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/support/memory.h"
@@ -10,17 +11,14 @@
 #include <limits.h>
 #include <sys/auxv.h>
 
-/* musl's counterpart of _r_debug. */
-extern __attribute__((weak)) struct r_debug *_dl_debug_addr; // NOLINT(bugprone-reserved-identifier)
-
 bool musl_is_in_use(void)
 {
-    return &_dl_debug_addr != NULL;
+    return libc_in_use() == &libc_musl;
 }
 
 void musl_bind(void)
 {
-    const struct link_map *self = _dl_debug_addr->r_map;
+    const struct link_map *self = libc_first_module();
     while (self->l_ld != _DYNAMIC)
         self = self->l_next;
 #define BIND(name) next.name = dynamic_address(dynamic_find(#name, self->l_next));

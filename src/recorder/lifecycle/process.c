@@ -3,6 +3,7 @@
 #include "ledger/secrets.h"
 #include "ledger/shadow_layout.h"
 #include "recorder/accounting/shadow.h"
+#include "recorder/libc/libc.h"
 #include "recorder/python/interpreter.h"
 #include "recorder/scan/scanner.h"
 #include "recorder/support/memory.h"
@@ -158,7 +159,7 @@ static bool create_fork_page(void)
     os_call(madvise, page, sizeof *page, MADV_WIPEONFORK);
     fork_page = page;
     /* Emulators accept the advice and ignore it. */
-    pthread_atfork(become_a_parent, NULL, wipe_fork_page);
+    libc_in_use()->at_fork(become_a_parent, NULL, wipe_fork_page);
     return true;
 }
 

@@ -11,6 +11,7 @@
 #include "recorder/hooks/operators.h"
 #include "recorder/hooks/python.h"
 #include "recorder/hooks/redirected.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/loader/dynamic.h"
@@ -110,10 +111,10 @@ static struct held_process describe_for_scanner(void)
         .shadow_root = (uintptr_t)shadow.branches,
         .recorder = (uintptr_t)&redirections,
         .libc = address_in(next.libc),
-        .loader = _r_debug.r_ldbase,
+        .loader = libc_loader_base(),
         .allocator = address_in(next.allocator),
         .main_descriptor = os_call(gettid) == os_call(getpid) ? pthread_self() : 0,
-        .main_stack = (uintptr_t)__libc_stack_end,
+        .main_stack = (uintptr_t)libc_initial_stack(),
         .signal_stacks_at = (uintptr_t)&signal_stacks,
         .annotations = (uintptr_t)&lsan_annotations,
         .threads = hold_measure_threads(next.libc),
@@ -150,7 +151,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         .allocator = allocator ? allocator->l_name : "",
         .arguments = arguments,
         .flags = (next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0) |
-                 (dynamic_needs_library(_r_debug.r_map) ? 0 : LEDGER_IMAGE_NO_LIBC) |
+                 (dynamic_needs_library(libc_first_module()) ? 0 : LEDGER_IMAGE_NO_LIBC) |
                  (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
         .held = describe_for_scanner(),

@@ -3,6 +3,7 @@
 #include "recorder/accounting/ledger_file.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/control.h"
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/front_end.h"
@@ -26,12 +27,12 @@ static bool begin_change(int from)
 /* The first call may come before libc has set `environ`, but the kernel's copy is there. */
 static char **initial_arguments(void)
 {
-    return (char **)__libc_stack_end + 1;
+    return (char **)libc_initial_stack() + 1;
 }
 
 static char **current_environment(void)
 {
-    return environ ? environ : initial_arguments() + *(const uintptr_t *)__libc_stack_end + 1;
+    return environ ? environ : initial_arguments() + *libc_initial_stack() + 1;
 }
 
 struct ledger_header *startup(void)

@@ -1,5 +1,6 @@
 #include "recorder/lifecycle/thread.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/scan/hold.h"
 #include "recorder/scan/signal_stack.h"
@@ -193,15 +194,15 @@ static void on_thread_exit(void)
 
 void thread_find_keys(void)
 {
-    tls_use_keys(dynamic_address(dynamic_find("pthread_key_create", _r_debug.r_map)),
-                 dynamic_address(dynamic_find("pthread_setspecific", _r_debug.r_map)));
+    tls_use_keys(dynamic_address(dynamic_find("pthread_key_create", libc_first_module())),
+                 dynamic_address(dynamic_find("pthread_setspecific", libc_first_module())));
 }
 
 void thread_set_up(void)
 {
     bounds_note_first_thread();
     if (tls_set_destructor(on_thread_exit))
-        pthread_atfork(NULL, NULL, in_forked_child);
+        libc_in_use()->at_fork(NULL, NULL, in_forked_child);
     thread_find_keys();
 }
 

@@ -1,5 +1,7 @@
 #include "recorder/loader/dynamic.h"
 
+#include "recorder/libc/libc.h"
+
 #include <sys/auxv.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -190,7 +192,7 @@ bool dynamic_needs_library(const struct link_map *module)
 
 const struct link_map *dynamic_self(void)
 {
-    const struct link_map *module = _r_debug.r_map;
+    const struct link_map *module = libc_first_module();
     while (module && module->l_ld != _DYNAMIC)
         module = module->l_next;
     return module;

@@ -1,5 +1,6 @@
 #include "recorder/loader/loaded.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/support/compiler.h"
 #include "recorder/support/os.h"
@@ -49,14 +50,14 @@ static bool add_link_target(struct text *text, const char *link)
 
 void loaded_init(void)
 {
-    find_object = dynamic_address(dynamic_find("_dl_find_object", _r_debug.r_map));
+    find_object = dynamic_address(dynamic_find("_dl_find_object", libc_first_module()));
     struct text path = text_in(executable_path, sizeof executable_path);
     /* Without a base, the kernel ran the loader itself, which was given the program to load. */
     const char *name = (const char *)getauxval(AT_EXECFN);
     if (!(getauxval(AT_BASE) && add_link_target(&path, "/proc/self/exe")) && name)
         text_add_absolute(&path, name);
     drop_deleted_mark(&path);
-    const struct link_map *link = _r_debug.r_map;
+    const struct link_map *link = libc_first_module();
     for (size_t i = 0; link && i < MOST_FIRST_MODULES; link = link->l_next)
         first_modules[i++] = link;
 }
@@ -90,7 +91,7 @@ static bool describe(const struct link_map *link_map, uintptr_t first_page,
                      struct loaded_module *module)
 {
     *module = (struct loaded_module){link_map, link_map->l_addr, .range.start = UINTPTR_MAX};
-    if (link_map == _r_debug.r_map) {
+    if (link_map == libc_first_module()) {
         module->headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
         module->header_count = getauxval(AT_PHNUM);
     } else if (!read_elf_header(module->bias, module) && !read_elf_header(first_page, module)) {
@@ -122,18 +123,18 @@ bool loaded_find_by_walking(uintptr_t address, struct loaded_module *module)
     /* Another thread may be unloading something, so every link is probed. Only the module whose
      * start is nearest below the address is read any further. */
     const struct link_map *nearest = NULL, *loader = NULL;
-    const struct link_map *link = _r_debug.r_map;
+    const struct link_map *link = libc_first_module();
     for (int i = 0; i < MAX_MODULES && os_range_readable((uintptr_t)link, sizeof *link); i++) {
         if (link->l_addr <= address && address < (uintptr_t)link->l_ld + (UINT64_C(1) << 32) &&
             (!nearest || link->l_addr > nearest->l_addr))
             nearest = link;
-        if (link->l_addr == _r_debug.r_ldbase)
+        if (link->l_addr == libc_loader_base())
             loader = link;
         link = link->l_next;
     }
     /* The kernel leaves the gaps between these two's segments free, and libraries land there. */
     return holds(nearest, address, module) || holds(loader, address, module) ||
-           holds(_r_debug.r_map, address, module);
+           holds(libc_first_module(), address, module);
 }
 
 bool loaded_find(uintptr_t address, struct loaded_module *module)
@@ -208,7 +209,7 @@ static bool add_mapped_path(const struct loaded_module *module, struct text *pat
 void loaded_path(const struct loaded_module *module, struct text *path)
 {
     const char *name = module->link_map->l_name;
-    if (module->link_map == _r_debug.r_map)
+    if (module->link_map == libc_first_module())
         text_add(path, executable_path);
     else if (module->range.start == getauxval(AT_SYSINFO_EHDR))
         text_add(path, "[vdso]");

@@ -1,6 +1,7 @@
 #include "recorder/loader/redirect.h"
 
 #include "plt.h"
+#include "recorder/libc/libc.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/support/os.h"
 
@@ -96,7 +97,7 @@ static void rebind_module(struct patcher *patcher, const struct redirections *li
                        (uintptr_t *)(patcher->module.bias + entry->r_offset), entry);
         }
     /* The loader keeps its pointers to the allocator in plain variables. */
-    if (patcher->module.bias == _r_debug.r_ldbase) {
+    if (patcher->module.bias == libc_loader_base()) {
         struct range relro = loaded_segment(&patcher->module, PT_GNU_RELRO);
         for (uintptr_t at = relro.start; at + sizeof at <= relro.end; at += sizeof at)
             rebind(patcher, list, originals, (uintptr_t *)at, NULL);
@@ -132,7 +133,7 @@ bool redirections_apply(const struct redirections *list)
 {
     struct range originals = span_of_bound(list);
     struct patcher patcher = {0};
-    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+    for (const struct link_map *module = libc_first_module(); module; module = module->l_next) {
         if (module->l_ld == _DYNAMIC || !loaded_describe(module, &patcher.module))
             continue;
         for (const struct redirection *entry = list->entries; entry < list->entries + list->count;

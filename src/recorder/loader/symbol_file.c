@@ -1,5 +1,6 @@
 #include "recorder/loader/symbol_file.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/support/os.h"
 
@@ -51,7 +52,7 @@ static uint64_t search_file(struct file file, const struct loaded_module *module
 void *symbol_file_find_function(const char *name)
 {
     struct loaded_module module;
-    if (!loaded_describe(_r_debug.r_map, &module))
+    if (!loaded_describe(libc_first_module(), &module))
         return NULL;
     long fd = os_call(openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     if (fd < 0)

@@ -1,5 +1,6 @@
 #include "recorder/python/interpreter.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/python/evaluator.h"
 
@@ -33,7 +34,7 @@ static void *find(const char *name)
 /* An executable that refers to a library's variable has the copy that counts. */
 static uintptr_t find_variable(const char *name)
 {
-    void *copy = dynamic_address(dynamic_find_in(name, _r_debug.r_map));
+    void *copy = dynamic_address(dynamic_find_in(name, libc_first_module()));
     return (uintptr_t)(copy ? copy : find(name));
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/scan/exit_scan.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/scan/hold.h"
@@ -198,7 +199,7 @@ static void after_quick_exit(void)
 
 static struct range code_of(const char *function)
 {
-    struct definition definition = dynamic_find(function, _r_debug.r_map);
+    struct definition definition = dynamic_find(function, libc_first_module());
     uintptr_t start = (uintptr_t)dynamic_address(definition);
     return (struct range){start, start ? start + definition.symbol->st_size : 0};
 }
@@ -209,7 +210,7 @@ void exit_scan_set_up(void)
     quick_exit_code = code_of("quick_exit");
     /* With a module, it would run among the destructors. */
     __cxa_atexit(after_destructors, NULL, NULL);
-    at_quick_exit(after_quick_exit);
+    libc_in_use()->at_quick_exit(after_quick_exit);
 }
 
 void exit_scan_now(uintptr_t caller_sp)

@@ -1,6 +1,7 @@
 #include "recorder/scan/fatal_signals.h"
 
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 #include "recorder/scan/exit_scan.h"
 #include "recorder/scan/hold.h"
 #include "recorder/support/deferral.h"
@@ -103,7 +104,7 @@ void fatal_signals_redirect(struct redirections *list)
 {
     libc_sigaction = next_redirect_libc(list, "sigaction", hook_sigaction);
     /* Before glibc 2.34, libpthread has a twin that comes first. */
-    struct definition twin = dynamic_find("pthread_sigqueue", _r_debug.r_map);
+    struct definition twin = dynamic_find("pthread_sigqueue", libc_first_module());
     if (twin.module && twin.module != next.libc) {
         redirections_add(list, dynamic_find_in("sigaction", twin.module), hook_sigaction, true);
         redirections_add(list, dynamic_find_in("__sigaction", twin.module), hook_sigaction, true);

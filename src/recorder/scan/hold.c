@@ -1,8 +1,8 @@
 #include "recorder/scan/hold.h"
 
 #include "interruption.h"
+#include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
-#include "recorder/loader/dynamic.h"
 #include "recorder/scan/cancellable.h"
 #include "recorder/scan/scanner.h"
 #include "recorder/support/deferral.h"
@@ -12,36 +12,15 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
-/* glibc exports the size from 2.34 on. Before, it was at most this. */
-enum { OLD_DESCRIPTOR_SIZE = 2304, SIGNAL_COUNT = 64 };
+enum { SIGNAL_COUNT = 64 };
 
 static os_handler *_Atomic glibc_handler;
-static size_t storage_size, descriptor_size;
-
-/* glibc describes its structs to debuggers: each member's bits, count and offset. */
-static uint32_t member_offset(const struct link_map *libc, const char *name)
-{
-    const uint32_t *description = dynamic_address(dynamic_find_in(name, libc));
-    return description ? description[2] : 0;
-}
+static struct libc_threads threads;
 
 struct held_thread_list hold_measure_threads(const struct link_map *libc)
 {
-    void (*measure)(size_t *, size_t *) =
-        dynamic_address(dynamic_find("_dl_get_tls_static_info", _r_debug.r_map));
-    size_t alignment;
-    if (measure)
-        measure(&storage_size, &alignment);
-    const uint32_t *size = dynamic_address(dynamic_find_in("_thread_db_sizeof_pthread", libc));
-    const char *loader = dynamic_address(dynamic_find("_rtld_global", _r_debug.r_map));
-    uint32_t list = member_offset(libc, "_thread_db_rtld_global__dl_stack_used");
-    descriptor_size = size ? *size : OLD_DESCRIPTOR_SIZE;
-    return (struct held_thread_list){.head = loader && list ? (uintptr_t)(loader + list) : 0,
-                                     .descriptor_size = descriptor_size,
-                                     .link_offset = member_offset(libc, "_thread_db_pthread_list"),
-                                     .argument_offset =
-                                         member_offset(libc, "_thread_db_pthread_start_routine") +
-                                         sizeof(void *)};
+    threads = libc_in_use()->measure_threads(libc);
+    return threads.list;
 }
 
 static struct hold_range range_of(const void *start, size_t size)
@@ -59,7 +38,7 @@ void hold_describe_thread(struct held_thread *thread, uintptr_t lowest_frame)
     uintptr_t self = pthread_self();
     thread->tid = os_call(gettid);
     thread->descriptor = self;
-    thread->storage = arch_thread_storage(self, descriptor_size, storage_size);
+    thread->storage = arch_thread_storage(self, threads.list.descriptor_size, threads.storage_size);
     thread->recorder = range_of(&tls, sizeof tls);
     thread->coroutine_stack = range_of(tls.coroutine_stack, tls.coroutine_stack_size);
     bool has_moved =

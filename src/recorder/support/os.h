@@ -40,9 +40,6 @@ struct os_action {
     uint64_t mask;
 };
 
-/* Where the first thread's stack began; the loader defines it. */
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
-
 /* Protection is never finer than this, whatever the page size. */
 enum { OS_SMALLEST_PAGE = 4096 };
 

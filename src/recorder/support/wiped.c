@@ -1,5 +1,6 @@
 #include "recorder/support/wiped.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 #include "recorder/support/tls.h"
@@ -36,7 +37,7 @@ void *wiped_create(size_t size)
     bool was_muted = tls.muted;
     tls.muted = true;
     if (index == 0)
-        pthread_atfork(NULL, NULL, wipe_all);
+        libc_in_use()->at_fork(NULL, NULL, wipe_all);
     tls.muted = was_muted;
     return memory;
 }

@@ -1,5 +1,6 @@
 #include "recorder/unwind/bounds.h"
 
+#include "recorder/libc/libc.h"
 #include "recorder/scan/signal_stack.h"
 #include "recorder/support/os.h"
 
@@ -25,7 +26,7 @@ void bounds_init(struct bounds *bounds)
     /* glibc puts any other thread's descriptor at the top of its stack. */
     uintptr_t top = pthread_self();
     if (first_thread ? top == first_thread : is_thread_group_leader())
-        top = (uintptr_t)__libc_stack_end;
+        top = (uintptr_t)libc_initial_stack();
     top &= -sizeof top;
     *bounds = (struct bounds){.own = {top, top}};
 }

@@ -1,0 +1,50 @@
+/* What the recorder assumes of the program's libc, and of the loader that came with it.
+ *
+ * One build, made against glibc, runs on either libc. Nothing here allocates or takes a lock,
+ * unless it says so.
+ */
+#ifndef RECORDER_LIBC_LIBC_H
+#define RECORDER_LIBC_LIBC_H
+
+#include "ledger/hold_layout.h"
+#include "recorder/support/compiler.h"
+
+#include <link.h>
+#include <stddef.h>
+
+/* The loader. These may be called at any time. */
+
+/* The executable, which heads the list of modules. */
+const struct link_map *libc_first_module(void);
+
+/* The bias of the loader's own module. */
+uintptr_t libc_loader_base(void);
+
+/* Where the first thread's stack began: argc, followed by the arguments and the environment. */
+uintptr_t *libc_initial_stack(void);
+
+/* The libc. */
+
+typedef void libc_handler(void);
+
+/* Where a thread's memory lies around the address that pthread_self() returns. */
+struct libc_threads {
+    struct held_thread_list list;
+    size_t storage_size; /* Of static TLS and the descriptor together. */
+};
+
+struct libc {
+    /* A name that only this libc's module exports. */
+    const char *mark;
+    struct libc_threads (*measure_threads)(const struct link_map *module);
+    /* These two may allocate. */
+    int (*at_fork)(libc_handler *prepare, libc_handler *parent, libc_handler *child);
+    int (*at_quick_exit)(libc_handler *function);
+};
+
+extern INTERNAL const struct libc libc_glibc, libc_musl;
+
+/* One of those two. */
+const struct libc *libc_in_use(void);
+
+#endif
