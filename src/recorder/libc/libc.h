@@ -10,9 +10,12 @@
 #include "recorder/support/compiler.h"
 
 #include <link.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The loader. These may be called at any time. */
+
+bool libc_is_musl(void);
 
 /* The executable, which heads the list of modules. */
 const struct link_map *libc_first_module(void);
@@ -44,7 +47,9 @@ struct libc {
 
 extern INTERNAL const struct libc libc_glibc, libc_musl;
 
-/* One of those two. */
-const struct libc *libc_in_use(void);
+static inline const struct libc *libc_in_use(void)
+{
+    return libc_is_musl() ? &libc_musl : &libc_glibc;
+}
 
 #endif

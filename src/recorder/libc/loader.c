@@ -6,14 +6,14 @@ extern void *__libc_stack_end;
 extern __attribute__((weak)) struct r_debug *_dl_debug_addr;
 // NOLINTEND(bugprone-reserved-identifier)
 
-const struct libc *libc_in_use(void)
+bool libc_is_musl(void)
 {
-    return &_dl_debug_addr ? &libc_musl : &libc_glibc;
+    return &_dl_debug_addr != NULL;
 }
 
 static const struct r_debug *debugger_interface(void)
 {
-    return &_dl_debug_addr ? _dl_debug_addr : &_r_debug;
+    return libc_is_musl() ? _dl_debug_addr : &_r_debug;
 }
 
 const struct link_map *libc_first_module(void)

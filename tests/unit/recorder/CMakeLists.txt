@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 set(recorder ${PROJECT_SOURCE_DIR}/src/recorder)
-add_library(recorder_parts STATIC
+add_library(recorder_parts STATIC ${recorder}/libc/loader.c
     ${recorder}/loader/dynamic.c ${recorder}/loader/loaded.c ${recorder}/loader/redirect.c
     ${recorder}/accounting/ranges.c ${recorder}/accounting/site_tree.c
     ${recorder}/support/memory.c ${recorder}/support/os.c ${recorder}/support/text.c)
