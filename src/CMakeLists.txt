@@ -50,7 +50,8 @@ add_part(formats hl_profile hl_process PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig
 add_part(symbols hl_profile hl_process PkgConfig::ELFUTILS ${DEFLATE} PkgConfig::ZSTD ${IBERTY}
          PkgConfig::LZMA ${CMAKE_DL_LIBS})
 add_part(process hl_base PkgConfig::ELFUTILS)
-add_part(scan hl_formats hl_symbols hl_process)
+add_part(plan hl_symbols)
+add_part(scan hl_plan hl_formats hl_symbols hl_process)
 add_part(supervisor hl_scan hl_formats hl_symbols hl_process)
 add_part(analysis hl_profile)
 add_part(report hl_analysis PkgConfig::JANSSON)

@@ -37,7 +37,8 @@ enum ledger_image_flag {
     LEDGER_IMAGE_FORKED = 1 << 0,
     /* Threads allocated side by side, so the peak has a margin. */
     LEDGER_IMAGE_THREADED = 1 << 1,
-    /* The executable defines malloc, so only what it passes on to the system's is seen. */
+    /* The executable defines a malloc that is not patched, so only what it passes on to the
+       system's is seen. */
     LEDGER_IMAGE_OWN_MALLOC = 1 << 2,
     /* Recording began in mid-run, so older blocks are unknown. */
     LEDGER_IMAGE_ATTACHED = 1 << 3,
@@ -51,6 +52,8 @@ enum ledger_image_flag {
     LEDGER_IMAGE_PARENT = 1 << 7,
     /* Its later events were not kept. */
     LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
+    /* No supervisor told it which modules have allocators inside. */
+    LEDGER_IMAGE_UNPLANNED = 1 << 9,
 };
 
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with

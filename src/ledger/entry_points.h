@@ -9,7 +9,7 @@
 #include "ledger/layout.h"
 
 struct entry_point {
-    const char *name; /* NULL ends a table. */
+    char name[42]; /* An empty one ends a table. */
     struct entry_shape shape;
 };
 

@@ -11,6 +11,7 @@
 #include "ledger/coverage_layout.h"
 #include "ledger/hold_layout.h"
 #include "ledger/length_layout.h"
+#include "ledger/plan_request_layout.h"
 #include "ledger/python_layout.h"
 
 #include <stdatomic.h>
@@ -81,8 +82,10 @@ struct ledger_header {
     struct ledger_length length;
     uint64_t output_hash; /* Of the variable's value, if there is a supervisor. */
     uint32_t holder_pid;  /* That supervisor, while it is an ancestor of every process. */
-    uint8_t reserved[108];
+    struct plan_queue plans;
+    uint8_t reserved[80];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
+    _Atomic uint32_t planless[PLAN_MARK_SLOTS];
 };
 
 /* FNV-1a */
@@ -120,6 +123,7 @@ enum ledger_table_kind {
     LEDGER_THREAD_NAMES,  /* struct ledger_thread_name */
     LEDGER_MARKS,         /* struct ledger_mark */
     LEDGER_POOL_NAMES,    /* struct ledger_bytes */
+    LEDGER_BUILT_INS,     /* struct ledger_built_in */
     LEDGER_SITES,         /* struct ledger_site */
     LEDGER_ACCOUNT_SITES, /* uint32_t: the site of the account with the same id */
     LEDGER_ACCOUNTS,      /* struct ledger_account */
@@ -206,6 +210,14 @@ struct ledger_mark {
     uint64_t time_ns, live; /* The heap's bytes then. */
 };
 
+/* An allocator that lies inside a module, as in struct plan_allocator. A forked image lists only
+ * those that it has loaded itself. */
+struct ledger_built_in {
+    struct ledger_bytes module, name;
+    struct ledger_bytes refusal; /* Empty if it was patched. */
+    uint32_t family, has_malloc;
+};
+
 #define LEDGER_CALLS(X)                                                                            \
     X(MALLOC, "malloc")                                                                            \
     X(CALLOC, "calloc")                                                                            \
@@ -271,6 +283,7 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
         [LEDGER_THREAD_NAMES] = sizeof(struct ledger_thread_name),
         [LEDGER_MARKS] = sizeof(struct ledger_mark),
         [LEDGER_POOL_NAMES] = sizeof(struct ledger_bytes),
+        [LEDGER_BUILT_INS] = sizeof(struct ledger_built_in),
         [LEDGER_SITES] = sizeof(struct ledger_site),
         [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
         [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),
@@ -278,7 +291,7 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
     return sizes[table];
 }
 
-_Static_assert(sizeof(struct ledger_header) == 4096, "the header fills the smallest page");
+_Static_assert(sizeof(struct ledger_header) == 8192, "the header fills whole pages");
 _Static_assert(sizeof(struct ledger_account) == 64, "threads never share an account's cache line");
 
 #endif

@@ -41,9 +41,11 @@ endfunction()
 add_library(recorder_objects OBJECT ${sources})
 compile_as_recorder(recorder_objects)
 add_recorder_library(recorder heapledger $<TARGET_OBJECTS:recorder_objects>)
+# A built-in allocator must be patched before any other library's constructor calls it.
+target_link_options(recorder PRIVATE LINKER:-z,initfirst)
 
 # Only the files that look up an allocation's site differ in the checking build.
-set(checked "/(attribution|malloc|operators|python_objects)\\.c")
+set(checked "/(attribution|entries|malloc|operators|python_objects)\\.c")
 list(FILTER sources INCLUDE REGEX ${checked})
 add_recorder_library(recorder_check heapledger_check ${sources} accounting/check.c python/check.c
     "$<FILTER:$<TARGET_OBJECTS:recorder_objects>,EXCLUDE,${checked}>")

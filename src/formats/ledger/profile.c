@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/folder/timeline.h"
+#include "formats/ledger/built_ins.h"
 #include "formats/ledger/events.h"
 #include "formats/ledger/hidden_memory.h"
 #include "formats/ledger/labels.h"
@@ -212,6 +213,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     const struct process *process = profile_process(assembly->profile, entry->process);
     entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
     ledger_read_marks(assembly->profile, &assembly->file, entry, assembly->start_ns);
+    ledger_read_built_ins(assembly->profile, &assembly->file, entry);
     ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
     bool saw_malloc =
         add_sites(assembly, entry, &tally, &stacks, g_ptr_array_index(assembly->site_ids, index));

@@ -76,4 +76,20 @@ static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
     return blocks_try_leave(thread, attribution_add_free(thread, account, amount, temporary));
 }
 
+enum fast_free { FAST_FREE_DECLINED, FAST_FREE_DONE, FAST_FREE_UNPUBLISHED };
+
+/* Books a free, or does nothing. After FAST_FREE_UNPUBLISHED, call blocks_publish_and_leave(). */
+static ALWAYS_INLINE enum fast_free fast_path_free(const void *block, struct thread **thread)
+{
+    uint64_t *slot = fast_path_entry(block);
+    uint64_t entry = LIKELY(slot) ? *slot : 0;
+    struct ledger_account *account = LIKELY(slot) ? fast_path_enter_account(entry, thread) : NULL;
+    if (UNLIKELY(!account))
+        return FAST_FREE_DECLINED;
+    *slot = 0;
+    return fast_path_free_and_leave(*thread, account, entry, block == tls.last_block)
+               ? FAST_FREE_DONE
+               : FAST_FREE_UNPUBLISHED;
+}
+
 #endif

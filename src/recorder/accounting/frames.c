@@ -6,18 +6,8 @@
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 enum { ADDRESS_BITS = 47, MAX_MODULES = (1 << (63 - ADDRESS_BITS)) - 1 };
 enum { CHEAP_EXPORT_BYTES = 64 << 10 };
-
-static uint64_t modified_ns(const char *path)
-{
-    struct stat file = {0};
-    os_call(newfstatat, AT_FDCWD, path, &file, 0);
-    return file.st_mtim.tv_sec * UINT64_C(1000000000) + file.st_mtim.tv_nsec;
-}
 
 /* The first executable segment, and any others that lie as far from it in the file as in memory. */
 static void describe_code(struct ledger_module *module, const struct loaded_module *loaded)
@@ -78,7 +68,7 @@ static uint32_t intern_module(struct frames *frames, struct image *image,
         .bias = loaded->bias,
         .start = loaded->range.start,
         .end = loaded->range.end,
-        .modified_ns = is_dated ? modified_ns(path.bytes) : 0,
+        .modified_ns = is_dated ? os_modified_ns(path.bytes) : 0,
     };
     uint64_t key = hash_bytes(module.modified_ns, path.bytes, path.length);
     key = is_gone ? hash_exports(key, loaded) : key;

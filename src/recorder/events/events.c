@@ -3,6 +3,7 @@
 #include "recorder/accounting/shadow.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/startup.h"
+#include "recorder/loader/allocator_code.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/loader/loaded.h"
 #include "recorder/support/map.h"
@@ -92,7 +93,7 @@ static void pass_on(const struct event *event)
 static bool is_part_of_outer_call(const struct event *event)
 {
     uintptr_t pc = arch_strip_return_address(event->caller.pc);
-    return event->nested && (range_holds(own_code, pc) || loaded_is_allocator(pc));
+    return event->nested && (range_holds(own_code, pc) || allocator_code_holds(pc));
 }
 
 void events_begin(struct event *event)

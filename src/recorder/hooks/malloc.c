@@ -45,19 +45,14 @@ static NOINLINE void publish_and_free(void *block, struct thread *thread)
 
 static ALWAYS_INLINE void book_free(void *block)
 {
-    uint64_t *slot = fast_path_entry(block);
-    uint64_t entry = LIKELY(slot) ? *slot : 0;
     struct thread *thread;
-    struct ledger_account *account = LIKELY(slot) ? fast_path_enter_account(entry, &thread) : NULL;
-    if (UNLIKELY(!account)) {
-        free_generally(block);
-        return;
-    }
-    *slot = 0;
-    if (fast_path_free_and_leave(thread, account, entry, block == tls.last_block))
+    enum fast_free outcome = fast_path_free(block, &thread);
+    if (LIKELY(outcome == FAST_FREE_DONE))
         next.free(block);
-    else
+    else if (outcome == FAST_FREE_UNPUBLISHED)
         publish_and_free(block, thread);
+    else
+        free_generally(block);
 }
 
 static NOINLINE void trace_free(void *block)

@@ -6,6 +6,7 @@
 #include "recorder/hooks/python.h"
 #include "recorder/hooks/redirected.h"
 #include "recorder/libc/libc.h"
+#include "recorder/loader/allocator_code.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -22,7 +23,7 @@ static ALWAYS_INLINE uintptr_t caller_pc(void)
 
 static ALWAYS_INLINE bool called_by_program(void)
 {
-    return !loaded_is_allocator(caller_pc());
+    return !allocator_code_holds(caller_pc());
 }
 
 static ALWAYS_INLINE bool is_python_arena(void)

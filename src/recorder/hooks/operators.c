@@ -6,6 +6,7 @@
  */
 #include "recorder/hooks/operators.h"
 
+#include "ledger/entry_points.h"
 #include "recorder/accounting/fast_path.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/next.h"

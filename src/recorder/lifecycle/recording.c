@@ -3,6 +3,7 @@
 #include "recorder/accounting/sampling.h"
 #include "recorder/accounting/shadow.h"
 #include "recorder/events/ledger_sink.h"
+#include "recorder/hooks/built_in.h"
 #include "recorder/hooks/exec.h"
 #include "recorder/hooks/extensions.h"
 #include "recorder/hooks/lsan.h"
@@ -49,11 +50,13 @@ static bool redirect(bool in_mid_run)
 }
 
 /* Only a recording that has the whole run claims to miss nothing. */
-static bool install_hooks(bool in_mid_run, bool has_whole_run)
+static bool install_hooks(bool in_mid_run, struct ledger_header *whole_run)
 {
     if (hook_users++)
         return hooked_fully;
     loaded_init();
+    if (whole_run)
+        built_in_start(whole_run);
     if (!hooks_are_listed) {
         hooks_are_listed = true;
         next_redirect(&redirections);
@@ -62,7 +65,7 @@ static bool install_hooks(bool in_mid_run, bool has_whole_run)
         operators_redirect(&redirections);
         extensions_redirect(&redirections);
     }
-    if (has_whole_run) {
+    if (whole_run) {
         bypasses_redirect(&redirections);
         children_redirect(&redirections);
         mapping_redirect(&redirections);
@@ -72,7 +75,7 @@ static bool install_hooks(bool in_mid_run, bool has_whole_run)
 
 bool recording_hook(bool in_mid_run)
 {
-    return install_hooks(in_mid_run, false);
+    return install_hooks(in_mid_run, NULL);
 }
 
 void recording_unhook(void)
@@ -144,13 +147,16 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
         exit_redirect(&redirections);
     /* Hooks come first, or a block could be booked and its free missed. */
-    bool hooked = install_hooks(in_mid_run, output && !in_mid_run);
+    bool hooked = install_hooks(in_mid_run, output && !in_mid_run ? header : NULL);
     const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
+    const char *patched = next.own_malloc ? built_in_malloc_of(next.own_malloc) : NULL;
     struct program program = {
         .executable = loaded_executable_path(),
-        .allocator = allocator ? allocator->l_name : "",
+        .allocator = patched     ? patched
+                     : allocator ? allocator->l_name
+                                 : "",
         .arguments = arguments,
-        .flags = (next.own_malloc ? LEDGER_IMAGE_OWN_MALLOC : 0) |
+        .flags = (next.own_malloc && !patched ? LEDGER_IMAGE_OWN_MALLOC : 0) |
                  (dynamic_needs_library(libc_first_module()) ? 0 : LEDGER_IMAGE_NO_LIBC) |
                  (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
@@ -158,6 +164,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     };
     hold_claim_signal();
     process_set_up(header, &program);
+    built_in_describe();
     if (header->options & LEDGER_OPTION_EVENTS && !in_mid_run)
         ledger_sink_connect(header);
     if (header->options & LEDGER_OPTION_LEAKS) {

@@ -228,21 +228,3 @@ const char *loaded_executable_path(void)
 {
     return executable_path;
 }
-
-static struct range allocators[5];
-static size_t allocator_count;
-
-void loaded_mark_allocator(const struct link_map *allocator)
-{
-    struct loaded_module module;
-    if (allocator_count < COUNT_OF(allocators) && loaded_describe(allocator, &module))
-        allocators[allocator_count++] = module.range;
-}
-
-bool loaded_is_allocator(uintptr_t address)
-{
-    for (size_t i = 0; i < allocator_count; i++)
-        if (range_holds(allocators[i], address))
-            return true;
-    return false;
-}

@@ -50,8 +50,4 @@ const char *loaded_executable_path(void);
 /* Whether the mapped file has since been removed, or another has taken its name. */
 bool loaded_file_is_gone(const struct loaded_module *module, struct text *scratch);
 
-/* The calls that an allocator's code makes, of mmap above all, are not the program's. */
-void loaded_mark_allocator(const struct link_map *allocator);
-bool loaded_is_allocator(uintptr_t address);
-
 #endif

@@ -70,11 +70,18 @@ static void restore_plt_entry(struct patcher *patcher, const Elf64_Rela *relocat
         patcher->failed = true;
 }
 
+/* The redirections whose originals may be in a slot, and the span of those. */
+struct rebinding {
+    const struct redirection *entries;
+    size_t count;
+    struct range originals;
+};
+
 /* Matching by value finds exactly the slots that are bound to the function, under any alias. */
-static void rebind(struct patcher *patcher, const struct redirections *list, struct range originals,
-                   uintptr_t *slot, const Elf64_Rela *relocation)
+static void rebind(struct patcher *patcher, const struct rebinding *list, uintptr_t *slot,
+                   const Elf64_Rela *relocation)
 {
-    if ((uintptr_t)slot % sizeof *slot || !range_holds(originals, *slot))
+    if ((uintptr_t)slot % sizeof *slot || !range_holds(list->originals, *slot))
         return;
     for (size_t i = 0; i < list->count; i++)
         if (list->entries[i].already_bound && *slot == list->entries[i].original) {
@@ -84,8 +91,7 @@ static void rebind(struct patcher *patcher, const struct redirections *list, str
         }
 }
 
-static void rebind_module(struct patcher *patcher, const struct redirections *list,
-                          struct range originals)
+static void rebind_module(struct patcher *patcher, const struct rebinding *list)
 {
     struct relocations tables[2];
     dynamic_relocations(patcher->module.link_map, tables);
@@ -93,14 +99,13 @@ static void rebind_module(struct patcher *patcher, const struct redirections *li
         for (size_t i = 0; i < tables[table].count; i++) {
             const Elf64_Rela *entry = &tables[table].entries[i];
             if (arch_relocation_holds_address(ELF64_R_TYPE(entry->r_info)))
-                rebind(patcher, list, originals,
-                       (uintptr_t *)(patcher->module.bias + entry->r_offset), entry);
+                rebind(patcher, list, (uintptr_t *)(patcher->module.bias + entry->r_offset), entry);
         }
     /* The loader keeps its pointers to the allocator in plain variables. */
     if (patcher->module.bias == libc_loader_base()) {
         struct range relro = loaded_segment(&patcher->module, PT_GNU_RELRO);
         for (uintptr_t at = relro.start; at + sizeof at <= relro.end; at += sizeof at)
-            rebind(patcher, list, originals, (uintptr_t *)at, NULL);
+            rebind(patcher, list, (uintptr_t *)at, NULL);
     }
 }
 
@@ -131,7 +136,7 @@ static struct range span_of_bound(const struct redirections *list)
 
 bool redirections_apply(const struct redirections *list)
 {
-    struct range originals = span_of_bound(list);
+    struct rebinding rebinding = {list->entries, list->count, span_of_bound(list)};
     struct patcher patcher = {0};
     for (const struct link_map *module = libc_first_module(); module; module = module->l_next) {
         if (module->l_ld == _DYNAMIC || !loaded_describe(module, &patcher.module))
@@ -140,11 +145,21 @@ bool redirections_apply(const struct redirections *list)
              entry++)
             if (entry->definition.module == module)
                 store(&patcher, &entry->definition.symbol->st_value, entry->hook - module->l_addr);
-        if (originals.start)
-            rebind_module(&patcher, list, originals);
+        if (rebinding.originals.start)
+            rebind_module(&patcher, &rebinding);
         close_segment(&patcher);
     }
     return !patcher.failed && !list->overflowed;
+}
+
+void redirect_in_loader(void *original, void *hook)
+{
+    struct redirection entry = {.original = (uintptr_t)original, (uintptr_t)hook, true};
+    struct patcher patcher = {0};
+    if (loaded_find_by_walking(libc_loader_base(), &patcher.module))
+        rebind_module(&patcher,
+                      &(struct rebinding){&entry, 1, {entry.original, entry.original + 1}});
+    close_segment(&patcher);
 }
 
 void redirections_reverse(struct redirections *list)

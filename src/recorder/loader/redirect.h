@@ -31,6 +31,9 @@ void redirections_add(struct redirections *list, struct definition definition, v
 /* Returns false if the system refused any change, or the list had no room for one. */
 bool redirections_apply(const struct redirections *list);
 
+/* Changes the loader's own pointers to a function, and no others. */
+void redirect_in_loader(void *original, void *hook);
+
 /* Swaps hooks and originals, so that applying the list undoes it. */
 void redirections_reverse(struct redirections *list);
 

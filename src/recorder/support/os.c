@@ -25,6 +25,13 @@ uint64_t os_now_ns(clockid_t clock)
     return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
+uint64_t os_modified_ns(const char *path)
+{
+    struct stat file = {0};
+    os_call(newfstatat, AT_FDCWD, path, &file, 0);
+    return file.st_mtim.tv_sec * UINT64_C(1000000000) + file.st_mtim.tv_nsec;
+}
+
 uint64_t os_pid_namespace(void)
 {
     char link[32] = ""; /* As in "pid:[4026531836]". */

@@ -64,6 +64,9 @@ size_t os_page_size(void);
 size_t os_round_to_pages(size_t size);
 uint64_t os_now_ns(clockid_t clock);
 
+/* A file's mtime, or zero. */
+uint64_t os_modified_ns(const char *path);
+
 /* The inode that names this process's pid namespace, or zero without /proc. */
 uint64_t os_pid_namespace(void);
 

@@ -33,8 +33,15 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
     return false;
 }
 
+static void start_planner(struct supervisor *supervisor)
+{
+    struct plan_options options = {supervisor->options->recording.symbols};
+    supervisor->planner = planner_create(supervisor->recording.workspace.ledger_fd, &options);
+}
+
 static void remove_files(struct supervisor *supervisor)
 {
+    planner_destroy(g_steal_pointer(&supervisor->planner), false);
     workspace_remove(&supervisor->recording.workspace);
     preload_deinit(&supervisor->preload);
 }
@@ -63,6 +70,7 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
         preload_settings(&supervisor->preload, supervisor->recording.workspace.variable,
                          program->needs_libasan, supervisor->options->leaks);
     exit_handshake_open(&supervisor->handshake, supervisor->recording.workspace.ledger_fd);
+    start_planner(supervisor);
     int cause = launch_release(&launch, supervisor->descendants.settings);
     if (!cause) {
         wait_only_arm(&supervisor->descendants.relay, supervisor->recording.workspace.ledger_fd,
@@ -247,6 +255,7 @@ static void follow_detached(struct supervisor *supervisor)
     sigset_t signals = task_blockable_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);
     workspace_adopt(&supervisor->recording.workspace);
+    start_planner(supervisor);
     supervisor->descendants.are_children = false;
     supervisor->descendants.relay = (struct relay){0};
     snapshot_timer_start(&supervisor->recording.series);
@@ -265,6 +274,7 @@ void supervisor_finish(struct supervisor *supervisor)
 {
     if (supervisor->first_is_leaving)
         TEMP_FAILURE_RETRY(waitpid(supervisor->first_pid, NULL, 0));
+    planner_destroy(g_steal_pointer(&supervisor->planner), supervisor->unfinished);
     /* If fork fails, the folder is still there to be read. */
     bool is_follower = supervisor->unfinished && fork() == 0;
     if (is_follower)

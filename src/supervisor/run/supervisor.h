@@ -12,6 +12,7 @@
 #include "supervisor/resident/exit_handshake.h"
 #include "supervisor/run/descendants.h"
 #include "supervisor/run/early_seal.h"
+#include "supervisor/run/planner.h"
 #include "supervisor/run/preload.h"
 #include "supervisor/run/scanner.h"
 
@@ -33,6 +34,7 @@ struct supervisor {
     struct exit_handshake handshake;
     struct early_seal early_seal;
     struct scanner *scanner;
+    struct planner *planner;
     struct task sealer;
     GHashTable *mem_fds;           /* They pass to a detached follower's scanner. */
     const struct profile *profile; /* The sealer's, */

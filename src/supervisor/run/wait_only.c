@@ -4,6 +4,7 @@
 #include "base/out_of_memory.h"
 #include "base/task.h"
 #include "process/launch/witness.h"
+#include "supervisor/run/planner.h"
 #include "supervisor/storage/extender.h"
 
 #include <fcntl.h>
@@ -63,7 +64,9 @@ bool wait_only_run(int argc, char **argv)
     if (argc != ARGUMENT_COUNT)
         return false;
     witness_start();
-    struct extender *extender = extender_create((int)strtol(argv[ARGUMENT_LEDGER], NULL, 10));
+    int ledger_fd = (int)strtol(argv[ARGUMENT_LEDGER], NULL, 10);
+    planner_withdraw(ledger_fd);
+    struct extender *extender = extender_create(ledger_fd);
     wait_for_end((pid_t)strtol(argv[ARGUMENT_PID], NULL, 10),
                  strcmp(argv[ARGUMENT_WHOM], "all") == 0);
     extender_destroy(extender);

@@ -1,0 +1,140 @@
+#include "recorder/patch/plans.h"
+
+#include "recorder/lifecycle/process.h"
+#include "recorder/scan/scanner.h"
+#include "recorder/support/memory.h"
+#include "recorder/support/os.h"
+
+#include <linux/futex.h>
+
+/* A library may be loaded any number of times, and needs one copy. */
+static struct copy {
+    uint64_t key;
+    const struct plan *plan;
+} * copies;
+static size_t copy_count, copy_capacity;
+
+static struct chunk desk; /* Holds the request. */
+static uint32_t desk_owner;
+static struct plan_request draft;
+static bool were_missed;
+
+bool plans_were_missed(void)
+{
+    return were_missed;
+}
+
+bool plans_check(const struct plan *plan, size_t size)
+{
+    bool is_sound = size >= sizeof *plan && plan->size == size;
+    for (int part = 0; is_sound && part < PLAN_PARTS; part++)
+        is_sound =
+            plan->parts[part].offset % sizeof(uint64_t) == 0 &&
+            plan->parts[part].offset + (uint64_t)plan->parts[part].count * plan_item_size(part) <=
+                size;
+    return is_sound;
+}
+
+/* Fills in the draft, and returns the module's key. */
+static uint64_t describe(const struct loaded_module *module)
+{
+    struct text path = text_in(draft.path, sizeof draft.path);
+    loaded_path(module, &path);
+    struct range id = loaded_build_id(module);
+    draft.build_id_size = id.end - id.start <= sizeof draft.build_id ? id.end - id.start : 0;
+    memcpy(draft.build_id, (const void *)id.start, draft.build_id_size);
+    draft.modified_ns = draft.build_id_size ? 0 : os_modified_ns(draft.path);
+    draft.bias = module->bias;
+    draft.start = module->range.start;
+    draft.end = module->range.end;
+    uint64_t key = hash_bytes(draft.modified_ns, path.bytes, path.length);
+    return hash_bytes(key, draft.build_id, draft.build_id_size);
+}
+
+/* At start-up there is no process yet, and no other thread. */
+static bool claim(size_t size, struct chunk *chunk)
+{
+    bool locks = process_is_recorded();
+    if (locks && !process_lock_current())
+        return false;
+    bool claimed = ledger_file_claim(size, chunk) == 0;
+    if (locks)
+        process_unlock();
+    return claimed;
+}
+
+static bool join_queue(struct plan_queue *queue)
+{
+    for (uint64_t ahead = 0; !atomic_compare_exchange_strong(&queue->request, &ahead, desk.offset);
+         ahead = 0)
+        /* Both CPUs are little-endian, so this is the offset's low half. */
+        if (!scanner_wait((const _Atomic uint32_t *)&queue->request, (uint32_t)ahead, &queue->pulse,
+                          NULL))
+            return false;
+    queue->bell++;
+    os_call(futex, &queue->bell, FUTEX_WAKE, 1);
+    return true;
+}
+
+/* Gives the plan's size, and has the plan put in `room` if it fits. */
+static bool exchange(struct plan_queue *queue, struct chunk room, uint32_t *size)
+{
+    draft.pid = os_call(getpid);
+    if (!queue->is_served || (desk_owner != draft.pid && !claim(sizeof draft, &desk)))
+        return false;
+    desk_owner = draft.pid;
+    draft.room = room.offset;
+    draft.room_size = room.size;
+    struct plan_request *request = memcpy(desk.memory, &draft, sizeof draft);
+    if (!join_queue(queue) || !scanner_wait(&request->is_answered, 0, &queue->pulse, NULL)) {
+        queue->is_served = false;
+        desk_owner = 0;
+        return false;
+    }
+    *size = request->plan_size;
+    return *size <= PLAN_MOST_BYTES;
+}
+
+/* Other processes can write to the room, so only a copy can be checked. */
+static const struct plan *fetch(struct plan_queue *queue, uint32_t size)
+{
+    struct chunk room;
+    if (!claim(size, &room))
+        return NULL;
+    struct plan *plan = memory_create(size);
+    uint32_t sent = 0;
+    if (!plan || !exchange(queue, room, &sent) || sent != size ||
+        !plans_check(memcpy(plan, room.memory, size), size)) {
+        memory_destroy(plan, size);
+        plan = NULL;
+    }
+    /* Its first page stays, as the way to the ledger's next chunk. */
+    os_call(madvise, room.memory, room.size, MADV_REMOVE);
+    if (room.size > os_page_size())
+        memory_destroy(room.memory + os_page_size(), room.size - os_page_size());
+    return plan;
+}
+
+const struct plan *plans_ask(struct ledger_header *header, const struct loaded_module *module)
+{
+    uint64_t key = describe(module);
+    draft.mark = (uint32_t)(key >> 32) | 1;
+    for (size_t i = 0; i < copy_count; i++)
+        if (copies[i].key == key)
+            return copies[i].plan;
+    for (uint32_t i = 0; i < PLAN_MARK_PROBES; i++)
+        if (header->planless[plan_mark_slot(draft.mark, i)] == draft.mark)
+            return NULL;
+    uint32_t size = 0;
+    bool is_answered = exchange(&header->plans, (struct chunk){0}, &size);
+    if (is_answered && !size)
+        return NULL;
+    const struct plan *plan =
+        is_answered && memory_reserve(&copies, &copy_capacity, copy_count + 1, sizeof *copies)
+            ? fetch(&header->plans, size)
+            : NULL;
+    if (plan)
+        copies[copy_count++] = (struct copy){key, plan};
+    were_missed |= !plan;
+    return plan;
+}
