@@ -18,6 +18,9 @@ enum {
     PLAN_MOST_DISPLACED = 20,
     PLAN_JUMP_X86_64 = 5, /* The bytes that a patch overwrites. */
     PLAN_JUMP_AARCH64 = 4,
+    PLAN_REGISTERS_X86_64 = 6, /* For integer arguments. */
+    PLAN_REGISTERS_AARCH64 = 8,
+    PLAN_MOST_STACK_WORDS = 8192,
 };
 
 /* What must change in an instruction that moves to a trampoline. */
@@ -61,6 +64,21 @@ struct plan_allocator {
     uint32_t has_malloc;  /* It defines the plain name. */
 };
 
+struct plan_argument {
+    uint8_t place; /* From one: the integer registers, and then the stack's words. Or zero. */
+    uint8_t bytes; /* Zero if unknown. */
+};
+
+/* What a pool's function does. With a size it returns a block, and with a block it frees that one.
+ * With neither it frees the whole pool. */
+struct plan_pool_call {
+    uint64_t fixed_size; /* Or zero. */
+    struct plan_argument pool, block, size, count;
+    uint16_t stack_words; /* It reads no more of its caller's. */
+    uint8_t id;           /* Of the allocator, the same in every module. */
+    uint8_t finds_pool;   /* Only some of the allocator's functions are told the pool. */
+};
+
 /* No two have the same address. */
 struct plan_entry {
     struct plan_patch patch;
@@ -68,6 +86,7 @@ struct plan_entry {
     uint8_t allocator; /* An index. */
     /* The compiler may know which registers it leaves alone, and its callers rely on that. */
     uint8_t keeps_registers;
+    struct plan_pool_call pool_call; /* For PLAN_POOL, in place of the shape. */
 };
 
 struct plan_range {

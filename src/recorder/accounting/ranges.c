@@ -90,7 +90,7 @@ bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, str
 
     struct range_node whole = ranges->nodes[index];
     remove_node(ranges, index);
-    *cut = (struct range_cut){whole.range, whole.site, 0};
+    *cut = (struct range_cut){whole.range, whole.site, 0, whole.serial};
     struct range below = {whole.range.start, window.start};
     struct range above = {window.end, whole.range.end};
     if (below.start < below.end && ranges_insert(ranges, below, whole.site, whole.serial)) {
@@ -104,12 +104,14 @@ bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, str
     return true;
 }
 
-bool ranges_take(struct ranges *ranges, struct range window, struct range_cut *taken)
+bool ranges_take(struct ranges *ranges, struct range window, uint64_t serial,
+                 struct range_cut *taken)
 {
     uint32_t index = last_before(ranges, window.end);
-    if (!index || ranges->nodes[index].range.end <= window.start)
+    const struct range_node *node = index ? &ranges->nodes[index] : NULL;
+    if (!node || node->range.end <= window.start || node->serial > serial)
         return false;
-    *taken = (struct range_cut){ranges->nodes[index].range, ranges->nodes[index].site, 0};
+    *taken = (struct range_cut){node->range, node->site, 0, node->serial};
     remove_node(ranges, index);
     return true;
 }

@@ -14,6 +14,7 @@ struct range_cut {
     struct range range;
     uint32_t site;
     int remnants; /* Of the range that it was cut from: none, one or two. */
+    uint64_t serial;
 };
 
 /* The range must overlap none in the set. Fails for lack of memory. */
@@ -23,8 +24,10 @@ bool ranges_insert(struct ranges *ranges, struct range range, uint32_t site, uin
  * Returns false if there is none. */
 bool ranges_cut(struct ranges *ranges, struct range window, uint64_t serial, struct range_cut *cut);
 
-/* Removes the whole of the highest range that overlaps `window`, if there is one. */
-bool ranges_take(struct ranges *ranges, struct range window, struct range_cut *taken);
+/* Removes the whole of the highest range that overlaps `window`, if there is one and its serial is
+ * at most `serial`. */
+bool ranges_take(struct ranges *ranges, struct range window, uint64_t serial,
+                 struct range_cut *taken);
 
 void ranges_deinit(struct ranges *ranges);
 

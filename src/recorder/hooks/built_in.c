@@ -2,6 +2,7 @@
 
 #include "recorder/accounting/shadow.h"
 #include "recorder/hooks/entries.h"
+#include "recorder/hooks/keeping.h"
 #include "recorder/hooks/next.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
@@ -21,7 +22,7 @@ struct built_in {
     const struct plan_allocator *allocator;
     const struct plan_entry *rows;
     size_t count;
-    struct entry *entries;
+    struct kept_entry *entries; /* Most use only the plain entry in theirs. */
     struct range island;
     const char *refusal; /* NULL if it is patched. */
     bool is_described;
@@ -49,12 +50,14 @@ static bool describe_patches(struct built_in *self, struct patch *patches)
     bool is_flat = allocator->family == PLAN_JEMALLOC || allocator->family == PLAN_TCMALLOC ||
                    allocator->family == PLAN_GLIBC;
     for (size_t i = 0; i < self->count; i++) {
-        struct entry *entry = &self->entries[i];
+        struct entry *entry = &self->entries[i].entry;
         *entry =
             (struct entry){NULL, (usable_size_function *)usable_size, self->rows[i].shape, is_flat};
         patches[i] =
             (struct patch){&self->rows[i].patch, entries_hook_for(entry), .context = entry};
-        if (!patches[i].hook || self->rows[i].keeps_registers)
+        if (self->rows[i].keeps_registers)
+            keeping_describe(&patches[i], &self->entries[i], allocator, &self->rows[i]);
+        if (!patches[i].hook)
             return false;
     }
     return true;
@@ -69,8 +72,11 @@ static enum patch_outcome apply(struct built_in *self, struct patch *patches)
     if (outcome != PATCH_DONE)
         return outcome;
     for (size_t i = 0; i < self->count; i++)
-        self->entries[i].real = patches[i].original;
-    if (self->allocator->family != PLAN_GLIBC)
+        if (patches[i].keeps_registers)
+            self->entries[i].original = patches[i].original;
+        else
+            self->entries[i].entry.real = patches[i].original;
+    if (self->allocator->family != PLAN_GLIBC && self->allocator->family != PLAN_POOL)
         shadow_enable_fine_planes();
     return patches_commit(&self->loaded, patches, self->count);
 }

@@ -172,6 +172,11 @@ static NOINLINE void *hook_any(ENTRY_PARAMETERS, double entry)
     return serve(entry_of(entry), NULL, ENTRY_ARGUMENTS);
 }
 
+void *entries_serve(ENTRY_PARAMETERS, const struct entry *entry)
+{
+    return hook_any(ENTRY_ARGUMENTS, (union handle){entry}.bits);
+}
+
 /* The busiest entry points take the size or the block first, and at most two more arguments. */
 #define FEW_PARAMETERS uintptr_t a, uintptr_t b, uintptr_t c
 #define FEW_ARGUMENTS a, b, c

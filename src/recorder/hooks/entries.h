@@ -25,6 +25,9 @@ typedef void *entry_hook(ENTRY_PARAMETERS, double entry);
 /* NULL if the shape is unsound. */
 entry_hook *entries_hook_for(const struct entry *entry);
 
+/* Does what any entry's hook does. */
+void *entries_serve(ENTRY_PARAMETERS, const struct entry *entry);
+
 /* For a redirection: a function that calls the hook with a copy of `entry`. NULL if there are no
  * more. */
 void *entries_bind(struct entry entry);

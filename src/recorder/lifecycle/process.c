@@ -198,6 +198,7 @@ void process_deinit(struct process *process)
     ranges_deinit(&process->mappings);
     ranges_deinit(&process->pools.blocks);
     map_deinit(&process->pools.roots);
+    map_deinit(&process->pools.owners);
     map_deinit(&process->pools.name_ids);
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);

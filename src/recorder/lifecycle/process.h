@@ -19,6 +19,8 @@ struct pools {
     struct ranges blocks;
     struct map roots;    /* By the pool's address. */
     struct map name_ids; /* By the name's hash. */
+    struct map owners;   /* The pool that a block's address was last in, where that is needed. */
+    _Atomic uint64_t serial; /* Of the newest block. */
     _Atomic int64_t live_bytes;
 };
 

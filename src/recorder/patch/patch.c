@@ -62,7 +62,10 @@ static bool fill(struct berth *berth, struct patch *patch, uintptr_t from)
 {
     berth->hook = patch->hook;
     berth->context = patch->context;
-    trampoline_write_gate(berth->gate, &berth->hook, patch->context ? &berth->context : NULL);
+    if (patch->keeps_registers)
+        trampoline_write_keeping_gate(berth->gate, &berth->hook, &berth->context);
+    else
+        trampoline_write_gate(berth->gate, &berth->hook, patch->context ? &berth->context : NULL);
     patch->original = berth->trampoline;
     return trampoline_write(berth->trampoline, patch->plan, from);
 }

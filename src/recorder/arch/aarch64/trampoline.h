@@ -70,6 +70,15 @@ static inline void trampoline_write_gate(void *gate, void *const *hook, const vo
     *code.at = 0xd61f0000 | SCRATCH << 5; /* br */
 }
 
+/* Goes to *hook with *context in x17. */
+static inline void trampoline_write_keeping_gate(void *gate, void *const *hook,
+                                                 const void *const *context)
+{
+    struct emitter code = {.at = gate};
+    emit_load(&code, 0x58000000 | (SCRATCH + 1), context);
+    trampoline_write_gate(code.at, hook, NULL);
+}
+
 /* The branch keeps its condition, and leads over the way back to a jump to its target. */
 static inline void emit_branch(struct emitter *code, uint32_t instruction, unsigned bits,
                                uintptr_t from)

@@ -60,6 +60,16 @@ static inline void trampoline_write_gate(void *gate, void *const *hook, const vo
     emit_distance(&code, (uintptr_t)hook, 0);
 }
 
+/* Goes to *hook with *context pushed, and changes no register. */
+static inline void trampoline_write_keeping_gate(void *gate, void *const *hook,
+                                                 const void *const *context)
+{
+    struct emitter code = {.at = gate};
+    emit(&code, "\xff\x35", 2); /* push context(%rip) */
+    emit_distance(&code, (uintptr_t)context, 0);
+    trampoline_write_gate(code.at, hook, NULL);
+}
+
 static inline bool has_shadow_stack(void)
 {
     uint64_t pointer = 0;
