@@ -36,8 +36,9 @@ endif()
 if(HEAPLEDGER_PORTABLE)
     set(CPACK_GENERATOR TGZ)
     # What is linked in brings its licence along.
-    foreach(package libbz2-dev libdeflate-dev libdw-dev libglib2.0-dev libiberty-dev libjansson-dev
-            liblzma-dev libtinfo6 libpcre3-dev libprotobuf-c-dev libzstd-dev zlib1g-dev)
+    foreach(package libbz2-dev libcapstone-dev libdeflate-dev libdw-dev libglib2.0-dev libiberty-dev
+            libjansson-dev liblzma-dev libtinfo6 libpcre3-dev libprotobuf-c-dev libzstd-dev
+            zlib1g-dev)
         get_filename_component(licence /usr/share/doc/${package}/copyright REALPATH)
         install(FILES ${licence} DESTINATION share/doc/heapledger/licences RENAME ${package})
     endforeach()
@@ -52,6 +53,8 @@ set(CPACK_PACKAGE_FILE_NAME heapledger-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_P
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+string(REGEX MATCH "^[0-9]+" capstone_major ${CAPSTONE_VERSION})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1)
 set(CPACK_SOURCE_GENERATOR TGZ)
 include(CPack)

@@ -99,6 +99,8 @@ static struct elf_file *find_shared(const struct search *search, const struct el
         if (file)
             return file;
     }
+    if (search->options->is_offline)
+        return NULL;
     g_autofree char *fetched =
         debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, build_id, search->options->fetch_until_us);
     return open_build(fetched, build_id);
@@ -264,7 +266,7 @@ static void try_debug_files(struct search *search)
 static void try_server(struct search *search, enum debuginfod_file kind)
 {
     const char *build_id = search->module->build_id;
-    g_autofree char *path = is_build_id(build_id)
+    g_autofree char *path = is_build_id(build_id) && !search->options->is_offline
                                 ? debuginfod_fetch(kind, build_id, search->options->fetch_until_us)
                                 : NULL;
     CLEANUP(elf_file_release) struct elf_file *file = open_build(path, build_id);
@@ -316,11 +318,12 @@ void module_files_init(struct module_files *files, const struct module *module,
         try_server(&search, DEBUGINFOD_EXECUTABLE);
     take_last_resorts(files, module);
     files->homes = files->debug && module->path ? list_homes(&search) : paths_create();
-    elf_file_close(search.binary);
+    files->binary = search.binary;
 }
 
 void module_files_deinit(struct module_files *files)
 {
+    elf_file_close(files->binary);
     elf_file_close(files->names);
     elf_file_close(files->more_names);
     g_free(files->exports);

@@ -13,6 +13,7 @@
 
 /* Any of the files may be NULL. */
 struct module_files {
+    struct elf_file *binary;         /* The first that was found: its own, unless that is gone. */
     struct elf_file *names;          /* The one with the best symbol table. */
     struct elf_file *more_names;     /* Packed into `names`, which has the exported ones only. */
     char *exports;                   /* The module's, in place of `names`. */

@@ -1,0 +1,211 @@
+#include "plan/code/flow.h"
+
+#include <string.h>
+
+static void add_link(GArray *links, enum link_kind kind, uint64_t address)
+{
+    struct link link = {address, kind};
+    g_array_append_val(links, link);
+}
+
+/* Where the bytes lead if they are x86-64's call, jmp or jcc with 32 bits of distance, or zero. */
+static inline uint64_t far_target(const uint8_t *bytes, size_t at, uint64_t start)
+{
+    if ((bytes[at] & 0xfe) != 0xe8 && !((bytes[at] & 0xf0) == 0x80 && at && bytes[at - 1] == 0x0f))
+        return 0;
+    int32_t distance;
+    memcpy(&distance, bytes + at + 1, sizeof distance);
+    return start + at + 5 + distance;
+}
+
+/* After an instruction of unknown length, any byte may begin a jump. */
+static void guess_links(struct module_code *code, const struct function *function, uint64_t start,
+                        GArray *links)
+{
+    size_t size = 0;
+    const uint8_t *bytes = module_code_read(code, start, &size);
+    size = code->machine == EM_X86_64 ? MIN(size, function->end - start) : 0;
+    for (size_t at = 0; at + 2 <= size; at++) {
+        if ((bytes[at] & 0xf0) == 0x70 || bytes[at] == 0xeb || (bytes[at] & 0xfc) == 0xe0) {
+            uint64_t near = start + at + 2 + (int8_t)bytes[at + 1];
+            if (near >= function->start && near < function->end)
+                add_link(links, LINK_JUMP, near);
+        }
+        uint64_t far = at + 5 <= size ? far_target(bytes, at, start) : 0;
+        if (far && module_code_function_at(code, far))
+            add_link(links, bytes[at] == 0xe8 ? LINK_CALL : LINK_JUMP, far);
+    }
+}
+
+/* A TLS descriptor's function keeps all registers, and the compiler knows. The ABIs fix its call:
+ * `call *(%rax)`, and `blr` after `add x0, x0, #offset`. */
+static bool may_be_tls_call(const struct module_code *code, const struct function *function,
+                            const struct instruction *call)
+{
+    if (code->machine == EM_X86_64)
+        return call->step.size == 2 && call->bytes[1] == 0x10;
+    size_t size = 0;
+    const uint8_t *bytes = module_code_read(code, call->address - 4, &size);
+    uint32_t before = 0;
+    if (call->address > function->start && size >= sizeof before)
+        memcpy(&before, bytes, sizeof before);
+    return (before & 0xffc003ff) == 0x91000000;
+}
+
+static void note_instruction(struct module_code *code, const struct function *function,
+                             const struct instruction *instruction, struct flow *flow,
+                             GArray *links)
+{
+    enum instruction_kind kind = instruction->kind;
+    if (kind == INSTRUCTION_CALL || kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH) {
+        flow->calls |= kind == INSTRUCTION_CALL;
+        if (module_code_is_stub(code, instruction->target))
+            flow->calls_unknown = true;
+        else
+            add_link(links, kind == INSTRUCTION_CALL ? LINK_CALL : LINK_JUMP, instruction->target);
+    } else if (kind == INSTRUCTION_INDIRECT_CALL && !may_be_tls_call(code, function, instruction)) {
+        flow->calls = flow->calls_unknown = true;
+    } else if (kind == INSTRUCTION_INDIRECT_JUMP) {
+        flow->calls_unknown |= instruction->reads_data;
+        flow->has_jump_table |= !instruction->reads_data;
+    }
+    if (instruction->reads_data)
+        add_link(links, LINK_READ, instruction->data);
+    if (instruction->writes_data)
+        add_link(links, LINK_WRITE, instruction->data);
+    if (instruction->data && !instruction->reads_data && !instruction->writes_data)
+        add_link(links, LINK_ADDRESS, instruction->data);
+}
+
+const struct flow *flow_of(struct module_code *code, struct function *function)
+{
+    if (function->flow)
+        return function->flow;
+    struct flow flow = {0};
+    g_autoptr(GArray) links = g_array_sized_new(FALSE, FALSE, sizeof(struct link), 64);
+    struct instruction instruction;
+    for (uint64_t at = function->start; at < function->end; at += instruction.step.size) {
+        if (!module_code_decode(code, at, &instruction)) {
+            flow.is_uncertain = true;
+            guess_links(code, function, at, links);
+            break;
+        }
+        note_instruction(code, function, &instruction, &flow, links);
+    }
+    flow.count = links->len;
+    function->flow = g_malloc(sizeof flow + flow.count * sizeof(struct link));
+    *function->flow = flow;
+    memcpy(function->flow->links, links->data, flow.count * sizeof(struct link));
+    return function->flow;
+}
+
+struct function *flow_callee(struct module_code *code, const struct function *from,
+                             const struct link *link)
+{
+    if (link->kind > LINK_JUMP || (link->address >= from->start && link->address < from->end))
+        return NULL;
+    return module_code_function_at(code, link->address);
+}
+
+GHashTable *function_set_create(void)
+{
+    return g_hash_table_new(NULL, NULL);
+}
+
+void flow_reach(struct module_code *code, struct function *from, GHashTable *barred,
+                GHashTable *set)
+{
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    if (g_hash_table_add(set, from))
+        g_ptr_array_add(waiting, from);
+    while (waiting->len) {
+        struct function *function = g_ptr_array_remove_index(waiting, waiting->len - 1);
+        const struct flow *flow = flow_of(code, function);
+        for (size_t i = 0; i < flow->count; i++) {
+            struct function *callee = flow_callee(code, function, &flow->links[i]);
+            if (callee && !(barred && g_hash_table_contains(barred, callee)) &&
+                g_hash_table_add(set, callee))
+                g_ptr_array_add(waiting, callee);
+        }
+    }
+}
+
+struct function *flow_forwards_to(struct module_code *code, const struct function *function)
+{
+    struct instruction first;
+    if (!module_code_decode(code, function->start, &first) ||
+        (first.kind == INSTRUCTION_LANDING &&
+         !module_code_decode(code, first.address + first.step.size, &first)) ||
+        first.kind != INSTRUCTION_JUMP)
+        return NULL;
+    struct function *target = module_code_function_at(code, first.target);
+    return target && target != function && target->start == first.target ? target : NULL;
+}
+
+struct call_search {
+    struct module_code *code;
+    GHashTable *by_start;
+    uint64_t lowest, span;
+    GArray *calls;
+};
+
+static inline void try_target(struct call_search *search, struct function *caller, uint64_t target)
+{
+    if (target - search->lowest > search->span)
+        return;
+    struct call call = {caller, g_hash_table_lookup(search->by_start, GSIZE_TO_POINTER(target))};
+    if (call.callee && call.callee != caller)
+        g_array_append_val(search->calls, call);
+}
+
+static void search_x86(struct call_search *search, struct function *caller, const uint8_t *bytes,
+                       size_t size)
+{
+    for (size_t at = 0; at + 5 <= size; at++)
+        try_target(search, caller, far_target(bytes, at, caller->start));
+    /* A tail call to a neighbour may be short. */
+    for (size_t at = 0; at + 2 <= size; at++) {
+        if (at == 128 && size > 256 + 2)
+            at = size - 128 - 2;
+        if (bytes[at] == 0xeb || (bytes[at] & 0xf0) == 0x70)
+            try_target(search, caller, caller->start + at + 2 + (int8_t)bytes[at + 1]);
+    }
+}
+
+static void search_aarch64(struct call_search *search, struct function *caller, size_t size)
+{
+    struct instruction instruction;
+    for (size_t at = 0; at + 4 <= size; at += 4) {
+        if (module_code_decode(search->code, caller->start + at, &instruction))
+            try_target(search, caller, instruction.target);
+    }
+}
+
+GArray *flow_find_calls(struct module_code *code, GHashTable *callees)
+{
+    g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, callees);
+    for (struct function *callee; g_hash_table_iter_next(&each, (void **)&callee, NULL);) {
+        g_hash_table_insert(by_start, GSIZE_TO_POINTER(callee->start), callee);
+        lowest = MIN(lowest, callee->start);
+        highest = MAX(highest, callee->start);
+    }
+    struct call_search search = {code, by_start, lowest, highest - lowest,
+                                 g_array_new(FALSE, FALSE, sizeof(struct call))};
+    size_t count = 0;
+    struct function *all = module_code_functions(code, &count);
+    for (size_t i = 0; i < count && lowest <= highest; i++) {
+        size_t size = 0;
+        const uint8_t *bytes = module_code_read(code, all[i].start, &size);
+        /* Each byte is read once, however symbols overlap. */
+        uint64_t end = i + 1 < count ? MIN(all[i].end, all[i + 1].start) : all[i].end;
+        size = MIN(size, end - all[i].start);
+        if (code->machine == EM_X86_64)
+            search_x86(&search, &all[i], bytes, size);
+        else
+            search_aarch64(&search, &all[i], size);
+    }
+    return search.calls;
+}

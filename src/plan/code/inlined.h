@@ -1,0 +1,11 @@
+/* Finds in DWARF where functions were inlined. */
+#ifndef PLAN_CODE_INLINED_H
+#define PLAN_CODE_INLINED_H
+
+#include "plan/code/module_code.h"
+
+/* Returns a `struct call` for each inlined copy of a function in the set, and adds to `described`
+ * those of which it can tell. It reads only the functions' own units, or with LTO all units. */
+GArray *inlined_copies_find(struct module_code *code, GHashTable *functions, GHashTable *described);
+
+#endif

@@ -1,0 +1,83 @@
+/* A module's machine code and function symbols, read from files that may be anything.
+ *
+ * Addresses are the module's own ELF addresses. Opening reads little but headers. The first call
+ * that deals in `struct function` sorts and hashes all the symbols, so look through
+ * module_code_each_symbol() first where there is mostly nothing to find. One thread may use it.
+ */
+#ifndef PLAN_CODE_MODULE_CODE_H
+#define PLAN_CODE_MODULE_CODE_H
+
+#include "plan/code/decode.h"
+#include "symbols/file_search.h"
+
+/* Aliases share one, so pointers can be compared. It lasts as long as the module's code. */
+struct function {
+    uint64_t start, end; /* A symbol with no size ends at the next. */
+    const char *name;    /* The best known alias. Empty if only the unwind tables show it. */
+    bool is_static;      /* Only its own source file can name it. */
+    bool is_exported;    /* It is global, and not hidden. */
+    bool is_ifunc;
+    struct flow *flow; /* flow.c's, in one block. */
+};
+
+struct code_symbol {
+    const char *name;
+    uint64_t address, size;
+    bool is_static, is_exported, is_ifunc;
+};
+
+struct module_code {
+    struct module_files files; /* `binary` is never NULL. */
+    uint16_t machine;          /* EM_X86_64 or EM_AARCH64 */
+    const char *soname;        /* Or NULL. */
+    bool is_executable;
+    bool is_static; /* An executable that names no loader. */
+    bool has_text_relocations;
+    bool has_all_symbols; /* Not only the exported ones. */
+
+    /* The rest is private. */
+    GArray *segments, *stubs;
+    GArray *functions;
+    GHashTable *by_name;
+    struct decoder *decoder;
+    bool lacks_decoder;
+};
+
+/* Returns NULL if the module's own file is gone or is for another CPU. It asks no server. */
+struct module_code *module_code_open(const struct module *module,
+                                     const struct symbolizer_options *options);
+void module_code_close(struct module_code *code);
+
+static inline void module_code_release(struct module_code **code)
+{
+    module_code_close(*code);
+}
+
+/* The bytes loaded at `address`, code or data, and how many follow. NULL if the file has none. */
+const uint8_t *module_code_read(const struct module_code *code, uint64_t address, size_t *size);
+
+/* Fails on bytes that the file lacks or that cannot be decoded. */
+bool module_code_decode(struct module_code *code, uint64_t address, struct instruction *decoded);
+
+/* Whether the address is in a PLT. */
+bool module_code_is_stub(const struct module_code *code, uint64_t address);
+
+/* Visits each defined function symbol, in no order, and allocates nothing. */
+void module_code_each_symbol(const struct module_code *code,
+                             void (*visit)(const struct code_symbol *symbol, void *context),
+                             void *context);
+
+/* The function of this linker's name, a global one before a static one, or NULL. What a linker or
+ * LTO has added to a name, such as ".lto_priv.0" or a version, does not count. */
+struct function *module_code_find(struct module_code *code, const char *name);
+
+/* The function whose bytes include `address`, or NULL. */
+struct function *module_code_function_at(struct module_code *code, uint64_t address);
+
+/* All of them, by address. One may lie inside another. */
+struct function *module_code_functions(struct module_code *code, size_t *count);
+
+/* How much of a symbol's name the source gave it: all but such additions. */
+size_t symbol_name_length(const char *name);
+
+#endif
