@@ -63,7 +63,8 @@ GPtrArray *lsan_names_of_frame(const struct profile *profile, const struct frame
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     const struct module *module = profile_module(profile, frame->module);
-    bool is_libc = module->path && g_str_has_prefix(text_basename(module->path), "libc.so");
+    bool is_libc = module->path && (g_str_has_prefix(text_basename(module->path), "libc.so") ||
+                                    g_str_has_prefix(text_basename(module->path), "ld-musl-"));
     for (uint32_t i = 0; i < frame->location_count; i++) {
         const struct location *location = profile_location(profile, frame->first_location + i);
         if (location->function)

@@ -46,8 +46,6 @@ enum ledger_image_flag {
     LEDGER_IMAGE_SKIPPED = 1 << 4,
     /* The executable needs no library, so it calls no hook. */
     LEDGER_IMAGE_NO_LIBC = 1 << 5,
-    /* It uses musl, so nothing of it is booked. */
-    LEDGER_IMAGE_MUSL = 1 << 6,
     /* It has made a child through libc. */
     LEDGER_IMAGE_PARENT = 1 << 7,
     /* Its later events were not kept. */

@@ -11,7 +11,8 @@
 #include <stdint.h>
 
 enum {
-    /* glibc's own SIGSETXID, which it lets no program block, handle or wait for. */
+    /* glibc's own SIGSETXID and musl's SIGCANCEL, which they let no program block, handle or wait
+       for. */
     HOLD_SIGNAL = 33,
     HOLD_SIGNAL_VALUE = 0x686f6c64,
     HOLD_PULSE_MS = 100,
@@ -73,8 +74,9 @@ struct hold_range {
 struct held_thread {
     uint64_t tid;
     uint64_t sp;
-    uint64_t stack_start; /* The lowest live byte, which is below sp if a red zone is in use. */
-    uint64_t descriptor;  /* pthread_self() */
+    uint64_t stack_start;    /* The lowest live byte, which is below sp if a red zone is in use. */
+    uint64_t descriptor;     /* pthread_self() */
+    struct hold_range stack; /* Its own, if libc says where that is. */
     struct hold_range storage;   /* Static TLS and the descriptor. */
     struct hold_range recorder;  /* The recorder's part of that. */
     struct hold_range vectors;   /* Saved vector registers, if they can hold anything live. */
@@ -109,12 +111,14 @@ struct held_process {
     uint64_t shadow_root, site_base;
     uint64_t mappings_at, last_mapping_at; /* Of a pointer to the array, and of a 32-bit index. */
     _Atomic uint64_t exiting;              /* A struct held_thread, once a thread waits to exit. */
-    /* An address in each of these modules. The allocator's is zero if that is glibc. */
+    /* An address in each of these modules. The last two are zero if they are part of libc. */
     uint64_t recorder, libc, loader, allocator;
     /* jemalloc, tcmalloc, mimalloc, and a jemalloc with the je_ prefix. */
     uint64_t known_allocators[HOLD_KNOWN_ALLOCATORS];
     /* Their thread-local storage, less the address of the thread's descriptor. */
     struct hold_range allocator_storage[HOLD_KNOWN_ALLOCATORS];
+    struct hold_range musl_data;     /* musl's variables, or empty under glibc. */
+    uint64_t region, region_size_at; /* As in struct ledger_addresses. */
     uint64_t main_descriptor, main_stack;
     uint64_t signal_stacks_at; /* Of a pointer to the first struct held_signal_stack. */
     uint64_t annotations;      /* A struct held_annotations. */

@@ -149,6 +149,7 @@ struct ledger_addresses {
     uint64_t shadow;        /* The root: SHADOW_ROOT_BRANCHES pointers. */
     uint64_t mappings;      /* A pointer to an array of struct ledger_mapping, */
     uint64_t mapping_count; /* and a uint32_t: the highest index in use. */
+    uint64_t musl_thread;   /* The first thread's descriptor under musl, or else zero. */
 };
 
 /* One run of one program in one process: from exec, or from a forked child's first allocation. */

@@ -7,8 +7,9 @@
 /* In these lists a final * stands for any ending. */
 
 static const char *const start_up_functions[] = {
-    "_start",        "__libc_start_*", "__libc_init_first",    "__clone*",
-    "__GI___clone*", "_dl_start*",     "std::rt::lang_start*", NULL};
+    "_start",   "__libc_start_*", "__libc_init_first", "libc_start_main_stage2",
+    "__clone*", "__GI___clone*",  "_dl_start*",        "std::rt::lang_start*",
+    NULL};
 
 /* Only in libc: programs use these names too. */
 static const char *const thread_starters[] = {"start_thread", "thread_start", "clone3", NULL};
@@ -78,13 +79,17 @@ static const char *const glib_containers[] = {"g_array_*",       "g_ptr_array_*"
 
 static const char *const rust_runtime_functions[] = {"alloc::*", "core::*", "hashbrown::*", NULL};
 
-static const char *const runtime_modules[] = {"libc.so*",       "libc-2.*",         "ld-linux*",
-                                              "ld-2.*",         "libpthread*",      "libdl.so*",
-                                              "libdl-2.*",      "libgcc_s.*",       "libstdc++.*",
-                                              "libc++.*",       "libc++abi.*",      "libstd-*",
-                                              "libjemalloc*",   "libtcmalloc*",     "libmimalloc*",
-                                              "libheapledger*", "libgfortran.*",    "libquadmath.*",
-                                              "libglib-2.0.*",  "libgobject-2.0.*", NULL};
+static const char *const runtime_modules[] = {"libc.so*",         "libc-2.*",
+                                              "ld-linux*",        "ld-musl-*",
+                                              "ld-2.*",           "libpthread*",
+                                              "libdl.so*",        "libdl-2.*",
+                                              "libgcc_s.*",       "libstdc++.*",
+                                              "libc++.*",         "libc++abi.*",
+                                              "libstd-*",         "libjemalloc*",
+                                              "libtcmalloc*",     "libmimalloc*",
+                                              "libheapledger*",   "libgfortran.*",
+                                              "libquadmath.*",    "libglib-2.0.*",
+                                              "libgobject-2.0.*", NULL};
 
 /* An xmalloc-like is named anything, then one of the verbs, then any of the qualifiers. */
 static const char *const allocator_verbs[] = {"malloc", "calloc",  "realloc", "zalloc",   "xalloc",

@@ -76,15 +76,6 @@ static void note_sampling(struct profile *profile)
                      units_size(profile->sample_interval).text, ESTIMATE_CONFIDENCE_PERCENT);
 }
 
-static void note_musl(struct profile *profile, struct process_id id)
-{
-    const char *path = profile_process(profile, id)->executable;
-    profile_note(profile, id, true,
-                 "%s runs on musl, whose allocations cannot be recorded. Record a build for "
-                 "glibc, or hold it to --max-resident.",
-                 path ? text_basename(path) : "A program");
-}
-
 /* Its arenas count as mappings and its larger objects as malloc's, so no figure is missing. */
 static void note_python(struct profile *profile, struct process_id id,
                         const struct ledger_python *python)
@@ -118,8 +109,6 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
         profile_note(profile, entry->process, true,
                      "The executable uses no library, not even libc, so none of its memory passes "
                      "a hook. For a Go program, use Go's own heap profiles.");
-    if (entry->image.flags & LEDGER_IMAGE_MUSL)
-        note_musl(profile, entry->process);
     /* A forked child may simply not have called malloc; its ancestor has the note. */
     if (!(entry->image.flags & LEDGER_IMAGE_OWN_MALLOC) || entry->image.flags & LEDGER_IMAGE_FORKED)
         return;

@@ -160,6 +160,14 @@ static enum progress try_round(struct attempt *attempt)
         refusal_explain(injection->pid, cause, attempt->error);
         return FAILED;
     }
+    /* Its loader takes no library with static TLS once the program has started. */
+    if (target->has_musl) {
+        error_set(attempt->error,
+                  "process %u: uses musl, which cannot load the recorder into a running program; "
+                  "start it under heapledger run, with --paused to record only later",
+                  target->pid);
+        return FAILED;
+    }
     if (!target->calls.dlopen)
         return wait_for_libc(attempt, target);
     attempt->remote_call.library =

@@ -95,6 +95,7 @@ void target_unwind(struct target *target, const struct cpu_state *state,
 enum export {
     EXPORT_MALLOC,
     EXPORT_LIBC,
+    EXPORT_MUSL,
     EXPORT_LIBPTHREAD,
     EXPORT_LIBDL,
     EXPORT_LOADER,
@@ -112,6 +113,7 @@ static void find_exports(Dwfl_Module *module, uint64_t addresses[EXPORT_COUNT])
 {
     static const char *const names[EXPORT_COUNT] = {"malloc",
                                                     "gnu_get_libc_version",
+                                                    "_dl_debug_addr",
                                                     "__pthread_register_cancel",
                                                     "dlinfo",
                                                     "_dl_allocate_tls",
@@ -192,6 +194,7 @@ static int study_module(Dwfl_Module *module, void **data, const char *name, Dwar
     dwfl_module_eh_cfi(module, &(Dwarf_Addr){0});
     if (g_strcmp0(name, executable) == 0)
         target->executable = module;
+    target->has_musl |= exports[EXPORT_MUSL] != 0;
     if (exports[EXPORT_LOADER])
         target->loader = module;
     else if (exports[EXPORT_RECORDER])

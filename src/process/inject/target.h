@@ -23,7 +23,8 @@ struct target {
     Dwfl_Module *executable, *recorder;
     char *recorder_path;   /* By which the process would open it. */
     GPtrArray *allocators; /* Libraries other than libc that define malloc. */
-    bool has_own_malloc;   /* In the executable, among the rest of its code. */
+    bool has_musl;
+    bool has_own_malloc; /* In the executable, among the rest of its code. */
     struct cpu_request
         calls; /* Its functions, flags and signal. `dlopen` is zero if there is none. */
     bool has_dlerror;

@@ -1,6 +1,7 @@
 #include "recorder/events/mtrace_log.h"
 
 #include "recorder/events/mtrace_line.h"
+#include "recorder/libc/libc.h"
 #include "recorder/support/lock.h"
 #include "recorder/support/os.h"
 #include "recorder/support/wiped.h"
@@ -14,7 +15,6 @@
 #define UNFINISHED "@ [0x0] + "
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libc's names
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 void __libc_freeres(void);
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -168,7 +168,7 @@ static bool is_only_thread(void)
 static void end_at_exit(void *unused)
 {
     (void)unused;
-    if (state->pid == os_call(getpid) && is_only_thread())
+    if (!libc_is_musl() && state->pid == os_call(getpid) && is_only_thread())
         __libc_freeres();
     mtrace_log_prepare_to_end();
 }
@@ -176,6 +176,6 @@ static void end_at_exit(void *unused)
 /* A handler that is added now runs after every module's destructors. */
 __attribute__((destructor)) static void arrange_end(void)
 {
-    if (state && state->stage == OPEN && __cxa_atexit(end_at_exit, NULL, NULL) != 0)
+    if (state && state->stage == OPEN && libc_in_use()->after_destructors(end_at_exit) != 0)
         mtrace_log_prepare_to_end();
 }

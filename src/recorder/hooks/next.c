@@ -48,8 +48,9 @@ static void bind_hook(struct exported_hook *hook, const struct link_map *self)
     hook->definition = dynamic_find(hook->name, self->l_next);
     /* Loaded after libc, the recorder has been bound to by nobody. Before glibc 2.32 the loader
      * exports a malloc too, which serves only its own start. */
+    const struct link_map *module = hook->definition.module;
     hook->bound_past_hook =
-        !hook->definition.symbol || hook->definition.module->l_addr == libc_loader_base();
+        !module || (module != next.libc && module->l_addr == libc_loader_base());
     if (hook->bound_past_hook)
         hook->definition = dynamic_find(hook->name, libc_first_module());
     struct definition ahead =
@@ -67,12 +68,19 @@ static void bind_hook(struct exported_hook *hook, const struct link_map *self)
 void next_bind(void)
 {
     const struct link_map *self = dynamic_self();
+    next.libc = dynamic_find(libc_in_use()->mark, libc_first_module()).module;
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         bind_hook(&hooks[i], self);
+        /* musl lacks these. A program may test for them, or load a library that has them. */
+#define WITHDRAW_IF_ALONE(name)                                                                    \
+    if (!next.name)                                                                                \
+    redirect_withdraw(dynamic_find_in(#name, self))
+    WITHDRAW_IF_ALONE(pvalloc);
+    WITHDRAW_IF_ALONE(swapcontext);
+    WITHDRAW_IF_ALONE(setcontext);
 
     const struct link_map *forwarded_to = hooks[0].definition.module;
     const struct link_map *first = dynamic_find("malloc", libc_first_module()).module;
-    next.libc = dynamic_find(libc_in_use()->mark, libc_first_module()).module;
     if (forwarded_to != next.libc)
         next.allocator = forwarded_to;
     if (first != self && (first != forwarded_to || first == libc_first_module()))

@@ -1,5 +1,6 @@
 #include "recorder/libc/libc.h"
 #include "recorder/loader/dynamic.h"
+#include "recorder/scan/cancellable.h"
 
 /* glibc exports the size from 2.34 on. Before, it was at most this. */
 enum { OLD_DESCRIPTOR_SIZE = 2304 };
@@ -37,6 +38,7 @@ extern INTERNAL void *__dso_handle;
 __attribute__((weak)) int __register_atfork(libc_handler *prepare, libc_handler *parent,
                                             libc_handler *child, void *module);
 __attribute__((weak)) int __cxa_at_quick_exit(libc_handler *function, void *module);
+int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 // NOLINTEND(bugprone-reserved-identifier)
 
 static int add_fork_handlers(libc_handler *prepare, libc_handler *parent, libc_handler *child)
@@ -49,9 +51,31 @@ static int add_quick_exit_handler(libc_handler *function)
     return __cxa_at_quick_exit(function, __dso_handle);
 }
 
+/* With a module, it would run among the destructors. */
+static int add_last_handler(void (*function)(void *))
+{
+    return __cxa_atexit(function, NULL, NULL);
+}
+
+static struct hold_range as_measured(void)
+{
+    return (struct hold_range){0};
+}
+
+/* glibc keeps no list of handlers. */
+static void announce_handler(int number)
+{
+    (void)number;
+}
+
 const struct libc libc_glibc = {
     .mark = "gnu_get_libc_version",
     .measure_threads = measure_threads,
+    .own_stack = as_measured,
+    .own_storage = as_measured,
+    .name_call = cancellable_name_call,
+    .announce_handler = announce_handler,
     .at_fork = add_fork_handlers,
     .at_quick_exit = add_quick_exit_handler,
+    .after_destructors = add_last_handler,
 };

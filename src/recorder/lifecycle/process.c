@@ -71,6 +71,7 @@ static void describe_image(struct process *process, const struct program *progra
                                   .mappings = (uintptr_t)&process->mappings.nodes,
                                   .mapping_count = (uintptr_t)&process->mappings.used};
     memory_describe(&shared->addresses);
+    shared->addresses.musl_thread = libc_is_musl() ? inherited_held.main_descriptor : 0;
     shared->python = interpreter.description;
     if (!program) {
         shared->forked_from = latest_process ? latest_process->image.offset : 0;
@@ -89,6 +90,8 @@ static void describe_for_scanner(struct process *process, const struct process *
     *held = inherited_held;
     held->start_ns = process->image.shared->start_ns;
     held->parent = parent ? (uintptr_t)&parent->held : 0;
+    held->region_size_at = process->image.shared->addresses.region_size;
+    held->region = process->image.shared->addresses.region;
     held->site_base = process->site_base;
     held->mappings_at = (uintptr_t)&process->mappings.nodes;
     held->last_mapping_at = (uintptr_t)&process->mappings.used;

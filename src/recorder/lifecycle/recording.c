@@ -92,6 +92,14 @@ static uint64_t address_in(const struct link_map *module)
     return module ? (uintptr_t)module->l_ld : 0;
 }
 
+static struct hold_range data_of(const struct link_map *link)
+{
+    struct loaded_module module;
+    if (!link || !loaded_describe(link, &module))
+        return (struct hold_range){0};
+    return (struct hold_range){(uintptr_t)link->l_ld, module.range.end};
+}
+
 static int note_allocator_storage(struct dl_phdr_info *module, size_t size, void *description)
 {
     (void)size;
@@ -114,7 +122,8 @@ static struct held_process describe_for_scanner(void)
         .shadow_root = (uintptr_t)shadow.branches,
         .recorder = (uintptr_t)&redirections,
         .libc = address_in(next.libc),
-        .loader = libc_loader_base(),
+        .loader = libc_is_musl() ? 0 : libc_loader_base(),
+        .musl_data = libc_is_musl() ? data_of(next.libc) : (struct hold_range){0},
         .allocator = address_in(next.allocator),
         .main_descriptor = os_call(gettid) == os_call(getpid) ? pthread_self() : 0,
         .main_stack = (uintptr_t)libc_initial_stack(),

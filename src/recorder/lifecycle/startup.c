@@ -2,12 +2,12 @@
 
 #include "recorder/accounting/ledger_file.h"
 #include "recorder/events/events.h"
+#include "recorder/hooks/musl_malloc.h"
 #include "recorder/hooks/next.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/control.h"
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/front_end.h"
-#include "recorder/lifecycle/musl.h"
 #include "recorder/lifecycle/recording.h"
 #include "recorder/support/os.h"
 
@@ -47,11 +47,11 @@ struct ledger_header *startup(void)
         return active_ledger;
     }
     int saved_errno = errno;
-    (musl_is_in_use() ? musl_bind : next_bind)();
+    next_bind();
+    if (libc_is_musl())
+        musl_malloc_adapt();
     events_flags &= ~EVENTS_UNBOUND;
     stage = BOUND;
-    if (musl_is_in_use())
-        return NULL;
     char **environment = getauxval(AT_SECURE) ? NULL : current_environment();
     if (front_end_start)
         front_end_start(environment, initial_arguments());
@@ -75,11 +75,6 @@ static NOINLINE void wipe_stack(void)
 __attribute__((constructor)) static void start_before_main(void)
 {
     const struct ledger_header *header = startup();
-    if (musl_is_in_use() && !front_end_start) {
-        int saved_errno = errno;
-        musl_announce();
-        errno = saved_errno;
-    }
     if (header && header->options & LEDGER_OPTION_LEAKS)
         wipe_stack();
 }

@@ -53,7 +53,9 @@ void loaded_init(void)
     find_object = dynamic_address(dynamic_find("_dl_find_object", libc_first_module()));
     struct text path = text_in(executable_path, sizeof executable_path);
     /* Without a base, the kernel ran the loader itself, which was given the program to load. */
-    const char *name = (const char *)getauxval(AT_EXECFN);
+    const char *name = libc_first_module()->l_name;
+    if (!*name)
+        name = (const char *)getauxval(AT_EXECFN);
     if (!(getauxval(AT_BASE) && add_link_target(&path, "/proc/self/exe")) && name)
         text_add_absolute(&path, name);
     drop_deleted_mark(&path);
@@ -92,8 +94,7 @@ static bool describe(const struct link_map *link_map, uintptr_t first_page,
 {
     *module = (struct loaded_module){link_map, link_map->l_addr, .range.start = UINTPTR_MAX};
     if (link_map == libc_first_module()) {
-        module->headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
-        module->header_count = getauxval(AT_PHNUM);
+        module->headers = libc_program_headers(&module->header_count);
     } else if (!read_elf_header(module->bias, module) && !read_elf_header(first_page, module)) {
         return false;
     }

@@ -162,6 +162,19 @@ void redirect_in_loader(void *original, void *hook)
     close_segment(&patcher);
 }
 
+void redirect_withdraw(struct definition definition)
+{
+    static struct redirections list;
+    struct patcher patcher = {0};
+    list.count = 0;
+    redirections_add(&list, definition, NULL, true);
+    if (!list.count || !loaded_describe(definition.module, &patcher.module))
+        return;
+    redirections_apply(&list);
+    store(&patcher, &definition.symbol->st_value, 0);
+    close_segment(&patcher);
+}
+
 void redirections_reverse(struct redirections *list)
 {
     for (struct redirection *entry = list->entries; entry < list->entries + list->count; entry++) {

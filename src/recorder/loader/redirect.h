@@ -34,6 +34,9 @@ bool redirections_apply(const struct redirections *list);
 /* Changes the loader's own pointers to a function, and no others. */
 void redirect_in_loader(void *original, void *hook);
 
+/* Takes a function out of its module's exports, and leaves weak references to it NULL. */
+void redirect_withdraw(struct definition definition);
+
 /* Swaps hooks and originals, so that applying the list undoes it. */
 void redirections_reverse(struct redirections *list);
 

@@ -1,6 +1,7 @@
 #include "recorder/scan/clearing.h"
 
 #include "recorder/hooks/next.h"
+#include "recorder/libc/libc.h"
 #include "recorder/support/os.h"
 #include "recorder/support/tls.h"
 
@@ -31,7 +32,7 @@ static struct {
     CLEARED_CALLS(MEMBER)
 } usable;
 
-static usable_size_function *usable_in_glibc;
+static usable_size_function *usable_in_glibc, *usable_in_musl;
 static atomic_bool is_filtered;
 
 static ALWAYS_INLINE void clear_within_page(uintptr_t start, uintptr_t end)
@@ -114,7 +115,8 @@ static ALWAYS_INLINE size_t ask_size(void *block, usable_size_function *usable_s
 size_t clearing_kept(void *block, usable_size_function *usable_size)
 {
     size_t size = block ? ask_size(block, usable_size) : 0;
-    return block && !size ? SIZE_MAX : size;
+    bool may_be_empty = usable_size && usable_size == usable_in_musl && !tls.asks_size;
+    return block && !size && !may_be_empty ? SIZE_MAX : size;
 }
 
 static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
@@ -174,6 +176,7 @@ usable_size_function *clearing_usable_size_in(const struct link_map *module)
     static const struct {
         const char *mark, *name;
     } known[] = {{"gnu_get_libc_version", "malloc_usable_size"},
+                 {"_dl_debug_addr", "malloc_usable_size"},
                  {"mallocx", "malloc_usable_size"},
                  {"je_mallocx", "je_malloc_usable_size"},
                  {"tc_malloc", "tc_malloc_size"},
@@ -200,7 +203,7 @@ void clearing_start(void)
     if (clearing_is_on)
         return;
     real = next;
-    usable_in_glibc = clearing_usable_size_in(next.libc);
+    *(libc_is_musl() ? &usable_in_musl : &usable_in_glibc) = clearing_usable_size_in(next.libc);
     clearing_is_on = true;
     CLEARED_CALLS(INSERT)
 }

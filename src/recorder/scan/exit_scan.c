@@ -13,9 +13,6 @@
 #include <signal.h>
 #include <stdlib.h>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
-
 enum { MOST_EXIT_FRAMES = 8, ECHO_NS = 50 * 1000 * 1000 };
 
 static struct range exit_code, quick_exit_code;
@@ -208,8 +205,7 @@ void exit_scan_set_up(void)
 {
     exit_code = code_of("exit");
     quick_exit_code = code_of("quick_exit");
-    /* With a module, it would run among the destructors. */
-    __cxa_atexit(after_destructors, NULL, NULL);
+    libc_in_use()->after_destructors(after_destructors);
     libc_in_use()->at_quick_exit(after_quick_exit);
 }
 

@@ -55,8 +55,10 @@ static void interpose(int number)
 
 void fatal_signals_catch(void)
 {
-    for (size_t i = 0; libc_sigaction && i < COUNT_OF(caught); i++)
+    for (size_t i = 0; libc_sigaction && i < COUNT_OF(caught); i++) {
+        libc_in_use()->announce_handler(caught[i]);
         interpose(caught[i]);
+    }
 }
 
 static void *as_the_program_set_it(int number, void *handler)

@@ -3,7 +3,6 @@
 #include "interruption.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
-#include "recorder/scan/cancellable.h"
 #include "recorder/scan/scanner.h"
 #include "recorder/support/deferral.h"
 #include "recorder/support/os.h"
@@ -14,12 +13,13 @@
 
 enum { SIGNAL_COUNT = 64 };
 
-static os_handler *_Atomic glibc_handler;
+static os_handler *_Atomic handler_of_libc;
 static struct libc_threads threads;
 
 struct held_thread_list hold_measure_threads(const struct link_map *libc)
 {
     threads = libc_in_use()->measure_threads(libc);
+    libc_in_use()->announce_handler(HOLD_SIGNAL);
     return threads.list;
 }
 
@@ -38,7 +38,11 @@ void hold_describe_thread(struct held_thread *thread, uintptr_t lowest_frame)
     uintptr_t self = pthread_self();
     thread->tid = os_call(gettid);
     thread->descriptor = self;
-    thread->storage = arch_thread_storage(self, threads.list.descriptor_size, threads.storage_size);
+    thread->stack = libc_in_use()->own_stack();
+    thread->storage = libc_in_use()->own_storage();
+    if (!thread->storage.end)
+        thread->storage =
+            arch_thread_storage(self, threads.list.descriptor_size, threads.storage_size);
     thread->recorder = range_of(&tls, sizeof tls);
     thread->coroutine_stack = range_of(tls.coroutine_stack, tls.coroutine_stack_size);
     bool has_moved =
@@ -105,7 +109,7 @@ static void take_part(struct hold *hold, ucontext_t *context)
     if (!slept || arch_call_result(context) != -EINTR)
         return;
     if (arch_call_is_shared(&call))
-        cancellable_name_call(&call, context);
+        libc_in_use()->name_call(&call, context);
     if (call.number != HOLD_UNKNOWN_CALL && !handled_signal_is_due(context))
         arch_repeat_call(context, &call);
 }
@@ -113,10 +117,10 @@ static void take_part(struct hold *hold, ucontext_t *context)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     struct process *process = process_current();
-    os_handler *glibcs = glibc_handler;
+    os_handler *libcs = handler_of_libc;
     if (info->si_code != SI_QUEUE || info->si_value.sival_int != HOLD_SIGNAL_VALUE) {
-        if (glibcs)
-            glibcs(number, info, context);
+        if (libcs)
+            libcs(number, info, context);
     } else if (process) {
         take_part(&process->image.shared->hold, context);
     }
@@ -134,7 +138,7 @@ void hold_claim_signal(void)
     if (action.handler == on_signal)
         return;
     if (os_action_is_handler(action))
-        glibc_handler = action.handler;
+        handler_of_libc = action.handler;
     action = hold_action(on_signal, UINT64_MAX);
     os_call(rt_sigaction, HOLD_SIGNAL, &action, NULL, OS_SIGSET_SIZE);
 }

@@ -11,7 +11,7 @@
 #include <link.h>
 #include <ucontext.h>
 
-/* Learns how glibc lays out its threads. Call it before the rest. */
+/* Learns how libc lays out its threads, and tells it of the signal. Call it before the rest. */
 struct held_thread_list hold_measure_threads(const struct link_map *libc);
 
 /* Installs the handler, or puts it back in front of the one that glibc installs with the first

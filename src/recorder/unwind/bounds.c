@@ -27,6 +27,8 @@ void bounds_init(struct bounds *bounds)
     uintptr_t top = pthread_self();
     if (first_thread ? top == first_thread : is_thread_group_leader())
         top = (uintptr_t)libc_initial_stack();
+    else if (libc_in_use()->own_stack().end)
+        top = libc_in_use()->own_stack().end;
     top &= -sizeof top;
     *bounds = (struct bounds){.own = {top, top}};
 }

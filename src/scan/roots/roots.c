@@ -3,6 +3,7 @@
 #include "base/compare.h"
 #include "ledger/layout.h"
 #include "scan/roots/kernel_roots.h"
+#include "scan/roots/musl_roots.h"
 #include "scan/roots/python_roots.h"
 #include "scan/roots/thread_roots.h"
 
@@ -129,6 +130,7 @@ void roots_add(struct pointers *pointers, const struct root_sources *sources)
     kernel_roots_add(pointers);
     add_annotations(pointers, sources);
     python_roots_link(pointers, sources->python);
+    musl_roots_link_inner_blocks(pointers, sources);
     add_unjudged(pointers, sources, HOLDER_RUNTIME);
     add_unjudged(pointers, sources, HOLDER_UNBOOKED);
 }

@@ -1,5 +1,7 @@
 #include "scan/roots/thread_roots.h"
 
+#include "scan/roots/musl_roots.h"
+
 enum {
     WORD = sizeof(uint64_t),
     MOST_THREADS = 1 << 22,
@@ -118,6 +120,7 @@ static void add_unjoined(struct pointers *pointers, const struct root_sources *s
             link_around(pointers, (struct span){descriptor, descriptor + list->descriptor_size},
                         (struct span){argument, argument + WORD});
     }
+    musl_roots_link_unjoined(pointers, sources);
     end_root(pointers, sources, HOLDER_THREAD_LOCAL, "(not joined)");
 }
 
@@ -157,6 +160,8 @@ static struct span own_stack(const struct pointers *pointers, const struct held_
         return span_of_area(address_space_area(pointers->space, thread->sp));
     if (thread->descriptor == process->main_descriptor)
         return span_of_area(address_space_area(pointers->space, process->main_stack));
+    if (thread->stack.end)
+        return span_of(thread->stack);
     struct span stack = {address_space_area(pointers->space, thread->storage.start)->start,
                          thread->storage.start};
     uint32_t block = block_table_find(pointers->blocks, stack.end);

@@ -6,6 +6,7 @@
 #include "process/procfs/proc_file.h"
 #include "process/procfs/proc_status.h"
 #include "process/procfs/smaps_scan.h"
+#include "scan/hold/musl_threads.h"
 #include "supervisor/resident/untouched.h"
 
 #include <fcntl.h>
@@ -16,6 +17,7 @@ enum {
     SPARE_WINDOWS = 8192, /* For gaps, beyond the resident pages themselves. */
     LARGEST_GUARD = 1 << 20,
     USUAL_STACK_SIZE = 8 << 20,
+    USUAL_MUSL_STACK_SIZE = 132 << 10,
     GLIBC_ARENA_ALIGNMENT = 64 << 20,
     WORTH_SPLITTING = 16 << 20,
 };
@@ -28,6 +30,7 @@ struct census {
     struct span recorder;
     GArray *mappings; /* struct ledger_mapping, in order of address. */
     uint32_t next_mapping;
+    GHashTable *musl_stacks; /* NULL under glibc. */
     bool knows_all_blocks;
     bool may_have_guards; /* Of the kind that leaves an area in one piece. */
     /* The file that the walk is in, or has just left. */
@@ -116,6 +119,10 @@ static void claim_stack(struct census *census, struct smaps_area *rest, uint64_t
                         uint64_t limit)
 {
     uint64_t top = rest->no_huge_pages ? limit : MIN(limit, bottom + USUAL_STACK_SIZE);
+    if (census->musl_stacks) {
+        top = GPOINTER_TO_SIZE(g_hash_table_lookup(census->musl_stacks, GSIZE_TO_POINTER(bottom)));
+        top = top ? top : bottom + USUAL_MUSL_STACK_SIZE;
+    }
     claim(census, rest, RESIDENT_STACKS, (struct span){bottom, top});
 }
 
@@ -162,13 +169,13 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
         claim_stacks(census, &rest, below);
     if (rest.start >= rest.end || (!rest.readable && !rest.resident))
         return;
-    if (census->source->image->flags & (LEDGER_IMAGE_NO_LIBC | LEDGER_IMAGE_MUSL)) {
+    if (census->source->image->flags & LEDGER_IMAGE_NO_LIBC) {
         census->parts[RESIDENT_OTHER] += rest.resident;
         return;
     }
     /* Outside its arenas, glibc maps only for a live block. */
     bool is_allocator = is_heap || is_glibc_arena(census, &rest) || !census->knows_all_blocks ||
-                        census->source->image->allocator.size;
+                        census->source->image->allocator.size || census->musl_stacks;
     /* No block is larger than the heap, so an emptied arena need not be searched whole. */
     uint64_t reach = is_allocator ? census->source->live : UINT64_MAX;
     struct span earlier = census->untouched.latest;
@@ -228,6 +235,10 @@ static bool take_census(struct census *census)
         !smaps_has(map, census->source->ledger_inode, ""))
         return false;
     read_recorder(census);
+    g_autoptr(GHashTable) musl_stacks = census->musl_stacks =
+        image->addresses.musl_thread
+            ? musl_threads_stacks(&census->space, image->addresses.musl_thread)
+            : NULL;
     for (uint32_t i = 0; i < map->areas->len; i++) {
         census->pages.windows_left +=
             2 + smaps_area(map, i)->resident / census->pages.size / PAGES_IN_WINDOW;

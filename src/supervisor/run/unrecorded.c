@@ -83,9 +83,9 @@ void unrecorded_check_parent(struct unrecorded *unrecorded, const struct proc_st
         has_known_children(unrecorded, &image))
         return;
     g_hash_table_add(unrecorded->parents, GSIZE_TO_POINTER(offset));
-    /* A sanitizer's leak check clones by raw system calls, and musl forks unseen. */
+    /* A sanitizer's leak check clones by raw system calls. */
     g_autofree char *allocator = ledger_file_bytes(unrecorded->file, image.allocator, PATH_MAX);
-    bool clones_itself = image.flags & (LEDGER_IMAGE_OWN_MALLOC | LEDGER_IMAGE_MUSL) ||
+    bool clones_itself = image.flags & LEDGER_IMAGE_OWN_MALLOC ||
                          (allocator && (strstr(allocator, "san.so") || strstr(allocator, "_rt.")));
     /* A child that was caught running has a better note already. */
     if (!clones_itself && !has_lasting_claim(unrecorded))

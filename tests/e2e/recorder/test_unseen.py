@@ -169,7 +169,7 @@ class DescendantTest(UnseenCase):
         self.assert_complete(self.record(self.program, "execvp", HEAPLEDGER, "run", "-o",
                                          "inner.heap", "sleep", "0.1"))
 
-    def test_a_musl_program_runs_however_it_is_started(self):
+    def test_a_musl_program_is_recorded_however_it_is_started(self):
         musl = self.scratch / "on_musl"
         self.execute("musl-gcc", PROGRAMS / "unseen/musl_user.c", "-o", musl)
         script = self.scratch / "musl_script"
@@ -182,7 +182,8 @@ class DescendantTest(UnseenCase):
                 recording = self.record(*command, flags=["-q", "--leaks"])
                 self.assertEqual((recording.result.stdout, recording.result.stderr),
                                  ("musl ran\n", ""))
-                self.assert_partial(recording, "runs on musl")
+                self.assert_complete(recording)
+                self.assertEqual(recording.under("main", "allocated") >> 20, 1)
         self.assertEqual(self.record(musl, self.program, "work").under("work"), 12345)
 
     @unittest.skipUnless(os.path.exists("/lib/ld-linux.so.2"), "needs a 32-bit loader")
