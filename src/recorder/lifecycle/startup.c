@@ -9,6 +9,7 @@
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/front_end.h"
 #include "recorder/lifecycle/recording.h"
+#include "recorder/scan/clearing.h"
 #include "recorder/support/os.h"
 
 #include <errno.h>
@@ -64,19 +65,11 @@ struct ledger_header *startup(void)
     return active_ledger;
 }
 
-/* The frames of main() and its callers come here next, and a leak scan reads even the words that
- * they never write. An old address with an int over its low half can point into any block. */
-static NOINLINE void wipe_stack(void)
-{
-    char dead[8 << 10];
-    explicit_bzero(dead, sizeof dead);
-}
-
 __attribute__((constructor)) static void start_before_main(void)
 {
     const struct ledger_header *header = startup();
     if (header && header->options & LEDGER_OPTION_LEAKS)
-        wipe_stack();
+        clearing_wipe_stack();
 }
 
 EXPORT int hl_recorder_attach(const char *output)

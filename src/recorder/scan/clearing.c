@@ -207,3 +207,9 @@ void clearing_start(void)
     clearing_is_on = true;
     CLEARED_CALLS(INSERT)
 }
+
+void clearing_wipe_stack(void)
+{
+    char dead[8 << 10];
+    explicit_bzero(dead, sizeof dead);
+}

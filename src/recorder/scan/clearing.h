@@ -29,4 +29,8 @@ void clearing_clear(void *block, size_t kept, size_t size, usable_size_function 
 /* Before a resize: how much of the block will be the program's afterwards. */
 size_t clearing_kept(void *block, usable_size_function *usable_size);
 
+/* Call before main(), whose frames and whose callers' come here next: a leak scan reads even the
+ * words that they never write. An old address with an int over its low half can point anywhere. */
+void clearing_wipe_stack(void);
+
 #endif

@@ -116,7 +116,7 @@ class Limits(TallyCase):
                 self.assertFalse(self.check(self.on_small_disk(size, "plainly"), DISK_FULL))
 
     def test_disk_with_no_room_for_any_process(self):
-        result = self.heapledger("report", self.on_small_disk("4k", "plainly").path, status=2)
+        result = self.heapledger("report", self.on_small_disk("8k", "plainly").path, status=2)
         self.assertIn(DISK_FULL, result.stderr)
 
     def test_disk_that_fills_in_mid_run(self):
