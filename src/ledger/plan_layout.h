@@ -60,8 +60,12 @@ struct plan_allocator {
     char name[64];        /* As users know it, such as "jemalloc". */
     char refusal[192];    /* Empty, or why it has no entries: a clause that names the function. */
     uint64_t usable_size; /* Its function for that, if it is safe to call on any block, or zero. */
-    uint32_t family;      /* enum plan_family */
-    uint32_t has_malloc;  /* It defines the plain name. */
+    /* Zeros, unless jemalloc's fast paths are inlined into the program and its slow paths are the
+     * entries. The 32-bit count must then be raised, which works only while the flag's byte is set.
+     */
+    uint64_t slow_count, slow_flag;
+    uint32_t family;     /* enum plan_family */
+    uint32_t has_malloc; /* It defines the plain name. */
 };
 
 struct plan_argument {

@@ -1,6 +1,7 @@
 #include "plan/allocators/allocator.h"
 
 #include "ledger/layout.h"
+#include "plan/code/arguments.h"
 #include "plan/code/bypass.h"
 #include "plan/code/displace.h"
 #include "plan/code/flow.h"
@@ -34,6 +35,7 @@ void allocator_destroy(void *data)
     g_hash_table_unref(allocator->reached);
     g_hash_table_unref(allocator->slow_paths);
     g_free(allocator->prefix);
+    g_free(allocator->private_prefix);
     g_free(allocator);
 }
 
@@ -207,6 +209,12 @@ static bool keeps_registers(const struct allocator *allocator, struct module_cod
     return displace_must_keep_registers(code, function);
 }
 
+static bool lacks_size(struct module_code *code, const struct allocator_entry *entry)
+{
+    return !entry->function->is_exported && entry->shape.size &&
+           argument_is_unused(code, entry->function, MAX(entry->shape.size, entry->shape.count));
+}
+
 void allocator_patch(struct allocator *allocator, struct module_code *code, uint8_t index,
                      GArray *entries)
 {
@@ -220,6 +228,8 @@ void allocator_patch(struct allocator *allocator, struct module_code *code, uint
         struct plan_entry planned = {.shape = entry->shape, .allocator = index};
         const char *refusal =
             displace_entry(code, entry->function, allocator->reached, &planned.patch);
+        if (!refusal && lacks_size(code, entry))
+            refusal = "has lost its size argument to the optimiser";
         if (!refusal) {
             planned.keeps_registers = keeps_registers(allocator, code, entry->function);
             g_array_append_val(entries, planned);

@@ -12,8 +12,9 @@ struct allocator_entry {
 
 struct allocator {
     struct plan_allocator summary;
-    char *prefix;    /* Of its entries' names. */
-    GArray *entries; /* struct allocator_entry. No two have one function. */
+    char *prefix;         /* Of its entries' names. */
+    char *private_prefix; /* Of jemalloc's other functions, or NULL. */
+    GArray *entries;      /* struct allocator_entry. No two have one function. */
     /* Sets of `struct function *`. */
     GHashTable *functions;  /* Its own code: no helper that the rest of the module calls too. */
     GHashTable *reached;    /* With those helpers. */

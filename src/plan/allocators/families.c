@@ -24,6 +24,18 @@ const struct entry_point malloc_entry_points[] = {MALLOC_ENTRY_POINTS SIZED_FREE
 const struct entry_point optional_entry_points[] = {
     OPERATOR_ENTRY_POINTS REPLACED_ENTRY_POINTS LIBC_ENTRY_POINTS FREES(sdallocx) {.name = ""}};
 
+const char *const jemalloc_private_markers[] = {"arena_malloc_hard", "tcache_alloc_small_hard", NULL};
+
+/* calloc_internal is Redis's. So is the last, which stands in for clones of its realloc_internal. */
+const struct entry_point jemalloc_inner_entry_points[] = {
+    ENTRY_POINT(malloc_default, MAKES, MALLOC, 1, 0, 0, 0)
+    FREES(free_default) FREES(sdallocx_default)
+    ENTRY_POINT(do_rallocx, RESIZES, REALLOC, 2, 0, 1, 0)
+    ENTRY_POINT(calloc_internal, MAKES, CALLOC, 2, 1, 0, 0)
+    ENTRY_POINT(realloc_internal, REALLOCATES, REALLOC, 2, 0, 1, 0)
+    ENTRY_POINT(ztryrealloc_usable_internal, REALLOCATES, REALLOC, 2, 0, 1, 0)
+    {.name = ""}};
+
 const struct family families[FAMILY_COUNT] = {
     [PLAN_JEMALLOC] = {
         .id = PLAN_JEMALLOC,
@@ -31,11 +43,13 @@ const struct family families[FAMILY_COUNT] = {
         .entry_points = TABLE(MALLOC_ENTRY_POINTS SIZED_FREE_ENTRY_POINTS JEMALLOC_ENTRY_POINTS),
         .markers = LIST("mallocx", "rallocx", "sdallocx", "mallctl", "malloc_default"),
         .usable_size = LIST("malloc_usable_size"),
-        /* Most have a prefix of their own, which is found by arena_malloc_hard. */
+        /* Most have a prefix of their own, which the private markers show. */
         .internals = LIST("jemalloc_constructor", "background_thread_entry", "extent_*_default",
-                          "mallctl*", "malloc_stats_print", "malloc_usable_size", "nallocx",
-                          "sallocx"),
-        .slow_paths = LIST("malloc_default", "free_default", "sdallocx_default"),
+                          "mallctl", "mallctlbymib", "mallctlnametomib", "malloc_stats_print",
+                          "malloc_usable_size", "nallocx", "sallocx"),
+        .slow_paths = LIST("malloc_default*", "free_default*", "sdallocx_default*", "do_rallocx*",
+                           "do_realloc_nonnull_zero*", "calloc_internal*", "realloc_internal*",
+                           "tcache_alloc_small_hard*"),
         .soname = "libjemalloc",
         .message = "<jemalloc>: ",
     },

@@ -27,6 +27,13 @@ extern const struct family families[FAMILY_COUNT];
 /* What belongs to whichever allocator has `malloc`. */
 extern const struct entry_point malloc_entry_points[];
 
+/* What precedes one of these in a name is the prefix of jemalloc's internal functions. */
+extern const char *const jemalloc_private_markers[];
+
+/* What an inlined entry point of jemalloc calls. Those that end in "_default" are the slow paths.
+ */
+extern const struct entry_point jemalloc_inner_entry_points[];
+
 /* What may be an allocator's own, or may only be built on its entry points. */
 extern const struct entry_point optional_entry_points[];
 

@@ -6,6 +6,8 @@ struct pass {
     struct survey *survey;
     const struct module_code *code;
     bool is_last_letter[256]; /* Of any marker. */
+    bool has_libc;            /* Or it is the loader. */
+    bool has_sanitizer, has_python;
 };
 
 static void add_prefix(GPtrArray *prefixes, const char *name, size_t length, const char *marker)
@@ -30,29 +32,47 @@ static void look_at(const struct code_symbol *symbol, void *context)
     size_t length = symbol_name_length(name);
 #define IS(text) (length == sizeof(text) - 1 && memcmp(name, text, length) == 0)
     survey->has_malloc |= IS("malloc") && (pass->code->is_executable || !symbol->is_exported);
-    survey->has_libc |= IS("__libc_start_main") || IS("__tls_get_addr");
-    survey->has_sanitizer |= IS("__interceptor_malloc") || IS("__sanitizer_get_allocated_size");
-    survey->has_python |= IS("PyMem_SetAllocator");
+    survey->has_malloc |= IS("__libc_malloc_impl") && pass->code->is_static;
+    pass->has_libc |= IS("__libc_start_main") || IS("__tls_get_addr");
+    pass->has_sanitizer |= IS("__interceptor_malloc") || IS("__sanitizer_get_allocated_size");
+    pass->has_python |= IS("PyMem_SetAllocator");
     if (!length || !pass->is_last_letter[(uint8_t)name[length - 1]])
         return;
-    add_prefix(survey->private_prefixes, name, length, "arena_malloc_hard");
-    add_prefix(survey->private_prefixes, name, length, "tcache_alloc_small_hard");
+    for (const char *const *marker = jemalloc_private_markers; *marker; marker++)
+        add_prefix(survey->private_prefixes, name, length, *marker);
     for (size_t i = 0; i < PREFIXED_FAMILY_COUNT; i++) {
         for (const char *const *marker = families[i].markers; *marker; marker++)
             add_prefix(survey->prefixes[i], name, length, *marker);
     }
 }
 
-void survey_init(struct survey *survey, const struct module_code *code)
+static void note_last_letters(struct pass *pass, const char *const *markers)
+{
+    for (; *markers; markers++)
+        pass->is_last_letter[(uint8_t)(*markers)[strlen(*markers) - 1]] = true;
+}
+
+bool survey_init(struct survey *survey, const struct module_code *code)
 {
     *survey = (struct survey){.private_prefixes = g_ptr_array_new_with_free_func(g_free)};
-    struct pass pass = {survey, code, {['d'] = true}};
+    struct pass pass = {.survey = survey, .code = code};
+    note_last_letters(&pass, jemalloc_private_markers);
     for (size_t i = 0; i < PREFIXED_FAMILY_COUNT; i++) {
         survey->prefixes[i] = g_ptr_array_new_with_free_func(g_free);
-        for (const char *const *marker = families[i].markers; *marker; marker++)
-            pass.is_last_letter[(uint8_t)(*marker)[strlen(*marker) - 1]] = true;
+        note_last_letters(&pass, families[i].markers);
     }
     module_code_each_symbol(code, look_at, &pass);
+    if (pass.has_sanitizer || (pass.has_libc && !code->is_executable))
+        return false;
+    /* The blocks of CPython's mimalloc come through Python's own hooks. */
+    unsigned plain = 0;
+    if (pass.has_python &&
+        g_ptr_array_find_with_equal_func(survey->prefixes[PLAN_MIMALLOC], "", g_str_equal, &plain))
+        g_ptr_array_remove_index(survey->prefixes[PLAN_MIMALLOC], plain);
+    bool is_worth = survey->has_malloc || survey->private_prefixes->len;
+    for (size_t i = 0; i < PREFIXED_FAMILY_COUNT; i++)
+        is_worth |= survey->prefixes[i]->len > 0;
+    return is_worth;
 }
 
 void survey_deinit(struct survey *survey)

@@ -12,11 +12,10 @@ struct survey {
     GPtrArray *prefixes[PREFIXED_FAMILY_COUNT]; /* What precedes each family's markers. */
     GPtrArray *private_prefixes;                /* Of jemalloc's internal functions. */
     bool has_malloc;                            /* One that no loader's binding leads through. */
-    bool has_libc;                              /* It is libc or the loader, or has one in it. */
-    bool has_sanitizer, has_python;
 };
 
-void survey_init(struct survey *survey, const struct module_code *code);
+/* Returns whether a search is worth while. Either way, the survey must be released. */
+bool survey_init(struct survey *survey, const struct module_code *code);
 void survey_deinit(struct survey *survey);
 
 #endif

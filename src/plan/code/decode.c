@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define CAPSTONE_FUNCTIONS(X)                                                                      \
-    X(cs_open) X(cs_option) X(cs_malloc) X(cs_disasm_iter) X(cs_free) X(cs_close)
+    X(cs_open) X(cs_option) X(cs_malloc) X(cs_disasm_iter) X(cs_regs_access) X(cs_free) X(cs_close)
 
 static struct {
 #define DECLARE(name) __typeof__(name) *name;
@@ -189,6 +189,46 @@ static bool x86_decode(struct decoder *decoder, size_t size, struct instruction 
     decoded->can_move = decoded->kind != INSTRUCTION_INDIRECT_CALL;
     x86_read_operands(instruction, decoded);
     return true;
+}
+
+enum register_use decoder_argument_use(const struct decoder *decoder, unsigned place)
+{
+    /* Writing to either of the first two leaves nothing of the old value. */
+    static const uint16_t names[ENTRY_MOST_ARGUMENTS][5] = {
+        {X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL},
+        {X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL},
+        {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
+        {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
+        {X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B},
+        {X86_REG_R9, X86_REG_R9D, X86_REG_R9W, X86_REG_R9B},
+    };
+    const cs_insn *instruction = decoder->instruction;
+    const cs_x86_op *operands = instruction->detail->x86.operands;
+    cs_regs read, written;
+    uint8_t read_count = 0, written_count = 0;
+    if (instruction->id == X86_INS_SYSCALL ||
+        capstone.cs_regs_access(decoder->handle, instruction, read, &read_count, written,
+                                &written_count) != CS_ERR_OK)
+        return REGISTER_READ;
+    if (instruction->id == X86_INS_XOR && operands[0].type == X86_OP_REG &&
+        operands[1].type == X86_OP_REG && operands[0].reg == operands[1].reg)
+        read_count = 0;
+    /* Capstone 4 takes the first operand of some instructions that read it for written only. */
+    bool replaces = instruction->id == X86_INS_MOV || instruction->id == X86_INS_MOVABS ||
+                    instruction->id == X86_INS_MOVZX || instruction->id == X86_INS_MOVSXD ||
+                    instruction->id == X86_INS_LEA || instruction->id == X86_INS_XOR;
+    enum register_use use = REGISTER_UNTOUCHED;
+    for (size_t i = 0; i < G_N_ELEMENTS(*names) && names[place - 1][i]; i++) {
+        for (size_t j = 0; j < read_count; j++) {
+            if (read[j] == names[place - 1][i])
+                return REGISTER_READ;
+        }
+        for (size_t j = 0; j < written_count; j++) {
+            if (written[j] == names[place - 1][i])
+                use = replaces && i < 2 ? REGISTER_REPLACED : REGISTER_READ;
+        }
+    }
+    return use;
 }
 
 /* A signed field of the word, as a distance in instructions. */

@@ -46,6 +46,11 @@ void decoder_destroy(struct decoder *decoder);
 bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
                     struct instruction *decoded);
 
+enum register_use { REGISTER_UNTOUCHED, REGISTER_READ, REGISTER_REPLACED };
+
+/* What the x86-64 instruction last decoded does with an argument's register, counted from one. */
+enum register_use decoder_argument_use(const struct decoder *decoder, unsigned place);
+
 /* Whether the instruction after it runs only if something jumps there. */
 static inline bool instruction_ends_flow(const struct instruction *instruction)
 {

@@ -107,6 +107,16 @@ struct function *flow_callee(struct module_code *code, const struct function *fr
     return module_code_function_at(code, link->address);
 }
 
+bool flow_calls_any(struct module_code *code, struct function *function, GHashTable *set)
+{
+    const struct flow *flow = flow_of(code, function);
+    for (size_t i = 0; i < flow->count; i++) {
+        if (g_hash_table_contains(set, flow_callee(code, function, &flow->links[i])))
+            return true;
+    }
+    return false;
+}
+
 GHashTable *function_set_create(void)
 {
     return g_hash_table_new(NULL, NULL);

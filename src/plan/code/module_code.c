@@ -172,7 +172,8 @@ static bool is_function(const struct module_code *code, const Elf64_Sym *symbol,
 }
 
 static void visit_file(const struct module_code *code, const struct elf_file *file,
-                       void (*visit)(const struct code_symbol *, void *), void *context)
+                       enum symbol_kind kind, void (*visit)(const struct code_symbol *, void *),
+                       void *context)
 {
     Elf_Scn *section = elf_section_of_type(file->elf, SHT_SYMTAB);
     if (!section)
@@ -194,7 +195,9 @@ static void visit_file(const struct module_code *code, const struct elf_file *fi
         const char *name = first + symbol.st_name;
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FILE)
             is_in_file = *name;
-        if (!is_function(code, &symbol, name))
+        if (kind == SYMBOL_FUNCTION
+                ? !is_function(code, &symbol, name)
+                : ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF)
             continue;
         bool is_local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL;
         int visibility = ELF64_ST_VISIBILITY(symbol.st_other);
@@ -214,9 +217,9 @@ void module_code_each_symbol(const struct module_code *code,
                              void *context)
 {
     if (code->files.names)
-        visit_file(code, code->files.names, visit, context);
+        visit_file(code, code->files.names, SYMBOL_FUNCTION, visit, context);
     if (code->files.more_names)
-        visit_file(code, code->files.more_names, visit, context);
+        visit_file(code, code->files.more_names, SYMBOL_FUNCTION, visit, context);
 }
 
 size_t symbol_name_length(const char *name)
@@ -361,4 +364,28 @@ struct function *module_code_find(struct module_code *code, const char *name)
     if (!search.address && search.length > LONGEST_HASHED_NAME)
         module_code_each_symbol(code, match_name, &search);
     return search.address ? module_code_function_at(code, search.address) : NULL;
+}
+
+struct variable_search {
+    const char *name;
+    size_t size, count;
+    uint64_t address;
+};
+
+static void match_variable(const struct code_symbol *symbol, void *context)
+{
+    struct variable_search *search = context;
+    if (symbol->size == search->size && g_str_has_prefix(symbol->name, search->name) &&
+        symbol_name_length(symbol->name) == strlen(search->name)) {
+        search->address = symbol->address;
+        search->count++;
+    }
+}
+
+uint64_t module_code_find_variable(const struct module_code *code, const char *name, size_t size)
+{
+    struct variable_search search = {.name = name, .size = size};
+    if (code->files.names)
+        visit_file(code, code->files.names, SYMBOL_VARIABLE, match_variable, &search);
+    return search.count == 1 ? search.address : 0;
 }

@@ -71,6 +71,9 @@ void module_code_each_symbol(const struct module_code *code,
  * LTO has added to a name, such as ".lto_priv.0" or a version, does not count. */
 struct function *module_code_find(struct module_code *code, const char *name);
 
+/* The address of the variable of this name and size, or zero unless there is just one. */
+uint64_t module_code_find_variable(const struct module_code *code, const char *name, size_t size);
+
 /* The function whose bytes include `address`, or NULL. */
 struct function *module_code_function_at(struct module_code *code, uint64_t address);
 

@@ -81,16 +81,28 @@ static enum patch_outcome apply(struct built_in *self, struct patch *patches)
     return patches_commit(&self->loaded, patches, self->count);
 }
 
+static void *variable_at(const struct built_in *self, uint64_t address)
+{
+    const Elf64_Phdr *header = loaded_header_at(&self->loaded, self->loaded.bias + address);
+    return header && (header->p_flags & PF_W) ? (void *)(self->loaded.bias + address) : NULL;
+}
+
 static const char *patch_allocator(struct built_in *self)
 {
     if (*self->allocator->refusal)
         return self->allocator->refusal;
+    uint32_t *slow_count = variable_at(self, self->allocator->slow_count & -sizeof *slow_count);
+    const uint8_t *slow_flag = variable_at(self, self->allocator->slow_flag);
+    if (self->allocator->slow_count && !(slow_count && slow_flag && *slow_flag))
+        return "its fast paths are inlined into the program, and were already in use";
     struct patch *patches = memory_create(self->count * sizeof *patches);
     if (!self->entries)
         self->entries = memory_create(self->count * sizeof *self->entries);
     const char *refusal =
         patches && self->entries ? obstacles[apply(self, patches)] : "memory ran out";
     memory_destroy(patches, self->count * sizeof *patches);
+    if (!refusal && self->allocator->slow_count)
+        ++*slow_count;
     return refusal;
 }
 
