@@ -10,6 +10,7 @@
 #include "ledger/entry_shape.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -82,6 +83,14 @@ struct plan_pool_call {
     uint8_t id;           /* Of the allocator, the same in every module. */
     uint8_t finds_pool;   /* Only some of the allocator's functions are told the pool. */
 };
+
+static inline bool plan_pool_calls_are_alike(const struct plan_pool_call *first,
+                                             const struct plan_pool_call *second)
+{
+    return first->fixed_size == second->fixed_size && first->pool.place == second->pool.place &&
+           first->block.place == second->block.place && first->size.place == second->size.place &&
+           first->count.place == second->count.place;
+}
 
 /* No two have the same address. */
 struct plan_entry {

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/compare.h"
 #include "plan/allocators/allocators.h"
+#include "plan/named/named.h"
 
 #include <string.h>
 
@@ -78,6 +79,7 @@ GBytes *plan_make(const struct module *module, const struct plan_options *option
         parts[i] = g_array_new(FALSE, TRUE, plan_item_size(i));
 
     g_autoptr(GPtrArray) allocators = allocators_find(code);
+    named_allocators_find(options->named, code, allocators);
     add_allocators(parts, code, allocators);
 
     GBytes *plan = pack(parts);

@@ -7,6 +7,7 @@
 
 struct plan_options {
     struct symbolizer_options symbols;
+    const GPtrArray *named; /* Of struct named_allocator, or NULL. */
 };
 
 /* Returns a struct plan, or NULL if the recorder has nothing to do or no file describes the module.

@@ -5,6 +5,7 @@
 #include "cli/options/mode.h"
 #include "cli/options/suppressions.h"
 #include "cli/options/symbols.h"
+#include "plan/named/declaration.h"
 #include "process/procfs/proc_stat.h"
 #include "profile/leaks.h"
 #include "report/text/summary.h"
@@ -31,9 +32,16 @@ static const struct usage usage = {
            "  heapledger run ./app input.txt\n"
            "  heapledger run -o build.heap -- make -j4\n"
            "  heapledger run --max-peak 200M --max-leaked 0 ./unit_tests\n"
+           "  heapledger run --allocator 'pool_get(size),pool_put(block)' ./app\n"
            "  heapledger run --wait -- ./server --daemon",
     .options_come_first = true,
 };
+
+static bool read_allocator(G_GNUC_UNUSED const char *option, const char *word, void *allocators,
+                           struct error *error)
+{
+    return named_allocators_add(allocators, word, error);
+}
 
 static bool parse(struct request *request, int argc, char **argv)
 {
@@ -46,6 +54,10 @@ static bool parse(struct request *request, int argc, char **argv)
         {"no-children", NULL, "Record the first process only", .given = &options->no_children},
         {"events", NULL, "Also keep every call in order, for heapledger events",
          .given = &options->events},
+        {"allocator", "FUNCTIONS",
+         "Show the blocks of an allocator in the program as a pool. Name its functions with their "
+         "arguments, which are size, count, block, pool, or _ for any other (repeatable)",
+         .read = read_allocator, .data = &options->allocators},
         {"wait", NULL, "Wait for every descendant, not just the first process",
          .given = &options->wait},
         {"ledger-dir", "DIR",

@@ -54,14 +54,14 @@ void allocator_add_entry(struct allocator *allocator, struct function *function,
 {
     struct allocator_entry *known = allocator_entry_at(allocator, function);
     if (!known) {
-        struct allocator_entry entry = {function, g_strdup(name), shape};
+        struct allocator_entry entry = {function, g_strdup(name), .shape = shape};
         g_array_append_val(allocator->entries, entry);
         return;
     }
     bool may_throw = known->shape.may_throw || shape.may_throw;
     if (known->shape.call == LEDGER_CALL_EXTENSION && shape.call != LEDGER_CALL_EXTENSION) {
         g_free(known->name);
-        *known = (struct allocator_entry){function, g_strdup(name), shape};
+        *known = (struct allocator_entry){function, g_strdup(name), .shape = shape};
     }
     known->shape.may_throw = may_throw;
 }
@@ -141,7 +141,8 @@ GArray *allocator_find_bypasses(const struct allocator *allocator, struct module
     bypass_find_calls(code, entries, allocator->slow_paths, allocator->functions, found);
     /* The slow paths give a known allocator away, at a fraction of DWARF's cost. */
     if (!is_known_family(allocator))
-        bypass_find_inlined(code, entries, allocator->functions, found);
+        bypass_find_inlined(code, entries, allocator->functions,
+                            allocator->summary.family == PLAN_POOL, found);
     return found;
 }
 
@@ -193,7 +194,8 @@ static const struct allocator_entry *stub_target(const struct allocator *allocat
     for (size_t hops = 0; hops <= allocator->entries->len; hops++) {
         function = flow_forwards_to(code, function);
         const struct allocator_entry *next = allocator_entry_at(allocator, function);
-        if (!next || !has_same_places(stub->shape, next->shape))
+        if (!next || !has_same_places(stub->shape, next->shape) ||
+            !plan_pool_calls_are_alike(&stub->pool_call, &next->pool_call))
             return last;
         last = next;
     }
@@ -203,6 +205,8 @@ static const struct allocator_entry *stub_target(const struct allocator *allocat
 static bool keeps_registers(const struct allocator *allocator, struct module_code *code,
                             struct function *function)
 {
+    if (allocator->summary.family == PLAN_POOL)
+        return true;
     if (allocator->summary.family == PLAN_GLIBC || allocator->summary.family == PLAN_MUSL ||
         (is_known_family(allocator) && flow_of(code, function)->calls))
         return false;
@@ -225,7 +229,8 @@ void allocator_patch(struct allocator *allocator, struct module_code *code, uint
         /* A second hook would add nothing but its cost. */
         if (target && target->shape.call == entry->shape.call)
             continue;
-        struct plan_entry planned = {.shape = entry->shape, .allocator = index};
+        struct plan_entry planned = {
+            .shape = entry->shape, .allocator = index, .pool_call = entry->pool_call};
         const char *refusal =
             displace_entry(code, entry->function, allocator->reached, &planned.patch);
         if (!refusal && lacks_size(code, entry))

@@ -8,6 +8,7 @@ struct allocator_entry {
     struct function *function;
     char *name;
     struct entry_shape shape;
+    struct plan_pool_call pool_call;
 };
 
 struct allocator {

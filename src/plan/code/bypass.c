@@ -112,10 +112,10 @@ static void find_by_variables(struct module_code *code, struct function *entry, 
 }
 
 void bypass_find_inlined(struct module_code *code, GHashTable *entries, GHashTable *inside,
-                         GArray *found)
+                         bool is_thorough, GArray *found)
 {
     g_autoptr(GHashTable) described = function_set_create();
-    g_autoptr(GArray) copies = inlined_copies_find(code, entries, described);
+    g_autoptr(GArray) copies = inlined_copies_find(code, entries, is_thorough, described);
     for (size_t i = 0; i < copies->len; i++) {
         const struct call *copy = &g_array_index(copies, struct call, i);
         struct bypass bypass = {copy->caller, copy->callee, true};

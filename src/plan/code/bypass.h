@@ -21,6 +21,6 @@ void bypass_find_calls(struct module_code *code, GHashTable *entries, GHashTable
 /* Functions into which entries were inlined. DWARF tells, where it describes the entry. Otherwise,
  * on x86-64, they are those that read and write every variable that an entry reads and writes. */
 void bypass_find_inlined(struct module_code *code, GHashTable *entries, GHashTable *inside,
-                         GArray *found);
+                         bool is_thorough, GArray *found);
 
 #endif

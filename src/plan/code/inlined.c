@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "plan/code/flow.h"
 #include "symbols/debug_image.h"
+#include "symbols/scope_tree.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -14,6 +15,10 @@ struct search {
     struct module_code *code;
     GHashTable *functions, *described;
     GArray *copies;
+    bool is_thorough;
+    GHashTable *by_declaration; /* For those whose name in DWARF is not their symbol. */
+    struct split_files *split_files;
+    const struct split_unit *split; /* Of the unit that is being read. */
 };
 
 /* By name, since ThinLTO describes a function anew in each unit that imports it. */
@@ -26,6 +31,8 @@ static struct function *function_of(const struct search *search, Dwarf_Die *die)
     if (!name)
         return NULL;
     struct function *function = g_hash_table_lookup(search->functions, name);
+    if (!function && g_hash_table_size(search->by_declaration))
+        return g_hash_table_lookup(search->by_declaration, die_declaration(*die).addr);
     /* A static function of another file may have the same name. */
     return function && (function->is_static || !function->is_exported ||
                         dwarf_hasattr_integrate(die, DW_AT_external))
@@ -35,8 +42,9 @@ static struct function *function_of(const struct search *search, Dwarf_Die *die)
 
 static struct function *holder_of(const struct search *search, Dwarf_Die *die)
 {
-    Dwarf_Addr base, start, end;
-    return dwarf_ranges(die, 0, &base, &start, &end) > 0
+    Dwarf_Addr base = 0, start, end;
+    ptrdiff_t first = search->split ? split_unit_first_range(search->split, die, &base) : 0;
+    return first >= 0 && dwarf_ranges(die, first, &base, &start, &end) > 0
                ? module_code_function_at(search->code, start)
                : NULL;
 }
@@ -54,7 +62,8 @@ static void walk(const struct search *search, Dwarf_Die *parent, int depth)
                 g_array_append_val(search->copies, copy);
             else if (copy.caller && copy.caller == function)
                 g_hash_table_add(search->described, function);
-        } else if (tag != DW_TAG_lexical_block && tag != DW_TAG_namespace) {
+        } else if (tag != DW_TAG_lexical_block && tag != DW_TAG_namespace &&
+                   !(search->is_thorough && tag == DW_TAG_structure_type)) {
             continue;
         }
         walk(search, &die, depth + 1);
@@ -78,9 +87,41 @@ static bool may_be_lto(Dwarf_Die *unit)
     return !producer || !g_str_has_prefix(producer, "GNU ") || strstr(producer, "GIMPLE");
 }
 
+/* GCC gives no linkage name to a C++ function that is static. */
+static void learn_declarations(const struct search *search, Dwarf_Die *unit, const GList *functions)
+{
+    struct symbol_table *no_symbols = symbol_table_create(NULL, SYMBOL_FUNCTION);
+    struct scope_tree tree;
+    scope_tree_init(&tree, *unit, search->split, no_symbols,
+                    elf_code_start(search->code->files.debug->elf));
+    for (; functions; functions = functions->next) {
+        struct function *function = functions->data;
+        struct scope *path[MAX_DIE_DEPTH];
+        if (function->is_static && scope_tree_find(&tree, function->start, path))
+            g_hash_table_insert(search->by_declaration, die_declaration(path[0]->die).addr,
+                                function);
+    }
+    scope_tree_deinit(&tree);
+    symbol_table_destroy(no_symbols);
+}
+
+/* `own` lists the functions if the unit defines any. */
+static void walk_unit(struct search search, Dwarf_Die unit, const GList *own)
+{
+    struct split_unit *split = split_unit_create(&unit, search.split_files);
+    search.split = split;
+    g_hash_table_remove_all(search.by_declaration);
+    if (own)
+        learn_declarations(&search, &unit, own);
+    if (split)
+        unit = split_unit_die(split);
+    walk(&search, &unit, 0);
+    split_unit_destroy(split);
+}
+
 static void walk_units(const struct search *search, Dwarf *dwarf, const GList *functions)
 {
-    bool has_lto = false;
+    bool has_lto = search->is_thorough;
     for (int pass = 0; pass < 1 + has_lto; pass++) {
         Dwarf_Die unit;
         for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
@@ -88,8 +129,8 @@ static void walk_units(const struct search *search, Dwarf *dwarf, const GList *f
                 continue;
             bool is_own = holds_any(&unit, functions);
             has_lto |= is_own && may_be_lto(&unit);
-            if (pass == 0 ? is_own : !is_own && may_be_lto(&unit))
-                walk(search, &unit, 0);
+            if (pass == 0 ? is_own : !is_own && (search->is_thorough || may_be_lto(&unit)))
+                walk_unit(*search, unit, is_own ? functions : NULL);
         }
     }
 }
@@ -108,7 +149,8 @@ static void add_name(const struct code_symbol *symbol, void *context)
                             g_strndup(symbol->name, symbol_name_length(symbol->name)), function);
 }
 
-GArray *inlined_copies_find(struct module_code *code, GHashTable *functions, GHashTable *described)
+GArray *inlined_copies_find(struct module_code *code, GHashTable *functions, bool is_thorough,
+                            GHashTable *described)
 {
     GArray *copies = g_array_new(FALSE, FALSE, sizeof(struct call));
     const struct module_files *files = &code->files;
@@ -116,7 +158,8 @@ GArray *inlined_copies_find(struct module_code *code, GHashTable *functions, GHa
         files->debug ? elf64_getshdr(elf_debug_section(files->debug->elf, "info")) : NULL;
     CLEANUP(debug_image_deinit) struct debug_image shared = {0};
     CLEANUP(debug_image_deinit) struct debug_image image = {0};
-    if (!info || info->sh_size > MOST_DEBUG_BYTES || !debug_image_init(&image, files->debug->elf) ||
+    if (!info || (info->sh_size > MOST_DEBUG_BYTES && !is_thorough) ||
+        !debug_image_init(&image, files->debug->elf) ||
         (files->shared && !debug_image_init(&shared, files->shared->elf)))
         return copies;
     if (shared.dwarf)
@@ -124,6 +167,12 @@ GArray *inlined_copies_find(struct module_code *code, GHashTable *functions, GHa
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     module_code_each_symbol(code, add_name, &(struct naming){code, functions, by_name});
     g_autoptr(GList) list = g_hash_table_get_keys(functions);
-    walk_units(&(struct search){code, by_name, described, copies}, image.dwarf, list);
+    g_autoptr(GHashTable) by_declaration = g_hash_table_new(NULL, NULL);
+    struct split_files split_files;
+    split_files_init(&split_files, files->homes);
+    walk_units(&(struct search){code, by_name, described, copies, is_thorough, by_declaration,
+                                &split_files, NULL},
+               image.dwarf, list);
+    split_files_deinit(&split_files);
     return copies;
 }

@@ -12,8 +12,8 @@ static _Atomic uint64_t *pooled_peak(const struct process *process)
     return &process->image.shared->peak[LEDGER_POOLED];
 }
 
-static bool take_next(struct process *process, uint64_t pool, struct range window,
-                      uint64_t serial, struct range_cut *taken)
+static bool take_next(struct process *process, uint64_t pool, struct range window, uint64_t serial,
+                      struct range_cut *taken)
 {
     if (!process_lock(process))
         return false;
@@ -65,10 +65,11 @@ static bool remember(struct process *process, struct pool pool, struct range blo
         return false;
     struct pools *pools = &process->pools;
     pools->blocks.root = map_get(&pools->roots, pool.key);
-    bool inserted = (!pool.family || map_put(&pools->owners, pool.family ^ block.start, pool.key)) &&
-                    map_make_room(&pools->roots) &&
-                    ranges_insert(&pools->blocks, block, site, ++pools->serial) &&
-                    map_put(&pools->roots, pool.key, pools->blocks.root);
+    bool inserted =
+        (!pool.family || map_put(&pools->owners, pool.family ^ block.start, pool.key)) &&
+        map_make_room(&pools->roots) &&
+        ranges_insert(&pools->blocks, block, site, ++pools->serial) &&
+        map_put(&pools->roots, pool.key, pools->blocks.root);
     process_unlock();
     if (!inserted)
         image_note_loss(&process->image, LEDGER_LOSS_NO_MEMORY);
@@ -99,8 +100,7 @@ static void book(struct thread *thread, struct pool pool, struct range block,
     struct attribution attribution =
         attribution_find(thread, call_of(process, name), caller.pc, caller.sp, caller.fp);
     struct ledger_account *account = attribution.account;
-    if (account == thread->unattributed ||
-        !remember(process, pool, block, attribution.site))
+    if (account == thread->unattributed || !remember(process, pool, block, attribution.site))
         return;
     int64_t size = (int64_t)(block.end - block.start);
     account_change(account, pooled_peak(process), &account->allocated, 1, size);

@@ -72,7 +72,8 @@ static uint64_t read_factor(const struct kept_call *call, struct plan_argument a
 {
     enum { LARGEST_SIZE_BITS = 40 };
     uint64_t value = read_argument(call, argument, stack_words, otherwise);
-    return argument.place && !argument.bytes && value >> LARGEST_SIZE_BITS ? (uint32_t)value : value;
+    return argument.place && !argument.bytes && value >> LARGEST_SIZE_BITS ? (uint32_t)value
+                                                                           : value;
 }
 
 static struct pool pool_of(const struct kept_call *call, const struct kept_entry *kept,
@@ -138,5 +139,6 @@ void keeping_describe(struct patch *patch, struct kept_entry *entry,
     entry->entry.real = resume_entry_point;
     entry->pool_call = is_pool ? &row->pool_call : NULL;
     entry->pool_name = allocator->name;
-    *patch = (struct patch){patch->plan, is_sound ? keeping_hook : NULL, entry, .keeps_registers = true};
+    *patch =
+        (struct patch){patch->plan, is_sound ? keeping_hook : NULL, entry, .keeps_registers = true};
 }

@@ -13,7 +13,7 @@
 
 struct kept_entry {
     struct entry entry;
-    void *original; /* The caller sets it from the patch. */
+    void *original;                         /* The caller sets it from the patch. */
     const struct plan_pool_call *pool_call; /* NULL for the heap. */
     const char *pool_name;
 };

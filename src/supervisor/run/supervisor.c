@@ -5,6 +5,7 @@
 #include "base/out_of_memory.h"
 #include "base/task.h"
 #include "base/text.h"
+#include "plan/named/named.h"
 #include "process/launch/launch.h"
 #include "supervisor/resident/rss_schedule.h"
 #include "supervisor/run/wait_only.h"
@@ -35,7 +36,8 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
 
 static void start_planner(struct supervisor *supervisor)
 {
-    struct plan_options options = {supervisor->options->recording.symbols};
+    struct plan_options options = {supervisor->options->recording.symbols,
+                                   supervisor->options->allocators};
     supervisor->planner = planner_create(supervisor->recording.workspace.ledger_fd, &options);
 }
 
@@ -214,8 +216,10 @@ bool supervisor_read(struct supervisor *supervisor, struct profile *profile, str
 {
     if (!recording_read(&supervisor->recording, profile, supervisor->first_is_leaving, error))
         return false;
-    if (profile->processes->len > 1)
+    if (profile->processes->len > 1) {
+        named_allocators_note_missing(supervisor->options->allocators, profile);
         return true;
+    }
     if (!supervisor->unfinished)
         remove_files(supervisor);
     return explain_emptiness(supervisor, profile, error);

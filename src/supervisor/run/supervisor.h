@@ -24,6 +24,7 @@ struct supervisor_options {
     bool wait;                /* For every descendant, not just the first process. */
     bool leaks;               /* Scan each process as it exits. */
     const char *suppressions; /* For those scans to keep, or NULL. */
+    GPtrArray *allocators;    /* Of struct named_allocator, or NULL. */
 };
 
 struct supervisor {

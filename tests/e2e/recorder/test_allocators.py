@@ -50,11 +50,11 @@ class OwnAllocators(recorder_harness.TestCase):
     def test_an_executable_that_passes_calls_on_is_recorded(self):
         wrapper = self.build_object("own_allocator.c", "-DFORWARD")
         self.assert_sums(self.trace(self.build("allocators.c", wrapper), "tiny_blocks"),
-                         {"tiny_blocks;malloc": 36000})
+                         {"tiny_blocks": 36000})
 
-    def test_an_executable_that_serves_blocks_itself_is_named(self):
+    def test_an_executable_that_serves_blocks_itself_is_named_without_a_supervisor(self):
         allocator = self.build_object("own_allocator.c")
-        report = self.record(self.build("allocators.c", allocator), "tiny_blocks").whole
+        report = self.preloaded(self.build("allocators.c", allocator), "tiny_blocks").whole
         self.assertFalse(report["complete"])
         self.assertIn("malloc of its own", report["notes"][0]["text"])
         self.assertEqual(report["mapped"]["live"], 16 << 20)

@@ -30,8 +30,9 @@ static inline void arch_keeping_set_up(void)
         b & bit_AVX512F)
         vectors = b & bit_AVX512BW ? VECTORS_AVX512_WIDE_MASKS : VECTORS_AVX512;
     keeping_vectors = vectors;
-    keeping_vector_bytes =
-        HEADER + (vectors == VECTORS_SSE ? 16 * 16 : vectors == VECTORS_AVX ? 16 * 32 : 32 * 64);
+    keeping_vector_bytes = HEADER + (vectors == VECTORS_SSE   ? 16 * 16
+                                     : vectors == VECTORS_AVX ? 16 * 32
+                                                              : 32 * 64);
 }
 
 /* The vectors' area, at r11, has the masks at 0, a flag at 64 and the registers from 128. The flag
