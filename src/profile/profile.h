@@ -126,8 +126,9 @@ struct process {
     struct process_id parent;
     enum process_origin origin;
     const char *executable;
-    const char *command;   /* Quoted as for a shell. */
-    const char *allocator; /* The library's path, unless it is glibc's. */
+    const char *command; /* Quoted as for a shell. */
+    /* What malloc is, unless glibc's: a library's path, or the name of one that is built in. */
+    const char *allocator;
     enum process_ending ending;
     uint32_t ending_code; /* The exit status, or the signal. */
     /* Since the recording began; the last two are zero if unknown. */
@@ -137,6 +138,8 @@ struct process {
     bool attached;     /* Recording began in mid-run, so older blocks are unknown. */
     bool skipped;      /* It allocated while paused, and those blocks are not counted. */
     const char *title; /* What a forked one wrote over its arguments, or NULL. */
+    /* The patched allocators inside its modules, as lines of "NAME\tPATH"; or NULL. */
+    const char *built_in;
     /* Only of one that runs, as its ledger is read. No file keeps these. */
     bool paused;
     uint32_t local_pid; /* Differs from `pid` if it is in another pid namespace. */

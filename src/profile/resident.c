@@ -1,14 +1,7 @@
 #include "profile/resident.h"
 
-#include "base/text.h"
-
-#include <string.h>
-
-enum {
-    SMALLEST_SHARE_WORTH_A_REMEDY = 4 << 20,
-    /* The kernel's counts are approximate, and a process touches a little after it is measured. */
-    CEILING_SLACK = 1 << 20,
-};
+/* The kernel's counts are approximate, and a process touches a little after it is measured. */
+enum { CEILING_SLACK = 1 << 20 };
 
 const char *const resident_part_names[RESIDENT_PARTS] = {
     "heap", "allocator", "mappings", "stacks", "globals", "files", "heapledger", "other"};
@@ -131,48 +124,4 @@ struct resident_bounds resident_bounds_of(const struct selection *selection)
     /* Without a ceiling, only a complete recording is known to have every process. */
     bool is_exact = saw_every_end && (selection->processes || profile_is_complete(profile));
     return (struct resident_bounds){seen, is_exact ? seen : most};
-}
-
-static bool runs_python(const struct profile *profile, struct process_id process)
-{
-    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
-        const struct site *site = profile_site(profile, id);
-        struct frame_id leaf = profile_stack(profile, site->stack)->frame;
-        if (site->process.index == process.index &&
-            profile_module(profile, profile_frame(profile, leaf)->module)->interpreter)
-            return true;
-    }
-    return false;
-}
-
-const char *resident_remedy(const struct profile *profile, const struct resident *resident)
-{
-    uint64_t kept = resident->parts[RESIDENT_ALLOCATOR];
-    if (resident->has_unbooked || kept < SMALLEST_SHARE_WORTH_A_REMEDY)
-        return NULL;
-    for (int part = 0; part < RESIDENT_PARTS; part++)
-        if (part != RESIDENT_RECORDER && resident->parts[part] > kept)
-            return NULL;
-
-    const char *path = profile_process(profile, resident->process)->allocator;
-    const char *allocator = path ? text_basename(path) : "";
-    if (strstr(allocator, "jemalloc"))
-        return "jemalloc returns freed pages slowly, and only while it is in use: try "
-               "MALLOC_CONF=background_thread:true,dirty_decay_ms:1000.";
-    if (strstr(allocator, "tcmalloc"))
-        return "tcmalloc returns freed pages slowly: try TCMALLOC_RELEASE_RATE=10, or call "
-               "MallocExtension::ReleaseFreeMemory() after freeing much.";
-    if (strstr(allocator, "mimalloc"))
-        return "mimalloc returns freed pages after a delay: try MIMALLOC_PURGE_DELAY=0, or call "
-               "mi_collect(true) after freeing much.";
-    if (path)
-        return "See how this allocator can be told to return freed pages.";
-    if (runs_python(profile, resident->process))
-        return "One live object keeps a whole arena of Python's, and glibc keeps what lies below a "
-               "live block: hold fewer objects at once, or do that work in a child process.";
-    if (profile_process(profile, resident->process)->threads > 1)
-        return "glibc keeps freed memory in each thread's arena: try MALLOC_ARENA_MAX=2, or call "
-               "malloc_trim(0) after freeing much.";
-    return "glibc keeps freed memory that lies below a live block: call malloc_trim(0) after "
-           "freeing much, or try MALLOC_MMAP_THRESHOLD_=65536 if the blocks are large.";
 }

@@ -5,9 +5,10 @@
 #include "base/copy.h"
 
 const char *const finding_kind_names[FINDING_KINDS] = {
-    "choice",   "scope",     "empty",    "peak",          "live",   "allocations",  "processes",
-    "margin",   "remains",   "mappings", "address_space", "leaks",  "partial_scan", "note",
-    "replaced", "allocator", "resident", "symbols",       "growth", "growth_note"};
+    "choice",    "scope",        "empty",      "peak",     "live",      "allocations",
+    "processes", "allocators",   "margin",     "remains",  "mappings",  "address_space",
+    "leaks",     "partial_scan", "note",       "replaced", "allocator", "resident",
+    "symbols",   "growth",       "growth_note"};
 
 struct finding *findings_add(struct findings *findings, struct finding finding, const char *format,
                              ...)
@@ -92,6 +93,7 @@ void findings_init(struct findings *findings)
     findings->leaks = leaks_total(findings->selection);
     find_scope(findings);
     find_totals(findings);
+    find_allocators(findings);
     find_leaks(findings);
     find_notes(findings, true);
     find_notes(findings, false);

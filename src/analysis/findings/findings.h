@@ -16,6 +16,7 @@ enum finding_kind {
     FINDING_LIVE,
     FINDING_ALLOCATIONS,
     FINDING_PROCESSES,
+    FINDING_ALLOCATORS,
     FINDING_MARGIN,
     FINDING_REMAINS,
     FINDING_MAPPINGS,
@@ -82,6 +83,7 @@ char *growth_whose(const struct findings *findings, const struct grower *grower)
 
 /* The parts of findings_init(). Each adds its findings, in any order. */
 void find_totals(struct findings *findings);
+void find_allocators(struct findings *findings);
 void find_leaks(struct findings *findings);
 void find_resident(struct findings *findings);
 void find_missing_symbols(struct findings *findings);

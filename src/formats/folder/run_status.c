@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define STATUS_MAGIC "HLSTATE3"
+#define STATUS_MAGIC "HLSTATE4"
 
 static struct run_status status_empty(int folder_fd)
 {

@@ -19,6 +19,7 @@ struct image_status {
     /* The highest measurement and the latest. Until there is one, their times are zero. */
     struct resident highest, latest;
     char title[128]; /* What a forked process last showed as its one argument, masked; or "". */
+    char missed_allocators[128]; /* Of an attached one, such as "the jemalloc in server"; or "". */
 };
 
 struct run_status {

@@ -73,6 +73,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             OPTIONAL_COLUMN(process, attached, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, skipped, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, title, HEAP_STRING),
+                            OPTIONAL_COLUMN(process, built_in, HEAP_STRING),
                         }},
     [HEAP_SITES] = {TABLE("SITE", site, sites),
                     {

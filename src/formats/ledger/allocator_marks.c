@@ -5,37 +5,48 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { PIECE_SIZE = 128 << 10, LONGEST_MARK = 64, MOST_SEGMENTS = 64 };
 
-/* Each mark is in two halves, or heapledger would find it in itself. */
-static const struct allocator {
-    const char *name;
-    /* It asks for no less at a time. Python has a mimalloc that it seldom uses, beside arenas. */
-    uint64_t smallest_mapping;
-    const char *mark[2];
-} allocators[] = {
-    {"jemalloc", 1 << 20, {"<jemalloc>", ": Malformed conf string"}},
-    {"jemalloc", 1 << 20, {"<jemalloc>", ": Error in atexit()"}},
-    {"tcmalloc", 1 << 20, {"TCMALLOC_", "TRANSFER_NUM_OBJ"}},
-    {"mimalloc", 4 << 20, {"mimalloc", ": error: "}},
+enum mark { JEMALLOC, TCMALLOC, MIMALLOC, PYTHON };
+
+/* Each text is in two halves, or heapledger would find it in itself. */
+static const struct {
+    enum mark mark;
+    const char *halves[2];
+} texts[] = {
+    {JEMALLOC, {"<jemalloc>", ": Malformed conf string"}},
+    {JEMALLOC, {"<jemalloc>", ": Error in atexit()"}},
+    {TCMALLOC, {"TCMALLOC_", "TRANSFER_NUM_OBJ"}},
+    {MIMALLOC, {"mimalloc", ": error: "}},
+    {PYTHON, {"PYTHONMALLOC", ": unknown allocator"}},
 };
 
-/* Sets a bit for each allocator whose mark is in that part of the file. */
+static const struct {
+    const char *name;
+    uint64_t smallest_mapping; /* It asks for no less at a time. Python's arenas are smaller. */
+} allocators[ALLOCATOR_MARKS_MOST] = {
+    [JEMALLOC] = {"jemalloc", 1 << 20},
+    [TCMALLOC] = {"tcmalloc", 1 << 20},
+    [MIMALLOC] = {"mimalloc", 4 << 20},
+};
+
+/* Sets a bit for each mark that is in that part of the file. */
 static void search(int fd, uint64_t start, uint64_t end, uint32_t *found)
 {
     g_autofree char *piece = g_malloc(PIECE_SIZE + LONGEST_MARK);
     ssize_t size = 0;
     for (; start < end && (size = pread(fd, piece, PIECE_SIZE + LONGEST_MARK, (off_t)start)) > 0;
          start += PIECE_SIZE)
-        for (size_t bit = 0; bit < G_N_ELEMENTS(allocators); bit++) {
-            const char *const *halves = allocators[bit].mark;
+        for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+            const char *const *halves = texts[i].halves;
             char mark[LONGEST_MARK];
             int length = g_snprintf(mark, sizeof mark, "%s%s", halves[0], halves[1]);
             if (memmem(piece, (size_t)size, mark, (size_t)length))
-                *found |= 1U << bit;
+                *found |= 1U << texts[i].mark;
         }
 }
 
@@ -82,10 +93,19 @@ static uint32_t marks_of(const char *path)
     return GPOINTER_TO_UINT(marks);
 }
 
-const char *allocator_marks_find(const char *path, uint64_t mapped)
+struct allocator_names allocator_marks_find(const char *path, uint64_t mapped)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(allocators); i++)
+    struct allocator_names found = {0};
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(allocators); i++)
         if (mapped >= allocators[i].smallest_mapping && marks_of(path) & 1U << i)
-            return allocators[i].name;
-    return NULL;
+            found.names[count++] = allocators[i].name;
+    return found;
+}
+
+/* Python has a mimalloc that it seldom uses. */
+struct allocator_names allocator_marks_list(const char *path)
+{
+    bool is_python = marks_of(path) & 1U << PYTHON;
+    return allocator_marks_find(path,
+                                is_python ? allocators[MIMALLOC].smallest_mapping - 1 : UINT64_MAX);
 }

@@ -1,12 +1,20 @@
 /* Knows an allocator that is built into a program or a library, under any names and even stripped,
- * by the texts that it holds. */
+ * by the texts that it holds. Any thread may call in. */
 #ifndef FORMATS_LEDGER_ALLOCATOR_MARKS_H
 #define FORMATS_LEDGER_ALLOCATOR_MARKS_H
 
 #include <stdint.h>
 
-/* For a file whose code has asked the kernel for `mapped` bytes at once. Returns the name of an
- * allocator in it that could have done so, or NULL. Any thread may call it. */
-const char *allocator_marks_find(const char *path, uint64_t mapped);
+enum { ALLOCATOR_MARKS_MOST = 3 };
+
+struct allocator_names {
+    const char *names[ALLOCATOR_MARKS_MOST + 1]; /* NULL-terminated. */
+};
+
+/* The allocators in a file that are there to be used. */
+struct allocator_names allocator_marks_list(const char *path);
+
+/* Those of a file that could have asked the kernel for `mapped` bytes at once. */
+struct allocator_names allocator_marks_find(const char *path, uint64_t mapped);
 
 #endif

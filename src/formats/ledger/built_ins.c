@@ -3,29 +3,65 @@
 #include "base/text.h"
 
 #include <limits.h>
+#include <string.h>
 
 enum { MOST_BUILT_INS = 256 };
+
+static void built_in_deinit(gpointer data)
+{
+    struct built_in *built_in = data;
+    g_free(built_in->module);
+    g_free(built_in->name);
+    g_free(built_in->refusal);
+}
+
+GArray *built_ins_read(struct ledger_file *file, const struct image *image, bool *damaged)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ledger_built_in));
+    *damaged |= !ledger_file_extend(file, image, LEDGER_BUILT_INS, rows);
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct built_in));
+    g_array_set_clear_func(list, built_in_deinit);
+    for (uint32_t i = 0; i < MIN(rows->len, MOST_BUILT_INS); i++) {
+        const struct ledger_built_in *row = &g_array_index(rows, struct ledger_built_in, i);
+        struct built_in built_in = {ledger_file_bytes(file, row->module, PATH_MAX),
+                                    ledger_file_bytes(file, row->name, LEDGER_MAX_LABEL),
+                                    ledger_file_bytes(file, row->refusal, LEDGER_MAX_LABEL),
+                                    row->family};
+        if (built_in.module && built_in.name && built_in.refusal && row->family <= PLAN_POOL) {
+            g_array_append_val(list, built_in);
+        } else {
+            built_in_deinit(&built_in);
+            *damaged = true;
+        }
+    }
+    return list;
+}
+
+static void add_line(GString *lines, struct built_in *built_in)
+{
+    g_autofree char *line = g_strconcat(g_strdelimit(built_in->name, "\t\n", ' '), "\t",
+                                        g_strdelimit(built_in->module, "\n", ' '), "\n", NULL);
+    if (!strstr(lines->str, line) && lines->len < MOST_BUILT_INS * LEDGER_MAX_LABEL)
+        g_string_append(lines, line);
+}
 
 void ledger_read_built_ins(struct profile *profile, struct ledger_file *file,
                            struct ledger_entry *entry)
 {
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ledger_built_in));
-    entry->damaged |= !ledger_file_extend(file, &entry->image, LEDGER_BUILT_INS, rows);
-    uint32_t notes = 0;
-    for (uint32_t i = 0; i < rows->len && notes < MOST_BUILT_INS; i++) {
-        const struct ledger_built_in *row = &g_array_index(rows, struct ledger_built_in, i);
-        if (!row->refusal.size)
-            continue;
-        g_autofree char *module = ledger_file_bytes(file, row->module, PATH_MAX);
-        g_autofree char *name = ledger_file_bytes(file, row->name, LEDGER_MAX_LABEL);
-        g_autofree char *refusal = ledger_file_bytes(file, row->refusal, LEDGER_MAX_LABEL);
-        notes++;
-        if (module && name && refusal)
+    struct process *process = profile_process(profile, entry->process);
+    g_autoptr(GString) lines = g_string_new(
+        process->origin == ORIGIN_FORKED ? profile_process(profile, process->parent)->built_in
+                                         : NULL);
+    g_autoptr(GArray) list = built_ins_read(file, &entry->image, &entry->damaged);
+    for (uint32_t i = 0; i < list->len; i++) {
+        struct built_in *built_in = &g_array_index(list, struct built_in, i);
+        if (built_in_serves_heap(built_in))
+            add_line(lines, built_in);
+        else if (*built_in->refusal)
             profile_note(profile, entry->process, true,
                          "The blocks of %s in %s are not seen: %s. It was left as it is. Link it "
                          "as a shared library; --max-resident holds either way.",
-                         name, text_basename(module), refusal);
-        else
-            entry->damaged = true;
+                         built_in->name, text_basename(built_in->module), built_in->refusal);
     }
+    process->built_in = lines->len ? profile_intern(profile, lines->str) : NULL;
 }

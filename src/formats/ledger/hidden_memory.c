@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/ledger/allocator_marks.h"
+#include "profile/allocators.h"
 #include "profile/resident.h"
 
 /* Much memory is at least this, and this part of what is resident. */
@@ -11,7 +12,8 @@ enum { SMALLEST_UNEXPLAINED = 16 << 20, UNEXPLAINED_DIVISOR = 10 };
 
 struct process_totals {
     struct account spaces[SPACE_COUNT];
-    bool is_partial;
+    uint32_t flags; /* Its image's. */
+    bool is_partial, saw_malloc;
 };
 
 static const struct module *module_that_called(const struct profile *profile,
@@ -21,24 +23,90 @@ static const struct module *module_that_called(const struct profile *profile,
     return profile_module(profile, profile_frame(profile, frame)->module);
 }
 
+static bool is_patched(const struct process *process, const char *module, const char *name)
+{
+    g_autoptr(GArray) list = process_allocators(process);
+    for (guint i = 0; i < list->len; i++) {
+        const struct allocator *allocator = &g_array_index(list, struct allocator, i);
+        if (g_str_equal(allocator->module, module) && g_str_equal(allocator->name, name))
+            return true;
+    }
+    return false;
+}
+
+static const char *why_unseen(uint32_t flags)
+{
+    if (flags & LEDGER_IMAGE_ATTACHED)
+        return "attach patches no code. Start the program with heapledger run";
+    if (flags & LEDGER_IMAGE_UNPLANNED)
+        return "only heapledger run can patch it, and none was there. Start the program with that";
+    return "the file does not name its functions. Record a build that is not stripped, or give "
+           "its debug file with --debug-dir";
+}
+
+static void note_allocators(struct profile *profile, struct process_id process, const char *module,
+                            struct allocator_names found, struct process_totals *totals)
+{
+    for (const char *const *name = found.names; *name; name++) {
+        if (is_patched(profile_process(profile, process), module, *name))
+            continue;
+        totals->is_partial = true;
+        profile_note(profile, process, true,
+                     "%s allocates with a %s of its own, whose blocks are not seen: %s; "
+                     "--max-resident holds either way.",
+                     text_basename(module), *name, why_unseen(totals->flags));
+    }
+}
+
 /* The mappings of an allocator that is hooked are not booked, so this one is not hooked. */
-static void note_allocator(struct profile *profile, const struct site *site,
-                           struct process_totals *totals)
+static void note_mapper(struct profile *profile, const struct site *site,
+                        struct process_totals *totals)
 {
     const struct module *module = module_that_called(profile, site);
     if (!module->path || module->generated || !site->account.allocations ||
         g_str_has_suffix(site->call, "file"))
         return;
-    const char *name =
-        allocator_marks_find(module->path, site->account.allocated / site->account.allocations);
-    if (!name)
-        return;
-    totals->is_partial = true;
-    profile_note(profile, site->process, true,
-                 "%s allocates with a %s of its own, whose blocks are not seen; only the memory "
-                 "that it maps is. Build with the system's allocator, or link the program with %s "
-                 "as a shared library under the usual names. --max-resident holds either way.",
-                 text_basename(module->path), name, name);
+    uint64_t mapped = site->account.allocated / site->account.allocations;
+    note_allocators(profile, site->process, module->path,
+                    allocator_marks_find(module->path, mapped), totals);
+}
+
+/* For the allocators that are known to be there, though they may map nothing. */
+static void note_image(struct profile *profile, const struct ledger_entry *entry,
+                       struct process_totals *totals)
+{
+    const struct process *process = profile_process(profile, entry->process);
+    const char *missed = entry->status.missed_allocators;
+    /* A forked child may simply not have called malloc; its ancestor has the note. */
+    totals->flags = entry->image.flags;
+    if (totals->flags & LEDGER_IMAGE_FORKED)
+        totals->flags &= ~(uint32_t)LEDGER_IMAGE_OWN_MALLOC;
+    if (*missed) {
+        totals->is_partial = true;
+        profile_note(profile, entry->process, true, "The blocks of %.*s are not seen: %s.",
+                     (int)sizeof entry->status.missed_allocators, missed,
+                     why_unseen(LEDGER_IMAGE_ATTACHED));
+    } else if (totals->flags & LEDGER_IMAGE_OWN_MALLOC && process->executable &&
+               !totals->is_partial) {
+        note_allocators(profile, entry->process, process->executable,
+                        allocator_marks_list(process->executable), totals);
+    }
+}
+
+/* One that serves no block itself only wraps the system's. */
+static void note_own_malloc(struct profile *profile, struct process_id process,
+                            struct process_totals *totals)
+{
+    totals->is_partial = !totals->saw_malloc;
+    if (totals->saw_malloc)
+        profile_note(profile, process, false,
+                     "The executable has a malloc of its own. What it passes on to the system's "
+                     "allocator is recorded; blocks that it serves itself are not.");
+    else
+        profile_note(profile, process, true,
+                     "The executable has a malloc of its own, whose blocks are not seen: %s; "
+                     "--max-resident holds either way.",
+                     why_unseen(totals->flags));
 }
 
 /* What is freed in the middle of a measurement is resident at one look and unknown at the next. */
@@ -78,7 +146,7 @@ static void note_unexplained(struct profile *profile, struct resident_pair pair,
             units_size(bytes).text);
 }
 
-void hidden_memory_note(struct profile *profile)
+void hidden_memory_note(struct profile *profile, const GArray *entries)
 {
     g_autofree struct process_totals *totals =
         g_new0(struct process_totals, profile->processes->len);
@@ -87,15 +155,24 @@ void hidden_memory_note(struct profile *profile)
         const struct note *note = &g_array_index(profile->notes, struct note, i);
         totals[note->process.index].is_partial |= note->partial;
     }
+    const struct ledger_entry *all = (const struct ledger_entry *)entries->data;
+    for (const struct ledger_entry *entry = all; entry < all + entries->len; entry++)
+        if (entry->process.index)
+            note_image(profile, entry, &totals[entry->process.index]);
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
         struct process_totals *own = &totals[site->process.index];
         own->spaces[site->space].peak += site->account.peak;
         own->spaces[site->space].allocated += site->account.allocated;
         own->spaces[site->space].live += site->account.live;
+        own->saw_malloc = own->saw_malloc || (own->flags & LEDGER_IMAGE_OWN_MALLOC &&
+                                              g_str_equal(site->call, "malloc"));
         if (site->space == SPACE_MAPPED && !own->is_partial)
-            note_allocator(profile, site, own);
+            note_mapper(profile, site, own);
     }
+    for (uint32_t i = 1; i < profile->processes->len; i++)
+        if (totals[i].flags & LEDGER_IMAGE_OWN_MALLOC && !totals[i].is_partial)
+            note_own_malloc(profile, (struct process_id){i}, &totals[i]);
     g_autofree struct resident_pair *pairs =
         resident_by_process(&(struct selection){.profile = profile});
     for (uint32_t i = 1; i < profile->processes->len; i++)

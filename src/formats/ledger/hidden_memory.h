@@ -3,9 +3,10 @@
 #ifndef FORMATS_LEDGER_HIDDEN_MEMORY_H
 #define FORMATS_LEDGER_HIDDEN_MEMORY_H
 
-#include "profile/profile.h"
+#include "formats/ledger/processes.h"
 
-/* The profile has its sites and its measurements of resident memory. Modules' files are read. */
-void hidden_memory_note(struct profile *profile);
+/* The profile has its sites and its measurements of resident memory. Modules' files are read.
+ * `entries` has struct ledger_entry. */
+void hidden_memory_note(struct profile *profile, const GArray *entries);
 
 #endif

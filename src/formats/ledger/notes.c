@@ -93,7 +93,7 @@ static void note_python(struct profile *profile, struct process_id id,
                      python->major, python->minor, effect);
 }
 
-void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc)
+void ledger_note_image(struct profile *profile, const struct ledger_entry *entry)
 {
     if (entry->damaged)
         profile_note(profile, entry->process, true,
@@ -109,18 +109,6 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
         profile_note(profile, entry->process, true,
                      "The executable uses no library, not even libc, so none of its memory passes "
                      "a hook. For a Go program, use Go's own heap profiles.");
-    /* A forked child may simply not have called malloc; its ancestor has the note. */
-    if (!(entry->image.flags & LEDGER_IMAGE_OWN_MALLOC) || entry->image.flags & LEDGER_IMAGE_FORKED)
-        return;
-    if (saw_malloc)
-        profile_note(profile, entry->process, false,
-                     "The executable has a malloc of its own. What it passes on to the system's "
-                     "allocator is recorded; blocks that it serves itself are not.");
-    else
-        profile_note(profile, entry->process, true,
-                     "The executable has a malloc of its own, whose blocks are not seen; only the "
-                     "memory that it maps through libc is. Link the allocator as a shared library, "
-                     "or build with the system's.");
 }
 
 void ledger_note_unwatched(struct profile *profile, uint64_t watched_ns, bool ran_on)

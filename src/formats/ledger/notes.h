@@ -4,8 +4,8 @@
 
 #include "formats/ledger/processes.h"
 
-/* Losses, damage and an allocator inside the executable. */
-void ledger_note_image(struct profile *profile, const struct ledger_entry *entry, bool saw_malloc);
+/* Losses, damage, and what kind of program it is. */
+void ledger_note_image(struct profile *profile, const struct ledger_entry *entry);
 
 /* Processes and programs that got no image. `killed` says that the run was cut off at the end of
  * the profile's duration. */

@@ -91,8 +91,7 @@ static GArray *list_stacks(struct image_stacks *stacks, const GArray *sites)
     return ids;
 }
 
-/* Returns whether any of the sites is malloc's. */
-static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
+static void add_sites(struct assembly *assembly, struct ledger_entry *entry,
                       const struct tally *tally, struct image_stacks *stacks, GArray *site_ids)
 {
     g_autoptr(GArray) names = read_thread_names(assembly, entry);
@@ -100,7 +99,6 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
     GArray *sites = assembly->profile->sites;
     uint32_t next = sites->len;
     g_array_set_size(sites, next + tally->sites->len);
-    bool saw_malloc = false;
     for (uint32_t i = 0; i < tally->sites->len; i++) {
         struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
         const struct account *total = &g_array_index(tally->totals, struct account, i);
@@ -123,10 +121,8 @@ static bool add_sites(struct assembly *assembly, struct ledger_entry *entry,
                           .space = spaces[tally_space(tally, i)],
                           .account = *total};
         g_array_index(site_ids, uint32_t, i + 1) = next++;
-        saw_malloc |= raw.call == LEDGER_CALL_MALLOC;
     }
     g_array_set_size(sites, next);
-    return saw_malloc;
 }
 
 static bool was_seen_to_die(const struct process *process)
@@ -200,7 +196,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
 {
     struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, index);
     if (!entry->process.index) {
-        ledger_note_image(assembly->profile, entry, false);
+        ledger_note_image(assembly->profile, entry);
         return;
     }
     CLEANUP(tally_deinit) struct tally tally = {0};
@@ -213,11 +209,9 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     const struct process *process = profile_process(assembly->profile, entry->process);
     entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
     ledger_read_marks(assembly->profile, &assembly->file, entry, assembly->start_ns);
-    ledger_read_built_ins(assembly->profile, &assembly->file, entry);
     ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
-    bool saw_malloc =
-        add_sites(assembly, entry, &tally, &stacks, g_ptr_array_index(assembly->site_ids, index));
-    ledger_note_image(assembly->profile, entry, saw_malloc);
+    add_sites(assembly, entry, &tally, &stacks, g_ptr_array_index(assembly->site_ids, index));
+    ledger_note_image(assembly->profile, entry);
     if (assembly->profile->events)
         ledger_events_add_image(assembly->profile, entry, list_stacks(&stacks, tally.sites));
     assembly->heap_peaks[entry->process.index] += tally.heap_peak;
@@ -225,9 +219,11 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
 
 static void add_images(struct assembly *assembly, GArray *entries)
 {
-    const struct ledger_entry *all = (const struct ledger_entry *)entries->data;
+    struct ledger_entry *all = (struct ledger_entry *)entries->data;
     uint32_t largest = 0;
     for (uint32_t i = 0; i < entries->len; i++) {
+        if (all[i].process.index)
+            ledger_read_built_ins(assembly->profile, &assembly->file, &all[i]);
         g_ptr_array_add(assembly->site_ids, g_array_new(FALSE, TRUE, sizeof(uint32_t)));
         if (all[i].image.counts[LEDGER_STACKS] >= all[largest].image.counts[LEDGER_STACKS])
             largest = i;
@@ -355,7 +351,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     if (header.options & LEDGER_OPTION_EVENTS)
         ledger_events_attach(profile, source->fd, header.start_ns);
     add_images(&assembly, entries);
-    hidden_memory_note(profile);
+    hidden_memory_note(profile, entries);
     resident_add_ceiling(profile, source->largest_resident);
     add_scans(&assembly, entries, scans);
     if (assembly.has_cut_stacks)

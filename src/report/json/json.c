@@ -3,6 +3,7 @@
 #include "analysis/annotations.h"
 #include "analysis/stacks/patterns.h"
 #include "base/cleanup.h"
+#include "profile/allocators.h"
 #include "profile/estimate.h"
 #include "profile/resident.h"
 #include "profile/ticks.h"
@@ -36,6 +37,20 @@ static json_t *note_list(const struct selection *selection)
     return list;
 }
 
+static json_t *allocator_list(const struct process *process)
+{
+    json_t *list = json_array();
+    g_autoptr(GArray) allocators = process_allocators(process);
+    for (guint i = 0; i < allocators->len; i++) {
+        const struct allocator *allocator = &g_array_index(allocators, struct allocator, i);
+        json_array_append_new(list,
+                              json_pack("{so so sb sb}", "name", json_text(allocator->name),
+                                        "module", json_text(allocator->module), "built_in",
+                                        allocator->is_built_in, "malloc", allocator->is_malloc));
+    }
+    return list;
+}
+
 static json_t *process_value(const struct findings *findings, struct process_id id)
 {
     const struct selection *selection = findings->selection;
@@ -60,6 +75,7 @@ static json_t *process_value(const struct findings *findings, struct process_id 
         "mapped",
         json_account(selection, &findings->totals[SPACE_MAPPED].by_process[id.index], false));
     json_decref(code);
+    json_object_set_new(value, "allocators", allocator_list(process));
     json_object_set_new(value, "title", json_text(process->title));
     json_object_set_new(value, "attached", json_boolean(process->attached));
     json_object_set_new(value, "paused", json_boolean(process->skipped));

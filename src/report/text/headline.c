@@ -61,10 +61,11 @@ static void print_outcome(struct layout *layout, const char *prefix)
 static void print_finding(struct layout *layout, const struct finding *finding, bool ends_line)
 {
     bool is_peak = finding->kind == FINDING_PEAK || finding->kind == FINDING_MAPPINGS;
-    enum style style = finding->kind == FINDING_MARGIN ? STYLE_FAINT
-                       : is_peak                       ? STYLE_STRONG
-                       : finding->warning              ? STYLE_WARNING
-                                                       : STYLE_PLAIN;
+    bool is_aside = finding->kind == FINDING_MARGIN || finding->kind == FINDING_ALLOCATORS;
+    enum style style = is_aside           ? STYLE_FAINT
+                       : is_peak          ? STYLE_STRONG
+                       : finding->warning ? STYLE_WARNING
+                                          : STYLE_PLAIN;
     for (char *const *phrase = finding->phrases; *phrase; phrase++, style = STYLE_PLAIN) {
         screen_indent(&layout->screen, LAYOUT_MARGIN);
         screen_phrase(&layout->screen, 3, style, *phrase);

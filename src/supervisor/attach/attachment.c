@@ -8,6 +8,7 @@
 #include "process/procfs/proc_stat.h"
 #include "scan/hold/shared_words.h"
 #include "supervisor/attach/hooking.h"
+#include "supervisor/attach/missed_allocators.h"
 #include "supervisor/attach/pause.h"
 #include "supervisor/attach/running.h"
 
@@ -130,6 +131,7 @@ bool attachment_begin(struct attachment *attachment, const struct attachment_opt
     }
     attachment->memory_fd = proc_open(options->pid, "mem", O_RDONLY);
     hold_program(attachment);
+    missed_allocators_note(&attachment->recording.watcher, options->pid);
     return true;
 }
 

@@ -175,7 +175,8 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
     }
     /* Outside its arenas, glibc maps only for a live block. */
     bool is_allocator = is_heap || is_glibc_arena(census, &rest) || !census->knows_all_blocks ||
-                        census->source->image->allocator.size || census->musl_stacks;
+                        census->source->image->allocator.size || census->musl_stacks ||
+                        census->source->has_built_in;
     /* No block is larger than the heap, so an emptied arena need not be searched whole. */
     uint64_t reach = is_allocator ? census->source->live : UINT64_MAX;
     struct span earlier = census->untouched.latest;
@@ -271,5 +272,12 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
     uint64_t touched = source->live - MIN(source->live, census.untouched.bytes);
     resident->parts[RESIDENT_HEAP] = MIN(touched, resident->parts[RESIDENT_ALLOCATOR]);
     resident->parts[RESIDENT_ALLOCATOR] -= resident->parts[RESIDENT_HEAP];
+    /* The rest was cut from a static arena, or from a mapping that the program made for it. */
+    static const enum resident_part lenders[] = {RESIDENT_GLOBALS, RESIDENT_MAPPINGS};
+    for (size_t i = 0; source->has_own_malloc && i < G_N_ELEMENTS(lenders); i++) {
+        uint64_t lent = MIN(touched - resident->parts[RESIDENT_HEAP], resident->parts[lenders[i]]);
+        resident->parts[lenders[i]] -= lent;
+        resident->parts[RESIDENT_HEAP] += lent;
+    }
     return measured;
 }

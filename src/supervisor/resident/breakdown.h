@@ -11,6 +11,7 @@ struct breakdown_source {
     uint64_t ledger_inode;
     uint64_t live; /* Its heap, now. */
     bool sampled;
+    bool has_built_in, has_own_malloc; /* Among its patched allocators. */
 };
 
 /* Fills all but the process and the time. False if the process ended or called exec meanwhile, or

@@ -1,6 +1,7 @@
 #include "supervisor/resident/rss_schedule.h"
 
 #include "base/clock.h"
+#include "formats/ledger/built_ins.h"
 #include "profile/resident.h"
 #include "supervisor/resident/breakdown.h"
 
@@ -52,6 +53,19 @@ void rss_schedule_measure_most_urgent(struct watcher *watcher)
         rss_schedule_measure(watcher, chosen, false);
 }
 
+static void describe_allocators(struct ledger_file *file, struct breakdown_source *source)
+{
+    g_autoptr(GArray) list = built_ins_read(file, source->image, &(bool){false});
+    for (guint i = 0; i < list->len; i++) {
+        const struct built_in *built_in = &g_array_index(list, struct built_in, i);
+        /* glibc's memory is known by its shape, whether it is linked in or not. */
+        if (!built_in_serves_heap(built_in) || built_in->family == PLAN_GLIBC)
+            continue;
+        source->has_built_in = true;
+        source->has_own_malloc |= built_in->family == PLAN_OWN_MALLOC;
+    }
+}
+
 void rss_schedule_measure(struct watcher *watcher, struct watched *watched, bool at_exit)
 {
     struct image_status *status = watcher_status(watcher, watched);
@@ -59,9 +73,12 @@ void rss_schedule_measure(struct watcher *watcher, struct watched *watched, bool
     struct image image;
     struct resident resident;
     struct breakdown_source source = {watched->pid, &image, watcher->workspace->ledger_inode,
-                                      watched->live, watcher->file.sampled};
-    bool measured = ledger_file_image(&watcher->file, status->offset, &image) &&
-                    breakdown_measure(&source, &resident);
+                                      watched->live, .sampled = watcher->file.sampled};
+    bool measured = ledger_file_image(&watcher->file, status->offset, &image);
+    if (measured) {
+        describe_allocators(&watcher->file, &source);
+        measured = breakdown_measure(&source, &resident);
+    }
     watcher->measuring_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     watcher->measured_ns = watcher_now(watcher);
     watched->failures = measured ? 0 : watched->failures + 1;

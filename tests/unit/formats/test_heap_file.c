@@ -102,7 +102,7 @@ static void add_random_process(GRand *random, struct profile *profile)
                                                   any_number(random),
                                                   g_rand_boolean(random),
                                                   g_rand_boolean(random),
-                                                  .paused = false});
+                                                  .built_in = text_or_null(random, profile)});
 }
 
 static void add_random_site(GRand *random, struct profile *profile)
@@ -204,6 +204,8 @@ static void describe_accounts(GString *out, const struct profile *profile)
                                p->pid, p->parent.index, p->origin, shown(p->executable),
                                shown(p->command), shown(p->allocator), p->ending, p->ending_code,
                                p->start_ns, p->end_ns, p->peak_ns, p->peak_margin, p->threads);
+        if (p->built_in)
+            g_string_append_printf(out, "built in %s\n", p->built_in);
     }
     for (uint32_t i = 1; i < profile->sites->len; i++) {
         const struct site *s = profile_site(profile, (struct site_id){i});
