@@ -110,6 +110,9 @@ enum plan_part {
     PLAN_ALLOCATORS, /* struct plan_allocator */
     PLAN_ENTRIES,    /* struct plan_entry, by allocator */
     PLAN_CODE,       /* struct plan_range, sorted and apart: the code of all but pools */
+    /* Bytes: an .eh_frame_hdr and then its .eh_frame, as if linked at address zero. They describe
+     * code that the module's own do not. */
+    PLAN_FRAMES,
     PLAN_PARTS
 };
 
@@ -132,6 +135,7 @@ static inline uint32_t plan_item_size(enum plan_part part)
         [PLAN_ALLOCATORS] = sizeof(struct plan_allocator),
         [PLAN_ENTRIES] = sizeof(struct plan_entry),
         [PLAN_CODE] = sizeof(struct plan_range),
+        [PLAN_FRAMES] = 1,
     };
     return sizes[part];
 }

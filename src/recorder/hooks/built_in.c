@@ -12,6 +12,7 @@
 #include "recorder/support/memory.h"
 #include "recorder/support/spare_stack.h"
 #include "recorder/support/tls.h"
+#include "recorder/unwind/inferred_cfi.h"
 
 #include <sys/auxv.h>
 
@@ -145,6 +146,7 @@ static bool is_patched(const struct built_in *self, const struct loaded_module *
 void built_in_adopt(const struct loaded_module *module, const struct plan *plan)
 {
     bool has_heap = false, has_refusal = false;
+    inferred_cfi_set(module, plan);
     for (size_t i = 0; i < plan->parts[PLAN_ALLOCATORS].count; i++) {
         struct built_in *self = record_of(plan, i);
         lacked_memory |= !self;
@@ -242,6 +244,8 @@ static void consider(const struct link_map *link)
             forget(&built_ins[i]);
     if (plan)
         built_in_adopt(&module, plan);
+    else
+        inferred_cfi_set(&module, NULL);
 }
 
 static void forget_unloaded(void)

@@ -17,9 +17,9 @@ static bool leave_signal_code(struct bounds *bounds, struct cfi_registers *regis
 {
     uintptr_t saved = registers->values[ARCH_SP] + ARCH_SIGNAL_REGISTERS_OFFSET;
     for (size_t i = 0; i < ARCH_REGISTERS; i++)
-        if (!read_word(bounds, saved + i * sizeof saved, &registers->values[i]))
+        if (!read_word(bounds, saved + arch_signal_word(i) * sizeof saved, &registers->values[i]))
             return false;
-    return read_word(bounds, saved + ARCH_REGISTERS * sizeof saved, &registers->pc);
+    return read_word(bounds, saved + arch_signal_word(ARCH_PC) * sizeof saved, &registers->pc);
 }
 
 static bool leave_by_guess(struct unwinder *unwinder, struct cfi_registers *registers)

@@ -4,6 +4,7 @@
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 #include "recorder/support/spare_stack.h"
+#include "recorder/unwind/inferred_cfi.h"
 
 enum { FIRST_SLOTS = 256, MOST_SLOTS = 2 << RULE_ID_BITS };
 
@@ -66,7 +67,7 @@ static void make_room(struct rule_cache *cache)
 
 static bool is_signal_code(uintptr_t address)
 {
-    return ARCH_SIGNAL_CODE_SIZE && address % 4 == 0 &&
+    return address % ARCH_CODE_ALIGNMENT == 0 &&
            os_range_readable(address, ARCH_SIGNAL_CODE_SIZE) &&
            arch_is_signal_code((const void *)address);
 }
@@ -84,7 +85,8 @@ static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
     struct known_module module = process_module_at(process, return_address - 1);
     frames_prefetch(&process->frames, &module, return_address);
     struct rule rule = rule_compile(&cache->machine, &module.cfi, return_address);
-    if ((rule.kind == RULE_GUESSED || rule.kind == RULE_SIGNAL) && is_signal_code(return_address))
+    if ((rule.kind == RULE_GUESSED || (rule.kind == RULE_SIGNAL && !ARCH_TRUSTS_SIGNAL_CFI)) &&
+        is_signal_code(return_address))
         rule.kind = RULE_SIGNAL_CODE;
     else if (!module.range.start && !os_readable(return_address - 1))
         return (struct rule){.pc = return_address}; /* A wrong guess led here. */
@@ -93,6 +95,10 @@ static struct rule compile(struct rule_cache *cache, uintptr_t return_address)
     if (rule.kind == RULE_GUESSED && starts_function(&module.cfi, return_address)) {
         rule.kind = RULE_ROOT;
         is_trampoline = true;
+    } else if (rule.kind == RULE_GUESSED) {
+        uintptr_t address = return_address - 1;
+        struct cfi_table inferred = inferred_cfi_table(&address);
+        rule = rule_compile(&cache->machine, &inferred, address + 1);
     }
     rule.frame =
         frames_intern(&process->frames, &process->image, &module, return_address + is_trampoline);
@@ -132,7 +138,11 @@ bool rule_cache_load_row(struct rule_cache *cache, uintptr_t return_address)
         return false;
     struct known_module module = process_module_at(cache->process, return_address - 1);
     process_unlock();
-    return cfi_find_row(&cache->machine, &module.cfi, return_address - 1);
+    uintptr_t address = return_address - 1;
+    if (cfi_find_row(&cache->machine, &module.cfi, address))
+        return true;
+    struct cfi_table inferred = inferred_cfi_table(&address);
+    return cfi_find_row(&cache->machine, &inferred, address);
 }
 
 uint32_t rule_cache_cut_frame(struct rule_cache *cache)

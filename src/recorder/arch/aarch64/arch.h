@@ -72,11 +72,19 @@ static ALWAYS_INLINE uintptr_t arch_capture_registers(uintptr_t registers[ARCH_R
 }
 
 /* The kernel's signal trampoline has no usable CFI, so it is known by its code. This far above
- * sp lie the interrupted registers, in DWARF order, and then the pc. */
+ * sp lie the interrupted registers. */
 enum {
     ARCH_SIGNAL_REGISTERS_OFFSET = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs),
     ARCH_SIGNAL_CODE_SIZE = 8,
 };
+
+#define ARCH_TRUSTS_SIGNAL_CFI false
+
+/* Which of those words holds a register, or the pc. */
+static inline size_t arch_signal_word(size_t number)
+{
+    return number;
+}
 
 static inline bool arch_is_signal_code(const void *code)
 {

@@ -6,7 +6,9 @@
 
 #include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 
 /* Registers have their DWARF numbers. */
 enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_PC = 16, ARCH_REGISTERS = 17 };
@@ -54,13 +56,28 @@ static ALWAYS_INLINE uintptr_t arch_capture_registers(uintptr_t registers[ARCH_R
     return pc;
 }
 
-/* A signal trampoline that must be known by its code; here glibc's has CFI. */
-enum { ARCH_SIGNAL_REGISTERS_OFFSET = 0, ARCH_SIGNAL_CODE_SIZE = 0 };
+/* musl's signal trampoline has no CFI, so it is known by its code. This far above sp lie the
+ * interrupted registers. */
+enum {
+    ARCH_SIGNAL_REGISTERS_OFFSET = offsetof(ucontext_t, uc_mcontext.gregs),
+    ARCH_SIGNAL_CODE_SIZE = 9,
+};
+
+#define ARCH_TRUSTS_SIGNAL_CFI true
+
+/* Which of those words holds a register, or the pc. */
+static inline size_t arch_signal_word(size_t number)
+{
+    static const uint8_t words[ARCH_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    return words[number];
+}
 
 static inline bool arch_is_signal_code(const void *code)
 {
-    (void)code;
-    return false;
+    /* mov $__NR_rt_sigreturn, %rax; syscall */
+    return __builtin_memcmp(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", ARCH_SIGNAL_CODE_SIZE) == 0;
 }
 
 enum { ARCH_JUMP_SIZE = 6, ARCH_CODE_ALIGNMENT = 1 };
