@@ -4,8 +4,11 @@
 #include "base/compare.h"
 #include "plan/allocators/allocators.h"
 #include "plan/named/named.h"
+#include "plan/frames/frames.h"
 
 #include <string.h>
+
+enum { MOST_FRAME_BYTES = PLAN_MOST_BYTES / 2 };
 
 static void add_code(GArray *ranges, const struct allocator *allocator)
 {
@@ -81,6 +84,9 @@ GBytes *plan_make(const struct module *module, const struct plan_options *option
     g_autoptr(GPtrArray) allocators = allocators_find(code);
     named_allocators_find(options->named, code, allocators);
     add_allocators(parts, code, allocators);
+    g_autoptr(GByteArray) frames = frames_infer(code->files.binary->elf, MOST_FRAME_BYTES);
+    if (frames)
+        g_array_append_vals(parts[PLAN_FRAMES], frames->data, frames->len);
 
     GBytes *plan = pack(parts);
     for (size_t i = 0; i < PLAN_PARTS; i++)

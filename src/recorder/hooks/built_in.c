@@ -304,6 +304,10 @@ static void *hook_loaders_malloc(size_t size)
 void built_in_start(struct ledger_header *header)
 {
     ledger = header;
+    /* Its allocator is hooked already, but its code has no CFI. */
+    struct loaded_module libc;
+    if (libc_is_musl() && loaded_describe(next.libc, &libc))
+        inferred_cfi_set(&libc, plans_ask(ledger, &libc));
     for (const struct link_map *link = libc_first_module(); link; link = link->l_next)
         if (!is_redirected(link))
             consider(link);
