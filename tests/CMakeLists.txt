@@ -24,6 +24,9 @@ if(HEAPLEDGER_TOOL)
         set_tests_properties(unit.${name} PROPERTIES LABELS tool TIMEOUT 400)
     endforeach()
 
+    add_executable(show_plan programs/executables/show_plan.c)
+    target_link_libraries(show_plan PRIVATE hl_plan)
+
     file(GLOB e2e_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e CONFIGURE_DEPENDS e2e/*/test_*.py)
     foreach(source ${e2e_tests})
         string(REGEX REPLACE "/(.*)\\.py" ".\\1" name ${source})

@@ -3,8 +3,8 @@
 #include "base/cleanup.h"
 #include "base/compare.h"
 #include "plan/allocators/allocators.h"
-#include "plan/named/named.h"
 #include "plan/frames/frames.h"
+#include "plan/named/named.h"
 
 #include <string.h>
 

@@ -95,9 +95,9 @@ static const char *const runtime_modules[] = {"libc.so*",         "libc-2.*",
 static const char *const allocator_verbs[] = {"malloc", "calloc",  "realloc", "zalloc",   "xalloc",
                                               "strdup", "strndup", "memdup",  "memalign", NULL};
 static const char *const allocator_qualifiers[] = {
-    "_",    "0",    "2",       "64",     "array", "aligned", "usable", "internal",
-    "impl", "zero", "checked", "or",     "die",   "abort",   "fail",   "free",
-    "raw",  "safe", "wrapper", "nofail", "n",     NULL};
+    "_",       "0",       "2",   "64",  "array", "aligned", "usable",   "internal", "impl",
+    "zero",    "checked", "or",  "die", "abort", "fail",    "free",     "raw",      "safe",
+    "wrapper", "nofail",  "num", "n",   "with",  "usize",   "fastpath", "x",        NULL};
 
 bool name_is_listed(const char *name, const char *const *list)
 {

@@ -177,6 +177,11 @@ static void add_unnamed_slow_paths(struct module_code *code, struct allocator *a
 
 void more_entries_add(const struct search *search, struct allocator *allocator)
 {
+    /* The malloc family may have joined it since it was traced. */
+    for (size_t i = 0; i < allocator->entries->len; i++) {
+        if (!g_hash_table_contains(allocator->functions, allocator_entry(allocator, i)->function))
+            adopt(search, allocator, allocator_entry(allocator, i)->function);
+    }
     if (!search->code->has_all_symbols && allocator->summary.family < PREFIXED_FAMILY_COUNT)
         add_unnamed_slow_paths(search->code, allocator);
     g_autoptr(GArray) bypasses = allocator_find_bypasses(allocator, search->code);
