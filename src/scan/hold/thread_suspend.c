@@ -17,7 +17,7 @@
 #define NAP_NS (2 * MILLISECOND_NS)
 #define LEAST_PATIENCE_NS (50 * MILLISECOND_NS) /* For each thread, once the rest is used up. */
 
-enum { MOST_ROUNDS = 16, SHORT_NAP_US = 200 };
+enum { MOST_ROUNDS = 16, MOST_LISTINGS = 64, SHORT_NAP_US = 200 };
 
 enum outcome { HELD, GONE, OUT_OF_REACH, NO_ROOM, STUCK_IN_REALLOC, NOT_YET };
 
@@ -140,6 +140,10 @@ static enum outcome hold_thread(struct thread_suspend *suspension, uint32_t tid)
     struct still_thread thread = {.state.tid = tid};
     uint64_t patience_ns = MAX(suspension->patience_ns, LEAST_PATIENCE_NS);
     enum outcome outcome = ask(suspension, &thread, clock_ns(CLOCK_MONOTONIC) + patience_ns);
+    /* Its stack may be newer than the list, and lie where something smaller was. */
+    if (outcome == NO_ROOM && suspension->listings++ < MOST_LISTINGS &&
+        address_space_list(suspension->space))
+        outcome = ask(suspension, &thread, clock_ns(CLOCK_MONOTONIC) + patience_ns);
     thread.is_held = outcome == HELD;
     if (outcome != HELD && outcome != GONE)
         describe_from_outside(suspension, &thread);

@@ -13,14 +13,14 @@ struct still_thread {
 };
 
 struct thread_suspend {
-    const struct address_space *space; /* Listed already. */
+    struct address_space *space; /* Listed already. */
     const struct held_process *process;
     int ledger_fd;
     uint64_t image;   /* Its offset in the ledger. */
     uint64_t exiting; /* The struct held_thread of a thread that waits already, or zero. */
     GArray *threads;  /* struct still_thread */
     GHashTable *signal_stacks;
-    uint32_t round;
+    uint32_t round, listings;
     uint64_t patience_ns; /* What is left of it, for threads that do not answer. */
 };
 
