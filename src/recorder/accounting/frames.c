@@ -68,7 +68,7 @@ static uint32_t intern_module(struct frames *frames, struct image *image,
         .bias = loaded->bias,
         .start = loaded->range.start,
         .end = loaded->range.end,
-        .modified_ns = is_dated ? os_modified_ns(path.bytes) : 0,
+        .modified_ns = is_dated ? loaded_modified_ns(loaded, path.bytes) : 0,
     };
     uint64_t key = hash_bytes(module.modified_ns, path.bytes, path.length);
     key = is_gone ? hash_exports(key, loaded) : key;

@@ -20,6 +20,7 @@ struct found_object {
 
 static int (*find_object)(uintptr_t address, struct found_object *object);
 static char executable_path[PATH_MAX];
+static uint64_t executable_modified_ns;
 
 enum { MOST_FIRST_MODULES = 256 };
 static const struct link_map *first_modules[MOST_FIRST_MODULES];
@@ -58,8 +59,12 @@ void loaded_init(void)
         name = (const char *)getauxval(AT_EXECFN);
     if (!(getauxval(AT_BASE) && add_link_target(&path, "/proc/self/exe")) && name)
         text_add_absolute(&path, name);
-    drop_deleted_mark(&path);
+    bool is_gone = drop_deleted_mark(&path);
     const struct link_map *link = libc_first_module();
+    /* It may be out of reach by its first allocation, after chroot() or setuid(). */
+    struct loaded_module executable;
+    if (!is_gone && loaded_describe(link, &executable) && !loaded_build_id(&executable).start)
+        executable_modified_ns = os_modified_ns(executable_path);
     for (size_t i = 0; link && i < MOST_FIRST_MODULES; link = link->l_next)
         first_modules[i++] = link;
 }
@@ -223,6 +228,13 @@ void loaded_path(const struct loaded_module *module, struct text *path)
 bool loaded_file_is_gone(const struct loaded_module *module, struct text *scratch)
 {
     return add_mapped_path(module, scratch) && drop_deleted_mark(scratch);
+}
+
+uint64_t loaded_modified_ns(const struct loaded_module *module, const char *path)
+{
+    return module->link_map == libc_first_module() && executable_modified_ns
+               ? executable_modified_ns
+               : os_modified_ns(path);
 }
 
 const char *loaded_executable_path(void)

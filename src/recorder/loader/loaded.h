@@ -47,6 +47,9 @@ const Elf64_Phdr *loaded_header_at(const struct loaded_module *module, uintptr_t
 void loaded_path(const struct loaded_module *module, struct text *path);
 const char *loaded_executable_path(void);
 
+/* When the file at that path was last changed, which tells a module that has no build id. */
+uint64_t loaded_modified_ns(const struct loaded_module *module, const char *path);
+
 /* Whether the mapped file has since been removed, or another has taken its name. */
 bool loaded_file_is_gone(const struct loaded_module *module, struct text *scratch);
 

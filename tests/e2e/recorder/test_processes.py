@@ -95,6 +95,11 @@ class Processes(TestCase):
         self.assertEqual(self.kept(self.record(self.tree, "drop_privileges")), [MANY_STACKS])
 
     @needs_root
+    def test_a_program_without_a_build_id_keeps_its_names_once_out_of_reach(self):
+        tree = self.build("process_tree.c", "-Wl,--build-id=none")
+        self.assertEqual(self.kept(self.record(tree, "drop_privileges")), [MANY_STACKS])
+
+    @needs_root
     def test_program_started_after_dropping_privileges_runs_quietly_and_is_reported(self):
         library = shutil.copy(RECORDER, self.scratch)
         for mode in 0o700, 0o755:
