@@ -45,6 +45,9 @@ static const char *remedy_for(const struct allocator *allocator)
     if (strstr(allocator->name, "mimalloc"))
         return "mimalloc returns freed pages after a delay: try MIMALLOC_PURGE_DELAY=0, or call "
                "mi_collect(true) after freeing much.";
+    if (strstr(allocator->name, "musl"))
+        return "musl keeps a group of blocks while any of them is live, and has no settings: free "
+               "together what was allocated together, or try another allocator.";
     return "See how this allocator can be told to return freed pages.";
 }
 

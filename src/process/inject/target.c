@@ -113,7 +113,7 @@ static void find_exports(Dwfl_Module *module, uint64_t addresses[EXPORT_COUNT])
 {
     static const char *const names[EXPORT_COUNT] = {"malloc",
                                                     "gnu_get_libc_version",
-                                                    "_dl_debug_addr",
+                                                    "__dls3",
                                                     "__pthread_register_cancel",
                                                     "dlinfo",
                                                     "_dl_allocate_tls",

@@ -67,17 +67,18 @@ static const char *privilege_obstacle(const char *path)
 }
 
 struct linkage {
-    bool has_loader, has_soname, needs_libasan;
+    bool has_loader, is_library, needs_libasan;
 };
 
 static void read_dynamic(Elf *elf, Elf_Scn *section, size_t strings, struct linkage *linkage)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Dyn entry;
+    linkage->is_library = data != NULL;
     for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
         const char *needed =
             entry.d_tag == DT_NEEDED ? elf_strptr(elf, strings, entry.d_un.d_val) : NULL;
-        linkage->has_soname |= entry.d_tag == DT_SONAME;
+        linkage->is_library &= entry.d_tag != DT_DEBUG;
         linkage->needs_libasan |=
             needed && (strstr(needed, "libasan.so") || strstr(needed, "libclang_rt.asan"));
     }
@@ -112,8 +113,8 @@ static const char *elf_obstacle(struct program *program, int fd)
         return "is built for another kind of CPU; record it with a heapledger built for that one";
     struct linkage linkage = read_linkage(elf);
     program->needs_libasan = linkage.needs_libasan;
-    /* The loader itself can be run, and it does preload. Only it has a soname but no loader. */
-    if (!linkage.has_loader && !linkage.has_soname)
+    /* The loader itself can be run, and it does preload. Unlike a static PIE, it is a library. */
+    if (!linkage.has_loader && !linkage.is_library)
         return "is statically linked, so the recorder cannot be loaded into it; record a "
                "dynamically linked build";
     return NULL;

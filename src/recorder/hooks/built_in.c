@@ -3,6 +3,7 @@
 #include "recorder/accounting/shadow.h"
 #include "recorder/hooks/entries.h"
 #include "recorder/hooks/keeping.h"
+#include "recorder/hooks/musl_loads.h"
 #include "recorder/hooks/next.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
@@ -301,6 +302,19 @@ static void *hook_loaders_malloc(size_t size)
     return loaders_malloc(size);
 }
 
+static void adopt_from(void *first)
+{
+    for (const struct link_map *link = first; link; link = link->l_next)
+        consider(link);
+    built_in_describe();
+}
+
+static void adopt_under_musl(const struct link_map *first)
+{
+    if (process_is_recorded() && !tls.holds_lock)
+        spare_stack_call(adopt_from, (void *)first);
+}
+
 void built_in_start(struct ledger_header *header)
 {
     ledger = header;
@@ -313,6 +327,8 @@ void built_in_start(struct ledger_header *header)
             consider(link);
     dl_iterate_phdr(count_loads, NULL);
     loaders_malloc = dynamic_address(dynamic_find("malloc", libc_first_module()));
-    if (header->plans.is_served && !libc_is_musl())
+    if (header->plans.is_served && libc_is_musl())
+        musl_loads_watch(adopt_under_musl);
+    else if (header->plans.is_served)
         redirect_in_loader(loaders_malloc, hook_loaders_malloc);
 }

@@ -161,9 +161,10 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     const char *patched = next.own_malloc ? built_in_malloc_of(next.own_malloc) : NULL;
     struct program program = {
         .executable = loaded_executable_path(),
-        .allocator = patched     ? patched
-                     : allocator ? allocator->l_name
-                                 : "",
+        .allocator = patched          ? patched
+                     : allocator      ? allocator->l_name
+                     : libc_is_musl() ? "musl"
+                                      : "",
         .arguments = arguments,
         .flags = (next.own_malloc && !patched ? LEDGER_IMAGE_OWN_MALLOC : 0) |
                  (dynamic_needs_library(libc_first_module()) ? 0 : LEDGER_IMAGE_NO_LIBC) |

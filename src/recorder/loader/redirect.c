@@ -1,5 +1,6 @@
 #include "recorder/loader/redirect.h"
 
+#include "musl_code.h"
 #include "plt.h"
 #include "recorder/libc/libc.h"
 #include "recorder/loader/loaded.h"
@@ -160,6 +161,29 @@ void redirect_in_loader(void *original, void *hook)
         rebind_module(&patcher,
                       &(struct rebinding){&entry, 1, {entry.original, entry.original + 1}});
     close_segment(&patcher);
+}
+
+bool redirect_calls(struct definition caller, const void *callee, void *hook)
+{
+    struct patcher patcher = {0};
+    if (!callee || !caller.symbol || !loaded_describe(caller.module, &patcher.module))
+        return false;
+    uintptr_t start = (uintptr_t)dynamic_address(caller), end = start + caller.symbol->st_size;
+    bool found = false;
+    for (uintptr_t at = start; at + ARCH_DIRECT_CALL_SIZE <= end; at += ARCH_CODE_ALIGNMENT) {
+        uint8_t code[ARCH_DIRECT_CALL_SIZE];
+        if (arch_call_target(at) != (uintptr_t)callee)
+            continue;
+        found = true;
+        patcher.failed |=
+            !arch_encode_call(code, at, (uintptr_t)hook) || !make_writable(&patcher, at);
+        if (patcher.failed)
+            break;
+        __builtin_memcpy((void *)at, code, sizeof code);
+        __builtin___clear_cache((char *)at, (char *)at + sizeof code);
+    }
+    close_segment(&patcher);
+    return found && !patcher.failed;
 }
 
 void redirect_withdraw(struct definition definition)

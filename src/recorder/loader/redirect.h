@@ -34,6 +34,10 @@ bool redirections_apply(const struct redirections *list);
 /* Changes the loader's own pointers to a function, and no others. */
 void redirect_in_loader(void *original, void *hook);
 
+/* Makes the direct calls from one function to another reach the hook. No thread may be in the
+ * first. Fails if there are none, or one cannot be changed. */
+bool redirect_calls(struct definition caller, const void *callee, void *hook);
+
 /* Takes a function out of its module's exports, and leaves weak references to it NULL. */
 void redirect_withdraw(struct definition definition);
 

@@ -15,7 +15,7 @@
 
 enum { MOST_EXIT_FRAMES = 8, ECHO_NS = 50 * 1000 * 1000 };
 
-static struct range exit_code, quick_exit_code;
+static struct range exit_code, quick_exit_code, thread_exit_code;
 
 static bool read_word(void *unused, uintptr_t address, uintptr_t *value)
 {
@@ -103,6 +103,12 @@ static void await_scan(const struct ending *ending)
 static void describe_caller(struct held_thread *thread, struct ending *ending)
 {
     leave_exit_frames(&ending->registers, ending->function, ending->hook_caller);
+    /* musl's last thread calls exit() without leaving the frames that it has finished with. */
+    if (range_holds(thread_exit_code, arch_strip_return_address(ending->registers.pc) - 1)) {
+        uintptr_t top = libc_in_use()->own_stack().end;
+        ending->registers = (struct cfi_registers){
+            .values[ARCH_SP] = (top ? top : (uintptr_t)libc_initial_stack()) - 1};
+    }
     thread->sp = thread->stack_start = ending->registers.values[ARCH_SP];
     for (size_t i = 0; i < ARCH_REGISTERS; i++)
         thread->registers[i] = ending->registers.values[i];
@@ -204,6 +210,7 @@ static struct range code_of(const char *function)
 void exit_scan_set_up(void)
 {
     exit_code = code_of("exit");
+    thread_exit_code = code_of("pthread_exit");
     quick_exit_code = code_of("quick_exit");
     libc_in_use()->after_destructors(after_destructors);
     libc_in_use()->at_quick_exit(after_quick_exit);

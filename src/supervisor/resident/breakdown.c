@@ -175,8 +175,7 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
     }
     /* Outside its arenas, glibc maps only for a live block. */
     bool is_allocator = is_heap || is_glibc_arena(census, &rest) || !census->knows_all_blocks ||
-                        census->source->image->allocator.size || census->musl_stacks ||
-                        census->source->has_built_in;
+                        census->source->image->allocator.size || census->source->has_built_in;
     /* No block is larger than the heap, so an emptied arena need not be searched whole. */
     uint64_t reach = is_allocator ? census->source->live : UINT64_MAX;
     struct span earlier = census->untouched.latest;

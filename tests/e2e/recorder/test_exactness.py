@@ -15,7 +15,8 @@ TOO_MUCH = 1 << 62
 class Model:
     """Keeps every block, and copies every account at each new peak."""
 
-    def __init__(self):
+    def __init__(self, realloc_frees):
+        self.realloc_frees = realloc_frees
         self.accounts = collections.defaultdict(collections.Counter)
         self.blocks, self.newest, self.peak = {}, {}, 0
 
@@ -28,7 +29,7 @@ class Model:
         if call == "free":
             return
         self.newest[thread] = None
-        if size == TOO_MUCH or (was_held and size == 0):
+        if size == TOO_MUCH or (was_held and size == 0 and self.realloc_frees):
             return
         self.blocks[slot] = self.newest[thread] = {"path": path, "size": size}
         self.accounts[path].update(allocations=1, allocated=size, live=size, live_blocks=1)
@@ -39,9 +40,9 @@ class Model:
                 account["peak"], account["peak_blocks"] = account["live"], account["live_blocks"]
 
 
-def random_history(seed, threads):
+def random_history(seed, threads, realloc_frees):
     """Returns the text for history.c, and the model that has played it."""
-    draw, model, lines = random.Random(seed), Model(), []
+    draw, model, lines = random.Random(seed), Model(realloc_frees), []
     paths = ["".join(draw.choices("abc", k=draw.randint(1, 6))) for _ in range(25)]
     slot = thread = 0
     for _ in range(4000):
@@ -59,9 +60,10 @@ def random_history(seed, threads):
 
 class AgainstModel(recorder_harness.TestCase):
     SEEDS = range(4)
+    REALLOC_FREES = True  # For a size of zero.
 
     def compare(self, seed, threads, figures):
-        history, model = random_history(seed, threads)
+        history, model = random_history(seed, threads, self.REALLOC_FREES)
         recording = self.trace(self.build("history.c"), input=history)
         found = collections.defaultdict(collections.Counter)
         for names, entry in recording.stacks:

@@ -6,6 +6,10 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#ifndef __GLIBC__
+#define pvalloc valloc
+#endif
+
 enum { THREADS = 4, SLOTS = 256 };
 
 static struct {
