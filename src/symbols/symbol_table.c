@@ -6,8 +6,12 @@
 
 #include <string.h>
 
+/* How far a function of assembly that gives no size is believed to reach. */
+enum { LONGEST_UNSIZED = 128 };
+
 struct symbol_table {
     struct range_table ranges; /* To a name. */
+    struct range_table unsized;
     uint64_t go_start, go_end; /* The code that Go compiled. */
     GHashTable *demangled;
     GStringChunk *names;
@@ -36,9 +40,26 @@ static void note_go_code(struct symbol_table *table, const Elf64_Sym *symbol, co
         table->go_end = symbol->st_value;
 }
 
+/* musl's _start, __clone and __restore_rt are such. */
+static void add_unsized(struct symbol_table *table, Elf *elf, const Elf64_Sym *symbol,
+                        const char *name)
+{
+    bool is_function = ELF64_ST_TYPE(symbol->st_info) == STT_FUNC || strcmp(name, "_start") == 0;
+    bool was_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL ||
+                      ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN;
+    const Elf64_Shdr *section =
+        is_function && was_global ? elf64_getshdr(elf_getscn(elf, symbol->st_shndx)) : NULL;
+    if (section)
+        range_table_add(
+            &table->unsized, symbol->st_value,
+            MIN(symbol->st_value + LONGEST_UNSIZED, section->sh_addr + section->sh_size),
+            (uintptr_t)name);
+}
+
 void symbol_table_add_file(struct symbol_table *table, Elf *elf, enum symbol_kind kind)
 {
     Elf_Scn *section = elf_section_of_type(elf, SHT_SYMTAB);
+    bool has_all = section;
     if (!section)
         section = elf_section_of_type(elf, SHT_DYNSYM);
     const Elf_Data *data = elf_getdata(section, NULL);
@@ -58,6 +79,8 @@ void symbol_table_add_file(struct symbol_table *table, Elf *elf, enum symbol_kin
         if (is_of_kind(symbol, kind))
             range_table_add(&table->ranges, symbol->st_value, symbol->st_value + symbol->st_size,
                             (uintptr_t)(first + symbol->st_name));
+        if (has_all && kind == SYMBOL_FUNCTION && !symbol->st_size && is_of_kind(symbol, kind))
+            add_unsized(table, elf, symbol, first + symbol->st_name);
     }
 }
 
@@ -89,6 +112,7 @@ void symbol_table_destroy(struct symbol_table *table)
     if (!table)
         return;
     range_table_deinit(&table->ranges);
+    range_table_deinit(&table->unsized);
     g_hash_table_unref(table->demangled);
     g_string_chunk_free(table->names);
     g_string_free(table->scratch, TRUE);
@@ -110,13 +134,26 @@ const char *symbol_better_known(const char *first, const char *second)
     return a < b ? first : second;
 }
 
-struct symbol symbol_table_find(struct symbol_table *table, uint64_t address)
+static struct symbol find_in(struct range_table *ranges, uint64_t address)
 {
     struct symbol best = {0};
-    for (const struct range *alias = range_table_find(&table->ranges, address); alias;
-         alias = range_table_next(&table->ranges, alias, address))
+    for (const struct range *alias = range_table_find(ranges, address); alias;
+         alias = range_table_next(ranges, alias, address))
         best = (struct symbol){alias->start, symbol_better_known(best.name, name_of(alias))};
     return best;
+}
+
+struct symbol symbol_table_find(struct symbol_table *table, uint64_t address)
+{
+    struct symbol symbol = find_in(&table->ranges, address);
+    if (symbol.name)
+        return symbol;
+    /* One without a size ends where another starts. */
+    symbol = find_in(&table->unsized, address);
+    for (uint64_t at = symbol.start; symbol.name && at < address; at++)
+        if (range_table_find(&table->ranges, at))
+            return (struct symbol){0};
+    return symbol;
 }
 
 void symbol_table_list_names(struct symbol_table *table, uint64_t address, GPtrArray *names)

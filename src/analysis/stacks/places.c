@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/names.h"
 #include "analysis/stacks/patterns.h"
+#include "analysis/stacks/static_libc.h"
 #include "base/copy.h"
 #include "base/text.h"
 
@@ -22,6 +23,8 @@ struct places {
     char *const *wrappers;
     struct steps **by_frame;
     enum role *module_roles;
+    struct static_libc *static_libcs;
+    struct frame_id *musl_starts; /* By module id. */
     struct owners *owners;
     GHashTable *functions; /* By the profile's pointer to the name, and a bit for the type. */
     GHashTable *all;
@@ -45,6 +48,24 @@ static gboolean place_equal(gconstpointer left, gconstpointer right)
            a->module.index == b->module.index;
 }
 
+/* In a stripped program, _start is known only by the nameless part of musl that runs main(). */
+static struct frame_id *find_musl_starts(const struct profile *profile)
+{
+    struct frame_id *starts = g_new0(struct frame_id, profile->modules->len);
+    for (struct stack_id id = {1}; id.index < profile->stacks->len; id.index++) {
+        const struct stack *stack = profile_stack(profile, id);
+        const struct stack *root = profile_stack(profile, stack->caller);
+        if (!stack->caller.index || root->caller.index)
+            continue;
+        const struct frame *callee = profile_frame(profile, stack->frame);
+        const struct frame *caller = profile_frame(profile, root->frame);
+        const char *path = profile_module(profile, callee->module)->path;
+        if (path && module_is_musl(path) && !callee->location_count && !caller->location_count)
+            starts[caller->module.index] = root->frame;
+    }
+    return starts;
+}
+
 struct places *places_create(const struct profile *profile, enum detail detail,
                              char *const *wrappers)
 {
@@ -55,6 +76,8 @@ struct places *places_create(const struct profile *profile, enum detail detail,
         .wrappers = wrappers,
         .by_frame = g_new0(struct steps *, profile->frames->len),
         .module_roles = g_new0(enum role, profile->modules->len),
+        .static_libcs = detail_is_short(detail) ? static_libc_find(profile) : NULL,
+        .musl_starts = detail_is_short(detail) ? find_musl_starts(profile) : NULL,
         .owners = detail_is_short(detail) ? owners_create(profile) : NULL,
         .functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .all = g_hash_table_new_full(place_hash, place_equal, g_free, NULL),
@@ -73,6 +96,8 @@ void places_destroy(struct places *places)
         g_free(places->by_frame[i]);
     g_free(places->by_frame);
     g_free(places->module_roles);
+    g_free(places->static_libcs);
+    g_free(places->musl_starts);
     owners_destroy(places->owners);
     g_hash_table_unref(places->functions);
     g_hash_table_unref(places->all);
@@ -189,7 +214,8 @@ static struct step step_at(struct places *places, const struct frame *frame,
     /* Lines would show what was inlined. */
     enum role role = function.role == ROLE_HOST && location->file ? ROLE_RUNTIME : function.role;
     if (detail_is_short(places->detail) && role == ROLE_OWN &&
-        places->module_roles[frame->module.index] == ROLE_RUNTIME)
+        (places->module_roles[frame->module.index] == ROLE_RUNTIME ||
+         static_libc_has(places->static_libcs, places->profile, frame)))
         role = role_in_runtime_module(place.name);
     if (detail_is_short(places->detail) && role == ROLE_OWN && location->file)
         role = role_of_file(location->file);
@@ -208,6 +234,9 @@ const struct steps *places_of_frame(struct places *places, struct frame_id id)
     steps->count = count;
     for (uint32_t i = 0; i < count; i++)
         steps->at[i] = step_at(places, frame, profile_location(places->profile, first + i));
+    if (places->musl_starts && places->musl_starts[frame->module.index].index == id.index &&
+        id.index)
+        steps->at[0].role = ROLE_START_UP;
     places->by_frame[id.index] = steps;
     return steps;
 }

@@ -12,7 +12,8 @@ static const char *const start_up_functions[] = {
     NULL};
 
 /* Only in libc: programs use these names too. */
-static const char *const thread_starters[] = {"start_thread", "thread_start", "clone3", NULL};
+static const char *const thread_starters[] = {"start_thread", "thread_start", "clone3",
+                                              "start",        "start_c11",    NULL};
 
 static const char *const allocator_functions[] = {"operator new*",
                                                   "heapledger_pool_alloc*",
@@ -175,4 +176,10 @@ enum role role_of_file(const char *path)
 enum role role_of_module(const char *path)
 {
     return name_is_listed(text_basename(path), runtime_modules) ? ROLE_RUNTIME : ROLE_OWN;
+}
+
+/* glibc's libc.so is a linker script, and is never loaded. */
+bool module_is_musl(const char *path)
+{
+    return name_is_listed(text_basename(path), (const char *const[]){"ld-musl-*", "libc.so", NULL});
 }

@@ -17,6 +17,7 @@ enum role {
 enum role role_of_function(const char *name, const char *stripped, bool returns_no_block);
 enum role role_of_file(const char *path);
 enum role role_of_module(const char *path);
+bool module_is_musl(const char *path);
 
 /* In the NULL-terminated list, a final * stands for any ending. */
 bool name_is_listed(const char *name, const char *const *list);

@@ -23,7 +23,8 @@ static struct planned *add(const struct plan *plan)
     planned->table = cfi_table_of_header(start, start, start + plan->parts[PLAN_FRAMES].count);
     planned->plan = plan;
     planned->next = first;
-    return first = planned;
+    first = planned;
+    return planned;
 }
 
 void inferred_cfi_set(const struct loaded_module *module, const struct plan *plan)

@@ -15,7 +15,7 @@ static volatile int count, zero;
 
 static APART void keep(size_t size)
 {
-    kept[count++] = malloc(size);
+    kept[count++] = malloc(size); // NOLINT(bugprone-signal-handler): raise() holds no lock
 }
 
 static APART void copies(const char *text)
@@ -83,7 +83,7 @@ static APART void signals(void)
 
 static APART void has_large_frame(void)
 {
-    volatile char room[70000];
+    volatile unsigned char room[70000];
     room[zero] = 0;
     keep(1004);
     zero = room[zero];
@@ -91,7 +91,7 @@ static APART void has_large_frame(void)
 
 static APART void has_variable_frame(void)
 {
-    volatile char *room = alloca(100 + zero);
+    volatile unsigned char *room = alloca(100 + zero);
     room[zero] = 0;
     has_large_frame();
     zero = room[zero];
