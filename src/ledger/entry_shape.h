@@ -16,7 +16,12 @@ enum entry_kind {
     ENTRY_RESIZES_OR_FREES,
     ENTRY_RESIZES_IN_PLACE, /* Returns the usable size. The next argument is a size to spare. */
     ENTRY_RESIZES_STORED,   /* As ENTRY_STORES, for the block that its first argument points to. */
-    ENTRY_KINDS
+    ENTRY_KINDS,
+    /* An executable's stand-ins for libc's mmap, munmap, mremap and sbrk, which tcmalloc brings. */
+    ENTRY_MAPS = ENTRY_KINDS,
+    ENTRY_UNMAPS,
+    ENTRY_REMAPS,
+    ENTRY_MOVES_BREAK,
 };
 
 /* No entry point has more arguments, and all are integers or pointers. */

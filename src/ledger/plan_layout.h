@@ -56,6 +56,8 @@ enum plan_family {
     PLAN_POOL, /* Named by the user. */
 };
 
+#define PLAN_REFUSAL_STRIPPED "only some of its functions have symbols"
+
 /* All of its entry points are patched, or none. */
 struct plan_allocator {
     char name[64];        /* As users know it, such as "jemalloc". */

@@ -40,6 +40,12 @@ void block_table_drop_addresses(struct block_table *table);
 /* The last block that starts at or below the address, or NO_BLOCK. */
 uint32_t block_table_before(const struct block_table *table, uint64_t address);
 
+static inline bool block_table_starts_in(const struct block_table *table, struct span span)
+{
+    uint32_t last = span.start < span.end ? block_table_before(table, span.end - 1) : NO_BLOCK;
+    return last != NO_BLOCK && table->starts[last] >= span.start;
+}
+
 static inline bool block_table_may_hold(const struct block_table *table, uint64_t address)
 {
     return address - table->extent.start < table->extent.end - table->extent.start;

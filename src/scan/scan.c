@@ -86,12 +86,24 @@ static bool *find_runtime_sites(struct scanning *scanning)
     bool *found = g_new0(bool, scanning->image.counts[LEDGER_SITES] + 1);
     for (guint id = 1; id < sites->len; id++) {
         uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
-        uint32_t frame = ENTRY(stacks, struct ledger_stack, stack).frame;
-        uint32_t module = ENTRY(frames, struct ledger_frame, frame).module;
-        uint64_t start = ENTRY(modules, struct ledger_module, module).start;
-        found[id] = span_holds(loader, start) || span_holds(allocator, start);
+        struct ledger_frame frame =
+            ENTRY(frames, struct ledger_frame, ENTRY(stacks, struct ledger_stack, stack).frame);
+        uint64_t start = ENTRY(modules, struct ledger_module, frame.module).start;
+        const struct built_in_module *built_in = built_in_module_at(
+            scanning->globals.built_in_modules, globals_module_at(&scanning->globals, start).start);
+        found[id] = span_holds(loader, start) || span_holds(allocator, start) ||
+                    (built_in && plan_ranges_find(built_in->variables->code, frame.address - 1));
     }
     return found;
+}
+
+static bool has_own_malloc(const struct scanning *scanning)
+{
+    const GArray *modules = scanning->globals.built_in_modules;
+    for (guint i = 0; i < modules->len; i++)
+        if (g_array_index(modules, struct built_in_module, i).variables->has_own_malloc)
+            return true;
+    return false;
 }
 
 static void read_annotations(struct scanning *scanning)
@@ -126,6 +138,9 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     if (!shadow_copy(blocks, scanning->space, &scanning->process,
                      (uint32_t)scanning->image.counts[LEDGER_SITES], excused))
         return error_set(error, "it has more than 2,147,483,647 blocks");
+    globals_find_built_ins(&scanning->globals, &scanning->file, &scanning->image, scanning->space);
+    built_in_modules_blank_storage(scanning->globals.built_in_modules, scanning->space,
+                                   &scanning->process, threads, blocks);
     graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
     graph_init(&scanning->other_roots, 0, NULL, NULL);
     block_links_add(&scanning->graph, blocks, scanning->space);
@@ -136,10 +151,10 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     globals_find_thread_list(&scanning->globals, &scanning->process.threads);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointers.graph = &scanning->other_roots;
-    roots_add(&pointers,
-              &(struct root_sources){&scanning->process, &scanning->annotations, excused, threads,
-                                     runtime_sites, scan_lacks_blocks(&scanning->scan),
-                                     &scanning->result, &scanning->image.python});
+    roots_add(&pointers, &(struct root_sources){
+                             &scanning->process, &scanning->annotations, excused, threads,
+                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
+                             &scanning->image.python, has_own_malloc(scanning)});
     return true;
 }
 
@@ -157,6 +172,7 @@ static bool read_while_held(struct scanning *scanning, struct error *error)
 {
     if (!recognise(scanning) || !address_space_list(scanning->space))
         return error_set(error, "it is no longer recorded, or is in another pid namespace");
+    globals_find_built_ins(&scanning->globals, &scanning->file, &scanning->image, scanning->space);
     CLEANUP(thread_suspend_deinit)
     struct thread_suspend suspension = {.space = scanning->space,
                                         .process = &scanning->process,

@@ -144,7 +144,7 @@ enum role role_of_function(const char *name, const char *stripped, bool returns_
 {
     if (name_is_listed(stripped, start_up_functions))
         return ROLE_START_UP;
-    if (name_is_listed(stripped, allocator_functions) ||
+    if (name_is_listed(stripped, allocator_functions) || strstr(name, "::GlobalAlloc>::") ||
         (!returns_no_block && is_named_like_malloc(stripped)))
         return ROLE_ALLOCATOR;
     if (g_str_has_suffix(stripped, "::__rust_begin_short_backtrace"))

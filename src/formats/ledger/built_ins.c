@@ -45,6 +45,15 @@ static void add_line(GString *lines, struct built_in *built_in)
         g_string_append(lines, line);
 }
 
+static const char *remedy_for(const struct built_in *refused)
+{
+    if (refused->family == PLAN_POOL)
+        return "Name other functions, or report the pool through heapledger.h";
+    if (g_str_equal(refused->refusal, PLAN_REFUSAL_STRIPPED))
+        return BUILT_IN_SYMBOLS_REMEDY "; --max-resident holds either way";
+    return "Link it as a shared library; --max-resident holds either way";
+}
+
 void ledger_read_built_ins(struct profile *profile, struct ledger_file *file,
                            struct ledger_entry *entry)
 {
@@ -59,9 +68,9 @@ void ledger_read_built_ins(struct profile *profile, struct ledger_file *file,
             add_line(lines, built_in);
         else if (*built_in->refusal)
             profile_note(profile, entry->process, true,
-                         "The blocks of %s in %s are not seen: %s. It was left as it is. Link it "
-                         "as a shared library; --max-resident holds either way.",
-                         built_in->name, text_basename(built_in->module), built_in->refusal);
+                         "The blocks of %s in %s are not seen: %s. It was left as it is. %s.",
+                         built_in->name, text_basename(built_in->module), built_in->refusal,
+                         remedy_for(built_in));
     }
     process->built_in = lines->len ? profile_intern(profile, lines->str) : NULL;
 }

@@ -5,6 +5,9 @@
 #include "formats/ledger/processes.h"
 #include "ledger/plan_layout.h"
 
+#define BUILT_IN_SYMBOLS_REMEDY                                                                    \
+    "Record a build that is not stripped, or give its debug file with --debug-dir"
+
 struct built_in {
     char *module, *name;
     char *refusal; /* Empty if it was patched. */

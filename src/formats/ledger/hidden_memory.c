@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/ledger/allocator_marks.h"
+#include "formats/ledger/built_ins.h"
 #include "profile/allocators.h"
 #include "profile/resident.h"
 
@@ -40,8 +41,7 @@ static const char *why_unseen(uint32_t flags)
         return "attach patches no code. Start the program with heapledger run";
     if (flags & LEDGER_IMAGE_UNPLANNED)
         return "only heapledger run can patch it, and none was there. Start the program with that";
-    return "the file does not name its functions. Record a build that is not stripped, or give "
-           "its debug file with --debug-dir";
+    return "the file does not name its functions. " BUILT_IN_SYMBOLS_REMEDY;
 }
 
 static void note_allocators(struct profile *profile, struct process_id process, const char *module,

@@ -39,7 +39,7 @@ static struct allocator *create_own(const struct search *search)
     for (size_t i = 0; i < PREFIXED_FAMILY_COUNT && !search->code->has_all_symbols; i++) {
         if (holds_text(search->code, families[i].message)) {
             struct allocator *hidden = allocator_create(families[i].id, families[i].name);
-            allocator_refuse(hidden, "only some of its functions have symbols");
+            allocator_refuse(hidden, PLAN_REFUSAL_STRIPPED);
             return hidden;
         }
     }
@@ -82,8 +82,33 @@ static void assign_malloc(struct search *search)
     }
     search_add_entries(search, owner, malloc_entry_points, "");
     owner->summary.has_malloc = true;
-    if (is_new)
-        trace(search, owner);
+    if (!is_new)
+        return;
+    /* They belong to it, though no entry calls them. */
+    static const char *const companions[] = {
+        "malloc_usable_size", "malloc_trim", "malloc_stats", "malloc_info",
+        "mallinfo",           "mallinfo2",   "mallopt"};
+    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
+        struct function *function = module_code_find(search->code, companions[i]);
+        if (function)
+            g_hash_table_add(owner->functions, function);
+    }
+    trace(search, owner);
+}
+
+/* They come before the recorder's and make raw system calls, so the program's mappings would be
+ * unseen. */
+static void add_mapping_stand_ins(const struct search *search, struct allocator *allocator)
+{
+    static const struct entry_point rows[] = {
+        {"mmap", {.kind = ENTRY_MAPS}},        {"mmap64", {.kind = ENTRY_MAPS}},
+        {"munmap", {.kind = ENTRY_UNMAPS}},    {"mremap", {.kind = ENTRY_REMAPS}},
+        {"sbrk", {.kind = ENTRY_MOVES_BREAK}}, {.name = ""}};
+    /* A static executable's may be libc's, and then has an alias there. */
+    const struct function *mmap = module_code_find(search->code, "mmap");
+    if (allocator->summary.family == PLAN_TCMALLOC && search->code->is_executable && mmap &&
+        mmap != module_code_find(search->code, "__mmap"))
+        search_add_entries(search, allocator, rows, "");
 }
 
 static uint64_t find_usable_size(const struct search *search, const struct allocator *allocator)
@@ -129,6 +154,7 @@ static void find_all(struct search *search)
     for (size_t i = 0; i < search->found->len; i++) {
         struct allocator *allocator = search->found->pdata[i];
         more_entries_add(search, allocator);
+        add_mapping_stand_ins(search, allocator);
         allocator->summary.usable_size = find_usable_size(search, allocator);
     }
 }

@@ -5,6 +5,7 @@
 #include "recorder/hooks/keeping.h"
 #include "recorder/hooks/musl_loads.h"
 #include "recorder/hooks/next.h"
+#include "recorder/hooks/redirected.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/process.h"
 #include "recorder/loader/allocator_code.h"
@@ -57,7 +58,9 @@ static bool describe_patches(struct built_in *self, struct patch *patches)
             (struct entry){NULL, (usable_size_function *)usable_size, self->rows[i].shape, is_flat};
         patches[i] =
             (struct patch){&self->rows[i].patch, entries_hook_for(entry), .context = entry};
-        if (self->rows[i].keeps_registers)
+        if (mapping_hook_for(entry->shape.kind))
+            patches[i].hook = mapping_hook_for(entry->shape.kind);
+        else if (self->rows[i].keeps_registers)
             keeping_describe(&patches[i], &self->entries[i], allocator, &self->rows[i]);
         if (!patches[i].hook)
             return false;
@@ -80,7 +83,11 @@ static enum patch_outcome apply(struct built_in *self, struct patch *patches)
             self->entries[i].entry.real = patches[i].original;
     if (self->allocator->family != PLAN_GLIBC && self->allocator->family != PLAN_POOL)
         shadow_enable_fine_planes();
-    return patches_commit(&self->loaded, patches, self->count);
+    outcome = patches_commit(&self->loaded, patches, self->count);
+    for (size_t i = 0; outcome == PATCH_DONE && i < self->count; i++)
+        if (mapping_hook_for(self->rows[i].shape.kind))
+            mapping_forward_to(self->rows[i].shape.kind, patches[i].original);
+    return outcome;
 }
 
 static void *variable_at(const struct built_in *self, uint64_t address)

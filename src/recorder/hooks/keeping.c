@@ -33,7 +33,7 @@ static void *serve_heap(struct kept_call *call, const struct kept_entry *kept)
         blocks_freeing((const void *)given[shape.old - 1]);
         return kept->original;
     }
-    if (!events_needed() && shape.kind == ENTRY_MAKES && tls.muted)
+    if (!events_needed() && shape.kind == ENTRY_MAKES && tls.muted && !clearing_is_on)
         return kept->original;
     entries_serve(given[0], given[1], given[2], given[3], given[4], (uintptr_t)call, &kept->entry);
     return NULL;

@@ -1,4 +1,5 @@
 /* mmap, its relatives and the program break. glibc's own uses of them do not come through here. */
+#include "ledger/entry_shape.h"
 #include "recorder/accounting/blocks.h"
 #include "recorder/accounting/mappings.h"
 #include "recorder/events/events.h"
@@ -12,6 +13,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <string.h>
 
 enum { DONT_UNMAP = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
 enum { USUAL_HUGE_PAGE = 2 << 20 };
@@ -178,6 +180,21 @@ EXPORT int brk(void *end)
     int result = NEXT(brk)(end);
     book_break(old, (uintptr_t)NEXT(sbrk)(0));
     return result;
+}
+
+static const struct {
+    void *hook, *next;
+} stand_ins[] = {
+    {mmap, &next.mmap}, {munmap, &next.munmap}, {mremap, &next.mremap}, {sbrk, &next.sbrk}};
+
+void *mapping_hook_for(unsigned kind)
+{
+    return kind - ENTRY_MAPS < COUNT_OF(stand_ins) ? stand_ins[kind - ENTRY_MAPS].hook : NULL;
+}
+
+void mapping_forward_to(unsigned kind, void *original)
+{
+    memcpy(stand_ins[kind - ENTRY_MAPS].next, &original, sizeof original);
 }
 
 EXPORT int mlockall(int flags)

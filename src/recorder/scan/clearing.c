@@ -127,6 +127,11 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
     if (UNLIKELY(size >= LEAST_ASKED_ABOUT) && is_fresh_mapping(block, usable_size))
         return block;
     size_t usable_bytes = ask_size(block, usable_size);
+    /* Six bytes of a stale pointer are a whole one again once realloc has made room after them. */
+    if (UNLIKELY(!usable_bytes) && kept <= (size & -WORD))
+        for (char *byte = (char *)block + (size & -WORD); byte < (char *)block + size; byte++)
+            if (*byte)
+                *byte = 0;
     return clear(block, kept, usable_bytes > size ? usable_bytes : size);
 }
 

@@ -10,6 +10,7 @@ enum { CHUNK_ALIGNMENT = 16, AREAS_BEFORE_CODE = 3, LAST_BIN = 126 };
 struct global_names {
     const struct symbolizer_options *options;
     GHashTable *by_file;
+    struct built_in_cache built_ins;
 };
 
 struct global_pointer {
@@ -37,16 +38,19 @@ struct named_root {
 struct global_names *global_names_create(const struct symbolizer_options *options)
 {
     struct global_names *names = g_new(struct global_names, 1);
-    *names =
-        (struct global_names){options, g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                             (GDestroyNotify)variables_destroy)};
+    *names = (struct global_names){
+        options, .by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                  (GDestroyNotify)variables_destroy)};
+    built_in_cache_init(&names->built_ins, options);
     return names;
 }
 
 void global_names_destroy(struct global_names *names)
 {
-    if (names)
-        g_hash_table_unref(names->by_file);
+    if (!names)
+        return;
+    g_hash_table_unref(names->by_file);
+    built_in_cache_deinit(&names->built_ins);
     g_free(names);
 }
 
@@ -82,14 +86,23 @@ static void module_deinit(gpointer module)
 void globals_init(struct globals *globals, struct global_names *names)
 {
     *globals = (struct globals){names, g_array_new(FALSE, FALSE, sizeof(struct data_module)),
-                                g_array_new(FALSE, FALSE, sizeof(struct named_root)), 0};
+                                .variables = g_array_new(FALSE, FALSE, sizeof(struct named_root))};
     g_array_set_clear_func(globals->modules, module_deinit);
 }
 
 void globals_deinit(struct globals *globals)
 {
     g_clear_pointer(&globals->modules, g_array_unref);
+    g_clear_pointer(&globals->built_in_modules, g_array_unref);
     g_clear_pointer(&globals->variables, g_array_unref);
+}
+
+void globals_find_built_ins(struct globals *globals, struct ledger_file *file,
+                            const struct image *image, const struct address_space *space)
+{
+    g_clear_pointer(&globals->built_in_modules, g_array_unref);
+    globals->built_in_modules =
+        built_in_modules_list(&globals->names->built_ins, file, image, space);
 }
 
 static bool may_start_module(const GArray *areas, guint index)
@@ -142,6 +155,19 @@ static void note_pointer(void *context, uint64_t where, uint64_t value, uint32_t
     g_array_append_val(module->pointers, pointer);
 }
 
+static void read_segment(struct pointers *pointers, struct data_module *module,
+                         const struct built_in_module *built_in, struct span rest)
+{
+    g_autoptr(GArray) holes =
+        built_in ? built_in_module_holes(built_in, rest, pointers->blocks) : NULL;
+    for (guint i = 0; holes && i < holes->len; i++) {
+        struct plan_range hole = plan_ranges_at(holes, i);
+        pointers_visit(pointers, (struct span){rest.start, hole.start}, note_pointer, module);
+        rest.start = hole.end;
+    }
+    pointers_visit(pointers, rest, note_pointer, module);
+}
+
 /* Returns the module's end. */
 static uint64_t read_module(struct globals *globals, struct pointers *pointers,
                             const struct held_process *process, const struct smaps_area *first)
@@ -156,23 +182,27 @@ static uint64_t read_module(struct globals *globals, struct pointers *pointers,
     for (size_t i = 0; i < count; i++)
         if (segments[i].p_flags & PF_W && !is_loaded(pointers->space, first, &segments[i], bias))
             return 0;
-    struct data_module module = {
-        .first = first,
-        .span = span,
-        .bias = bias,
-        .is_glibc = span_holds(span, process->libc) || span_holds(span, process->loader),
-        .has_arena = span_holds(span, process->libc) || span_holds(span, process->allocator),
-        .space = pointers->space,
-        .blocks = pointers->blocks,
-        .pointers = g_array_new(FALSE, FALSE, sizeof(struct global_pointer))};
+    const struct built_in_module *built_in =
+        built_in_module_at(globals->built_in_modules, span.start);
+    /* A static executable's arena is known by its name, and the rest is the program's. */
+    bool is_libc = !built_in && span_holds(span, process->libc);
+    struct data_module module = {.first = first,
+                                 .span = span,
+                                 .bias = bias,
+                                 .is_glibc = is_libc || span_holds(span, process->loader),
+                                 .has_arena = is_libc || span_holds(span, process->allocator),
+                                 .space = pointers->space,
+                                 .blocks = pointers->blocks,
+                                 .pointers =
+                                     g_array_new(FALSE, FALSE, sizeof(struct global_pointer))};
     bool is_programs =
         !span_holds(span, process->recorder) && !span_holds(span, globals->allocator);
     for (const Elf64_Phdr *segment = segments; is_programs && segment < segments + count;
          segment++) {
         uint64_t start = bias + segment->p_vaddr;
         if (segment->p_flags & PF_W)
-            pointers_visit(pointers, (struct span){start, start + segment->p_memsz}, note_pointer,
-                           &module);
+            read_segment(pointers, &module, built_in,
+                         (struct span){start, start + segment->p_memsz});
     }
     g_array_append_val(globals->modules, module);
     return span.end;
@@ -191,9 +221,8 @@ static uint64_t find_allocator(const struct pointers *pointers, const struct hel
     const struct block_table *blocks = pointers->blocks;
     for (guint i = 0; !behind && i < pointers->space->map.areas->len; i++) {
         const struct smaps_area *area = smaps_area(&pointers->space->map, i);
-        uint32_t last = block_table_before(blocks, area->end);
-        if (g_str_equal(area->name, "[heap]") && last != NO_BLOCK &&
-            blocks->starts[last] >= area->start)
+        if (g_str_equal(area->name, "[heap]") &&
+            block_table_starts_in(blocks, (struct span){area->start, area->end}))
             return 0;
     }
     return behind ? behind : process->allocator;

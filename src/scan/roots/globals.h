@@ -3,12 +3,11 @@
 #define SCAN_ROOTS_GLOBALS_H
 
 #include "ledger/hold_layout.h"
+#include "scan/roots/built_in_modules.h"
 #include "scan/roots/pointers.h"
 
 /* Keeps what it has read of files from one scan to the next. */
 struct global_names;
-
-struct symbolizer_options;
 
 struct global_names *global_names_create(const struct symbolizer_options *options);
 void global_names_destroy(struct global_names *names);
@@ -16,12 +15,17 @@ void global_names_destroy(struct global_names *names);
 struct globals {
     struct global_names *names;
     GArray *modules;
+    GArray *built_in_modules;
     GArray *variables;  /* By the `line` of a root, until globals_name() gives it the true one. */
     uint64_t allocator; /* An address in its library, whose data is no root. Zero for glibc. */
 };
 
 void globals_init(struct globals *globals, struct global_names *names);
 void globals_deinit(struct globals *globals);
+
+/* Call it before the process is held, when it may take long, and again once it is. */
+void globals_find_built_ins(struct globals *globals, struct ledger_file *file,
+                            const struct image *image, const struct address_space *space);
 
 /* Collects their pointers, while the process is held. */
 void globals_read(struct globals *globals, struct pointers *pointers,

@@ -67,6 +67,13 @@ static bool may_hold_pointers(const struct smaps_area *area, const struct root_s
             (!area->shared && !g_str_has_prefix(area->name, "/dev/")));
 }
 
+static bool is_arena(const struct pointers *pointers, const struct root_sources *sources,
+                     struct span mapping)
+{
+    return sources->has_own_malloc && !sources->has_unknown_blocks &&
+           block_table_starts_in(pointers->blocks, mapping);
+}
+
 static void link_touched(struct pointers *pointers, struct span span)
 {
     g_autoptr(GArray) parts = address_space_pages(pointers->space, span, PAGES_TOUCHED);
@@ -84,7 +91,8 @@ static void add_mappings(struct pointers *pointers, const struct root_sources *s
         for (; next < spans->len; next++) {
             struct span span = g_array_index(spans, struct span, next);
             struct span part = span_within(span, (struct span){MAX(done, area->start), area->end});
-            if (part.start < part.end && may_hold_pointers(area, sources))
+            if (part.start < part.end && may_hold_pointers(area, sources) &&
+                !is_arena(pointers, sources, span))
                 link_touched(pointers, part);
             if (span.end > area->end) {
                 done = span.start < area->end ? area->end : done;

@@ -5,7 +5,6 @@ from collections import defaultdict
 
 from support.harness import TestCase
 
-SEEDS = int(os.environ.get("HEAPLEDGER_GRAPHS", 30))
 # A block belongs to the first kind of root that reaches it.
 KINDS = ({"first_global", "second_global"}, {"thread_local"}, {"stack"}, {"mapping"})
 
@@ -62,11 +61,14 @@ def node_of(holder):
 
 
 def is_of_program(holder):
-    """An allocator's libraries have blocks of their own."""
+    """An allocator and its libraries have blocks of their own."""
+    if holder["kind"] == "blocks":
+        return holder["name"].startswith("make_")
     return holder["kind"] != "runtime" and (holder["module"] or "random_graph").endswith("_graph")
 
 
 class RandomGraphs(TestCase):
+    SEEDS = int(os.environ.get("HEAPLEDGER_GRAPHS", 30))
     LINKING = ()
 
     def check(self, graph, report):
@@ -93,10 +95,10 @@ class RandomGraphs(TestCase):
 
     def test_leaks_and_retained_sizes_match_exactly(self):
         program = self.compile("leaks/random_graph.c", *self.LINKING)
-        recording = self.record("sh", "-c", f'for n in $(seq {SEEDS}); do {program} $n >$n & '
-                                'echo $!; wait; done', flags=("--leaks", "-q"))
+        recording = self.record("sh", "-c", f'for n in $(seq {self.SEEDS}); do '
+                                f'{program} $n >$n & echo $!; wait; done', flags=("--leaks", "-q"))
         pids = recording.result.stdout.split()
-        self.assertEqual(len(pids), SEEDS)
+        self.assertEqual(len(pids), self.SEEDS)
         for seed, pid in enumerate(pids, 1):
             with self.subTest(seed=seed):
                 graph = Graph((self.scratch / str(seed)).read_text().splitlines())
