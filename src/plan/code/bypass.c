@@ -32,17 +32,6 @@ static void add_if_clone(const struct code_symbol *symbol, void *context)
         g_hash_table_add(search->clones, clone);
 }
 
-static bool has_link(struct module_code *code, struct function *function, uint64_t address,
-                     enum link_kind kind)
-{
-    const struct flow *flow = flow_of(code, function);
-    for (size_t i = 0; i < flow->count; i++) {
-        if (flow->links[i].address == address && flow->links[i].kind == kind)
-            return true;
-    }
-    return false;
-}
-
 void bypass_find_calls(struct module_code *code, GHashTable *entries, GHashTable *slow_paths,
                        GHashTable *inside, GArray *found)
 {
@@ -59,8 +48,7 @@ void bypass_find_calls(struct module_code *code, GHashTable *entries, GHashTable
         const struct call *call = &g_array_index(calls, struct call, i);
         if (g_hash_table_contains(inside, call->caller) ||
             g_hash_table_contains(callees, call->caller) ||
-            !(has_link(code, call->caller, call->callee->start, LINK_CALL) ||
-              has_link(code, call->caller, call->callee->start, LINK_JUMP)))
+            !flow_confirms(code, *call))
             continue;
         struct bypass bypass = {call->caller, call->callee, false};
         g_array_append_val(found, bypass);
@@ -69,8 +57,8 @@ void bypass_find_calls(struct module_code *code, GHashTable *entries, GHashTable
 
 static bool updates(struct module_code *code, struct function *function, uint64_t variable)
 {
-    return has_link(code, function, variable, LINK_READ) &&
-           has_link(code, function, variable, LINK_WRITE);
+    return flow_has_link(code, function, variable, LINK_READ) &&
+           flow_has_link(code, function, variable, LINK_WRITE);
 }
 
 /* Whether any four bytes could be the distance to the variable. An immediate may follow them. */

@@ -152,70 +152,107 @@ struct function *flow_forwards_to(struct module_code *code, const struct functio
     return target && target != function && target->start == first.target ? target : NULL;
 }
 
-struct call_search {
-    struct module_code *code;
-    GHashTable *by_start;
-    uint64_t lowest, span;
-    GArray *calls;
+/* Bytes that may be a call or a jump out of their function. */
+struct exit {
+    uint32_t caller; /* An index. */
+    int32_t target;  /* From the caller's start. */
 };
 
-static inline void try_target(struct call_search *search, struct function *caller, uint64_t target)
+static inline void add_exit(GArray *exits, size_t caller, size_t size, int64_t target)
 {
-    if (target - search->lowest > search->span)
-        return;
-    struct call call = {caller, g_hash_table_lookup(search->by_start, GSIZE_TO_POINTER(target))};
-    if (call.callee && call.callee != caller)
-        g_array_append_val(search->calls, call);
+    struct exit exit = {caller, (int32_t)target};
+    if ((uint64_t)target >= size)
+        g_array_append_val(exits, exit);
 }
 
-static void search_x86(struct call_search *search, struct function *caller, const uint8_t *bytes,
-                       size_t size)
+static void list_x86_exits(GArray *exits, size_t caller, const uint8_t *bytes, size_t size)
 {
-    for (size_t at = 0; at + 5 <= size; at++)
-        try_target(search, caller, far_target(bytes, at, caller->start));
+    enum { SHORT_REACH = 130 };
+    static const bool is_far[256] = {[0xe8] = true, [0xe9] = true, [0x0f] = true};
+    for (size_t at = 0; at + 5 <= size; at++) {
+        if (!is_far[bytes[at]])
+            continue;
+        size_t opcode = at + (bytes[at] == 0x0f);
+        uint64_t target = opcode + 5 <= size ? far_target(bytes, opcode, 0) : 0;
+        add_exit(exits, caller, size, (int64_t)target);
+    }
     /* A tail call to a neighbour may be short. */
     for (size_t at = 0; at + 2 <= size; at++) {
-        if (at == 128 && size > 256 + 2)
-            at = size - 128 - 2;
+        if (at == SHORT_REACH && size > 2 * (size_t)SHORT_REACH)
+            at = size - SHORT_REACH;
         if (bytes[at] == 0xeb || (bytes[at] & 0xf0) == 0x70)
-            try_target(search, caller, caller->start + at + 2 + (int8_t)bytes[at + 1]);
+            add_exit(exits, caller, size, (int64_t)at + 2 + (int8_t)bytes[at + 1]);
     }
 }
 
-static void search_aarch64(struct call_search *search, struct function *caller, size_t size)
+static GArray *list_exits(struct module_code *code)
 {
-    struct instruction instruction;
-    for (size_t at = 0; at + 4 <= size; at += 4) {
-        if (module_code_decode(search->code, caller->start + at, &instruction))
-            try_target(search, caller, instruction.target);
-    }
-}
-
-GArray *flow_find_calls(struct module_code *code, GHashTable *callees)
-{
-    g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
-    uint64_t lowest = UINT64_MAX, highest = 0;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, callees);
-    for (struct function *callee; g_hash_table_iter_next(&each, (void **)&callee, NULL);) {
-        g_hash_table_insert(by_start, GSIZE_TO_POINTER(callee->start), callee);
-        lowest = MIN(lowest, callee->start);
-        highest = MAX(highest, callee->start);
-    }
-    struct call_search search = {code, by_start, lowest, highest - lowest,
-                                 g_array_new(FALSE, FALSE, sizeof(struct call))};
+    GArray *exits = g_array_new(FALSE, FALSE, sizeof(struct exit));
     size_t count = 0;
     struct function *all = module_code_functions(code, &count);
-    for (size_t i = 0; i < count && lowest <= highest; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t size = 0;
         const uint8_t *bytes = module_code_read(code, all[i].start, &size);
         /* Each byte is read once, however symbols overlap. */
         uint64_t end = i + 1 < count ? MIN(all[i].end, all[i + 1].start) : all[i].end;
         size = MIN(size, end - all[i].start);
-        if (code->machine == EM_X86_64)
-            search_x86(&search, &all[i], bytes, size);
-        else
-            search_aarch64(&search, &all[i], size);
+        if (code->machine == EM_X86_64) {
+            list_x86_exits(exits, i, bytes, size);
+            continue;
+        }
+        struct instruction next;
+        for (size_t at = 0; at + 4 <= size; at += 4) {
+            if (module_code_decode(code, all[i].start + at, &next) && next.target)
+                add_exit(exits, i, size, (int64_t)(next.target - all[i].start));
+        }
     }
-    return search.calls;
+    return exits;
+}
+
+bool flow_has_link(struct module_code *code, struct function *function, uint64_t address,
+                   enum link_kind kind)
+{
+    const struct flow *flow = flow_of(code, function);
+    for (size_t i = 0; i < flow->count; i++) {
+        if (flow->links[i].address == address && flow->links[i].kind == kind)
+            return true;
+    }
+    return false;
+}
+
+bool flow_confirms(struct module_code *code, struct call call)
+{
+    return flow_has_link(code, call.caller, call.callee->start, LINK_CALL) ||
+           flow_has_link(code, call.caller, call.callee->start, LINK_JUMP);
+}
+
+GArray *flow_find_calls(struct module_code *code, GHashTable *callees)
+{
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct call));
+    if (!g_hash_table_size(callees))
+        return calls;
+    if (!code->exits)
+        code->exits = list_exits(code);
+    g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
+    g_autofree bool *has_low_bits = g_new0(bool, UINT16_MAX + 1);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, callees);
+    for (struct function *callee; g_hash_table_iter_next(&each, (void **)&callee, NULL);) {
+        g_hash_table_insert(by_start, GSIZE_TO_POINTER(callee->start), callee);
+        has_low_bits[(uint16_t)callee->start] = true;
+    }
+    size_t count = 0;
+    struct function *all = module_code_functions(code, &count);
+    for (size_t i = 0; i < code->exits->len; i++) {
+        struct exit exit = g_array_index(code->exits, struct exit, i);
+        struct call call = {.caller = &all[exit.caller]};
+        uint64_t target = call.caller->start + exit.target;
+        if (has_low_bits[(uint16_t)target])
+            call.callee = g_hash_table_lookup(by_start, GSIZE_TO_POINTER(target));
+        /* Any two bytes pass for a short jump too often. */
+        bool is_near = target + 128 - call.caller->start <= call.caller->end - call.caller->start + 256;
+        if (call.callee && (!is_near || flow_confirms(code, call)))
+            g_array_append_val(calls, call);
+    }
+    return calls;
 }

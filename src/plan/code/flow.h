@@ -30,6 +30,7 @@ const struct flow *flow_of(struct module_code *code, struct function *function);
 struct function *flow_callee(struct module_code *code, const struct function *from,
                              const struct link *link);
 
+bool flow_has_link(struct module_code *code, struct function *function, uint64_t address, enum link_kind kind);
 bool flow_calls_any(struct module_code *code, struct function *function, GHashTable *set);
 
 GHashTable *function_set_create(void);
@@ -46,9 +47,12 @@ struct call {
     struct function *caller, *callee;
 };
 
-/* Every call or jump from elsewhere to the start of a function in the set, as `struct call`. It
- * looks through all the module's code at about a byte a nanosecond, without decoding it, so on
- * x86-64 a rare call may be a coincidence. flow_of() tells. */
+/* Every call or jump from elsewhere to the start of a function in the set, as `struct call`. The
+ * first search looks through all the module's code without decoding it, so on x86-64 a rare call
+ * may be a coincidence of bytes. */
 GArray *flow_find_calls(struct module_code *code, GHashTable *callees);
+
+/* Decodes the caller to tell. */
+bool flow_confirms(struct module_code *code, struct call call);
 
 #endif

@@ -150,6 +150,7 @@ void module_code_close(struct module_code *code)
     for (size_t i = 0; code->functions && i < code->functions->len; i++)
         g_free(g_array_index(code->functions, struct function, i).flow);
     g_clear_pointer(&code->functions, g_array_unref);
+    g_clear_pointer(&code->exits, g_array_unref);
     g_clear_pointer(&code->by_name, g_hash_table_unref);
     g_array_unref(code->segments);
     g_array_unref(code->stubs);

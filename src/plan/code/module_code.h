@@ -38,6 +38,7 @@ struct module_code {
     /* The rest is private. */
     GArray *segments, *stubs;
     GArray *functions;
+    GArray *exits; /* flow.c's */
     GHashTable *by_name;
     struct decoder *decoder;
     bool lacks_decoder;
