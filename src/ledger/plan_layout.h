@@ -27,11 +27,12 @@ enum {
 /* What must change in an instruction that moves to a trampoline. */
 enum plan_fixup {
     PLAN_FIXUP_NONE,
-    PLAN_FIXUP_REL32,   /* x86-64: the 32 bits at `operand` count from the instruction's end. */
-    PLAN_FIXUP_JUMP8,   /* x86-64: jmp, whose last byte is the distance. */
-    PLAN_FIXUP_BRANCH8, /* x86-64: jcc, whose last two bytes are the opcode and the distance. */
-    PLAN_FIXUP_CALL32,  /* x86-64: a direct call, as the last step. It returns to the function. */
-    PLAN_FIXUP_AARCH64, /* The instruction itself says. */
+    PLAN_FIXUP_REL32,     /* x86-64: the 32 bits at `operand` count from the instruction's end. */
+    PLAN_FIXUP_JUMP8,     /* x86-64: jmp, whose last byte is the distance. */
+    PLAN_FIXUP_BRANCH8,   /* x86-64: jcc, whose last two bytes are the opcode and the distance. */
+    PLAN_FIXUP_CALL32,    /* x86-64: a direct call, as the last step. It returns to the function. */
+    PLAN_FIXUP_CALL_SLOT, /* x86-64: the same through a GOT slot, whose distance is last. */
+    PLAN_FIXUP_AARCH64,   /* The instruction itself says. */
 };
 
 struct plan_step {

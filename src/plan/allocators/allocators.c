@@ -27,17 +27,11 @@ static void find_libc(struct search *search, const struct family *family)
         allocator_destroy(allocator);
 }
 
-static bool holds_text(const struct module_code *code, const char *text)
-{
-    const Elf_Data *data = elf_rawdata(elf_section_named(code->files.binary->elf, ".rodata"), NULL);
-    return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
-}
-
 static struct allocator *create_own(const struct search *search)
 {
     /* Stripping leaves `malloc` and hides `sdallocx`, through which its blocks may be freed. */
     for (size_t i = 0; i < PREFIXED_FAMILY_COUNT && !search->code->has_all_symbols; i++) {
-        if (holds_text(search->code, families[i].message)) {
+        if (search_finds_message(search, &families[i])) {
             struct allocator *hidden = allocator_create(families[i].id, families[i].name);
             allocator_refuse(hidden, PLAN_REFUSAL_STRIPPED);
             return hidden;

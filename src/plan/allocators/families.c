@@ -41,7 +41,7 @@ const struct family families[FAMILY_COUNT] = {
         .id = PLAN_JEMALLOC,
         .name = "jemalloc",
         .entry_points = TABLE(MALLOC_ENTRY_POINTS SIZED_FREE_ENTRY_POINTS JEMALLOC_ENTRY_POINTS),
-        .markers = LIST("mallocx", "rallocx", "sdallocx", "mallctl", "malloc_default"),
+        .markers = LIST("mallocx", "rallocx", "sdallocx", "mallctl"),
         .usable_size = LIST("malloc_usable_size"),
         /* Most have a prefix of their own, which the private markers show. */
         .internals = LIST("jemalloc_constructor", "background_thread_entry", "extent_*_default",
@@ -70,7 +70,7 @@ const struct family families[FAMILY_COUNT] = {
         .slow_paths = LIST("_ZN8tcmalloc*allocate_full_*", "tcmalloc_size_returning_operator_new*",
                            "__size_returning_new*", "_Zn*hot_cold_t*"),
         .soname = "libtcmalloc",
-        .message = "tcmalloc: ",
+        .message = "TCMALLOC_",
     },
     [PLAN_MIMALLOC] = {
         .id = PLAN_MIMALLOC,

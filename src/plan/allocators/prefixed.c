@@ -102,8 +102,11 @@ static bool confirm(const struct search *search, struct allocator *allocator, GH
             return false;
     }
     search_add_internals(search, allocator);
+    /* Tracers and shims export the entry points' names too, and have nothing behind them. */
     return allocator->private_prefix || g_hash_table_size(allocator->slow_paths) ||
-           allocator->entries->len >= FEWEST_ENTRIES_ALONE;
+           (allocator->entries->len >= FEWEST_ENTRIES_ALONE &&
+            ((search->code->is_executable && search->code->has_all_symbols) ||
+             search_finds_message(search, &families[allocator->summary.family])));
 }
 
 /* One allocator may have two sets of names. */

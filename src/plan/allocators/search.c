@@ -72,6 +72,14 @@ void search_add_internals(const struct search *search, struct allocator *allocat
     module_code_each_symbol(search->code, add_if_named, &(struct naming){search->code, allocator});
 }
 
+bool search_finds_message(const struct search *search, const struct family *family)
+{
+    const Elf_Data *data =
+        elf_rawdata(elf_section_named(search->code->files.binary->elf, ".rodata"), NULL);
+    return data && data->d_buf &&
+           memmem(data->d_buf, data->d_size, family->message, strlen(family->message));
+}
+
 GHashTable *search_list_entries(const GPtrArray *allocators, const struct allocator *except)
 {
     GHashTable *entries = function_set_create();

@@ -24,6 +24,8 @@ void search_add_entries(const struct search *search, struct allocator *allocator
 /* Gives it the functions and the slow paths that its family's names show. */
 void search_add_internals(const struct search *search, struct allocator *allocator);
 
+bool search_finds_message(const struct search *search, const struct family *family);
+
 /* The set of all the allocators' entries, less those of `except`, which may be NULL. */
 GHashTable *search_list_entries(const GPtrArray *allocators, const struct allocator *except);
 

@@ -47,8 +47,7 @@ void bypass_find_calls(struct module_code *code, GHashTable *entries, GHashTable
     for (size_t i = 0; i < calls->len; i++) {
         const struct call *call = &g_array_index(calls, struct call, i);
         if (g_hash_table_contains(inside, call->caller) ||
-            g_hash_table_contains(callees, call->caller) ||
-            !flow_confirms(code, *call))
+            g_hash_table_contains(callees, call->caller) || !flow_confirms(code, *call))
             continue;
         struct bypass bypass = {call->caller, call->callee, false};
         g_array_append_val(found, bypass);

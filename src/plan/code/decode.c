@@ -185,9 +185,13 @@ static bool x86_decode(struct decoder *decoder, size_t size, struct instruction 
         x86_move_transfer(decoded);
         return true;
     }
-    /* A return address in a trampoline would stop unwinders. */
-    decoded->can_move = decoded->kind != INSTRUCTION_INDIRECT_CALL;
+    decoded->can_move = true;
     x86_read_operands(instruction, decoded);
+    /* A return address in a trampoline would stop unwinders, so a call is rewritten. */
+    if (decoded->kind == INSTRUCTION_INDIRECT_CALL) {
+        decoded->can_move = instruction->size == 6 && memcmp(decoded->bytes, "\xff\x15", 2) == 0;
+        decoded->step.fixup = PLAN_FIXUP_CALL_SLOT;
+    }
     return true;
 }
 

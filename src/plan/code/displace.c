@@ -34,11 +34,9 @@ static const char *take_steps(struct module_code *code, const struct function *f
         }
         if (has_ended ? next.kind != INSTRUCTION_PADDING : at + next.step.size > function->end)
             return too_short;
-        if (!next.can_move ||
-            (next.kind == INSTRUCTION_CALL && patch->size + next.step.size < needed))
-            return "begins with an instruction that cannot be moved";
-        /* Such a call only reads its own address. */
-        if (next.kind == INSTRUCTION_CALL && next.target == at + next.step.size)
+        /* A call that can move is as long as the jump, so it is last. One to the next instruction
+         * only reads its own address. */
+        if (!next.can_move || (next.kind == INSTRUCTION_CALL && next.target == at + next.step.size))
             return "begins with an instruction that cannot be moved";
         memcpy(patch->bytes + patch->size, next.bytes, next.step.size);
         patch->steps[patch->step_count++] = next.step;

@@ -250,7 +250,8 @@ GArray *flow_find_calls(struct module_code *code, GHashTable *callees)
         if (has_low_bits[(uint16_t)target])
             call.callee = g_hash_table_lookup(by_start, GSIZE_TO_POINTER(target));
         /* Any two bytes pass for a short jump too often. */
-        bool is_near = target + 128 - call.caller->start <= call.caller->end - call.caller->start + 256;
+        bool is_near =
+            target + 128 - call.caller->start <= call.caller->end - call.caller->start + 256;
         if (call.callee && (!is_near || flow_confirms(code, call)))
             g_array_append_val(calls, call);
     }

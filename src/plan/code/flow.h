@@ -30,7 +30,8 @@ const struct flow *flow_of(struct module_code *code, struct function *function);
 struct function *flow_callee(struct module_code *code, const struct function *from,
                              const struct link *link);
 
-bool flow_has_link(struct module_code *code, struct function *function, uint64_t address, enum link_kind kind);
+bool flow_has_link(struct module_code *code, struct function *function, uint64_t address,
+                   enum link_kind kind);
 bool flow_calls_any(struct module_code *code, struct function *function, GHashTable *set);
 
 GHashTable *function_set_create(void);

@@ -154,7 +154,7 @@ static void describe_sum(struct frame_instruction *out, uint32_t word, int32_t a
 static bool find_constant(const uint8_t *code, size_t at, uint32_t number, int32_t *value)
 {
     uint32_t high = 0;
-    for (int i = 0; i < MOST_LOOKED_BACK && at >= 4; i++) {
+    for (unsigned i = 0; i < MOST_LOOKED_BACK && at >= 4; i++) {
         uint32_t word = word_at(code, at -= 4);
         if ((word & 0x1c000000) == 0x14000000 && word >> 24 != 0xd5)
             return false;

@@ -141,6 +141,10 @@ class BuiltIn(harness.TestCase):
         sanitized = self.user("-fsanitize=leak", "-static-liblsan")
         self.assertEqual(self.execute(SHOW_PLAN, sanitized).stdout, "")
 
+    def test_a_likeness_of_names_is_no_allocator(self):
+        library = self.compile("executables/built_in/lookalikes.c", "-shared", "-fPIC")
+        self.assertEqual(self.execute(SHOW_PLAN, library).stdout, "")
+
     def test_a_damaged_file_never_ends_the_planner(self):
         whole = self.user(self.mimalloc(), self.compile("executables/built_in/bump.c", "-c",
                                                         "-fno-builtin", "-Dmain=other",

@@ -40,6 +40,7 @@ __asm__(".text\n"
     FUNCTION("has_prefix", "cmpw $1, has_landing(%rip); ret")
     FUNCTION("has_branch", "test %rdi, %rdi; jz 1f; nop; 1: ret")
     FUNCTION("has_call", "push %rax; call has_landing; pop %rax; ret")
+    FUNCTION("has_slot_call", "push %rax; call *has_landing(%rip); pop %rax; ret")
     FUNCTION("has_padding", "ret") ".nops 7\n"
     FUNCTION("lacks_padding", "ret")
     FUNCTION("is_entered", "xor %eax, %eax; 1: inc %eax; dec %edi; jnz 1b; ret")
@@ -79,6 +80,7 @@ static void instructions_move_with_their_fixups(void **state)
         {"has_prefix", 0, 8, {8, PLAN_FIXUP_REL32, 3}},
         {"has_branch", 0, 5, {2, PLAN_FIXUP_BRANCH8, 0}},
         {"has_call", 0, 6, {5, PLAN_FIXUP_CALL32, 1}},
+        {"has_slot_call", 0, 7, {6, PLAN_FIXUP_CALL_SLOT, 2}},
         {"has_padding", 0, 8, {7, PLAN_FIXUP_NONE, 0}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

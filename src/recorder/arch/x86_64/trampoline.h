@@ -78,12 +78,18 @@ static inline bool has_shadow_stack(void)
 }
 
 /* The callee returns to the function itself, where unwinders find their rules. */
-static inline void emit_call(struct emitter *code, uintptr_t target, uintptr_t back)
+static inline void emit_call(struct emitter *code, uintptr_t target, bool is_slot, uintptr_t back)
 {
     code->failed |= has_shadow_stack();
-    emit(code, "\xff\x35\x05\x00\x00\x00", 6); /* push 5(%rip) */
-    emit_jump(code, target);
+    emit(code, "\xff\x35\x06\x00\x00\x00", 6);        /* push 6(%rip) */
+    emit(code, is_slot ? "\xff\x25" : "\x90\xe9", 2); /* jmp *target(%rip), or nop and jmp */
+    emit_distance(code, target, 0);
     emit(code, &back, sizeof back);
+}
+
+static inline bool is_call(struct plan_step step)
+{
+    return step.fixup == PLAN_FIXUP_CALL32 || step.fixup == PLAN_FIXUP_CALL_SLOT;
 }
 
 /* `end` is where the instruction ended before it moved. */
@@ -104,9 +110,9 @@ static inline void emit_step(struct emitter *code, struct plan_step step, const 
     } else if (step.fixup == PLAN_FIXUP_BRANCH8 && step.size >= 2) {
         emit(code, (uint8_t[]){0x0f, 0x80 | (bytes[step.size - 2] & 0xf)}, 2);
         emit_distance(code, end + (int8_t)bytes[step.size - 1], 0);
-    } else if (step.fixup == PLAN_FIXUP_CALL32 && step.size > sizeof distance) {
+    } else if (is_call(step) && step.size > sizeof distance) {
         memcpy(&distance, bytes + step.size - sizeof distance, sizeof distance);
-        emit_call(code, end + distance, end);
+        emit_call(code, end + distance, step.fixup == PLAN_FIXUP_CALL_SLOT, end);
     } else {
         code->failed = true;
     }
@@ -122,7 +128,7 @@ static inline bool trampoline_write(void *trampoline, const struct plan_patch *p
     for (size_t i = 0; i < patch->step_count; i++) {
         struct plan_step step = patch->steps[i];
         if (!step.size || done + step.size > patch->size ||
-            (step.fixup == PLAN_FIXUP_CALL32 && done + step.size != patch->size))
+            (is_call(step) && done + step.size != patch->size))
             return false;
         emit_step(&code, step, patch->bytes + done, from + done + step.size);
         done += step.size;
