@@ -58,3 +58,9 @@ class ThroughLibc(harness.TestCase):
         report = recording.report("--by", "stack")
         self.assertIn("via opendir", report)
         self.assertNotIn(start, report)
+
+    def test_scan_at_exit_starts_from_the_caller_of_musls_exit(self):
+        program = self.compile("executables/exits.c", compiler="musl-gcc")
+        recording = self.record(program, flags=["--leaks"])
+        self.assertEqual([(stack[-1], size) for stack, size in recording.folded("leaked")],
+                         [("loses", 1111)])
