@@ -5,7 +5,9 @@
 #include <glib.h>
 #include <string.h>
 
-enum { NOP = 0xd503201f, SP_OR_ZERO = 31, MOST_LOOKED_BACK = 32 };
+#define NOP 0xd503201f
+
+enum { SP_OR_ZERO = 31, MOST_LOOKED_BACK = 32 };
 
 static void *create(size_t code_size)
 {
