@@ -119,7 +119,8 @@ static uint32_t step(struct walk *walk, uint32_t line, struct outcome *outcome)
         outcome->is_contradicted = true;
         return 0;
     }
-    outcome->has_called |= instruction->flow == FLOW_CALL && state.sp != FRAME_UNKNOWN;
+    outcome->has_called |=
+        instruction->flow == FLOW_CALL && state.has_called && state.sp != FRAME_UNKNOWN;
     return keep_state(walk, &state, id);
 }
 
@@ -191,6 +192,9 @@ static bool guess(struct walk *walk, uint32_t line, uint32_t id, enum proof proo
     while (walk->calls->len > call_count && !outcome->is_contradicted) {
         uint32_t call = pop(walk->calls), after = step(walk, call, outcome);
         bool is_suspect = walk->lines[call].sequel == SEQUEL_SUSPECT;
+        if (is_suspect && (walk->state_ids[call + 1] ||
+                           frame_state_has_idle_slot(state_of(walk->inference, after))))
+            continue;
         struct outcome inner;
         /* What follows a call that does not return may agree by chance, and prove nothing. */
         if (after &&

@@ -1,6 +1,6 @@
 #include "plan/frames/listing.h"
 
-enum { FUNCTION_ALIGNMENT = 8 };
+enum { FUNCTION_ALIGNMENT = 8, MOST_DOUBT = 2 };
 
 static void decode_stretches(struct listing *listing, const struct stretch *stretches, size_t count)
 {
@@ -79,20 +79,28 @@ static enum sequel judge_sequel(const struct listing *listing, const struct line
     return padding > listing->cpu->least_size ? SEQUEL_SUSPECT : SEQUEL_PLAIN;
 }
 
+/* A callee is suspect if one call of it seems not to return, or if nearly all end at labels. */
 static void judge_calls(struct listing *listing)
 {
-    g_autoptr(GHashTable) suspects = g_hash_table_new(NULL, NULL);
+    static const int weights[] = {[SEQUEL_PLAIN] = -4, [SEQUEL_SHARED] = 1};
+    g_autoptr(GHashTable) doubts = g_hash_table_new(NULL, NULL);
     struct line *end = listing->lines + listing->count;
     for (struct line *line = listing->lines; line < end; line++) {
         if (line->instruction.flow != FLOW_CALL)
             continue;
         line->sequel = judge_sequel(listing, line);
-        if (line->sequel >= SEQUEL_SUSPECT && line->instruction.offset)
-            g_hash_table_add(suspects, GUINT_TO_POINTER(target_address(line)));
+        gpointer callee = GUINT_TO_POINTER(target_address(line));
+        int doubt = GPOINTER_TO_INT(g_hash_table_lookup(doubts, callee));
+        if (line->instruction.offset && doubt != INT_MAX)
+            g_hash_table_insert(doubts, callee,
+                                GINT_TO_POINTER(line->sequel >= SEQUEL_SUSPECT
+                                                    ? INT_MAX
+                                                    : doubt + weights[line->sequel]));
     }
     for (struct line *line = listing->lines; line < end; line++)
         if (line->instruction.flow == FLOW_CALL && line->sequel < SEQUEL_SUSPECT &&
-            g_hash_table_contains(suspects, GUINT_TO_POINTER(target_address(line))))
+            GPOINTER_TO_INT(g_hash_table_lookup(doubts, GUINT_TO_POINTER(target_address(line)))) >
+                MOST_DOUBT)
             line->sequel = SEQUEL_SUSPECT;
 }
 

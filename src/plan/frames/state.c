@@ -19,6 +19,14 @@ bool frame_state_is_root(const struct frame_state *state, const struct frame_cpu
     return state->sp > -cpu->pushed_by_call;
 }
 
+bool frame_state_has_idle_slot(const struct frame_state *state)
+{
+    for (int i = 0; i < FRAME_KEPT; i++)
+        if (i != FRAME_RETURN && state->slots[i] && state->intact & 1 << i)
+            return true;
+    return false;
+}
+
 static int32_t address_of(const struct frame_state *state, uint8_t base, int64_t offset)
 {
     if (base == FRAME_SP && state->sp != FRAME_UNKNOWN)
@@ -64,7 +72,6 @@ static void move_sp(struct frame_state *state, const struct frame_cpu *cpu, int3
             if (state->slots[i] < sp)
                 state->slots[i] = 0;
         state->has_record &= state->slots[FRAME_FP] != 0;
-        state->has_called &= sp < -cpu->pushed_by_call;
         /* There the bit stands for the word that the call pushed. */
         if (cpu->pushed_by_call && !state->slots[FRAME_RETURN])
             overwrite(state, 1 << FRAME_RETURN);
@@ -114,6 +121,10 @@ bool frame_state_step(struct frame_state *state, const struct frame_cpu *cpu,
 {
     if (instruction->flow == FLOW_CALL)
         return call(state, cpu);
+    /* Its caller's frame pointer is of no use to a function. */
+    if ((instruction->action || instruction->moves_sp) && instruction->base == FRAME_FP &&
+        state->intact & 1 << FRAME_FP)
+        return false;
     int32_t sp = address_of(state, instruction->base, instruction->sp_offset);
     if (instruction->action && !act(state, instruction))
         return false;

@@ -33,6 +33,16 @@ static bool read_place(Dwarf_Frame *frame, int number, int32_t *place)
     return !count || *place;
 }
 
+/* Assembly may keep its return address in another register as well. */
+static bool is_comparable(const struct frame_cpu *cpu, Dwarf_Frame *frame)
+{
+    int32_t place;
+    for (int i = 0; i < cpu->kept_count; i++)
+        if (!read_place(frame, cpu->dwarf_numbers[i], &place))
+            return false;
+    return true;
+}
+
 static bool agrees(const struct inference *inference, uint32_t line, const struct frame_rule *rule,
                    Dwarf_Frame *frame)
 {
@@ -81,7 +91,7 @@ static struct shares compare(const char *path)
             shares.absent++;
         } else if (agrees(&inference, i, &rule, frame)) {
             shares.right++;
-        } else {
+        } else if (is_comparable(inference.listing.cpu, frame)) {
             shares.wrong++;
             print_message("%s: the rule at %#x is wrong\n", path, line->address);
         }
