@@ -31,6 +31,8 @@ enum ledger_loss {
     LEDGER_LOSS_NO_REDIRECTION = 1 << 4, /* Some of the allocator's calls could not be hooked. */
     LEDGER_LOSS_NAMESPACE = 1 << 8,      /* dlmopen has loaded another libc. */
     LEDGER_LOSS_SECOND_HEAP = 1 << 9,    /* glibc's allocator was called beside another. */
+    LEDGER_LOSS_POOL_SIZE = 1 << 10,     /* What was named a pool's size cannot have been one. */
+    LEDGER_LOSS_UNALIGNED = 1 << 11,     /* Blocks lay closer than the shadow can tell apart. */
 };
 
 enum ledger_image_flag {

@@ -47,11 +47,32 @@ static void add_line(GString *lines, struct built_in *built_in)
 
 static const char *remedy_for(const struct built_in *refused)
 {
-    if (refused->family == PLAN_POOL)
-        return "Name other functions, or report the pool through heapledger.h";
     if (g_str_equal(refused->refusal, PLAN_REFUSAL_STRIPPED))
         return BUILT_IN_SYMBOLS_REMEDY "; --max-resident holds either way";
     return "Link it as a shared library; --max-resident holds either way";
+}
+
+static void note_refusal(struct profile *profile, struct ledger_entry *entry,
+                         const struct built_in *built_in)
+{
+    const char *file = text_basename(built_in->module);
+    bool replaces_libcs =
+        !g_str_equal(built_in->refusal, PLAN_REFUSAL_STRIPPED) &&
+        built_in->family == PLAN_OWN_MALLOC && entry->image.flags & LEDGER_IMAGE_OWN_MALLOC &&
+        g_strcmp0(built_in->module, profile_process(profile, entry->process)->executable) == 0;
+    /* It may only wrap the system's, which hidden_memory.c can tell. */
+    if (replaces_libcs)
+        entry->malloc_refusal = profile_intern(profile, built_in->refusal);
+    else if (built_in->family == PLAN_POOL)
+        profile_note(profile, entry->process, true,
+                     "Pool %s lacks the calls of its functions in %s: %s. Check what --allocator "
+                     "says of them. Building with -O0, or GCC's noipa attribute, keeps a function "
+                     "as it was written.",
+                     built_in->name, file, built_in->refusal);
+    else
+        profile_note(profile, entry->process, true,
+                     "The blocks of %s in %s are not seen: %s. It was left as it is. %s.",
+                     built_in->name, file, built_in->refusal, remedy_for(built_in));
 }
 
 void ledger_read_built_ins(struct profile *profile, struct ledger_file *file,
@@ -67,10 +88,7 @@ void ledger_read_built_ins(struct profile *profile, struct ledger_file *file,
         if (built_in_serves_heap(built_in))
             add_line(lines, built_in);
         else if (*built_in->refusal)
-            profile_note(profile, entry->process, true,
-                         "The blocks of %s in %s are not seen: %s. It was left as it is. %s.",
-                         built_in->name, text_basename(built_in->module), built_in->refusal,
-                         remedy_for(built_in));
+            note_refusal(profile, entry, built_in);
     }
     process->built_in = lines->len ? profile_intern(profile, lines->str) : NULL;
 }

@@ -14,6 +14,7 @@ enum { SMALLEST_UNEXPLAINED = 16 << 20, UNEXPLAINED_DIVISOR = 10 };
 struct process_totals {
     struct account spaces[SPACE_COUNT];
     uint32_t flags; /* Its image's. */
+    const char *malloc_refusal;
     bool is_partial, saw_malloc;
 };
 
@@ -79,6 +80,7 @@ static void note_image(struct profile *profile, const struct ledger_entry *entry
     const char *missed = entry->status.missed_allocators;
     /* A forked child may simply not have called malloc; its ancestor has the note. */
     totals->flags = entry->image.flags;
+    totals->malloc_refusal = entry->malloc_refusal;
     if (totals->flags & LEDGER_IMAGE_FORKED)
         totals->flags &= ~(uint32_t)LEDGER_IMAGE_OWN_MALLOC;
     if (*missed) {
@@ -97,11 +99,21 @@ static void note_image(struct profile *profile, const struct ledger_entry *entry
 static void note_own_malloc(struct profile *profile, struct process_id process,
                             struct process_totals *totals)
 {
-    totals->is_partial = !totals->saw_malloc;
-    if (totals->saw_malloc)
-        profile_note(profile, process, false,
-                     "The executable has a malloc of its own. What it passes on to the system's "
-                     "allocator is recorded; blocks that it serves itself are not.");
+    /* Calls of a patched allocator's malloc say nothing of this one. */
+    bool wraps = totals->saw_malloc && !profile_process(profile, process)->built_in;
+    totals->is_partial |= !wraps;
+    if (wraps)
+        profile_note(
+            profile, process, false,
+            "The executable has a malloc of its own that is not patched. What it passes on "
+            "to the system's allocator is recorded; blocks that it serves itself are not.");
+    else if (totals->malloc_refusal)
+        profile_note(
+            profile, process, true,
+            "The executable has a malloc of its own, whose blocks are not seen: %s. Compile "
+            "it in a file of its own, without link-time optimisation; --max-resident holds "
+            "either way.",
+            totals->malloc_refusal);
     else
         profile_note(profile, process, true,
                      "The executable has a malloc of its own, whose blocks are not seen: %s; "
@@ -171,7 +183,8 @@ void hidden_memory_note(struct profile *profile, const GArray *entries)
             note_mapper(profile, site, own);
     }
     for (uint32_t i = 1; i < profile->processes->len; i++)
-        if (totals[i].flags & LEDGER_IMAGE_OWN_MALLOC && !totals[i].is_partial)
+        if (totals[i].flags & LEDGER_IMAGE_OWN_MALLOC &&
+            (!totals[i].is_partial || totals[i].malloc_refusal))
             note_own_malloc(profile, (struct process_id){i}, &totals[i]);
     g_autofree struct resident_pair *pairs =
         resident_by_process(&(struct selection){.profile = profile});

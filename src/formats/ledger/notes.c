@@ -33,6 +33,10 @@ static const struct {
      "glibc's allocator was used beside the program's, by a library opened "
      "with RTLD_DEEPBIND or through __libc_malloc. Record with glibc's "
      "allocator alone."},
+    {LEDGER_LOSS_POOL_SIZE, "a pool's block was larger than the memory that it lay in. Check the "
+                            "order of the arguments in --allocator, or build with -g."},
+    {LEDGER_LOSS_UNALIGNED, "the allocator's blocks are not aligned to 8 bytes, and some could not "
+                            "be told apart. Round their sizes up."},
 };
 
 static void note_losses(struct profile *profile, struct process_id process, uint32_t losses)

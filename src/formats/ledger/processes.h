@@ -12,6 +12,7 @@ struct ledger_entry {
     struct image_status status; /* Zeros if no supervisor saw the image. */
     struct process_id process;  /* None if the image is unreadable. */
     bool damaged;
+    const char *malloc_refusal; /* Why the executable's own was not patched, if a plan says. */
 };
 
 /* Adds a process for each readable image, and sets the profile's command and duration. Returns

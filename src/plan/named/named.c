@@ -56,7 +56,7 @@ static void refuse_rivals(struct allocator *allocator, const struct match *match
 
 static void add_entry(struct allocator *allocator, struct module_code *code,
                       const struct named_function *named, struct function *function,
-                      const char *symbol)
+                      const struct code_symbol *symbol)
 {
     struct prototype prototype;
     prototype_find(&prototype, &code->files, function->start);
@@ -88,7 +88,7 @@ static bool add_function(struct allocator *allocator, struct module_code *code,
     else if (function && g_hash_table_contains(taken, function))
         allocator_refuse(allocator, "%s belongs to another allocator", named->name);
     else if (function)
-        add_entry(allocator, code, named, function, match.original.name);
+        add_entry(allocator, code, named, function, &match.original);
     else if (match.clone)
         allocator_refuse(allocator, "%s is there only as the compiler's clone %s", named->name,
                          match.clone);

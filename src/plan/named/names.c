@@ -87,20 +87,35 @@ bool typed_name_matches(const struct typed_name *name, const char *symbol)
     return is_or_ends(plain, name->plain) || is_or_ends(bare, name->plain);
 }
 
-int symbol_scoped_parameters(const char *symbol)
+static unsigned count_parameters(const char *list)
 {
-    if (!g_str_has_prefix(symbol, "_ZN"))
-        return -1;
+    unsigned count = list[1] != ')';
+    for (int depth = 0; *list; list++) {
+        depth += (*list == '(' || *list == '<') - (*list == ')' || *list == '>');
+        count += *list == ',' && depth == 1;
+    }
+    return count;
+}
+
+/* Rust's types begin with a capital, and its modules do not. */
+static bool is_in_rust_type(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (*at == '<' || (g_ascii_isupper(*at) && (at == name || at[-1] == ':')))
+            return strstr(at, "::") != NULL;
+    return false;
+}
+
+bool symbol_may_be_method(const char *symbol, unsigned argument_count)
+{
+    if (!g_str_has_prefix(symbol, "_ZN") && !g_str_has_prefix(symbol, "_R"))
+        return false;
     g_autoptr(GString) demangled = g_string_new(NULL);
     symbol_demangle(symbol, demangled);
     g_autofree char *plain = without_noise(demangled->str);
-    char *parameters = parameters_of(plain);
-    if (!parameters || !g_strstr_len(plain, parameters - plain, "::"))
-        return -1;
-    int count = parameters[1] != ')', depth = 0;
-    for (const char *at = parameters; *at; at++) {
-        depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
-        count += *at == ',' && depth == 1;
-    }
-    return count;
+    const char *parameters = parameters_of(plain);
+    if (!parameters || strstr(strrchr(plain, ')'), "::"))
+        return is_in_rust_type(plain);
+    return g_strstr_len(plain, parameters - plain, "::") &&
+           count_parameters(parameters) >= argument_count;
 }

@@ -19,7 +19,7 @@ void typed_name_deinit(struct typed_name *name);
  * function match too. */
 bool typed_name_matches(const struct typed_name *name, const char *symbol);
 
-/* How many parameters a C++ symbol has if it is in a class or a namespace, or else -1. */
-int symbol_scoped_parameters(const char *symbol);
+/* Whether, for all that its symbol says, it takes an object and then as many arguments or more. */
+bool symbol_may_be_method(const char *symbol, unsigned argument_count);
 
 #endif

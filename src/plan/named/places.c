@@ -34,7 +34,7 @@ static int omits_this(const struct named_function *function, const char *symbol,
         return false;
     if (prototype->is_known)
         return prototype->is_method && function->argument_count < prototype->parameter_count;
-    if (function->is_static || symbol_scoped_parameters(symbol) < (int)function->argument_count)
+    if (function->is_static || !symbol_may_be_method(symbol, function->argument_count))
         return false;
     return g_str_has_prefix(symbol, "_ZNK") ? true : -1;
 }
@@ -90,13 +90,14 @@ static uint64_t count_stack_words(struct places places, uint32_t placed,
 }
 
 char *places_find(struct plan_pool_call *call, const struct named_function *function,
-                  const char *symbol, const struct prototype *prototype, unsigned machine)
+                  const struct code_symbol *symbol, const struct prototype *prototype,
+                  unsigned machine)
 {
     static const char *const words[] = {"pool", "block", "size", "count"};
     char *refusal = check_prototype(function, prototype);
     if (refusal)
         return refusal;
-    int omitted = omits_this(function, symbol, prototype);
+    int omitted = omits_this(function, symbol->name, prototype);
     if (omitted < 0)
         return g_strdup_printf("no debug information says whether %s is a method: make this its "
                                "first argument, or put static before its name",
@@ -121,6 +122,8 @@ char *places_find(struct plan_pool_call *call, const struct named_function *func
         if (!suits(role, type))
             return g_strdup_printf("argument %u of %s has the wrong type for a %s", i + 1 - omitted,
                                    function->name, words[role]);
+        if (is_typed && symbol->is_static && i >= prototype->kept_count)
+            return g_strdup_printf("the compiler may have dropped arguments of %s", function->name);
         if (places.is_lost)
             return g_strdup_printf("a struct by value hides where the %s of %s is passed",
                                    words[role], function->name);

@@ -83,18 +83,36 @@ static void add_parameters(struct prototype *prototype, Dwarf_Die *parent, int l
     }
 }
 
+/* LLVM drops a local function's constant and unused parameters, and keeps its name. GCC renames. */
+static uint32_t count_kept(Dwarf_Die *function, Dwarf_Die *unit, uint32_t parameter_count)
+{
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
+    if (producer && g_str_has_prefix(producer, "GNU "))
+        return parameter_count;
+    uint32_t listed = 0, kept = 0;
+    Dwarf_Die child;
+    for (int ended = dwarf_child(function, &child); !ended; ended = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter && listed++ == kept)
+            kept += dwarf_hasattr(&child, DW_AT_location);
+    return listed == parameter_count ? kept : 0;
+}
+
 static void prototype_read(struct prototype *prototype, Dwarf_Die *function)
 {
     /* A copy that is out of line may list fewer parameters, or in another order. */
     Dwarf_Attribute attribute;
     Dwarf_Die origin = *function, unit;
     dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin);
-    int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    if (!dwarf_diecu(&origin, &unit, NULL, NULL))
+        return;
+    int language = dwarf_srclang(&unit);
     *prototype = (struct prototype){.result = type_of(&origin, language),
                                     .is_changed = number_of(function, DW_AT_calling_convention) >
                                                   DW_CC_normal,
                                     .is_c = dwarf_hasattr_integrate(&origin, DW_AT_prototyped)};
     add_parameters(prototype, &origin, language);
+    prototype->kept_count = count_kept(function, &unit, prototype->parameter_count);
     /* Under -g1 every function seems to take and to return nothing. */
     prototype->is_known =
         prototype->is_c || prototype->parameter_count || prototype->result.kind != VALUE_NONE;

@@ -28,6 +28,7 @@ struct prototype {
     bool is_c;
     struct value_type result;
     uint32_t parameter_count;
+    uint32_t kept_count;      /* So many of the first are surely still passed. */
     uint64_t parameter_bytes; /* No more than this lies on the stack. */
     struct value_type parameters[MOST_NAMED_ARGUMENTS + 1]; /* The first few. */
 };

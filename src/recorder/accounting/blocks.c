@@ -18,11 +18,14 @@ static void post_any_free(struct thread *thread, struct shadow_block freed, bool
 
 /* An entry is overwritten when a hook further in has just booked the same block, which is then
  * taken back, or when its block was freed unseen. */
-static void retire(struct thread *thread, struct shadow_block replaced, bool just_booked)
+static void retire(struct thread *thread, const void *block, struct shadow_block replaced,
+                   bool just_booked)
 {
     if (!replaced.flags || replaced.site <= thread->process->site_base)
         return;
     if (!just_booked) {
+        if ((uintptr_t)block % sizeof(uint64_t))
+            image_note_loss(&thread->process->image, LEDGER_LOSS_UNALIGNED);
         post_any_free(thread, replaced, false);
         return;
     }
@@ -43,7 +46,7 @@ static void book_block(struct thread *thread, const void *block, size_t size,
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
         return;
     }
-    retire(thread, replaced, false);
+    retire(thread, block, replaced, false);
     if (attribution.site &&
         attribution_add_allocation(thread, attribution.account, sampling_weigh(size)))
         publish(thread);
@@ -62,7 +65,7 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
     if (!thread)
         return block;
     if (!shadow_surely_lacks(block))
-        retire(thread, shadow_take(block), block == tls.last_block);
+        retire(thread, block, shadow_take(block), block == tls.last_block);
     if (image_is_paused(thread->image)) {
         note_skipped(thread->image);
         if (!sampling_interval)

@@ -114,7 +114,7 @@ uint64_t pools_serial(void)
 }
 
 void pools_book(struct pool pool, const void *block, size_t size, uint64_t serial,
-                const struct position *caller)
+                struct position caller)
 {
     struct range range = {(uintptr_t)block, (uintptr_t)block + size};
     struct thread *thread = block && range.start < range.end ? thread_enter() : NULL;
@@ -125,7 +125,7 @@ void pools_book(struct pool pool, const void *block, size_t size, uint64_t seria
         pool.key = owner;
     vacate(thread, pool.key, range, serial);
     if (!image_is_paused(thread->image))
-        book(thread, pool, range, *caller);
+        book(thread, pool, range, caller);
     thread_leave(thread);
 }
 
@@ -159,10 +159,9 @@ void pools_release_all(struct pool pool)
 
 void pools_allocated(const struct heapledger_pool *pool, const void *block, size_t size)
 {
-    struct position caller = {CALLER};
     if (pool)
         pools_book((struct pool){pool->name, .key = (uintptr_t)pool}, block, size, POOLS_ANY_SERIAL,
-                   &caller);
+                   (struct position){CALLER});
 }
 
 void pools_freed(const struct heapledger_pool *pool, const void *block)

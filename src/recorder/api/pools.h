@@ -30,7 +30,7 @@ uint64_t pools_serial(void);
 /* Frees the blocks that overlap it. Those after `serial` were booked by an inner function of the
  * same call, and are taken back. */
 void pools_book(struct pool pool, const void *block, size_t size, uint64_t serial,
-                const struct position *caller);
+                struct position caller);
 
 /* Frees the block that holds this address, unless it came after `serial`. */
 void pools_release(struct pool pool, const void *block, uint64_t serial);

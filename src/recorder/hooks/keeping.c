@@ -1,7 +1,7 @@
 #include "recorder/hooks/keeping.h"
 
 #include "keeping_code.h"
-#include "recorder/accounting/blocks.h"
+#include "recorder/accounting/fast_path.h"
 #include "recorder/api/pools.h"
 #include "recorder/events/events.h"
 #include "recorder/support/os.h"
@@ -24,17 +24,75 @@ static void *resume_entry_point(ENTRY_PARAMETERS)
     return (void *)call->registers[KEPT_RESULT];
 }
 
-static void *serve_heap(struct kept_call *call, const struct kept_entry *kept)
+static struct position caller_of(const struct kept_call *call)
+{
+    return (struct position){call->return_address, (uintptr_t)call->stack, call->fp};
+}
+
+/* As fast_path_allocated(), for a caller that is not this function's. */
+static ALWAYS_INLINE void book_new(struct kept_call *call, void *block, size_t size, unsigned kind)
+{
+    struct position at = caller_of(call);
+    struct thread *thread = thread_try_enter();
+    uint64_t *slot = thread && !thread->memo.rest ? blocks_plain_slot(block, size) : NULL;
+    if (slot) {
+        struct memo_guess guess = memo_guess(&thread->memo, at, kind, size);
+        if (memo_confirm(&thread->memo, guess, at, kind) && arch_is_zero_before_write(slot) &&
+            !image_is_paused(thread->image)) {
+            blocks_book_and_leave(thread, slot, block, size,
+                                  (struct attribution){guess.record->account, guess.record->site});
+            return;
+        }
+    }
+    if (thread)
+        thread_leave_own(thread);
+    arch_keeping_widen(call);
+    blocks_allocated(block, size, kind, at.pc, at.sp, at.fp);
+}
+
+static ALWAYS_INLINE void make_plainly(struct kept_call *call, const struct kept_entry *kept)
+{
+    size_t size = call->registers[0];
+    blocks_begin_allocation();
+    struct mute before = blocks_mute();
+    keeping_resume(call, kept->original, 0);
+    blocks_unmute(before);
+    if (!sampling_passes(size))
+        book_new(call, (void *)call->registers[KEPT_RESULT], size, kept->entry.shape.call);
+}
+
+static ALWAYS_INLINE void free_plainly(struct kept_call *call, const void *block)
+{
+    struct thread *thread;
+    enum fast_free outcome =
+        !block || shadow_surely_lacks(block) ? FAST_FREE_DONE : fast_path_free(block, &thread);
+    if (outcome == FAST_FREE_UNPUBLISHED) {
+        blocks_publish_and_leave(NULL, thread);
+    } else if (outcome != FAST_FREE_DONE) {
+        arch_keeping_widen(call);
+        blocks_freeing(block);
+    }
+}
+
+/* The usual malloc and free reach nothing in libc, whose string functions use the wide registers.
+ * Anything else widens first. */
+static ALWAYS_INLINE void *serve_heap(struct kept_call *call, const struct kept_entry *kept)
 {
     struct entry_shape shape = kept->entry.shape;
     const uintptr_t *given = call->registers;
-    /* Where there is nothing to do afterwards, the registers are saved only once. */
-    if (!events_needed() && shape.kind == ENTRY_FREES) {
-        blocks_freeing((const void *)given[shape.old - 1]);
+    bool is_plain = !events_needed();
+    if (is_plain && shape.kind == ENTRY_FREES) {
+        free_plainly(call, (const void *)given[shape.old - 1]);
         return kept->original;
     }
-    if (!events_needed() && shape.kind == ENTRY_MAKES && tls.muted && !clearing_is_on)
+    if (is_plain && shape.kind == ENTRY_MAKES && tls.muted && !clearing_is_on)
         return kept->original;
+    if (is_plain && shape.kind == ENTRY_MAKES && shape.size == 1 && !shape.count &&
+        !shape.may_throw && !clearing_is_on) {
+        make_plainly(call, kept);
+        return NULL;
+    }
+    arch_keeping_widen(call);
     entries_serve(given[0], given[1], given[2], given[3], given[4], (uintptr_t)call, &kept->entry);
     return NULL;
 }
@@ -76,6 +134,20 @@ static uint64_t read_factor(const struct kept_call *call, struct plan_argument a
                                                                            : value;
 }
 
+/* Without debug information nothing has checked the user's word, and an address may pass for a
+ * size. */
+static bool may_fit(const struct plan_pool_call *plan, uintptr_t block, size_t size)
+{
+    enum { LEAST_DOUBTED = 1 << 20 };
+    bool is_typed = plan->size.place ? plan->size.bytes : !plan->count.place || plan->count.bytes;
+    if (is_typed || !block || size < LEAST_DOUBTED || os_readable(block + size - 1))
+        return true;
+    struct process *process = process_current_or_start();
+    if (process)
+        image_note_loss(&process->image, LEDGER_LOSS_POOL_SIZE);
+    return false;
+}
+
 static struct pool pool_of(const struct kept_call *call, const struct kept_entry *kept,
                            size_t stack_words)
 {
@@ -86,8 +158,9 @@ static struct pool pool_of(const struct kept_call *call, const struct kept_entry
 }
 
 /* Nothing is held across the call, and the heap that the pool is cut from is booked as ever. */
-static void *serve_pool(struct kept_call *call, const struct kept_entry *kept)
+static NOINLINE void *serve_pool(struct kept_call *call, const struct kept_entry *kept)
 {
+    arch_keeping_widen(call);
     const struct plan_pool_call *plan = kept->pool_call;
     size_t words = readable_words(call, plan->stack_words);
     struct pool pool = pool_of(call, kept, words);
@@ -109,8 +182,8 @@ static void *serve_pool(struct kept_call *call, const struct kept_entry *kept)
     /* By now the old block's address may be another thread's, under a later serial. */
     if (block || !size)
         pools_release(pool, old, serial);
-    pools_book(pool, block, size, serial,
-               &(struct position){call->return_address, (uintptr_t)call->stack, call->fp});
+    if (may_fit(plan, (uintptr_t)block, size))
+        pools_book(pool, block, size, serial, caller_of(call));
     return NULL;
 }
 

@@ -33,7 +33,7 @@ class Transparency(PoolTest):
     def test_no_register_changes_around_a_pools_functions(self):
         program = self.program("-DMAKE=get", "-DDROP=put", source="registers.c")
         recording = self.named(["get(size),put(block)"], program)
-        self.assertEqual(self.pooled(recording), {"allocations": 100, "allocated": 1600, "live": 800})
+        self.assertEqual(self.pooled(recording), {"allocations": 350, "allocated": 5600, "live": 800})
         self.assertEqual(recording.under("main;descend;call;call_filled", "live", "--pools"), 16)
 
     def test_no_register_changes_around_an_own_malloc(self):
@@ -85,6 +85,10 @@ class Pools(PoolTest):
         self.assert_partial(self.named(["app::take(size)"], program).whole, "whether app::take is a")
         recording = self.named(["static app::take(size)", "Pool::get(this,count)=4"], program)
         self.assertEqual(self.pooled(recording)["allocated"], 596)
+
+    def test_an_address_does_not_pass_for_a_size(self):
+        report = self.named(["arena_take(size)"], self.program("-g0", "-no-pie"), "arenas").whole
+        self.assert_partial(report, "order of the arguments")
 
     def test_what_cannot_be_hooked_is_named_and_makes_the_recording_partial(self):
         in_c = {"pool_gte(size)": "names pool_gte, but no program or library",

@@ -7,6 +7,7 @@ import subprocess
 import unittest
 
 from support import harness
+from executables import test_pools as pools
 from recorder import test_allocators as allocators
 from recorder import test_exactness as exactness
 from recorder import test_libraries as libraries
@@ -90,6 +91,34 @@ class Pages64K(Emulated):
             self.skipTest("this qemu ends a file's mapping in mid-page, as no kernel does")
 
 
+class Supervised(Emulated):
+    """Plans need a supervisor, which records qemu too."""
+
+    def emulator(self):
+        return ("qemu-aarch64", "-L", SYSROOT, *self.QEMU, "-E", f"LD_LIBRARY_PATH={SYSROOT}/lib",
+                "-E", f"LD_PRELOAD={cross_build() / harness.RECORDER.name}")
+
+    def record(self, *command, **options):
+        return super(Emulated, self).record(*self.emulator(), *command, **options)
+
+
+class Scalable(Supervised):
+    FLAGS = Protected.FLAGS
+    QEMU = "-cpu", "max,sve256=on,pauth-impdef=on"
+
+
+class WithoutAvx512(Supervised):
+    """An older x86-64, whose vector registers are saved by other code."""
+    CC, CXX, CPU = "gcc", "g++", "Haswell"
+
+    def emulator(self):
+        return "qemu-x86_64", "-cpu", self.CPU
+
+
+class WithoutAvx(WithoutAvx512):
+    CPU = "Nehalem"
+
+
 # They are slow under qemu, and what they test is the same code on either CPU.
 NATIVE_ONLY = {"test_stacks_stay_right_when_the_rules_outgrow_their_cache",
                "test_stacks_add_up_to_a_peak_that_threads_raced_to"}
@@ -116,6 +145,9 @@ def load_tests(loader, suite, pattern):
     for tests in stacks.Stacks, allocators.Operators, allocators.OwnAllocators, mappings.Mappings:
         add(Emulated, tests)
     add(Protected, stacks.Stacks)
+    add(Supervised, pools.Transparency)
+    for machine in Scalable, WithoutAvx512, WithoutAvx:
+        add(machine, pools.Transparency, ["test_no_register_changes_around_a_pools_functions"])
     add(Pages64K, stacks.Stacks, ["test_a_coroutines_stack_ends_at_its_start_and_may_be_unmapped",
                                   "test_wrong_cfi_spoils_only_the_frames_above_it"])
     return suite

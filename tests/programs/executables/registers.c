@@ -13,7 +13,7 @@
 #define QUOTED(name) #name
 #define NAME(name) QUOTED(name)
 
-enum { ROUNDS = 50, SIZE = 16, MARK = 77 };
+enum { ROUNDS = 50, REPEATS = 6, SIZE = 16, MARK = 77 };
 
 struct state {
     uint64_t words[32];
@@ -148,8 +148,11 @@ static void lay_out_vectors(uint8_t *compared, int round)
 static uint64_t call(void (*function)(void), uint64_t argument, int round)
 {
     static uint8_t compared[sizeof before.vectors];
-    for (size_t i = 0; i < sizeof before; i++)
-        ((uint8_t *)&before)[i] = rand();
+    static uint64_t noise = 1;
+    for (size_t i = 0; i < sizeof before; i += sizeof noise) {
+        noise = noise * 6364136223846793005 + 1442695040888963407;
+        memcpy((char *)&before + i, &noise, sizeof noise);
+    }
     lay_out_vectors(compared, round);
     before.words[ARGUMENT] = argument;
     callee = function;
@@ -166,10 +169,12 @@ static uint64_t call(void (*function)(void), uint64_t argument, int round)
     return after.words[RESULT];
 }
 
-/* Each depth is a new stack, for which the recorder does its slowest work. */
+/* Each depth is a new stack, for which the recorder does its slowest work, and then its quickest.
+ */
 static __attribute__((noinline)) void descend(int round)
 {
-    call(drop, call(make, SIZE, round), round);
+    for (volatile int i = 0; i < REPEATS; i++)
+        call(drop, call(make, SIZE, round), round);
     call(make, SIZE, round);
     if (round + 1 < ROUNDS)
         descend(round + 1);

@@ -19,6 +19,12 @@ static inline void arch_keeping_set_up(void)
     keeping_has_sve = getauxval(AT_HWCAP) & HWCAP_SVE;
 }
 
+/* Everything is saved from the start. */
+static ALWAYS_INLINE void arch_keeping_widen(struct kept_call *call)
+{
+    (void)call;
+}
+
 __asm__(".pushsection .text\n"
         ".arch_extension sve\n"
         ".balign 4\n"

@@ -21,7 +21,7 @@ __attribute__((used)) INTERNAL uint64_t keeping_vectors, keeping_vector_bytes;
 
 static inline void arch_keeping_set_up(void)
 {
-    enum { AVX_STATE = 0x06, AVX512_STATE = 0xe6, HEADER = 128 };
+    enum { AVX_STATE = 0x06, AVX512_STATE = 0xe6, NARROW_BYTES = 384 };
     unsigned a = 0, b = 0, c = 0, d = 0, enabled = 0;
     if (__get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE && c & bit_AVX)
         __asm__("xgetbv" : "=a"(enabled), "=d"(d) : "c"(0));
@@ -30,14 +30,30 @@ static inline void arch_keeping_set_up(void)
         b & bit_AVX512F)
         vectors = b & bit_AVX512BW ? VECTORS_AVX512_WIDE_MASKS : VECTORS_AVX512;
     keeping_vectors = vectors;
-    keeping_vector_bytes = HEADER + (vectors == VECTORS_SSE   ? 16 * 16
-                                     : vectors == VECTORS_AVX ? 16 * 32
-                                                              : 32 * 64);
+    keeping_vector_bytes = NARROW_BYTES + (vectors == VECTORS_SSE   ? 0
+                                           : vectors == VECTORS_AVX ? 16 * 32
+                                                                    : 32 * 64);
 }
 
-/* The vectors' area, at r11, has the masks at 0, a flag at 64 and the registers from 128. The flag
- * says that some upper half of the first sixteen is in use. If none is, they come back through
- * vzeroupper, or the program's SSE code would be slowed from then on. */
+/* From here on the call keeps what SSE code leaves alone too: the upper halves, the masks and the
+ * second sixteen registers. */
+INTERNAL void keeping_widen(void *vectors);
+
+static ALWAYS_INLINE void arch_keeping_widen(struct kept_call *call)
+{
+    keeping_widen(call->vectors);
+}
+
+#ifdef __AVX__
+#define KEEPING_STARTS_WIDE "1"
+#else
+#define KEEPING_STARTS_WIDE "0"
+#endif
+
+/* The vectors' area, at r11, has the masks at 0, the SSE registers from 128 and the wide ones from
+ * 384. A flag at 65 says that it has been widened, and one at 64 that some upper half of the first
+ * sixteen is in use. If none is, they come back through vzeroupper, or the program's SSE code would
+ * be slowed from then on. */
 __asm__(".pushsection .text\n"
         ".macro keeping_each operation, size, set:vararg\n"
         ".irp n, \\set; \\operation \\n, \\size; .endr\n"
@@ -50,10 +66,10 @@ __asm__(".pushsection .text\n"
         ".endm\n"
         ".macro put_xmm n, size; movaps %xmm\\n, 128+\\n*\\size(%r11); .endm\n"
         ".macro get_xmm n, size; movaps 128+\\n*\\size(%r11), %xmm\\n; .endm\n"
-        ".macro put_ymm n, size; vmovaps %ymm\\n, 128+\\n*\\size(%r11); .endm\n"
-        ".macro get_ymm n, size; vmovaps 128+\\n*\\size(%r11), %ymm\\n; .endm\n"
-        ".macro put_zmm n, size; vmovaps %zmm\\n, 128+\\n*\\size(%r11); .endm\n"
-        ".macro get_zmm n, size; vmovaps 128+\\n*\\size(%r11), %zmm\\n; .endm\n"
+        ".macro put_ymm n, size; vmovaps %ymm\\n, 384+\\n*\\size(%r11); .endm\n"
+        ".macro get_ymm n, size; vmovaps 384+\\n*\\size(%r11), %ymm\\n; .endm\n"
+        ".macro put_zmm n, size; vmovaps %zmm\\n, 384+\\n*\\size(%r11); .endm\n"
+        ".macro get_zmm n, size; vmovaps 384+\\n*\\size(%r11), %zmm\\n; .endm\n"
         ".macro put_mask n, move; \\move %k\\n, 8*\\n(%r11); .endm\n"
         ".macro get_mask n, move; \\move 8*\\n(%r11), %k\\n; .endm\n"
         ".macro keeping_masks operation\n"
@@ -63,11 +79,17 @@ __asm__(".pushsection .text\n"
         "9:\n"
         ".endm\n"
 
+        ".type keeping_widen, @function\n"
+        "keeping_widen: .cfi_startproc\n"
+        "mov %rdi, %r11; cmpb $0, 65(%r11); movb $1, 65(%r11); je 4f; ret; .cfi_endproc\n"
+        ".size keeping_widen, . - keeping_widen\n"
+
         ".type keeping_put_vectors, @function\n"
         "keeping_put_vectors: .cfi_startproc\n"
-        "cmpq $1, keeping_vectors(%rip); ja 2f; je 1f\n"
         "keeping_low put_xmm, 16\n"
-        "ret\n"
+        "cmpb $0, 65(%r11); je 5f\n"
+        "4: cmpq $1, keeping_vectors(%rip); ja 2f; je 1f\n"
+        "5: ret\n"
         "1: keeping_low put_ymm, 32\n"
         ".irp n, 1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; vorps %ymm\\n, %ymm0, %ymm0; .endr\n"
         "vextractf128 $1, %ymm0, %xmm0; vptest %xmm0, %xmm0; setnz 64(%r11)\n"
@@ -78,28 +100,25 @@ __asm__(".pushsection .text\n"
         "vpternlogq $254, %zmm8, %zmm9, %zmm16; vpternlogq $254, %zmm10, %zmm11, %zmm17\n"
         "vpternlogq $254, %zmm12, %zmm13, %zmm16; vpternlogq $254, %zmm14, %zmm15, %zmm17\n"
         "vporq %zmm17, %zmm16, %zmm16; vptestmq %zmm16, %zmm16, %k1; kmovw %k1, %r10d\n"
-        "test $0xfc, %r10b; setnz 64(%r11); jnz 3f\n"
-        "vzeroupper; keeping_low put_xmm, 16\n"
-        "ret\n"
-        "3: keeping_low put_zmm, 64\n"
-        "vzeroupper; ret; .cfi_endproc\n"
+        "test $0xfc, %r10b; setnz 64(%r11); jz 3f\n"
+        "keeping_low put_zmm, 64\n"
+        "3: vzeroupper; ret; .cfi_endproc\n"
         ".size keeping_put_vectors, . - keeping_put_vectors\n"
 
         ".type keeping_get_vectors, @function\n"
         "keeping_get_vectors: .cfi_startproc\n"
-        "cmpq $1, keeping_vectors(%rip); jb 4f; je 1f\n"
-        "keeping_high get_zmm; keeping_masks get_mask\n"
-        "cmpb $0, 64(%r11); jne 3f\n"
-        "vzeroupper\n"
+        "cmpb $0, 65(%r11); jne 5f\n"
         "4: keeping_low get_xmm, 16\n"
         "ret\n"
-        "1: cmpb $0, 64(%r11); jne 2f\n"
-        "vzeroupper; keeping_low get_xmm, 32\n"
-        "ret\n"
-        "2: keeping_low get_ymm, 32\n"
-        "ret\n"
-        "3: keeping_low get_zmm, 64\n"
-        "ret; .cfi_endproc\n"
+        "5: cmpq $1, keeping_vectors(%rip); jb 4b; je 1f\n"
+        "keeping_high get_zmm; keeping_masks get_mask\n"
+        "cmpb $0, 64(%r11); je 2f\n"
+        "keeping_low get_zmm, 64\n"
+        "jmp 4b\n"
+        "1: cmpb $0, 64(%r11); je 2f\n"
+        "keeping_low get_ymm, 32\n"
+        "jmp 4b\n"
+        "2: vzeroupper; jmp 4b; .cfi_endproc\n"
         ".size keeping_get_vectors, . - keeping_get_vectors\n"
 
         /* All but rdi, to and from the struct at `at` bytes from `base`. */
@@ -122,6 +141,7 @@ __asm__(".pushsection .text\n"
         "sub $120, %rsp\n"
         "mov %rdi, -128(%rbp); keeping_words put_word, -128, rbp\n"
         "sub keeping_vector_bytes(%rip), %rsp; and $-64, %rsp\n"
+        "movb $" KEEPING_STARTS_WIDE ", 65(%rsp)\n"
         "mov %rsp, -16(%rbp); mov %rsp, %r11; call keeping_put_vectors\n"
         "lea -128(%rbp), %rdi; call keeping_dispatch\n"
         "mov %rax, -8(%rbp); mov %rsp, %r11; call keeping_get_vectors\n"
