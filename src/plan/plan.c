@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/compare.h"
 #include "plan/allocators/allocators.h"
+#include "plan/allocators/empty_free.h"
 #include "plan/frames/frames.h"
 #include "plan/named/named.h"
 
@@ -42,6 +43,7 @@ static void add_allocators(GArray *parts[PLAN_PARTS], struct module_code *code,
 {
     for (size_t i = 0; i < allocators->len && i <= UINT8_MAX; i++) {
         struct allocator *allocator = allocators->pdata[i];
+        empty_free_check(allocator, code);
         allocator_patch(allocator, code, i, parts[PLAN_ENTRIES]);
         g_array_append_val(parts[PLAN_ALLOCATORS], allocator->summary);
         if (allocator->summary.family != PLAN_POOL)

@@ -115,6 +115,9 @@ static bool read_function(struct named_function *function, const char **at, stru
     function->name = stripped(*at + (function->is_static ? strlen(no_object) : 0), open);
     if (!*function->name)
         return error_set(error, "--allocator: a function's name is missing before '%s'", open);
+    if (function->name[strcspn(function->name, "*<")] == '*')
+        return error_set(error, "--allocator: write '%s' without its type, as in " EXAMPLE,
+                         function->name);
     if (*open != '(' || !close)
         return error_set(error,
                          "--allocator: %s needs its arguments in parentheses, as in " EXAMPLE,

@@ -83,7 +83,7 @@ static bool add_function(struct allocator *allocator, struct module_code *code,
     module_code_each_symbol(code, add_symbol, &match);
     struct function *function =
         match.original.name ? module_code_function_at(code, match.original.address) : NULL;
-    if (match.rival)
+    if (function && match.rival)
         refuse_rivals(allocator, &match);
     else if (function && g_hash_table_contains(taken, function))
         allocator_refuse(allocator, "%s belongs to another allocator", named->name);

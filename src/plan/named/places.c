@@ -89,6 +89,14 @@ static uint64_t count_stack_words(struct places places, uint32_t placed,
            (prototype->is_variadic ? UNKNOWN_STACK_WORDS : 0);
 }
 
+/* An object that the user has left out comes before the first. */
+static enum argument_role role_of(const struct named_function *function, int index)
+{
+    enum argument_role role = index < 0 ? ARGUMENT_THIS : function->arguments[index];
+    return role == ARGUMENT_THIS && !named_function_has(function, ARGUMENT_POOL) ? ARGUMENT_POOL
+                                                                                 : role;
+}
+
 char *places_find(struct plan_pool_call *call, const struct named_function *function,
                   const struct code_symbol *symbol, const struct prototype *prototype,
                   unsigned machine)
@@ -109,9 +117,7 @@ char *places_find(struct plan_pool_call *call, const struct named_function *func
     place_result(&places, prototype, machine);
     uint32_t count = function->argument_count + omitted;
     for (uint32_t i = 0; i < count; i++) {
-        enum argument_role role = omitted && !i ? ARGUMENT_THIS : function->arguments[i - omitted];
-        if (role == ARGUMENT_THIS && !named_function_has(function, ARGUMENT_POOL))
-            role = ARGUMENT_POOL;
+        enum argument_role role = role_of(function, (int)i - omitted);
         bool is_typed = i < prototype->parameter_count;
         struct value_type type = {role == ARGUMENT_FLOAT ? VALUE_FLOAT : VALUE_INTEGER, WORD};
         if (is_typed)

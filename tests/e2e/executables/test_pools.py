@@ -19,7 +19,8 @@ class PoolTest(recorder_harness.TestCase):
 
     def pooled(self, recording):
         self.assert_complete(recording.whole)
-        return {figure: sum(pool[figure] for pool in recording.whole["pools"]) for figure in FIGURES}
+        pools = recording.whole["pools"]
+        return {figure: sum(pool[figure] for pool in pools) for figure in FIGURES}
 
     def assert_tally(self, allocator, *command, **options):
         recording = self.named([allocator], *command, **options)
@@ -33,7 +34,8 @@ class Transparency(PoolTest):
     def test_no_register_changes_around_a_pools_functions(self):
         program = self.program("-DMAKE=get", "-DDROP=put", source="registers.c")
         recording = self.named(["get(size),put(block)"], program)
-        self.assertEqual(self.pooled(recording), {"allocations": 350, "allocated": 5600, "live": 800})
+        self.assertEqual(self.pooled(recording),
+                         {"allocations": 350, "allocated": 5600, "live": 800})
         self.assertEqual(recording.under("main;descend;call;call_filled", "live", "--pools"), 16)
 
     def test_no_register_changes_around_an_own_malloc(self):
@@ -69,8 +71,8 @@ class Pools(PoolTest):
         self.assertEqual(recording.sum("churn;*;pool_get"), 256 * 4096)
 
     def test_each_arena_is_freed_apart_and_pools_have_names(self):
-        recording = self.named([f" Syntax tree : {ARENAS.replace(',', ' , ').replace('(pool', '(Pool')}",
-                                SLOTS], self.program(), "arenas", "jumps")
+        typed = " Syntax tree : " + ARENAS.replace(",", " , ").replace("(pool", "(Pool")
+        recording = self.named([typed, SLOTS], self.program(), "arenas", "jumps")
         self.assertEqual(self.pooled(recording), json.loads(recording.result.stdout))
         self.assertEqual({pool["name"]: pool["live"] for pool in recording.whole["pools"]},
                          {"Syntax tree": 124, "pool_get": 30})
@@ -82,7 +84,7 @@ class Pools(PoolTest):
 
     def test_without_debug_information_the_user_says_what_is_a_method(self):
         program = self.program("-g0", source="pools.cpp")
-        self.assert_partial(self.named(["app::take(size)"], program).whole, "whether app::take is a")
+        self.assert_partial(self.named(["app::take(size)"], program).whole, "is a method")
         recording = self.named(["static app::take(size)", "Pool::get(this,count)=4"], program)
         self.assertEqual(self.pooled(recording)["allocated"], 596)
 
@@ -93,6 +95,7 @@ class Pools(PoolTest):
     def test_what_cannot_be_hooked_is_named_and_makes_the_recording_partial(self):
         in_c = {"pool_gte(size)": "names pool_gte, but no program or library",
                 "merged_get(size)": "merged_get is inlined into merged",
+                "arena_node(pool)=24,ignore(block)": "ignore is empty",
                 "arena_take(size)": "argument 1 of arena_take has the wrong type",
                 "pool_put(block)=8": "pool_put returns no pointer",
                 "pool_get(_,size)": "more arguments than its 1"}
@@ -116,6 +119,7 @@ class Pools(PoolTest):
                                 "put(block)": "none of the functions",
                                 "get(size),get(count,size)": "get is named twice",
                                 "get(pool,size),reset()": "reset frees a whole pool",
+                                "void *get(size)": "without its type",
                                 "(size)": "name is missing"}.items():
             result = self.heapledger("run", "--allocator", text, "echo", "ran", status=125)
             self.assertIn(complaint, result.stderr)

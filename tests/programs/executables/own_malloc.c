@@ -15,7 +15,7 @@
 
 /* The compiler still knows which registers they use. */
 #ifndef APART
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline))
 #endif
 
 enum { ARENA = 4 << 20, LARGEST = 8192, HEADER = 16 };

@@ -1,5 +1,7 @@
 /* Allocators for --allocator to name. A scenario prints its own tally as JSON.
  * With LIBRARY it is a plugin. */
+#include "apart.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -11,12 +13,6 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
-
-#ifdef __clang__
-#define APART __attribute__((noinline))
-#else
-#define APART __attribute__((noipa))
-#endif
 
 #define CHECK(condition) ((condition) ? (void)0 : (puts(#condition), exit(1)))
 
@@ -257,11 +253,16 @@ static inline __attribute__((always_inline)) void *merged_get(size_t size)
     return arena_take(&second, size + 1);
 }
 
+__attribute__((noinline)) void ignore(void *block)
+{
+    (void)block;
+}
+
 static void merged(void)
 {
     static void *(*volatile apart)(size_t) = merged_get;
     made(apart(8), 8);
-    made(merged_get(9), 9);
+    ignore(made(merged_get(9), 9));
 }
 
 int main(int argc, char **argv)
