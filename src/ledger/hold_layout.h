@@ -19,8 +19,9 @@ enum {
     HOLD_MISSED_PULSES = 20, /* Then the scanner is taken for dead. */
     HOLD_REGISTERS = 32,
     HOLD_CALL_ARGUMENTS = 6,
-    HOLD_KNOWN_ALLOCATORS = 4,
 };
+
+enum { HOLD_JEMALLOC, HOLD_TCMALLOC, HOLD_MIMALLOC, HOLD_PREFIXED_JEMALLOC, HOLD_KNOWN_ALLOCATORS };
 
 /* Any other answer is the address of a struct held_thread. */
 enum { HOLD_NO_ANSWER, HOLD_ASK_AGAIN, HOLD_AFTER_REALLOC };

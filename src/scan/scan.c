@@ -12,11 +12,13 @@
 #include "scan/hold/shared_words.h"
 #include "scan/roots/block_links.h"
 #include "scan/roots/roots.h"
+#include "scan/roots/size_classes.h"
 #include "scan/roots/thread_roots.h"
 #include "scan/shadow_copy.h"
 #include "scan/unloaded.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { LONGEST_SUPPRESSIONS = 1 << 20 };
 
@@ -89,12 +91,61 @@ static bool *find_runtime_sites(struct scanning *scanning)
         struct ledger_frame frame =
             ENTRY(frames, struct ledger_frame, ENTRY(stacks, struct ledger_stack, stack).frame);
         uint64_t start = ENTRY(modules, struct ledger_module, frame.module).start;
-        const struct built_in_module *built_in = built_in_module_at(
-            scanning->globals.built_in_modules, globals_module_at(&scanning->globals, start).start);
+        const struct built_in_module *built_in =
+            built_in_module_at(scanning->globals.built_in_modules, start);
         found[id] = span_holds(loader, start) || span_holds(allocator, start) ||
                     (built_in && plan_ranges_find(built_in->variables->code, frame.address - 1));
     }
     return found;
+}
+
+static bool malloc_has_classes(const struct scanning *scanning)
+{
+    const struct held_process *process = &scanning->process;
+    bool found =
+        process->allocator && (process->allocator == process->known_allocators[HOLD_JEMALLOC] ||
+                               process->allocator == process->known_allocators[HOLD_MIMALLOC]);
+    const GArray *modules = scanning->globals.built_in_modules;
+    for (guint i = 0; i < modules->len; i++)
+        found |= g_array_index(modules, struct built_in_module, i).variables->malloc_has_classes;
+    /* Python cuts blocks of its own. */
+    return found && scanning->image.python.state != LEDGER_PYTHON_FOLLOWED;
+}
+
+/* Whose blocks have size_classes.h's sizes, or NULL. One under a prefix is taken to serve the
+ * module that it lies in. */
+static bool *find_rounded_sites(struct scanning *scanning)
+{
+    const GArray *built_ins = scanning->globals.built_in_modules;
+    size_t count = scanning->image.counts[LEDGER_SITES] + 1;
+    if (malloc_has_classes(scanning))
+        return memset(g_new(bool, count), true, count);
+    if (!built_ins->len)
+        return NULL;
+    g_autoptr(GArray) sites = read_table(scanning, LEDGER_SITES);
+    g_autoptr(GArray) stacks = read_table(scanning, LEDGER_STACKS);
+    g_autoptr(GArray) frames = read_table(scanning, LEDGER_FRAMES);
+    g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
+    bool *found = g_new0(bool, count);
+    for (guint id = 1; id < sites->len; id++) {
+        uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
+        uint32_t frame = ENTRY(stacks, struct ledger_stack, stack).frame;
+        uint32_t module = ENTRY(frames, struct ledger_frame, frame).module;
+        const struct built_in_module *built_in =
+            built_in_module_at(built_ins, ENTRY(modules, struct ledger_module, module).start);
+        found[id] = built_in && built_in->variables->has_classes;
+        /* A forked child's inherited blocks have no site. */
+        found[0] |= found[id];
+    }
+    return found;
+}
+
+static void link_blocks(struct scanning *scanning)
+{
+    const struct block_table *blocks = &scanning->blocks;
+    g_autofree bool *rounded_sites = find_rounded_sites(scanning);
+    g_autofree uint64_t *reaches = rounded_sites ? size_classes_apply(blocks, rounded_sites) : NULL;
+    block_links_add(&scanning->graph, blocks, reaches ? reaches : blocks->sizes, scanning->space);
 }
 
 static bool has_own_malloc(const struct scanning *scanning)
@@ -143,7 +194,7 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
                                    &scanning->process, threads, blocks);
     graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
     graph_init(&scanning->other_roots, 0, NULL, NULL);
-    block_links_add(&scanning->graph, blocks, scanning->space);
+    link_blocks(scanning);
 
     CLEANUP(pointers_deinit) struct pointers pointers = {0};
     pointers_init(&pointers, scanning->space, blocks, &scanning->graph);

@@ -54,19 +54,21 @@ static void add_symbols(struct census *census, const struct elf_file *file)
     }
 }
 
-/* Returns whether the module has an own malloc, which has no names to go by. */
-static bool add_patterns(GPtrArray *patterns, const struct plan *plan)
+static void note_allocators(struct allocator_variables *variables, GPtrArray *patterns,
+                            const struct plan *plan)
 {
     const struct plan_allocator *allocators = plan_part(plan, PLAN_ALLOCATORS);
-    bool has_own = false;
     for (uint32_t i = 0; i < plan->parts[PLAN_ALLOCATORS].count; i++) {
         if (allocators[i].refusal[0])
             continue;
-        has_own |= allocators[i].family == PLAN_OWN_MALLOC;
+        bool has_classes =
+            allocators[i].family == PLAN_JEMALLOC || allocators[i].family == PLAN_MIMALLOC;
+        variables->has_own_malloc |= allocators[i].family == PLAN_OWN_MALLOC;
+        variables->has_classes |= has_classes;
+        variables->malloc_has_classes |= has_classes && allocators[i].has_malloc;
         for (const char *const *name = known_names[allocators[i].family]; *name; name++)
             g_ptr_array_add(patterns, (char *)*name);
     }
-    return has_own;
 }
 
 static void find_owned(struct allocator_variables *variables, const struct plan *plan,
@@ -76,13 +78,14 @@ static void find_owned(struct allocator_variables *variables, const struct plan 
     g_autoptr(GArray) all = plan_ranges_create(), owned = plan_ranges_create(),
                       code = plan_ranges_create();
     g_array_append_vals(code, plan_part(plan, PLAN_CODE), plan->parts[PLAN_CODE].count);
-    bool has_own = variables->has_own_malloc = add_patterns(patterns, plan);
+    note_allocators(variables, patterns, plan);
     uint64_t storage = REFERENCE_THREAD_POINTER + (uint64_t)variables->storage.offset;
     struct census census = {patterns, storage, all, owned};
     add_symbols(&census, module->files.names);
     add_symbols(&census, module->files.more_names);
     plan_ranges_sort(all);
-    if (has_own)
+    /* An own malloc has no names to go by. */
+    if (variables->has_own_malloc)
         private_variables_find(module, code, all, owned);
     else
         g_array_append_vals(variables->code, code->data, code->len);

@@ -14,6 +14,8 @@ struct allocator_variables {
     GArray *code;          /* Of the known allocators, which allocate only for themselves. */
     GArray *all;           /* Of the module's global variables: blocks may be cut from any. */
     bool has_own_malloc;
+    /* It has an allocator with jemalloc's size classes, and that one is malloc. */
+    bool has_classes, malloc_has_classes;
     struct storage_place storage;
 };
 

@@ -16,6 +16,7 @@ struct cut {
 
 struct job {
     const struct block_table *blocks;
+    const uint64_t *reaches;
     const struct address_space *space;
     const GArray *cuts;
     struct weak_filter weak;
@@ -30,6 +31,7 @@ struct batch {
 
 struct linker {
     const struct block_table *blocks;
+    const uint64_t *reaches;
     const struct address_space *space;
     struct graph *piece;
     uint32_t first; /* The piece's first node. */
@@ -111,7 +113,7 @@ static void link_large_block(struct linker *linker, struct cut from)
 /* Deals with as many blocks from `first` on as one read can fetch, and returns the next. */
 static uint32_t link_neighbours(struct linker *linker, uint32_t first, uint32_t limit)
 {
-    const uint64_t *starts = linker->blocks->starts, *sizes = linker->blocks->sizes;
+    const uint64_t *starts = linker->blocks->starts, *sizes = linker->reaches;
     struct span window = {starts[first], starts[first] + sizes[first]};
     uint32_t next = first + 1;
     for (; next < limit; next++) {
@@ -135,8 +137,8 @@ static void link_piece(void *context, struct graph *piece, size_t index)
     struct cut from = g_array_index(job->cuts, struct cut, index);
     struct cut to = g_array_index(job->cuts, struct cut, index + 1);
     g_autofree uint64_t *window = pointers_window_create();
-    struct linker linker = {job->blocks, job->space, piece,
-                            from.block,  &job->weak, .window = window};
+    struct linker linker = {job->blocks, job->reaches, job->space,      piece,
+                            from.block,  &job->weak,   .window = window};
     for (uint32_t block = from.block; block < to.block + (to.offset > 0);) {
         if (job->blocks->sizes[block] <= POINTERS_WINDOW_SIZE)
             block = link_neighbours(&linker, block, to.block);
@@ -147,11 +149,11 @@ static void link_piece(void *context, struct graph *piece, size_t index)
     end_blocks_before(&linker, to.block);
 }
 
-void block_links_add(struct graph *graph, const struct block_table *blocks,
+void block_links_add(struct graph *graph, const struct block_table *blocks, const uint64_t *reaches,
                      const struct address_space *space)
 {
     g_autoptr(GArray) cuts = list_cuts(blocks);
-    struct job job = {blocks, space, .cuts = cuts};
+    struct job job = {blocks, reaches, space, .cuts = cuts};
     weak_filter_init(&job.weak, blocks);
     graph_build(graph, cuts->len - 1, link_piece, &job);
 }

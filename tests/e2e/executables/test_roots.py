@@ -61,6 +61,15 @@ class Variables(TestCase):
         self.execute("gcc", library, "-o", "outer")
         self.assert_lost(2560 * MIB, "./outer")
 
+    def test_a_pointer_beyond_the_size_that_was_asked_for_counts(self):
+        for prefix, linking in (("", ["-ljemalloc"]), ("je_", prefixed_jemalloc(self))):
+            with self.subTest(prefix):
+                program = self.compile("executables/slack.c", f"-DALLOCATE={prefix}malloc",
+                                       f"-DUSABLE_SIZE={prefix}malloc_usable_size", *linking)
+                recording = self.record(program, flags=["--leaks"])
+                self.assertEqual(recording.under("keep", "leaked"), 0)
+                self.assertEqual(recording.under("lose", "leaked"), recording.under("keep"))
+
     def test_what_an_own_malloc_shares_with_the_program_stays_a_root(self):
         for flags in ([], ["-fno-pie", "-no-pie"]):
             with self.subTest(flags):

@@ -1,0 +1,34 @@
+#include "scan/roots/size_classes.h"
+
+enum { WORD = sizeof(uint64_t), USUAL_QUANTUM = 16, CLASSES_PER_DOUBLING = 4 };
+
+/* Redis builds its jemalloc with a smaller one. */
+static uint64_t find_quantum(const struct block_table *blocks, const bool *sites)
+{
+    for (uint32_t i = 0; i < blocks->count; i++)
+        if (sites[blocks->sites[i]] && blocks->sizes[i] > WORD && blocks->starts[i] % USUAL_QUANTUM)
+            return WORD;
+    return USUAL_QUANTUM;
+}
+
+static uint64_t class_of(uint64_t size, uint64_t quantum)
+{
+    if (size <= WORD)
+        return WORD;
+    uint64_t below = UINT64_C(1) << (63 - __builtin_clzll(size - 1));
+    uint64_t step = MAX(quantum, below / CLASSES_PER_DOUBLING);
+    return (size + step - 1) & -step;
+}
+
+uint64_t *size_classes_apply(const struct block_table *blocks, const bool *sites)
+{
+    uint64_t quantum = find_quantum(blocks, sites), *reaches = g_new(uint64_t, blocks->count + 1);
+    for (uint32_t i = 0; i < blocks->count; i++) {
+        uint64_t size = blocks->sizes[i];
+        uint64_t room =
+            i + 1 < blocks->count ? blocks->starts[i + 1] - blocks->starts[i] : UINT64_MAX;
+        bool is_rounded = sites[blocks->sites[i]] && size <= SIZE_CLASSES_LARGEST;
+        reaches[i] = is_rounded ? MAX(size, MIN(class_of(size, quantum), room)) : size;
+    }
+    return reaches;
+}
