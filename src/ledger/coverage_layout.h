@@ -22,6 +22,29 @@ enum {
 /* In a claim of the supervisor's: the program lacks the variable, so no recorder is on its way. */
 #define LEDGER_LAUNCH_NO_VARIABLE (UINT64_C(1) << 32)
 
+/* In a recorder's claim, while the pid is the parent's. The rest of the high half is the tid. */
+#define LEDGER_LAUNCH_BY_PARENT (UINT64_C(1) << 63)
+/* The supervisor is to catch the program, and then puts its pid in the claim. */
+#define LEDGER_LAUNCH_STATIC (UINT64_C(1) << 62)
+
+/* Why a static executable runs without the recorder. */
+enum ledger_obstacle {
+    LEDGER_OBSTACLE_NONE,
+    LEDGER_OBSTACLE_NO_SYMBOLS,
+    LEDGER_OBSTACLE_NO_LIBC, /* Neither glibc nor musl. */
+    LEDGER_OBSTACLE_NO_PTRACE,
+    LEDGER_OBSTACLE_NO_SUPERVISOR,
+    LEDGER_OBSTACLE_NOT_LOADED,
+    LEDGER_OBSTACLES
+};
+
+enum {
+    LEDGER_LAUNCH_SEIZED = 255,
+    /* An image's flags hold its obstacle from this bit on. The supervisor has made such an image.
+     */
+    LEDGER_IMAGE_OBSTACLE_SHIFT = 24,
+};
+
 /* Bits that say why figures are partial. */
 enum ledger_loss {
     LEDGER_LOSS_NO_SPACE = 1 << 0,       /* The disk or a quota is full. */
@@ -33,6 +56,7 @@ enum ledger_loss {
     LEDGER_LOSS_SECOND_HEAP = 1 << 9,    /* glibc's allocator was called beside another. */
     LEDGER_LOSS_POOL_SIZE = 1 << 10,     /* What was named a pool's size cannot have been one. */
     LEDGER_LOSS_UNALIGNED = 1 << 11,     /* Blocks lay closer than the shadow can tell apart. */
+    LEDGER_LOSS_SECOND_LIBC = 1 << 12,   /* A static executable has loaded a library. */
 };
 
 enum ledger_image_flag {
@@ -62,7 +86,24 @@ struct ledger_launch {
     /* Zero when free. The low half is a pid; the high half is the claimant's business. */
     _Atomic uint64_t claim;
     uint64_t start_ns;
-    char name[48]; /* The program's base name, NUL-terminated. */
+    char name[39]; /* The program's base name, NUL-terminated. */
+    /* For a static executable, the claimant sets this, rings the bell and waits for an answer. If
+     * exec then fails, it clears this, rings, and waits until it is no longer seized. The
+     * supervisor clears it when it is done. */
+    _Atomic uint8_t wants_catch;
+    uint32_t pid_namespace;
+    _Atomic uint32_t answer; /* Zero, LEDGER_LAUNCH_SEIZED, or an obstacle, which stays for good. */
 };
+
+/* The supervisor's thread that catches static executables. */
+struct ledger_catcher {
+    _Atomic uint32_t owner; /* A robust futex: it has a tid while that thread lives. */
+    _Atomic uint32_t bell;
+};
+
+static inline enum ledger_obstacle ledger_obstacle_of(uint32_t number)
+{
+    return number < LEDGER_OBSTACLES ? (enum ledger_obstacle)number : LEDGER_OBSTACLE_NONE;
+}
 
 #endif

@@ -120,6 +120,8 @@ struct held_process {
     struct hold_range allocator_storage[HOLD_KNOWN_ALLOCATORS];
     struct hold_range musl_data;     /* musl's variables, or empty under glibc. */
     uint64_t region, region_size_at; /* As in struct ledger_addresses. */
+    /* In a static executable, an array of struct plan_range that stands for the loader's code. */
+    struct hold_range libc_code;
     uint64_t main_descriptor, main_stack;
     uint64_t signal_stacks_at; /* Of a pointer to the first struct held_signal_stack. */
     uint64_t annotations;      /* A struct held_annotations. */

@@ -83,7 +83,8 @@ struct ledger_header {
     uint64_t output_hash; /* Of the variable's value, if there is a supervisor. */
     uint32_t holder_pid;  /* That supervisor, while it is an ancestor of every process. */
     struct plan_queue plans;
-    uint8_t reserved[80];
+    struct ledger_catcher catcher;
+    uint8_t reserved[72];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
     _Atomic uint32_t planless[PLAN_MARK_SLOTS];
 };

@@ -19,6 +19,10 @@ function(compile_as_recorder target)
         -foptimize-sibling-calls "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/libc/weak_imports.h")
 endfunction()
 
+# These run before there is a thread pointer, through which the canary is read.
+file(GLOB early_sources static/*.c)
+set_source_files_properties(${early_sources} PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+
 # Some systems turn these on for everything, and glibc 2.28 would then refuse the recorder.
 include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--fatal-warnings,-z,nopack-relative-relocs LINKER_PACKS_RELOCATIONS)
@@ -31,7 +35,7 @@ function(add_recorder_library target name)
     # Lazy binding would need kilobytes of the program's stack.
     set(versions ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/versions.map)
     target_link_options(${target} PRIVATE
-        LINKER:-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed,--version-script=${versions}
+        LINKER:-e,boot_recorder,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--as-needed,--version-script=${versions}
         $<$<BOOL:${LINKER_PACKS_RELOCATIONS}>:LINKER:-z,nopack-relative-relocs>
         $<$<BOOL:${LINKER_MARKS_PLT}>:LINKER:-z,nomark-plt>)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS ${versions})

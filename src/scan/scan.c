@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/ledger/file.h"
+#include "ledger/boot_layout.h"
 #include "ledger/shadow_layout.h"
 #include "process/procfs/pid_finder.h"
 #include "profile/leaks.h"
@@ -76,6 +77,17 @@ static GArray *read_table(struct scanning *scanning, enum ledger_table_kind kind
 
 #define ENTRY(table, type, id) g_array_index(table, type, (id) < (table)->len ? (id) : 0)
 
+static GArray *read_linked_loader(const struct scanning *scanning)
+{
+    struct hold_range array = scanning->process.libc_code;
+    size_t count = MIN((array.end - array.start) / sizeof(struct plan_range), BOOT_MOST_RANGES);
+    GArray *ranges = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct plan_range)), count);
+    if (count)
+        address_space_read(scanning->space, array.start, ranges->data,
+                           count * sizeof(struct plan_range));
+    return ranges;
+}
+
 /* The loader and an allocator keep their own blocks through memory that is no root. */
 static bool *find_runtime_sites(struct scanning *scanning)
 {
@@ -85,6 +97,7 @@ static bool *find_runtime_sites(struct scanning *scanning)
     g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
     struct span loader = globals_module_at(&scanning->globals, scanning->process.loader);
     struct span allocator = globals_module_at(&scanning->globals, scanning->globals.allocator);
+    g_autoptr(GArray) linked_loader = read_linked_loader(scanning);
     bool *found = g_new0(bool, scanning->image.counts[LEDGER_SITES] + 1);
     for (guint id = 1; id < sites->len; id++) {
         uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
@@ -94,6 +107,7 @@ static bool *find_runtime_sites(struct scanning *scanning)
         const struct built_in_module *built_in =
             built_in_module_at(scanning->globals.built_in_modules, start);
         found[id] = span_holds(loader, start) || span_holds(allocator, start) ||
+                    plan_ranges_find(linked_loader, frame.address - 1) ||
                     (built_in && plan_ranges_find(built_in->variables->code, frame.address - 1));
     }
     return found;

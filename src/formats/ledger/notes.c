@@ -37,7 +37,32 @@ static const struct {
                             "order of the arguments in --allocator, or build with -g."},
     {LEDGER_LOSS_UNALIGNED, "the allocator's blocks are not aligned to 8 bytes, and some could not "
                             "be told apart. Round their sizes up."},
+    {LEDGER_LOSS_SECOND_LIBC,
+     "the static executable loaded a library, by dlopen, iconv or a name service, and that has a "
+     "libc of its own. Record a dynamically linked build."},
 };
+
+static const char *const obstacles[LEDGER_OBSTACLES] = {
+    [LEDGER_OBSTACLE_NO_SYMBOLS] = "has no symbols to find its allocator by. Record an unstripped "
+                                   "build, or supply its debug file with --debug-dir.",
+    [LEDGER_OBSTACLE_NO_LIBC] = "uses neither glibc nor musl. For a Go program, use Go's own heap "
+                                "profiles, or hold it to --max-resident.",
+    [LEDGER_OBSTACLE_NO_PTRACE] =
+        "ptrace, which puts the recorder in, was denied. Allow it (CAP_SYS_PTRACE, or "
+        "kernel.yama.ptrace_scope of at most 1), and run no debugger or strace on it.",
+    [LEDGER_OBSTACLE_NO_SUPERVISOR] = "no heapledger run was there to put the recorder in. Start "
+                                      "it under one that lasts until then.",
+    [LEDGER_OBSTACLE_NOT_LOADED] = "the recorder could not be put in. Keep its file and "
+                                   "heapledger's readable and in place while it starts.",
+};
+
+static void note_obstacle(struct profile *profile, struct process_id process, const char *name,
+                          enum ledger_obstacle obstacle)
+{
+    profile_note(profile, process, true,
+                 "%s ran, but its allocations were not recorded: it is statically linked, and %s",
+                 name, obstacles[obstacle]);
+}
 
 static void note_losses(struct profile *profile, struct process_id process, uint32_t losses)
 {
@@ -107,6 +132,11 @@ void ledger_note_image(struct profile *profile, const struct ledger_entry *entry
     if (!entry->process.index)
         return;
     note_losses(profile, entry->process, entry->image.losses);
+    enum ledger_obstacle obstacle =
+        ledger_obstacle_of(entry->image.flags >> LEDGER_IMAGE_OBSTACLE_SHIFT);
+    const char *path = profile_process(profile, entry->process)->executable;
+    if (obstacle)
+        note_obstacle(profile, entry->process, path ? text_basename(path) : "A program", obstacle);
     note_window(profile, entry->process);
     note_python(profile, entry->process, &entry->image.python);
     if (entry->image.flags & LEDGER_IMAGE_NO_LIBC)
@@ -156,7 +186,7 @@ static void note_launch(struct profile *profile, const char *name, size_t slot, 
                         bool killed_loading)
 {
     static const char remedy[] = "Keep LD_PRELOAD and " LEDGER_OUTPUT_VARIABLE " in its "
-                                 "environment, and link it dynamically.";
+                                 "environment. If it is static, start it through env.";
     if (pid == LEDGER_LAUNCH_BY_NAMED_PARENT)
         profile_note(profile, (struct process_id){0}, true,
                      "%s started a child by raw system calls, as Go does, and the child was not "
@@ -172,10 +202,9 @@ static void note_launch(struct profile *profile, const char *name, size_t slot, 
                      name, remedy);
     else
         profile_note(profile, (struct process_id){0}, true,
-                     "%s was started but not recorded: it is static, setuid or 32-bit, ran as "
-                     "another user or in another root folder, lost LD_PRELOAD, or died while "
-                     "loading. Record a "
-                     "dynamic 64-bit build of it, as the user that it runs as.",
+                     "%s was started but not recorded: it is setuid or 32-bit, ran as another user "
+                     "or in another root folder, lost LD_PRELOAD, or died while loading. Record a "
+                     "64-bit build of it, as the user that it runs as.",
                      name);
 }
 
@@ -191,14 +220,21 @@ void ledger_note_missing(struct profile *profile, const struct ledger_file *file
         uint32_t pid = (uint32_t)launch->claim;
         bool lacks_variable =
             slot >= LEDGER_RECORDER_LAUNCH_SLOTS && launch->claim & LEDGER_LAUNCH_NO_VARIABLE;
-        if (!launch->claim || launch_succeeded(pid, launch->start_ns, entries) ||
-            (!lacks_variable && launch_is_under_way(header, pid, launch->start_ns)) ||
+        enum ledger_obstacle obstacle = ledger_obstacle_of(launch->answer);
+        if (!launch->claim ||
+            (!obstacle &&
+             (launch_succeeded(pid, launch->start_ns, entries) ||
+              (!lacks_variable && launch_is_under_way(header, pid, launch->start_ns)))) ||
             slot_has_changed(file, header, slot))
             continue;
         bool killed_loading = killed && !lacks_variable && launch->start_ns + LOADING_NS > end_ns &&
                               launch->start_ns < end_ns + UNSEEN_END_NS;
         g_autofree char *name = g_strndup(launch->name, sizeof launch->name);
-        if (g_hash_table_add(named, g_strdup_printf("%d%s", killed_loading, name)))
+        if (!g_hash_table_add(named, g_strdup_printf("%d%d%s", obstacle, killed_loading, name)))
+            continue;
+        if (obstacle)
+            note_obstacle(profile, (struct process_id){0}, *name ? name : "A program", obstacle);
+        else
             note_launch(profile, *name ? name : "A program", slot, pid, killed_loading);
     }
 }

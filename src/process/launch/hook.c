@@ -47,6 +47,9 @@ static enum hook_status check_program(const char *path, struct error *error)
     CLEANUP(program_deinit) struct program program = {0};
     if (program_init(&program, file_name, error) != PROGRAM_FINE)
         return HOOK_FAILED;
+    if (program.static_file)
+        return refuse(HOOK_FAILED, program.static_file,
+                      "is statically linked, so only heapledger run can record it", error);
     g_autofree char *target = realpath(path, NULL);
     g_autofree char *shell = realpath(BASH, NULL);
     if (g_strcmp0(target, shell) == 0)

@@ -98,7 +98,7 @@ static struct linkage read_linkage(Elf *elf)
 }
 
 /* What is not an ELF program is left for exec to judge. */
-static const char *elf_obstacle(struct program *program, int fd)
+static const char *elf_obstacle(struct program *program, const char *path, int fd)
 {
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
@@ -115,8 +115,7 @@ static const char *elf_obstacle(struct program *program, int fd)
     program->needs_libasan = linkage.needs_libasan;
     /* The loader itself can be run, and it does preload. Unlike a static PIE, it is a library. */
     if (!linkage.has_loader && !linkage.is_library)
-        return "is statically linked, so the recorder cannot be loaded into it; record a "
-               "dynamically linked build";
+        program->static_file = g_strdup(path);
     return NULL;
 }
 
@@ -156,7 +155,7 @@ static enum program_verdict judge(struct program *program, const char *path, int
     g_autofree char *interpreter = fd < 0 ? NULL : read_interpreter(fd);
     if (interpreter)
         return judge(program, interpreter, depth + 1, error);
-    const char *obstacle = fd < 0 ? NULL : elf_obstacle(program, fd);
+    const char *obstacle = fd < 0 ? NULL : elf_obstacle(program, path, fd);
     if (!obstacle)
         obstacle = privilege_obstacle(path);
     if (obstacle)
@@ -180,4 +179,5 @@ enum program_verdict program_init(struct program *program, const char *name, str
 void program_deinit(struct program *program)
 {
     g_clear_pointer(&program->path, g_free);
+    g_clear_pointer(&program->static_file, g_free);
 }

@@ -1,4 +1,4 @@
-/* Finds a command's file as a shell would, and tells whether preloading can reach it. */
+/* Finds a command's file as a shell would, and tells how the recorder can reach it. */
 #ifndef PROCESS_LAUNCH_PROGRAM_H
 #define PROCESS_LAUNCH_PROGRAM_H
 
@@ -14,6 +14,7 @@ enum program_verdict {
 struct program {
     char *path;         /* Always has a slash. */
     bool needs_libasan; /* Which wants to be the first library. */
+    char *static_file;  /* The program or its interpreter, if that is statically linked. */
 };
 
 /* A script is judged by its interpreter. Any verdict but PROGRAM_FINE fills in `error`. */

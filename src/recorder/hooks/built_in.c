@@ -221,6 +221,15 @@ bool built_in_has_plan(const struct link_map *module)
     return false;
 }
 
+bool built_in_has_libcs_malloc(void)
+{
+    for (const struct built_in *self = built_ins; self < built_ins + built_in_count; self++)
+        if (self->allocator->has_malloc && !self->refusal &&
+            (self->allocator->family == PLAN_GLIBC || self->allocator->family == PLAN_MUSL))
+            return true;
+    return false;
+}
+
 const char *built_in_malloc_of(const struct link_map *module)
 {
     for (const struct built_in *self = built_ins; self < built_ins + built_in_count; self++)

@@ -24,4 +24,7 @@ bool built_in_has_plan(const struct link_map *module);
 /* The name of the module's allocator that is called malloc, if that is patched. */
 const char *built_in_malloc_of(const struct link_map *module);
 
+/* Whether a static executable's malloc is its libc's, and is patched. */
+bool built_in_has_libcs_malloc(void);
+
 #endif

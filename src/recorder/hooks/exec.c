@@ -10,7 +10,7 @@
 #include "recorder/lifecycle/environment.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/process.h"
-#include "recorder/lifecycle/word_size.h"
+#include "recorder/lifecycle/program_kind.h"
 #include "recorder/scan/hold.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
@@ -19,6 +19,7 @@
 #include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -75,7 +76,10 @@ static int call_next(const struct request *request, char *const *environment, pi
 static int forward(const struct request *request, char *const *environment, pid_t *child)
 {
     struct hold *hold = request->way < SPAWN_BY_PATH ? hold_begin_exec() : NULL;
+    bool was_spawning = tls.is_spawning;
+    tls.is_spawning |= request->way >= SPAWN_BY_PATH;
     int result = call_next(request, environment, child);
+    tls.is_spawning = was_spawning;
     hold_end_exec(hold);
     return result;
 }
@@ -95,15 +99,15 @@ static const char *program_name(const struct request *request)
     return request->arguments && request->arguments[0] ? request->arguments[0] : "";
 }
 
-static NOINLINE bool is_32_bit(const struct request *request)
+static NOINLINE enum program_kind kind_of(const struct request *request)
 {
     if (request->way == BY_DESCRIPTOR)
-        return word_size_is_32(request->fd, "");
+        return program_kind_at(request->fd, "");
     if (!os_readable((uintptr_t)request->path))
-        return false;
+        return PROGRAM_USUAL;
     if (request->way == BY_SEARCH || request->way == SPAWN_BY_SEARCH)
-        return word_size_is_32_on_path(request->path);
-    return word_size_is_32(request->way == AT_DIRECTORY ? request->fd : AT_FDCWD, request->path);
+        return program_kind_on_path(request->path);
+    return program_kind_at(request->way == AT_DIRECTORY ? request->fd : AT_FDCWD, request->path);
 }
 
 static bool is_vfork_child(void)
@@ -136,7 +140,7 @@ static void note_child(const struct request *request, struct launch launch, pid_
         launches_started(launch, child);
 }
 
-static int start_recorded(const struct request *request)
+static NOINLINE int start_recorded(const struct request *request)
 {
     struct ledger_header *ledger = startup();
     bool as_child = request->way >= SPAWN_BY_PATH;
@@ -146,8 +150,10 @@ static int start_recorded(const struct request *request)
         return forward(request, request->environment, request->child);
 
     bool wanted = is_wanted(ledger, as_child);
+    bool is_in_reach = wanted && environment_can_preload();
+    enum program_kind kind = is_in_reach ? kind_of(request) : PROGRAM_USUAL;
     /* The loader would complain on the program's standard error of a file it cannot load. */
-    bool recorded = wanted && environment_can_preload() && !is_32_bit(request);
+    bool recorded = is_in_reach && kind != PROGRAM_32_BIT;
     size_t size = environment_rewrite_size(request->environment, recorded);
     void *memory = size ? memory_create(size) : NULL;
     if (memory)
@@ -157,7 +163,9 @@ static int start_recorded(const struct request *request)
                : request->environment;
 
     struct launch launch = {0};
-    if (wanted)
+    if (kind == PROGRAM_STATIC)
+        launch = launches_announce_static(ledger, program_name(request), as_child);
+    else if (wanted)
         launch = launches_announce(ledger, program_name(request), as_child);
     pid_t child = 0;
     int result =
@@ -176,6 +184,9 @@ static int start_recorded(const struct request *request)
 
 static int start_program(const struct request *request)
 {
+    /* In a static executable, posix_spawn's own calls come here too, some on a tiny stack. */
+    if (tls.is_spawning)
+        return call_next(request, request->environment, request->child);
     bool ends_log = request->way < SPAWN_BY_PATH && mtrace_log_prepare_to_end();
     int result = start_recorded(request);
     if (ends_log)
@@ -328,10 +339,21 @@ static struct text prepare_shell(const char *command)
     return text;
 }
 
+static NOINLINE struct launch announce_static_shell(const char *command)
+{
+    struct ledger_header *ledger = active_ledger;
+    if (!command || !ledger || !is_wanted(ledger, true) || environment_is_foreign(environ) ||
+        program_kind_at(AT_FDCWD, _PATH_BSHELL) != PROGRAM_STATIC)
+        return (struct launch){0};
+    return launches_announce_static(ledger, _PATH_BSHELL, true);
+}
+
 EXPORT int system(const char *command)
 {
     struct text longer = prepare_shell(command);
+    struct launch launch = announce_static_shell(command);
     int status = next.system(longer.bytes ? longer.bytes : command);
+    launches_forget_unless_used(launch);
     memory_destroy(longer.bytes, longer.capacity);
     return status;
 }
@@ -339,7 +361,10 @@ EXPORT int system(const char *command)
 EXPORT FILE *popen(const char *command, const char *mode)
 {
     struct text longer = prepare_shell(command);
+    struct launch launch = announce_static_shell(command);
     FILE *stream = next.popen(longer.bytes ? longer.bytes : command, mode);
+    if (!stream)
+        launches_failed(launch);
     memory_destroy(longer.bytes, longer.capacity);
     return stream;
 }

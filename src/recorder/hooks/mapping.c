@@ -176,6 +176,9 @@ void mapping_redirect(struct redirections *list)
 
 EXPORT int brk(void *end)
 {
+    /* In a static executable, sbrk's own call comes here. */
+    if (!called_by_program() || !NEXT(sbrk))
+        return NEXT(brk)(end);
     uintptr_t old = (uintptr_t)NEXT(sbrk)(0);
     int result = NEXT(brk)(end);
     book_break(old, (uintptr_t)NEXT(sbrk)(0));

@@ -22,8 +22,9 @@ static struct libc_threads measure_threads(const struct link_map *libc)
     const uint32_t *size = dynamic_address(dynamic_find_in("_thread_db_sizeof_pthread", libc));
     const char *loader = dynamic_address(dynamic_find("_rtld_global", libc_first_module()));
     uint32_t head = member_offset(libc, "_thread_db_rtld_global__dl_stack_used");
+    const void *static_head = dynamic_address(dynamic_find_in("_dl_stack_used", libc));
     struct held_thread_list list = {
-        .head = loader && head ? (uintptr_t)(loader + head) : 0,
+        .head = loader && head ? (uintptr_t)(loader + head) : (uintptr_t)static_head,
         .descriptor_size = size ? *size : OLD_DESCRIPTOR_SIZE,
         .link_offset = member_offset(libc, "_thread_db_pthread_list"),
         .argument_offset = member_offset(libc, "_thread_db_pthread_start_routine") + sizeof(void *),

@@ -21,6 +21,8 @@
 #include "recorder/scan/fatal_signals.h"
 #include "recorder/scan/hold.h"
 #include "recorder/scan/signal_stack.h"
+#include "recorder/static/hooks.h"
+#include "recorder/static/host.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -40,6 +42,8 @@ static int apply_redirections(struct dl_phdr_info *module, size_t size, void *ap
 
 static bool redirect(bool in_mid_run)
 {
+    if (host_is_static())
+        return static_hooks_apply(&redirections);
     bool applied = false;
     /* The loader unloads nothing while it runs a callback. */
     if (in_mid_run)
@@ -94,6 +98,8 @@ static uint64_t address_in(const struct link_map *module)
 
 static struct hold_range data_of(const struct link_map *link)
 {
+    if (host_is_static())
+        return host_libc_data();
     struct loaded_module module;
     if (!link || !loaded_describe(link, &module))
         return (struct hold_range){0};
@@ -128,6 +134,8 @@ static struct held_process describe_for_scanner(void)
         .main_descriptor = os_call(gettid) == os_call(getpid) ? pthread_self() : 0,
         .main_stack = (uintptr_t)libc_initial_stack(),
         .signal_stacks_at = (uintptr_t)&signal_stacks,
+        .libc_code = {(uintptr_t)host.libc.ranges,
+                      (uintptr_t)(host.libc.ranges + host.libc.range_count)},
         .annotations = (uintptr_t)&lsan_annotations,
         .threads = hold_measure_threads(next.libc),
     };
@@ -157,6 +165,9 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         exit_redirect(&redirections);
     /* Hooks come first, or a block could be booked and its free missed. */
     bool hooked = install_hooks(in_mid_run, output && !in_mid_run ? header : NULL);
+    if (host_is_static())
+        next.own_malloc =
+            host.libc.has_malloc && !built_in_has_libcs_malloc() ? libc_first_module() : NULL;
     const struct link_map *allocator = next.own_malloc ? next.own_malloc : next.allocator;
     const char *patched = next.own_malloc ? built_in_malloc_of(next.own_malloc) : NULL;
     struct program program = {
@@ -167,7 +178,9 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
                                       : "",
         .arguments = arguments,
         .flags = (next.own_malloc && !patched ? LEDGER_IMAGE_OWN_MALLOC : 0) |
-                 (dynamic_needs_library(libc_first_module()) ? 0 : LEDGER_IMAGE_NO_LIBC) |
+                 (dynamic_needs_library(libc_first_module()) || host_is_static()
+                      ? 0
+                      : LEDGER_IMAGE_NO_LIBC) |
                  (in_mid_run ? LEDGER_IMAGE_ATTACHED : 0),
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
         .held = describe_for_scanner(),

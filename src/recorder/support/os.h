@@ -40,6 +40,9 @@ struct os_action {
     uint64_t mask;
 };
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for the recorder's own header
+extern INTERNAL const Elf64_Ehdr __ehdr_start;
+
 /* Protection is never finer than this, whatever the page size. */
 enum { OS_SMALLEST_PAGE = 4096 };
 

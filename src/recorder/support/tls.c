@@ -33,6 +33,12 @@ static void on_thread_exit(void *value)
         destructor();
 }
 
+void tls_end_without_keys(void)
+{
+    if (destructor && !set_key)
+        destructor();
+}
+
 bool tls_set_destructor(void (*function)(void))
 {
     if (destructor)
@@ -44,6 +50,6 @@ bool tls_set_destructor(void (*function)(void))
 void tls_use_keys(void *key_create, void *setspecific)
 {
     __typeof__(pthread_key_create) *create = key_create;
-    if (destructor && create && !set_key && create(&exit_key, on_thread_exit) == 0)
+    if (destructor && create && setspecific && !set_key && create(&exit_key, on_thread_exit) == 0)
         set_key = setspecific;
 }

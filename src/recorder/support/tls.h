@@ -30,6 +30,7 @@ struct tls {
     struct event_tls events;
     uint8_t moves;           /* Calls of realloc that are under way. */
     uint8_t deferred_signal; /* To raise once they are over and the lock is released. */
+    bool is_spawning;
     struct spare_stack *spare_stack;
     struct signal_stack *signal_stack;
     const void *coroutine_stack; /* Of the context that it last switched to. */
@@ -46,5 +47,8 @@ void tls_use_keys(void *key_create, void *setspecific);
 
 /* Has the destructor called when the calling thread ends. */
 void tls_watch_for_exit(void);
+
+/* Calls it now, if the program has no keys to do that. */
+void tls_end_without_keys(void);
 
 #endif

@@ -57,6 +57,11 @@ static void read_recorder(struct census *census)
     g_array_sort(mappings, compare_leading_numbers);
 }
 
+static bool lacks_recorder(const struct image *image)
+{
+    return image->flags >> LEDGER_IMAGE_OBSTACLE_SHIFT != 0;
+}
+
 static bool is_recorder(const struct census *census, const struct smaps_area *area)
 {
     return span_overlap(census->recorder, (struct span){area->start, area->end}) ||
@@ -169,7 +174,8 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
         claim_stacks(census, &rest, below);
     if (rest.start >= rest.end || (!rest.readable && !rest.resident))
         return;
-    if (census->source->image->flags & LEDGER_IMAGE_NO_LIBC) {
+    if (lacks_recorder(census->source->image) ||
+        census->source->image->flags & LEDGER_IMAGE_NO_LIBC) {
         census->parts[RESIDENT_OTHER] += rest.resident;
         return;
     }
@@ -232,7 +238,8 @@ static bool take_census(struct census *census)
     struct smaps *map = &census->space.map;
     census->may_have_guards = !smaps_scan_init(map, pid);
     if ((census->may_have_guards && !smaps_init_from_fd(map, proc_open(pid, "smaps", O_RDONLY))) ||
-        !smaps_has(map, census->source->ledger_inode, ""))
+        !(lacks_recorder(image) ? map->areas->len > 0
+                                : smaps_has(map, census->source->ledger_inode, "")))
         return false;
     read_recorder(census);
     g_autoptr(GHashTable) musl_stacks = census->musl_stacks =
@@ -245,7 +252,8 @@ static bool take_census(struct census *census)
         add_area(census, i);
     }
     uint64_t word = 0;
-    return address_space_read(&census->space, image->addresses.region_size, &word, sizeof word);
+    return lacks_recorder(image) ||
+           address_space_read(&census->space, image->addresses.region_size, &word, sizeof word);
 }
 
 bool breakdown_measure(const struct breakdown_source *source, struct resident *resident)

@@ -63,6 +63,9 @@ static pid_t inspect_child(struct watcher *watcher)
     if (syscall(SYS_waitid, P_ALL, 0, &child, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT,
                 &usage) != 0)
         return -1;
+    /* That is the catcher's business, and it sends SIGCHLD when it is done. */
+    if (child.si_code == CLD_TRAPPED)
+        return 0;
     if (child.si_pid && child.si_code != CLD_STOPPED && child.si_code != CLD_CONTINUED &&
         (watcher->unrecorded.owns_orphans ||
          (uint32_t)child.si_pid == watcher->unrecorded.first_pid)) {

@@ -39,10 +39,13 @@ static void start_planner(struct supervisor *supervisor)
     struct plan_options options = {supervisor->options->recording.symbols,
                                    supervisor->options->allocators};
     supervisor->planner = planner_create(supervisor->recording.workspace.ledger_fd, &options);
+    supervisor->catcher =
+        catcher_create(&supervisor->recording.workspace, supervisor->preload.library, &options);
 }
 
 static void remove_files(struct supervisor *supervisor)
 {
+    catcher_destroy(g_steal_pointer(&supervisor->catcher), false);
     planner_destroy(g_steal_pointer(&supervisor->planner), false);
     workspace_remove(&supervisor->recording.workspace);
     preload_deinit(&supervisor->preload);
@@ -73,6 +76,8 @@ static enum program_verdict launch_program(struct supervisor *supervisor,
                          program->needs_libasan, supervisor->options->leaks);
     exit_handshake_open(&supervisor->handshake, supervisor->recording.workspace.ledger_fd);
     start_planner(supervisor);
+    if (program->static_file)
+        catcher_expect_first(supervisor->catcher, launch.pid, program->static_file, command);
     int cause = launch_release(&launch, supervisor->descendants.settings);
     if (!cause) {
         wait_only_arm(&supervisor->descendants.relay, supervisor->recording.workspace.ledger_fd,
@@ -278,6 +283,7 @@ void supervisor_finish(struct supervisor *supervisor)
 {
     if (supervisor->first_is_leaving)
         TEMP_FAILURE_RETRY(waitpid(supervisor->first_pid, NULL, 0));
+    catcher_destroy(g_steal_pointer(&supervisor->catcher), supervisor->unfinished);
     planner_destroy(g_steal_pointer(&supervisor->planner), supervisor->unfinished);
     /* If fork fails, the folder is still there to be read. */
     bool is_follower = supervisor->unfinished && fork() == 0;

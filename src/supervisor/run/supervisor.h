@@ -15,6 +15,7 @@
 #include "supervisor/run/planner.h"
 #include "supervisor/run/preload.h"
 #include "supervisor/run/scanner.h"
+#include "supervisor/static/catcher.h"
 
 struct supervisor_options {
     char **command;
@@ -36,6 +37,7 @@ struct supervisor {
     struct early_seal early_seal;
     struct scanner *scanner;
     struct planner *planner;
+    struct catcher *catcher;
     struct task sealer;
     GHashTable *mem_fds;           /* They pass to a detached follower's scanner. */
     const struct profile *profile; /* The sealer's, */

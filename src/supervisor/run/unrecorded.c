@@ -18,7 +18,7 @@ static void replace_claim(struct unrecorded *unrecorded, uint32_t old, uint64_t 
     size_t slot = 0;
     while (slot < UNRECORDED_SLOTS && (uint32_t)unrecorded->claims[slot] != old)
         slot++;
-    struct ledger_launch launch = {claim, clock_ns(CLOCK_MONOTONIC), ""};
+    struct ledger_launch launch = {claim, .start_ns = clock_ns(CLOCK_MONOTONIC)};
     g_strlcpy(launch.name, name, sizeof launch.name);
     size_t offset = offsetof(struct ledger_header, launches) +
                     (LEDGER_RECORDER_LAUNCH_SLOTS + slot) * sizeof launch;
@@ -107,14 +107,19 @@ static bool surely_lacks_ledger(const struct unrecorded *unrecorded, uint32_t pi
            !smaps_has(&map, unrecorded->workspace->ledger_inode, "");
 }
 
-static bool is_announced(const struct unrecorded *unrecorded, uint32_t pid)
+/* One slot with an obstacle stands for all programs of that name, which the kernel cuts short. */
+static bool is_announced(const struct unrecorded *unrecorded, uint32_t pid, const char *name)
 {
     struct ledger_header header;
     if (!ledger_file_header(unrecorded->file, &header, "", &(struct error){{0}}))
         return true;
-    for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++)
-        if ((uint32_t)header.launches[slot].claim == pid)
+    for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++) {
+        const struct ledger_launch *launch = &header.launches[slot];
+        if ((uint32_t)launch->claim == pid ||
+            (launch->claim && ledger_obstacle_of(launch->answer) &&
+             strncmp(launch->name, name, sizeof(struct proc_stat){0}.name - 1) == 0))
             return true;
+    }
     return false;
 }
 
@@ -134,7 +139,7 @@ static bool examine(struct unrecorded *unrecorded, uint32_t pid)
         return false;
     /* A recorder that starts after this look takes the claim back. A process that has meanwhile
      * ended or begun another exec is left alone, as what was read of it may be empty for that. */
-    if (!is_announced(unrecorded, pid) && surely_lacks_ledger(unrecorded, pid) &&
+    if (!is_announced(unrecorded, pid, before.name) && surely_lacks_ledger(unrecorded, pid) &&
         proc_stat_read(pid, &after) && after.has_execed && g_str_equal(after.name, before.name))
         replace_claim(unrecorded, 0, pid | (output ? 0 : LEDGER_LAUNCH_NO_VARIABLE), after.name);
     return true;

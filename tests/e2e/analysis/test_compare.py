@@ -112,7 +112,7 @@ class Check(Tables):
         self.heapledger("run", "-o", "sampled.heap", "--sample", "4K", self.old, 100)
         self.assertIn("sampled", self.check(2, "--max-peak", "1G", recording="sampled.heap"))
         self.assertIn("sampled.heap", self.check(2, "--baseline=sampled.heap", "--max-growth=9%"))
-        static = self.compile("explain/table.c", "-static")
+        static = self.compile("explain/table.c", "-static", "-s")
         self.heapledger("run", "-o", "partial.heap", "sh", "-c", f"{static} 1; true")
         self.assertIn("incomplete", self.check(2, "--max-peak", "1G", recording="partial.heap"))
 

@@ -20,7 +20,9 @@ class Api(TestCase):
                 program = self.build(*flags, compiler=compiler)
                 self.assertEqual(self.execute(program).stdout, "1 0 0 0 0 0")
                 self.assertEqual(self.record(program).result.stdout, "1 1 2 100900 100000 100000")
-        self.execute(self.build("-static"), "windows", status=errno.ESRCH)
+        static = self.build("-static")
+        self.execute(static, "windows", status=errno.ESRCH)
+        self.assertEqual(self.record(static).result.stdout, "1 1 2 100900 100000 100000")
         self.record(self.build("-DHEAPLEDGER_DISABLE"), "windows", status=errno.ESRCH)
 
     def test_pools_are_shown_by_name_and_not_added_to_the_heap(self):

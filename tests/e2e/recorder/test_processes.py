@@ -111,16 +111,16 @@ class Processes(TestCase):
                     self.assertEqual(recording.result.stderr, "")
                     self.assert_partial(recording.json(), "(true|sh) was started but not recorded")
 
-    def test_static_child_is_named(self):
-        static = self.build("does_nothing.c", "-static")
+    def test_a_stripped_static_child_is_named(self):
+        static = self.build("does_nothing.c", "-static", "-s")
         for environment, form in [("inherited", "execv"), ("inherited", "posix_spawn"),
                                   ("inherited", "system"), ("cleared", "system")]:
             with self.subTest(environment=environment, form=form):
                 report = self.record(self.tree, "start", environment, static, form).json()
-                self.assert_partial(report, "does_nothing was started but not recorded")
+                self.assert_partial(report, "does_nothing ran, but its allocations were not")
 
-    def test_busy_spawning_blames_only_the_static_child(self):
-        static = self.build("does_nothing.c", "-static")
+    def test_busy_spawning_blames_only_the_stripped_child(self):
+        static = self.build("does_nothing.c", "-static", "-s")
         recording = self.record(self.tree, "spawn_from_threads", static)
         self.assertEqual([note["text"].split()[0] for note in recording.json()["notes"]],
                          ["does_nothing"])

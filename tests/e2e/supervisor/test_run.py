@@ -199,13 +199,6 @@ class Refusing(TestCase):
         self.assertIn("; choose another place with -o\n",
                       self.execute("sh", "-c", script, HEAPLEDGER, status=125).stderr)
 
-    def test_a_static_program(self):
-        for flag in "-static", "-static-pie":
-            program = self.compile("run/holder.c", flag)
-            self.refused(125, "holder: is statically linked", program)
-        self.refused(125, f"its interpreter {program} is statically linked",
-                     self.executable(f"#! {program} -x\n".encode()))
-
     def test_a_32_bit_program(self):
         header = b"\x7fELF\1\1\1".ljust(16, b"\0") + b"\2\0\3\0\1\0\0\0"
         self.refused(125, "32-bit", self.executable(header.ljust(64, b"\0")))
@@ -259,7 +252,7 @@ class Saving(TestCase):
 
     def test_a_ledger_that_was_cut_short_replaces_nothing(self):
         (self.scratch / "test.heap").write_text("old")
-        program = self.compile("run/truncate.c", "-static")
+        program = self.compile("run/truncate.c", "-static", "-s")
         recording = self.record("env", program, "test.heap.d/ledger", status=125)
         self.assertIn("cut short", recording.result.stderr)
         self.assertEqual(recording.path.read_text(), "old")

@@ -247,8 +247,8 @@ static void a_launch_without_an_image_is_named(void **state)
 {
     struct mock_ledger *ledger = *state;
     add_process(ledger, 10, 1);
-    ledger->header->launches[3] = (struct ledger_launch){10, 500, "arrived"};
-    ledger->header->launches[5] = (struct ledger_launch){10, 2000, "static-tool"};
+    ledger->header->launches[3] = (struct ledger_launch){10, 500, .name = "arrived"};
+    ledger->header->launches[5] = (struct ledger_launch){10, 2000, .name = "static-tool"};
     assert_true(mock_read(ledger));
     assert_null(note_with(ledger, "arrived"));
     assert_true(note_with(ledger, "static-tool")->partial);
@@ -259,8 +259,9 @@ static void a_launch_cut_off_by_a_kill_is_no_loss(void **state)
     struct mock_ledger *ledger = *state;
     struct image_status shell = {mock_offset(ledger, add_process(ledger, 10, 1)),
                                  .end_ns = SECOND_NS, .ending = ENDING_KILLED};
-    ledger->header->launches[0] = (struct ledger_launch){11, SECOND_NS - MILLISECOND_NS, "late"};
-    ledger->header->launches[1] = (struct ledger_launch){12, SECOND_NS / 2, "early"};
+    ledger->header->launches[0] =
+        (struct ledger_launch){11, SECOND_NS - MILLISECOND_NS, .name = "late"};
+    ledger->header->launches[1] = (struct ledger_launch){12, SECOND_NS / 2, .name = "early"};
     save_status(ledger, &shell, 1);
     assert_true(mock_read(ledger));
     assert_false(note_with(ledger, "late")->partial);
