@@ -89,6 +89,9 @@ static const char *const public_functions[] = {"aio_read",
                                                "wordexp",
                                                NULL};
 
+/* libgcc's unwinder is linked next to it, and sorts its tables at first use. */
+static const char *const unwinder_functions[] = {"_Unwind_*", "uw_*", "search_object", NULL};
+
 static const char *const private_functions[] = {"__*", "_IO_*", "_dl_*", "_nl_*", "_nss_*", NULL};
 
 /* The function that the others were inlined into, or NULL if that has no name. */
@@ -101,9 +104,10 @@ static const struct location *function_of(const struct profile *profile, const s
     return location && location->function ? location : NULL;
 }
 
-static bool is_public(const char *name)
+static bool is_known(const char *name)
 {
-    return name_is_listed(name + strspn(name, "_"), public_functions);
+    return name_is_listed(name + strspn(name, "_"), public_functions) ||
+           name_is_listed(name, unwinder_functions);
 }
 
 static void find_starts(struct static_libc *libcs, const struct profile *profile)
@@ -132,8 +136,7 @@ struct static_libc *static_libc_find(const struct profile *profile)
         if (strcmp(function->function, "main") == 0)
             mains[frame->module.index] = frame->address;
         if ((libc->has_lines || !function->file) && frame->address > libc->last &&
-            (name_is_listed(function->function, private_functions) ||
-             is_public(function->function)))
+            (name_is_listed(function->function, private_functions) || is_known(function->function)))
             libc->last = frame->address;
     }
     /* The linker was told to sort the functions in some other way. */
@@ -151,5 +154,5 @@ bool static_libc_has(const struct static_libc *libcs, const struct profile *prof
     if (!libc->first || (function && function->file && !libc->has_lines))
         return false;
     return (libc->first <= frame->address && frame->address <= libc->last) ||
-           (function && is_public(function->function));
+           (function && is_known(function->function));
 }

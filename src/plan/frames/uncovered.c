@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-/* Functions are seldom aligned to more than this. */
-enum { LARGEST_PADDING = 64, RECENT_RANGES = 4 };
+enum { USUAL_ALIGNMENT = 16, LARGE_ALIGNMENT = 64, MANY_GAPS = 1000, RECENT_RANGES = 4 };
 
 static int by_address(gconstpointer left, gconstpointer right)
 {
@@ -54,17 +53,20 @@ GArray *all_code(Elf *elf)
 }
 
 /* Whether so few bytes may be there only to align what follows. */
-static bool is_padding(uint64_t start, uint64_t end)
+static bool is_padding(uint64_t start, uint64_t end, uint64_t alignment)
 {
-    return end - start < MIN(end & -end, LARGEST_PADDING) || end == start;
+    return end - start < MIN(end & -end, alignment) || end == start;
 }
 
 /* Entries come in a few rising runs, for hot and cold code, so little is left to sort. */
 static void add_range(GArray *ranges, struct plan_range range)
 {
+    /* A larger gap may hold a function, such as musl's exit(), unless the module is full of them.
+     */
+    uint64_t alignment = ranges->len < MANY_GAPS ? USUAL_ALIGNMENT : LARGE_ALIGNMENT;
     for (uint32_t i = ranges->len; i-- > 0 && ranges->len - i <= RECENT_RANGES;) {
         struct plan_range *recent = &g_array_index(ranges, struct plan_range, i);
-        if (recent->end <= range.start && is_padding(recent->end, range.start)) {
+        if (recent->end <= range.start && is_padding(recent->end, range.start, alignment)) {
             recent->end = range.end;
             return;
         }
@@ -102,7 +104,7 @@ static GArray *covered_ranges(Elf *elf)
 
 static void add_gap(GArray *gaps, const struct stretch *section, uint64_t start, uint64_t end)
 {
-    if (start < end && (start == section->address || !is_padding(start, end)))
+    if (start < end && (start == section->address || !is_padding(start, end, USUAL_ALIGNMENT)))
         g_array_append_val(
             gaps, ((struct stretch){start, end - start, section->code + start - section->address}));
 }

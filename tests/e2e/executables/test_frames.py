@@ -37,9 +37,9 @@ class ThroughLibc(harness.TestCase):
         recording = self.record(self.compile(SOURCE, *flags, compiler=compiler))
         stacks = [stack for stack, _ in recording.folded("allocations")]
         own = {";".join(name for name in stack if name in OWN) for stack in stacks}
-        self.assertEqual(own - {"", "main"}, set(STACKS))
+        self.assertEqual(own - {"", "main", "works"}, set(STACKS))
         self.assertEqual({stack[0] for stack in stacks if "main" in stack}, {"_start"})
-        self.assertLessEqual(next(stack for stack in stacks if "works" in stack).index("works"), 2)
+        self.assertEqual({stack.index("works") for stack in stacks if "works" in stack}, {2})
 
         report = recording.report("--by", "stack", "--metric", "allocations", "--top", "all")
         self.assertLessEqual(set(re.findall(r"← (\S+)", report)), OWN, report)
@@ -51,6 +51,12 @@ class ThroughLibc(harness.TestCase):
     def test_musls_frames_are_crossed_and_folded(self):
         self.check("musl-gcc")
 
+    def test_static_musls_frames_are_crossed_and_folded(self):
+        self.check("musl-gcc", "-static")
+
+    def test_static_glibcs_frames_are_crossed_and_folded(self):
+        self.check("gcc", "-static", "-Wl,--no-eh-frame-hdr")
+
     def test_stripped_musl_program_shows_no_start_up_frame(self):
         recording = self.record(self.compile(SOURCE, "-s", compiler="musl-gcc"))
         start = next(stack for stack, _ in recording.folded() if "opendir" in stack)[0]
@@ -60,7 +66,8 @@ class ThroughLibc(harness.TestCase):
         self.assertNotIn(start, report)
 
     def test_scan_at_exit_starts_from_the_caller_of_musls_exit(self):
-        program = self.compile("executables/exits.c", compiler="musl-gcc")
-        recording = self.record(program, flags=["--leaks"])
-        self.assertEqual([(stack[-1], size) for stack, size in recording.folded("leaked")],
-                         [("loses", 1111)])
+        for flags in (), ("-static",):
+            with self.subTest(flags):
+                program = self.compile("executables/exits.c", *flags, compiler="musl-gcc")
+                leaks = self.record(program, flags=["--leaks"]).folded("leaked")
+                self.assertEqual([(stack[-1], size) for stack, size in leaks], [("loses", 1111)])
