@@ -172,7 +172,9 @@ void allocator_refuse_bypasses(struct allocator *allocator, const GArray *bypass
     const struct allocator_entry *known = allocator_entry_at(allocator, first->entry);
     g_autofree char *entry = shown_name(known ? known->name : first->entry->name);
     g_autofree char *outsider = shown_name(first->outsider->name);
-    if (first->is_inlined)
+    if (!*first->entry->name)
+        allocator_refuse(allocator, "%s shares its code, and there are no symbols to tell how", outsider);
+    else if (first->is_inlined)
         allocator_refuse(allocator, "%s is inlined into %s", entry, outsider);
     else
         allocator_refuse(allocator, "%s calls %s, past the entry points", outsider, entry);

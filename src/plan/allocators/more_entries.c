@@ -59,6 +59,24 @@ static void adopt(const struct search *search, struct allocator *allocator, stru
     }
 }
 
+/* An operator beside an executable's `malloc` that never calls an entry must get to the allocator
+ * through a pointer, as Chromium's do. */
+static bool is_operator_apart(const struct search *search, const struct allocator *allocator,
+                              const char *name, struct function *function)
+{
+    if (!g_str_has_prefix(name, "_Z") || allocator->summary.family != PLAN_OWN_MALLOC ||
+        !search->code->is_executable)
+        return false;
+    g_autoptr(GHashTable) reached = function_set_create();
+    flow_reach(search->code, function, NULL, reached);
+    g_autoptr(GList) list = g_hash_table_get_keys(reached);
+    for (GList *each = list; each; each = each->next) {
+        if (search_owner(search, each->data))
+            return false;
+    }
+    return true;
+}
+
 /* One that has `malloc` inlined is an entry point too. */
 static void add_optional(const struct search *search, struct allocator *allocator,
                          const GArray *bypasses)
@@ -70,7 +88,7 @@ static void add_optional(const struct search *search, struct allocator *allocato
         const struct allocator *owner = search_owner(search, function);
         if (owner ? owner != allocator
                   : !has_bypass(bypasses, function, NULL) &&
-                        !more_entries_include(search, allocator, function))
+                        !more_entries_include(search, allocator, function) && !is_operator_apart(search, allocator, row->name, function))
             continue;
         allocator_add_entry(allocator, function, row->name, row->shape);
         if (!owner)
@@ -171,6 +189,8 @@ static void add_unnamed_slow_paths(struct module_code *code, struct allocator *a
             struct function *callee = flow_callee(code, entry, &flow->links[j]);
             if (callee && !*callee->name)
                 g_hash_table_add(allocator->slow_paths, callee);
+            if (flow->links[j].kind <= LINK_JUMP && !module_code_function_at(code, flow->links[j].address))
+                allocator_refuse(allocator, "%s calls code that has neither symbols nor unwind tables", allocator_entry(allocator, i)->name);
         }
     }
 }
@@ -182,7 +202,7 @@ void more_entries_add(const struct search *search, struct allocator *allocator)
         if (!g_hash_table_contains(allocator->functions, allocator_entry(allocator, i)->function))
             adopt(search, allocator, allocator_entry(allocator, i)->function);
     }
-    if (!search->code->has_all_symbols && allocator->summary.family < PREFIXED_FAMILY_COUNT)
+    if (!search->code->has_all_symbols && allocator->summary.family != PLAN_GLIBC && allocator->summary.family != PLAN_MUSL)
         add_unnamed_slow_paths(search->code, allocator);
     g_autoptr(GArray) bypasses = allocator_find_bypasses(allocator, search->code);
     g_autoptr(GHashTable) reached = list_reached(search, allocator);

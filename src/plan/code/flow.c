@@ -128,8 +128,8 @@ void flow_reach(struct module_code *code, struct function *from, GHashTable *bar
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     if (g_hash_table_add(set, from))
         g_ptr_array_add(waiting, from);
-    while (waiting->len) {
-        struct function *function = g_ptr_array_remove_index(waiting, waiting->len - 1);
+    for (size_t next = 0; next < waiting->len && g_hash_table_size(set) < FLOW_MOST_REACHED; next++) {
+        struct function *function = waiting->pdata[next];
         const struct flow *flow = flow_of(code, function);
         for (size_t i = 0; i < flow->count; i++) {
             struct function *callee = flow_callee(code, function, &flow->links[i]);

@@ -36,8 +36,11 @@ bool flow_calls_any(struct module_code *code, struct function *function, GHashTa
 
 GHashTable *function_set_create(void);
 
+/* Several times what any allocator has. An error path may lead on into all of a large program. */
+enum { FLOW_MOST_REACHED = 8192 };
+
 /* Adds the function, and all that it reaches without entering `barred`, which may be NULL. What
- * is in the set already is not followed again. */
+ * is in the set already is not followed again, and a full set keeps the nearest. */
 void flow_reach(struct module_code *code, struct function *from, GHashTable *barred,
                 GHashTable *set);
 

@@ -263,6 +263,22 @@ static void add_symbol(const struct code_symbol *symbol, void *context)
         g_free(name);
 }
 
+/* Zero unless the FDE has the usual form, with 32-bit distances. */
+static uint64_t size_in_fde(const struct module_code *code, uint64_t address, uint64_t start)
+{
+    struct {
+        uint32_t length, cie;
+        int32_t start;
+        uint32_t size;
+    } fde;
+    size_t size = 0;
+    const uint8_t *bytes = module_code_read(code, address, &size);
+    if (size < sizeof fde)
+        return 0;
+    memcpy(&fde, bytes, sizeof fde);
+    return address + offsetof(__typeof__(fde), start) + fde.start == start ? fde.size : 0;
+}
+
 /* The index of the unwind tables lists where functions start. Linkers write it in one form. */
 static void add_unnamed(struct module_code *code)
 {
@@ -277,9 +293,10 @@ static void add_unnamed(struct module_code *code)
     if (size < TABLE || memcmp(bytes, form, sizeof form) != 0)
         return;
     for (size_t at = TABLE; at + ROW <= MIN(size, header.p_filesz); at += ROW) {
-        int32_t start;
-        memcpy(&start, bytes + at, sizeof start);
-        add_symbol(&(struct code_symbol){.name = "", .address = header.p_vaddr + start}, code);
+        int32_t row[2];
+        memcpy(row, bytes + at, sizeof row);
+        uint64_t start = header.p_vaddr + row[0];
+        add_symbol(&(struct code_symbol){.name = "", .address = start, .size = size_in_fde(code, header.p_vaddr + row[1], start)}, code);
     }
 }
 
