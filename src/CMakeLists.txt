@@ -57,6 +57,11 @@ target_include_directories(hl_plan SYSTEM PUBLIC ${CAPSTONE_INCLUDE_DIRS})
 if(HEAPLEDGER_PORTABLE)
     target_compile_definitions(hl_plan PRIVATE HEAPLEDGER_PORTABLE)
     target_link_libraries(hl_plan PRIVATE PkgConfig::CAPSTONE)
+    # The other CPUs' tables would take 3 MiB at every start.
+    foreach(cpu AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore)
+        target_link_options(hl_plan INTERFACE
+            LINKER:--defsym=${cpu}_global_init=0,--defsym=${cpu}_option=0)
+    endforeach()
 endif()
 add_part(scan hl_plan hl_formats hl_symbols hl_process)
 add_part(supervisor hl_scan hl_formats hl_symbols hl_process)

@@ -56,7 +56,7 @@ APART static long sum(int count, ...)
     X(text, return "patched!"[b & 7];) \
     X(scale, return (long)(factor * (double)a);) \
     X(literal, return (long)(2.718281828 * (double)a);) \
-    X(thread_local, return own += a;) \
+    X(per_thread, return own += a;) \
     X(tail_call, return helper(a);) \
     X(call_first, return helper(a) + 1;) \
     X(call_twice, return helper(a) + helper(b);) \
