@@ -173,7 +173,8 @@ void allocator_refuse_bypasses(struct allocator *allocator, const GArray *bypass
     g_autofree char *entry = shown_name(known ? known->name : first->entry->name);
     g_autofree char *outsider = shown_name(first->outsider->name);
     if (!*first->entry->name)
-        allocator_refuse(allocator, "%s shares its code, and there are no symbols to tell how", outsider);
+        allocator_refuse(allocator, "%s shares its code, and there are no symbols to tell how",
+                         outsider);
     else if (first->is_inlined)
         allocator_refuse(allocator, "%s is inlined into %s", entry, outsider);
     else

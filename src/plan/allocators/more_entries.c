@@ -88,7 +88,8 @@ static void add_optional(const struct search *search, struct allocator *allocato
         const struct allocator *owner = search_owner(search, function);
         if (owner ? owner != allocator
                   : !has_bypass(bypasses, function, NULL) &&
-                        !more_entries_include(search, allocator, function) && !is_operator_apart(search, allocator, row->name, function))
+                        !more_entries_include(search, allocator, function) &&
+                        !is_operator_apart(search, allocator, row->name, function))
             continue;
         allocator_add_entry(allocator, function, row->name, row->shape);
         if (!owner)
@@ -189,8 +190,11 @@ static void add_unnamed_slow_paths(struct module_code *code, struct allocator *a
             struct function *callee = flow_callee(code, entry, &flow->links[j]);
             if (callee && !*callee->name)
                 g_hash_table_add(allocator->slow_paths, callee);
-            if (flow->links[j].kind <= LINK_JUMP && !module_code_function_at(code, flow->links[j].address))
-                allocator_refuse(allocator, "%s calls code that has neither symbols nor unwind tables", allocator_entry(allocator, i)->name);
+            if (flow->links[j].kind <= LINK_JUMP &&
+                !module_code_function_at(code, flow->links[j].address))
+                allocator_refuse(allocator,
+                                 "%s calls code that has neither symbols nor unwind tables",
+                                 allocator_entry(allocator, i)->name);
         }
     }
 }
@@ -202,7 +206,8 @@ void more_entries_add(const struct search *search, struct allocator *allocator)
         if (!g_hash_table_contains(allocator->functions, allocator_entry(allocator, i)->function))
             adopt(search, allocator, allocator_entry(allocator, i)->function);
     }
-    if (!search->code->has_all_symbols && allocator->summary.family != PLAN_GLIBC && allocator->summary.family != PLAN_MUSL)
+    if (!search->code->has_all_symbols && allocator->summary.family != PLAN_GLIBC &&
+        allocator->summary.family != PLAN_MUSL)
         add_unnamed_slow_paths(search->code, allocator);
     g_autoptr(GArray) bypasses = allocator_find_bypasses(allocator, search->code);
     g_autoptr(GHashTable) reached = list_reached(search, allocator);

@@ -67,6 +67,8 @@ static bool may_mention(struct module_code *code, const struct function *functio
     size_t size = 0;
     const uint8_t *bytes = module_code_read(code, function->start, &size);
     size = MIN(size, function->end - function->start);
+    if (code->machine != EM_X86_64)
+        return true;
     for (size_t at = 0; at + 4 <= size; at++) {
         int32_t distance;
         memcpy(&distance, bytes + at, sizeof distance);

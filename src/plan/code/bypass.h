@@ -18,8 +18,8 @@ struct bypass {
 void bypass_find_calls(struct module_code *code, GHashTable *entries, GHashTable *slow_paths,
                        GHashTable *inside, GArray *found);
 
-/* Functions into which entries were inlined. DWARF tells, where it describes the entry. Otherwise,
- * on x86-64, they are those that read and write every variable that an entry reads and writes. */
+/* Functions into which entries were inlined. DWARF tells, where it describes the entry. Otherwise
+ * they are those that read and write every variable that an entry reads and writes. */
 void bypass_find_inlined(struct module_code *code, GHashTable *entries, GHashTable *inside,
                          bool is_thorough, GArray *found);
 

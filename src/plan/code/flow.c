@@ -77,6 +77,27 @@ static void note_instruction(struct module_code *code, const struct function *fu
         add_link(links, LINK_ADDRESS, instruction->data);
 }
 
+/* AArch64 forms an address in steps. `known` has those in the registers, in the order of the code.
+ */
+static void note_aarch64_access(const struct instruction *instruction, uint64_t known[32],
+                                GArray *links)
+{
+    uint32_t word;
+    memcpy(&word, instruction->bytes, sizeof word);
+    uint64_t base = known[word >> 5 & 31], offset = word >> 10 & 0xfff, *first = &known[word & 31];
+    bool is_access = (word & 0x0a000000) == 0x08000000, is_load = word >> 22 & 1;
+    if ((word & 0x3f000000) == 0x39000000 && base) /* ldr and str, with a scaled offset */
+        add_link(links, is_load ? LINK_READ : LINK_WRITE, base + (offset << (word >> 30)));
+    if ((word & 0x9f000000) == 0x90000000) { /* adrp */
+        int64_t pages = (int64_t)((int32_t)(word << 8) >> 13) * 4 + (word >> 29 & 3);
+        *first = (instruction->address & -4096UL) + pages * 4096;
+    } else if ((word & 0xffc00000) == 0x91000000) { /* add */
+        *first = base ? base + offset : 0;
+    } else if (instruction->kind == INSTRUCTION_PLAIN && (!is_access || is_load)) {
+        *first = instruction->reads_data ? 0 : instruction->data;
+    }
+}
+
 const struct flow *flow_of(struct module_code *code, struct function *function)
 {
     if (function->flow)
@@ -84,6 +105,7 @@ const struct flow *flow_of(struct module_code *code, struct function *function)
     struct flow flow = {0};
     g_autoptr(GArray) links = g_array_sized_new(FALSE, FALSE, sizeof(struct link), 64);
     struct instruction instruction;
+    uint64_t known[32] = {0};
     for (uint64_t at = function->start; at < function->end; at += instruction.step.size) {
         if (!module_code_decode(code, at, &instruction)) {
             flow.is_uncertain = true;
@@ -91,6 +113,8 @@ const struct flow *flow_of(struct module_code *code, struct function *function)
             break;
         }
         note_instruction(code, function, &instruction, &flow, links);
+        if (code->machine == EM_AARCH64)
+            note_aarch64_access(&instruction, known, links);
     }
     flow.count = links->len;
     function->flow = g_malloc(sizeof flow + flow.count * sizeof(struct link));
@@ -128,7 +152,8 @@ void flow_reach(struct module_code *code, struct function *from, GHashTable *bar
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     if (g_hash_table_add(set, from))
         g_ptr_array_add(waiting, from);
-    for (size_t next = 0; next < waiting->len && g_hash_table_size(set) < FLOW_MOST_REACHED; next++) {
+    for (size_t next = 0; next < waiting->len && g_hash_table_size(set) < FLOW_MOST_REACHED;
+         next++) {
         struct function *function = waiting->pdata[next];
         const struct flow *flow = flow_of(code, function);
         for (size_t i = 0; i < flow->count; i++) {

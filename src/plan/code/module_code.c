@@ -296,7 +296,10 @@ static void add_unnamed(struct module_code *code)
         int32_t row[2];
         memcpy(row, bytes + at, sizeof row);
         uint64_t start = header.p_vaddr + row[0];
-        add_symbol(&(struct code_symbol){.name = "", .address = start, .size = size_in_fde(code, header.p_vaddr + row[1], start)}, code);
+        add_symbol(&(struct code_symbol){.name = "",
+                                         .address = start,
+                                         .size = size_in_fde(code, header.p_vaddr + row[1], start)},
+                   code);
     }
 }
 

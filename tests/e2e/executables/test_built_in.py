@@ -1,8 +1,9 @@
 """Allocators that are linked into a program or a library are found, and counted exactly."""
+import itertools
 import os
-import platform
 import random
 import re
+import shutil
 
 from support import harness
 
@@ -112,11 +113,9 @@ class BuiltIn(harness.TestCase):
 
     def test_a_malloc_that_is_inlined_into_its_callers_is_refused(self):
         inlined = ["malloc is inlined into main"]
-        cases = [("APART", "-g", []), ("APART", "-g0", []), ("INLINED", "-g", inlined)]
-        if platform.machine() == "x86_64":
-            cases.append(("INLINED", "-g0", inlined))
-        for compiler in "gcc", "clang":
-            for macro, debug, refused in cases:
+        for compiler in filter(shutil.which, ["gcc", "clang", "aarch64-linux-gnu-gcc"]):
+            for (macro, refused), debug in itertools.product([("APART", []), ("INLINED", inlined)],
+                                                             ["-g", "-g0"]):
                 with self.subTest(compiler=compiler, macro=macro, debug=debug):
                     plan = self.plan(self.compile("executables/built_in/bump.c", "-fno-builtin",
                                                   f"-D{macro}", debug,
