@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define TABLE(rows) ((const struct entry_point[]){rows{.name = ""}})
+#define TABLE(...) ((const struct entry_point[]){__VA_ARGS__{.name = ""}})
 
 // clang-format off
 #define LIBC_ENTRY_POINTS \

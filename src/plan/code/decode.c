@@ -10,7 +10,7 @@
     X(cs_open) X(cs_option) X(cs_malloc) X(cs_disasm_iter) X(cs_regs_access) X(cs_free) X(cs_close)
 
 static struct {
-#define DECLARE(name) __typeof__(name) *name;
+#define DECLARE(name) __typeof__(name) *(name);
     CAPSTONE_FUNCTIONS(DECLARE)
 } capstone;
 
@@ -112,7 +112,8 @@ static void x86_move_transfer(struct instruction *decoded)
 {
     size_t size = decoded->step.size, at = 0;
     /* Hints, bnd, and what a linker puts before a call that it has made direct. */
-    while (at < size - 1 && memchr("\x2e\x3e\xf2\x67", decoded->bytes[at], 4))
+    static const uint8_t prefixes[] = {0x2e, 0x3e, 0xf2, 0x67};
+    while (at < size - 1 && memchr(prefixes, decoded->bytes[at], sizeof prefixes))
         at++;
     uint8_t opcode = decoded->bytes[at];
     size -= at;

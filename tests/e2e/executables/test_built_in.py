@@ -67,8 +67,9 @@ class BuiltIn(harness.TestCase):
         self.assertEqual(self.plan(program)["keeping"], [])
 
     def test_two_allocators_in_one_program_are_both_counted(self):
-        self.assert_exact(self.user("-DTAKE_TOO=mi_malloc", self.jemalloc("_rjem_"), self.mimalloc(),
-                                    take="_rjem_malloc", give="_rjem_free"), extra=77)
+        program = self.user("-DTAKE_TOO=mi_malloc", self.jemalloc("_rjem_"), self.mimalloc(),
+                            take="_rjem_malloc", give="_rjem_free")
+        self.assert_exact(program, extra=77)
 
     def test_a_hidden_allocator_in_a_library_that_is_loaded_later_is_counted(self):
         prefixed = self.mimalloc("-fvisibility=hidden", "-Dmi_malloc=lib_mi_malloc",
@@ -130,8 +131,8 @@ class BuiltIn(harness.TestCase):
                 plan = self.plan(self.user("-static", "-DALONE", compiler=compiler))
                 self.assertEqual((plan["allocator"], plan["keeping"]), ([name], []))
                 self.assertIn(mapper, plan["code"])
-                self.assertEqual([name for name in plan["code"]
-                                  if re.fullmatch("_*(mmap|memset|work|keep|puts|abort)", name)], [])
+                others = re.compile("_*(mmap|memset|work|keep|puts|abort)")
+                self.assertEqual(list(filter(others.fullmatch, plan["code"])), [])
 
     def test_libraries_that_are_hooked_otherwise_have_no_plan(self):
         for name in "libc.so.6", "libjemalloc.so", "libtcmalloc.so", "libasan.so":

@@ -1,11 +1,13 @@
 /* Names that real libraries have, with no allocator behind them. */
 void *(*volatile next)(void *first, void *second);
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define PASS_ON(name)                                                                              \
     void *name(void *first, void *second)                                                          \
     {                                                                                              \
         return next(first, second);                                                                \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* libpng's, which take its state first. */
 PASS_ON(png_malloc)

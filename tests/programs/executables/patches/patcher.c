@@ -17,7 +17,6 @@ void run_shapes(void);
 __attribute__((visibility("hidden"))) uint64_t reached[MOST];
 __attribute__((visibility("hidden"))) void *originals[MOST];
 extern __attribute__((visibility("hidden"))) char witness_hooks[];
-extern const Elf64_Ehdr __ehdr_start;
 
 /* They change no flag, and no register that a caller may rely on. */
 __asm__(".text\n.balign 32\nwitness_hooks:\n.set .Lplace, 0\n" REPEAT(MOST)
