@@ -57,6 +57,7 @@ enum ledger_loss {
     LEDGER_LOSS_POOL_SIZE = 1 << 10,     /* What was named a pool's size cannot have been one. */
     LEDGER_LOSS_UNALIGNED = 1 << 11,     /* Blocks lay closer than the shadow can tell apart. */
     LEDGER_LOSS_SECOND_LIBC = 1 << 12,   /* A static executable has loaded a library. */
+    LEDGER_LOSS_OLD_MUSL = 1 << 13,      /* Its threads are not as musl_layout.h has them. */
 };
 
 enum ledger_image_flag {

@@ -40,6 +40,8 @@ static const struct {
     {LEDGER_LOSS_SECOND_LIBC,
      "the static executable loaded a library, by dlopen, iconv or a name service, and that has a "
      "libc of its own. Record a dynamically linked build."},
+    {LEDGER_LOSS_OLD_MUSL, "this musl lays out its threads in an unknown way. Use musl 1.2.2 or "
+                           "later."},
 };
 
 static const char *const obstacles[LEDGER_OBSTACLES] = {

@@ -36,7 +36,7 @@ static struct built_in *built_ins;
 static size_t built_in_count, built_in_capacity;
 static struct ledger_header *ledger;
 static uint64_t loads_seen;
-static bool lacked_memory;
+static bool lacked_memory, is_too_late;
 
 static const char *const obstacles[] = {
     [PATCH_CODE_DIFFERS] = "its code differs from its file's, as under a debugger's breakpoint",
@@ -100,6 +100,8 @@ static const char *patch_allocator(struct built_in *self)
 {
     if (*self->allocator->refusal)
         return self->allocator->refusal;
+    if (is_too_late)
+        return "musl's loader could not be patched, as under MemoryDenyWriteExecute";
     uint32_t *slow_count = variable_at(self, self->allocator->slow_count & -sizeof *slow_count);
     const uint8_t *slow_flag = variable_at(self, self->allocator->slow_flag);
     if (self->allocator->slow_count && !(slow_count && slow_flag && *slow_flag))
@@ -318,17 +320,17 @@ static void *hook_loaders_malloc(size_t size)
     return loaders_malloc(size);
 }
 
-static void adopt_from(void *first)
+static void adopt_one(void *link)
 {
-    for (const struct link_map *link = first; link; link = link->l_next)
-        consider(link);
+    consider(link);
     built_in_describe();
 }
 
-static void adopt_under_musl(const struct link_map *first)
+static void adopt_under_musl(const struct link_map *link, bool has_run)
 {
+    is_too_late = has_run;
     if (process_is_recorded() && !tls.holds_lock)
-        spare_stack_call(adopt_from, (void *)first);
+        spare_stack_call(adopt_one, (void *)link);
 }
 
 void built_in_start(struct ledger_header *header)

@@ -3,12 +3,13 @@
 #define RECORDER_HOOKS_MUSL_LOADS_H
 
 #include <link.h>
+#include <stdbool.h>
 
-/* It is given the first of the new modules, which end the list. It runs under the loader's lock, so
- * it must not call dl_iterate_phdr(). */
-typedef void musl_loads_listener(const struct link_map *first);
+/* One thread at a time calls it, maybe under the loader's lock, so it must not call
+ * dl_iterate_phdr(). Where the loader cannot be patched, the module `has_run` already. */
+typedef void musl_loads_listener(const struct link_map *module, bool has_run);
 
-/* Call at start-up. If the loader cannot be watched, a later load marks the image as unplanned. */
+/* Call at start-up. */
 void musl_loads_watch(musl_loads_listener *listener);
 
 #endif

@@ -43,6 +43,7 @@ struct libc_threads {
 struct libc {
     /* A name that only this libc's module exports. */
     const char *mark;
+    /* All zero if it is unknown. */
     struct libc_threads (*measure_threads)(const struct link_map *module);
     /* The calling thread's. Both are empty for the first thread, and wherever the stack ends at the
      * storage that has been measured. */

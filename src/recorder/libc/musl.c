@@ -7,11 +7,22 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 /* Linked by name, the recorder would get glibc's stubs for some of these, or need libpthread. */
 #define MUSL(name) ((__typeof__(name) *)dynamic_address(dynamic_find(#name, libc_first_module())))
 
 static bool knows_layout;
+
+/* On AArch64 libgcc's atomics ask for glibc's name, and musl would refuse to start the program. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+INTERNAL unsigned long __getauxval(unsigned long key);
+
+unsigned long __getauxval(unsigned long key)
+{
+    return getauxval(key);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 static const struct musl_thread *this_thread(void)
 {
@@ -46,8 +57,9 @@ static struct libc_threads measure_threads(const struct link_map *libc)
     (void)libc;
     const struct musl_thread *self = this_thread();
     knows_layout = self->tid == os_call(gettid);
-    return (struct libc_threads){{.descriptor_size = sizeof *self},
-                                 knows_layout ? measure_storage(self) : 0};
+    if (!knows_layout)
+        return (struct libc_threads){0};
+    return (struct libc_threads){{.descriptor_size = sizeof *self}, measure_storage(self)};
 }
 
 static struct hold_range own_stack(void)

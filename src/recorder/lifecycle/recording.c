@@ -185,6 +185,8 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         .losses = hooked ? 0 : LEDGER_LOSS_NO_REDIRECTION,
         .held = describe_for_scanner(),
     };
+    if (libc_is_musl() && !program.held.threads.descriptor_size)
+        program.losses |= LEDGER_LOSS_OLD_MUSL;
     hold_claim_signal();
     process_set_up(header, &program);
     built_in_describe();

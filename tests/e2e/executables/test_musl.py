@@ -55,6 +55,14 @@ class Recorded(recorder_harness.TestCase):
         self.assert_sums(recording, {"set_up": 321})
         self.assert_sums(recording, {"set_up": 421}, "allocated")
 
+    def test_where_the_loader_cannot_be_patched_that_allocator_is_said_to_be_missing(self):
+        add_plugin(self.scratch)
+        recording = self.record(scenarios(), "late_and_locked", status=None)
+        if recording.result.returncode == 77:
+            self.skipTest("needs Linux 6.3")
+        self.assertEqual(recording.result.returncode, 0)
+        self.assert_partial(recording.whole, "mimalloc.*musl's loader")
+
     def test_children_are_recorded_across_the_two_libcs(self):
         programs = scenarios(), scenarios(compiler="gcc")
         for parent, child in (programs, reversed(programs)):
@@ -122,8 +130,8 @@ class Running(live.TestCase):
                 os.kill(pid, number)
                 process.wait(timeout=60)
                 # The last few may still be in a register or a frame.
-                self.assertAlmostEqual(self.recording("test.heap").under("make_tiny_blocks", figure),
-                                       3000, delta=9)
+                found = self.recording("test.heap").under("make_tiny_blocks", figure)
+                self.assertAlmostEqual(found, 3000, delta=9)
 
     def test_attach_says_what_to_do_instead(self):
         process, pid = self.start_napping()

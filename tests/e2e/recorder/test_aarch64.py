@@ -128,6 +128,20 @@ NATIVE_ONLY |= {"test_huge_pages_count_whole_as_in_the_kernels_list"}
 NATIVE_ONLY |= {"test_unmapped_range_is_still_free_to_map_again"}
 
 
+class Imports(harness.TestCase):
+    def names(self, *options):
+        lines = self.execute("nm", "--dynamic", *options).stdout.splitlines()
+        return {line.split()[-1].split("@")[0] for line in lines if line.split()[-2] != "w"}
+
+    @unittest.skipIf(platform.machine() == "aarch64", "musl's own tests run here")
+    def test_musl_has_all_that_the_recorder_needs(self):
+        """Or its loader refuses the program. It exports the same functions on every CPU."""
+        needed = self.names("--undefined-only", cross_build() / harness.RECORDER.name)
+        self.assertIn("getauxval", needed)
+        musl = f"/lib/ld-musl-{platform.machine()}.so.1"
+        self.assertEqual(needed - self.names("--defined-only", musl), set())
+
+
 def load_tests(loader, suite, pattern):
     def add(machine, tests, names=None):
         moved = type(machine.__name__ + tests.__name__, (machine, tests), {})

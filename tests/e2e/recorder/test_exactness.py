@@ -9,7 +9,7 @@ FIGURES = ("allocations", "allocated", "live", "live_blocks", "temporary", "peak
 ALLOCATING = ("malloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
               "pvalloc")
 RESIZING = ("realloc", "reallocarray")
-TOO_MUCH = 1 << 62
+TOO_MUCH = (1 << 64) - 4  # With less, musl 1.2.2's aligned_alloc crashes instead of failing.
 
 
 class Model:

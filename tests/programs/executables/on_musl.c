@@ -14,6 +14,7 @@ void keep(size_t size)
 /* An allocator inside the library, which its constructor uses. */
 static _Alignas(16) char arena[1 << 16];
 static size_t used;
+const char message_prefix[] = "mimalloc: "; /* Its names alone could be a wrapper's. */
 
 __attribute__((noipa)) void *mi_malloc_aligned(size_t size, size_t alignment)
 {
@@ -47,12 +48,14 @@ __attribute__((constructor)) static void set_up(void)
 #include <semaphore.h>
 #include <spawn.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), exit(9)))
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+// NOLINTNEXTLINE(readability-redundant-declaration): musl has none
 __attribute__((weak)) void *pvalloc(size_t size);
 
 static void (*keep)(size_t size);
@@ -168,6 +171,14 @@ static void storage(void)
 static void late(void)
 {
     CHECK(!dlopen("./missing.so", RTLD_NOW) && dlopen("./libkeep.so", RTLD_LAZY));
+}
+
+/* PR_SET_MDWE, which lasts through exec. */
+static void late_and_locked(void)
+{
+    if (prctl(65, 1, 0, 0, 0) != 0)
+        exit(77);
+    execl("/proc/self/exe", "on_musl", "late", NULL);
 }
 
 static void leave_at_once(void *unused)
@@ -304,12 +315,19 @@ static void family(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario all[] = {{"allocator", allocator},   {"tiny", tiny},
-                                          {"storage", storage},       {"handlers", handlers},
-                                          {"destructor", destructor}, {"strings", strings},
-                                          {"cancelled", cancelled},   {"naps", naps},
-                                          {"resident", resident},     {"child", child},
-                                          {"calls", calls},           {"late", late},
+    static const struct scenario all[] = {{"allocator", allocator},
+                                          {"tiny", tiny},
+                                          {"storage", storage},
+                                          {"handlers", handlers},
+                                          {"destructor", destructor},
+                                          {"strings", strings},
+                                          {"cancelled", cancelled},
+                                          {"naps", naps},
+                                          {"resident", resident},
+                                          {"child", child},
+                                          {"calls", calls},
+                                          {"late", late},
+                                          {"late_and_locked", late_and_locked},
                                           {"family", family}};
     sem_init(&started, 0, 0);
     sem_init(&loaded, 0, 0);

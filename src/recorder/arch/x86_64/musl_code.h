@@ -28,7 +28,8 @@ static inline bool arch_encode_call(uint8_t *code, uintptr_t at, uintptr_t targe
 
 static inline bool arch_code_is(uintptr_t at, const char *bytes, size_t size)
 {
-    return os_range_readable(at, size) && __builtin_memcmp((const void *)at, bytes, size) == 0;
+    return at && os_range_readable(at, size) &&
+           __builtin_memcmp((const void *)at, bytes, size) == 0;
 }
 
 /* Every cancellation point goes through one function, which calls a routine in assembly and then
