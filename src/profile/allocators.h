@@ -6,7 +6,7 @@
 
 struct allocator {
     char *name;   /* Such as "jemalloc", or a shared library's file name. */
-    char *module; /* The path of the file that holds it. */
+    char *module; /* The path of the file that holds it. NULL for a shared musl. */
     bool is_built_in;
     bool is_malloc; /* The process's plain malloc leads to it. */
 };

@@ -30,7 +30,7 @@ static bool is_patched(const struct process *process, const char *module, const 
     g_autoptr(GArray) list = process_allocators(process);
     for (guint i = 0; i < list->len; i++) {
         const struct allocator *allocator = &g_array_index(list, struct allocator, i);
-        if (g_str_equal(allocator->module, module) && g_str_equal(allocator->name, name))
+        if (g_strcmp0(allocator->module, module) == 0 && g_str_equal(allocator->name, name))
             return true;
     }
     return false;

@@ -5,9 +5,8 @@
 #include "plan/allocators/allocator.h"
 
 /* Returns an array of `struct allocator *`, traced and checked for bypasses, which must not outlive
- * `code`. A module with none costs one pass over its names. These have none: an allocator's own
- * shared library, whose exports the recorder redirects; libc and the loader; a sanitizer's runtime;
- * and CPython, as far as its mimalloc goes. */
+ * `code`. A module with none costs one pass over its names. These have none: libc and the loader,
+ * a sanitizer's runtime, and CPython, as far as its mimalloc goes. */
 GPtrArray *allocators_find(struct module_code *code);
 
 #endif

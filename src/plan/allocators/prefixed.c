@@ -33,11 +33,14 @@ static void add_candidate(const struct search *search, const struct family *fami
         if (strcmp(((struct allocator *)candidates->pdata[i])->prefix, prefix) == 0)
             return;
     }
-    if (is_own_library(search->code, family, prefix))
-        return;
     struct allocator *allocator = allocator_create(family->id, family->name);
     allocator->prefix = g_strdup(prefix);
     search_add_entries(search, allocator, family->entry_points, prefix);
+    /* Its own shared library is planned if it is loaded late, and is all allocator. */
+    size_t count = 0;
+    struct function *functions = module_code_functions(search->code, &count);
+    for (size_t i = 0; i < count && is_own_library(search->code, family, prefix); i++)
+        g_hash_table_add(allocator->functions, &functions[i]);
     if (can_allocate(allocator))
         g_ptr_array_add(candidates, allocator);
     else

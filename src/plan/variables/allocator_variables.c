@@ -71,6 +71,17 @@ static void note_allocators(struct allocator_variables *variables, GPtrArray *pa
     }
 }
 
+/* As an allocator's own shared library is, which is mostly stripped. */
+static bool is_all_allocator(struct module_code *module, const GArray *code)
+{
+    size_t count = 0;
+    const struct function *functions = module_code_functions(module, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!plan_ranges_find(code, functions[i].start))
+            return false;
+    return count && !module->is_executable;
+}
+
 static void find_owned(struct allocator_variables *variables, const struct plan *plan,
                        struct module_code *module)
 {
@@ -89,6 +100,10 @@ static void find_owned(struct allocator_variables *variables, const struct plan 
         private_variables_find(module, code, all, owned);
     else
         g_array_append_vals(variables->code, code->data, code->len);
+    if (is_all_allocator(module, code)) {
+        plan_ranges_add(owned, 0, REFERENCE_THREAD_POINTER / 2);
+        plan_ranges_add(owned, storage, storage + variables->storage.size);
+    }
     plan_ranges_sort(owned);
     for (guint i = 0; i < owned->len; i++) {
         struct plan_range range = plan_ranges_at(owned, i);

@@ -135,7 +135,7 @@ class BuiltIn(harness.TestCase):
                 self.assertEqual(list(filter(others.fullmatch, plan["code"])), [])
 
     def test_libraries_that_are_hooked_otherwise_have_no_plan(self):
-        for name in "libc.so.6", "libjemalloc.so", "libtcmalloc.so", "libasan.so":
+        for name in "libc.so.6", "libasan.so":
             with self.subTest(name):
                 self.assertEqual(self.execute(SHOW_PLAN, self.library(name)).stdout, "")
         sanitized = self.user("-fsanitize=leak", "-static-liblsan")

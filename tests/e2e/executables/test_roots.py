@@ -33,6 +33,10 @@ class GraphsUnderTcmalloc(GraphsUnderJemalloc):
     LINKING = TCMALLOC
 
 
+class GraphsUnderStaticGlibc(GraphsUnderJemalloc):
+    LINKING = ("-static-pie",)
+
+
 class GraphsInAStaticArena(GraphsUnderJemalloc):
     FLAGS = ()
 

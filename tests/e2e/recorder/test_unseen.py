@@ -43,16 +43,21 @@ class AllocatorTest(UnseenCase):
         self.heapledger("check", recording.path, "--max-resident", "1G")
         self.heapledger("check", recording.path, "--max-resident", "1K", status=1)
 
-    def test_an_allocator_in_a_library_is_named(self):
+    def test_an_allocators_own_library_is_recorded_though_it_is_loaded_late(self):
         opener = self.compile("unseen/memory.c", "-ldl")
         plugin = self.compile("unseen/allocating.c", "-DALLOCATE=tc_malloc", "-shared", "-fPIC",
                               "-ltcmalloc_minimal", output="plugin.so")
-        for library, function, cause in (
-                (plugin, "allocate", r"libtcmalloc\S* allocates with a tcmalloc"),
-                ("libmimalloc.so", "mi_malloc", r"libmimalloc\S* allocates with a mimalloc")):
-            with self.subTest(cause):
+        for library, function, name in ((plugin, "allocate", "tcmalloc"),
+                                        ("libmimalloc.so", "mi_malloc", "mimalloc")):
+            with self.subTest(name):
                 library = library if library == plugin else self.library(library)
-                self.assert_partial(self.record(opener, "open", library, function), cause)
+                recording = self.record(opener, "open", library, function)
+                self.assert_complete(recording)
+                self.assertRegex(recording.result.stderr, f"allocator: {name} in lib{name}")
+                self.assertIn(1000, [size for _, size in recording.folded()])
+
+    def test_a_stripped_allocator_in_a_library_is_named(self):
+        opener = self.compile("unseen/memory.c", "-ldl")
         linked = self.hidden_jemalloc("-shared", "-fPIC", output="libown.so")
         recording = self.record(opener, "open", linked, "allocate", env={"LD_PRELOAD": str(linked)})
         self.assert_partial(recording, "libown.so allocates with a jemalloc")
