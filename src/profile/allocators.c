@@ -27,11 +27,11 @@ GArray *process_allocators(const struct process *process)
         lacks_malloc &= !allocator.is_malloc;
         g_array_insert_val(list, allocator.is_malloc ? 0 : list->len, allocator);
     }
-    char *path = lacks_malloc && strchr(process->allocator, '/') ? g_strdup(process->allocator) : NULL;
+    char *path =
+        lacks_malloc && strchr(process->allocator, '/') ? g_strdup(process->allocator) : NULL;
     if (lacks_malloc)
-        g_array_prepend_vals(list,
-                             &(struct allocator){g_strdup(text_basename(process->allocator)),
-                                                 path, false, true},
-                             1);
+        g_array_prepend_vals(
+            list,
+            &(struct allocator){g_strdup(text_basename(process->allocator)), path, false, true}, 1);
     return list;
 }

@@ -52,10 +52,14 @@ static void note_allocators(struct profile *profile, struct process_id process, 
         if (is_patched(profile_process(profile, process), module, *name))
             continue;
         totals->is_partial = true;
+        struct allocator_names usual = allocator_marks_list(module);
+        const char *why = g_strv_contains(usual.names, *name)
+                              ? why_unseen(totals->flags)
+                              : "it is compiled into Python. Record a standard build";
         profile_note(profile, process, true,
                      "%s allocates with a %s of its own, whose blocks are not seen: %s; "
                      "--max-resident holds either way.",
-                     text_basename(module), *name, why_unseen(totals->flags));
+                     text_basename(module), *name, why);
     }
 }
 

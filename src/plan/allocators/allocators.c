@@ -94,15 +94,22 @@ static void assign_malloc(struct search *search)
  * unseen. */
 static void add_mapping_stand_ins(const struct search *search, struct allocator *allocator)
 {
-    static const struct entry_point rows[] = {
-        {"mmap", {.kind = ENTRY_MAPS}},        {"mmap64", {.kind = ENTRY_MAPS}},
-        {"munmap", {.kind = ENTRY_UNMAPS}},    {"mremap", {.kind = ENTRY_REMAPS}},
-        {"sbrk", {.kind = ENTRY_MOVES_BREAK}}, {.name = ""}};
+    static const struct entry_point rows[] = {{"mmap", {.kind = ENTRY_MAPS}},
+                                              {"mmap64", {.kind = ENTRY_MAPS}},
+                                              {"munmap", {.kind = ENTRY_UNMAPS}},
+                                              {"mremap", {.kind = ENTRY_REMAPS}},
+                                              {.name = ""}};
+    static const struct entry_point of_break[] = {{"sbrk", {.kind = ENTRY_MOVES_BREAK}},
+                                                  {.name = ""}};
     /* A static executable's may be libc's, and then has an alias there. */
     const struct function *mmap = module_code_find(search->code, "mmap");
-    if (allocator->summary.family == PLAN_TCMALLOC && search->code->is_executable && mmap &&
-        mmap != module_code_find(search->code, "__mmap"))
-        search_add_entries(search, allocator, rows, "");
+    if (allocator->summary.family != PLAN_TCMALLOC || !search->code->is_executable || !mmap ||
+        mmap == module_code_find(search->code, "__mmap"))
+        return;
+    search_add_entries(search, allocator, rows, "");
+    /* There the __sbrk that it calls is patched, and leads to the same hook. */
+    if (!search->code->is_static)
+        search_add_entries(search, allocator, of_break, "");
 }
 
 static uint64_t find_usable_size(const struct search *search, const struct allocator *allocator)

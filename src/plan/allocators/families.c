@@ -42,6 +42,8 @@ const struct family families[FAMILY_COUNT] = {
         .name = "jemalloc",
         .entry_points = TABLE(MALLOC_ENTRY_POINTS SIZED_FREE_ENTRY_POINTS JEMALLOC_ENTRY_POINTS),
         .markers = LIST("mallocx", "rallocx", "sdallocx", "mallctl"),
+        .exports = LIST("malloc", "calloc", "realloc", "free", "posix_memalign", "aligned_alloc",
+                        "mallocx", "rallocx", "xallocx", "dallocx", "sdallocx"),
         .usable_size = LIST("malloc_usable_size"),
         /* Most have a prefix of their own, which the private markers show. */
         .internals = LIST("jemalloc_constructor", "background_thread_entry", "extent_*_default",
@@ -58,6 +60,9 @@ const struct family families[FAMILY_COUNT] = {
         .name = "tcmalloc",
         .entry_points = TABLE(TCMALLOC_ENTRY_POINTS GOOGLE_ENTRY_POINTS),
         .markers = LIST("tc_malloc", "tc_new", "TCMallocInternalMalloc", "TCMallocInternalNew"),
+        .exports = LIST("tc_malloc", "tc_calloc", "tc_realloc", "tc_free", "tc_memalign",
+                        "tc_posix_memalign", "tc_new", "tc_newarray", "tc_new_nothrow", "tc_delete",
+                        "tc_deletearray", "tc_delete_sized"),
         .usable_size = LIST("tc_malloc_size", "TCMallocInternalMallocSize"),
         .internals = LIST("_ZN8tcmalloc*", "_ZNK8tcmalloc*", "TCMallocInternal*",
                           "_ZN13TCMallocGuard*", "_ZN15MallocExtension*",
@@ -77,6 +82,9 @@ const struct family families[FAMILY_COUNT] = {
         .name = "mimalloc",
         .entry_points = TABLE(MIMALLOC_ENTRY_POINTS),
         .markers = LIST("mi_malloc", "mi_malloc_aligned", "mi_free"),
+        .exports = LIST("mi_malloc", "mi_zalloc", "mi_calloc", "mi_realloc", "mi_free",
+                        "mi_free_size", "mi_malloc_small", "mi_malloc_aligned", "mi_zalloc_aligned",
+                        "mi_realloc_aligned", "mi_heap_malloc", "mi_heap_malloc_aligned", "mi_new"),
         .usable_size = LIST("mi_usable_size", "mi_malloc_usable_size"),
         /* MySQL's MyISAM has names that begin with "mi_" too. */
         .internals = LIST("mi_process_*", "_mi_process_*", "_mi_auto_process_*", "mi_thread_*",

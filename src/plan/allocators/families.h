@@ -12,6 +12,7 @@ struct family {
     const char *name;
     const struct entry_point *entry_points;
     const char *const *markers;     /* What precedes one of these in a name is a prefix. */
+    const char *const *exports;     /* A stripped module that lacks one may call it unseen. */
     const char *const *usable_size; /* In order of choice. */
     const char *const *internals;   /* Patterns of its functions that no entry need reach. */
     const char *const *slow_paths;  /* Patterns of what an inlined entry point calls. */

@@ -127,6 +127,15 @@ static struct allocator *find_same(const struct search *search, const struct all
     return same;
 }
 
+static void refuse_unless_all_is_exported(const struct search *search, struct allocator *allocator,
+                                          const struct family *family)
+{
+    for (const char *const *name = family->exports; *name; name++) {
+        if (!search_find(search, allocator->prefix, *name))
+            allocator_refuse(allocator, PLAN_REFUSAL_STRIPPED);
+    }
+}
+
 void prefixed_find(struct search *search, const struct family *family)
 {
     g_autoptr(GPtrArray) candidates = list_candidates(search, family);
@@ -137,6 +146,8 @@ void prefixed_find(struct search *search, const struct family *family)
     for (size_t i = 0; i < candidates->len; i++) {
         struct allocator *allocator = candidates->pdata[i];
         bool is_real = confirm(search, allocator, others->pdata[i]);
+        if (is_real && !search->code->has_all_symbols)
+            refuse_unless_all_is_exported(search, allocator, family);
         struct allocator *same = is_real ? find_same(search, allocator) : NULL;
         for (size_t j = 0; same && j < allocator->entries->len; j++) {
             const struct allocator_entry *entry = allocator_entry(allocator, j);

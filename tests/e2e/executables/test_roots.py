@@ -37,6 +37,11 @@ class GraphsUnderStaticGlibc(GraphsUnderJemalloc):
     LINKING = ("-static-pie",)
 
 
+class GraphsUnderStaticTcmalloc(GraphsUnderJemalloc):
+    SEEDS = 2
+    LINKING = ("-static-pie", *TCMALLOC)
+
+
 class GraphsInAStaticArena(GraphsUnderJemalloc):
     FLAGS = ()
 
@@ -111,6 +116,18 @@ class Unseen(live.TestCase):
         self.assertRegex(causes(self.record(program)), "jemalloc.*--debug-dir")
         recording = self.record(program, flags=["--debug-dir", "debug"])
         self.assertEqual((causes(recording), recording.under("keep")), ("", 400))
+
+    def test_a_stripped_library_must_export_every_entry_point(self):
+        jemalloc = prefixed_jemalloc(self)
+        script = f"-Wl,-s,--version-script={self.scratch}/exports"
+        for hidden, cause in (("je_sdallocx", "jemalloc.*--debug-dir"), ("nothing", "^$")):
+            with self.subTest(hidden):
+                (self.scratch / "exports").write_text(f"{{ local: {hidden}; }};")
+                library = self.compile("executables/neighbours.c", "-DALLOCATE=je_malloc",
+                                       "-DSMALL", "-shared", "-fPIC", *jemalloc, script,
+                                       output="libinner.so")
+                self.execute("gcc", library, "-o", "outer")
+                self.assertRegex(causes(self.record("./outer")), cause)
 
     def test_without_a_supervisor_it_asks_for_run(self):
         for linking, name in ((JEMALLOC, "jemalloc"), (TCMALLOC, "tcmalloc")):

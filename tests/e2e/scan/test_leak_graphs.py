@@ -61,10 +61,12 @@ def node_of(holder):
 
 
 def is_of_program(holder):
-    """An allocator and its libraries have blocks of their own."""
+    """An allocator and libc have blocks of their own."""
     if holder["kind"] == "blocks":
         return holder["name"].startswith("make_")
-    return holder["kind"] != "runtime" and (holder["module"] or "random_graph").endswith("_graph")
+    if holder["kind"] == "global":
+        return holder["name"] in KINDS[0]
+    return holder["kind"] != "runtime"
 
 
 class RandomGraphs(TestCase):
