@@ -40,15 +40,17 @@ static void note_go_code(struct symbol_table *table, const Elf64_Sym *symbol, co
         table->go_end = symbol->st_value;
 }
 
-/* musl's _start, __clone and __restore_rt are such. */
+/* Such as musl's _start, __clone and __restore_rt. Of local ones, which may be mere labels, only
+ * crtbegin.o's constructor counts: in a static program it allocates. */
 static void add_unsized(struct symbol_table *table, Elf *elf, const Elf64_Sym *symbol,
                         const char *name)
 {
     bool is_function = ELF64_ST_TYPE(symbol->st_info) == STT_FUNC || strcmp(name, "_start") == 0;
     bool was_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL ||
                       ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN;
-    const Elf64_Shdr *section =
-        is_function && was_global ? elf64_getshdr(elf_getscn(elf, symbol->st_shndx)) : NULL;
+    const Elf64_Shdr *section = is_function && (was_global || strcmp(name, "frame_dummy") == 0)
+                                    ? elf64_getshdr(elf_getscn(elf, symbol->st_shndx))
+                                    : NULL;
     if (section)
         range_table_add(
             &table->unsized, symbol->st_value,

@@ -89,8 +89,9 @@ static const char *const public_functions[] = {"aio_read",
                                                "wordexp",
                                                NULL};
 
-/* libgcc's unwinder is linked next to it, and sorts its tables at first use. */
-static const char *const unwinder_functions[] = {"_Unwind_*", "uw_*", "search_object", NULL};
+/* libgcc's unwinder is linked next to it, and allocates for its tables. */
+static const char *const unwinder_functions[] = {"_Unwind_*", "uw_*", "search_object",
+                                                 "frame_dummy", NULL};
 
 static const char *const private_functions[] = {"__*", "_IO_*", "_dl_*", "_nl_*", "_nss_*", NULL};
 

@@ -264,6 +264,8 @@ static struct frame_instruction probing_loop(const uint8_t *code, size_t size)
     } loops[] = {
         {"\x4c\x8d\x9c\x24", "\x48\x81\xec\0\x10\0\0\x48\x83\x0c\x24\0\x4c\x39\xdc\x75\xef", 4, 17,
          false}, /* gcc */
+        {"\x4c\x8d\x9c\x24", "\x48\x81\xec\0\x10\0\0\x80\x0c\x24\0\x4c\x39\xdc\x75\xf0", 4, 16,
+         false}, /* gcc 16 */
         {"\x49\x89\xe3\x49\x81\xeb",
          "\x48\x81\xec\0\x10\0\0\x48\xc7\x04\x24\0\0\0\0\x4c\x39\xdc\x75\xec", 6, 20,
          true}, /* clang */
