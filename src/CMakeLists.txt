@@ -12,8 +12,10 @@ function(find_modules name)
     if(HEAPLEDGER_PORTABLE)
         set(libraries ${${name}_STATIC_LIBRARIES})
         list(REMOVE_ITEM libraries m dl rt pthread)
+        # By their files' names, since CMake may move a flag such as -Bstatic.
+        list(TRANSFORM libraries REPLACE "^.+$" "-l:lib\\0.a")
         set_property(TARGET PkgConfig::${name} PROPERTY INTERFACE_LINK_LIBRARIES
-                     -Wl,-Bstatic ${libraries} -Wl,-Bdynamic m dl Threads::Threads)
+                     ${libraries} m dl Threads::Threads)
     endif()
 endfunction()
 
