@@ -52,7 +52,8 @@ class Patches(harness.TestCase):
                          "needs the cross compiler and qemu")
     def test_aarch64_functions_work_or_are_refused(self):
         runner = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
-        gcc, clang = ["aarch64-linux-gnu-gcc"], ["clang", "--target=aarch64-linux-gnu"]
+        gcc = ["aarch64-linux-gnu-gcc"]
+        clang = ["clang", "--target=aarch64-linux-gnu", "-isystem/usr/aarch64-linux-gnu/include"]
         for command in ([*gcc, "-static"], [*gcc, "-mcmodel=tiny"],
                         [*clang, "-Os", "-mbranch-protection=standard"]):
             with self.subTest(command):
