@@ -227,7 +227,8 @@ class ResidentBudgetTest(UnseenCase):
                 self.assert_resident_is_64_mib(self.record(self.program, way))
 
     def test_it_holds_a_process_that_was_not_measured_at_its_end(self):
-        static = self.compile("unseen/memory.c", "-static", "-s", "-DWITHOUT_LOADER", output="static")
+        static = self.compile("unseen/memory.c", "-static", "-s", "-DWITHOUT_LOADER",
+                              output="static")
         for command in (f"{self.program} killed", f"{static} spike"):
             with self.subTest(command):
                 recording = self.record("sh", "-c", f"{command}; true")
