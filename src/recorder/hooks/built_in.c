@@ -56,6 +56,7 @@ static bool describe_patches(struct built_in *self, struct patch *patches)
         struct entry *entry = &self->entries[i].entry;
         *entry =
             (struct entry){NULL, (usable_size_function *)usable_size, self->rows[i].shape, is_flat};
+        entry->is_flat |= allocator->family == PLAN_MUSL && entry->shape.call == LEDGER_CALL_MALLOC;
         patches[i] =
             (struct patch){&self->rows[i].patch, entries_hook_for(entry), .context = entry};
         if (mapping_hook_for(entry->shape.kind))

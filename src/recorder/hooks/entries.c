@@ -195,10 +195,22 @@ static NOINLINE HOT void *book_flat(FEW_PARAMETERS, double entry)
     return fast_path_allocated(call_with_few(entry, FEW_ARGUMENTS), a, call, guess);
 }
 
+static NOINLINE HOT void *clear_flat(FEW_PARAMETERS, double entry)
+{
+    const struct entry *self = entry_of(entry);
+    blocks_begin_allocation();
+    struct memo_guess guess = fast_path_guess(a, self->shape.call);
+    void *block = call_with_few(entry, FEW_ARGUMENTS);
+    clearing_clear(block, 0, a, self->usable_size);
+    return fast_path_allocated(block, a, self->shape.call, guess);
+}
+
 static HOT void *hook_flat(FEW_PARAMETERS, double entry)
 {
-    if (events_needed() || UNLIKELY(clearing_is_on))
+    if (events_needed())
         return hook_any(PADDED_ARGUMENTS, entry);
+    if (UNLIKELY(clearing_is_on))
+        return clear_flat(FEW_ARGUMENTS, entry);
     return sampling_passes(a) ? call_with_few(entry, FEW_ARGUMENTS)
                               : book_flat(FEW_ARGUMENTS, entry);
 }
