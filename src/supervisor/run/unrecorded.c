@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "process/procfs/pid_finder.h"
 #include "process/procfs/proc_file.h"
 #include "process/procfs/smaps.h"
 
@@ -52,7 +53,8 @@ static gpointer key_of_pid(uint32_t pid)
 
 static bool has_known_children(const struct unrecorded *unrecorded, const struct image *image)
 {
-    return image->flags & LEDGER_IMAGE_PARENT ||
+    /* An image without a recorder cannot say, and is partial as it is. */
+    return image->flags & LEDGER_IMAGE_PARENT || image->flags >> LEDGER_IMAGE_OBSTACLE_SHIFT ||
            g_hash_table_contains(unrecorded->parents, key_of_pid(image->pid)) ||
            g_hash_table_contains(unrecorded->parents, GSIZE_TO_POINTER(image->offset));
 }
@@ -113,9 +115,10 @@ static bool is_announced(const struct unrecorded *unrecorded, uint32_t pid, cons
     struct ledger_header header;
     if (!ledger_file_header(unrecorded->file, &header, "", &(struct error){{0}}))
         return true;
+    uint32_t inner_pid = pid_inside(pid);
     for (size_t slot = 0; slot < LEDGER_LAUNCH_SLOTS; slot++) {
         const struct ledger_launch *launch = &header.launches[slot];
-        if ((uint32_t)launch->claim == pid ||
+        if ((uint32_t)launch->claim == pid || (uint32_t)launch->claim == inner_pid ||
             (launch->claim && ledger_obstacle_of(launch->answer) &&
              strncmp(launch->name, name, sizeof(struct proc_stat){0}.name - 1) == 0))
             return true;

@@ -144,6 +144,15 @@ class Started(StaticCase):
         self.assertEqual(self.notes(recording), [])
         self.assertGreaterEqual(recording.under("main;keep"), CHILD)
 
+    def test_in_a_pid_namespace(self):
+        unshare = "unshare", "--pid", "--fork"
+        if self.execute(*unshare, "true", status=None).returncode:
+            self.skipTest("this user may make no namespace")
+        recording = self.record(*unshare, self.programs["glibc"], "start", self.programs["musl"],
+                                "keep")
+        self.assertEqual(self.notes(recording), [])
+        self.assertEqual(recording.under("main;keep"), 6 * CHILD)
+
     def test_many_at_once(self):
         script = 'for i in $(seq 70); do "$0" & [ $((i % 10)) = 0 ] && wait; done'
         recording = self.record("sh", "-c", script, self.programs["musl"])
@@ -185,6 +194,11 @@ class Unseen(StaticCase):
         self.execute(*tracer, HEAPLEDGER, "run", "-o", "first.heap", self.programs["musl"],
                      env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assert_only_note(Recording(self, "first.heap"), "^musl ran.*ptrace")
+
+    def test_a_library_that_it_loads_has_another_libc(self):
+        plugin = self.compile("executables/static_least.c", "-shared", "-fPIC", output="plugin.so")
+        program = self.compile("executables/static_loads.c", "-static", "-ldl")
+        self.assert_only_note(self.record(program, plugin), "libc of its own")
 
     def test_the_supervisor_has_been_killed(self):
         script = 'kill -KILL $PPID; while kill -0 $PPID; do sleep 0.01; done 2>&-; "$0" self'
