@@ -4,6 +4,7 @@
 #include "recorder/libc/libc.h"
 #include "recorder/scan/exit_scan.h"
 #include "recorder/scan/hold.h"
+#include "recorder/static/host.h"
 #include "recorder/support/deferral.h"
 #include "recorder/support/os.h"
 
@@ -55,7 +56,9 @@ static void interpose(int number)
 
 void fatal_signals_catch(void)
 {
-    for (size_t i = 0; libc_sigaction && i < COUNT_OF(caught); i++) {
+    /* A static executable that has no sigaction() cannot notice. */
+    bool can_hide = libc_sigaction || host_is_static();
+    for (size_t i = 0; can_hide && i < COUNT_OF(caught); i++) {
         libc_in_use()->announce_handler(caught[i]);
         interpose(caught[i]);
     }

@@ -68,6 +68,8 @@ class Recorded(StaticCase):
                 self.assertEqual(self.notes(recording), [])
                 self.assertEqual((recording.under("main"), recording.under("main", "leaked")),
                                  (168, 123))
+                ended = self.record(program, "raise", flags=["--leaks"], status=143)
+                self.assertNotIn("no process was scanned", ended.result.stderr)
 
     def test_exceptions_and_thread_local_objects(self):
         recording = self.record(self.compile("executables/static_throws.cpp", "-static"))

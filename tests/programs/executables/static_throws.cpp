@@ -1,15 +1,22 @@
 // The C++ runtime finds its tables through the program headers, which the recorder changes.
 #include <cstdio>
 #include <new>
+#include <pthread.h>
 #include <string>
-#include <thread>
 
 static char *volatile kept;
 static thread_local std::string name(100, 'x');
 
+static void *keep(void *)
+{
+    return kept = new char[name.size() + 4221];
+}
+
 int main()
 {
-    std::thread([] { kept = new char[name.size() + 4221]; }).join();
+    pthread_t thread;
+    pthread_create(&thread, nullptr, keep, nullptr);
+    pthread_join(thread, nullptr);
     try {
         volatile size_t huge = size_t{1} << 60;
         kept = new char[huge];
