@@ -7,7 +7,8 @@ MIB = 1 << 20
 JEMALLOC = ("-l:libjemalloc_pic.a", "-lm", "-ldl")
 TCMALLOC = ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm")
 PUBLIC_NAMES = """malloc calloc realloc free posix_memalign aligned_alloc memalign valloc mallocx
-    rallocx xallocx sallocx dallocx sdallocx nallocx mallctl malloc_usable_size""".split()
+    rallocx xallocx sallocx dallocx sdallocx nallocx mallctl malloc_usable_size pvalloc free_sized
+    free_aligned_sized""".split()
 
 
 def prefixed_jemalloc(test):
