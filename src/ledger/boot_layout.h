@@ -8,7 +8,7 @@
 
 #include "ledger/plan_layout.h"
 
-enum { BOOT_MOST_SEGMENTS = 8, BOOT_MOST_SYMBOLS = 64, BOOT_MOST_RANGES = 256 };
+enum { BOOT_MOST_SEGMENTS = 8, BOOT_MOST_SYMBOLS = 96, BOOT_MOST_RANGES = 256 };
 
 /* Addresses are the executable's own ELF addresses. */
 struct boot_symbol {

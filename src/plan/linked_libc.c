@@ -73,7 +73,21 @@ static const struct wanted looked_up[] = {
     {"_thread_db_pthread_start_routine", NULL, GLIBC},
 };
 
-_Static_assert(G_N_ELEMENTS(hooked) + G_N_ELEMENTS(looked_up) < BOOT_MOST_SYMBOLS, "all must fit");
+/* Those by which recorder/scan/cancellable.c tells an interrupted call. */
+// clang-format off
+#define WAIT(name) {#name, NULL, GLIBC},
+static const struct wanted waits[] = {
+    WAIT(pause) WAIT(poll) WAIT(ppoll) WAIT(select) WAIT(pselect) WAIT(epoll_wait)
+    WAIT(epoll_pwait) WAIT(epoll_pwait2) WAIT(clock_nanosleep) WAIT(msgrcv) WAIT(msgsnd) WAIT(read)
+    WAIT(readv) WAIT(recv) WAIT(recvfrom) WAIT(recvmsg) WAIT(recvmmsg) WAIT(write) WAIT(writev)
+    WAIT(send) WAIT(sendto) WAIT(sendmsg) WAIT(sendmmsg) WAIT(accept) WAIT(accept4) WAIT(connect)
+    WAIT(splice) WAIT(sigsuspend) WAIT(sigtimedwait)
+};
+// clang-format on
+
+_Static_assert(G_N_ELEMENTS(hooked) + G_N_ELEMENTS(looked_up) + G_N_ELEMENTS(waits) <=
+                   BOOT_MOST_SYMBOLS,
+               "all must fit");
 
 /* Besides the allocator. In a shared libc no hook would see what these map, and what the loader
  * allocates is never a leak. */
@@ -213,6 +227,7 @@ enum ledger_obstacle linked_libc_describe(struct boot_libc *libc, const struct m
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     add_names(symbols, hooked, G_N_ELEMENTS(hooked));
     add_names(symbols, looked_up, G_N_ELEMENTS(looked_up));
+    add_names(symbols, waits, G_N_ELEMENTS(waits));
     find_symbols(&search, code->files.names->elf);
     /* Part of the table is not enough. */
     if (!g_hash_table_lookup(symbols, "__environ") ||
@@ -222,6 +237,8 @@ enum ledger_obstacle linked_libc_describe(struct boot_libc *libc, const struct m
         add_symbol(&search, &hooked[i], true);
     for (size_t i = 0; i < G_N_ELEMENTS(looked_up); i++)
         add_symbol(&search, &looked_up[i], false);
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++)
+        add_symbol(&search, &waits[i], false);
     add_ranges(&search);
     libc->has_malloc = module_code_find(code, "malloc") || module_code_find(code, "__libc_malloc");
     return LEDGER_OBSTACLE_NONE;

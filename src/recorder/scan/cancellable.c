@@ -5,6 +5,7 @@
 #include "recorder/loader/loaded.h"
 #include "recorder/support/spare_stack.h"
 #include "recorder/unwind/cfi_step.h"
+#include "recorder/unwind/entry_index.h"
 
 #include <linux/futex.h>
 
@@ -73,23 +74,16 @@ static uint64_t number_at(const struct search *search, const struct link_map *mo
                           uintptr_t function)
 {
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
-        if ((uintptr_t)dynamic_address(dynamic_find_in(wrappers[i].name, module)) == function &&
+        if ((uintptr_t)dynamic_address(dynamic_find(wrappers[i].name, module)) == function &&
             has_seen(search, wrappers[i].number))
             return wrappers[i].number;
     return looks_like_futex_wait(search->call) && has_seen(search, SYS_futex) ? SYS_futex
                                                                               : HOLD_UNKNOWN_CALL;
 }
 
-static void search_callers(void *argument)
+static void walk_frames(struct search *search, struct cfi_registers frame,
+                        struct loaded_module module, struct cfi_table table)
 {
-    struct search *search = argument;
-    struct cfi_registers frame = {0};
-    frame.pc = arch_interrupted_frame(search->context, frame.values);
-    struct loaded_module module;
-    if (!loaded_find(frame.pc - 1, &module))
-        return;
-    struct cfi_table table = cfi_table_of_header(loaded_segment(&module, PT_GNU_EH_FRAME).start,
-                                                 module.range.start, module.range.end);
     struct cfi_machine machine;
     while (range_holds(module.range, frame.pc - 1) &&
            cfi_find_row(&machine, &table, frame.pc - 1)) {
@@ -104,6 +98,25 @@ static void search_callers(void *argument)
             !read_word(NULL, frame.values[ARCH_SP], &search->arguments[search->depth++]))
             return;
     }
+}
+
+static void search_callers(void *argument)
+{
+    struct search *search = argument;
+    struct cfi_registers frame = {0};
+    frame.pc = arch_interrupted_frame(search->context, frame.values);
+    struct loaded_module module;
+    if (!loaded_find(frame.pc - 1, &module))
+        return;
+    uintptr_t header = loaded_segment(&module, PT_GNU_EH_FRAME).start;
+    /* A static executable has none, and the process's index would need its lock. */
+    struct entry_index index = {0};
+    if (!header)
+        entry_index_init(&index, &module);
+    walk_frames(search, frame, module,
+                header ? cfi_table_of_header(header, module.range.start, module.range.end)
+                       : entry_index_table(&index, module.range));
+    entry_index_deinit(&index);
 }
 
 void cancellable_name_call(struct hold_call *call, const ucontext_t *context)

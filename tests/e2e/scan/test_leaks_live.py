@@ -14,9 +14,9 @@ WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-sys_ptrace,-sys_admin,-cap_38"]
 
 
 class LiveScans(TestCase):
-    def start(self, scenario, *flags):
+    def start(self, scenario, *flags, linking=()):
         self.run_process = self.spawn("run", "-q", "-o", "test.heap", *flags,
-                                      self.compile("leaks/waiting.c"), scenario)
+                                      self.compile("leaks/waiting.c", *linking), scenario)
         self.assertEqual(self.run_process.stdout.readline(), "ready\n")
         pid = self.run_process.pid
         self.pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
@@ -49,6 +49,12 @@ class LiveScans(TestCase):
             self.assertTrue(report["leaks"]["complete"])
             # The last of the hundred may still be in a register or a frame.
             self.assertIn(report["totals"]["leaked"], (99 * 48, 100 * 48))
+        self.assert_ends_undisturbed()
+
+    def test_nor_do_those_of_a_static_program(self):
+        self.start("sleepers", "--leaks", linking=["-static"])
+        for _ in range(2):
+            self.assertIn(self.scan()["totals"]["leaked"], (99 * 48, 100 * 48))
         self.assert_ends_undisturbed()
 
     def test_the_pid_of_heapledger_stands_for_its_program(self):
