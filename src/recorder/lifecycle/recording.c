@@ -149,22 +149,8 @@ static struct held_process describe_for_scanner(void)
     return held;
 }
 
-bool recording_start(const char *output, char **arguments, bool in_mid_run)
+static struct program describe_program(char **arguments, bool in_mid_run, bool hooked)
 {
-    struct ledger_header *header = output ? ledger_file_open(output) : ledger_file_open_private();
-    if (!header)
-        return false;
-    tls.muted = true;
-    thread_set_up();
-    uint64_t interval = header->sample_interval;
-    sampling_interval =
-        interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
-    sampling_has_shortcut = interval && next_allocator_is_flat();
-    shadow_reset(interval, interval || in_mid_run);
-    if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
-        exit_redirect(&redirections);
-    /* Hooks come first, or a block could be booked and its free missed. */
-    bool hooked = install_hooks(in_mid_run, output && !in_mid_run ? header : NULL);
     if (host_is_static())
         next.own_malloc =
             host.libc.has_malloc && !built_in_has_libcs_malloc() ? libc_first_module() : NULL;
@@ -187,6 +173,26 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     };
     if (libc_is_musl() && !program.held.threads.descriptor_size)
         program.losses |= LEDGER_LOSS_OLD_MUSL;
+    return program;
+}
+
+bool recording_start(const char *output, char **arguments, bool in_mid_run)
+{
+    struct ledger_header *header = output ? ledger_file_open(output) : ledger_file_open_private();
+    if (!header)
+        return false;
+    tls.muted = true;
+    thread_set_up();
+    uint64_t interval = header->sample_interval;
+    sampling_interval =
+        interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
+    sampling_has_shortcut = interval && next_allocator_is_flat();
+    shadow_reset(interval, interval || in_mid_run);
+    if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
+        exit_redirect(&redirections);
+    /* Hooks come first, or a block could be booked and its free missed. */
+    bool hooked = install_hooks(in_mid_run, output && !in_mid_run ? header : NULL);
+    struct program program = describe_program(arguments, in_mid_run, hooked);
     hold_claim_signal();
     process_set_up(header, &program);
     built_in_describe();

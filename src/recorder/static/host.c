@@ -57,7 +57,7 @@ uint64_t host_tag(const Elf64_Dyn *entry, int64_t tag)
 static const Elf64_Phdr *segment_at(const void *address)
 {
     const Elf64_Phdr *header = (const Elf64_Phdr *)*host_auxiliary(AT_PHDR);
-    for (size_t count = *host_auxiliary(AT_PHNUM); count--; header++)
+    for (size_t count = *host_auxiliary(AT_PHNUM); header && count--; header++)
         if (header->p_type == PT_LOAD &&
             (uintptr_t)address - host.bias - header->p_vaddr < header->p_memsz)
             return header;

@@ -192,7 +192,7 @@ struct catcher *catcher_create(const struct workspace *workspace, const char *li
     if (shared_long_word(fd, offsetof(struct ledger_header, magic)) != LEDGER_MAGIC)
         return NULL;
     struct catcher *catcher = g_new(struct catcher, 1);
-    *catcher = (struct catcher){fd, workspace->ledger_inode, .booter = {library, *options}};
+    *catcher = (struct catcher){fd, workspace->ledger_inode, .booter = {library, *options, NULL}};
     catcher->header = mmap(NULL, DESK_WORD(bell), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     /* A launch may ask before the thread has begun. */
     if (catcher->header != MAP_FAILED && shared_store(fd, DESK_WORD(owner), (uint32_t)getpid()) &&

@@ -10,10 +10,10 @@ from support.harness import HEAPLEDGER, PROGRAMS, RECORDER, Recording, TestCase,
 
 NO_TAIL_CALLS = "-fno-optimize-sibling-calls"
 KINDS = {
-    "glibc": ("gcc", "-static", "-DALIGNMENT=1", NO_TAIL_CALLS),
+    "glibc": ("gcc", "-static", NO_TAIL_CALLS),
     "glibc_pie": ("gcc", "-static-pie", "-fPIE", "-DALIGNMENT=256", NO_TAIL_CALLS),
     "musl": ("musl-gcc", "-static", "-DALIGNMENT=64", NO_TAIL_CALLS),
-    "dynamic": ("gcc", "-DALIGNMENT=1", NO_TAIL_CALLS),
+    "dynamic": ("gcc", NO_TAIL_CALLS),
 }
 STATIC = [kind for kind in KINDS if kind != "dynamic"]
 CHILD = 777
@@ -124,7 +124,8 @@ class Started(StaticCase):
         for parent, child in (("dynamic", "glibc"), ("glibc", "musl"), ("musl", "glibc_pie"),
                               ("glibc_pie", "dynamic")):
             with self.subTest(parent=parent, child=child):
-                recording = self.record(self.programs[parent], "start", self.programs[child], "keep")
+                recording = self.record(self.programs[parent], "start", self.programs[child],
+                                        "keep")
                 self.assertEqual(self.notes(recording), [])
                 self.assertEqual(recording.under("main;keep"), 6 * CHILD)
                 self.assertEqual(recording.under("start_all;keep"), 5)

@@ -13,7 +13,10 @@
 #include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (puts(#condition), fflush(NULL), abort()))
-#define APART __attribute__((noinline, noclone))
+#ifndef ALIGNMENT
+#define ALIGNMENT 1
+#endif
+#define APART __attribute__((noinline, used))
 
 static void *volatile kept[64], *volatile sink;
 static _Atomic int kept_count;
