@@ -10,8 +10,13 @@ enum metric {
     METRIC_ALLOCATED,
     METRIC_ALLOCATIONS,
     METRIC_TEMPORARY,
-    METRIC_LEAKED
+    METRIC_LEAKED,
+    METRIC_PINNED,
+    METRIC_UNTOUCHED,
+    METRIC_SHORT_LIVED,
 };
+
+enum { METRIC_COUNT = METRIC_SHORT_LIVED + 1 };
 
 /* As on the command line and in JSON. NULL-terminated. */
 extern const char *const metric_names[];
@@ -31,6 +36,12 @@ static inline uint64_t metric_value(enum metric metric, const struct account *ac
         return account->temporary;
     case METRIC_LEAKED:
         return account->leaked;
+    case METRIC_PINNED:
+        return account->pinned;
+    case METRIC_UNTOUCHED:
+        return account->untouched;
+    case METRIC_SHORT_LIVED:
+        return account->short_lived;
     }
     g_assert_not_reached();
 }
@@ -38,7 +49,10 @@ static inline uint64_t metric_value(enum metric metric, const struct account *ac
 /* Otherwise it counts blocks. */
 bool metric_is_bytes(enum metric metric);
 
-enum evidence { NEEDS_NOTHING, NEEDS_WHOLE_RUN, NEEDS_SCAN };
+enum evidence { NEEDS_NOTHING, NEEDS_WHOLE_RUN, NEEDS_HISTOGRAMS, NEEDS_PAGES, NEEDS_SCAN };
+
+enum evidence metric_needs(enum metric metric);
+
 enum { ACCOUNT_FIELDS = sizeof(struct account) / sizeof(uint64_t) };
 
 /* The members of an account, in their order. JSON and the page have each under its name.

@@ -97,6 +97,8 @@ struct account {
     uint64_t allocations, allocated, temporary;
     uint64_t live, live_blocks;
     uint64_t peak, peak_blocks;     /* Live when its process had its peak in this space. */
+    uint64_t short_lived;           /* Blocks; an estimate. */
+    uint64_t pinned, untouched;     /* At the moment that waste_book() picks for each. */
     uint64_t leaked, leaked_blocks; /* Directly or not, less what is suppressed: leaks_book(). */
 };
 
@@ -209,6 +211,44 @@ struct resident {
     uint64_t live;       /* The heap then, resident or not. */
     uint64_t high_water; /* The most that the kernel had seen resident by then. */
     uint64_t parts[RESIDENT_PARTS];
+};
+
+enum waste_moment { WASTE_AT_PEAK, WASTE_AT_END, WASTE_MOMENTS };
+
+/* One look at which pages a process's live blocks lie on. It has at most one for each moment: the
+ * peak of its resident memory, and its end, which for one that runs is the latest look. */
+struct page_census {
+    struct process_id process; /* Never none. */
+    enum waste_moment moment;
+    uint64_t elapsed_ns;
+    uint64_t resident;   /* The process's, less the recorder's own. */
+    uint64_t releasable; /* Resident pages of the allocator's that no live block needs. */
+    uint64_t pinned, untouched;
+};
+
+/* One site's part of a page census. */
+struct waste {
+    struct site_id site; /* Never none. */
+    enum waste_moment moment;
+    uint64_t pinned; /* Its share of the unused bytes of the resident pages that it lies on. */
+    uint64_t pinning_blocks, pinning_bytes; /* The live blocks that have that share. */
+    uint64_t untouched, untouched_blocks;
+};
+
+enum histogram_kind {
+    HISTOGRAM_SIZE,       /* In bytes. */
+    HISTOGRAM_LIFETIME,   /* In nanoseconds, of the blocks that were freed. */
+    HISTOGRAM_RESIZES,    /* How often a block was resized in all, at the site of the last time. */
+    HISTOGRAM_FINAL_SIZE, /* In bytes, of the same blocks. */
+    HISTOGRAM_KINDS
+};
+
+/* Blocks of one site that are alike, estimated from a sample. Sorted by site, kind and value. */
+struct bar {
+    struct site_id site; /* Never none. */
+    enum histogram_kind kind;
+    uint64_t least, most; /* Of the values that were seen. */
+    uint64_t blocks;
 };
 
 enum note_kind { NOTE_GENERAL, NOTE_SCAN_FAILURE };
@@ -332,6 +372,7 @@ struct profile {
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *possible_holds, *holders;
     GArray *activities, *residents, *marks, *history;
+    GArray *page_censuses, *wastes, *bars;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
     struct log_facts *log;       /* Owned; see profile/log_facts.h. NULL unless it is a log. */
@@ -395,6 +436,9 @@ bool profile_was_paused(const struct profile *profile);
     X(sample, samples, uint32_t, id)                                                               \
     X(activity, activities, uint32_t, id)                                                          \
     X(resident, residents, uint32_t, id)                                                           \
+    X(page_census, page_censuses, uint32_t, id)                                                    \
+    X(waste, wastes, uint32_t, id)                                                                 \
+    X(bar, bars, uint32_t, id)                                                                     \
     X(history_row, history, uint32_t, id)                                                          \
     X(mark, marks, uint32_t, id)                                                                   \
     X(scan, scans, uint32_t, id)                                                                   \

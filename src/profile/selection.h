@@ -82,9 +82,12 @@ static inline bool selection_has_time(const struct selection *selection, uint64_
 /* A window lacks counts of live blocks, and a scan does not know when a block was lost. */
 static inline bool selection_knows(const struct selection *selection, enum evidence needed)
 {
+    const struct profile *profile = selection->profile;
+    const GArray *source = needed == NEEDS_SCAN    ? profile->scans
+                           : needed == NEEDS_PAGES ? profile->page_censuses
+                                                   : profile->bars;
     return needed == NEEDS_NOTHING ||
-           (!selection->window.to_ns &&
-            (needed != NEEDS_SCAN || selection->profile->scans->len > 1));
+           (!selection->window.to_ns && (needed == NEEDS_WHOLE_RUN || source->len > 1));
 }
 
 /* When a process's heap was largest, or zero. */

@@ -185,11 +185,31 @@ static const char *scan_fault(const struct profile *profile)
     return NULL;
 }
 
+static const char *waste_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->page_censuses->len; i++) {
+        const struct page_census *census = profile_page_census(profile, i);
+        if (!is_id(census->process.index, profile->processes) || census->moment >= WASTE_MOMENTS)
+            return "a census of pages names a missing process or an unknown moment";
+    }
+    for (uint32_t i = 1; i < profile->wastes->len; i++) {
+        const struct waste *waste = profile_waste(profile, i);
+        if (!is_id(waste->site.index, profile->sites) || waste->moment >= WASTE_MOMENTS)
+            return "waste names a missing site or an unknown moment";
+    }
+    for (uint32_t i = 1; i < profile->bars->len; i++) {
+        const struct bar *bar = profile_bar(profile, i);
+        if (!is_id(bar->site.index, profile->sites) || bar->kind >= HISTOGRAM_KINDS)
+            return "a histogram names a missing site or an unknown kind";
+    }
+    return NULL;
+}
+
 const char *heap_find_fault(const struct profile *profile)
 {
     static const char *(*const checks[])(const struct profile *) = {
-        module_fault, frame_fault,    stack_fault, process_fault,
-        site_fault,   timeline_fault, note_fault,  scan_fault,
+        module_fault,   frame_fault, stack_fault, process_fault, site_fault,
+        timeline_fault, note_fault,  scan_fault,  waste_fault,
     };
     const char *fault = NULL;
     for (size_t i = 0; !fault && i < G_N_ELEMENTS(checks); i++)

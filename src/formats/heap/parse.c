@@ -6,6 +6,7 @@
 #include "formats/heap/container.h"
 #include "formats/heap/events.h"
 #include "profile/leaks.h"
+#include "profile/waste.h"
 
 #include <string.h>
 
@@ -162,5 +163,6 @@ bool heap_file_parse(struct profile *profile, GBytes *file, const char *name, st
         return bad_section(&parser, heap_tables[HEAP_EVENT_SUMMARY].tag, "missing or corrupt");
     sum_sample_changes(profile);
     leaks_book(profile);
+    waste_book(profile);
     return true;
 }

@@ -56,7 +56,10 @@ enum heap_table_kind {
     HEAP_EVENTS,         /* Any number of sections. */
     HEAP_MARKS,          /* Left out when empty. */
     HEAP_POSSIBLE_HOLDS, /* Left out if a reader that does not know it can read the scans. */
-    HEAP_HISTORY,        /* Optional, and left out when empty. */
+    HEAP_HISTORY,        /* From here on they are optional, and left out when empty. */
+    HEAP_PAGE_CENSUSES,
+    HEAP_WASTES,
+    HEAP_BARS,
     HEAP_TABLE_KINDS
 };
 

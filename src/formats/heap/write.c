@@ -92,7 +92,7 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
         if (rows && (rows->len > 1 || heap_table_is_due(kind, profile_has_scan(profile)) ||
                      (kind == HEAP_POSSIBLE_HOLDS && needs_possible_holds(profile))))
             heap_sections_add(
-                sections, table->tag, kind != HEAP_HISTORY,
+                sections, table->tag, kind < HEAP_HISTORY,
                 pack_table(kind, rows->data + table->row_size, rows->len - 1, &strings));
     }
     heap_sections_add(sections, HEAP_STRINGS_TAG, true,

@@ -14,6 +14,7 @@
 #include "profile/leaks.h"
 #include "profile/resident.h"
 #include "profile/ticks.h"
+#include "profile/waste.h"
 
 #include <string.h>
 
@@ -247,6 +248,7 @@ static void add_scans(struct assembly *assembly, const GArray *entries, GHashTab
             profile_scan(assembly->profile, next)->at_exit &= entry->image.exiting;
     }
     leaks_book(assembly->profile);
+    waste_book(assembly->profile);
 }
 
 /* A peak mostly falls between two ticks; the later one accounts for it. */
