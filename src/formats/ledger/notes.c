@@ -56,6 +56,8 @@ static const char *const obstacles[LEDGER_OBSTACLES] = {
                                       "it under one that lasts until then.",
     [LEDGER_OBSTACLE_NOT_LOADED] = "the recorder could not be put in. Keep its file and "
                                    "heapledger's readable and in place while it starts.",
+    [LEDGER_OBSTACLE_SECCOMP] = "was started under a seccomp filter, which might kill it for "
+                                "loading the recorder. Record it outside that sandbox.",
 };
 
 static void note_obstacle(struct profile *profile, struct process_id process, const char *name,

@@ -5,6 +5,7 @@
 #include "process/inject/cpu.h"
 #include "process/procfs/address_space.h"
 #include "process/procfs/proc_file.h"
+#include "process/procfs/proc_status.h"
 #include "supervisor/static/boot_stub.h"
 
 #include <fcntl.h>
@@ -123,6 +124,18 @@ static uint64_t place_stub(pid_t pid, Elf *elf, uint64_t bias)
     return address;
 }
 
+/* A sandbox for a static program may allow none of a loader's calls. Filters are never removed, and
+ * this process has lived with its own. Linux counts them from 5.9 on. */
+static bool has_own_filter(pid_t pid)
+{
+    const char *const lines[] = {"Seccomp", "Seccomp_filters"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+        if (status_number(pid, lines[i], STATUS_FIRST) >
+            status_number(getpid(), lines[i], STATUS_FIRST))
+            return true;
+    return false;
+}
+
 enum ledger_obstacle booter_divert(struct booter *booter, pid_t pid)
 {
     /* The file that was started may be another than the one that was looked at. */
@@ -137,6 +150,8 @@ enum ledger_obstacle booter_divert(struct booter *booter, pid_t pid)
     const struct finding *finding = study(booter, pid, file);
     if (finding->obstacle)
         return finding->obstacle;
+    if (has_own_filter(pid))
+        return LEDGER_OBSTACLE_SECCOMP;
 
     g_autofree struct boot_request *request = g_new(struct boot_request, 1);
     *request =

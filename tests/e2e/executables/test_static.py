@@ -198,6 +198,10 @@ class Unseen(StaticCase):
                      env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assert_only_note(Recording(self, "first.heap"), "^musl ran.*ptrace")
 
+    def test_a_sandbox_that_allows_no_loader(self):
+        jailer = self.compile("executables/static_jailer.c")
+        self.assert_only_note(self.record(jailer, self.programs["musl"]), "^musl ran.*seccomp")
+
     def test_a_library_that_it_loads_has_another_libc(self):
         plugin = self.compile("executables/static_least.c", "-shared", "-fPIC", output="plugin.so")
         program = self.compile("executables/static_loads.c", "-static", "-ldl")

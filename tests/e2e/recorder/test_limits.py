@@ -129,10 +129,10 @@ class FailingCalls(TallyCase):
     address of the instruction. The first test holds that list against the recorder's source."""
 
     # These need a race, very many threads, a detach, a broken standard error, a leak scan,
-    # heaptrace's summary, or the program's own execveat or wordexp.
+    # heaptrace's summary, a static child, or the program's own execveat or wordexp.
     BEYOND_THE_TOURS = {"sched_yield", "tgkill", "nanosleep", "ppoll", "rt_sigtimedwait",
                         "rt_sigpending", "rt_tgsigqueueinfo", "dup3", "memfd_create", "execveat",
-                        "getrusage", "sigaltstack", "mincore"}
+                        "getrusage", "sigaltstack", "mincore", "fgetxattr"}
 
     def setUp(self):
         super().setUp()
