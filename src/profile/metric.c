@@ -11,6 +11,11 @@ const struct account_field account_fields[] = {
     {"pinned", NEEDS_PAGES},          {"untouched", NEEDS_PAGES},
     {"leaked", NEEDS_SCAN},           {"leaked_blocks", NEEDS_SCAN}};
 
+const char *metric_key(enum metric metric)
+{
+    return metric == METRIC_SHORT_LIVED ? "short_lived" : metric_names[metric];
+}
+
 bool metric_is_bytes(enum metric metric)
 {
     return metric != METRIC_ALLOCATIONS && metric != METRIC_TEMPORARY &&
@@ -24,4 +29,16 @@ enum evidence metric_needs(enum metric metric)
                                                       [METRIC_UNTOUCHED] = NEEDS_PAGES,
                                                       [METRIC_SHORT_LIVED] = NEEDS_HISTOGRAMS};
     return needs[metric];
+}
+
+const char *evidence_lack(enum evidence needed)
+{
+    static const char *const lacks[] = {
+        [NEEDS_HISTOGRAMS] = "sample of blocks' lifetimes; record again with heapledger run, or "
+                             "use --metric temporary",
+        [NEEDS_PAGES] = "measurement of the pages that its blocks lie on; record again with "
+                        "heapledger run, without --sample, and let the program exit",
+        [NEEDS_SCAN] = "leak scan, so what leaked is not known; record with --leaks, or --metric "
+                       "live shows what was never freed"};
+    return lacks[needed];
 }

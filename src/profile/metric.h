@@ -46,12 +46,18 @@ static inline uint64_t metric_value(enum metric metric, const struct account *ac
     g_assert_not_reached();
 }
 
+/* The name of its member of an account. */
+const char *metric_key(enum metric metric);
+
 /* Otherwise it counts blocks. */
 bool metric_is_bytes(enum metric metric);
 
 enum evidence { NEEDS_NOTHING, NEEDS_WHOLE_RUN, NEEDS_HISTOGRAMS, NEEDS_PAGES, NEEDS_SCAN };
 
 enum evidence metric_needs(enum metric metric);
+
+/* Why a whole recording's heap may lack that, and what to do: words to follow "it has no". */
+const char *evidence_lack(enum evidence needed);
 
 enum { ACCOUNT_FIELDS = sizeof(struct account) / sizeof(uint64_t) };
 

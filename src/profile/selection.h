@@ -79,15 +79,15 @@ static inline bool selection_has_time(const struct selection *selection, uint64_
     return !window->to_ns || (time_ns >= window->from_ns && time_ns <= window->to_ns);
 }
 
-/* A window lacks counts of live blocks, and a scan does not know when a block was lost. */
-static inline bool selection_knows(const struct selection *selection, enum evidence needed)
+/* A window has none of the evidence: it lacks counts of live blocks, and nothing says when a block
+ * was lost or sampled. Only the heap has histograms and censuses of pages. */
+bool selection_knows(const struct selection *selection, enum evidence needed);
+
+/* Whether its space has that figure, which is otherwise not zero but unknown. */
+static inline bool selection_has_metric(const struct selection *selection, enum metric metric)
 {
-    const struct profile *profile = selection->profile;
-    const GArray *source = needed == NEEDS_SCAN    ? profile->scans
-                           : needed == NEEDS_PAGES ? profile->page_censuses
-                                                   : profile->bars;
-    return needed == NEEDS_NOTHING ||
-           (!selection->window.to_ns && (needed == NEEDS_WHOLE_RUN || source->len > 1));
+    return metric_needs(metric) == NEEDS_NOTHING ||
+           (selection->space == SPACE_HEAP && selection_knows(selection, metric_needs(metric)));
 }
 
 /* When a process's heap was largest, or zero. */

@@ -21,7 +21,7 @@ static bool is_compared(const struct budget *budget, const struct subject *basel
 
 bool budget_limits_heap(const struct budget *budget)
 {
-    for (int metric = 0; metric < BUDGET_METRICS; metric++)
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
         if (budget->limited[metric])
             return true;
     return false;
@@ -124,10 +124,22 @@ static bool check_subject(const struct subject *subject, bool needs_scan, struct
     return fault ? refuse(subject, fault, error) : !needs_scan || check_scans(subject, error);
 }
 
+/* Estimates and figures of pages are judged only on request. check_scans() sees to leaks. */
+static bool check_evidence(const struct subject *subject, const bool *judged, struct error *error)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (judged[metric] && metric != METRIC_LEAKED &&
+            !selection_has_metric(&subject->selection, metric))
+            return error_set(error, "%s: cannot be judged on %s: it has no %s", subject->name,
+                             metric_names[metric], evidence_lack(metric_needs(metric)));
+    return true;
+}
+
 bool budget_check_baseline(const struct budget *budget, const struct subject *baseline,
                            struct error *error)
 {
-    return check_subject(baseline, is_compared(budget, baseline, METRIC_LEAKED), error);
+    return check_subject(baseline, is_compared(budget, baseline, METRIC_LEAKED), error) &&
+           check_evidence(baseline, budget->compared, error);
 }
 
 /* In millionths of a percent, so that exactly 0.3% more passes a limit of 0.3%. */
@@ -173,10 +185,13 @@ GArray *budget_judge(const struct budget *budget, const struct subject *subject,
     if ((baseline || budget_limits_heap(budget)) &&
         !check_subject(subject, budget_needs_scan(budget, baseline), error))
         return NULL;
+    if (!check_evidence(subject, budget->limited, error) ||
+        !check_evidence(subject, budget->compared, error))
+        return NULL;
     struct account now = total_of(subject);
     struct account before = baseline ? total_of(baseline) : (struct account){0};
     g_autoptr(GArray) verdicts = g_array_new(FALSE, FALSE, sizeof(struct verdict));
-    for (int metric = 0; metric < BUDGET_METRICS; metric++) {
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
         struct verdict verdict = {
             .metric = metric, .value = metric_value(metric, &now), .limit = budget->limits[metric]};
         if (budget->limited[metric])

@@ -9,14 +9,12 @@
 #include "profile/metric.h"
 #include "profile/selection.h"
 
-enum { BUDGET_METRICS = METRIC_LEAKED + 1 };
-
 /* The arrays are by metric. */
 struct budget {
-    bool limited[BUDGET_METRICS];
-    uint64_t limits[BUDGET_METRICS];
+    bool limited[METRIC_COUNT];
+    uint64_t limits[METRIC_COUNT];
     /* Unless it chooses: the peak, the allocations and, if the baseline was scanned, the leaks. */
-    bool chooses_compared, compared[BUDGET_METRICS];
+    bool chooses_compared, compared[METRIC_COUNT];
     double growth_percent;
     bool limits_resident;
     uint64_t resident_limit;

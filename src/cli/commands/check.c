@@ -33,8 +33,10 @@ static const struct usage usage = {
 static bool prepare(struct gate *gate, const struct query *query, struct error *error)
 {
     if (!gate_has_budgets(gate) && !gate->baseline.name)
-        return error_set(error, "check needs a budget: --max-peak, --max-resident, --max-leaked, "
-                                "--max-allocations, or --baseline with --max-growth");
+        return error_set(
+            error,
+            "check needs a budget: --max-peak, --max-resident, --max-leaked, "
+            "--max-allocations, --max-pinned, --max-untouched, or --baseline with --max-growth");
     return gate_prepare(gate, &query->symbols, &query->suppressions, error);
 }
 

@@ -14,7 +14,9 @@ static void add_options(struct query *query)
 {
     const struct option_row rows[] = {
         {.help = "What to list:"},
-        QUERY_METRIC_OPTION(query, "peak, live, allocated, allocations, temporary or leaked"),
+        QUERY_METRIC_OPTION(query, "peak, live, allocated, allocations, temporary, short-lived, "
+                                   "leaked, pinned or untouched"),
+        QUERY_MOMENT_OPTION(query),
         QUERY_BY_OPTION(query, "function, stack, file or module"),
         QUERY_LIST_OPTIONS(query),
         {.help = "Which part of the recordings:"},

@@ -16,8 +16,9 @@ static void add_options(struct query *query)
     struct report_options *options = &query->options;
     const struct option_row rows[] = {
         {.help = "What to list:"},
-        QUERY_METRIC_OPTION(query,
-                            "peak (default), live, allocated, allocations, temporary or leaked"),
+        QUERY_METRIC_OPTION(query, "peak (default), live, allocated, allocations, temporary, "
+                                   "short-lived, leaked, pinned or untouched"),
+        QUERY_MOMENT_OPTION(query),
         QUERY_BY_OPTION(query, "stack, function, line, file, module, thread or process"),
         {"growth", NULL, "The stacks that keep growing, and how fast", .given = &options->growth},
         {"rss", NULL, "Where resident memory went, at its peak and at the end",
@@ -91,8 +92,11 @@ static bool check_format(const struct report_options *options, enum format forma
         return error_set(error,
                          "--format %s has every whole stack: it takes no --by, --top or --depth",
                          format_names[format]);
-    if (format == FORMAT_PPROF && options->metric == METRIC_TEMPORARY)
-        return error_set(error, "--format pprof has no sample type for --metric temporary");
+    if (format == FORMAT_PPROF &&
+        (options->metric == METRIC_TEMPORARY || options->metric == METRIC_SHORT_LIVED))
+        return error_set(error,
+                         "--format pprof has no sample type for --metric %s; use --format folded",
+                         metric_names[options->metric]);
     if (format == FORMAT_MASSIF && options->metric > METRIC_LIVE)
         return error_set(error, "--format massif has live bytes only, not --metric %s",
                          metric_names[options->metric]);

@@ -33,6 +33,31 @@ static bool spare_recordings(const struct query *query)
            error_set(query->error, "%s: .heap is for recordings; choose another -o", output);
 }
 
+static bool check_metric(const struct query *query)
+{
+    static const struct {
+        const char *time, *space;
+    } reasons[] = {
+        [NEEDS_HISTOGRAMS] = {"lifetimes are sampled over the whole run",
+                              "only the heap's blocks are sampled"},
+        [NEEDS_PAGES] = {"pages are measured at two moments; choose one with --moment peak or end",
+                         "only the heap's pages are measured"},
+        [NEEDS_SCAN] = {"a scan does not know when a block was lost",
+                        "only the heap is scanned for leaks"}};
+    const char *name = metric_names[query->options.metric];
+    enum evidence needed = metric_needs(query->options.metric);
+    if (query->moment_chosen && needed != NEEDS_PAGES)
+        return error_set(query->error, "--moment goes with --metric pinned or --metric untouched");
+    if (needed == NEEDS_NOTHING)
+        return true;
+    if (time_options_given(&query->times))
+        return error_set(query->error, "--metric %s takes no --from or --to: %s", name,
+                         reasons[needed].time);
+    return query->options.selection.space == SPACE_HEAP ||
+           error_set(query->error, "--metric %s takes no --mapped or --pools: %s", name,
+                     reasons[needed].space);
+}
+
 bool query_parse(struct query *query, const struct query_command *command, int argc, char **argv,
                  struct error *error)
 {
@@ -46,12 +71,8 @@ bool query_parse(struct query *query, const struct query_command *command, int a
         return false;
     if (g_strcmp0(query->output.path, "-") == 0)
         query->output.path = NULL;
-    if (query->options.metric == METRIC_LEAKED && time_options_given(&query->times))
-        return error_set(error, "--metric leaked takes no --from or --to: a scan does not know "
-                                "when a block was lost");
-    if (query->options.metric == METRIC_LEAKED && query->options.selection.space != SPACE_HEAP)
-        return error_set(error, "--metric leaked takes no --mapped or --pools: only the heap is "
-                                "scanned for leaks");
+    if (!check_metric(query))
+        return false;
     /* A log has one process, so the first --pid also says which one to ask. */
     if (query->processes.pids)
         running_parse_pid(query->processes.pids[0], &query->symbols.live_pid);
@@ -83,6 +104,25 @@ static bool load_named(struct profile *profile, const struct query *query, const
     return load_recording(profile, running.folder, &symbols, query->error);
 }
 
+static bool check_evidence(const struct query *query, const struct selection *selection,
+                           const char *recording)
+{
+    enum metric metric = query->options.metric;
+    if (selection_has_metric(selection, metric))
+        return true;
+    if (selection_has_metric(&(struct selection){selection->profile}, metric))
+        return error_set(query->error,
+                         "%s: --metric %s was measured only in other processes than those chosen",
+                         recording, metric_names[metric]);
+    if (query->moment_chosen)
+        return error_set(query->error,
+                         "%s: the recording has no measurement of pages at its %s; leave out "
+                         "--moment",
+                         recording, waste_moment_names[query->moment]);
+    return error_set(query->error, "%s: the recording has no %s", recording,
+                     evidence_lack(metric_needs(metric)));
+}
+
 bool loaded_init(struct loaded *loaded, const struct query *query, const char *recording)
 {
     const struct report_options *options = &query->options;
@@ -91,19 +131,18 @@ bool loaded_init(struct loaded *loaded, const struct query *query, const char *r
     if (!load_named(profile, query, recording))
         return false;
     suppressions_apply(&query->suppressions, profile);
-    if (options->metric == METRIC_LEAKED && !profile_has_scan(profile))
-        return error_set(query->error,
-                         "%s: the recording has no leak scan, so what leaked is not known; "
-                         "record with --leaks, or --metric live shows what was never freed",
-                         recording);
+    if (query->moment_chosen)
+        waste_keep_moment(profile, query->moment);
     bool *processes = NULL;
     struct error cause;
     bool chosen = process_choice_apply(&query->processes, profile, &processes, &cause);
     loaded->selection = (struct selection){
         profile, options->selection.space, processes,
         .stacks = options->filters ? patterns_filter_stacks(profile, options->filters) : NULL};
-    return chosen ? time_options_apply(&query->times, &loaded->selection, recording, query->error)
-                  : error_set(query->error, "%s: %s", recording, cause.message);
+    if (!chosen)
+        return error_set(query->error, "%s: %s", recording, cause.message);
+    return check_evidence(query, &loaded->selection, recording) &&
+           time_options_apply(&query->times, &loaded->selection, recording, query->error);
 }
 
 void loaded_deinit(struct loaded *loaded)

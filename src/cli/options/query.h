@@ -3,6 +3,7 @@
 #ifndef CLI_OPTIONS_QUERY_H
 #define CLI_OPTIONS_QUERY_H
 
+#include "analysis/waste_moments.h"
 #include "cli/destination.h"
 #include "cli/options/process_choice.h"
 #include "cli/options/suppressions.h"
@@ -17,6 +18,10 @@ extern const char *const query_color_names[];
 #define QUERY_METRIC_OPTION(query, help)                                                           \
     {"metric", "M", help, .given = &(query)->options.metric_chosen,                                \
      .choice = (int *)&(query)->options.metric, metric_names}
+#define QUERY_MOMENT_OPTION(query)                                                                 \
+    {"moment", "WHEN", "Pinned and untouched bytes at the peak of resident memory or at the end: " \
+     "peak or end (default: whichever had more)",                                                  \
+     .given = &(query)->moment_chosen, .choice = (int *)&(query)->moment, waste_moment_names}
 #define QUERY_BY_OPTION(query, help)                                                               \
     {"by", "G", help, .given = &(query)->options.by_chosen,                                        \
      .choice = (int *)&(query)->options.by, grouping_names}
@@ -66,6 +71,8 @@ struct query {
     struct error *error;
     char **recordings;
     struct report_options options;
+    bool moment_chosen;
+    enum waste_moment moment;
     struct process_choice processes;
     struct time_options times;
     struct suppressions suppressions;

@@ -20,6 +20,12 @@ void comparison_html(const struct comparison *comparison, FILE *out);
 /* "root;…;leaf OLD NEW", from which flamegraph.pl draws a differential flame graph. */
 void comparison_folded(const struct comparison *comparison, FILE *out);
 
+static inline bool comparison_has_metric(const struct comparison *comparison, enum metric metric)
+{
+    return selection_has_metric(&comparison->old, metric) &&
+           selection_has_metric(&comparison->options.selection, metric);
+}
+
 struct difference_query comparison_query(const struct comparison *comparison, enum metric metric,
                                          enum grouping by);
 

@@ -28,10 +28,10 @@ static json_t *side_json(const struct comparison *comparison, const struct diffe
     const struct profile *profile = selection->profile;
     struct leak_totals leaks = leaks_total(selection);
     json_t *totals = json_object();
-    for (int metric = 0; metric <= METRIC_LEAKED; metric++)
-        if (metric != METRIC_LEAKED || selection_knows(selection, NEEDS_SCAN))
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (selection_knows(selection, metric_needs(metric)))
             json_object_set_new(
-                totals, metric_names[metric],
+                totals, metric_key(metric),
                 json_count(metric_value(metric, &difference->totals[side][selection->space].all)));
     g_autofree char *scope = scope_of_selection(selection);
     return json_pack("{so so so sb sb sb so}", "scope", json_text(scope), "file",

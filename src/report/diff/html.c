@@ -84,11 +84,11 @@ void comparison_html(const struct comparison *comparison, FILE *out)
     const char *const *names = comparison->names;
     bool scanned = leaks_total(&sides[SIDE_OLD]).coverage != COVERAGE_NONE &&
                    leaks_total(&sides[SIDE_NEW]).coverage != COVERAGE_NONE;
-    enum metric last = scanned ? METRIC_LEAKED : METRIC_TEMPORARY;
     g_autoptr(GPtrArray) figure_names = g_ptr_array_new_with_free_func(g_free);
-    for (enum metric metric = 0; metric <= last; metric++) {
-        g_ptr_array_add(figure_names, g_strconcat("old_", metric_names[metric], NULL));
-        g_ptr_array_add(figure_names, g_strdup(metric_names[metric]));
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        bool known = metric == METRIC_LEAKED ? scanned : comparison_has_metric(comparison, metric);
+        g_ptr_array_add(figure_names, known ? g_strconcat("old_", metric_key(metric), NULL) : NULL);
+        g_ptr_array_add(figure_names, known ? g_strdup(metric_key(metric)) : NULL);
     }
 
     g_autoptr(GHashTable) headings = g_hash_table_new(NULL, NULL);
@@ -96,12 +96,13 @@ void comparison_html(const struct comparison *comparison, FILE *out)
     paths_init(&merger.paths, sides[SIDE_NEW].profile, query.detail, NULL);
     html_stacks_init(&merger.stacks, &merger.paths, (const char *const *)figure_names->pdata,
                      figure_names->len);
-    for (enum metric metric = 0; metric <= last; metric++)
-        add_metric(&merger, comparison, metric);
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+        if (figure_names->pdata[metric * SIDE_COUNT])
+            add_metric(&merger, comparison, metric);
     html_document_write(
         json_pack("{s[oo] ss so}", "sides", side_value(&sides[SIDE_OLD], names[SIDE_OLD]),
-                  side_value(&sides[SIDE_NEW], names[SIDE_NEW]), "metric",
-                  metric_names[query.metric], "stacks", html_stacks_finish(&merger.stacks)),
+                  side_value(&sides[SIDE_NEW], names[SIDE_NEW]), "metric", metric_key(query.metric),
+                  "stacks", html_stacks_finish(&merger.stacks)),
         out);
     html_stacks_deinit(&merger.stacks);
     paths_deinit(&merger.paths);

@@ -1,5 +1,6 @@
 #include "report/diff/comparison.h"
 
+#include "analysis/waste_moments.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "profile/leaks.h"
@@ -10,9 +11,11 @@
 #include <string.h>
 
 enum { GAP = 2, LIST_ENTRIES = 20, OVERVIEW_ENTRIES = 5, LABEL_END = 16, MINOR_DIVISOR = 100 };
+enum { NOTABLE_WASTE = 1 << 20 };
 
-static const char *const labels[] = {"peak",        "live at end", "allocated",
-                                     "allocations", "temporary",   "leaked"};
+static const char *const labels[METRIC_COUNT] = {"peak",        "live at end", "allocated",
+                                                 "allocations", "temporary",   "leaked",
+                                                 "pinned",      "untouched",   "short-lived"};
 
 struct difference_query comparison_query(const struct comparison *comparison, enum metric metric,
                                          enum grouping by)
@@ -184,23 +187,38 @@ static void print_side(struct layout *layout, const char *label, const char *nam
     screen_end_line(screen);
 }
 
-static bool both_scanned(const struct comparison *comparison)
-{
-    return comparison->old.space == SPACE_HEAP && selection_knows(&comparison->old, NEEDS_SCAN) &&
-           selection_knows(&comparison->options.selection, NEEDS_SCAN);
-}
-
 static bool is_any_scan_partial(const struct comparison *comparison)
 {
     return leaks_total(&comparison->old).coverage != COVERAGE_FULL ||
            leaks_total(&comparison->options.selection).coverage != COVERAGE_FULL;
 }
 
+/* Any heap pins a little, and how much differs from run to run. */
+static bool is_worth_a_line(const struct comparison *comparison, enum metric metric,
+                            const struct account *before, const struct account *after)
+{
+    if (!comparison_has_metric(comparison, metric))
+        return false;
+    return metric_needs(metric) != NEEDS_PAGES || metric == comparison->options.metric ||
+           MAX(metric_value(metric, before), metric_value(metric, after)) >= NOTABLE_WASTE;
+}
+
+static void print_moments(struct layout *layout, const struct comparison *comparison,
+                          enum metric metric)
+{
+    const char *before = waste_moment_phrase(&comparison->old, metric);
+    const char *after = waste_moment_phrase(layout->selection, metric);
+    if (g_str_equal(before, after))
+        screen_prose(&layout->screen, STYLE_FAINT, "%s", after);
+    else
+        screen_prose(&layout->screen, STYLE_FAINT, "old %s, new %s", before, after);
+}
+
 static void print_totals(struct layout *layout, const struct comparison *comparison,
                          const struct account *before, const struct account *after)
 {
-    for (int metric = 0; metric <= METRIC_LEAKED; metric++) {
-        if (metric == METRIC_LEAKED && !both_scanned(comparison))
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        if (!is_worth_a_line(comparison, metric, before, after))
             continue;
         g_autofree char *phrase = comparison_phrase(metric, metric_value(metric, before),
                                                     metric_value(metric, after), INFINITY);
@@ -210,6 +228,10 @@ static void print_totals(struct layout *layout, const struct comparison *compari
         screen_prose(&layout->screen, STYLE_STRONG, "%s)", phrase);
         if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
             screen_prose(&layout->screen, STYLE_WARNING, "as far as scanned");
+        if (metric_needs(metric) == NEEDS_HISTOGRAMS)
+            screen_prose(&layout->screen, STYLE_FAINT, "estimated");
+        if (metric_needs(metric) == NEEDS_PAGES)
+            print_moments(layout, comparison, metric);
         screen_end_line(&layout->screen);
     }
 }
@@ -218,8 +240,16 @@ static void print_totals(struct layout *layout, const struct comparison *compari
 static bool print_list(struct layout *layout, const struct comparison *comparison,
                        enum metric metric)
 {
-    static const char *const titles[] = {"At the peak", "Live at end",           "Bytes allocated",
-                                         "Allocations", "Temporary allocations", "Leaked"};
+    static const char *const titles[METRIC_COUNT] = {
+        "At the peak",
+        "Live at end",
+        "Bytes allocated",
+        "Allocations",
+        "Temporary allocations",
+        "Leaked",
+        "Freed memory that live blocks keep resident",
+        "Allocated but never touched",
+        "Short-lived blocks (estimates, so small changes may be chance)"};
     const struct report_options *options = layout->options;
     struct difference_query query =
         comparison_query(comparison, metric, options->by_chosen ? options->by : BY_FUNCTION);
@@ -260,7 +290,7 @@ void comparison_text(const struct comparison *comparison, FILE *out)
     print_totals(&layout, comparison, &before, &after);
     bool changed = print_list(&layout, comparison, options->metric);
     if (!options->metric_chosen) {
-        if (both_scanned(comparison))
+        if (comparison_has_metric(comparison, METRIC_LEAKED))
             changed |= print_list(&layout, comparison, METRIC_LEAKED);
         if (!is_like_peak(&before) || !is_like_peak(&after))
             changed |= print_list(&layout, comparison, METRIC_LIVE);

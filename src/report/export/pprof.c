@@ -4,6 +4,7 @@
  * own as soon as it is known. Mappings and locations have the ids of modules and frames.
  */
 #include "analysis/stacks/patterns.h"
+#include "analysis/waste_moments.h"
 #include "base/copy.h"
 #include "pprof.pb-c.h"
 #include "profile/leaks.h"
@@ -23,6 +24,7 @@ struct writer {
     bool *frames_written;
     struct process_id largest;
     uint32_t stand_ins;
+    const struct amount *wastes; /* By site id, if they are what is in use. */
 };
 
 /* An empty message of a type, with these fields set. */
@@ -104,6 +106,12 @@ static void write_comments(struct writer *writer)
                       leaks_total(&options->selection).coverage == COVERAGE_FULL
                           ? "leaked"
                           : "leaked, as far as a partial scan found");
+    if (metric_needs(options->metric) == NEEDS_PAGES) {
+        g_autofree char *use =
+            g_strconcat(metric_names[options->metric], " ",
+                        waste_moment_phrase(&options->selection, options->metric), NULL);
+        write_comment(writer, "In use: ", use);
+    }
     const GArray *notes = selection_notes(&options->selection);
     for (uint32_t i = 1; i < notes->len; i++) {
         const struct note *note = &g_array_index(notes, struct note, i);
@@ -218,8 +226,11 @@ static GArray *locations_of_site(struct writer *writer, const struct site *site)
     return ids;
 }
 
-static struct amount in_use(const struct writer *writer, const struct site *site)
+static struct amount in_use(const struct writer *writer, struct site_id id)
 {
+    if (writer->wastes)
+        return writer->wastes[id.index];
+    const struct site *site = selection_site(&writer->options->selection, id);
     const struct account *account = &site->account;
     if (writer->options->metric == METRIC_LEAKED)
         return (struct amount){account->leaked, account->leaked_blocks};
@@ -236,10 +247,11 @@ static Pprof__Label label(struct writer *writer, const char *key, const char *te
     return MESSAGE(Label, label, .key = key_index, .text = string_index(writer, text));
 }
 
-static void write_sample(struct writer *writer, const struct site *site, const char *process)
+static void write_sample(struct writer *writer, struct site_id id, const char *process)
 {
+    const struct site *site = selection_site(&writer->options->selection, id);
     g_autoptr(GArray) locations = locations_of_site(writer, site);
-    struct amount used = in_use(writer, site);
+    struct amount used = in_use(writer, id);
     uint64_t values[] = {site->account.allocations, site->account.allocated, used.blocks,
                          used.bytes};
     Pprof__Label process_label = label(writer, "process", process);
@@ -262,7 +274,7 @@ static void write_samples(struct writer *writer)
          id.index++) {
         const struct site *site = selection_site(&writer->options->selection, id);
         if (selection_has_site(&writer->options->selection, site))
-            write_sample(writer, site, names->pdata[site->process.index]);
+            write_sample(writer, id, names->pdata[site->process.index]);
     }
 }
 
@@ -275,13 +287,17 @@ void report_pprof(const struct report_options *options, FILE *out)
     g_autofree bool *frames_written = g_new0(bool, profile->frames->len);
     struct totals totals[SPACE_COUNT];
     totals_init(totals, &options->selection);
+    g_autofree struct amount *wastes = metric_needs(options->metric) == NEEDS_PAGES
+                                           ? waste_amounts(profile, options->metric)
+                                           : NULL;
     struct writer writer = {options,
                             profile,
                             bytes,
                             strings,
                             functions,
                             frames_written,
-                            .largest = totals[options->selection.space].largest};
+                            .largest = totals[options->selection.space].largest,
+                            .wastes = wastes};
     totals_deinit(totals);
 
     write_header(&writer);

@@ -1,5 +1,6 @@
 #include "report/html/html.h"
 
+#include "analysis/waste_moments.h"
 #include "base/cleanup.h"
 #include "base/copy.h"
 #include "profile/resident.h"
@@ -8,6 +9,7 @@
 #include "report/html/processes.h"
 #include "report/html/sources.h"
 #include "report/html/ticks.h"
+#include "report/json/account.h"
 #include "report/json/json.h"
 #include "report/json/values.h"
 #include "report/text/headline.h"
@@ -92,13 +94,16 @@ static json_t *run_value(const struct layout *page)
     json_t *filters = json_array();
     for (char **filter = options->filters; filter && *filter; filter++)
         json_array_append_new(filters, json_text(*filter));
-    return json_pack(
-        "{ss sb so sb ss ss}", "ending", process_ending_text(profile_program(page->profile)).text,
-        "running", profile_program_runs(page->profile), "filters", filters, "some_processes",
-        options->selection.processes != NULL, "metric", metric_names[options->metric], "view",
-        options->growth     ? "growth"
-        : options->resident ? "resident"
-                            : "flame");
+    return json_pack("{s{ss ss} ss sb so sb ss ss}", "moments", "pinned",
+                     waste_moment_phrase(page->selection, METRIC_PINNED), "untouched",
+                     waste_moment_phrase(page->selection, METRIC_UNTOUCHED), "ending",
+                     process_ending_text(profile_program(page->profile)).text, "running",
+                     profile_program_runs(page->profile), "filters", filters, "some_processes",
+                     options->selection.processes != NULL, "metric", metric_key(options->metric),
+                     "view",
+                     options->growth     ? "growth"
+                     : options->resident ? "resident"
+                                         : "flame");
 }
 
 static json_t *grower_list(struct html_stacks *stacks, const struct layout *page,
@@ -169,7 +174,8 @@ static json_t *narrow_rows(const struct html_stacks *stacks, const struct layout
     for (gpointer row, figures; g_hash_table_iter_next(&iterator, &row, &figures);) {
         json_t *value = json_pack("[o]", json_count(GPOINTER_TO_UINT(row)));
         for (size_t i = 0; i < stacks->figure_count; i++)
-            json_array_append_new(value, json_count(((const uint64_t *)figures)[i]));
+            if (stacks->figure_names[i])
+                json_array_append_new(value, json_count(((const uint64_t *)figures)[i]));
         json_array_append_new(list, value);
     }
     return list;
@@ -238,11 +244,11 @@ void report_html_with_tables(const struct report_options *options, const struct 
 
     CLEANUP(html_stacks_deinit) struct html_stacks stacks = {0};
     const char *names[ACCOUNT_FIELDS];
-    size_t count = 0;
+    struct json_evidence evidence =
+        json_evidence_of(selection, selection->space, findings_get(&page.findings, FINDING_LEAKS));
     for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
-        if (account_fields[i].needs != NEEDS_SCAN || findings_get(&page.findings, FINDING_LEAKS))
-            names[count++] = account_fields[i].name;
-    html_stacks_init(&stacks, &page.paths, names, count);
+        names[i] = json_has_field(&evidence, i) ? account_fields[i].name : NULL;
+    html_stacks_init(&stacks, &page.paths, names, ACCOUNT_FIELDS);
     g_autofree uint32_t *rows = add_sites(&stacks, &page);
     json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
     find_rows(&stacks, rows, selection_sites(selection)->len);

@@ -55,13 +55,14 @@ json_t *html_threads(const struct selection *selection)
             g_hash_table_add(known, sum);
         }
     }
+    struct json_evidence evidence = json_evidence_of(selection, selection->space, false);
     json_t *list = json_array();
     for (uint32_t i = 0; i < sums->len; i++) {
         const struct site *sum = sums->pdata[i];
         json_array_append_new(list,
                               json_pack("{so so sb so}", "process", json_count(sum->process.index),
                                         "name", json_text(sum->thread), "main", sum->main_thread,
-                                        "account", json_account(selection, &sum->account, true)));
+                                        "account", json_account(evidence, &sum->account)));
     }
     return list;
 }

@@ -313,6 +313,8 @@ static json_t *figure_columns(const struct tables *tables)
     const struct html_stacks *stacks = tables->stacks;
     json_t *columns = json_object();
     for (size_t i = 0; i < stacks->figure_count; i++) {
+        if (!stacks->figure_names[i])
+            continue;
         json_t *column = json_array();
         for (uint32_t row = 0; row < tables->shown->len; row++)
             json_array_append_new(

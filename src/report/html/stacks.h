@@ -13,11 +13,11 @@
 
 #include <jansson.h>
 
-enum { HTML_MOST_FIGURES = MAX(ACCOUNT_FIELDS, 2 * (METRIC_LEAKED + 1)) };
+enum { HTML_MOST_FIGURES = MAX(ACCOUNT_FIELDS, 2 * METRIC_COUNT) };
 
 struct html_stacks {
     struct paths *paths;
-    const char *const *figure_names;
+    const char *const *figure_names; /* One that is NULL is unknown, and left out. */
     size_t figure_count;
     GArray *rows;
     GHashTable *row_by_paths; /* A row's index plus one. */

@@ -3,13 +3,24 @@
 #include "profile/estimate.h"
 #include "report/json/values.h"
 
-json_t *json_account(const struct selection *selection, const struct account *account, bool scanned)
+struct json_evidence json_evidence_of(const struct selection *selection, enum space space,
+                                      bool scanned)
+{
+    struct selection view = *selection;
+    view.space = space;
+    struct json_evidence evidence;
+    for (size_t needed = 0; needed < G_N_ELEMENTS(evidence.has); needed++)
+        evidence.has[needed] = needed == NEEDS_SCAN ? scanned : selection_knows(&view, needed);
+    return evidence;
+}
+
+json_t *json_account(struct json_evidence evidence, const struct account *account)
 {
     json_t *value = json_object();
     for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
-        if (scanned || account_fields[i].needs != NEEDS_SCAN)
+        if (json_has_field(&evidence, i))
             json_object_set_new(value, account_fields[i].name,
-                                selection_knows(selection, account_fields[i].needs)
+                                evidence.has[account_fields[i].needs]
                                     ? json_count(account_values(account)[i])
                                     : json_null());
     return value;

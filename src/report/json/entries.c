@@ -1,10 +1,13 @@
 #include "report/json/entries.h"
 
 #include "analysis/growth/growth.h"
+#include "analysis/waste_moments.h"
 #include "base/cleanup.h"
+#include "profile/waste.h"
 #include "report/json/account.h"
 #include "report/json/places.h"
 #include "report/json/values.h"
+#include "report/json/waste.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +17,11 @@ struct writer {
     const struct report_options *options;
     const struct profile *profile;
     struct paths *paths;
-    bool scanned;
-    GPtrArray *frames; /* Each place as JSON text, by its index. */
-    GHashTable *vias;  /* Likewise, by the name's pointer. */
+    struct json_evidence evidence;
+    GPtrArray *frames;                   /* Each place as JSON text, by its index. */
+    GHashTable *vias;                    /* Likewise, by the name's pointer. */
+    const struct page_census **censuses; /* By process id. */
+    struct waste *wastes[WASTE_MOMENTS]; /* By rank, if pages were measured. */
 };
 
 /* The members that describe a place, without braces. */
@@ -55,15 +60,39 @@ static char *append_field(char *end, const char *name, uint64_t value, bool know
     return stpcpy(stpcpy(end, known ? first : "null"), ", ");
 }
 
+/* An entry has figures of pages if its heaviest site's process was measured, or it has any. */
+static bool knows_pages(const struct writer *writer, const struct entry *entry)
+{
+    const struct site *site = selection_site(&writer->options->selection, entry->heaviest);
+    return writer->evidence.has[NEEDS_PAGES] && (writer->censuses[site->process.index] ||
+                                                 entry->account.pinned || entry->account.untouched);
+}
+
 static void write_figures(struct writer *writer, const struct entry *entry)
 {
+    struct json_evidence evidence = writer->evidence;
+    evidence.has[NEEDS_PAGES] = knows_pages(writer, entry);
     char text[(1 + ACCOUNT_FIELDS) * 64], *end = append_field(text, "value", entry->value, true);
     for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
-        if (writer->scanned || account_fields[i].needs != NEEDS_SCAN)
-            end =
-                append_field(end, account_fields[i].name, account_values(&entry->account)[i],
-                             selection_knows(&writer->options->selection, account_fields[i].needs));
+        if (json_has_field(&evidence, i))
+            end = append_field(end, account_fields[i].name, account_values(&entry->account)[i],
+                               evidence.has[account_fields[i].needs]);
     fwrite_unlocked(text, 1, (size_t)(end - text), writer->stream->out);
+}
+
+static void write_wastes(struct writer *writer, size_t rank)
+{
+    json_t *moments = NULL;
+    for (int moment = 0; moment < WASTE_MOMENTS && writer->wastes[moment]; moment++) {
+        const struct waste *waste = &writer->wastes[moment][rank];
+        if (waste->pinned || waste->untouched)
+            json_object_set_new(moments = moments ?: json_object(), waste_moment_names[moment],
+                                json_waste(waste));
+    }
+    if (moments) {
+        put(writer, ", \"waste\": ");
+        json_stream_value(writer->stream, moments, 0);
+    }
 }
 
 static void write_stack(struct writer *writer, const struct heading *heading)
@@ -108,7 +137,7 @@ static void write_owner(struct writer *writer, enum grouping by, const struct si
 }
 
 static void write_entry(struct writer *writer, enum grouping by, const struct entry *entry,
-                        bool growing)
+                        size_t rank, bool growing)
 {
     bool by_owner = by == BY_PROCESS || by == BY_THREAD;
     json_stream_start_element(writer->stream);
@@ -124,6 +153,7 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
         json_stream_value(writer->stream,
                           json_errors(writer->profile->sample_interval, &entry->account), 0);
     }
+    write_wastes(writer, rank);
     if (by_owner)
         write_owner(writer, by, selection_site(&writer->options->selection, entry->heaviest));
     else if (by != BY_FILE && by != BY_MODULE)
@@ -138,7 +168,12 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(text_destroy);
     g_autoptr(GHashTable) vias = g_hash_table_new_full(NULL, NULL, NULL, free);
-    struct writer writer = {stream, options, paths->profile, paths, scanned, frames, vias};
+    g_autofree const struct page_census **censuses =
+        waste_worst_censuses(paths->profile, METRIC_PINNED);
+    struct json_evidence evidence =
+        json_evidence_of(&options->selection, options->selection.space, scanned);
+    struct writer writer = {stream,   options, paths->profile, paths,
+                            evidence, frames,  vias,           censuses};
     struct ranking_query query = {
         .selection = options->selection,
         .metric = options->metric,
@@ -150,16 +185,20 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
     CLEANUP(ranking_deinit) struct ranking ranking = {0};
     ranking_init(&ranking, paths, &query);
     g_autofree bool *growing = growth_of_entries(&options->selection, &ranking);
+    for (int moment = 0; moment < WASTE_MOMENTS && evidence.has[NEEDS_PAGES]; moment++)
+        writer.wastes[moment] = waste_of_entries(paths->profile, &ranking, moment);
 
     json_stream_members(stream, json_pack("{ss ss}", "metric", metric_names[query.metric], "by",
                                           grouping_names[query.by]));
     uint64_t rest = ranking.total;
     json_stream_start_list(stream, "entries");
     for (size_t i = 0; i < ranking.count && !ferror(stream->out); i++) {
-        write_entry(&writer, query.by, &ranking.entries[i], growing[i]);
+        write_entry(&writer, query.by, &ranking.entries[i], i + 1, growing[i]);
         rest -= ranking.entries[i].value;
     }
     json_stream_end_list(stream);
+    for (int moment = 0; moment < WASTE_MOMENTS; moment++)
+        g_free(writer.wastes[moment]);
     json_stream_members(stream, json_pack("{s{so so}}", "omitted", "entries",
                                           json_count(ranking.group_count - ranking.count), "value",
                                           json_count(rest)));

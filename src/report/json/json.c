@@ -7,12 +7,14 @@
 #include "profile/estimate.h"
 #include "profile/resident.h"
 #include "profile/ticks.h"
+#include "profile/waste.h"
 #include "report/json/account.h"
 #include "report/json/entries.h"
 #include "report/json/leaks.h"
 #include "report/json/log.h"
 #include "report/json/places.h"
 #include "report/json/values.h"
+#include "report/json/waste.h"
 #include "report/scope.h"
 
 enum { JSON_VERSION = 1 };
@@ -51,7 +53,14 @@ static json_t *allocator_list(const struct process *process)
     return list;
 }
 
-static json_t *process_value(const struct findings *findings, struct process_id id)
+/* Mappings and pools have the same figures. */
+static json_t *other_account(const struct selection *selection, const struct account *account)
+{
+    return json_account(json_evidence_of(selection, SPACE_MAPPED, false), account);
+}
+
+static json_t *process_value(const struct findings *findings, struct process_id id,
+                             struct json_evidence heap)
 {
     const struct selection *selection = findings->selection;
     static const char *const origins[] = {"started", "forked", "exec"};
@@ -70,10 +79,8 @@ static json_t *process_value(const struct findings *findings, struct process_id 
         "end_ns", json_count_or_null(process->end_ns), "peak_ns",
         json_count_or_null(selection_peak_ns(selection, id)), "peak_margin",
         json_count(selection_peak_margin(selection, id)), "threads", json_count(process->threads),
-        "totals",
-        json_account(selection, &findings->totals[SPACE_HEAP].by_process[id.index], false),
-        "mapped",
-        json_account(selection, &findings->totals[SPACE_MAPPED].by_process[id.index], false));
+        "totals", json_account(heap, &findings->totals[SPACE_HEAP].by_process[id.index]), "mapped",
+        other_account(selection, &findings->totals[SPACE_MAPPED].by_process[id.index]));
     json_decref(code);
     json_object_set_new(value, "allocators", allocator_list(process));
     json_object_set_new(value, "title", json_text(process->title));
@@ -84,11 +91,17 @@ static json_t *process_value(const struct findings *findings, struct process_id 
 
 static json_t *process_list(const struct findings *findings)
 {
+    const struct selection *selection = findings->selection;
+    struct json_evidence all = json_evidence_of(selection, SPACE_HEAP, false);
+    g_autofree const struct page_census **censuses =
+        waste_worst_censuses(selection->profile, METRIC_PINNED);
     json_t *list = json_array();
-    for (struct process_id id = {1}; id.index < findings->selection->profile->processes->len;
-         id.index++)
-        if (selection_has_process(findings->selection, id))
-            json_array_append_new(list, process_value(findings, id));
+    for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
+        struct json_evidence own = all;
+        own.has[NEEDS_PAGES] &= censuses[id.index] != NULL;
+        if (selection_has_process(selection, id))
+            json_array_append_new(list, process_value(findings, id, own));
+    }
     return list;
 }
 
@@ -129,7 +142,7 @@ static json_t *pool_list(const struct findings *findings)
     for (guint i = 0; i < pools->len; i++) {
         const struct pool *pool = &g_array_index(pools, struct pool, i);
         json_t *value = json_pack("{so}", "name", json_text(pool->name));
-        json_object_update_new(value, json_account(findings->selection, &pool->account, false));
+        json_object_update_new(value, other_account(findings->selection, &pool->account));
         json_array_append_new(list, value);
     }
     return list;
@@ -228,18 +241,21 @@ json_t *json_facts(const struct findings *findings)
                                              "to_ns", json_count(window->to_ns))
                                  : json_null()},
         {"notes", note_list(selection)},
-        {"totals", json_account(selection, &heap->all, findings->leaks.coverage != COVERAGE_NONE)},
+        {"totals", json_account(json_evidence_of(selection, SPACE_HEAP,
+                                                 findings->leaks.coverage != COVERAGE_NONE),
+                                &heap->all)},
         {"sampling", sampling_value(profile->sample_interval, &heap->all)},
-        {"mapped", json_account(selection, &totals[SPACE_MAPPED].all, false)},
+        {"mapped", other_account(selection, &totals[SPACE_MAPPED].all)},
         {"peak_process", json_count_or_null(heap->largest.index)},
         {"peak_margin", json_count(selection_peak_margin(selection, heap->largest))},
         {"timeline_peak", json_count(totals_timeline_peak(selection, SPACE_HEAP))},
         {"resident", resident_value(selection)},
+        {"page_censuses", json_page_censuses(selection)},
         {"processes", process_list(findings)},
         {"modules", module_list(selection)},
         {"timeline", tick_list(selection)},
         {"marks", mark_list(selection)},
-        {"pooled", json_account(selection, &totals[SPACE_POOLED].all, false)},
+        {"pooled", other_account(selection, &totals[SPACE_POOLED].all)},
         {"pools", pool_list(findings)},
     };
     json_t *facts = json_object();

@@ -1,5 +1,6 @@
 #include "report/text/budgets.h"
 
+#include "analysis/waste_moments.h"
 #include "base/cleanup.h"
 #include "profile/resident.h"
 #include "report/json/values.h"
@@ -103,6 +104,11 @@ static void print_verdict(struct layout *layout, const struct verdict *verdict)
     if (is_heap_peak && !verdict->over && margin > verdict->limit - verdict->value)
         screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
                      units_size(margin).text);
+    if (metric_needs(verdict->metric) == NEEDS_PAGES)
+        screen_prose(screen, STYLE_FAINT, "%s",
+                     waste_moment_phrase(layout->selection, verdict->metric));
+    if (metric_needs(verdict->metric) == NEEDS_HISTOGRAMS)
+        screen_prose(screen, STYLE_FAINT, "as estimated from a sample");
     struct leak_totals leaks = layout->findings.leaks;
     struct amount hidden = leaks.suppressed;
     if (verdict->metric == METRIC_LEAKED && hidden.blocks)

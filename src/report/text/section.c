@@ -1,12 +1,14 @@
 #include "report/text/section.h"
 
 #include "analysis/growth/growth.h"
+#include "analysis/waste_moments.h"
 #include "base/text.h"
 #include "profile/estimate.h"
 #include "profile/log_facts.h"
 #include "report/text/chains.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum field { FIELD_NAME, FIELD_SOURCE, FIELD_VIA, FIELD_DETAIL, FIELD_COUNT };
 enum { GAP = 2, ENOUGH_PERCENT = 80, LONGEST_VIA = 44, ROWS_ALIGNED_TOGETHER = 50 };
@@ -22,8 +24,9 @@ struct list {
     struct ranking ranking;
     size_t shown;
     bool *growing;
-    uint64_t *blocks;   /* By rank, from one. */
-    GPtrArray *strands; /* By entry, if callers are shown. */
+    uint64_t *blocks;     /* By rank, from one. */
+    struct waste *wastes; /* Likewise, if the metric needs pages. */
+    GPtrArray *strands;   /* By entry, if callers are shown. */
 };
 
 static bool is_by_code(enum grouping by)
@@ -33,13 +36,14 @@ static bool is_by_code(enum grouping by)
 
 static void print_title(struct layout *layout, const struct section *section)
 {
-    static const char *const titles[SPACE_COUNT][METRIC_LEAKED + 1] = {
+    static const char *const titles[SPACE_COUNT][METRIC_COUNT] = {
         {"At the peak", "Live at end", "Most bytes allocated", "Most allocations",
-         "Most temporary allocations", "Leaked"},
+         "Most temporary allocations", "Leaked", "Freed memory that live blocks keep resident",
+         "Allocated but never touched", "Most short-lived blocks, estimated from a sample"},
         {"Mapped by the program, at its peak", "Mapped at end", "Most bytes mapped",
-         "Most mappings", "Most temporary mappings", "Leaked"},
+         "Most mappings", "Most temporary mappings"},
         {"In pools, at their peak", "In pools at end", "Most bytes from pools",
-         "Most blocks from pools", "Most temporary blocks from pools", "Leaked"}};
+         "Most blocks from pools", "Most temporary blocks from pools"}};
     const struct totals *totals = &layout->totals[section->space];
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
     if (section->metric == METRIC_LIVE && profile_program_runs(layout->profile))
@@ -47,6 +51,9 @@ static void print_title(struct layout *layout, const struct section *section)
     if (section->metric == METRIC_LIVE && layout->selection->window.to_ns)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
                         units_duration(layout->selection->window.to_ns).text);
+    if (metric_needs(section->metric) == NEEDS_PAGES)
+        g_string_append_printf(title, ", %s",
+                               waste_moment_phrase(layout->selection, section->metric));
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
         g_autofree char *largest = process_label(layout->profile, totals->largest);
         g_string_append_printf(title, " %s %s", section->space == SPACE_HEAP ? "of" : "in",
@@ -88,6 +95,20 @@ static char *entry_via(const struct profile *profile, const struct entry *entry)
     return g_strconcat("via ", via, entry->other_vias ? " etc." : "", NULL);
 }
 
+static char *pinning_detail(const struct waste *waste)
+{
+    uint64_t blocks = MAX(waste->pinning_blocks, 1), page = (uint64_t)getpagesize();
+    uint64_t size = waste->pinning_bytes / blocks, each = waste->pinned / blocks;
+    GString *text = g_string_new(units_count_of(waste->pinning_blocks, "block").text);
+    g_string_append_printf(text, " of %s%s", waste->pinning_bytes % blocks ? "about " : "",
+                           units_size(size).text);
+    if (blocks > 1 && each > page / 4 * 3 && each < page)
+        g_string_append(text, ", about one to a page");
+    else if (blocks > 1)
+        g_string_append_printf(text, ", each keeps %s", units_size(each).text);
+    return g_string_free(text, FALSE);
+}
+
 static char *entry_detail(const struct list *list, const struct entry *entry, bool growing)
 {
     const struct account *account = &entry->account;
@@ -95,7 +116,16 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
     enum metric metric = list->section->metric;
     if (metric == METRIC_ALLOCATED)
         return g_strdup(units_count_of(account->allocations, heap ? "allocation" : "mapping").text);
-    if (metric == METRIC_TEMPORARY)
+    if (metric == METRIC_PINNED)
+        return pinning_detail(&list->wastes[entry - list->ranking.entries + 1]);
+    if (metric == METRIC_UNTOUCHED)
+        return g_strconcat(
+            "in ",
+            units_count_of(list->wastes[entry - list->ranking.entries + 1].untouched_blocks,
+                           "block")
+                .text,
+            NULL);
+    if (metric == METRIC_TEMPORARY || metric == METRIC_SHORT_LIVED)
         return g_strdup_printf("of %s", units_count(account->allocations).text);
     if (metric == METRIC_ALLOCATIONS && !account->temporary)
         return g_strdup(units_size(account->allocated).text);
@@ -115,7 +145,7 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
 static char *with_error(const struct list *list, const struct entry *entry, char *detail)
 {
     if (!list->layout->profile->sample_interval || list->section->space != SPACE_HEAP ||
-        !metric_is_bytes(list->section->metric))
+        !metric_is_bytes(list->section->metric) || list->wastes)
         return detail;
     g_autofree char *rest = detail;
     uint64_t error = estimate_error(list->layout->profile->sample_interval, entry->value);
@@ -283,12 +313,15 @@ void section_print(struct layout *layout, const struct section *section)
         .by = section->by,
         .peak_process = layout->totals[section->space].largest,
         .top = section->most,
-        .whole_accounts = section->metric == METRIC_TEMPORARY,
+        .whole_accounts =
+            section->metric == METRIC_TEMPORARY || section->metric == METRIC_SHORT_LIVED,
     };
     query.selection.space = section->space;
     struct list list = {.layout = layout, .section = section};
     ranking_init(&list.ranking, &layout->paths, &query);
     count_blocks(&list);
+    if (metric_needs(section->metric) == NEEDS_PAGES)
+        list.wastes = waste_of_entries(layout->profile, &list.ranking, WASTE_MOMENTS);
     list.shown = count_worth_showing(section, &list.ranking);
     list.growing = growth_of_entries(layout->selection, &list.ranking);
     if (is_by_code(section->by))
@@ -306,5 +339,6 @@ void section_print(struct layout *layout, const struct section *section)
     g_clear_pointer(&list.strands, g_ptr_array_unref);
     g_free(list.growing);
     g_free(list.blocks);
+    g_free(list.wastes);
     ranking_deinit(&list.ranking);
 }
