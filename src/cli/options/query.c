@@ -110,7 +110,7 @@ static bool check_evidence(const struct query *query, const struct selection *se
     enum metric metric = query->options.metric;
     if (selection_has_metric(selection, metric))
         return true;
-    if (selection_has_metric(&(struct selection){selection->profile}, metric))
+    if (selection_has_metric(&(struct selection){.profile = selection->profile}, metric))
         return error_set(query->error,
                          "%s: --metric %s was measured only in other processes than those chosen",
                          recording, metric_names[metric]);

@@ -173,7 +173,7 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
     struct json_evidence evidence =
         json_evidence_of(&options->selection, options->selection.space, scanned);
     struct writer writer = {stream,   options, paths->profile, paths,
-                            evidence, frames,  vias,           censuses};
+                            evidence, frames,  vias,           .censuses = censuses};
     struct ranking_query query = {
         .selection = options->selection,
         .metric = options->metric,
