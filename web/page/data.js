@@ -31,6 +31,9 @@
  * @typedef {{elapsed_ns: number, total: number, has_unrecorded_blocks: boolean, parts: Record<string, number>}} Measurement
  * @typedef {{process: number, high_water: number, peak: Measurement, end: Measurement, remedy: ?string}} Resident
  *
+ * @typedef {{process: number, moment: 'peak' | 'end', elapsed_ns: number, releasable: number, pinned: number, untouched: number}} PageCensus
+ * @typedef {{blocks: number, median: number, bars: {least: number, most: number, blocks: number}[]}} Histogram
+ *
  * @typedef {object} Report The JSON report without its stacks, as docs/reports.md describes it.
  * @property {?string} command
  * @property {number} start_unix_ms
@@ -48,6 +51,7 @@
  * @property {Tick[]} timeline
  * @property {?{from_ns: number, to_ns: number}} window
  * @property {?Resident} resident
+ * @property {PageCensus[]} page_censuses
  * @property {{name: string, process: number, elapsed_ns: number, live: number}[]} marks
  * @property {Account} pooled
  * @property {(Account & {name: string})[]} pools
@@ -80,6 +84,7 @@
  * @property {boolean} some_processes
  * @property {string} metric The one to show first.
  * @property {string} view Likewise.
+ * @property {Record<string, string>} moments When pinned and untouched bytes were measured, in words.
  *
  * @typedef {{bytes: number, blocks: number}} Amount
  *
@@ -133,6 +138,7 @@
  * @property {[bytes: number, process: number][]} unsampled By tick. The process is zero if several ran.
  * @property {number[]} sample_ceilings By tick: the most that a stack without a sample can have had.
  * @property {?Record<number, Source>} sources By place.
+ * @property {?Record<number, Record<string, Histogram>>} histograms By place, then by their names in the JSON report.
  * @property {Grower[]} growers
  * @property {Grower[]} levelled
  * @property {?Scan} scan

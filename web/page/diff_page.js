@@ -34,7 +34,8 @@ export function diffPage({ sides, metric, stacks }, model) {
   return {
     title: sides.map(({ name }) => name).join(' → '),
     subtitle: [...new Set(sides.map(({ command }) => command))].filter(Boolean).join(' → '),
-    findings: metrics.filter(({ key }) => key !== 'temporary').map((shown) => changeFinding(model, shown)),
+    findings: metrics.filter(({ key, onRequest }) => (onRequest ? key === metric : key !== 'temporary'))
+      .map((shown) => changeFinding(model, shown)),
     sections: [
       ...sides.flatMap(sideNotices),
       mergeNotice(stacks),

@@ -12,7 +12,8 @@ import { count, duration, size } from '#units.js';
  * @returns {import('#table.js').Column<Row>[]}
  */
 export function accountColumns(metrics, account) {
-  return metrics.filter(({ key }) => key !== 'leaked').map(({ key, label, format }) => ({ key, title: label, format, value: (row) => account(row)[key] ?? NaN }));
+  return metrics.filter(({ key, onRequest }) => key !== 'leaked' && !onRequest)
+    .map(({ key, label, format }) => ({ key, title: label, format, value: (row) => account(row)[key] ?? NaN }));
 }
 
 /** @param {(import('#data.js').Account & {name: string})[]} pools @param {Metric[]} metrics */

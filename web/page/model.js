@@ -9,6 +9,8 @@ export class Model {
   /** @param {import('#data.js').Stacks} stacks @param {?Record<number, import('#data.js').Source>} [sources] */
   constructor(stacks, sources) {
     this.sources = sources;
+    /** @type {import('#data.js').Recording['histograms']} */
+    this.histograms = null;
     this.figures = stacks.figures;
     this.places = [...stacks.places];
     this.callers = stacks.node_callers.map((distance, node) => node - distance);

@@ -9,11 +9,11 @@ export function narrow(whole, model, pid) {
   const part = whole.narrowings.find((other) => String(other.pid) === pid);
   model.figures = whole.stacks.figures;
   if (!part) return whole;
-  const names = Object.keys(model.figures).filter((name) => part.scan || !name.startsWith('leaked'));
-  model.figures = Object.fromEntries(names.map((name, i) => {
+  model.figures = Object.fromEntries(Object.keys(model.figures).flatMap((name, i) => {
+    if (!(name in (part.report?.totals ?? {}))) return [];
     const column = new Array(model.rowCount).fill(0);
     for (const [row, ...figures] of part.rows) column[row] = figures[i];
-    return [name, column];
+    return [[name, column]];
   }));
   // The banner says which process was chosen.
   const findings = (part.findings ?? []).filter(({ kind }) => kind !== 'choice');

@@ -45,8 +45,9 @@ export function recordingPage(whole, model, pid) {
   const { report, run, scan } = data;
   const growers = [...data.growers, ...data.levelled];
   const { resident, pools, marks } = report;
+  model.histograms = data.histograms;
   model.featured = featuredSites(data, model);
-  const metrics = wholeRunMetrics(model, run.running);
+  const metrics = wholeRunMetrics(model, run.running, run.moments);
   const timeline = report.timeline.length > 1 ? new Timeline(data, model) : undefined;
   const explorer = new Explorer(model, [
     ...(scan ? [{ key: 'leaks', label: 'Leaks and holders', content: () => leaksView(scan, model, report.processes) }] : []),

@@ -1,5 +1,6 @@
-// An opened site: its callers, its holders and its source.
+// An opened site: its callers, its holders, its source and its histograms.
 import { caption, html } from '#dom.js';
+import { histograms } from '#histograms.js';
 import { sum } from '#model.js';
 import { placeLabel } from '#site_link.js';
 import { tree } from '#tree.js';
@@ -76,5 +77,6 @@ function sourceLines(model, site) {
 /** @param {Model} model @param {number} site @param {number[]} rows Those of its rows that count. @param {Metric} metric @param {HeldBy} [heldBy] */
 export function siteDetail(model, site, rows, metric, heldBy) {
   return html('div', { class: 'site-detail' }, html('div', {}, callerTree(model, site, rows, metric), heldBy?.(rows)),
-    model.sources !== undefined && sourceLines(model, site));
+    model.sources !== undefined && sourceLines(model, site),
+    model.histograms && histograms(model.histograms[site]));
 }

@@ -70,7 +70,7 @@ export function drawSites(panel, model, metrics, chosen, heldBy) {
   const matches = search(model, state.get('search'))?.rows;
   /** @type {Summer} */
   const bySite = (values) => model.bySite(matches ? matches.map((match, row) => match * values[row]) : values);
-  const listed = chosen.before ? [chosen] : metrics.filter((metric) => !metric.before);
+  const listed = chosen.before ? [chosen] : metrics.filter((metric) => !metric.before && (!metric.onRequest || metric === chosen));
 
   /** @type {Map<number, number>} */
   const heaviestRows = new Map();
@@ -94,6 +94,6 @@ export function drawSites(panel, model, metrics, chosen, heldBy) {
     table(columns, [...heaviestRows.keys()], {
       label: 'Sites', sort: chosen.key, sortKey: 'sort', open, detail: () => siteDetail(model, open, openRows(), chosen, heldBy),
     }),
-    caption(matches && 'Only the stacks that match the search are counted. ', 'Open a site for its callers and source.',
-      hasBlocks && ' A mean size is bytes divided by blocks: the sizes of single blocks are not recorded.'));
+    caption(matches && 'Only the stacks that match the search are counted. ', `Open a site for its callers${model.histograms ? ', histograms' : ''} and source.`,
+      hasBlocks && ' A mean size is bytes divided by blocks.'));
 }

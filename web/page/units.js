@@ -58,6 +58,12 @@ export function duration(nanoseconds) {
   return `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
+/** A duration that may be far below a millisecond. @type {Format} */
+export function lifetime(nanoseconds) {
+  if (nanoseconds < 1000) return `${nanoseconds} ns`;
+  return nanoseconds < 999.5e3 ? threeDigits(nanoseconds / 1e3, 'µs') : duration(nanoseconds);
+}
+
 /** A rounded figure that tells its exact value when pointed at. @param {number} value @param {Format} format */
 export function figure(value, format) {
   return html('data', { value, title: count(value) }, format(value));

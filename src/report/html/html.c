@@ -5,6 +5,7 @@
 #include "base/copy.h"
 #include "profile/resident.h"
 #include "report/html/document.h"
+#include "report/html/histograms.h"
 #include "report/html/leaks.h"
 #include "report/html/processes.h"
 #include "report/html/sources.h"
@@ -16,6 +17,7 @@
 
 /* Each process that the page can be narrowed to costs room, and passes over all sites. */
 enum { MOST_NARROWINGS = 200, MOST_NARROWING_PASSES = 20000000, MOST_NARROWED_ROWS = 300000 };
+enum { MOST_HISTOGRAM_SITES = 1000, MOST_NARROWED_HISTOGRAM_SITES = 20 };
 
 /* As in the JSON report, but a site is one of the page's places. */
 static json_t *finding_list(struct html_stacks *stacks, struct findings *findings)
@@ -205,6 +207,9 @@ static json_t *narrowing_value(struct html_stacks *stacks, const struct layout *
     json_t *value =
         json_pack("{so so}", "pid", json_count(pid), "rows", narrow_rows(stacks, &page, rows));
     json_object_update_new(value, selection_value(stacks, &page, rows));
+    json_object_set_new(
+        value, "histograms",
+        html_histograms(stacks, page.selection, rows, MOST_NARROWED_HISTOGRAM_SITES));
     json_object_del(json_object_get(value, "report"), "timeline");
     json_object_del(json_object_get(value, "report"), "modules");
     findings_deinit(&page.findings);
@@ -253,6 +258,8 @@ void report_html_with_tables(const struct report_options *options, const struct 
     json_object_set_new(data, "stacks", html_stacks_finish(&stacks));
     find_rows(&stacks, rows, selection_sites(selection)->len);
     json_object_update_new(data, selection_value(&stacks, &page, rows));
+    json_object_set_new(data, "histograms",
+                        html_histograms(&stacks, selection, rows, MOST_HISTOGRAM_SITES));
     json_object_set_new(data, "narrowings", narrowing_list(&stacks, &page, rows));
     json_object_set_new(data, "sources", options->no_source ? json_null() : html_sources(&stacks));
     html_document_write(data, out);

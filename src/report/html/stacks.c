@@ -52,6 +52,7 @@ void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
         .place_ids = slots_create(),
         .places = json_pack("[[s n i n]]", "all", 0),
         .sites = g_ptr_array_new(),
+        .row_sites = slots_create(),
     };
     g_assert(stacks->figure_count <= HTML_MOST_FIGURES);
 }
@@ -64,6 +65,7 @@ void html_stacks_deinit(struct html_stacks *stacks)
     g_clear_pointer(&stacks->place_ids, g_array_unref);
     g_clear_pointer(&stacks->places, json_decref);
     g_clear_pointer(&stacks->sites, g_ptr_array_unref);
+    g_clear_pointer(&stacks->row_sites, g_array_unref);
 }
 
 static uint32_t add_row(struct html_stacks *stacks, struct row row, const uint64_t *figures)
@@ -205,7 +207,7 @@ static const struct place *heading_of(const struct html_stacks *stacks, const st
 /* The page's tables as they fill. A node is a path that some shown row passes through. */
 struct tables {
     struct html_stacks *stacks;
-    GArray *node_by_path, *node_depths, *pending, *is_site;
+    GArray *node_by_path, *node_depths, *pending, *site_numbers;
     json_t *node_callers, *node_places, *row_nodes, *row_frames, *row_wrappers;
     GArray *shown; /* Handles. */
     uint64_t steps;
@@ -263,8 +265,12 @@ static void show_row(struct tables *tables, uint32_t handle)
     json_array_append_new(tables->row_wrappers, json_integer(row->wrappers));
 
     const struct place *heading = heading_of(tables->stacks, row);
-    if (!(*slot(tables->is_site, heading->index))++)
+    uint32_t *number = slot(tables->site_numbers, heading->index);
+    if (!*number) {
         g_ptr_array_add(tables->stacks->sites, (gpointer)heading);
+        *number = tables->stacks->sites->len;
+    }
+    *slot(tables->stacks->row_sites, row->position) = *number - 1;
 }
 
 static bool has_room(const struct tables *tables)
@@ -280,7 +286,7 @@ static bool merge_row(struct tables *tables, uint32_t handle)
     struct paths *paths = stacks->paths;
     struct row row = *row_at(stacks, handle);
     const struct place *heading = heading_of(stacks, &row);
-    bool keeps_site = *slot(tables->is_site, heading->index) ||
+    bool keeps_site = *slot(tables->site_numbers, heading->index) ||
                       tables->shown->len < MOST_WHOLE_ROWS + MOST_MERGED_SITES;
     struct path_id path =
         paths_callee(paths, (struct path_id){0}, places_named(paths->places, "[merged stacks]"));
@@ -329,13 +335,13 @@ json_t *html_stacks_finish(struct html_stacks *stacks)
     g_autoptr(GArray) node_by_path = slots_create();
     g_autoptr(GArray) node_depths = g_array_set_size(slots_create(), 1);
     g_autoptr(GArray) pending = slots_create();
-    g_autoptr(GArray) is_site = slots_create();
+    g_autoptr(GArray) site_numbers = slots_create();
     g_autoptr(GArray) shown = slots_create();
     struct tables tables = {.stacks = stacks,
                             .node_by_path = node_by_path,
                             .node_depths = node_depths,
                             .pending = pending,
-                            .is_site = is_site,
+                            .site_numbers = site_numbers,
                             .shown = shown,
                             .node_callers = json_pack("[i]", 0),
                             .node_places = json_pack("[i]", 0),

@@ -25,6 +25,7 @@ struct html_stacks {
     GArray *place_ids;        /* By a place's index: its id in the page, or zero. */
     json_t *places;           /* By their id in the page. */
     GPtrArray *sites;         /* The places that head a row, heaviest first. */
+    GArray *row_sites;        /* By the page's row: its index among those. */
 };
 
 void html_stacks_init(struct html_stacks *stacks, struct paths *paths,

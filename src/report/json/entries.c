@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "profile/waste.h"
 #include "report/json/account.h"
+#include "report/json/histograms.h"
 #include "report/json/places.h"
 #include "report/json/values.h"
 #include "report/json/waste.h"
@@ -22,6 +23,7 @@ struct writer {
     GHashTable *vias;                    /* Likewise, by the name's pointer. */
     const struct page_census **censuses; /* By process id. */
     struct waste *wastes[WASTE_MOMENTS]; /* By rank, if pages were measured. */
+    const struct histograms *histograms; /* By rank less one, if blocks were sampled. */
 };
 
 /* The members that describe a place, without braces. */
@@ -80,6 +82,14 @@ static void write_figures(struct writer *writer, const struct entry *entry)
     fwrite_unlocked(text, 1, (size_t)(end - text), writer->stream->out);
 }
 
+static void write_any(struct writer *writer, const char *opening, json_t *value)
+{
+    if (!value)
+        return;
+    put(writer, opening);
+    json_stream_value(writer->stream, value, 0);
+}
+
 static void write_wastes(struct writer *writer, size_t rank)
 {
     json_t *moments = NULL;
@@ -89,10 +99,7 @@ static void write_wastes(struct writer *writer, size_t rank)
             json_object_set_new(moments = moments ?: json_object(), waste_moment_names[moment],
                                 json_waste(waste));
     }
-    if (moments) {
-        put(writer, ", \"waste\": ");
-        json_stream_value(writer->stream, moments, 0);
-    }
+    write_any(writer, ", \"waste\": ", moments);
 }
 
 static void write_stack(struct writer *writer, const struct heading *heading)
@@ -154,6 +161,8 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
                           json_errors(writer->profile->sample_interval, &entry->account), 0);
     }
     write_wastes(writer, rank);
+    if (writer->histograms)
+        write_any(writer, ", \"histograms\": ", json_histograms(&writer->histograms[rank - 1]));
     if (by_owner)
         write_owner(writer, by, selection_site(&writer->options->selection, entry->heaviest));
     else if (by != BY_FILE && by != BY_MODULE)
@@ -187,6 +196,11 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
     g_autofree bool *growing = growth_of_entries(&options->selection, &ranking);
     for (int moment = 0; moment < WASTE_MOMENTS && evidence.has[NEEDS_PAGES]; moment++)
         writer.wastes[moment] = waste_of_entries(paths->profile, &ranking, moment);
+    g_autofree struct histograms *histograms =
+        evidence.has[NEEDS_HISTOGRAMS]
+            ? histograms_of_groups(paths->profile, ranking.site_ranks, ranking.count)
+            : NULL;
+    writer.histograms = histograms;
 
     json_stream_members(stream, json_pack("{ss ss}", "metric", metric_names[query.metric], "by",
                                           grouping_names[query.by]));
