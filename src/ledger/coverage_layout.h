@@ -80,6 +80,8 @@ enum ledger_image_flag {
     LEDGER_IMAGE_EVENTS_CUT = 1 << 8,
     /* No supervisor told it which modules have allocators inside. */
     LEDGER_IMAGE_UNPLANNED = 1 << 9,
+    /* The call that its `bad_free` names has not returned. */
+    LEDGER_IMAGE_FREEING = 1 << 12,
 };
 
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with

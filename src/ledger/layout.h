@@ -8,6 +8,7 @@
 #ifndef LEDGER_LAYOUT_H
 #define LEDGER_LAYOUT_H
 
+#include "ledger/bad_free_layout.h"
 #include "ledger/coverage_layout.h"
 #include "ledger/hold_layout.h"
 #include "ledger/length_layout.h"
@@ -177,6 +178,7 @@ struct ledger_image {
     uint32_t site_base; /* Blocks whose site in the shadow is no higher are not its own. */
     struct hold hold;
     struct ledger_python python;
+    struct ledger_bad_free bad_free;
 };
 
 struct ledger_module {

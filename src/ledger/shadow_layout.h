@@ -22,7 +22,8 @@ enum {
     SHADOW_ROOT_BRANCHES = SHADOW_PLANES << (SHADOW_PLANE_SHIFT - SHADOW_BRANCH_SHIFT),
 };
 
-/* An entry is size << 32 | site << 6 | these bits. */
+/* A live block's entry is size << 32 | site << 6 | these bits. Any other lacks SHADOW_LIVE, but
+ * need not be zero. */
 enum {
     SHADOW_LIVE = 1 << 0,
     SHADOW_WATCHED = 1 << 1, /* The block is a link_map: its module goes when it does. */

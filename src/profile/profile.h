@@ -251,6 +251,26 @@ struct bar {
     uint64_t blocks;
 };
 
+enum pointer_kind {
+    POINTER_UNKNOWN, /* It may have been a block that the recorder did not see. */
+    POINTER_FREED,
+    POINTER_INSIDE, /* A live block. */
+    POINTER_STACK,
+    POINTER_GLOBAL,
+    POINTER_KINDS
+};
+
+/* The free or realloc that a process died in, of a pointer that was no recorded block's. */
+struct bad_free {
+    struct process_id process; /* Never none. */
+    enum pointer_kind pointer;
+    bool resizes;
+    struct stack_id stack;
+    /* Of the earlier free, in one frame, or of the enclosing block's allocation; or none. */
+    struct stack_id origin;
+    uint64_t block_size, offset; /* Of POINTER_INSIDE. */
+};
+
 enum note_kind { NOTE_GENERAL, NOTE_SCAN_FAILURE };
 
 /* Something that the reader of a report must know, as a sentence with any remedy. */
@@ -372,7 +392,7 @@ struct profile {
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
     GArray *scans, *leaks, *possible_holds, *holders;
     GArray *activities, *residents, *marks, *history;
-    GArray *page_censuses, *wastes, *bars;
+    GArray *page_censuses, *wastes, *bars, *bad_frees;
     GStringChunk *strings;
     struct event_source *events; /* Owned; see profile/event.h. NULL if calls were not kept. */
     struct log_facts *log;       /* Owned; see profile/log_facts.h. NULL unless it is a log. */
@@ -439,6 +459,7 @@ bool profile_was_paused(const struct profile *profile);
     X(page_census, page_censuses, uint32_t, id)                                                    \
     X(waste, wastes, uint32_t, id)                                                                 \
     X(bar, bars, uint32_t, id)                                                                     \
+    X(bad_free, bad_frees, uint32_t, id)                                                           \
     X(history_row, history, uint32_t, id)                                                          \
     X(mark, marks, uint32_t, id)                                                                   \
     X(scan, scans, uint32_t, id)                                                                   \

@@ -5,10 +5,10 @@
 #include "base/copy.h"
 
 const char *const finding_kind_names[FINDING_KINDS] = {
-    "choice",    "scope",        "empty",      "peak",     "live",      "allocations",
-    "processes", "allocators",   "margin",     "remains",  "mappings",  "address_space",
-    "leaks",     "partial_scan", "note",       "replaced", "allocator", "resident",
-    "symbols",   "growth",       "growth_note"};
+    "bad_free",      "choice",    "scope",        "empty",      "peak",     "live",
+    "allocations",   "processes", "allocators",   "margin",     "remains",  "mappings",
+    "address_space", "leaks",     "partial_scan", "note",       "replaced", "allocator",
+    "resident",      "symbols",   "growth",       "growth_note"};
 
 struct finding *findings_add(struct findings *findings, struct finding finding, const char *format,
                              ...)
@@ -91,6 +91,7 @@ void findings_init(struct findings *findings)
     findings->list = g_ptr_array_new_with_free_func(finding_destroy);
     totals_init(findings->totals, findings->selection);
     findings->leaks = leaks_total(findings->selection);
+    find_bad_frees(findings);
     find_scope(findings);
     find_totals(findings);
     find_allocators(findings);

@@ -9,6 +9,7 @@
 
 /* In the order of a report. docs/reports.md says when each is found. */
 enum finding_kind {
+    FINDING_BAD_FREE,
     FINDING_CHOICE,
     FINDING_SCOPE,
     FINDING_EMPTY,
@@ -82,6 +83,7 @@ char *growth_pace(const struct profile *profile, const struct trend *trend);
 char *growth_whose(const struct findings *findings, const struct grower *grower);
 
 /* The parts of findings_init(). Each adds its findings, in any order. */
+void find_bad_frees(struct findings *findings);
 void find_totals(struct findings *findings);
 void find_allocators(struct findings *findings);
 void find_leaks(struct findings *findings);

@@ -16,9 +16,11 @@ static const char *const thread_starters[] = {"start_thread", "thread_start", "c
                                               "start",        "start_c11",    NULL};
 
 static const char *const allocator_functions[] = {"operator new*",
+                                                  "operator delete*",
                                                   "heapledger_pool_alloc*",
                                                   "__rust_alloc*",
                                                   "__rust_realloc",
+                                                  "__rust_dealloc",
                                                   "__rdl_*",
                                                   "__rg_*",
                                                   "__rustc::*",

@@ -205,11 +205,22 @@ static const char *waste_fault(const struct profile *profile)
     return NULL;
 }
 
+static const char *bad_free_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->bad_frees->len; i++) {
+        const struct bad_free *bad = profile_bad_free(profile, i);
+        if (!is_id(bad->process.index, profile->processes) || bad->pointer >= POINTER_KINDS ||
+            MAX(bad->stack.index, bad->origin.index) >= profile->stacks->len)
+            return "a bad free names a missing process or stack, or an unknown kind";
+    }
+    return NULL;
+}
+
 const char *heap_find_fault(const struct profile *profile)
 {
     static const char *(*const checks[])(const struct profile *) = {
         module_fault,   frame_fault, stack_fault, process_fault, site_fault,
-        timeline_fault, note_fault,  scan_fault,  waste_fault,
+        timeline_fault, note_fault,  scan_fault,  waste_fault,   bad_free_fault,
     };
     const char *fault = NULL;
     for (size_t i = 0; !fault && i < G_N_ELEMENTS(checks); i++)

@@ -60,6 +60,7 @@ enum heap_table_kind {
     HEAP_PAGE_CENSUSES,
     HEAP_WASTES,
     HEAP_BARS,
+    HEAP_BAD_FREES,
     HEAP_TABLE_KINDS
 };
 

@@ -123,6 +123,7 @@ bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct i
     image->allocator = raw.allocator;
     image->addresses = raw.addresses;
     image->python = raw.python;
+    image->bad_free = raw.bad_free;
     for (int kind = 0; kind < LEDGER_TABLE_KINDS; kind++)
         image->first_segments[kind] = raw.tables[kind].first_segment;
     for (int space = 0; space < LEDGER_SPACES; space++)

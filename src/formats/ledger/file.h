@@ -28,6 +28,7 @@ struct image {
     struct ledger_bytes executable, arguments, allocator;
     struct ledger_addresses addresses;
     struct ledger_python python;
+    struct ledger_bad_free bad_free;
     uint64_t first_segments[LEDGER_TABLE_KINDS], counts[LEDGER_TABLE_KINDS];
     uint64_t peak[LEDGER_SPACES];
     uint64_t first_event_segment;

@@ -16,6 +16,7 @@
 #include "profile/ticks.h"
 #include "profile/waste.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define CALL_NAME(name, text) text,
@@ -126,6 +127,51 @@ static void add_sites(struct assembly *assembly, struct ledger_entry *entry,
     g_array_set_size(sites, next);
 }
 
+/* Whether a call that never returned may be what ended the process. */
+static bool may_have_crashed(const struct process *process)
+{
+    uint32_t signal = process->ending == ENDING_KILLED ? process->ending_code : 0;
+    return process->ending == ENDING_UNKNOWN || signal == SIGABRT || signal == SIGSEGV ||
+           signal == SIGBUS || signal == SIGILL || signal == SIGTRAP;
+}
+
+static struct stack_id stack_of_site(struct image_stacks *stacks, const GArray *sites, uint32_t id)
+{
+    return id && id <= sites->len
+               ? stack_of(stacks, g_array_index(sites, struct ledger_site, id - 1))
+               : (struct stack_id){0};
+}
+
+static void add_bad_free(struct assembly *assembly, const struct ledger_entry *entry,
+                         const GArray *sites, struct image_stacks *stacks)
+{
+    static const enum pointer_kind kinds[LEDGER_POINTER_KINDS] = {
+        POINTER_UNKNOWN, POINTER_FREED, POINTER_INSIDE, POINTER_STACK, POINTER_GLOBAL};
+    const struct image *image = &entry->image;
+    const struct process *process = profile_process(assembly->profile, entry->process);
+    struct ledger_bad_free raw = image->bad_free;
+    if (!(image->flags & LEDGER_IMAGE_FREEING) || !may_have_crashed(process))
+        return;
+    /* Where calls were missed, what the shadow says of an address may be out of date. */
+    if (raw.pointer >= LEDGER_POINTER_KINDS || image->losses ||
+        image->flags & LEDGER_IMAGE_OWN_MALLOC)
+        raw = (struct ledger_bad_free){LEDGER_POINTER_UNKNOWN, raw.resizes, .site = raw.site};
+    if (raw.pointer == LEDGER_POINTER_UNKNOWN && process->ending == ENDING_UNKNOWN)
+        return;
+    struct bad_free bad = {entry->process,
+                           kinds[raw.pointer],
+                           raw.resizes != 0,
+                           .stack = stack_of_site(stacks, sites, raw.site),
+                           .block_size = raw.block_size,
+                           .offset = raw.offset};
+    uint32_t earlier = id_map_get(stacks->map.frames, raw.earlier_frame);
+    if (earlier)
+        stack_merger_add_path(&assembly->merger, (struct stack_id){0}, &earlier, 1);
+    bad.origin =
+        earlier ? (struct stack_id){earlier} : stack_of_site(stacks, sites, raw.block_site);
+    profile_add_bad_free(assembly->profile, bad);
+}
+
 static bool was_seen_to_die(const struct process *process)
 {
     return process->ending == ENDING_EXITED || process->ending == ENDING_KILLED;
@@ -212,6 +258,7 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     ledger_read_marks(assembly->profile, &assembly->file, entry, assembly->start_ns);
     ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
     add_sites(assembly, entry, &tally, &stacks, g_ptr_array_index(assembly->site_ids, index));
+    add_bad_free(assembly, entry, tally.sites, &stacks);
     ledger_note_image(assembly->profile, entry);
     if (assembly->profile->events)
         ledger_events_add_image(assembly->profile, entry, list_stacks(&stacks, tally.sites));

@@ -62,8 +62,11 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
                                      uintptr_t sp, uintptr_t fp)
 {
     struct thread *thread = block ? thread_enter() : NULL;
-    if (!thread)
+    if (!thread) {
+        if (block && !shadow.sparse)
+            shadow_clear_marks(block);
         return block;
+    }
     if (!shadow_surely_lacks(block))
         retire(thread, block, shadow_take(block), block == tls.last_block);
     if (image_is_paused(thread->image)) {
@@ -99,7 +102,7 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
             memo_note_size(&thread->memo, size);
             struct attribution attribution = attribution_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
-            if (arch_is_zero_before_write(slot))
+            if (shadow_is_vacant(slot))
                 return blocks_book_and_leave(thread, slot, block, size, attribution);
         }
         thread_leave_own(thread);
@@ -123,19 +126,19 @@ void blocks_detached_was_freed(const struct detached_block *detached)
     }
 }
 
-void blocks_freeing(const void *block)
+void blocks_freeing(const void *block, uintptr_t pc)
 {
     if (!block)
         return;
-    struct detached_block detached = {block, shadow_take(block), block == tls.last_block};
+    struct detached_block detached = {block, shadow_release(block, pc), block == tls.last_block};
     blocks_detached_was_freed(&detached);
 }
 
-struct detached_block blocks_detach(const void *block)
+struct detached_block blocks_detach(const void *block, uintptr_t pc)
 {
     struct detached_block detached = {.block = block, .temporary = block == tls.last_block};
     if (block)
-        detached.description = shadow_take(block);
+        detached.description = shadow_release(block, pc);
     blocks_begin_allocation();
     return detached;
 }

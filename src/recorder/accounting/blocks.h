@@ -12,6 +12,8 @@
     (uintptr_t) __builtin_return_address(0), (uintptr_t)ARCH_CALLER_SP(),                          \
         *(const uintptr_t *)__builtin_frame_address(0)
 
+#define CALLER_PC ((uintptr_t)__builtin_return_address(0))
+
 /* Call before the allocator. If it then passes through another hook, the block counts once. */
 static ALWAYS_INLINE void blocks_begin_allocation(void)
 {
@@ -57,7 +59,7 @@ static ALWAYS_INLINE void *blocks_book_and_leave(struct thread *thread, uint64_t
 }
 
 /* Call before the allocator, since another thread may get the address at once. */
-void blocks_freeing(const void *block);
+void blocks_freeing(const void *block, uintptr_t pc);
 
 /* A block that realloc may free or keep: out of the shadow, and still in its account. */
 struct detached_block {
@@ -67,7 +69,7 @@ struct detached_block {
 };
 
 /* Also begins an allocation. Follow it with one of the next two. */
-struct detached_block blocks_detach(const void *block);
+struct detached_block blocks_detach(const void *block, uintptr_t pc);
 void blocks_detached_was_freed(const struct detached_block *detached);
 void blocks_detached_was_kept(const struct detached_block *detached);
 

@@ -6,6 +6,7 @@
 #ifndef RECORDER_ACCOUNTING_FAST_PATH_H
 #define RECORDER_ACCOUNTING_FAST_PATH_H
 
+#include "recorder/accounting/bad_free.h"
 #include "recorder/accounting/blocks.h"
 #include "recorder/accounting/neighbours.h"
 
@@ -33,7 +34,7 @@ static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum le
         if (LIKELY(slot)) {
             neighbours_fetch(block, slot);
             if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
-                       arch_is_zero_before_write(slot) && !image_is_paused(thread->image))) {
+                       shadow_is_vacant(slot) && !image_is_paused(thread->image))) {
                 struct attribution attribution = {guess.record->account, guess.record->site};
                 return blocks_book_and_leave(thread, slot, block, size,
                                              attribution_checked(thread, call, attribution));
@@ -44,10 +45,11 @@ static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum le
     return blocks_allocated(block, size, call, CALLER);
 }
 
-/* Returns the entry of a block that needs no more than to be cleared, or NULL. */
-static ALWAYS_INLINE uint64_t *fast_path_entry(const void *block)
+/* Returns the slot of a block that needs no more than to be cleared, or NULL. */
+static ALWAYS_INLINE uint64_t *fast_path_entry(const void *block, uint64_t *entry)
 {
     uint64_t *slot = LIKELY(!shadow.sparse) ? shadow_find(block, 0) : NULL;
+    *entry = LIKELY(slot) ? *slot : 0;
     if (LIKELY(slot))
         neighbours_fetch(block, slot);
     return slot;
@@ -79,14 +81,15 @@ static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
 enum fast_free { FAST_FREE_DECLINED, FAST_FREE_DONE, FAST_FREE_UNPUBLISHED };
 
 /* Books a free, or does nothing. After FAST_FREE_UNPUBLISHED, call blocks_publish_and_leave(). */
-static ALWAYS_INLINE enum fast_free fast_path_free(const void *block, struct thread **thread)
+static ALWAYS_INLINE enum fast_free fast_path_free(const void *block, uintptr_t hook, uintptr_t pc,
+                                                   struct thread **thread)
 {
-    uint64_t *slot = fast_path_entry(block);
-    uint64_t entry = LIKELY(slot) ? *slot : 0;
+    uint64_t entry, *slot = fast_path_entry(block, &entry);
     struct ledger_account *account = LIKELY(slot) ? fast_path_enter_account(entry, thread) : NULL;
     if (UNLIKELY(!account))
         return FAST_FREE_DECLINED;
-    *slot = 0;
+    *slot = shadow_mark(block, pc);
+    bad_free_hand_on(block, hook);
     return fast_path_free_and_leave(*thread, account, entry, block == tls.last_block)
                ? FAST_FREE_DONE
                : FAST_FREE_UNPUBLISHED;

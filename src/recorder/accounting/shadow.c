@@ -51,7 +51,7 @@ static bool is_crowded(const uint64_t *leaf)
     for (size_t i = 0; i < STRETCHES && empty <= MOST_EMPTY; i++) {
         const uint64_t *entry = leaf + i * (SHADOW_LEAF_ENTRIES / STRETCHES);
         const uint64_t *end = entry + STRETCH_ENTRIES;
-        while (entry != end && !*entry)
+        while (entry != end && !(*entry & SHADOW_LIVE))
             entry++;
         empty += entry == end;
     }
@@ -135,6 +135,44 @@ struct shadow_block shadow_take(const void *block)
     return slot ? take_slot(slot, block) : (struct shadow_block){0};
 }
 
+struct shadow_block shadow_release(const void *block, uintptr_t pc)
+{
+    uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
+    if (!slot)
+        return (struct shadow_block){0};
+    struct shadow_block taken = take_slot(slot, block);
+    if ((uintptr_t)block % sizeof(uint64_t) == 0)
+        *slot = shadow_mark(block, pc);
+    return taken;
+}
+
+static uint32_t mark_in(const uint64_t *slot)
+{
+    /* Relaxed: the entry may be a neighbour's, and is only read once. */
+    uint32_t entry = slot ? __atomic_load_n(slot, __ATOMIC_RELAXED) : 0;
+    return entry & SHADOW_LIVE ? 0 : entry;
+}
+
+struct shadow_marks shadow_marks_at(const void *block)
+{
+    return (struct shadow_marks){mark_in(shadow_slot(shadow_coarse_key((uintptr_t)block))),
+                                 mark_in(shadow_slot(shadow_fine_key((uintptr_t)block)))};
+}
+
+static void clear_mark(uint64_t *slot)
+{
+    /* A neighbour in the granule may be entered meanwhile. */
+    uint64_t mark = mark_in(slot);
+    if (mark)
+        __atomic_compare_exchange_n(slot, &mark, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+void shadow_clear_marks(const void *block)
+{
+    clear_mark(shadow_slot(shadow_coarse_key((uintptr_t)block)));
+    clear_mark(shadow_slot(shadow_fine_key((uintptr_t)block)));
+}
+
 struct shadow_block shadow_peek(const void *block)
 {
     const uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
@@ -171,28 +209,32 @@ static uintptr_t last_start_in_leaf(uint64_t key)
     return 0;
 }
 
-static bool ignore_if_it_holds(uintptr_t start, uintptr_t address)
+static bool holds(uintptr_t start, uintptr_t address)
 {
-    uint64_t *slot = shadow_find((const void *)start, SHADOW_MARKS | SHADOW_HUGE);
-    if (!slot || (address != start && address - start >= shadow_peek((const void *)start).size))
-        return false;
-    *slot |= SHADOW_IGNORED;
-    return true;
+    struct shadow_block block = shadow_peek((const void *)start);
+    return block.flags && (address == start || address - start < block.size);
 }
 
-void shadow_ignore(const void *inside)
+uintptr_t shadow_enclosing(const void *inside)
 {
     enum { MOST_LEAVES = 1024, LEAF_SPAN = 1 << SHADOW_LEAF_SHIFT };
     uintptr_t address = shadow_coarse_key((uintptr_t)inside), start = 0;
     /* These steps cover a block of the fine planes. */
     for (uintptr_t back = 0; back < SHADOW_GRANULE && back < address; back += sizeof back)
-        if (ignore_if_it_holds((address & -sizeof back) - back, address))
-            return;
+        if (holds((address & -sizeof back) - back, address))
+            return (address & -sizeof back) - back;
     uintptr_t key = address;
     for (int i = 0; i < MOST_LEAVES && key <= address && !start; i++) {
         start = last_start_in_leaf(key);
         key = (key & -LEAF_SPAN) - 1;
     }
-    if (start)
-        ignore_if_it_holds(start, address);
+    return start && holds(start, address) ? start : 0;
+}
+
+void shadow_ignore(const void *inside)
+{
+    uint64_t *slot =
+        shadow_find((const void *)shadow_enclosing(inside), SHADOW_MARKS | SHADOW_HUGE);
+    if (slot)
+        *slot |= SHADOW_IGNORED;
 }

@@ -6,6 +6,7 @@
 #ifndef RECORDER_ACCOUNTING_SHADOW_H
 #define RECORDER_ACCOUNTING_SHADOW_H
 
+#include "arch.h"
 #include "ledger/shadow_layout.h"
 #include "recorder/support/compiler.h"
 
@@ -21,6 +22,8 @@ enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_IGNORED };
 enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10 };
 
 struct shadow {
+    /* First, which saves each lookup an addition. */
+    struct shadow_branch *_Atomic branches[SHADOW_ROOT_BRANCHES];
     /* Smaller blocks go to the fine planes. Zero under glibc's allocator. */
     size_t fine_below;
     /* Under sampling few blocks are here, and counting them by address spares most frees a miss. */
@@ -28,9 +31,9 @@ struct shadow {
     /* Small blocks have outgrown the cache, under glibc's allocator, which reuses them in no order.
      * The others hand out slabs from end to end. */
     atomic_bool is_scattered;
-    bool has_gaps; /* Some of the loader's blocks are not here. */
+    bool has_gaps;               /* Some of the loader's blocks are not here. */
+    atomic_bool has_seen_unload; /* So a mark may be from a module that has gone. */
     _Atomic uint16_t filter[SHADOW_FILTER_SIZE];
-    struct shadow_branch *_Atomic branches[SHADOW_ROOT_BRANCHES];
 };
 
 extern INTERNAL struct shadow shadow;
@@ -74,10 +77,36 @@ static ALWAYS_INLINE uint64_t shadow_entry(const void *block, uint32_t size, uin
            SHADOW_LIVE;
 }
 
-/* Whether the entry is this block's, ignoring the bits in `ignored`. */
+/* For an entry that is about to be written. */
+static ALWAYS_INLINE bool shadow_is_vacant(uint64_t *slot)
+{
+    _Static_assert(SHADOW_LIVE == 1, "a live entry is odd");
+    return arch_is_even_before_write(slot);
+}
+
+enum { SHADOW_MARK_CALLER_MASK = INT32_MAX };
+
+/* What a free leaves in an aligned block's entry: the low bits of its return address. They are
+ * scrambled, so that for another pointer into the granule they come out far from any code. */
+static ALWAYS_INLINE uint32_t shadow_mark(const void *block, uintptr_t pc)
+{
+    return (uint32_t)pc * (2 * 0x0e8b2f51U) + (uint32_t)(uintptr_t)block;
+}
+
+/* The factor is the inverse of the one above, modulo 2^32. */
+static inline uint32_t shadow_mark_caller(uint32_t mark, const void *block)
+{
+    return (mark - (uint32_t)(uintptr_t)block) / 2 * 0x9e3779b1U & SHADOW_MARK_CALLER_MASK;
+}
+
+/* Whether the entry is this block's, ignoring the bits in `ignored`. With none, the pointer must
+ * be aligned too. */
 static ALWAYS_INLINE bool shadow_entry_is(uint64_t entry, const void *block, uint32_t ignored)
 {
     uint32_t mask = ((1 << SHADOW_SITE_SHIFT) - 1) & ~ignored;
+    uint32_t rest = (uint32_t)entry - SHADOW_LIVE;
+    if (!ignored)
+        return !(rest & mask & ~SHADOW_PLACE) && !((rest ^ (uintptr_t)block) % SHADOW_GRANULE);
     return (entry & mask) == (((uintptr_t)block & SHADOW_PLACE) | SHADOW_LIVE);
 }
 
@@ -115,10 +144,25 @@ bool shadow_put(const void *block, struct shadow_block description, struct shado
 struct shadow_block shadow_take(const void *block);
 struct shadow_block shadow_peek(const void *block);
 
+/* As shadow_take(), for the free that returns to `pc`. */
+struct shadow_block shadow_release(const void *block, uintptr_t pc);
+
+/* What frees have left at an address, by plane, or zeros. Which of two is newer is not known. */
+struct shadow_marks {
+    uint32_t coarse, fine;
+};
+struct shadow_marks shadow_marks_at(const void *block);
+
+/* For a new block that is not entered, whose free is no second one. */
+void shadow_clear_marks(const void *block);
+
+/* The start of the block that holds this address, if that is within 4 GiB, or else zero. */
+uintptr_t shadow_enclosing(const void *inside);
+
 /* Sets SHADOW_WATCHED on a block, which is entered unbooked if it may have been missed. */
 void shadow_watch(const void *block);
 
-/* Sets SHADOW_IGNORED on the block that holds this address, if it starts within 4 GiB. */
+/* Sets SHADOW_IGNORED on the block that holds this address, if there is one. */
 void shadow_ignore(const void *inside);
 
 #endif

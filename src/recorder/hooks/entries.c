@@ -100,8 +100,11 @@ static ALWAYS_INLINE void *release(const struct entry *entry, struct entry_shape
 {
     const void *block = (const void *)ARGUMENT(shape.old);
     begin(event, LEDGER_EVENT_FREE, block);
-    blocks_freeing(block);
+    uint32_t suspect = bad_free_begin(block, (uintptr_t)entry);
+    blocks_freeing(block, CALLER_PC);
     void *result = entry->real(ENTRY_ARGUMENTS);
+    if (UNLIKELY(suspect))
+        bad_free_end(suspect);
     if (event)
         events_end(event);
     return result;
@@ -135,9 +138,16 @@ static ALWAYS_INLINE void *resize(const struct entry *entry, struct entry_shape 
     if (!shape.may_throw)
         deferral_begin();
     struct memo_guess guess = fast_path_guess(size, shape.call);
-    struct detached_block detached = blocks_detach(old);
+    uintptr_t hook = (uintptr_t)entry | HOOK_RESIZES;
+    uint32_t suspect = shape.may_throw ? 0 : bad_free_begin(old, hook);
+    if (shape.may_throw)
+        bad_free_hand_on(old, hook);
+    struct detached_block detached = blocks_detach(old, CALLER_PC);
     size_t kept = clearing_is_on ? clearing_kept(old, entry->usable_size) : 0;
     void *result = call_real(entry, !shape.may_throw, ENTRY_ARGUMENTS);
+    bad_free_take_back();
+    if (UNLIKELY(suspect))
+        bad_free_end(suspect);
     void *block = settle(&detached, shape.kind, result, &size, a, c);
     if (UNLIKELY(clearing_is_on))
         clearing_clear(block, kept, size, entry->usable_size);
@@ -252,7 +262,7 @@ static HOT void *hook_free(FEW_PARAMETERS, double entry)
     if (!block || shadow_surely_lacks(block))
         return call_with_few(entry, FEW_ARGUMENTS);
     struct thread *thread;
-    enum fast_free outcome = fast_path_free(block, &thread);
+    enum fast_free outcome = fast_path_free(block, (uintptr_t)entry_of(entry), CALLER_PC, &thread);
     if (LIKELY(outcome == FAST_FREE_DONE))
         return call_with_few(entry, FEW_ARGUMENTS);
     return outcome == FAST_FREE_UNPUBLISHED ? publish_and_free(FEW_ARGUMENTS, thread, entry)

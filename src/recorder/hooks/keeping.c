@@ -37,7 +37,7 @@ static ALWAYS_INLINE void book_new(struct kept_call *call, void *block, size_t s
     uint64_t *slot = thread && !thread->memo.rest ? blocks_plain_slot(block, size) : NULL;
     if (slot) {
         struct memo_guess guess = memo_guess(&thread->memo, at, kind, size);
-        if (memo_confirm(&thread->memo, guess, at, kind) && arch_is_zero_before_write(slot) &&
+        if (memo_confirm(&thread->memo, guess, at, kind) && shadow_is_vacant(slot) &&
             !image_is_paused(thread->image)) {
             blocks_book_and_leave(thread, slot, block, size,
                                   (struct attribution){guess.record->account, guess.record->site});
@@ -61,17 +61,28 @@ static ALWAYS_INLINE void make_plainly(struct kept_call *call, const struct kept
         book_new(call, (void *)call->registers[KEPT_RESULT], size, kept->entry.shape.call);
 }
 
-static ALWAYS_INLINE void free_plainly(struct kept_call *call, const void *block)
+/* Returns as keeping_dispatch() does. */
+static ALWAYS_INLINE void *free_plainly(struct kept_call *call, const struct kept_entry *kept,
+                                        const void *block)
 {
     struct thread *thread;
-    enum fast_free outcome =
-        !block || shadow_surely_lacks(block) ? FAST_FREE_DONE : fast_path_free(block, &thread);
+    uintptr_t hook = (uintptr_t)&kept->entry;
+    enum fast_free outcome = !block || shadow_surely_lacks(block)
+                                 ? FAST_FREE_DONE
+                                 : fast_path_free(block, hook, call->return_address, &thread);
     if (outcome == FAST_FREE_UNPUBLISHED) {
         blocks_publish_and_leave(NULL, thread);
     } else if (outcome != FAST_FREE_DONE) {
         arch_keeping_widen(call);
-        blocks_freeing(block);
+        uint32_t suspect = bad_free_begin(block, hook);
+        blocks_freeing(block, call->return_address);
+        if (UNLIKELY(suspect)) {
+            keeping_resume(call, kept->original, 0);
+            bad_free_end(suspect);
+            return NULL;
+        }
     }
+    return kept->original;
 }
 
 /* The usual malloc and free reach nothing in libc, whose string functions use the wide registers.
@@ -81,10 +92,8 @@ static ALWAYS_INLINE void *serve_heap(struct kept_call *call, const struct kept_
     struct entry_shape shape = kept->entry.shape;
     const uintptr_t *given = call->registers;
     bool is_plain = !events_needed();
-    if (is_plain && shape.kind == ENTRY_FREES) {
-        free_plainly(call, (const void *)given[shape.old - 1]);
-        return kept->original;
-    }
+    if (is_plain && shape.kind == ENTRY_FREES)
+        return free_plainly(call, kept, (const void *)given[shape.old - 1]);
     if (is_plain && shape.kind == ENTRY_MAKES && tls.muted && !clearing_is_on)
         return kept->original;
     if (is_plain && shape.kind == ENTRY_MAKES && shape.size == 1 && !shape.count &&

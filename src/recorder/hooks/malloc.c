@@ -32,10 +32,19 @@ EXPORT HOT void *malloc(size_t size)
     return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
 }
 
+static ALWAYS_INLINE void release(void *block)
+{
+    uint32_t suspect = bad_free_begin(block, HOOK_OF_FREE);
+    blocks_freeing(block, CALLER_PC);
+    if (LIKELY(!suspect))
+        return next.free(block);
+    next.free(block);
+    bad_free_end(suspect);
+}
+
 static NOINLINE void free_generally(void *block)
 {
-    blocks_freeing(block);
-    next.free(block);
+    release(block);
 }
 
 static NOINLINE void publish_and_free(void *block, struct thread *thread)
@@ -46,7 +55,7 @@ static NOINLINE void publish_and_free(void *block, struct thread *thread)
 static ALWAYS_INLINE void book_free(void *block)
 {
     struct thread *thread;
-    enum fast_free outcome = fast_path_free(block, &thread);
+    enum fast_free outcome = fast_path_free(block, HOOK_OF_FREE, CALLER_PC, &thread);
     if (LIKELY(outcome == FAST_FREE_DONE))
         next.free(block);
     else if (outcome == FAST_FREE_UNPUBLISHED)
@@ -59,7 +68,7 @@ static NOINLINE void trace_free(void *block)
 {
     struct event event = EVENT(LEDGER_EVENT_FREE, .old = block);
     events_begin(&event);
-    free_generally(block);
+    release(block);
     events_end(&event);
 }
 
@@ -111,7 +120,12 @@ static NOINLINE void *realloc_muted(void *old, size_t size)
 
 static ALWAYS_INLINE void *call_realloc(void *old, size_t size)
 {
-    return UNLIKELY(next.allocator) ? realloc_muted(old, size) : next.realloc(old, size);
+    if (UNLIKELY(next.allocator))
+        return realloc_muted(old, size);
+    bad_free_hand_on(old, HOOK_RESIZES);
+    void *block = next.realloc(old, size);
+    bad_free_take_back();
+    return block;
 }
 
 static NOINLINE void *settle_move(struct detached_block detached, void *block, size_t size)
@@ -123,20 +137,24 @@ static NOINLINE void *settle_move(struct detached_block detached, void *block, s
     return block;
 }
 
-static NOINLINE void *move_generally(void *old, size_t size)
+static NOINLINE void *move_generally(void *old, size_t size, uintptr_t pc)
 {
-    struct detached_block detached = blocks_detach(old);
-    return settle_move(detached, call_realloc(old, size), size);
+    uint32_t suspect = bad_free_begin(old, HOOK_RESIZES);
+    struct detached_block detached = blocks_detach(old, pc);
+    void *block = call_realloc(old, size);
+    bad_free_take_back();
+    if (suspect)
+        bad_free_end(suspect);
+    return settle_move(detached, block, size);
 }
 
-static NOINLINE void *move_block(void *old, size_t size)
+static NOINLINE void *move_block(void *old, size_t size, uintptr_t pc)
 {
-    uint64_t *slot = fast_path_entry(old);
+    uint64_t entry, *slot = fast_path_entry(old, &entry);
     if (UNLIKELY(!slot))
-        return move_generally(old, size);
-    uint64_t entry = *slot;
+        return move_generally(old, size, pc);
     bool temporary = old == tls.last_block;
-    *slot = 0;
+    *slot = shadow_mark(old, pc);
     blocks_begin_allocation();
     void *block = call_realloc(old, size);
 
@@ -153,7 +171,7 @@ static NOINLINE void *move_block(void *old, size_t size)
 static ALWAYS_INLINE void *resize(void *old, size_t size)
 {
     if (old)
-        return move_block(old, size);
+        return move_block(old, size, CALLER_PC);
     blocks_begin_allocation();
     return next.realloc(NULL, size);
 }
@@ -169,7 +187,7 @@ static NOINLINE void *book_realloc(void *old, size_t size)
 {
     struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
     deferral_begin();
-    void *block = move_block(old, size);
+    void *block = move_block(old, size, CALLER_PC);
     return deferral_end(fast_path_allocated(block, size, LEDGER_CALL_REALLOC, guess));
 }
 

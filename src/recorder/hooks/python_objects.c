@@ -28,7 +28,7 @@ static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call, struct 
     if (LIKELY(thread)) {
         uint64_t *slot = blocks_plain_slot(block, size);
         if (LIKELY(slot && memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
-                   !image_is_paused(thread->image) && arch_is_zero_before_write(slot))) {
+                   !image_is_paused(thread->image) && shadow_is_vacant(slot))) {
             struct attribution native = {NULL, guess.record->site};
             native = attribution_checked(thread, call, native);
             return blocks_book_and_leave(thread, slot, block, size,
@@ -110,7 +110,7 @@ static NOINLINE void *realloc_generally(const struct python_allocator *next, voi
     if (traced)
         events_begin(&event);
     deferral_begin();
-    struct detached_block detached = blocks_detach(old);
+    struct detached_block detached = blocks_detach(old, CALLER_PC);
     void *block = MUTED(next->realloc(next->context, old, size));
     if (!block)
         blocks_detached_was_kept(&detached);
@@ -166,7 +166,7 @@ static NOINLINE void free_generally(const struct python_allocator *next, void *b
     bool traced = events_needed();
     if (traced)
         events_begin(&event);
-    blocks_freeing(block);
+    blocks_freeing(block, CALLER_PC);
     MUTED((next->free(next->context, block), NULL));
     if (traced)
         events_end(&event);
@@ -204,6 +204,7 @@ HOT void python_free(const struct python_allocator *next, void *block)
     if (UNLIKELY(!account))
         return free_generally(next, block);
     *slot = 0;
+    bad_free_hand_on(block, HOOK_OF_PYTHON);
     if (!fast_path_free_and_leave(thread, account, entry, block == tls.last_block))
         return publish_and_free(next, block, thread);
     next->free(next->context, block);

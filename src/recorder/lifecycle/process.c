@@ -1,7 +1,6 @@
 #include "recorder/lifecycle/process.h"
 
 #include "ledger/secrets.h"
-#include "ledger/shadow_layout.h"
 #include "recorder/accounting/shadow.h"
 #include "recorder/libc/libc.h"
 #include "recorder/python/interpreter.h"
@@ -294,6 +293,7 @@ uint32_t process_intern_python_site(struct process *process, struct site_node st
 
 void process_note_unload(void)
 {
+    shadow.has_seen_unload = true;
     struct process *process = process_current();
     if (process) {
         process->unloads++;

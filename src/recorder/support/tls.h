@@ -19,6 +19,7 @@ struct tls {
     struct thread *ready;   /* `own`, except while it is in use. */
     struct thread *own;     /* NULL before the first call and after the thread's destructors. */
     const void *last_block; /* The newest block, until the next allocation begins. */
+    uintptr_t handed_on;    /* See bad_free_hand_on(). */
     uint64_t bytes_to_sample;
     void *exec_memory; /* Holds a new environment for exec. */
     uint32_t exec_memory_size;

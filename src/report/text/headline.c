@@ -67,6 +67,9 @@ static void print_finding(struct layout *layout, const struct finding *finding, 
                        : finding->warning ? STYLE_WARNING
                                           : STYLE_PLAIN;
     for (char *const *phrase = finding->phrases; *phrase; phrase++, style = STYLE_PLAIN) {
+        /* Each of its phrases ends in a chain of callers. */
+        if (finding->kind == FINDING_BAD_FREE && phrase != finding->phrases)
+            screen_end_line(&layout->screen);
         screen_indent(&layout->screen, LAYOUT_MARGIN);
         screen_phrase(&layout->screen, 3, style, *phrase);
     }

@@ -106,9 +106,18 @@ static inline bool arch_relocation_holds_address(uint32_t type)
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
 }
 
-static ALWAYS_INLINE bool arch_is_zero_before_write(const uint64_t *word)
+static ALWAYS_INLINE bool arch_is_even_before_write(const uint64_t *word)
 {
-    return !*word;
+    return !(*word & 1);
+}
+
+enum { ARCH_LONGEST_CALL = 4 };
+
+/* BL, or BLR with or without authentication. */
+static inline bool arch_may_follow_call(uintptr_t at)
+{
+    uint32_t instruction = at % 4 ? 0 : ((const uint32_t *)at)[-1];
+    return instruction >> 26 == 0x25 || (instruction & 0xfefff000) == 0xd63f0000;
 }
 
 static ALWAYS_INLINE uint32_t arch_order_of(uint32_t size)

@@ -98,11 +98,23 @@ static inline bool arch_relocation_holds_address(uint32_t type)
 }
 
 /* For a word that is about to be written. Merely reading it would cost a new page two faults. */
-static ALWAYS_INLINE bool arch_is_zero_before_write(uint64_t *word)
+static ALWAYS_INLINE bool arch_is_even_before_write(uint64_t *word)
 {
-    bool is_zero;
-    __asm__ volatile("orq $0, %1" : "=@ccz"(is_zero), "+m"(*word));
-    return is_zero;
+    bool is_even;
+    __asm__ volatile("orq $0, %1\n\ttestb $1, %1" : "=@ccz"(is_even), "+m"(*word));
+    return is_even;
+}
+
+enum { ARCH_LONGEST_CALL = 7 }; /* Without prefixes. */
+
+/* Whether the bytes before this address can be read as a call. */
+static inline bool arch_may_follow_call(uintptr_t at)
+{
+    const uint8_t *code = (const uint8_t *)at;
+    for (int size = 2; size <= ARCH_LONGEST_CALL; size++)
+        if (code[-size] == 0xff && (code[1 - size] & 0x38) == 0x10)
+            return true;
+    return code[-5] == 0xe8;
 }
 
 /* A small number that sizes of one order share. Older CPUs run lzcnt as bsr, which serves too. */
