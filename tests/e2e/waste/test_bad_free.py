@@ -29,8 +29,8 @@ EXPECTED = {
 
 class BadFreeTest(TestCase):
     def build(self, *flags, compiler="gcc"):
-        self.program = self.compile(SOURCE, "-fno-optimize-sibling-calls", "-fno-builtin", *flags,
-                                    compiler=compiler)
+        self.program = self.compile(SOURCE, "-fno-optimize-sibling-calls", "-fno-builtin",
+                                    "-fno-ipa-icf", *flags, compiler=compiler)
 
     def play(self, scenario, *flags):
         """Returns the findings' sentences. The program must end as it does unrecorded."""

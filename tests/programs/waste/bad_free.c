@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa)) static
+#define APART __attribute__((noinline))
 #define IS(name) (strcmp(scenario, name) == 0)
 
 #ifdef __cplusplus
