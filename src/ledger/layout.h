@@ -85,7 +85,9 @@ struct ledger_header {
     uint32_t holder_pid;  /* That supervisor, while it is an ancestor of every process. */
     struct plan_queue plans;
     struct ledger_catcher catcher;
-    uint8_t reserved[72];
+    _Atomic uint32_t
+        measurement_wanted; /* A reader sets it, and waits for the supervisor to clear it. */
+    uint8_t reserved[68];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
     _Atomic uint32_t planless[PLAN_MARK_SLOTS];
 };

@@ -8,7 +8,7 @@ const struct account_field account_fields[] = {
     {"temporary", NEEDS_NOTHING},     {"live", NEEDS_NOTHING},
     {"live_blocks", NEEDS_WHOLE_RUN}, {"peak", NEEDS_NOTHING},
     {"peak_blocks", NEEDS_WHOLE_RUN}, {"short_lived", NEEDS_HISTOGRAMS},
-    {"pinned", NEEDS_PAGES},          {"untouched", NEEDS_PAGES},
+    {"pinned", NEEDS_PINNING},        {"untouched", NEEDS_PAGES},
     {"leaked", NEEDS_SCAN},           {"leaked_blocks", NEEDS_SCAN}};
 
 const char *metric_key(enum metric metric)
@@ -25,7 +25,7 @@ bool metric_is_bytes(enum metric metric)
 enum evidence metric_needs(enum metric metric)
 {
     static const enum evidence needs[METRIC_COUNT] = {[METRIC_LEAKED] = NEEDS_SCAN,
-                                                      [METRIC_PINNED] = NEEDS_PAGES,
+                                                      [METRIC_PINNED] = NEEDS_PINNING,
                                                       [METRIC_UNTOUCHED] = NEEDS_PAGES,
                                                       [METRIC_SHORT_LIVED] = NEEDS_HISTOGRAMS};
     return needs[metric];
@@ -37,7 +37,10 @@ const char *evidence_lack(enum evidence needed)
         [NEEDS_HISTOGRAMS] = "sample of blocks' lifetimes; record again with heapledger run, or "
                              "use --metric temporary",
         [NEEDS_PAGES] = "measurement of the pages that its blocks lie on; record again with "
-                        "heapledger run, without --sample, and let the program exit",
+                        "heapledger run, and let the program exit",
+        [NEEDS_PINNING] = "measurement of the pages that all its blocks lie on; record again with "
+                          "heapledger run, without --sample, under glibc's or musl's allocator, "
+                          "jemalloc, tcmalloc or mimalloc",
         [NEEDS_SCAN] = "leak scan, so what leaked is not known; record with --leaks, or --metric "
                        "live shows what was never freed"};
     return lacks[needed];

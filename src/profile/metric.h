@@ -52,9 +52,21 @@ const char *metric_key(enum metric metric);
 /* Otherwise it counts blocks. */
 bool metric_is_bytes(enum metric metric);
 
-enum evidence { NEEDS_NOTHING, NEEDS_WHOLE_RUN, NEEDS_HISTOGRAMS, NEEDS_PAGES, NEEDS_SCAN };
+enum evidence {
+    NEEDS_NOTHING,
+    NEEDS_WHOLE_RUN,
+    NEEDS_HISTOGRAMS,
+    NEEDS_PAGES,
+    NEEDS_PINNING,
+    NEEDS_SCAN
+};
 
 enum evidence metric_needs(enum metric metric);
+
+static inline bool metric_needs_pages(enum metric metric)
+{
+    return metric == METRIC_PINNED || metric == METRIC_UNTOUCHED;
+}
 
 /* Why a whole recording's heap may lack that, and what to do: words to follow "it has no". */
 const char *evidence_lack(enum evidence needed);

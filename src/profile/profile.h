@@ -220,7 +220,9 @@ enum waste_moment { WASTE_AT_PEAK, WASTE_AT_END, WASTE_MOMENTS };
 struct page_census {
     struct process_id process; /* Never none. */
     enum waste_moment moment;
+    bool knows_pinned; /* And `releasable`. That takes every block, and a known allocator. */
     uint64_t elapsed_ns;
+    uint64_t live;
     uint64_t resident;   /* The process's, less the recorder's own. */
     uint64_t releasable; /* Resident pages of the allocator's that no live block needs. */
     uint64_t pinned, untouched;

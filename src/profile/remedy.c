@@ -1,6 +1,7 @@
 /* What to try when an allocator keeps much resident memory. */
 #include "profile/allocators.h"
 #include "profile/resident.h"
+#include "profile/waste.h"
 
 #include <string.h>
 
@@ -20,9 +21,6 @@ static bool runs_python(const struct profile *profile, struct process_id process
 
 static const char *remedy_for_glibc(const struct profile *profile, struct process_id process)
 {
-    if (runs_python(profile, process))
-        return "One live object keeps a whole arena of Python's, and glibc keeps what lies below a "
-               "live block: hold fewer objects at once, or do that work in a child process.";
     if (profile_process(profile, process)->threads > 1)
         return "glibc keeps freed memory in each thread's arena: try MALLOC_ARENA_MAX=2, or call "
                "malloc_trim(0) after freeing much.";
@@ -43,11 +41,8 @@ static const char *remedy_for(const struct allocator *allocator)
         return "tcmalloc returns freed pages slowly: try TCMALLOC_RELEASE_RATE=10, or call "
                "MallocExtension::ReleaseFreeMemory() after freeing much.";
     if (strstr(allocator->name, "mimalloc"))
-        return "mimalloc returns freed pages after a delay: try MIMALLOC_PURGE_DELAY=0, or call "
-               "mi_collect(true) after freeing much.";
-    if (strstr(allocator->name, "musl"))
-        return "musl keeps a group of blocks while any of them is live, and has no settings: free "
-               "together what was allocated together, or try another allocator.";
+        return "mimalloc returns freed pages after a delay: try MIMALLOC_PURGE_DELAY=0, which is "
+               "MIMALLOC_DECOMMIT_DELAY=0 in version 2.0.";
     return "See how this allocator can be told to return freed pages.";
 }
 
@@ -85,13 +80,36 @@ static const char *remedy_for_process(const struct profile *profile, struct proc
                : remedy_for_glibc(profile, process);
 }
 
+static const char *remedy_for_pinned(const struct profile *profile, struct process_id process)
+{
+    if (runs_python(profile, process))
+        return "One live object keeps a whole arena of Python's: hold fewer objects at once, or do "
+               "that work in a child process.";
+    return "The allocator cannot give back what live blocks pin: keep the blocks that last apart "
+           "from those that are soon freed.";
+}
+
+bool resident_is_mostly_kept(const struct resident *resident)
+{
+    uint64_t kept = resident->parts[RESIDENT_ALLOCATOR];
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        if (part != RESIDENT_RECORDER && resident->parts[part] > kept)
+            return false;
+    return !resident->has_unbooked && kept >= SMALLEST_SHARE_WORTH_A_REMEDY;
+}
+
 const char *resident_remedy(const struct profile *profile, const struct resident *resident)
 {
     uint64_t kept = resident->parts[RESIDENT_ALLOCATOR];
-    if (resident->has_unbooked || kept < SMALLEST_SHARE_WORTH_A_REMEDY)
+    const struct page_census *census = waste_census_at(profile, resident);
+    if (!census || !resident_is_mostly_kept(resident))
         return NULL;
-    for (int part = 0; part < RESIDENT_PARTS; part++)
-        if (part != RESIDENT_RECORDER && resident->parts[part] > kept)
-            return NULL;
-    return remedy_for_process(profile, resident->process);
+    /* An allocator gives back a little less than its idle pages. */
+    if (census->releasable >= kept / 5 * 3)
+        return remedy_for_process(profile, resident->process);
+    if (census->pinned >= kept / 4)
+        return remedy_for_pinned(profile, resident->process);
+    if (census->pinned + census->releasable < kept / 4 && resident->parts[RESIDENT_HEAP] > kept / 4)
+        return "Most of that is the headers and padding of small blocks: use fewer, larger ones.";
+    return NULL;
 }

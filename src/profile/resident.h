@@ -37,7 +37,10 @@ uint64_t resident_highest(const struct selection *selection, struct resident_pai
 /* The kernel's figure. */
 uint64_t resident_total(const struct resident *resident);
 
-/* What to try, as a sentence or two, if most of it is memory that the allocator keeps; or NULL. */
+/* Whether the largest part, the recorder's aside, is known to be what the allocator keeps. */
+bool resident_is_mostly_kept(const struct resident *resident);
+
+/* What to try if so, as a sentence or two that fit what a census found there; or NULL. */
 const char *resident_remedy(const struct profile *profile, const struct resident *resident);
 
 static inline const char *resident_advice(const struct profile *profile, struct resident_pair pair)

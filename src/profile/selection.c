@@ -1,9 +1,10 @@
 #include "profile/selection.h"
 
-static bool has_page_census(const struct selection *selection)
+static bool has_page_census(const struct selection *selection, bool of_pinning)
 {
     for (uint32_t i = 1; i < selection->profile->page_censuses->len; i++)
-        if (selection_has_process(selection, profile_page_census(selection->profile, i)->process))
+        if (selection_has_process(selection, profile_page_census(selection->profile, i)->process) &&
+            (!of_pinning || profile_page_census(selection->profile, i)->knows_pinned))
             return true;
     return false;
 }
@@ -16,7 +17,9 @@ bool selection_knows(const struct selection *selection, enum evidence needed)
     case NEEDS_HISTOGRAMS:
         return selection->space == SPACE_HEAP && selection->profile->bars->len > 1;
     case NEEDS_PAGES:
-        return selection->space == SPACE_HEAP && has_page_census(selection);
+    case NEEDS_PINNING:
+        return selection->space == SPACE_HEAP &&
+               has_page_census(selection, needed == NEEDS_PINNING);
     case NEEDS_SCAN:
         return selection->profile->scans->len > 1;
     default:

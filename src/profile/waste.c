@@ -1,5 +1,7 @@
 #include "profile/waste.h"
 
+#include "profile/resident.h"
+
 enum { ABOUT_EQUAL_DIVISOR = 20 };
 
 static uint64_t weight_of(const struct page_census *census, enum metric metric)
@@ -19,6 +21,28 @@ const struct page_census **waste_worst_censuses(const struct profile *profile, e
             *own = census;
     }
     return worst;
+}
+
+static bool is_about_equal(uint64_t a, uint64_t b)
+{
+    return MAX(a, b) - MIN(a, b) <= MAX(a, b) / ABOUT_EQUAL_DIVISOR;
+}
+
+const struct page_census *waste_census_at(const struct profile *profile,
+                                          const struct resident *resident)
+{
+    const struct page_census *found = NULL;
+    uint64_t own = resident_total(resident) - resident->parts[RESIDENT_RECORDER];
+    for (uint32_t i = 1; i < profile->page_censuses->len; i++) {
+        const struct page_census *census = profile_page_census(profile, i);
+        if (census->process.index != resident->process.index || !census->knows_pinned)
+            continue;
+        if (census->elapsed_ns == resident->elapsed_ns)
+            return census;
+        if (is_about_equal(census->resident, own) && is_about_equal(census->live, resident->live))
+            found = census;
+    }
+    return found;
 }
 
 void waste_book(struct profile *profile)

@@ -52,6 +52,7 @@ static void recover_folder(struct recording *recording)
     recording->checkpoint_due_ns = 0;
     out_of_memory_set_folder(workspace_present_folder(&recording->workspace));
     run_status_rewrite(&recording->watcher.status);
+    pages_file_rewrite(&recording->watcher.pages, recording->workspace.folder_fd);
     recording->watcher.saved_ticks = 0;
 }
 
@@ -107,6 +108,7 @@ bool recording_read(struct recording *recording, struct profile *profile, bool k
                                    &recording->watcher.status,
                                    .timeline = recording->watcher.timeline,
                                    .history = &recording->watcher.history,
+                                   .pages = &recording->watcher.pages,
                                    .largest_resident = recording->watcher.largest_resident,
                                    .keeps_to_one_core = keeps_to_one_core};
     heap_reserve_for_sealing(source.fd);

@@ -15,8 +15,8 @@
 
 #define SEPARATOR "<next file>"
 
-static const char *const names[] = {FOLDER_STATUS, FOLDER_SCANS, FOLDER_TIMELINE, FOLDER_HISTORY,
-                                    LEDGER_FILE_NAME};
+static const char *const names[] = {FOLDER_STATUS,  FOLDER_SCANS, FOLDER_TIMELINE,
+                                    FOLDER_HISTORY, FOLDER_PAGES, LEDGER_FILE_NAME};
 static char *folder;
 static int folder_fd;
 

@@ -45,7 +45,7 @@ export function residentView({ process, peak, end, remedy }, { report, findings,
       cell: (/** @type {string} */ part) => [figure(bytes[part], size), shareBar(bytes[part], total)],
     })),
   ];
-  const censuses = report.window ? [] : report.page_censuses.filter((census) => census.process === process);
+  const censuses = report.window ? [] : report.page_censuses.filter((census) => census.process === process && census.pinned !== null);
   return [
     ...bars,
     remedy && notice('What to try', remedy, true),

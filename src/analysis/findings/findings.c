@@ -5,10 +5,10 @@
 #include "base/copy.h"
 
 const char *const finding_kind_names[FINDING_KINDS] = {
-    "bad_free",      "choice",    "scope",        "empty",      "peak",     "live",
-    "allocations",   "processes", "allocators",   "margin",     "remains",  "mappings",
-    "address_space", "leaks",     "partial_scan", "note",       "replaced", "allocator",
-    "resident",      "symbols",   "growth",       "growth_note"};
+    "bad_free",      "choice",    "scope",        "empty",  "peak",       "live",
+    "allocations",   "processes", "allocators",   "margin", "remains",    "mappings",
+    "address_space", "leaks",     "partial_scan", "note",   "replaced",   "allocator",
+    "waste",         "resident",  "symbols",      "growth", "growth_note"};
 
 struct finding *findings_add(struct findings *findings, struct finding finding, const char *format,
                              ...)
@@ -99,6 +99,7 @@ void findings_init(struct findings *findings)
     find_notes(findings, true);
     find_notes(findings, false);
     find_resident(findings);
+    find_waste(findings);
     find_missing_symbols(findings);
     g_ptr_array_sort(findings->list, compare_kinds);
 }

@@ -27,6 +27,7 @@ enum finding_kind {
     FINDING_NOTE,
     FINDING_REPLACED,
     FINDING_ALLOCATOR,
+    FINDING_WASTE,
     FINDING_RESIDENT,
     FINDING_SYMBOLS,
     FINDING_GROWTH,
@@ -88,6 +89,7 @@ void find_totals(struct findings *findings);
 void find_allocators(struct findings *findings);
 void find_leaks(struct findings *findings);
 void find_resident(struct findings *findings);
+void find_waste(struct findings *findings);
 void find_missing_symbols(struct findings *findings);
 
 /* Adds a copy of `finding`, with its first phrase. */

@@ -20,7 +20,8 @@ void find_resident(struct findings *findings)
     uint64_t kept = peak->parts[RESIDENT_ALLOCATOR], highest = resident_highest(selection, pair);
     uint64_t end_ns = profile_process(selection->profile, end->process)->end_ns;
     const char *remedy = resident_remedy(selection->profile, peak);
-    if (remedy && kept >= NOTABLY_KEPT && resident_total(peak) / 2 >= heap_peak)
+    if (resident_is_mostly_kept(peak) && kept >= NOTABLY_KEPT &&
+        resident_total(peak) / 2 >= heap_peak)
         findings_add(findings, (struct finding){FINDING_ALLOCATOR, true, kept, .remedy = remedy},
                      "Of %s resident, the allocator kept %s beyond the live heap: see report --rss",
                      units_size(resident_total(peak)).text, units_size(kept).text);
@@ -46,4 +47,9 @@ void find_resident(struct findings *findings)
         findings_add(findings, remark,
                      "* With live blocks that were inherited by fork, or were allocated while "
                      "nothing was recorded.");
+    if (selection_knows(selection, NEEDS_PAGES) && !selection_knows(selection, NEEDS_PINNING))
+        findings_add(
+            findings, remark,
+            "What live blocks pin is not known: that takes a recording of every block, "
+            "from the start and without --sample, and an allocator that heapledger knows.");
 }

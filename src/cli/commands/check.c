@@ -30,8 +30,10 @@ static const struct usage usage = {
            "  heapledger check new.heap --baseline main.heap --max-growth 5%",
 };
 
-static bool prepare(struct gate *gate, const struct query *query, struct error *error)
+static bool prepare(struct gate *gate, struct query *query, struct error *error)
 {
+    query->wants_pages =
+        gate->budget.limited[METRIC_PINNED] || gate->budget.limited[METRIC_UNTOUCHED];
     if (!gate_has_budgets(gate) && !gate->baseline.name)
         return error_set(
             error,

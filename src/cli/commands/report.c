@@ -108,6 +108,7 @@ static bool check_format(const struct report_options *options, enum format forma
 static bool report(struct query *query, struct error *error)
 {
     enum format format = query->output.format;
+    query->wants_pages = query->options.resident || format == FORMAT_HTML;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     if (!check_format(&query->options, format, error) || !check_explanations(query, error) ||
         !loaded_init(&loaded, query, query->recordings[0]))

@@ -9,6 +9,7 @@
 #include "formats/input.h"
 #include "report/text/summary.h"
 #include "supervisor/attach/running.h"
+#include "supervisor/resident/rss_schedule.h"
 #include "supervisor/storage/output.h"
 
 struct request {
@@ -50,6 +51,7 @@ static bool save(const struct request *request, const struct running *running, s
     const char *name = output.name;
     if (input_includes(running->folder, name))
         return error_set(error, "%s: is part of the recording itself; choose another name", name);
+    rss_schedule_request(running->folder, running->ledger);
     struct symbolizer_options symbols = running_symbols(running, request->symbols);
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);

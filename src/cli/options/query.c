@@ -6,6 +6,7 @@
 #include "formats/input.h"
 #include "profile/leaks.h"
 #include "supervisor/attach/running.h"
+#include "supervisor/resident/rss_schedule.h"
 
 const char *const query_color_names[] = {"auto", "always", "never", NULL};
 
@@ -45,7 +46,8 @@ static bool check_metric(const struct query *query)
         [NEEDS_SCAN] = {"a scan does not know when a block was lost",
                         "only the heap is scanned for leaks"}};
     const char *name = metric_names[query->options.metric];
-    enum evidence needed = metric_needs(query->options.metric);
+    enum metric metric = query->options.metric;
+    enum evidence needed = metric_needs_pages(metric) ? NEEDS_PAGES : metric_needs(metric);
     if (query->moment_chosen && needed != NEEDS_PAGES)
         return error_set(query->error, "--moment goes with --metric pinned or --metric untouched");
     if (needed == NEEDS_NOTHING)
@@ -100,6 +102,8 @@ static bool load_named(struct profile *profile, const struct query *query, const
     CLEANUP(running_deinit) struct running running = {0};
     if (!running_init(&running, pid, query->error))
         return false;
+    if (query->wants_pages || metric_needs_pages(query->options.metric))
+        rss_schedule_request(running.folder, running.ledger);
     struct symbolizer_options symbols = running_symbols(&running, query->symbols);
     return load_recording(profile, running.folder, &symbols, query->error);
 }

@@ -71,6 +71,7 @@ struct query {
     struct error *error;
     char **recordings;
     struct report_options options;
+    bool wants_pages; /* Whatever the metric: a running process is then measured now. */
     bool moment_chosen;
     enum waste_moment moment;
     struct process_choice processes;

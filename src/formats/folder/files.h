@@ -8,6 +8,7 @@
 #define FOLDER_STATUS "status"
 #define FOLDER_TIMELINE "timeline"
 #define FOLDER_HISTORY "history"
+#define FOLDER_PAGES "pages"
 #define FOLDER_SCANS "scans"
 #define FOLDER_CHECKPOINT "checkpoint" /* A copy of a ledger that lies elsewhere. */
 #define FOLDER_HOME "home"             /* Beside such a ledger: a link back to the folder. */

@@ -51,10 +51,18 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     CLEANUP(history_file_deinit) struct history_file history;
     history_file_init(&history);
     history_file_read(&history, folder_fd);
+    CLEANUP(pages_file_deinit) struct pages_file pages;
+    pages_file_init(&pages);
+    pages_file_read(&pages, folder_fd);
     CLEANUP(run_status_deinit) struct run_status status;
     run_status_read(&status, folder_fd);
-    struct ledger_source source = {
-        fd, path, &status, timeline, &history, .abandoned = !folder_is_supervised(folder_fd)};
+    struct ledger_source source = {fd,
+                                   path,
+                                   &status,
+                                   timeline,
+                                   &history,
+                                   &pages,
+                                   .abandoned = !folder_is_supervised(folder_fd)};
     if (!ledger_read_profile(profile, &source, error))
         return false;
     command_line_mask_all(profile);

@@ -188,6 +188,8 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                                 COLUMN(page_census, releasable, HEAP_PLAIN),
                                 COLUMN(page_census, pinned, HEAP_PLAIN),
                                 COLUMN(page_census, untouched, HEAP_PLAIN),
+                                COLUMN(page_census, live, HEAP_PLAIN),
+                                COLUMN(page_census, knows_pinned, HEAP_PLAIN),
                             }},
     [HEAP_WASTES] = {TABLE("WAST", waste, wastes),
                      {

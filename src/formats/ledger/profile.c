@@ -295,6 +295,17 @@ static void add_scans(struct assembly *assembly, const GArray *entries, GHashTab
             profile_scan(assembly->profile, next)->at_exit &= entry->image.exiting;
     }
     leaks_book(assembly->profile);
+}
+
+static void add_pages(struct assembly *assembly, const GArray *entries,
+                      const struct pages_file *pages)
+{
+    for (uint32_t i = 0; pages && i < entries->len; i++) {
+        struct process_id process = g_array_index(entries, struct ledger_entry, i).process;
+        if (process.index)
+            pages_file_export(pages, i, process, g_ptr_array_index(assembly->site_ids, i),
+                              assembly->profile);
+    }
     waste_book(assembly->profile);
 }
 
@@ -403,6 +414,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     hidden_memory_note(profile, entries);
     resident_add_ceiling(profile, source->largest_resident);
     add_scans(&assembly, entries, scans);
+    add_pages(&assembly, entries, source->pages);
     if (assembly.has_cut_stacks)
         profile_note(profile, (struct process_id){0}, false,
                      "Stacks deeper than %d frames keep their innermost frames, under "

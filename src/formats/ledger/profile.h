@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/folder/history_file.h"
+#include "formats/folder/pages_file.h"
 #include "formats/folder/run_status.h"
 #include "profile/profile.h"
 
@@ -13,6 +14,7 @@ struct ledger_source {
     const struct run_status *status;
     const GArray *timeline;
     const struct history_file *history; /* Or NULL. */
+    const struct pages_file *pages;     /* Likewise. */
     bool keeps_to_one_core;
     uint64_t largest_resident; /* The kernel's figure for all processes, or zero if unknown. */
     bool abandoned;            /* Its supervisor has gone. */

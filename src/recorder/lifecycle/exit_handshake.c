@@ -10,6 +10,8 @@
 enum {
     SMALLEST_NOTABLE_PEAK = 4 << 20,
     TIMEOUT_NS = 250 * 1000 * 1000,
+    LONGEST_TIMEOUT_NS = 2000 * 1000 * 1000,
+    HEAP_BYTES_PER_NS = 2,                 /* For the census of pages, which reads the shadow. */
     TIMEOUT_UNHEARD_NS = 20 * 1000 * 1000, /* The listener is busy, or dead. */
 };
 
@@ -35,7 +37,9 @@ __attribute__((destructor)) static void make_exit_handshake(void)
     if (!atomic_compare_exchange_strong(&call->caller, &nobody, pid))
         return;
     bool heard = os_call(futex, &call->listening, FUTEX_WAKE, 1) > 0;
-    struct timespec timeout = {.tv_nsec = heard ? TIMEOUT_NS : TIMEOUT_UNHEARD_NS};
+    uint64_t ns = TIMEOUT_NS + process->image.shared->peak[LEDGER_HEAP] / HEAP_BYTES_PER_NS;
+    ns = !heard ? TIMEOUT_UNHEARD_NS : ns < LONGEST_TIMEOUT_NS ? ns : LONGEST_TIMEOUT_NS;
+    struct timespec timeout = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
     os_call(futex, &call->caller, FUTEX_WAIT, pid, &timeout);
     atomic_compare_exchange_strong(&call->caller, &pid, 0);
 }

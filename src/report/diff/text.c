@@ -199,7 +199,7 @@ static bool is_worth_a_line(const struct comparison *comparison, enum metric met
 {
     if (!comparison_has_metric(comparison, metric))
         return false;
-    return metric_needs(metric) != NEEDS_PAGES || metric == comparison->options.metric ||
+    return !metric_needs_pages(metric) || metric == comparison->options.metric ||
            MAX(metric_value(metric, before), metric_value(metric, after)) >= NOTABLE_WASTE;
 }
 
@@ -230,7 +230,7 @@ static void print_totals(struct layout *layout, const struct comparison *compari
             screen_prose(&layout->screen, STYLE_WARNING, "as far as scanned");
         if (metric_needs(metric) == NEEDS_HISTOGRAMS)
             screen_prose(&layout->screen, STYLE_FAINT, "estimated");
-        if (metric_needs(metric) == NEEDS_PAGES)
+        if (metric_needs_pages(metric))
             print_moments(layout, comparison, metric);
         screen_end_line(&layout->screen);
     }

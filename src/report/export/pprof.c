@@ -106,7 +106,7 @@ static void write_comments(struct writer *writer)
                       leaks_total(&options->selection).coverage == COVERAGE_FULL
                           ? "leaked"
                           : "leaked, as far as a partial scan found");
-    if (metric_needs(options->metric) == NEEDS_PAGES) {
+    if (metric_needs_pages(options->metric)) {
         g_autofree char *use =
             g_strconcat(metric_names[options->metric], " ",
                         waste_moment_phrase(&options->selection, options->metric), NULL);
@@ -287,9 +287,8 @@ void report_pprof(const struct report_options *options, FILE *out)
     g_autofree bool *frames_written = g_new0(bool, profile->frames->len);
     struct totals totals[SPACE_COUNT];
     totals_init(totals, &options->selection);
-    g_autofree struct amount *wastes = metric_needs(options->metric) == NEEDS_PAGES
-                                           ? waste_amounts(profile, options->metric)
-                                           : NULL;
+    g_autofree struct amount *wastes =
+        metric_needs_pages(options->metric) ? waste_amounts(profile, options->metric) : NULL;
     struct writer writer = {options,
                             profile,
                             bytes,

@@ -74,6 +74,7 @@ static void write_figures(struct writer *writer, const struct entry *entry)
 {
     struct json_evidence evidence = writer->evidence;
     evidence.has[NEEDS_PAGES] = knows_pages(writer, entry);
+    evidence.has[NEEDS_PINNING] &= evidence.has[NEEDS_PAGES];
     char text[(1 + ACCOUNT_FIELDS) * 64], *end = append_field(text, "value", entry->value, true);
     for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
         if (json_has_field(&evidence, i))

@@ -99,6 +99,7 @@ static json_t *process_list(const struct findings *findings)
     for (struct process_id id = {1}; id.index < selection->profile->processes->len; id.index++) {
         struct json_evidence own = all;
         own.has[NEEDS_PAGES] &= censuses[id.index] != NULL;
+        own.has[NEEDS_PINNING] &= censuses[id.index] && censuses[id.index]->knows_pinned;
         if (selection_has_process(selection, id))
             json_array_append_new(list, process_value(findings, id, own));
     }

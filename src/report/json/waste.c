@@ -15,8 +15,10 @@ json_t *json_page_censuses(const struct selection *selection)
                 json_pack("{so ss so so so so so}", "process", json_count(census->process.index),
                           "moment", waste_moment_names[census->moment], "elapsed_ns",
                           json_count(census->elapsed_ns), "resident", json_count(census->resident),
-                          "releasable", json_count(census->releasable), "pinned",
-                          json_count(census->pinned), "untouched", json_count(census->untouched)));
+                          "releasable",
+                          census->knows_pinned ? json_count(census->releasable) : json_null(),
+                          "pinned", census->knows_pinned ? json_count(census->pinned) : json_null(),
+                          "untouched", json_count(census->untouched)));
     }
     return list;
 }

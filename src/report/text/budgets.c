@@ -104,7 +104,7 @@ static void print_verdict(struct layout *layout, const struct verdict *verdict)
     if (is_heap_peak && !verdict->over && margin > verdict->limit - verdict->value)
         screen_prose(screen, STYLE_FAINT, "but with threads it may be up to %s higher",
                      units_size(margin).text);
-    if (metric_needs(verdict->metric) == NEEDS_PAGES)
+    if (metric_needs_pages(verdict->metric))
         screen_prose(screen, STYLE_FAINT, "%s",
                      waste_moment_phrase(layout->selection, verdict->metric));
     if (metric_needs(verdict->metric) == NEEDS_HISTOGRAMS)

@@ -1,8 +1,11 @@
 #include "report/text/resident_table.h"
 
 #include "profile/resident.h"
+#include "profile/waste.h"
+#include "report/text/section.h"
 
 enum { LABEL_END = 25, VALUE_WIDTH = 12, SHARE_WIDTH = 5 };
+enum { NOTABLY_PINNED = 1 << 20, NOTABLE_DIVISOR = 50, FEWEST_PINNERS = 3, MOST_PINNERS = 8 };
 
 static size_t column_end(size_t column)
 {
@@ -31,6 +34,21 @@ static void print_row(struct layout *layout, const struct resident *const *colum
     screen_end_line(screen);
 }
 
+/* The rest of the allocator's part is headers, padding and its own tables. */
+static void print_kept_row(struct layout *layout, const struct resident *const *columns,
+                           size_t count, bool is_pinned)
+{
+    struct screen *screen = &layout->screen;
+    screen_pad(screen, LAYOUT_MARGIN + 2);
+    screen_put(screen, STYLE_PLAIN, is_pinned ? "pinned by live blocks" : "could be given back");
+    for (size_t i = 0; i < count; i++) {
+        const struct page_census *census = waste_census_at(layout->profile, columns[i]);
+        uint64_t bytes = !census ? 0 : is_pinned ? census->pinned : census->releasable;
+        screen_put_right(screen, STYLE_PLAIN, census ? units_size(bytes).text : "-", column_end(i));
+    }
+    screen_end_line(screen);
+}
+
 static void print_table(struct layout *layout, struct resident_pair pair)
 {
     struct screen *screen = &layout->screen;
@@ -45,8 +63,15 @@ static void print_table(struct layout *layout, struct resident_pair pair)
         screen_put_right(screen, STYLE_FAINT, units_duration(columns[i]->elapsed_ns).text,
                          column_end(i));
     screen_end_line(screen);
-    for (int part = 0; part <= RESIDENT_PARTS; part++)
+    bool has_census =
+        waste_census_at(layout->profile, pair.peak) || waste_census_at(layout->profile, pair.end);
+    for (int part = 0; part <= RESIDENT_PARTS; part++) {
         print_row(layout, columns, G_N_ELEMENTS(columns), part);
+        if (part == RESIDENT_ALLOCATOR && has_census) {
+            print_kept_row(layout, columns, G_N_ELEMENTS(columns), false);
+            print_kept_row(layout, columns, G_N_ELEMENTS(columns), true);
+        }
+    }
 }
 
 static void print_remarks(struct layout *layout, struct resident_pair pair)
@@ -57,6 +82,26 @@ static void print_remarks(struct layout *layout, struct resident_pair pair)
     layout_print_findings(layout, FINDING_RESIDENT);
     if (remedy)
         layout_print_line(layout, STYLE_WARNING, remedy);
+}
+
+static void print_advice(struct layout *layout, const struct ranking *ranking, size_t index)
+{
+    if (!index && ranking->entries[0].value >= NOTABLY_PINNED)
+        screen_line(&layout->screen, layout_row_indent(layout, METRIC_PINNED), STYLE_WARNING,
+                    "Allocate these together, or from a pool of their own.");
+}
+
+static void print_pinners(struct layout *layout, struct resident_pair pair)
+{
+    const struct report_options *options = layout->options;
+    uint64_t least = MAX(NOTABLY_PINNED, resident_total(pair.peak) / NOTABLE_DIVISOR);
+    if (!selection_knows(layout->selection, NEEDS_PINNING) ||
+        layout->totals[SPACE_HEAP].all.pinned < least)
+        return;
+    section_print(layout, &(struct section){
+                              SPACE_HEAP, METRIC_PINNED, options->by_chosen ? options->by : BY_LINE,
+                              options->top ?: FEWEST_PINNERS, options->top ?: MOST_PINNERS,
+                              .chains = 1, .print_under_entry = print_advice});
 }
 
 static void print_stretch(struct layout *layout)
@@ -90,6 +135,7 @@ void resident_table_print(struct layout *layout)
     if (pair.peak) {
         print_table(layout, pair);
         print_remarks(layout, pair);
+        print_pinners(layout, pair);
     } else if (layout->selection->window.to_ns) {
         print_stretch(layout);
     } else {

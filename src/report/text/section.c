@@ -51,7 +51,7 @@ static void print_title(struct layout *layout, const struct section *section)
     if (section->metric == METRIC_LIVE && layout->selection->window.to_ns)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
                         units_duration(layout->selection->window.to_ns).text);
-    if (metric_needs(section->metric) == NEEDS_PAGES)
+    if (metric_needs_pages(section->metric))
         g_string_append_printf(title, ", %s",
                                waste_moment_phrase(layout->selection, section->metric));
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {
@@ -320,7 +320,7 @@ void section_print(struct layout *layout, const struct section *section)
     struct list list = {.layout = layout, .section = section};
     ranking_init(&list.ranking, &layout->paths, &query);
     count_blocks(&list);
-    if (metric_needs(section->metric) == NEEDS_PAGES)
+    if (metric_needs_pages(section->metric))
         list.wastes = waste_of_entries(layout->profile, &list.ranking, WASTE_MOMENTS);
     list.shown = count_worth_showing(section, &list.ranking);
     list.growing = growth_of_entries(layout->selection, &list.ranking);

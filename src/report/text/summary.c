@@ -48,6 +48,7 @@ bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
 
     headline_print(&layout, "heapledger: ");
     layout_print_findings(&layout, FINDING_ALLOCATOR);
+    layout_print_findings(&layout, FINDING_WASTE);
     growth_list_print_notable(&layout, MOST_GROWERS);
     if (layout.totals[SPACE_HEAP].process_count > 1)
         process_list_print(&layout, MOST_PROCESS_ROWS);

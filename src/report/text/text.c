@@ -48,6 +48,7 @@ static void print_overview(struct layout *layout)
     enum space space = options->selection.space;
     const struct account *all = &layout->totals[space].all;
     layout_print_findings(layout, FINDING_ALLOCATOR);
+    layout_print_findings(layout, FINDING_WASTE);
     if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
         plot_print(layout);
     growth_list_print_notable(layout, options->top ?: GROWERS);

@@ -11,6 +11,7 @@
 #include "supervisor/attach/missed_allocators.h"
 #include "supervisor/attach/pause.h"
 #include "supervisor/attach/running.h"
+#include "supervisor/resident/rss_schedule.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -170,8 +171,10 @@ void attachment_wait(struct attachment *attachment)
             break;
     }
     recording_stop(recording);
-    if (program_runs(attachment))
-        watcher_tick(&recording->watcher);
+    if (!program_runs(attachment))
+        return;
+    watcher_tick(&recording->watcher);
+    rss_schedule_measure_all(&recording->watcher);
 }
 
 bool attachment_unhook(struct attachment *attachment, struct error *error)

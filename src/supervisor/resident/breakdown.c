@@ -24,7 +24,7 @@ enum {
 
 struct census {
     const struct breakdown_source *source;
-    struct address_space space;
+    struct address_space *space;
     struct page_window pages;
     struct untouched untouched;
     struct span recorder;
@@ -37,21 +37,23 @@ struct census {
     const struct smaps_area *module;
     bool module_has_code;
     uint64_t *parts;
+    GArray *regions;
+    GArray *claims; /* struct heap_region: those parts of an area that are not like the rest. */
 };
 
 static void read_recorder(struct census *census)
 {
     const struct ledger_addresses *addresses = &census->source->image->addresses;
     uint64_t size = 0, array = 0;
-    if (address_space_read(&census->space, addresses->region_size, &size, sizeof size))
+    if (address_space_read(census->space, addresses->region_size, &size, sizeof size))
         census->recorder = (struct span){addresses->region, addresses->region + size};
     uint32_t count = 0;
-    if (!address_space_read(&census->space, addresses->mapping_count, &count, sizeof count) ||
+    if (!address_space_read(census->space, addresses->mapping_count, &count, sizeof count) ||
         !count || count >= MOST_MAPPINGS ||
-        !address_space_read(&census->space, addresses->mappings, &array, sizeof array))
+        !address_space_read(census->space, addresses->mappings, &array, sizeof array))
         return;
     GArray *mappings = g_array_set_size(census->mappings, count + 1);
-    if (!address_space_read(&census->space, array, mappings->data,
+    if (!address_space_read(census->space, array, mappings->data,
                             mappings->len * sizeof(struct ledger_mapping)))
         g_array_set_size(mappings, 0);
     g_array_sort(mappings, compare_leading_numbers);
@@ -73,7 +75,7 @@ static bool is_recorder(const struct census *census, const struct smaps_area *ar
 static uint64_t end_of_module(const struct census *census)
 {
     Elf64_Phdr segments[MOST_SEGMENTS];
-    size_t count = address_space_segments(&census->space, census->module->start, segments);
+    size_t count = address_space_segments(census->space, census->module->start, segments);
     if (!count)
         return 0;
     uint64_t bias = census->module->start - (segments[0].p_vaddr & -census->pages.size);
@@ -88,6 +90,9 @@ static void claim(struct census *census, struct smaps_area *rest, enum resident_
     range = (struct span){MAX(range.start, rest->start), MIN(range.end, rest->end)};
     if (range.start >= range.end)
         return;
+    struct heap_region region = {range,
+                                 part == RESIDENT_ALLOCATOR ? HEAP_KIND_PYTHON : HEAP_KIND_NONE};
+    g_array_append_val(census->claims, region);
     uint64_t bytes = rest->resident;
     if (bytes && range.end - range.start < rest->end - rest->start)
         bytes = MIN(bytes, page_window_present_bytes(&census->pages, range.start, range.end));
@@ -137,7 +142,7 @@ static void claim_stacks(struct census *census, struct smaps_area *rest,
 {
     g_autoptr(GArray) guards =
         census->may_have_guards && rest->resident
-            ? page_scan(census->space.pages_fd, rest->start, rest->end, PAGE_KIND_GUARD)
+            ? page_scan(census->space->pages_fd, rest->start, rest->end, PAGE_KIND_GUARD)
             : NULL;
     uint64_t bottom = is_guarded(rest, below) ? rest->start : 0;
     for (guint i = 0; guards && i < guards->len; i++) {
@@ -150,17 +155,54 @@ static void claim_stacks(struct census *census, struct smaps_area *rest,
         claim_stack(census, rest, bottom, rest->end);
 }
 
-/* Any large mapping may happen to be aligned like one, so its header is checked too. */
-static bool is_glibc_arena(const struct census *census, const struct smaps_area *area)
+static bool has_arena_header(const struct census *census, uint64_t address)
 {
     struct {
         uint64_t arena, previous, size, accessible;
     } header;
+    return !address_space_read(census->space, address, &header, sizeof header) ||
+           (header.arena && header.size && header.size % census->pages.size == 0 &&
+            header.size <= header.accessible && header.accessible <= GLIBC_ARENA_ALIGNMENT);
+}
+
+/* Any large mapping may happen to be aligned like one, so its header is checked too. */
+static bool is_glibc_arena(const struct census *census, const struct smaps_area *area)
+{
     return area->start % GLIBC_ARENA_ALIGNMENT == 0 &&
-           (area->resident < WORTH_SPLITTING ||
-            !address_space_read(&census->space, area->start, &header, sizeof header) ||
-            (header.arena && header.size && header.size % census->pages.size == 0 &&
-             header.size <= header.accessible && header.accessible <= GLIBC_ARENA_ALIGNMENT));
+           (area->resident < WORTH_SPLITTING || has_arena_header(census, area->start));
+}
+
+static enum heap_kind kind_of_area(const struct census *census, const struct smaps_area *area)
+{
+    enum heap_kind allocator = census->source->allocator;
+    /* Only tcmalloc shares the break with glibc. */
+    bool is_glibcs = census->source->malloc_is_glibcs &&
+                     (g_str_equal(area->name, "[heap]")
+                          ? allocator != HEAP_KIND_TCMALLOC
+                          : area->start % GLIBC_ARENA_ALIGNMENT == 0 && area->resident &&
+                                has_arena_header(census, area->start));
+    return is_glibcs ? HEAP_KIND_GLIBC : allocator == HEAP_KIND_GLIBC ? HEAP_KIND_NONE : allocator;
+}
+
+static uint64_t add_region(struct census *census, struct heap_region region, uint64_t lowest)
+{
+    region.span.start = MAX(region.span.start, lowest);
+    if (region.span.start < region.span.end)
+        g_array_append_val(census->regions, region);
+    return MAX(region.span.end, lowest);
+}
+
+static void add_regions(struct census *census, const struct smaps_area *area)
+{
+    enum heap_kind kind = kind_of_area(census, area);
+    uint64_t done = area->start;
+    g_array_sort(census->claims, compare_leading_numbers);
+    for (guint i = 0; i < census->claims->len; i++) {
+        struct heap_region claimed = g_array_index(census->claims, struct heap_region, i);
+        done = add_region(census, (struct heap_region){{done, claimed.span.start}, kind}, done);
+        done = add_region(census, claimed, done);
+    }
+    add_region(census, (struct heap_region){{done, area->end}, kind}, done);
 }
 
 static void add_anonymous(struct census *census, struct smaps_area rest,
@@ -211,7 +253,7 @@ static enum resident_part part_of_file(const struct census *census, const struct
 
 static void add_area(struct census *census, uint32_t index)
 {
-    const struct smaps_area *area = smaps_area(&census->space.map, index);
+    const struct smaps_area *area = smaps_area(&census->space->map, index);
     if (area->inode && (!census->module || area->inode != census->module->inode || !area->offset)) {
         census->module = area;
         census->module_has_code = false;
@@ -226,8 +268,12 @@ static void add_area(struct census *census, uint32_t index)
         census->parts[RESIDENT_STACKS] += area->resident;
     else if (g_str_has_prefix(area->name, "[v"))
         census->parts[RESIDENT_OTHER] += area->resident;
-    else
+    else {
+        g_array_set_size(census->claims, 0);
         add_anonymous(census, *area, index ? area - 1 : NULL);
+        if (area->readable && !lacks_recorder(census->source->image))
+            add_regions(census, area);
+    }
 }
 
 /* A read of memory fails once the image that it was opened in is gone. */
@@ -235,7 +281,7 @@ static bool take_census(struct census *census)
 {
     const struct image *image = census->source->image;
     uint32_t pid = census->source->pid;
-    struct smaps *map = &census->space.map;
+    struct smaps *map = &census->space->map;
     census->may_have_guards = !smaps_scan_init(map, pid);
     if ((census->may_have_guards && !smaps_init_from_fd(map, proc_open(pid, "smaps", O_RDONLY))) ||
         !(lacks_recorder(image) ? map->areas->len > 0
@@ -244,7 +290,7 @@ static bool take_census(struct census *census)
     read_recorder(census);
     g_autoptr(GHashTable) musl_stacks = census->musl_stacks =
         image->addresses.musl_thread
-            ? musl_threads_stacks(&census->space, image->addresses.musl_thread)
+            ? musl_threads_stacks(census->space, image->addresses.musl_thread)
             : NULL;
     for (uint32_t i = 0; i < map->areas->len; i++) {
         census->pages.windows_left +=
@@ -253,10 +299,11 @@ static bool take_census(struct census *census)
     }
     uint64_t word = 0;
     return lacks_recorder(image) ||
-           address_space_read(&census->space, image->addresses.region_size, &word, sizeof word);
+           address_space_read(census->space, image->addresses.region_size, &word, sizeof word);
 }
 
-bool breakdown_measure(const struct breakdown_source *source, struct resident *resident)
+bool breakdown_measure(const struct breakdown_source *source, struct resident *resident,
+                       GArray *regions)
 {
     const struct image *image = source->image;
     uint32_t unbooked = LEDGER_IMAGE_FORKED | LEDGER_IMAGE_ATTACHED | LEDGER_IMAGE_SKIPPED |
@@ -265,16 +312,18 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
                                   .live = source->live,
                                   .high_water = status_memory_bytes(source->pid, "VmHWM")};
     g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct ledger_mapping));
+    g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct heap_region));
     struct census census = {.source = source,
+                            .space = source->space,
+                            .regions = regions,
+                            .claims = claims,
                             .mappings = mappings,
-                            .knows_all_blocks = !resident->has_unbooked && !source->sampled,
+                            .knows_all_blocks = !resident->has_unbooked && !source->sample_interval,
                             .parts = resident->parts};
     census.pages =
-        (struct page_window){&census.space, (uint64_t)getpagesize(), .windows_left = SPARE_WINDOWS};
+        (struct page_window){census.space, (uint64_t)getpagesize(), .windows_left = SPARE_WINDOWS};
     census.untouched = untouched_start(&census.pages, image->addresses.shadow, image->site_base);
-    bool measured = address_space_open(&census.space, source->pid, &(struct error){{0}}) &&
-                    take_census(&census);
-    address_space_close(&census.space);
+    bool measured = take_census(&census);
 
     uint64_t touched = source->live - MIN(source->live, census.untouched.bytes);
     resident->parts[RESIDENT_HEAP] = MIN(touched, resident->parts[RESIDENT_ALLOCATOR]);

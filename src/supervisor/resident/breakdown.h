@@ -4,18 +4,23 @@
 
 #include "formats/ledger/file.h"
 #include "profile/profile.h"
+#include "supervisor/resident/slabs.h"
 
 struct breakdown_source {
-    uint32_t pid; /* As /proc has it. */
+    uint32_t pid;                /* As /proc has it. */
+    struct address_space *space; /* Open, and not yet listed. */
     const struct image *image;
     uint64_t ledger_inode;
     uint64_t live; /* Its heap, now. */
-    bool sampled;
+    uint64_t sample_interval;
     bool has_built_in, has_own_malloc; /* Among its patched allocators. */
+    enum heap_kind allocator;          /* Any other comes before glibc's. None if it is unknown. */
+    bool malloc_is_glibcs;
 };
 
 /* Fills all but the process and the time. False if the process ended or called exec meanwhile, or
- * may not be inspected. */
-bool breakdown_measure(const struct breakdown_source *source, struct resident *resident);
+ * may not be inspected. Appends where blocks may lie to `regions`, as struct heap_region. */
+bool breakdown_measure(const struct breakdown_source *source, struct resident *resident,
+                       GArray *regions);
 
 #endif

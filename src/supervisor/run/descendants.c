@@ -149,7 +149,7 @@ bool descendants_measure_exit(struct descendants *descendants, uint32_t inner_pi
     if (!watched)
         return false;
     watcher_refresh(watcher, watched);
-    rss_schedule_measure(watcher, watched, true);
+    rss_schedule_measure(watcher, watched, OCCASION_EXIT);
     const struct resident latest = watcher_status(watcher, watched)->latest;
     if (check_waited_children(watcher, watched->pid) || watcher->status.images->len > 1 ||
         !latest.at_exit)

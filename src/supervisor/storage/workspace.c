@@ -30,7 +30,7 @@ enum { SMALLEST_CAPACITY = 2 * LEDGER_FIRST_CHUNK };
 
 static const char *const member_names[] = {LEDGER_FILE_NAME, FOLDER_CHECKPOINT, FOLDER_STATUS,
                                            FOLDER_TIMELINE,  FOLDER_HISTORY,    FOLDER_SCANS,
-                                           FOLDER_DRAFT};
+                                           FOLDER_PAGES,     FOLDER_DRAFT};
 
 /* overlayfs gives its upper layer's figures under a type of its own, and a container cannot reach
  * that layer. Btrfs counts no inodes, ZFS gives its record size, and bcachefs has long names. */

@@ -52,6 +52,7 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .just_ended = g_hash_table_new(NULL, NULL),
                                 .due_ns = SHORTEST_TICK_NS};
     history_file_init(&watcher->history);
+    pages_file_init(&watcher->pages);
     ledger_file_init(&watcher->file, workspace->ledger_fd);
     run_status_create(&watcher->status, workspace->folder_fd, command);
 }
@@ -211,6 +212,7 @@ void watcher_save(struct watcher *watcher)
 {
     timeline_save(watcher->timeline, &watcher->saved_ticks, watcher->workspace->folder_fd);
     history_file_save(&watcher->history, watcher->workspace->folder_fd);
+    pages_file_save(&watcher->pages, watcher->workspace->folder_fd);
 }
 
 /* Writing costs more than taking a tick, so the quick early ones go out together. */

@@ -3,6 +3,7 @@
 #define SUPERVISOR_TIMELINE_WATCHER_H
 
 #include "formats/folder/history_file.h"
+#include "formats/folder/pages_file.h"
 #include "formats/folder/run_status.h"
 #include "formats/folder/site_selector.h"
 #include "formats/folder/timeline.h"
@@ -18,6 +19,10 @@ struct watched {
     bool ended;
     uint64_t live, resident, resident_before; /* At the last tick, and the one before. */
     uint32_t failures;                        /* Of measuring resident memory, in a row. */
+    uint64_t tried_ns;                        /* When that was last begun. */
+    /* From the censuses of its pages: see census_schedule.c. */
+    uint64_t peak_census_total, most_suspected;
+    double padding_per_byte;
     struct meter meter;
     struct site_selector selector;
     struct history history;
@@ -29,11 +34,13 @@ struct watcher {
     struct run_status status;
     GArray *timeline;
     struct history_file history;
+    struct pages_file pages;
     GHashTable *running; /* struct watched, by pid. An image that has ended is never read again. */
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
     uint64_t measured_ns, measuring_ns; /* The last measurement's end, and its cost. */
+    uint64_t census_end_ns, census_ns;  /* Likewise, of the last census of pages. */
     struct unrecorded unrecorded;
     uint64_t largest_resident; /* The kernel's figure for the processes that have ended. */
     uint64_t unkept_high;      /* The largest heap seen since the last tick that was kept. */

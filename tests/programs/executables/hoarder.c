@@ -1,4 +1,4 @@
-/* Fills 64 MiB with blocks, and frees all but one in sixteen. */
+/* Fills 64 MiB with blocks, and frees all but the first sixteenth. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +13,7 @@ int main(void)
 {
     for (int i = 0; i < BLOCKS; i++)
         blocks[i] = memset(ALLOCATE(SIZE), 1, SIZE);
-    for (int i = 0; i < BLOCKS; i++)
-        if (i % 16)
-            RELEASE(blocks[i]);
+    for (int i = BLOCKS / 16; i < BLOCKS; i++)
+        RELEASE(blocks[i]);
     return 0;
 }

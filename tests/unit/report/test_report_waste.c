@@ -18,8 +18,8 @@ static void add_waste(struct profile *profile)
     sketch_site(profile, "main|intern", 3200);
     sketch_site(profile, "main|reserve", 1 << 20);
     const struct page_census censuses[] = {
-        {first, WASTE_AT_PEAK, .pinned = 600, .untouched = 8192},
-        {first, WASTE_AT_END, .releasable = 777, .pinned = 100 * each, .untouched = 4096}};
+        {first, WASTE_AT_PEAK, true, .pinned = 600, .untouched = 8192},
+        {first, WASTE_AT_END, true, .releasable = 777, .pinned = 100 * each, .untouched = 4096}};
     const struct waste wastes[] = {
         {{1}, WASTE_AT_PEAK, .pinned = 600, .pinning_blocks = 3, .pinning_bytes = 100},
         {{2}, WASTE_AT_PEAK, .untouched = 8192, .untouched_blocks = 2},
