@@ -44,6 +44,8 @@ enum {
     /* Under sampling the heap's accounts count blocks, temporary ones too, in this many parts. */
     LEDGER_SAMPLED_BLOCK = 1024,
     LEDGER_MAX_SAMPLE_INTERVAL = 1 << 30,
+    /* A block is short-lived if it is freed before its thread has allocated so many more. */
+    LEDGER_SHORT_LIFE = 100,
     /* The supervisor has the ledger open under this number, for when its name has been deleted. */
     LEDGER_HELD_DESCRIPTOR = 47,
 };
@@ -131,6 +133,7 @@ enum ledger_table_kind {
     LEDGER_SITES,         /* struct ledger_site */
     LEDGER_ACCOUNT_SITES, /* uint32_t: the site of the account with the same id */
     LEDGER_ACCOUNTS,      /* struct ledger_account */
+    LEDGER_BARS,          /* struct ledger_bar */
     /* Entries name only earlier entries and tables, so a reader takes the counts last to first. */
     LEDGER_TABLE_KINDS
 };
@@ -277,6 +280,27 @@ struct ledger_account {
     uint64_t epoch;
 };
 
+enum ledger_bar_kind {
+    LEDGER_BAR_SIZE,
+    /* Lifetimes in nanoseconds, or zero where there was no clock. A block is in one of these. */
+    LEDGER_BAR_TEMPORARY,
+    LEDGER_BAR_SHORT_LIVED,
+    LEDGER_BAR_LONG_LIVED,
+    /* Of blocks that have been resized and freed, at the site of the last resize. */
+    LEDGER_BAR_RESIZES,
+    LEDGER_BAR_FINAL_SIZE,
+    /* One that is still live: `least` is its resizes and `most` its size. Unused without weight. */
+    LEDGER_BAR_UNFINISHED,
+};
+
+/* The sampled blocks of one site whose values one thread has found within one power of two. */
+struct ledger_bar {
+    uint32_t site;
+    uint32_t kind; /* enum ledger_bar_kind */
+    uint64_t least, most;
+    uint64_t weight; /* The blocks that they stand for, LEDGER_SAMPLED_BLOCK to one. */
+};
+
 static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
 {
     static const uint8_t sizes[LEDGER_TABLE_KINDS] = {
@@ -293,6 +317,7 @@ static inline uint32_t ledger_entry_size(enum ledger_table_kind table)
         [LEDGER_SITES] = sizeof(struct ledger_site),
         [LEDGER_ACCOUNT_SITES] = sizeof(uint32_t),
         [LEDGER_ACCOUNTS] = sizeof(struct ledger_account),
+        [LEDGER_BARS] = sizeof(struct ledger_bar),
     };
     return sizes[table];
 }

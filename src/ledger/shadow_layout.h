@@ -22,15 +22,16 @@ enum {
     SHADOW_ROOT_BRANCHES = SHADOW_PLANES << (SHADOW_PLANE_SHIFT - SHADOW_BRANCH_SHIFT),
 };
 
-/* A live block's entry is size << 32 | site << 6 | these bits. Any other lacks SHADOW_LIVE, but
+/* A live block's entry is size << 32 | site << 7 | these bits. Any other lacks SHADOW_LIVE, but
  * need not be zero. */
 enum {
     SHADOW_LIVE = 1 << 0,
-    SHADOW_WATCHED = 1 << 1, /* The block is a link_map: its module goes when it does. */
-    SHADOW_HUGE = 1 << 2,    /* The size's upper half is in the upper half of the next entry. */
-    SHADOW_PLACE = 3 << 3,   /* The same bits of the block's address. */
-    SHADOW_IGNORED = 1 << 5, /* The program has said that it is no leak. */
-    SHADOW_SITE_SHIFT = 6,
+    SHADOW_WATCHED = 1 << 1,  /* The block is a link_map: its module goes when it does. */
+    SHADOW_HUGE = 1 << 2,     /* The size's upper half is in the upper half of the next entry. */
+    SHADOW_PLACE = 3 << 3,    /* The same bits of the block's address. */
+    SHADOW_IGNORED = 1 << 5,  /* The program has said that it is no leak. */
+    SHADOW_FOLLOWED = 1 << 6, /* It is in the sample of lifetimes and resizes. */
+    SHADOW_SITE_SHIFT = 7,
     SHADOW_MAX_SITE = (1 << (32 - SHADOW_SITE_SHIFT)) - 1,
 };
 

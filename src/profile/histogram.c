@@ -39,14 +39,52 @@ void histogram_sort_bars(struct profile *profile)
     g_array_set_size(bars, 1 + sort_and_join((struct bar *)bars->data + 1, bars->len - 1));
 }
 
-static uint64_t median_of(const struct histogram *histogram)
+uint64_t histogram_value_at(const struct histogram *histogram, uint64_t rank)
 {
-    uint64_t rest = (histogram->blocks - 1) / 2;
+    uint64_t rest = rank;
     const struct bar *bar = histogram->bars;
     for (; bar < histogram->bars + histogram->count - 1 && rest >= bar->blocks; bar++)
         rest -= bar->blocks;
     return bar->least +
            (uint64_t)((__uint128_t)(bar->most - bar->least) * rest / MAX(bar->blocks - 1, 1));
+}
+
+/* Every bar keeps a block. */
+static void scale_to(struct histogram *histogram, struct bar *bars, uint64_t blocks)
+{
+    if (blocks < histogram->count || !histogram->blocks)
+        return;
+    uint64_t sampled = 0, given = 0;
+    for (size_t i = 0; i < histogram->count; i++) {
+        sampled += bars[i].blocks;
+        uint64_t due = ((__uint128_t)sampled * blocks + histogram->blocks / 2) / histogram->blocks;
+        bars[i].blocks = CLAMP(due, given + 1, blocks - (histogram->count - 1 - i)) - given;
+        given += bars[i].blocks;
+    }
+    histogram->blocks = blocks;
+}
+
+/* Their bars lie in order at `bars`. */
+static void finish_groups(const struct profile *profile, const uint32_t *ranks,
+                          struct histograms *groups, size_t count, struct bar *bars)
+{
+    g_autofree uint64_t *known = g_new0(uint64_t, count * HISTOGRAM_KINDS + 1);
+    for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
+        if (!ranks[id.index] || ranks[id.index] > count)
+            continue;
+        const struct account *account = &profile_site(profile, id)->account;
+        uint64_t *blocks = &known[(size_t)(ranks[id.index] - 1) * HISTOGRAM_KINDS];
+        blocks[HISTOGRAM_SIZE] += account->allocations;
+        blocks[HISTOGRAM_LIFETIME] += account_freed_blocks(account);
+    }
+    for (size_t i = 0; i < count * HISTOGRAM_KINDS; i++) {
+        struct histogram *histogram = &groups[i / HISTOGRAM_KINDS].of[i % HISTOGRAM_KINDS];
+        if (!histogram->count)
+            continue;
+        scale_to(histogram, bars, known[i]);
+        histogram->median = histogram_value_at(histogram, (histogram->blocks - 1) / 2);
+        bars += histogram->count;
+    }
 }
 
 static bool is_wanted(const struct bar *bar, const uint32_t *ranks, size_t count)
@@ -81,10 +119,7 @@ struct histograms *histograms_of_groups(const struct profile *profile, const uin
         histogram->blocks += bar->blocks;
         bar->site.index = 0;
     }
-    for (size_t i = 0; i < count; i++)
-        for (int kind = 0; kind < HISTOGRAM_KINDS; kind++)
-            if (groups[i].of[kind].count)
-                groups[i].of[kind].median = median_of(&groups[i].of[kind]);
+    finish_groups(profile, ranks, groups, count, bars);
     return groups;
 }
 

@@ -27,9 +27,13 @@ static inline unsigned histogram_class(uint64_t value)
 }
 
 /* `ranks` gives each site id its group's index plus one, or zero, as a ranking's `site_ranks` does.
- * Returns the histograms of the first `count` groups, by index, all for one g_free(). */
+ * Returns the histograms of the first `count` groups, by index, all for one g_free(). Sizes and
+ * lifetimes are scaled to the blocks that the group is known to have allocated and freed. */
 struct histograms *histograms_of_groups(const struct profile *profile, const uint32_t *ranks,
                                         size_t count);
+
+/* The value that so many of the blocks come before. There must be a bar. */
+uint64_t histogram_value_at(const struct histogram *histogram, uint64_t rank);
 
 /* The bar that has most of the blocks, or NULL if none has over half. */
 const struct bar *histogram_usual(const struct histogram *histogram);

@@ -102,6 +102,11 @@ struct account {
     uint64_t leaked, leaked_blocks; /* Directly or not, less what is suppressed: leaks_book(). */
 };
 
+static inline uint64_t account_freed_blocks(const struct account *account)
+{
+    return account->allocations - MIN(account->live_blocks, account->allocations);
+}
+
 struct site {
     struct process_id process;
     struct stack_id stack; /* None if it could not be stored. */

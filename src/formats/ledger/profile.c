@@ -5,12 +5,14 @@
 #include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/folder/timeline.h"
+#include "formats/ledger/bars.h"
 #include "formats/ledger/built_ins.h"
 #include "formats/ledger/events.h"
 #include "formats/ledger/hidden_memory.h"
 #include "formats/ledger/labels.h"
 #include "formats/ledger/notes.h"
 #include "formats/ledger/python_stacks.h"
+#include "profile/histogram.h"
 #include "profile/leaks.h"
 #include "profile/resident.h"
 #include "profile/ticks.h"
@@ -36,6 +38,7 @@ struct assembly {
     const char *calls[LEDGER_CALL_LIMIT]; /* Interned. The pools' are those of one image. */
     GPtrArray *site_ids;                  /* As timeline_export() takes them. */
     struct timeline_tick last_tick;
+    struct short_lived_sample short_lives;
     uint64_t *heap_peaks; /* By process. */
     struct process_id last_to_end;
     uint64_t start_ns;
@@ -259,6 +262,9 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     ledger_read_pool_names(assembly->profile, &assembly->file, entry, assembly->calls);
     add_sites(assembly, entry, &tally, &stacks, g_ptr_array_index(assembly->site_ids, index));
     add_bad_free(assembly, entry, tally.sites, &stacks);
+    entry->damaged |=
+        !ledger_read_bars(assembly->profile, &assembly->file, image,
+                          g_ptr_array_index(assembly->site_ids, index), &assembly->short_lives);
     ledger_note_image(assembly->profile, entry);
     if (assembly->profile->events)
         ledger_events_add_image(assembly->profile, entry, list_stacks(&stacks, tally.sites));
@@ -281,6 +287,8 @@ static void add_images(struct assembly *assembly, GArray *entries)
             add_image(assembly, entries, i);
     if (entries->len > 0)
         add_image(assembly, entries, largest);
+    histogram_sort_bars(assembly->profile);
+    short_lived_book(assembly->profile, &assembly->short_lives);
 }
 
 static void add_scans(struct assembly *assembly, const GArray *entries, GHashTable *scans)
@@ -389,6 +397,7 @@ static void assembly_deinit(struct assembly *assembly)
     ledger_file_deinit(&assembly->file);
     g_ptr_array_unref(assembly->site_ids);
     g_free(assembly->heap_peaks);
+    short_lived_sample_deinit(&assembly->short_lives);
 }
 
 bool ledger_read_profile(struct profile *profile, const struct ledger_source *source,

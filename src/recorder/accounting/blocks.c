@@ -1,5 +1,7 @@
 #include "recorder/accounting/blocks.h"
 
+#include "recorder/accounting/shapes.h"
+
 static void publish(struct thread *thread)
 {
     peak_publish(&thread->process->peak, &thread->share);
@@ -21,6 +23,8 @@ static void post_any_free(struct thread *thread, struct shadow_block freed, bool
 static void retire(struct thread *thread, const void *block, struct shadow_block replaced,
                    bool just_booked)
 {
+    if (replaced.flags & SHADOW_FOLLOWED)
+        shapes_end(thread, block, SHAPES_LOST, false);
     if (!replaced.flags || replaced.site <= thread->process->site_base)
         return;
     if (!just_booked) {
@@ -29,6 +33,7 @@ static void retire(struct thread *thread, const void *block, struct shadow_block
         post_any_free(thread, replaced, false);
         return;
     }
+    picker_take_back(&thread->picker);
     struct ledger_amount amount = sampling_weigh(replaced.size);
     struct peak *peak = &thread->process->peak;
     struct ledger_account *account = attribution_account(thread, replaced.site);
@@ -38,11 +43,12 @@ static void retire(struct thread *thread, const void *block, struct shadow_block
 }
 
 /* Without a site the block is only entered, since a leak scan must follow its pointers. */
-static void book_block(struct thread *thread, const void *block, size_t size,
-                       struct attribution attribution)
+static void enter_block(struct thread *thread, const void *block, size_t size,
+                        struct attribution attribution, bool followed)
 {
     struct shadow_block replaced;
-    if (!shadow_put(block, (struct shadow_block){size, attribution.site, SHADOW_LIVE}, &replaced)) {
+    uint32_t flags = SHADOW_LIVE | (followed ? SHADOW_FOLLOWED : 0);
+    if (!shadow_put(block, (struct shadow_block){size, attribution.site, flags}, &replaced)) {
         image_note_loss(&thread->process->image, LEDGER_LOSS_NO_MEMORY);
         return;
     }
@@ -50,6 +56,21 @@ static void book_block(struct thread *thread, const void *block, size_t size,
     if (attribution.site &&
         attribution_add_allocation(thread, attribution.account, sampling_weigh(size)))
         publish(thread);
+}
+
+static void book_block(struct thread *thread, const void *block, size_t size,
+                       struct attribution attribution)
+{
+    enter_block(thread, block, size, attribution, shapes_begin(thread, block, size, attribution));
+}
+
+static NOINLINE void *book_first_and_leave(struct thread *thread, void *block, size_t size,
+                                           struct attribution attribution)
+{
+    book_block(thread, block, size, attribution);
+    tls.last_block = block;
+    thread_leave(thread);
+    return block;
 }
 
 static void note_skipped(struct ledger_image *image)
@@ -77,6 +98,10 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
             sampling_picks(size); /* Or the point would wait for the first block after the pause. */
     } else if (!sampling_interval || sampling_picks(size)) {
         book_block(thread, block, size, attribution_find(thread, call, pc, sp, fp));
+    } else if (shapes_awaits(thread) &&
+               shapes_resume(thread, block, size,
+                             attribution_find(thread, call, pc, sp, fp).site)) {
+        enter_block(thread, block, size, (struct attribution){0}, true);
     }
     tls.last_block = block;
     thread_leave(thread);
@@ -96,14 +121,16 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
     interpreter_note_call(pc);
     struct thread *thread = thread_try_enter();
     if (thread) {
-        uint64_t *slot = blocks_plain_slot(block, size);
+        uint64_t *slot = blocks_plain_slot(thread, block, size);
         if (slot && !image_is_paused(thread->image)) {
             __builtin_prefetch(slot, 1);
             memo_note_size(&thread->memo, size);
             struct attribution attribution = attribution_find(thread, call, pc, sp, fp);
             /* Last, since the entry is seldom in the cache. */
             if (shadow_is_vacant(slot))
-                return blocks_book_and_leave(thread, slot, block, size, attribution);
+                return UNLIKELY(shapes_wants_first(thread, attribution.account))
+                           ? book_first_and_leave(thread, block, size, attribution)
+                           : blocks_book_and_leave(thread, slot, block, size, attribution);
         }
         thread_leave_own(thread);
     }
@@ -126,11 +153,23 @@ void blocks_detached_was_freed(const struct detached_block *detached)
     }
 }
 
+static NOINLINE void stop_following(struct detached_block *detached, enum shapes_end how)
+{
+    detached->description.flags &= ~SHADOW_FOLLOWED;
+    struct thread *thread = process_current() ? thread_enter() : NULL;
+    if (thread) {
+        shapes_end(thread, detached->block, how, detached->temporary);
+        thread_leave(thread);
+    }
+}
+
 void blocks_freeing(const void *block, uintptr_t pc)
 {
     if (!block)
         return;
     struct detached_block detached = {block, shadow_release(block, pc), block == tls.last_block};
+    if (detached.description.flags & SHADOW_FOLLOWED)
+        stop_following(&detached, SHAPES_FREED);
     blocks_detached_was_freed(&detached);
 }
 
@@ -139,6 +178,8 @@ struct detached_block blocks_detach(const void *block, uintptr_t pc)
     struct detached_block detached = {.block = block, .temporary = block == tls.last_block};
     if (block)
         detached.description = shadow_release(block, pc);
+    if (detached.description.flags & SHADOW_FOLLOWED)
+        stop_following(&detached, SHAPES_RESIZED);
     blocks_begin_allocation();
     return detached;
 }

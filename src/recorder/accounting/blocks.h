@@ -39,9 +39,10 @@ static ALWAYS_INLINE bool blocks_try_leave(struct thread *thread, bool must_publ
 
 /* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
  * further in has booked the block, that entry is taken, unless this size has another plane. */
-static ALWAYS_INLINE uint64_t *blocks_plain_slot(const void *block, size_t size)
+static ALWAYS_INLINE uint64_t *blocks_plain_slot(const struct thread *thread, const void *block,
+                                                 size_t size)
 {
-    if (UNLIKELY(!block || (size >> 32 | sampling_interval)))
+    if (UNLIKELY(!block || !picker_passes(&thread->picker, size)))
         return NULL;
     if (LIKELY(size >= shadow.fine_below))
         return shadow_slot(shadow_coarse_key((uintptr_t)block));
@@ -53,6 +54,7 @@ static ALWAYS_INLINE void *blocks_book_and_leave(struct thread *thread, uint64_t
 {
     *slot = shadow_entry(block, size, attribution.site);
     tls.last_block = block;
+    picker_count(&thread->picker, size);
     bool must_publish =
         attribution_add_allocation(thread, attribution.account, (struct ledger_amount){1, size});
     return blocks_try_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);

@@ -30,7 +30,7 @@ static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum le
 {
     struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
-        uint64_t *slot = blocks_plain_slot(block, size);
+        uint64_t *slot = blocks_plain_slot(thread, block, size);
         if (LIKELY(slot)) {
             neighbours_fetch(block, slot);
             if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&

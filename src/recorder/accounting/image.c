@@ -153,3 +153,10 @@ struct ledger_account *image_add_account(struct image *image, uint32_t site)
     image_publish_entry(image, LEDGER_ACCOUNTS);
     return account;
 }
+
+struct ledger_bar *image_add_bar(struct image *image, struct ledger_bar bar)
+{
+    return image_append(image, LEDGER_BARS, &bar)
+               ? (struct ledger_bar *)image->tables[LEDGER_BARS].next - 1
+               : NULL;
+}

@@ -86,4 +86,7 @@ uint32_t image_intern(struct image *image, struct map *ids, uint64_t key,
 /* Returns a zeroed account, or NULL. */
 struct ledger_account *image_add_account(struct image *image, uint32_t site);
 
+/* Returns the ledger's copy, or NULL. */
+struct ledger_bar *image_add_bar(struct image *image, struct ledger_bar bar);
+
 #endif

@@ -25,12 +25,16 @@ static uint64_t exponential_variate(uint64_t random)
     return fraction_times(log2, LN_2);
 }
 
+uint64_t sampling_distance(uint64_t random, uint64_t interval)
+{
+    return fraction_times(exponential_variate(random), interval);
+}
+
 static void draw_distance(void)
 {
     /* From the clock each time, so that threads and forked children do not draw alike. */
     uint64_t seed = os_now_ns(CLOCK_MONOTONIC) + tls.bytes_to_sample + (uintptr_t)&tls;
-    tls.bytes_to_sample =
-        fraction_times(exponential_variate(hash_mix(hash_mix(seed))), sampling_interval);
+    tls.bytes_to_sample = sampling_distance(hash_mix(hash_mix(seed)), sampling_interval);
 }
 
 bool sampling_picks(size_t size)

@@ -24,6 +24,7 @@ static ALWAYS_INLINE bool sampling_counts_down(size_t size)
     if (UNLIKELY(tls.bytes_to_sample <= size))
         return false;
     tls.bytes_to_sample -= size + 1;
+    tls.passed_blocks++;
     tls.last_block = NULL;
     return true;
 }
@@ -36,6 +37,10 @@ static ALWAYS_INLINE bool sampling_passes(size_t size)
 
 /* Decides on any block; sampling_passes() is the short way to the usual answer. */
 bool sampling_picks(size_t size);
+
+/* Turns a random word into the distance to the next point, of points `interval` apart on average.
+ */
+uint64_t sampling_distance(uint64_t random, uint64_t interval);
 
 struct ledger_amount sampling_estimate(uint64_t size);
 

@@ -30,19 +30,6 @@ void shadow_enable_fine_planes(void)
     shadow.fine_below = SHADOW_GRANULE - 7;
 }
 
-static void *create_once(void *_Atomic *pointer, size_t size)
-{
-    void *existing = atomic_load(pointer);
-    if (existing)
-        return existing;
-    ever_filled = true;
-    void *created = memory_create(size);
-    if (!created || atomic_compare_exchange_strong(pointer, &existing, created))
-        return created;
-    memory_destroy(created, size);
-    return existing;
-}
-
 /* Whether small blocks lie all over a leaf's range, judged by a few stretches of it. */
 static bool is_crowded(const uint64_t *leaf)
 {
@@ -61,12 +48,13 @@ static bool is_crowded(const uint64_t *leaf)
 static COLD uint64_t *create_slot(uint64_t key)
 {
     enum { LEAF_SIZE = SHADOW_LEAF_ENTRIES * sizeof(uint64_t) };
-    struct shadow_branch *branch =
-        create_once((void *_Atomic *)&shadow.branches[key >> SHADOW_BRANCH_SHIFT], sizeof *branch);
+    ever_filled = true;
+    struct shadow_branch *branch = memory_create_once(
+        (void *_Atomic *)&shadow.branches[key >> SHADOW_BRANCH_SHIFT], sizeof *branch);
     if (!branch)
         return NULL;
     size_t index = (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES;
-    void *leaf = create_once((void *_Atomic *)&branch->leaves[index], LEAF_SIZE);
+    void *leaf = memory_create_once((void *_Atomic *)&branch->leaves[index], LEAF_SIZE);
     /* A heap that grows will use every page, and one call costs less than their faults. */
     const uint64_t *below = index ? branch->leaves[index - 1] : NULL;
     if (leaf && below && !shadow.sparse && is_crowded(below)) {

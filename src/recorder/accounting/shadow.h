@@ -18,7 +18,7 @@ struct shadow_branch {
     uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
-enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_IGNORED };
+enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_IGNORED | SHADOW_FOLLOWED };
 enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10 };
 
 struct shadow {
@@ -73,8 +73,10 @@ static ALWAYS_INLINE uint64_t shadow_key(const void *block, size_t size)
 
 static ALWAYS_INLINE uint64_t shadow_entry(const void *block, uint32_t size, uint32_t site)
 {
-    return (uint64_t)size << 32 | site << SHADOW_SITE_SHIFT | ((uintptr_t)block & SHADOW_PLACE) |
-           SHADOW_LIVE;
+    /* One instruction can add three terms. */
+    uint64_t lower = site << SHADOW_SITE_SHIFT | ((uint32_t)(uintptr_t)block & SHADOW_PLACE);
+    OPAQUE(lower);
+    return ((uint64_t)size << 32) + lower + SHADOW_LIVE;
 }
 
 /* For an entry that is about to be written. */

@@ -6,6 +6,7 @@
 #include "recorder/loader/allocator_code.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/loader/loaded.h"
+#include "recorder/support/clock.h"
 #include "recorder/support/map.h"
 #include "recorder/support/os.h"
 #include "recorder/support/tls.h"
@@ -25,15 +26,12 @@ _Atomic uint32_t events_flags = EVENTS_UNBOUND;
 static event_sink *_Atomic sinks[EVENT_SINKS];
 static struct move_table *move_table;
 static struct range own_code;
-static int (*vdso_clock)(clockid_t clock, struct timespec *now);
 
 bool events_connect(enum event_sink_id id, event_sink *sink)
 {
     struct loaded_module self;
     if (!move_table && loaded_describe(dynamic_self(), &self)) {
         own_code = self.range;
-        /* Not libc's, which the program may have replaced with one that allocates. */
-        vdso_clock = dynamic_address(dynamic_find(ARCH_VDSO_CLOCK, libc_first_module()));
         move_table = wiped_create(sizeof *move_table);
     }
     if (!move_table)
@@ -161,10 +159,7 @@ uint32_t events_thread_id(void)
 
 uint64_t events_now_ns(clockid_t clock)
 {
-    struct timespec now;
-    if (!vdso_clock || vdso_clock(clock, &now) != 0)
-        return os_now_ns(clock);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+    return clock_now_ns(clock) ?: os_now_ns(clock);
 }
 
 bool events_new_is_unrounded;

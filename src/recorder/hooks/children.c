@@ -9,6 +9,7 @@
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/launches.h"
 #include "recorder/lifecycle/process.h"
+#include "recorder/support/clock.h"
 #include "recorder/support/os.h"
 
 #include <pthread.h>
@@ -62,6 +63,7 @@ static long hook_syscall(PARAMETERS)
         return exec_directly((const char *)b, (char **)c, (char **)d);
     if (a == SYS_execveat)
         return exec_at((int)b, (const char *)c, (char **)d, (char **)e, (int)f);
+    clock_note_call(a, b, c, d);
     if (makes_child(a))
         process_expect_child();
     return real_syscall(ARGUMENTS);

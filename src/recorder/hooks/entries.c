@@ -136,7 +136,7 @@ static ALWAYS_INLINE void *resize(const struct entry *entry, struct entry_shape 
     void *old = shape.kind == ENTRY_RESIZES_STORED ? stored(NULL, a) : (void *)ARGUMENT(shape.old);
     begin(event, shape.call, old);
     if (!shape.may_throw)
-        deferral_begin();
+        deferral_begin(old);
     struct memo_guess guess = fast_path_guess(size, shape.call);
     uintptr_t hook = (uintptr_t)entry | HOOK_RESIZES;
     uint32_t suspect = shape.may_throw ? 0 : bad_free_begin(old, hook);

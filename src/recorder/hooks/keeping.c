@@ -34,7 +34,7 @@ static ALWAYS_INLINE void book_new(struct kept_call *call, void *block, size_t s
 {
     struct position at = caller_of(call);
     struct thread *thread = thread_try_enter();
-    uint64_t *slot = thread && !thread->memo.rest ? blocks_plain_slot(block, size) : NULL;
+    uint64_t *slot = thread && !thread->memo.rest ? blocks_plain_slot(thread, block, size) : NULL;
     if (slot) {
         struct memo_guess guess = memo_guess(&thread->memo, at, kind, size);
         if (memo_confirm(&thread->memo, guess, at, kind) && shadow_is_vacant(slot) &&

@@ -186,7 +186,7 @@ static NOINLINE void *book_realloc_of_nothing(size_t size)
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
     struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
-    deferral_begin();
+    deferral_begin(old);
     void *block = move_block(old, size, CALLER_PC);
     return deferral_end(fast_path_allocated(block, size, LEDGER_CALL_REALLOC, guess));
 }
@@ -195,7 +195,7 @@ static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call
 {
     struct event event = EVENT(call, .old = old, .size = size);
     events_begin(&event);
-    deferral_begin();
+    deferral_begin(old);
     return events_end_with(&event,
                            deferral_end(blocks_allocated(resize(old, size), size, call, CALLER)));
 }
@@ -224,7 +224,7 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size)
         return forward(old, count, size);
     if (events_needed())
         return trace_resize(old, bytes, LEDGER_CALL_REALLOCARRAY);
-    deferral_begin();
+    deferral_begin(old);
     return deferral_end(
         blocks_allocated(resize(old, bytes), bytes, LEDGER_CALL_REALLOCARRAY, CALLER));
 }

@@ -9,8 +9,10 @@
 #include "recorder/lifecycle/process.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/scan/hold.h"
+#include "recorder/support/clock.h"
 
 #include <stdarg.h>
+#include <sys/syscall.h>
 
 struct lookup {
     const char *name;
@@ -72,6 +74,7 @@ EXPORT int prctl(int option, ...)
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         arguments[i] = va_arg(rest, unsigned long);
     va_end(rest);
+    clock_note_call(SYS_prctl, option, (long)arguments[0], (long)arguments[1]);
     int result = NEXT(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
     if (option == PR_SET_NAME)
         process_note_rename();

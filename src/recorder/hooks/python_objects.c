@@ -26,7 +26,7 @@ static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call, struct 
     blocks_begin_allocation();
     struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
     if (LIKELY(thread)) {
-        uint64_t *slot = blocks_plain_slot(block, size);
+        uint64_t *slot = blocks_plain_slot(thread, block, size);
         if (LIKELY(slot && memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
                    !image_is_paused(thread->image) && shadow_is_vacant(slot))) {
             struct attribution native = {NULL, guess.record->site};
@@ -109,7 +109,7 @@ static NOINLINE void *realloc_generally(const struct python_allocator *next, voi
     bool traced = events_needed();
     if (traced)
         events_begin(&event);
-    deferral_begin();
+    deferral_begin(old);
     struct detached_block detached = blocks_detach(old, CALLER_PC);
     void *block = MUTED(next->realloc(next->context, old, size));
     if (!block)
@@ -118,7 +118,8 @@ static NOINLINE void *realloc_generally(const struct python_allocator *next, voi
         blocks_detached_was_freed(&detached);
     if (clearing_is_on && (!old || detached.description.flags))
         clearing_clear(block, detached.description.size, size, NULL);
-    block = deferral_end(book_generally(block, size, REALLOC));
+    blocks_begin_allocation();
+    block = deferral_end(blocks_allocated(block, size, REALLOC, CALLER));
     return traced ? events_end_with(&event, block) : block;
 }
 
@@ -144,7 +145,7 @@ static NOINLINE HOT void *book_realloc(const struct python_allocator *next, void
                                        uint64_t *slot)
 {
     struct memo_guess guess = fast_path_guess(size, REALLOC);
-    deferral_begin();
+    deferral_begin(old);
     void *block =
         old ? move_block(next, old, size, slot) : MUTED(next->realloc(next->context, NULL, size));
     return deferral_end(book(block, size, REALLOC, guess));

@@ -202,6 +202,7 @@ void process_deinit(struct process *process)
     map_deinit(&process->pools.roots);
     map_deinit(&process->pools.owners);
     map_deinit(&process->pools.name_ids);
+    followed_deinit(&process->followed);
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);
     python_codes_deinit(&process->python_codes);

@@ -7,6 +7,7 @@
 #ifndef RECORDER_LIFECYCLE_PROCESS_H
 #define RECORDER_LIFECYCLE_PROCESS_H
 
+#include "recorder/accounting/followed.h"
 #include "recorder/accounting/frames.h"
 #include "recorder/accounting/peak.h"
 #include "recorder/accounting/ranges.h"
@@ -40,6 +41,7 @@ struct process {
     _Atomic uint32_t unloads, renames;
     _Atomic uint64_t mapping_serial;
     struct held_process held;
+    struct followed followed;
 
     /* The rest needs the lock. */
     _Alignas(64) struct image image;

@@ -23,6 +23,7 @@
 #include "recorder/scan/signal_stack.h"
 #include "recorder/static/hooks.h"
 #include "recorder/static/host.h"
+#include "recorder/support/clock.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
@@ -183,6 +184,7 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
         return false;
     tls.muted = true;
     thread_set_up();
+    clock_use(dynamic_address(dynamic_find(ARCH_VDSO_CLOCK, libc_first_module())));
     uint64_t interval = header->sample_interval;
     sampling_interval =
         interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;

@@ -18,9 +18,21 @@ static void thread_deinit(struct thread *thread)
 {
     memory_destroy(thread->accounts, thread->account_capacity * sizeof(void *));
     memory_destroy(thread->python, sizeof *thread->python);
+    map_deinit(&thread->bars);
     memo_deinit(&thread->memo);
     trail_deinit(&thread->unwinder.trail);
     rule_cache_deinit(&thread->unwinder.rules);
+}
+
+/* The seed is the same in each run of a program, so that runs compare. Later threads and processes
+ * start at lower rates, or a great many small ones would have every block followed. */
+static void start_picking(struct thread *thread, const struct process *process)
+{
+    enum { LEDGER_BYTES_FOR_A_CALL = 512, CALLS_FOR_A_THREAD = 64 };
+    uint64_t offset = process->image.offset - LEDGER_FIRST_CHUNK;
+    picker_init(&thread->picker, offset << 16 ^ process->thread_count,
+                offset / LEDGER_BYTES_FOR_A_CALL +
+                    (uint64_t)process->thread_count * CALLS_FOR_A_THREAD);
 }
 
 static struct thread *thread_create(struct process *process)
@@ -45,6 +57,7 @@ static struct thread *thread_create(struct process *process)
     thread->process = process;
     thread->image = process->image.shared;
     thread->unloads = process->unloads;
+    start_picking(thread, process);
     thread->next = process->threads;
     process->threads = thread;
     process->thread_count++;

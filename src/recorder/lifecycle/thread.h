@@ -20,6 +20,7 @@ struct thread {
     struct ledger_account **accounts; /* By the site's id in the ledger. */
     size_t account_capacity;
     bool borrowed;
+    struct picker picker;
     struct memo memo;
 
     uint16_t name;
@@ -30,6 +31,11 @@ struct thread {
     struct ledger_account *unattributed; /* Made early, for when the ledger cannot grow. */
     struct unwinder unwinder;
     struct python_caches *python; /* NULL until it has run Python. */
+
+    struct map bars;               /* Those that only it writes, by site, kind and class. */
+    struct followed_block in_hand; /* On its way into or out of the process's table. */
+    const void *resized;           /* That block's address, while realloc has it. */
+    uint64_t first_blocks;         /* Followed as the first of an account. */
 };
 
 /* Call muted, whenever recording starts. */

@@ -19,8 +19,9 @@ static ALWAYS_INLINE void deferral_catch_up(void)
 }
 
 /* Around a realloc, during which a scan could see neither block's pointers. */
-static ALWAYS_INLINE void deferral_begin(void)
+static ALWAYS_INLINE void deferral_begin(const void *old)
 {
+    tls.moved = old;
     tls.moves++;
     atomic_signal_fence(memory_order_seq_cst);
 }

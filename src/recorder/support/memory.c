@@ -121,3 +121,15 @@ void memory_keep_unlocked(void)
 {
     atomic_store_explicit(&program_locks_memory, true, memory_order_relaxed);
 }
+
+void *memory_create_once(void *_Atomic *pointer, size_t size)
+{
+    void *existing = atomic_load(pointer);
+    if (existing)
+        return existing;
+    void *created = memory_create(size);
+    if (!created || atomic_compare_exchange_strong(pointer, &existing, created))
+        return created;
+    memory_destroy(created, size);
+    return existing;
+}

@@ -12,6 +12,8 @@
 #include <stddef.h>
 
 void *memory_create(size_t size);
+/* Returns `*pointer`, which the first of any threads that find it NULL sets to new memory. */
+void *memory_create_once(void *_Atomic *pointer, size_t size);
 /* For memory that will all be used: one call costs less than a fault for each page. */
 void *memory_create_filled(size_t size);
 /* The same saving for memory that may be in use. It is only advice. */

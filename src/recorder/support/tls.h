@@ -21,7 +21,9 @@ struct tls {
     const void *last_block; /* The newest block, until the next allocation begins. */
     uintptr_t handed_on;    /* See bad_free_hand_on(). */
     uint64_t bytes_to_sample;
-    void *exec_memory; /* Holds a new environment for exec. */
+    uint64_t passed_blocks; /* Those that sampling has not picked. */
+    const void *moved;      /* What the latest realloc was given. */
+    void *exec_memory;      /* Holds a new environment for exec. */
     uint32_t exec_memory_size;
     bool has_drawn; /* Otherwise `bytes_to_sample` is zero. */
     bool exited;

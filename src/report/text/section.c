@@ -6,6 +6,7 @@
 #include "profile/estimate.h"
 #include "profile/log_facts.h"
 #include "report/text/chains.h"
+#include "report/text/shapes.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -24,9 +25,10 @@ struct list {
     struct ranking ranking;
     size_t shown;
     bool *growing;
-    uint64_t *blocks;     /* By rank, from one. */
-    struct waste *wastes; /* Likewise, if the metric needs pages. */
-    GPtrArray *strands;   /* By entry, if callers are shown. */
+    uint64_t *blocks;          /* By rank, from one. */
+    struct waste *wastes;      /* Likewise, if the metric needs pages. */
+    GPtrArray *strands;        /* By entry, if callers are shown. */
+    struct histograms *shapes; /* By entry, if the list is about how blocks come and go. */
 };
 
 static bool is_by_code(enum grouping by)
@@ -114,8 +116,14 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
     const struct account *account = &entry->account;
     bool heap = list->section->space != SPACE_MAPPED;
     enum metric metric = list->section->metric;
+    char *shapes =
+        metric == METRIC_ALLOCATED && list->shapes
+            ? shapes_describe(&list->shapes[entry - list->ranking.entries], account, true)
+            : NULL;
     if (metric == METRIC_ALLOCATED)
-        return g_strdup(units_count_of(account->allocations, heap ? "allocation" : "mapping").text);
+        return shapes
+                   ?: g_strdup(units_count_of(account->allocations, heap ? "allocation" : "mapping")
+                                   .text);
     if (metric == METRIC_PINNED)
         return pinning_detail(&list->wastes[entry - list->ranking.entries + 1]);
     if (metric == METRIC_UNTOUCHED)
@@ -221,6 +229,8 @@ static void print_entry(const struct list *list, size_t index, const struct row 
     bool adds_up = section->metric != METRIC_PEAK || section->by != BY_PROCESS;
     layout_start_row(layout, section->metric, entry->value, adds_up ? list->ranking.total : 0);
     print_fields(&layout->screen, row, widths);
+    if (list->shapes)
+        shapes_print(layout, section->metric, &list->shapes[index], &entry->account);
 
     if (list->strands && layout->options->tree)
         chains_print_tree(layout, section->metric, list->strands->pdata[index],
@@ -323,6 +333,8 @@ void section_print(struct layout *layout, const struct section *section)
     if (metric_needs_pages(section->metric))
         list.wastes = waste_of_entries(layout->profile, &list.ranking, WASTE_MOMENTS);
     list.shown = count_worth_showing(section, &list.ranking);
+    if (section->space == SPACE_HEAP)
+        list.shapes = shapes_of_entries(layout, &list.ranking, list.shown);
     list.growing = growth_of_entries(layout->selection, &list.ranking);
     if (is_by_code(section->by))
         list.strands = callers_of_entries(&layout->paths, &query, &list.ranking, list.shown);
@@ -333,11 +345,14 @@ void section_print(struct layout *layout, const struct section *section)
         print_entries(&list, first, MIN(list.shown - first, ROWS_ALIGNED_TOGETHER));
     if (list.shown < list.ranking.group_count)
         print_rest(&list);
+    if (list.shapes)
+        shapes_print_caveat(layout, list.shapes, list.shown);
     if (list.shown == 0)
         screen_line(&layout->screen, LAYOUT_MARGIN, STYLE_PLAIN, "None.");
 
     g_clear_pointer(&list.strands, g_ptr_array_unref);
     g_free(list.growing);
+    g_free(list.shapes);
     g_free(list.blocks);
     g_free(list.wastes);
     ranking_deinit(&list.ranking);

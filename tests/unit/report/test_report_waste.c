@@ -67,6 +67,7 @@ static void json_has_both_moments_and_merged_histograms(void **state)
     add_waste(profile);
     const struct bar bars[] = {{{1}, HISTOGRAM_SIZE, 32, 32, 10}, {{2}, HISTOGRAM_SIZE, 40, 48, 1}};
     g_array_append_vals(profile->bars, bars, G_N_ELEMENTS(bars));
+    profile_site(profile, bars[0].site)->account.allocations = 10;
     g_autofree char *text =
         sketch_report(report_json, profile, (struct report_options){.by = BY_PROCESS});
     assert_has(text, "\"releasable\": 777");
