@@ -144,6 +144,26 @@ test('growth, resident memory and threads have their views', async () => {
   assert.match(await text('[aria-label=Threads]'), /<b>indexer<\/b>/);
 });
 
+test('waste has its metrics, and an opened site its histograms', async () => {
+  await visit('page.html');
+  for (const [metric, label] of [['pinned', 'Pinned'], ['untouched', 'Untouched'], ['short_lived', 'Short-lived']]) {
+    await press(label);
+    assert.deepEqual(await currentFrame(), ['all', report.totals[metric]]);
+  }
+  await press('Sites');
+  await page.locator('button.site', { hasText: /^borrow/ }).click();
+  const { histograms } = expected.line.allocations.entries[0];
+  for (const [kind, { median, bars }] of Object.entries(histograms)) {
+    assert.deepEqual(await figures(`[data-histogram=${kind}]`), [median]);
+    assert.equal(await page.locator(`[data-histogram=${kind}] i`).count(), bars.length);
+  }
+  assert.deepEqual(await figures('[data-histogram=sizes]'), [64]);
+
+  await press('Resident memory');
+  const { releasable, pinned } = report.page_censuses.find((/** @type {any} */ found) => found.moment === 'end');
+  assert.deepEqual(await figures('td[data-column=kept_end]'), [releasable, pinned]);
+});
+
 test('the marks and pools of the program are shown', async () => {
   await visit('annotated.html', '#view=marks');
   assert.equal(await text('td[data-column=mark]'), '<u>filled</u>');
