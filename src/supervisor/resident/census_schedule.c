@@ -8,6 +8,7 @@
 #define TRIFLING_COST_NS (MILLISECOND_NS / 2)
 
 enum {
+    HEAP_PER_SHADOW = 4,
     SHADOW_BYTES_PER_NS = 2,
     REST_PER_COST = 200,
     REST_BEFORE_PEAK = 48,
@@ -35,13 +36,24 @@ static uint64_t suspected_free(const struct watched *watched, const struct resid
     return excess(resident->parts[RESIDENT_ALLOCATOR], (uint64_t)padding);
 }
 
+/* The shadow of memory that has been unmapped is not read. */
+static uint64_t likely_cost_ns(const GArray *regions, const struct resident *resident)
+{
+    uint64_t spanned = 0;
+    for (guint i = 0; i < regions->len; i++) {
+        struct span span = g_array_index(regions, struct heap_region, i).span;
+        spanned += span.end - span.start;
+    }
+    return MIN(resident->parts[RESIDENT_RECORDER], spanned / HEAP_PER_SHADOW) / SHADOW_BYTES_PER_NS;
+}
+
 static bool is_due(const struct watcher *watcher, const struct watched *watched,
-                   const struct resident *resident, enum occasion occasion)
+                   const GArray *regions, const struct resident *resident, enum occasion occasion)
 {
     const struct page_census *last = pages_file_get(&watcher->pages, watched->index, WASTE_AT_END);
     uint64_t total = resident_total(resident), now_ns = resident->elapsed_ns;
     uint64_t free_bytes = suspected_free(watched, resident);
-    uint64_t cost_ns = resident->parts[RESIDENT_RECORDER] / SHADOW_BYTES_PER_NS;
+    uint64_t cost_ns = likely_cost_ns(regions, resident);
     if (occasion == OCCASION_REQUEST)
         return true;
     /* The program waits for this one. Where there was little, and is, the last one can stand. */
@@ -117,7 +129,7 @@ void census_schedule_follow(struct watcher *watcher, struct watched *watched,
         save(watcher, watched, *peak, WASTE_AT_PEAK, NULL);
         watched->peak_census_total = 0;
     }
-    if (is_due(watcher, watched, resident, occasion))
+    if (is_due(watcher, watched, regions, resident, occasion))
         take(watcher, watched, source, regions, resident);
     const struct page_census *last = pages_file_get(&watcher->pages, watched->index, WASTE_AT_END);
     if (last && last->elapsed_ns != resident->elapsed_ns && is_outdated(last, resident))

@@ -2,10 +2,7 @@
 
 #include "ledger/sample_weight.h"
 
-enum {
-    USUAL_QUANTUM = 16,
-    FULL_SLAB_DIVISOR = 32, /* So much of a full slab may go on its header and its odd end. */
-};
+enum { USUAL_QUANTUM = 16 };
 
 /* Neighbours in a slab that have one site. A block that lies in two is in `blocks` only once. */
 struct slab_holder {
@@ -94,7 +91,7 @@ static void share_out(struct page_shares *shares)
 static bool close_slab(struct page_shares *shares)
 {
     pass_gap(shares, shares->slab.end);
-    bool pins = shares->unused > (shares->slab.end - shares->slab.start) / FULL_SLAB_DIVISOR;
+    bool pins = shares->unused > slab_overhead(shares->region.kind, shares->slab);
     if (pins)
         share_out(shares);
     shares->unused = shares->holder_count = 0;

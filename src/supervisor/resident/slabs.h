@@ -67,6 +67,13 @@ static inline struct slot slot_of(enum heap_kind kind, uint64_t size, uint64_t q
 struct span slab_at(const struct heap_region *region, uint64_t address, uint64_t slot_size,
                     uint64_t page_size);
 
+/* So much of a full slab may go on its header and its odd end. musl nests groups in larger slots.
+ */
+static inline uint64_t slab_overhead(enum heap_kind kind, struct span slab)
+{
+    return (slab.end - slab.start) / (kind == HEAP_KIND_MUSL ? 4 : 32);
+}
+
 /* Of the allocator's resident pages that hold no block, how many bytes it could give back. */
 uint64_t slabs_releasable(enum heap_kind kind, uint64_t idle, uint64_t heap_peak);
 

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SITE __attribute__((noipa))
+#define SITE __attribute__((noinline))
 
 enum { TOTAL = 48 << 20, MOST = 1 << 20, ROWS = 20000, BUFFER = 40 << 20, USED = 2 << 20 };
 
