@@ -1,5 +1,5 @@
 // The tabs under the timeline, with the controls that the flame graph and the sites share.
-import { caption, choiceGroup, fill, html } from '#dom.js';
+import { choiceGroup, fill, html } from '#dom.js';
 import { FlameView } from '#flame.js';
 import { drawSites } from '#sites.js';
 import * as state from '#state.js';
@@ -17,8 +17,7 @@ export class Explorer {
     input: () => state.set({ search: this.search.value }, 'replaceState'),
   });
   toolbar = html('div', { class: 'toolbar' }, this.controls, this.search);
-  meaning = html('div', { class: 'meaning' });
-  element = html('section', { class: 'card explorer' }, this.tabs, this.banner, this.toolbar, this.meaning, this.panel);
+  element = html('section', { class: 'card explorer' }, this.tabs, this.banner, this.toolbar, this.panel);
 
   /**
    * @param {import('#model.js').Model} model @param {View[]} moreViews @param {{view: string, metric: string}} first
@@ -38,14 +37,13 @@ export class Explorer {
     const view = this.views.find(({ key }) => key === (state.get('view') || this.first.view)) ?? this.views[0];
     fill(this.tabs, choiceGroup('View', this.views, view.key, (key) => state.set({ view: key })));
     fill(this.banner, banner?.(!view.content));
-    this.toolbar.hidden = this.meaning.hidden = Boolean(view.content);
+    this.toolbar.hidden = Boolean(view.content);
     if (view.content) return fill(this.panel, ...view.content());
 
     const metric = metrics.find(({ key }) => key === (state.get('metric') || this.first.metric)) ?? metrics[0];
     if (this.search.value !== state.get('search')) this.search.value = state.get('search');
     fill(this.controls, choiceGroup('Metric', metrics, metric.key, (key) => state.set({ metric: key, sort: '' })),
       ...(view.key === 'sites' ? [] : this.flame.controls()));
-    fill(this.meaning, metric.onRequest && caption(`${metric.meaning}.`));
     if (view.key === 'sites') drawSites(this.panel, this.model, metrics, metric, this.heldBy);
     else this.flame.draw(this.panel, metric);
   }

@@ -8,9 +8,9 @@ import { count, countOf, figure, lifetime, share, size } from '#units.js';
 /** @type {[key: string, title: string, format: Format][]} */
 const KINDS = [
   ['sizes', 'Size', size],
-  ['lifetimes_ns', 'Lifetime, if freed', lifetime],
+  ['lifetimes_ns', 'Lifetime', lifetime],
   ['resizes', 'Times resized', count],
-  ['final_sizes', 'Size after resizing', size],
+  ['final_sizes', 'Final size', size],
 ];
 
 /** A bar has the values of one power of two. @param {number} value */
@@ -44,6 +44,6 @@ export function histograms(byKind) {
   if (!byKind) return html('div', { class: 'histograms' }, caption('No histograms: the sample missed this site, or the page had no room for it.'));
   const narrower = state.get('search') || state.get('stretch');
   return html('div', { class: 'histograms' }, ...KINDS.map((kind) => byKind[kind[0]] && chart(byKind[kind[0]], kind)),
-    caption('Estimated from a sample of the blocks, with a bar for each power of two.',
+    caption('Estimated from a sample of the blocks, with a bar for each power of two. Only freed blocks have a lifetime.',
       narrower && ' These are of all the site’s stacks, over the whole run.'));
 }

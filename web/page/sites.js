@@ -94,6 +94,7 @@ export function drawSites(panel, model, metrics, chosen, heldBy) {
     table(columns, [...heaviestRows.keys()], {
       label: 'Sites', sort: chosen.key, sortKey: 'sort', open, detail: () => siteDetail(model, open, openRows(), chosen, heldBy),
     }),
-    caption(matches && 'Only the stacks that match the search are counted. ', `Open a site for its callers${model.histograms ? ', histograms' : ''} and source.`,
+    caption(chosen.onRequest && `${chosen.meaning}. `, matches && 'Only the stacks that match the search are counted. ',
+      `Open a site for its callers${model.histograms ? ', histograms' : ''} and source.`,
       hasBlocks && ' A mean size is bytes divided by blocks.'));
 }

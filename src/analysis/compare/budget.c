@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+/* A child with less does not wait to be measured as it exits. */
+enum { LEAST_MEASURED_HEAP = 4 << 20 };
+
 static bool is_compared(const struct budget *budget, const struct subject *baseline,
                         enum metric metric)
 {
@@ -124,14 +127,52 @@ static bool check_subject(const struct subject *subject, bool needs_scan, struct
     return fault ? refuse(subject, fault, error) : !needs_scan || check_scans(subject, error);
 }
 
+/* Returns a process that may have much waste which nobody measured, or NULL. Without a
+ * measurement in exit(), it has at best an earlier census. */
+static const struct process *find_unmeasured(const struct selection *selection, enum metric metric)
+{
+    const struct profile *profile = selection->profile;
+    g_autofree bool *measured = g_new0(bool, profile->processes->len);
+    for (uint32_t i = 1; i < profile->page_censuses->len; i++) {
+        const struct page_census *census = profile_page_census(profile, i);
+        measured[census->process.index] |=
+            census->moment == WASTE_AT_END && (census->knows_pinned || metric != METRIC_PINNED);
+    }
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, selection);
+    g_autofree struct resident_pair *pairs = resident_by_process(selection);
+    const struct process *found = NULL;
+    for (struct process_id id = {1}; !found && id.index < profile->processes->len; id.index++)
+        if (totals[SPACE_HEAP].by_process[id.index].peak >= LEAST_MEASURED_HEAP &&
+            (!measured[id.index] || !pairs[id.index].end || !pairs[id.index].end->at_exit))
+            found = profile_process(profile, id);
+    totals_deinit(totals);
+    return found;
+}
+
+static bool check_metric(const struct subject *subject, enum metric metric, struct error *error)
+{
+    if (!selection_has_metric(&subject->selection, metric))
+        return error_set(error, "%s: cannot be judged on %s: it has no %s", subject->name,
+                         metric_names[metric], evidence_lack(metric_needs(metric)));
+    const struct process *process =
+        metric_needs_pages(metric) ? find_unmeasured(&subject->selection, metric) : NULL;
+    if (!process)
+        return true;
+    g_autofree char *name = process_name(process);
+    return error_set(
+        error,
+        "%s: cannot be judged on %s: that was not measured at the exit of %s (pid %u); "
+        "record that alone and let it exit, or choose others with --process",
+        subject->name, metric_names[metric], name, process->pid);
+}
+
 /* Estimates and figures of pages are judged only on request. check_scans() sees to leaks. */
 static bool check_evidence(const struct subject *subject, const bool *judged, struct error *error)
 {
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (judged[metric] && metric != METRIC_LEAKED &&
-            !selection_has_metric(&subject->selection, metric))
-            return error_set(error, "%s: cannot be judged on %s: it has no %s", subject->name,
-                             metric_names[metric], evidence_lack(metric_needs(metric)));
+        if (judged[metric] && metric != METRIC_LEAKED && !check_metric(subject, metric, error))
+            return false;
     return true;
 }
 

@@ -108,23 +108,22 @@ static bool load_named(struct profile *profile, const struct query *query, const
     return load_recording(profile, running.folder, &symbols, query->error);
 }
 
-static bool check_evidence(const struct query *query, const struct selection *selection,
-                           const char *recording)
+/* Fails unless the metric is known at the chosen moment, to which it narrows the profile. */
+static bool settle_evidence(const struct query *query, struct loaded *loaded, const char *recording)
 {
     enum metric metric = query->options.metric;
-    if (selection_has_metric(selection, metric))
-        return true;
-    if (selection_has_metric(&(struct selection){.profile = selection->profile}, metric))
+    if (!selection_has_metric(&(struct selection){.profile = &loaded->profile}, metric))
+        return error_set(query->error, "%s: the recording has no %s", recording,
+                         evidence_lack(metric_needs(metric)));
+    if (!selection_has_metric(&loaded->selection, metric))
         return error_set(query->error,
                          "%s: --metric %s was measured only in other processes than those chosen",
                          recording, metric_names[metric]);
     if (query->moment_chosen)
-        return error_set(query->error,
-                         "%s: the recording has no measurement of pages at its %s; leave out "
-                         "--moment",
-                         recording, waste_moment_names[query->moment]);
-    return error_set(query->error, "%s: the recording has no %s", recording,
-                     evidence_lack(metric_needs(metric)));
+        waste_keep_moment(&loaded->profile, query->moment);
+    return selection_has_metric(&loaded->selection, metric) ||
+           error_set(query->error, "%s: pages were not measured at the %s; leave out --moment",
+                     recording, waste_moment_names[query->moment]);
 }
 
 bool loaded_init(struct loaded *loaded, const struct query *query, const char *recording)
@@ -135,8 +134,6 @@ bool loaded_init(struct loaded *loaded, const struct query *query, const char *r
     if (!load_named(profile, query, recording))
         return false;
     suppressions_apply(&query->suppressions, profile);
-    if (query->moment_chosen)
-        waste_keep_moment(profile, query->moment);
     bool *processes = NULL;
     struct error cause;
     bool chosen = process_choice_apply(&query->processes, profile, &processes, &cause);
@@ -145,7 +142,7 @@ bool loaded_init(struct loaded *loaded, const struct query *query, const char *r
         .stacks = options->filters ? patterns_filter_stacks(profile, options->filters) : NULL};
     if (!chosen)
         return error_set(query->error, "%s: %s", recording, cause.message);
-    return check_evidence(query, &loaded->selection, recording) &&
+    return settle_evidence(query, loaded, recording) &&
            time_options_apply(&query->times, &loaded->selection, recording, query->error);
 }
 

@@ -62,19 +62,20 @@ static char *append_field(char *end, const char *name, uint64_t value, bool know
     return stpcpy(stpcpy(end, known ? first : "null"), ", ");
 }
 
-/* An entry has figures of pages if its heaviest site's process was measured, or it has any. */
-static bool knows_pages(const struct writer *writer, const struct entry *entry)
+/* An entry has a figure of pages if its heaviest site's process was measured, or it has any. */
+static struct json_evidence evidence_of(const struct writer *writer, const struct entry *entry)
 {
     const struct site *site = selection_site(&writer->options->selection, entry->heaviest);
-    return writer->evidence.has[NEEDS_PAGES] && (writer->censuses[site->process.index] ||
-                                                 entry->account.pinned || entry->account.untouched);
+    const struct page_census *census = writer->censuses[site->process.index];
+    struct json_evidence evidence = writer->evidence;
+    evidence.has[NEEDS_PAGES] &= census || entry->account.pinned || entry->account.untouched;
+    evidence.has[NEEDS_PINNING] &= (census && census->knows_pinned) || entry->account.pinned;
+    return evidence;
 }
 
 static void write_figures(struct writer *writer, const struct entry *entry)
 {
-    struct json_evidence evidence = writer->evidence;
-    evidence.has[NEEDS_PAGES] = knows_pages(writer, entry);
-    evidence.has[NEEDS_PINNING] &= evidence.has[NEEDS_PAGES];
+    struct json_evidence evidence = evidence_of(writer, entry);
     char text[(1 + ACCOUNT_FIELDS) * 64], *end = append_field(text, "value", entry->value, true);
     for (size_t i = 0; i < ACCOUNT_FIELDS; i++)
         if (json_has_field(&evidence, i))
@@ -91,14 +92,14 @@ static void write_any(struct writer *writer, const char *opening, json_t *value)
     json_stream_value(writer->stream, value, 0);
 }
 
-static void write_wastes(struct writer *writer, size_t rank)
+static void write_wastes(struct writer *writer, const struct entry *entry, size_t rank)
 {
     json_t *moments = NULL;
     for (int moment = 0; moment < WASTE_MOMENTS && writer->wastes[moment]; moment++) {
         const struct waste *waste = &writer->wastes[moment][rank];
         if (waste->pinned || waste->untouched)
             json_object_set_new(moments = moments ?: json_object(), waste_moment_names[moment],
-                                json_waste(waste));
+                                json_waste(waste, evidence_of(writer, entry).has[NEEDS_PINNING]));
     }
     write_any(writer, ", \"waste\": ", moments);
 }
@@ -161,7 +162,7 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
         json_stream_value(writer->stream,
                           json_errors(writer->profile->sample_interval, &entry->account), 0);
     }
-    write_wastes(writer, rank);
+    write_wastes(writer, entry, rank);
     if (writer->histograms)
         write_any(writer, ", \"histograms\": ", json_histograms(&writer->histograms[rank - 1]));
     if (by_owner)

@@ -23,10 +23,11 @@ json_t *json_page_censuses(const struct selection *selection)
     return list;
 }
 
-json_t *json_waste(const struct waste *waste)
+json_t *json_waste(const struct waste *waste, bool knows_pinned)
 {
-    return json_pack("{so so so so so}", "pinned", json_count(waste->pinned), "pinning_blocks",
-                     json_count(waste->pinning_blocks), "pinning_bytes",
-                     json_count(waste->pinning_bytes), "untouched", json_count(waste->untouched),
-                     "untouched_blocks", json_count(waste->untouched_blocks));
+    return json_pack(
+        "{so* so* so* so so}", "pinned", knows_pinned ? json_count(waste->pinned) : NULL,
+        "pinning_blocks", knows_pinned ? json_count(waste->pinning_blocks) : NULL, "pinning_bytes",
+        knows_pinned ? json_count(waste->pinning_bytes) : NULL, "untouched",
+        json_count(waste->untouched), "untouched_blocks", json_count(waste->untouched_blocks));
 }

@@ -9,6 +9,6 @@
 /* Those of the selected processes. */
 json_t *json_page_censuses(const struct selection *selection);
 
-json_t *json_waste(const struct waste *waste);
+json_t *json_waste(const struct waste *waste, bool knows_pinned);
 
 #endif

@@ -127,12 +127,10 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
     if (metric == METRIC_PINNED)
         return pinning_detail(&list->wastes[entry - list->ranking.entries + 1]);
     if (metric == METRIC_UNTOUCHED)
-        return g_strconcat(
-            "in ",
+        return g_strdup(
             units_count_of(list->wastes[entry - list->ranking.entries + 1].untouched_blocks,
                            "block")
-                .text,
-            NULL);
+                .text);
     if (metric == METRIC_TEMPORARY || metric == METRIC_SHORT_LIVED)
         return g_strdup_printf("of %s", units_count(account->allocations).text);
     if (metric == METRIC_ALLOCATIONS && !account->temporary)
@@ -153,7 +151,7 @@ static char *entry_detail(const struct list *list, const struct entry *entry, bo
 static char *with_error(const struct list *list, const struct entry *entry, char *detail)
 {
     if (!list->layout->profile->sample_interval || list->section->space != SPACE_HEAP ||
-        !metric_is_bytes(list->section->metric) || list->wastes)
+        !metric_is_bytes(list->section->metric))
         return detail;
     g_autofree char *rest = detail;
     uint64_t error = estimate_error(list->layout->profile->sample_interval, entry->value);

@@ -34,6 +34,10 @@ class Outputs(harness.TestCase):
         self.heapledger("check", new.path, "--max-pinned", "16M", "--max-untouched", "32M")
         self.heapledger("check", new.path, "--max-pinned", "8M", status=1)
         self.heapledger("check", new.path, "--max-untouched", "16M", status=1)
+        # Only a child that is the largest so far is measured as it exits.
+        family = self.record("sh", "-c", f"{program} 3; {program} 1; true")
+        refused = self.heapledger("check", family.path, "--max-pinned", "1G", status=2)
+        self.assertIn("not measured at the exit of dial", refused.stderr)
 
     def test_what_cannot_be_shown_is_refused_with_the_reason(self):
         (self.scratch / "calls.log").write_text("= Start\n@ [0x401000] + 0x5000 0x10\n= End\n")

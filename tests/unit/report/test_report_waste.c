@@ -115,6 +115,11 @@ static void a_gate_judges_waste_only_on_request_and_only_if_measured(void **stat
     assert_null(budget_judge(&budget, &old, NULL, &error));
     g_autoptr(GArray) limited = budget_judge(&budget, &subject, NULL, &error);
     assert_false(verdicts_pass(limited));
+
+    struct site *large = sketch_site(*state, "main|work", 8 << 20);
+    large->process = sketch_process(*state, first, ORIGIN_FORKED, "./worker");
+    assert_null(budget_judge(&budget, &subject, NULL, &error));
+    assert_has(error.message, "not measured at the exit of");
     sketch_teardown(&unmeasured);
 }
 
