@@ -186,6 +186,32 @@ static inline void add_block(struct page_shares *shares, const struct live_block
     }
 }
 
+/* Most blocks are like the one before, and follow it closely in the same slab. Takes those that
+ * come after `block`, which has just been added, and returns the last. */
+static const struct live_block *
+add_alike(struct page_shares *shares, const struct live_block *block, const struct live_block *end)
+{
+    if (block + 1 == end || block[1].size != block->size || !shares->holder_count ||
+        shares->run.presence != PRESENCE_RESIDENT)
+        return block;
+    struct slot slot = slot_of(shares->region.kind, block->size, shares->quantum);
+    uint64_t cursor = shares->cursor, limit = MIN(shares->slab.end, shares->run.end);
+    const struct live_block *next = block + 1;
+    for (;
+         next < end && next->size == block->size && next->site == block->site &&
+         next->start - slot.header - cursor < slot.least_gap && next->start + slot.size <= limit &&
+         next->start % USUAL_QUANTUM == block->start % USUAL_QUANTUM;
+         next++)
+        cursor = next->start + slot.size;
+    uint64_t count = (uint64_t)(next - block - 1);
+    struct slab_holder *holder = &shares->holders[shares->holder_count - 1];
+    holder->shares += count;
+    holder->blocks += count;
+    holder->bytes += count * block->size;
+    shares->cursor = cursor;
+    return next - 1;
+}
+
 void page_shares_begin_region(struct page_shares *shares, struct heap_region region)
 {
     shares->region = region;
@@ -194,8 +220,10 @@ void page_shares_begin_region(struct page_shares *shares, struct heap_region reg
 
 void page_shares_add(struct page_shares *shares, const struct live_block *blocks, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        add_block(shares, &blocks[i]);
+    for (const struct live_block *block = blocks, *end = blocks + count; block < end; block++) {
+        add_block(shares, block);
+        block = add_alike(shares, block, end);
+    }
 }
 
 void page_shares_end_region(struct page_shares *shares)

@@ -21,6 +21,7 @@ struct heap {
     uint32_t holders[PAGES][SITES];
     uint32_t slab_pages[PAGES]; /* Of the slab that starts there. */
     uint64_t untouched[SITES];
+    uint32_t site; /* Of the last block. Neighbours are often alike. */
 };
 
 static struct presence_run run_at(void *context, uint64_t address)
@@ -39,7 +40,8 @@ static uint32_t pick(struct heap *heap, uint32_t count)
 static uint32_t place(struct heap *heap, uint32_t slot, uint32_t room, uint32_t header,
                       uint32_t size)
 {
-    struct live_block block = {BASE + slot + header, size, pick(heap, SITES)};
+    heap->site = pick(heap, 3) ? heap->site : pick(heap, SITES);
+    struct live_block block = {BASE + slot + header, size, heap->site};
     g_array_append_val(heap->blocks, block);
     memset(heap->taken + slot, true, room);
     for (uint32_t at = slot + header; at < slot + header + size; at++)
@@ -51,8 +53,8 @@ static void lay_out_glibc(struct heap *heap, uint32_t one_in)
 {
     for (uint32_t page = 0; page < PAGES; page++)
         heap->slab_pages[page] = 1;
-    for (uint32_t at = 8, room; at < (PAGES - 8) * PAGE; at += room) {
-        uint32_t size = pick(heap, pick(heap, 40) ? 300 : 7 * PAGE);
+    for (uint32_t at = 8, size = 0, room; at < (PAGES - 8) * PAGE; at += room) {
+        size = size < PAGE && pick(heap, 3) ? size : pick(heap, pick(heap, 40) ? 300 : 7 * PAGE);
         room = MAX(32, (size + 23) / 16 * 16);
         if (pick(heap, one_in))
             continue;
