@@ -6,9 +6,15 @@
 enum { WAYS = 8, FIRST_BUCKETS = 16 };
 
 struct followed_bucket {
-    const void *_Atomic blocks[WAYS];
+    _Atomic uintptr_t keys[WAYS];
     struct followed_block records[WAYS];
 };
+
+/* Where blocks are unknown a leak scan reads all memory, and must not take these for pointers. */
+static uintptr_t key_of(const void *block)
+{
+    return ~(uintptr_t)block;
+}
 
 static size_t buckets_in(int tier)
 {
@@ -33,11 +39,11 @@ bool followed_take(struct followed *table, const void *block, struct followed_bl
     struct followed_bucket *bucket;
     for (int tier = 0; tier < FOLLOWED_TIERS && (bucket = bucket_of(table, tier, block)); tier++) {
         for (int way = 0; way < WAYS; way++) {
-            if (bucket->blocks[way] != block)
+            if (bucket->keys[way] != key_of(block))
                 continue;
             exchange(record, &bucket->records[way]);
             /* Pairs with the claim in followed_put(). */
-            atomic_store_explicit(&bucket->blocks[way], NULL, memory_order_release);
+            atomic_store_explicit(&bucket->keys[way], 0, memory_order_release);
             return true;
         }
     }
@@ -52,10 +58,11 @@ bool followed_put(struct followed *table, const void *block, struct followed_blo
             return false;
         struct followed_bucket *bucket = bucket_of(table, tier, block);
         for (int way = 0; way < WAYS; way++) {
-            const void *holder = bucket->blocks[way];
+            uintptr_t holder = bucket->keys[way];
             /* One at the same address was freed where the thread could not be entered. */
-            if (holder == block ||
-                (!holder && atomic_compare_exchange_strong(&bucket->blocks[way], &holder, block))) {
+            if (holder == key_of(block) ||
+                (!holder &&
+                 atomic_compare_exchange_strong(&bucket->keys[way], &holder, key_of(block)))) {
                 exchange(record, &bucket->records[way]);
                 return true;
             }
