@@ -104,6 +104,11 @@ struct histograms *histograms_of_groups(const struct profile *profile, const uin
     for (uint32_t i = 1; i < profile->bars->len; i++) {
         const struct bar *bar = profile_bar(profile, i);
         if (is_wanted(bar, ranks, count)) {
+            const struct bar *before = profile_bar(profile, i - 1);
+            if (bar->kind == HISTOGRAM_RESIZES &&
+                (before->kind != bar->kind || before->site.index != bar->site.index))
+                groups[ranks[bar->site.index] - 1].resizing_calls +=
+                    profile_site(profile, bar->site)->account.allocations;
             *next = *bar;
             next++->site.index = ranks[bar->site.index];
         }

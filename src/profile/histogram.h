@@ -18,6 +18,7 @@ struct histogram {
 
 struct histograms {
     struct histogram of[HISTOGRAM_KINDS];
+    uint64_t resizing_calls; /* The allocations of those sites that were seen to resize. */
 };
 
 /* Values of one class share a bar: zero, and then those from 2^(class - 1) to below 2^class. */

@@ -30,7 +30,8 @@ static void add_sizes(GString *text, const struct histogram *sizes, const struct
     }
     add_range(text, sizes->least, sizes->most);
     const struct bar *usual = histogram_usual(sizes);
-    if (usual && sizes->count > 1 && usual->blocks >= sizes->blocks - sizes->blocks / 3) {
+    if (usual && sizes->most / 4 >= sizes->least && sizes->count > 1 &&
+        usual->blocks >= sizes->blocks - sizes->blocks / 3) {
         g_string_append(text, ", mostly ");
         add_range(text, usual->least, usual->most);
     }
@@ -94,7 +95,8 @@ static void print_resizes(struct layout *layout, size_t indent, const struct his
     const struct histogram *finals = &shapes->of[HISTOGRAM_FINAL_SIZE];
     if (resizes->most < 2 || !finals->count)
         return;
-    g_autoptr(GString) text = g_string_new("resized ");
+    bool is_usual = shapes->resizing_calls >= shapes->of[HISTOGRAM_SIZE].blocks / 2;
+    g_autoptr(GString) text = g_string_new(is_usual ? "resized " : "some resized ");
     if (resizes->least != resizes->most)
         g_string_append_printf(text, "%s to ", units_count(resizes->least).text);
     g_string_append_printf(text, "%s times each, %s ", units_count(resizes->most).text,

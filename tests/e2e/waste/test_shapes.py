@@ -16,7 +16,7 @@ def by_function(recording):
 
 class ShapesTest(harness.TestCase):
     def shapes(self, *arguments, flags=(), **options):
-        program = self.compile("waste/shapes.c", "-fno-builtin")
+        program = self.compile("waste/shapes.c", "-fno-builtin", "-O1")
         return self.record(program, *arguments, flags=("-q", *flags), **options)
 
     def mix(self, rounds, seed, **options):

@@ -10,12 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SITE __attribute__((noipa)) static
-
 static void *volatile sink;
 
 #define MAKER(name)                                                                                \
-    SITE void *name(size_t size)                                                                   \
+    __attribute__((noinline)) void *(name)(size_t size)                                            \
     {                                                                                              \
         return sink = malloc(size);                                                                \
     }
@@ -81,7 +79,7 @@ static void lives(void)
 }
 
 #define GROWER(name, steps, size)                                                                  \
-    SITE void *name(void)                                                                          \
+    __attribute__((noinline)) void *(name)(void)                                                   \
     {                                                                                              \
         void *block = NULL;                                                                        \
         for (size_t step = 0; step <= (steps); step++)                                             \
