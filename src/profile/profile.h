@@ -142,8 +142,10 @@ struct process {
     uint64_t start_ns, end_ns, peak_ns;
     uint64_t peak_margin; /* The heap's true peak is at most this many bytes higher. */
     uint64_t threads;
-    bool attached;     /* Recording began in mid-run, so older blocks are unknown. */
-    bool skipped;      /* It allocated while paused, and those blocks are not counted. */
+    bool attached;  /* Recording began in mid-run, so older blocks are unknown. */
+    bool skipped;   /* It allocated while paused, and those blocks are not counted. */
+    bool inspected; /* Its heap was walked once. A site has one frame, which names a type or a size.
+                     */
     const char *title; /* What a forked one wrote over its arguments, or NULL. */
     /* The patched allocators inside its modules, as lines of "NAME\tPATH"; or NULL. */
     const char *built_in;
@@ -360,8 +362,28 @@ struct holder {
     const char *name;    /* The variable's, the thread's or the mapped file's. */
     const char *module, *file; /* Of a global. */
     uint32_t line;
+    const char *type; /* Of most of its blocks. */
+    const char
+        *member; /* The field of the parent's that mostly leads here, such as "cache.table". */
     struct amount own;
     struct amount retained; /* With all below it, even those too small to be in the table. */
+};
+
+/* The blocks of one site that a scan found to be of one type. The rest of its blocks have none. */
+struct typed_blocks {
+    struct site_id site; /* Never none. */
+    const char *type;    /* Never NULL. For a container's nodes and buffers, it is the container. */
+    struct amount live;
+    struct amount leaked; /* Suppressed or not. */
+};
+
+/* A leaked block on a loop of pointers. A site has at most one loop, whose steps are adjacent. The
+ * first is a block of that site, and the last leads back to it. */
+struct loop_step {
+    struct site_id loop; /* Never none. */
+    struct site_id site; /* Never none. */
+    const char *type;
+    const char *member; /* That points to the next. */
 };
 
 struct event;
@@ -397,7 +419,7 @@ struct profile {
     /* The mean bytes between samples. Unless it is zero, the heap's figures are estimates. */
     uint64_t sample_interval;
     GArray *modules, *frames, *locations, *stacks, *processes, *sites, *ticks, *samples, *notes;
-    GArray *scans, *leaks, *possible_holds, *holders;
+    GArray *scans, *leaks, *possible_holds, *holders, *typed_blocks, *loop_steps;
     GArray *activities, *residents, *marks, *history;
     GArray *page_censuses, *wastes, *bars, *bad_frees;
     GStringChunk *strings;
@@ -472,6 +494,8 @@ bool profile_was_paused(const struct profile *profile);
     X(scan, scans, uint32_t, id)                                                                   \
     X(leak, leaks, uint32_t, id)                                                                   \
     X(possible_hold, possible_holds, uint32_t, id)                                                 \
+    X(typed_blocks, typed_blocks, uint32_t, id)                                                    \
+    X(loop_step, loop_steps, uint32_t, id)                                                         \
     X(holder, holders, uint32_t, id)
 
 PROFILE_TABLES(PROFILE_TABLE)

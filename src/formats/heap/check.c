@@ -216,11 +216,26 @@ static const char *bad_free_fault(const struct profile *profile)
     return NULL;
 }
 
+static const char *type_fault(const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->typed_blocks->len; i++) {
+        const struct typed_blocks *typed = profile_typed_blocks(profile, i);
+        if (!is_id(typed->site.index, profile->sites) || !typed->type)
+            return "blocks of a type name a missing site, or no type";
+    }
+    for (uint32_t i = 1; i < profile->loop_steps->len; i++) {
+        const struct loop_step *step = profile_loop_step(profile, i);
+        if (!is_id(step->loop.index, profile->sites) || !is_id(step->site.index, profile->sites))
+            return "a loop names a missing site";
+    }
+    return NULL;
+}
+
 const char *heap_find_fault(const struct profile *profile)
 {
     static const char *(*const checks[])(const struct profile *) = {
-        module_fault,   frame_fault, stack_fault, process_fault, site_fault,
-        timeline_fault, note_fault,  scan_fault,  waste_fault,   bad_free_fault,
+        module_fault, frame_fault, stack_fault, process_fault,  site_fault, timeline_fault,
+        note_fault,   scan_fault,  waste_fault, bad_free_fault, type_fault,
     };
     const char *fault = NULL;
     for (size_t i = 0; !fault && i < G_N_ELEMENTS(checks); i++)

@@ -61,6 +61,8 @@ enum heap_table_kind {
     HEAP_WASTES,
     HEAP_BARS,
     HEAP_BAD_FREES,
+    HEAP_TYPED_BLOCKS,
+    HEAP_LOOP_STEPS,
     HEAP_TABLE_KINDS
 };
 
