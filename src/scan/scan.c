@@ -9,10 +9,8 @@
 #include "ledger/shadow_layout.h"
 #include "process/procfs/pid_finder.h"
 #include "profile/leaks.h"
-#include "scan/graph/classify.h"
 #include "scan/hold/shared_words.h"
-#include "scan/roots/block_links.h"
-#include "scan/roots/roots.h"
+#include "scan/pointer_scan.h"
 #include "scan/roots/size_classes.h"
 #include "scan/roots/thread_roots.h"
 #include "scan/shadow_copy.h"
@@ -28,25 +26,18 @@ struct scanning {
     struct ledger_file file;
     struct ledger_header header;
     struct image image;
-    struct address_space *space, own_space;
-    struct held_process process;
+    struct address_space own_space;
     struct held_annotations annotations;
     char *own_suppressions; /* The program's. */
-    struct block_table blocks;
-    struct graph graph;
-    struct graph other_roots; /* They are found first, but must come after the globals. */
-    struct globals globals;
+    struct pointer_scan heap;
     struct profile result;
     struct scan scan;
 };
 
 static void scanning_deinit(struct scanning *scanning)
 {
-    globals_deinit(&scanning->globals);
+    pointer_scan_deinit(&scanning->heap);
     g_free(scanning->own_suppressions);
-    graph_deinit(&scanning->graph);
-    graph_deinit(&scanning->other_roots);
-    block_table_deinit(&scanning->blocks);
     address_space_close(&scanning->own_space);
     ledger_file_deinit(&scanning->file);
     profile_deinit(&scanning->result);
@@ -79,11 +70,11 @@ static GArray *read_table(struct scanning *scanning, enum ledger_table_kind kind
 
 static GArray *read_linked_loader(const struct scanning *scanning)
 {
-    struct hold_range array = scanning->process.libc_code;
+    struct hold_range array = scanning->heap.process.libc_code;
     size_t count = MIN((array.end - array.start) / sizeof(struct plan_range), BOOT_MOST_RANGES);
     GArray *ranges = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct plan_range)), count);
     if (count)
-        address_space_read(scanning->space, array.start, ranges->data,
+        address_space_read(scanning->heap.space, array.start, ranges->data,
                            count * sizeof(struct plan_range));
     return ranges;
 }
@@ -95,8 +86,9 @@ static bool *find_runtime_sites(struct scanning *scanning)
     g_autoptr(GArray) stacks = read_table(scanning, LEDGER_STACKS);
     g_autoptr(GArray) frames = read_table(scanning, LEDGER_FRAMES);
     g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
-    struct span loader = globals_module_at(&scanning->globals, scanning->process.loader);
-    struct span allocator = globals_module_at(&scanning->globals, scanning->globals.allocator);
+    struct span loader = globals_module_at(&scanning->heap.globals, scanning->heap.process.loader);
+    struct span allocator =
+        globals_module_at(&scanning->heap.globals, scanning->heap.globals.allocator);
     g_autoptr(GArray) linked_loader = read_linked_loader(scanning);
     bool *found = g_new0(bool, scanning->image.counts[LEDGER_SITES] + 1);
     for (guint id = 1; id < sites->len; id++) {
@@ -105,7 +97,7 @@ static bool *find_runtime_sites(struct scanning *scanning)
             ENTRY(frames, struct ledger_frame, ENTRY(stacks, struct ledger_stack, stack).frame);
         uint64_t start = ENTRY(modules, struct ledger_module, frame.module).start;
         const struct built_in_module *built_in =
-            built_in_module_at(scanning->globals.built_in_modules, start);
+            built_in_module_at(scanning->heap.globals.built_in_modules, start);
         found[id] = span_holds(loader, start) || span_holds(allocator, start) ||
                     plan_ranges_find(linked_loader, frame.address - 1) ||
                     (built_in && plan_ranges_find(built_in->variables->code, frame.address - 1));
@@ -115,11 +107,11 @@ static bool *find_runtime_sites(struct scanning *scanning)
 
 static bool malloc_has_classes(const struct scanning *scanning)
 {
-    const struct held_process *process = &scanning->process;
+    const struct held_process *process = &scanning->heap.process;
     bool found =
         process->allocator && (process->allocator == process->known_allocators[HOLD_JEMALLOC] ||
                                process->allocator == process->known_allocators[HOLD_MIMALLOC]);
-    const GArray *modules = scanning->globals.built_in_modules;
+    const GArray *modules = scanning->heap.globals.built_in_modules;
     for (guint i = 0; i < modules->len; i++)
         found |= g_array_index(modules, struct built_in_module, i).variables->malloc_has_classes;
     /* Python cuts blocks of its own. */
@@ -130,7 +122,7 @@ static bool malloc_has_classes(const struct scanning *scanning)
  * module that it lies in. */
 static bool *find_rounded_sites(struct scanning *scanning)
 {
-    const GArray *built_ins = scanning->globals.built_in_modules;
+    const GArray *built_ins = scanning->heap.globals.built_in_modules;
     size_t count = scanning->image.counts[LEDGER_SITES] + 1;
     if (malloc_has_classes(scanning))
         return memset(g_new(bool, count), true, count);
@@ -154,17 +146,17 @@ static bool *find_rounded_sites(struct scanning *scanning)
     return found;
 }
 
-static void link_blocks(struct scanning *scanning)
+static void read_data(struct scanning *scanning)
 {
-    const struct block_table *blocks = &scanning->blocks;
+    const struct block_table *blocks = &scanning->heap.blocks;
     g_autofree bool *rounded_sites = find_rounded_sites(scanning);
     g_autofree uint64_t *reaches = rounded_sites ? size_classes_apply(blocks, rounded_sites) : NULL;
-    block_links_add(&scanning->graph, blocks, reaches ? reaches : blocks->sizes, scanning->space);
+    pointer_scan_read_data(&scanning->heap, reaches);
 }
 
 static bool has_own_malloc(const struct scanning *scanning)
 {
-    const GArray *modules = scanning->globals.built_in_modules;
+    const GArray *modules = scanning->heap.globals.built_in_modules;
     for (guint i = 0; i < modules->len; i++)
         if (g_array_index(modules, struct built_in_module, i).variables->has_own_malloc)
             return true;
@@ -174,52 +166,46 @@ static bool has_own_malloc(const struct scanning *scanning)
 static void read_annotations(struct scanning *scanning)
 {
     struct held_annotations *annotations = &scanning->annotations;
-    address_space_read(scanning->space, scanning->process.annotations, annotations,
+    address_space_read(scanning->heap.space, scanning->heap.process.annotations, annotations,
                        sizeof *annotations);
     if (!annotations->suppressions)
         return;
-    uint64_t end = address_space_area(scanning->space, annotations->suppressions)->end;
+    uint64_t end = address_space_area(scanning->heap.space, annotations->suppressions)->end;
     size_t size = end ? MIN(end - annotations->suppressions, LONGEST_SUPPRESSIONS) : 0;
     g_autofree char *text = g_malloc0(size + 1);
-    address_space_read(scanning->space, annotations->suppressions, text, size);
+    address_space_read(scanning->heap.space, annotations->suppressions, text, size);
     scanning->own_suppressions = g_strconcat(text, "\n", NULL);
 }
 
 static bool read_pointers(struct scanning *scanning, const GArray *threads, struct error *error)
 {
-    struct block_table *blocks = &scanning->blocks;
-    if (!address_space_list(scanning->space) ||
+    struct block_table *blocks = &scanning->heap.blocks;
+    if (!address_space_list(scanning->heap.space) ||
         !ledger_file_image(&scanning->file, scanning->request->image, &scanning->image) ||
         scanning->image.counts[LEDGER_SITES] > SHADOW_MAX_SITE)
         return error_set(error, "it has ended, or its ledger is damaged");
     scanning->scan.gaps = find_gaps(scanning, threads);
     scanning->scan.unloaded =
-        unloaded_list(&scanning->file, &scanning->image, scanning->space, &scanning->result);
+        unloaded_list(&scanning->file, &scanning->image, scanning->heap.space, &scanning->result);
     scanning->scan.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - scanning->header.start_ns;
     read_annotations(scanning);
-    thread_roots_blank_dead_stacks(scanning->space, threads,
+    thread_roots_blank_dead_stacks(scanning->heap.space, threads,
                                    scanning->header.options & LEDGER_OPTION_LEAKS);
     g_autoptr(GArray) excused = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    if (!shadow_copy(blocks, scanning->space, &scanning->process,
+    if (!shadow_copy(blocks, scanning->heap.space, &scanning->heap.process,
                      (uint32_t)scanning->image.counts[LEDGER_SITES], excused))
         return error_set(error, "it has more than 2,147,483,647 blocks");
-    globals_find_built_ins(&scanning->globals, &scanning->file, &scanning->image, scanning->space);
-    built_in_modules_blank_storage(scanning->globals.built_in_modules, scanning->space,
-                                   &scanning->process, threads, blocks);
-    graph_init(&scanning->graph, blocks->count, blocks->sizes, blocks->sites);
-    graph_init(&scanning->other_roots, 0, NULL, NULL);
-    link_blocks(scanning);
-
-    CLEANUP(pointers_deinit) struct pointers pointers = {0};
-    pointers_init(&pointers, scanning->space, blocks, &scanning->graph);
-    globals_read(&scanning->globals, &pointers, &scanning->process);
-    globals_find_thread_list(&scanning->globals, &scanning->process.threads);
+    globals_find_built_ins(&scanning->heap.globals, &scanning->file, &scanning->image,
+                           scanning->heap.space);
+    built_in_modules_blank_storage(scanning->heap.globals.built_in_modules, scanning->heap.space,
+                                   &scanning->heap.process, threads, blocks);
+    read_data(scanning);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
-    pointers.graph = &scanning->other_roots;
-    roots_add(&pointers, &(struct root_sources){
-                             &scanning->process, &scanning->annotations, excused, threads,
-                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
-                             &scanning->image.python, has_own_malloc(scanning)});
+    pointer_scan_read_roots(
+        &scanning->heap,
+        &(struct root_sources){&scanning->heap.process, &scanning->annotations, excused, threads,
+                               runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
+                               &scanning->image.python, has_own_malloc(scanning)});
     return true;
 }
 
@@ -228,30 +214,31 @@ static bool recognise(struct scanning *scanning)
 {
     uint64_t address =
         shared_long_word(scanning->file.fd, HOLD_WORD(scanning->request->image, process));
-    return address_space_read(scanning->space, address, &scanning->process,
-                              sizeof scanning->process) &&
-           scanning->process.start_ns == scanning->image.start_ns;
+    return address_space_read(scanning->heap.space, address, &scanning->heap.process,
+                              sizeof scanning->heap.process) &&
+           scanning->heap.process.start_ns == scanning->image.start_ns;
 }
 
 static bool read_while_held(struct scanning *scanning, struct error *error)
 {
-    if (!recognise(scanning) || !address_space_list(scanning->space))
+    if (!recognise(scanning) || !address_space_list(scanning->heap.space))
         return error_set(error, "it is no longer recorded, or is in another pid namespace");
-    globals_find_built_ins(&scanning->globals, &scanning->file, &scanning->image, scanning->space);
+    globals_find_built_ins(&scanning->heap.globals, &scanning->file, &scanning->image,
+                           scanning->heap.space);
     CLEANUP(thread_suspend_deinit)
-    struct thread_suspend suspension = {.space = scanning->space,
-                                        .process = &scanning->process,
+    struct thread_suspend suspension = {.space = scanning->heap.space,
+                                        .process = &scanning->heap.process,
                                         .ledger_fd = scanning->file.fd,
                                         .image = scanning->request->image,
-                                        .exiting = scanning->process.exiting};
+                                        .exiting = scanning->heap.process.exiting};
     scanning->scan.at_exit = suspension.exiting != 0;
     if (!thread_suspend_begin(&suspension, error))
         return false;
     bool is_read = read_pointers(scanning, suspension.threads, error);
-    address_space_blank(scanning->space, NULL);
+    address_space_blank(scanning->heap.space, NULL);
     bool is_alive = recognise(scanning);
     /* Unrecorded, none of its threads would have run on after such a signal. */
-    bool is_dying = is_alive && scanning->scan.at_exit && scanning->process.fatal_signal;
+    bool is_dying = is_alive && scanning->scan.at_exit && scanning->heap.process.fatal_signal;
     if (is_dying)
         shared_set(scanning->file.fd, HOLD_WORD(suspension.image, exit_served), 1);
     if (!(is_dying ? thread_suspend_has_lasted(&suspension) : thread_suspend_end(&suspension)) ||
@@ -263,16 +250,10 @@ static bool read_while_held(struct scanning *scanning, struct error *error)
 
 static bool judge(struct scanning *scanning, struct error *error)
 {
-    struct graph *graph = &scanning->graph;
-    block_table_drop_addresses(&scanning->blocks);
-    globals_add_roots(&scanning->globals, graph);
-    graph_append(graph, &scanning->other_roots);
-    if (graph->overflowed)
-        return error_set(error, "it has more than 4,294,967,295 pointers");
-    graph_drop_edges(&scanning->other_roots);
-    graph->sample_interval = scanning->header.sample_interval;
-    scanning->scan.reachable = classify_blocks(graph, &scanning->result);
-    globals_name(&scanning->globals, &scanning->result);
+    if (!pointer_scan_join(&scanning->heap, error))
+        return false;
+    scanning->scan.reachable =
+        pointer_scan_judge(&scanning->heap, scanning->header.sample_interval);
     const char *given = scanning->request->suppressions;
     g_autofree char *suppressions =
         g_strconcat(given ? given : "", scanning->own_suppressions, NULL);
@@ -308,8 +289,8 @@ static enum scan_outcome run(struct scanning *scanning, struct error *error)
         error_set(error, "its ledger is damaged");
         return SCAN_FAILED;
     }
-    scanning->space = request->space ? request->space : &scanning->own_space;
-    if (!request->space && !address_space_open(scanning->space, pid_to_scan(scanning), error))
+    scanning->heap.space = request->space ? request->space : &scanning->own_space;
+    if (!request->space && !address_space_open(scanning->heap.space, pid_to_scan(scanning), error))
         return errno == EACCES || errno == EPERM ? explain_refusal(scanning, error) : SCAN_FAILED;
     return read_while_held(scanning, error) && judge(scanning, error) ? SCAN_DONE : SCAN_FAILED;
 }
@@ -336,7 +317,7 @@ static enum scan_outcome scan_in_turn(const struct scan_request *request, struct
         return SCAN_FAILED;
     CLEANUP(scanning_deinit) struct scanning scanning = {.request = request};
     ledger_file_init(&scanning.file, request->ledger_fd);
-    globals_init(&scanning.globals, request->names);
+    pointer_scan_init(&scanning.heap, request->names, &scanning.result);
     profile_init(&scanning.result);
     enum scan_outcome outcome = run(&scanning, error);
     if (outcome != SCAN_DONE && !request->pid)

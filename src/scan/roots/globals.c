@@ -86,6 +86,7 @@ static void module_deinit(gpointer module)
 void globals_init(struct globals *globals, struct global_names *names)
 {
     *globals = (struct globals){names, g_array_new(FALSE, FALSE, sizeof(struct data_module)),
+                                g_array_new(FALSE, FALSE, sizeof(struct built_in_module)),
                                 .variables = g_array_new(FALSE, FALSE, sizeof(struct named_root))};
     g_array_set_clear_func(globals->modules, module_deinit);
 }
