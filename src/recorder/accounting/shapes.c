@@ -97,8 +97,9 @@ bool shapes_begin(struct thread *thread, const void *block, size_t size,
                   struct attribution attribution)
 {
     uint64_t weight = picker_weigh(&thread->picker, size);
-    if (weight && sampling_interval)
-        weight = (__uint128_t)weight * sampling_estimate(size).blocks / LEDGER_SAMPLED_BLOCK;
+    /* A sampled recording's blocks are a sample already, and too thin a one to pick from again. */
+    if (sampling_interval)
+        weight = sampling_estimate(size).blocks;
     uint64_t first_weight = weight;
     if (tls.moves && tls.moved) {
         first_weight = 0; /* Nobody knows how often it has been resized before. */

@@ -37,8 +37,8 @@ class ShapesTest(harness.TestCase):
                 found, sizes, short_lived = self.mix(1000000, seed, flags=flags)
                 estimated = bars(found["varied"], "sizes")
                 self.assertEqual(set(estimated), set(sizes))
-                # Each is at least five standard errors.
-                margin = 0.7 if flags else 0.4
+                # The picks are seeded. Those of --sample are not, and 0.1 is ten standard errors.
+                margin = 0.1 if flags else 0.4
                 for size, count in sizes.items():
                     self.assertAlmostEqual(estimated[size] / count, 1, delta=margin, msg=size)
                 self.assertAlmostEqual(found["varied"]["short_lived"] / short_lived, 1,

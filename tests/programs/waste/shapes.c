@@ -10,10 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void *volatile sink;
+typedef void *pointer;
+
+static pointer volatile sink;
 
 #define MAKER(name)                                                                                \
-    __attribute__((noinline)) void *(name)(size_t size)                                            \
+    __attribute__((noinline)) pointer name(size_t size)                                            \
     {                                                                                              \
         return sink = malloc(size);                                                                \
     }
@@ -79,7 +81,7 @@ static void lives(void)
 }
 
 #define GROWER(name, steps, size)                                                                  \
-    __attribute__((noinline)) void *(name)(void)                                                   \
+    __attribute__((noinline)) pointer name(void)                                                   \
     {                                                                                              \
         void *block = NULL;                                                                        \
         for (size_t step = 0; step <= (steps); step++)                                             \
