@@ -16,7 +16,15 @@
 
 enum { YAMA_DESCENDANTS = 1, YAMA_ADMIN = 2, YAMA_NOBODY = 3 };
 
-bool refusal_foresee(uint32_t pid, struct error *error)
+static bool is_untraced(uint32_t pid, uint32_t tid, struct error *error)
+{
+    uint32_t tracer = status_number(tid, "TracerPid", STATUS_FIRST);
+    return !tracer ||
+           error_set(error, "process %u: is being traced by process %u; detach that debugger first",
+                     pid, tracer);
+}
+
+bool refusal_foresee_reading(uint32_t pid, struct error *error)
 {
     struct proc_stat stat;
     if (!proc_stat_read(pid, &stat))
@@ -26,12 +34,14 @@ bool refusal_foresee(uint32_t pid, struct error *error)
         return error_set(error, "%u is a thread; its process is %u", pid, group);
     if (pid == (uint32_t)getpid())
         return error_set(error, "process %u: is this heapledger itself", pid);
+    return is_untraced(pid, proc_living_thread(pid), error);
+}
+
+bool refusal_foresee(uint32_t pid, struct error *error)
+{
+    if (!refusal_foresee_reading(pid, error))
+        return false;
     uint32_t tid = proc_living_thread(pid);
-    uint32_t tracer = status_number(tid, "TracerPid", STATUS_FIRST);
-    if (tracer)
-        return error_set(error,
-                         "process %u: is being traced by process %u; detach that debugger first",
-                         pid, tracer);
     g_autofree char *state = status_text(tid, "State", STATUS_FIRST);
     if (state && state[0] == 'T')
         return error_set(error, "process %u: is stopped; let it go on with kill -CONT %u", pid,
@@ -86,11 +96,19 @@ static const char *reason(uint32_t pid)
     return "it has privileges that you lack, or a sandbox forbids ptrace; use sudo" OR_RUN;
 }
 
-bool refusal_explain(uint32_t pid, int cause, struct error *error)
+static bool explain(uint32_t pid, int cause, struct error *error)
 {
-    if (!refusal_foresee(pid, error))
-        return false;
     bool is_refusal = cause == EPERM || cause == EACCES || cause == ENOSYS;
     return error_set(error, "process %u: cannot attach: %s", pid,
                      is_refusal ? reason(pid) : strerror(cause));
+}
+
+bool refusal_explain(uint32_t pid, int cause, struct error *error)
+{
+    return refusal_foresee(pid, error) && explain(pid, cause, error);
+}
+
+bool refusal_explain_reading(uint32_t pid, uint32_t tid, int cause, struct error *error)
+{
+    return is_untraced(pid, tid, error) && explain(pid, cause, error);
 }

@@ -49,10 +49,19 @@ bool address_space_open(struct address_space *space, uint32_t pid, struct error 
     return true;
 }
 
+void address_space_open_source(struct address_space *space, struct memory_source *source)
+{
+    *space = (struct address_space){
+        .source = source, .memory_fd = -1, .pages_fd = -1, .maps_fd = -1, .is_open = true};
+    smaps_init_from_fd(&space->map, -1);
+}
+
 void address_space_close(struct address_space *space)
 {
     if (!space->is_open)
         return;
+    if (space->source)
+        space->source->destroy(space->source);
     fd_close(&space->memory_fd);
     fd_close(&space->pages_fd);
     fd_close(&space->maps_fd);
@@ -70,6 +79,8 @@ bool address_space_is_gone(const struct address_space *space)
 
 bool address_space_list(struct address_space *space)
 {
+    if (space->source)
+        return true;
     smaps_deinit(&space->map);
     if (!find_living_thread(space))
         return false;
@@ -122,8 +133,8 @@ static void apply_blanks(const GArray *blanks, struct span read, char *copy)
     }
 }
 
-bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
-                        size_t size)
+static bool read_process(const struct address_space *space, uint64_t address, void *copy,
+                         size_t size)
 {
     uint64_t page = (uint64_t)getpagesize();
     bool whole = true;
@@ -137,18 +148,26 @@ bool address_space_read(const struct address_space *space, uint64_t address, voi
         }
         done += (size_t)got;
     }
+    return whole;
+}
+
+bool address_space_read(const struct address_space *space, uint64_t address, void *copy,
+                        size_t size)
+{
+    bool whole = space->source ? space->source->read(space->source, address, copy, size)
+                               : read_process(space, address, copy, size);
     if (space->blanks && space->blanks->len)
         apply_blanks(space->blanks, (struct span){address, address + size}, copy);
     return whole;
 }
 
-static void add_part(GArray *parts, struct span part)
+void spans_append(GArray *spans, struct span span)
 {
-    struct span *last = parts->len ? &g_array_index(parts, struct span, parts->len - 1) : NULL;
-    if (last && last->end == part.start)
-        last->end = part.end;
+    struct span *last = spans->len ? &g_array_index(spans, struct span, spans->len - 1) : NULL;
+    if (last && last->end == span.start)
+        last->end = span.end;
     else
-        g_array_append_val(parts, part);
+        g_array_append_val(spans, span);
 }
 
 GArray *address_space_pages(const struct address_space *space, struct span span,
@@ -158,6 +177,10 @@ GArray *address_space_pages(const struct address_space *space, struct span span,
     GArray *parts = g_array_new(FALSE, FALSE, sizeof(struct span));
     if (span.start >= span.end)
         return parts;
+    if (space->source) {
+        space->source->add_touched(space->source, span, parts);
+        return parts;
+    }
     bool with_swapped = state == PAGES_TOUCHED;
     uint64_t kinds = PAGE_KIND_PRESENT | (with_swapped ? PAGE_KIND_SWAPPED : 0);
     /* A runtime may reserve terabytes, of which pagemap would tell each page. */
@@ -167,7 +190,7 @@ GArray *address_space_pages(const struct address_space *space, struct span span,
                                  : NULL;
     for (guint i = 0; runs && i < runs->len; i++) {
         const struct page_run *run = &g_array_index(runs, struct page_run, i);
-        add_part(parts, span_within((struct span){run->start, run->end}, span));
+        spans_append(parts, span_within((struct span){run->start, run->end}, span));
     }
     for (uint64_t page = span.start / size; !runs && page * size < span.end;) {
         size_t count = MIN(PAGES_PER_READ, (span.end - 1) / size + 1 - page);
@@ -177,7 +200,8 @@ GArray *address_space_pages(const struct address_space *space, struct span span,
         bool may_guess = !known && !address_space_area(space, page * size)->shared;
         for (size_t i = 0; i < count; i++, page++)
             if (known ? states[i] >> (with_swapped ? SWAPPED_SHIFT : PRESENT_SHIFT) : may_guess)
-                add_part(parts, span_within((struct span){page * size, (page + 1) * size}, span));
+                spans_append(parts,
+                             span_within((struct span){page * size, (page + 1) * size}, span));
     }
     return parts;
 }
@@ -218,7 +242,7 @@ uint64_t address_space_stack_bottom(const struct address_space *space, uint64_t 
 {
     uint64_t size = (uint64_t)getpagesize(), start = address_space_area(space, address)->start;
     uint64_t bottom = MAX(start, floor / size * size);
-    for (uint64_t top = address / size * size; start && top > bottom;) {
+    for (uint64_t top = address / size * size; start && !space->source && top > bottom;) {
         uint64_t step = MIN(top - bottom, PAGES_PER_READ * size);
         uint64_t guard_end = end_of_last_guard(space, (struct span){top - step, top});
         if (guard_end)

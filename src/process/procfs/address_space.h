@@ -1,5 +1,5 @@
-/* Reads another process's memory through /proc, with no ptrace call. What cannot be read is zero.
- */
+/* Reads another process's memory through /proc, with no ptrace call, or from a source such as a
+ * core file. What cannot be read is zero. */
 #ifndef PROCESS_PROCFS_ADDRESS_SPACE_H
 #define PROCESS_PROCFS_ADDRESS_SPACE_H
 
@@ -14,8 +14,16 @@ struct span {
     uint64_t start, end;
 };
 
+/* Stands in for /proc. Any number of threads may call the first two. */
+struct memory_source {
+    bool (*read)(const struct memory_source *source, uint64_t address, void *copy, size_t size);
+    void (*add_touched)(const struct memory_source *source, struct span span, GArray *parts);
+    void (*destroy)(struct memory_source *source);
+};
+
 struct address_space {
-    uint32_t pid;
+    struct memory_source *source;
+    uint32_t pid; /* Zero with a source. */
     uint32_t tid; /* A thread that lives: once the first has ended, its files in /proc are empty. */
     int memory_fd, pages_fd, maps_fd;
     bool is_open, may_read_directly;
@@ -25,6 +33,8 @@ struct address_space {
 
 /* On failure errno says why. */
 bool address_space_open(struct address_space *space, uint32_t pid, struct error *error);
+/* It takes the source. The caller fills in the map. */
+void address_space_open_source(struct address_space *space, struct memory_source *source);
 void address_space_close(struct address_space *space);
 
 /* Whether the process has ended, or replaced this memory by exec. */
@@ -79,6 +89,9 @@ static inline uint64_t span_overlap(struct span a, struct span b)
     struct span shared = span_within(a, b);
     return shared.end - MIN(shared.start, shared.end);
 }
+
+/* Adds to an array of struct span, as part of the last if that ends where this starts. */
+void spans_append(GArray *spans, struct span span);
 
 enum { MOST_SEGMENTS = 64 };
 
