@@ -14,6 +14,8 @@ void pointer_scan_init(struct pointer_scan *scan, struct global_names *names,
 void pointer_scan_deinit(struct pointer_scan *scan)
 {
     globals_deinit(&scan->globals);
+    typing_deinit(&scan->typing);
+    block_types_deinit(&scan->types);
     pointers_deinit(&scan->pointers);
     graph_deinit(&scan->graph);
     graph_deinit(&scan->other_roots);
@@ -29,6 +31,7 @@ void pointer_scan_read_data(struct pointer_scan *scan, const uint64_t *reaches)
     pointers_init(&scan->pointers, scan->space, blocks, &scan->graph);
     globals_read(&scan->globals, &scan->pointers, &scan->process);
     globals_find_thread_list(&scan->globals, &scan->process.threads);
+    typing_read(&scan->typing, &scan->graph, blocks, &scan->globals, scan->space);
 }
 
 void pointer_scan_read_roots(struct pointer_scan *scan, const struct root_sources *sources)
@@ -39,12 +42,16 @@ void pointer_scan_read_roots(struct pointer_scan *scan, const struct root_source
 
 bool pointer_scan_join(struct pointer_scan *scan, struct error *error)
 {
-    block_table_drop_addresses(&scan->blocks);
     globals_add_roots(&scan->globals, &scan->graph);
     graph_append(&scan->graph, &scan->other_roots);
     if (scan->graph.overflowed)
         return error_set(error, "it has more than 4,294,967,295 pointers");
     graph_drop_edges(&scan->other_roots);
+    block_types_init(&scan->types, scan->blocks.count, scan->result);
+    typing_find(&scan->typing, &scan->graph, &scan->blocks, &scan->globals, &scan->types);
+    typing_deinit(&scan->typing);
+    block_table_drop_addresses(&scan->blocks);
+    scan->graph.types = &scan->types;
     return true;
 }
 

@@ -9,6 +9,7 @@
 
 #include "scan/roots/globals.h"
 #include "scan/roots/sources.h"
+#include "scan/types/typing.h"
 
 struct pointer_scan {
     struct address_space *space;
@@ -18,6 +19,8 @@ struct pointer_scan {
     struct graph other_roots; /* They are found first, but must come after the globals. */
     struct pointers pointers;
     struct globals globals;
+    struct typing typing;
+    struct block_types types; /* After pointer_scan_join(). */
     struct profile *result;
 };
 
@@ -31,10 +34,10 @@ void pointer_scan_read_data(struct pointer_scan *scan, const uint64_t *reaches);
 /* Those in the other roots. */
 void pointer_scan_read_roots(struct pointer_scan *scan, const struct root_sources *sources);
 
-/* After this the blocks have no addresses, and may still be given other sites. */
+/* After this the blocks have their types but no addresses, and may still be given other sites. */
 bool pointer_scan_join(struct pointer_scan *scan, struct error *error);
 
-/* Adds leaks and holders to the result, by the blocks' sites, and returns what is reachable. */
+/* Adds leaks, holders and types to the result, by the blocks' sites. Returns what is reachable. */
 struct amount pointer_scan_judge(struct pointer_scan *scan, uint64_t sample_interval);
 
 #endif

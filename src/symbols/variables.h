@@ -7,7 +7,7 @@
 
 struct variables;
 
-/* A file that cannot be read has no variables. `options` must outlive the table. */
+/* A file that cannot be read has no variables. */
 struct variables *variables_create(const char *path, const struct symbolizer_options *options);
 void variables_destroy(struct variables *variables);
 

@@ -15,7 +15,7 @@
 
 /* A record is the image, and then each of these and the strings, all with a size in front. */
 static const enum heap_table_kind kinds[] = {HEAP_SCANS, HEAP_LEAKS, HEAP_POSSIBLE_HOLDS,
-                                             HEAP_HOLDERS, HEAP_NOTES};
+                                             HEAP_HOLDERS, HEAP_TYPED_BLOCKS, HEAP_NOTES};
 
 int scan_file_lock(int folder_fd, struct error *error)
 {
@@ -149,6 +149,12 @@ void scan_file_merge(GHashTable *results, uint64_t image, struct process_id proc
         hold.site = map_site(site_ids, hold.site);
         if (hold.site.index && hold.reason <= POSSIBLY_TAGGED)
             profile_add_possible_hold(profile, hold);
+    }
+    for (uint32_t i = 1; i < result.typed_blocks->len; i++) {
+        struct typed_blocks row = *profile_typed_blocks(&result, i);
+        row.site = map_site(site_ids, row.site);
+        if (row.site.index && row.type)
+            profile_add_typed_blocks(profile, row);
     }
     merge_holders(&result, process, site_ids, profile);
 }

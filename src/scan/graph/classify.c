@@ -5,6 +5,7 @@
 #include "scan/graph/locality_order.h"
 #include "scan/graph/renumber.h"
 #include "scan/graph/unreached.h"
+#include "scan/types/block_types.h"
 
 static bool find_leaks(struct search *search, const struct graph *graph, struct scatter *scatter,
                        struct profile *profile)
@@ -33,6 +34,10 @@ static void round_estimates(struct profile *profile, struct amount *reachable)
         round_to_whole_blocks(&profile_leak(profile, i)->amount);
     for (uint32_t i = 1; i < profile->possible_holds->len; i++)
         round_to_whole_blocks(&profile_possible_hold(profile, i)->amount);
+    for (uint32_t i = 1; i < profile->typed_blocks->len; i++) {
+        round_to_whole_blocks(&profile_typed_blocks(profile, i)->live);
+        round_to_whole_blocks(&profile_typed_blocks(profile, i)->leaked);
+    }
     for (uint32_t i = 1; i < profile->holders->len; i++) {
         round_to_whole_blocks(&profile_holder(profile, i)->own);
         round_to_whole_blocks(&profile_holder(profile, i)->retained);
@@ -47,6 +52,7 @@ struct amount classify_blocks(struct graph *graph, struct profile *profile)
         find_leaks(&search, graph, NULL, profile);
     }
     struct amount reachable = holder_tree_add(graph, &search, profile);
+    block_types_book(graph->types, graph);
     if (graph->sample_interval)
         round_estimates(profile, &reachable);
     return reachable;

@@ -2,6 +2,7 @@
 
 #include "base/parallel_for.h"
 #include "scan/graph/large_array.h"
+#include "scan/types/sketch.h"
 
 #include <string.h>
 
@@ -12,6 +13,7 @@ void graph_init(struct graph *graph, uint32_t block_count, uint64_t *sizes, uint
     *graph = (struct graph){.block_count = block_count,
                             .roots = g_array_new(FALSE, FALSE, sizeof(struct holder)),
                             .weak_edges = g_array_new(FALSE, FALSE, sizeof(struct weak_edge)),
+                            .sketch = g_string_new(NULL),
                             .node_capacity = (size_t)block_count + FIRST_CAPACITY};
     graph->sizes = sizes;
     graph->sites = sites;
@@ -23,6 +25,8 @@ void graph_deinit(struct graph *graph)
 {
     graph_drop_edges(graph);
     g_clear_pointer(&graph->roots, g_array_unref);
+    if (graph->sketch)
+        g_string_free(g_steal_pointer(&graph->sketch), TRUE);
 }
 
 void graph_drop_edges(struct graph *graph)
@@ -72,6 +76,8 @@ void graph_append(struct graph *graph, const struct graph *piece)
     graph->edge_count += piece->edge_count;
     graph->overflowed |= piece->overflowed;
     g_array_append_vals(graph->roots, piece->roots->data, piece->roots->len);
+    if (piece->sketch->len && graph->sketch->len + piece->sketch->len < SKETCH_LIMIT)
+        g_string_append_len(graph->sketch, piece->sketch->str, (gssize)piece->sketch->len);
     graph->overflowed |= piece->weak_edges->len > UINT32_MAX - graph->weak_edges->len;
     if (!graph->overflowed)
         g_array_append_vals(graph->weak_edges, piece->weak_edges->data, piece->weak_edges->len);
@@ -93,6 +99,7 @@ static void fill_piece(void *context, size_t worker, size_t index)
     struct graph *piece = &building->pieces[worker].graph;
     piece->node_count = piece->edge_count = 0;
     g_array_set_size(piece->weak_edges, 0);
+    g_string_truncate(piece->sketch, 0);
     building->fill(building->context, piece, index);
 }
 

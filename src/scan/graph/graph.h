@@ -14,6 +14,8 @@ struct weak_edge {
     uint32_t to : 31, is_tagged : 1;
 };
 
+struct block_types;
+
 struct graph {
     uint32_t block_count;
     uint64_t *sizes;          /* By block, and borrowed. */
@@ -26,6 +28,8 @@ struct graph {
     uint32_t *edges;      /* The blocks that are pointed to. */
     GArray *weak_edges;   /* In no order. */
     uint32_t *by_address; /* The blocks in the order of their addresses, if they have another. */
+    GString *sketch;      /* What types/sketch.h has written of the blocks, until typing takes it. */
+    struct block_types *types; /* Borrowed, or NULL. */
     size_t node_count, node_capacity, edge_count, edge_capacity;
     bool overflowed; /* It has more edges than it can number. */
 };

@@ -2,6 +2,7 @@
 
 #include "base/parallel_for.h"
 #include "scan/graph/large_array.h"
+#include "scan/types/block_types.h"
 
 /* The order leads anywhere, so what it will need is fetched this many in advance. */
 enum { AHEAD = 32, PIECE_BLOCKS = 1 << 16 };
@@ -97,6 +98,7 @@ void renumber_blocks(struct graph *graph, const uint32_t *order)
     struct renumbering job = {&old, order, .numbers = LARGE_NEW(uint32_t, old.block_count)};
     size_t pieces = ((size_t)old.block_count + PIECE_BLOCKS - 1) / PIECE_BLOCKS;
     rearrange_blocks(&job, pieces);
+    block_types_renumber(old.types, job.numbers);
 
     graph_init(graph, old.block_count, old.sizes, old.sites);
     graph_grow_edges(graph, old.edge_count);
@@ -110,6 +112,7 @@ void renumber_blocks(struct graph *graph, const uint32_t *order)
     g_array_unref(graph->weak_edges);
     graph->weak_edges = g_steal_pointer(&old.weak_edges);
     graph->sample_interval = old.sample_interval;
+    graph->types = old.types;
     graph->by_address = job.numbers;
     graph_deinit(&old);
 }

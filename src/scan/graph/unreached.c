@@ -4,6 +4,7 @@
 #include "profile/leaks.h"
 #include "scan/graph/large_array.h"
 #include "scan/graph/possibly_held.h"
+#include "scan/types/block_types.h"
 
 enum standing { UNSEEN, FOLLOWER, LEADER, COUNTED };
 
@@ -38,6 +39,7 @@ static inline void count_block(struct flood *flood, uint32_t block, uint32_t thr
         flood->run = (struct leak){.site = {site}, .through = {through}};
     }
     amount_add(&flood->run.amount, graph_weigh(flood->graph, block));
+    block_types_mark_leaked(flood->graph->types, block);
 }
 
 /* Raises the mark of all that `leader` leads to. */

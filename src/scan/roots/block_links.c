@@ -1,6 +1,7 @@
 #include "scan/roots/block_links.h"
 
 #include "scan/roots/pointers.h"
+#include "scan/types/sketch.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -20,6 +21,7 @@ struct job {
     const struct address_space *space;
     const GArray *cuts;
     struct weak_filter weak;
+    struct sketch_filter addresses;
 };
 
 /* Words that may be pointers, which are looked up together. */
@@ -37,6 +39,7 @@ struct linker {
     uint32_t first; /* The piece's first node. */
     const struct weak_filter *weak;
     uint64_t *window;
+    struct sketch_writer sketch;
     struct batch batch;
 };
 
@@ -106,6 +109,10 @@ static void link_large_block(struct linker *linker, struct cut from)
                 pointers_window_read(linker->space, (struct span){at, part.end}, linker->window);
             weak_pointers_link(linker->weak, linker->piece, linker->window, read, false);
             link_words(linker, from.block, linker->window, size / WORD);
+            /* The last word of a piece that is not the last is the next one's. */
+            if (at < start + from.offset + PIECE_SIZE)
+                sketch_write(&linker->sketch, from.block, start, (at - start) / WORD, linker->window,
+                             (MIN(at + size, start + from.offset + PIECE_SIZE) - at) / WORD, true);
         }
     }
 }
@@ -125,9 +132,12 @@ static uint32_t link_neighbours(struct linker *linker, uint32_t first, uint32_t 
     }
     address_space_read(linker->space, window.start, linker->window, window.end - window.start);
     weak_pointers_link(linker->weak, linker->piece, linker->window, window, false);
-    for (uint32_t block = first; block < next; block++)
-        link_words(linker, block, linker->window + (starts[block] - window.start) / WORD,
-                   sizes[block] / WORD);
+    for (uint32_t block = first; block < next; block++) {
+        const uint64_t *words = linker->window + (starts[block] - window.start) / WORD;
+        link_words(linker, block, words, sizes[block] / WORD);
+        sketch_write(&linker->sketch, block, starts[block], 0, words,
+                     MIN(sizes[block], linker->blocks->sizes[block]) / WORD, false);
+    }
     return next;
 }
 
@@ -139,6 +149,7 @@ static void link_piece(void *context, struct graph *piece, size_t index)
     g_autofree uint64_t *window = pointers_window_create();
     struct linker linker = {job->blocks, job->reaches, job->space,      piece,
                             from.block,  &job->weak,   .window = window};
+    linker.sketch = (struct sketch_writer){&job->addresses, .out = piece->sketch};
     for (uint32_t block = from.block; block < to.block + (to.offset > 0);) {
         if (job->blocks->sizes[block] <= POINTERS_WINDOW_SIZE)
             block = link_neighbours(&linker, block, to.block);
@@ -155,5 +166,6 @@ void block_links_add(struct graph *graph, const struct block_table *blocks, cons
     g_autoptr(GArray) cuts = list_cuts(blocks);
     struct job job = {blocks, reaches, space, .cuts = cuts};
     weak_filter_init(&job.weak, blocks);
+    sketch_filter_init(&job.addresses, space);
     graph_build(graph, cuts->len - 1, link_piece, &job);
 }

@@ -59,7 +59,8 @@ static bool is_file_of(const struct smaps_area *area, const char *path, struct s
     return stat(path, file) == 0 && file->st_ino == area->inode;
 }
 
-static struct variables *variables_of(struct global_names *names, const struct smaps_area *area)
+static struct variables *find_variables(struct global_names *names, const struct smaps_area *area,
+                                        bool is_offline)
 {
     /* In another mount namespace, the path may lead to another file. */
     struct stat file = {0};
@@ -69,13 +70,24 @@ static struct variables *variables_of(struct global_names *names, const struct s
                        : is_file_of(area, rooted, &file)   ? rooted
                                                            : "";
     g_autofree char *key =
-        g_strdup_printf("%jd.%ld %s", (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
+        g_strdup_printf("+%jd.%ld %s", (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
     struct variables *variables = g_hash_table_lookup(names->by_file, key);
+    if (!variables && is_offline) {
+        key[0] = '-'; /* It must not stand in for one that a server may add to. */
+        variables = g_hash_table_lookup(names->by_file, key);
+    }
     if (!variables) {
-        variables = variables_create(path, names->options);
+        struct symbolizer_options options = *names->options;
+        options.is_offline |= is_offline;
+        variables = variables_create(path, &options);
         g_hash_table_insert(names->by_file, g_steal_pointer(&key), variables);
     }
     return variables;
+}
+
+static struct variables *variables_of(struct global_names *names, const struct smaps_area *area)
+{
+    return find_variables(names, area, false);
 }
 
 static void module_deinit(gpointer module)
@@ -282,6 +294,17 @@ void globals_find_thread_list(const struct globals *globals, struct held_thread_
         if (strstr(module->first->name, "/libpthread"))
             read_thread_list(module, variables_of(globals->names, module->first), list);
     }
+}
+
+struct open_module globals_open_module(const struct globals *globals, uint64_t address)
+{
+    for (guint i = 0; i < globals->modules->len; i++) {
+        const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
+        if (span_holds(module->span, address) && !module->is_glibc)
+            return (struct open_module){find_variables(globals->names, module->first, true),
+                                        module->bias};
+    }
+    return (struct open_module){0};
 }
 
 static void end_root(struct globals *globals, struct graph *graph, struct named_root root)

@@ -38,6 +38,14 @@ struct span globals_module_at(const struct globals *globals, uint64_t address);
  * for debuggers. Fills in `list` from there, if the recorder did not know it. */
 void globals_find_thread_list(const struct globals *globals, struct held_thread_list *list);
 
+struct open_module {
+    struct variables *variables; /* NULL if there is no such module, or it is glibc's. */
+    uint64_t bias;
+};
+
+/* The symbols of the module that holds `address`, for which no server is asked. */
+struct open_module globals_open_module(const struct globals *globals, uint64_t address);
+
 /* These two read symbols, so they are for after the process has been let go. */
 void globals_add_roots(struct globals *globals, struct graph *graph);
 void globals_name(const struct globals *globals, struct profile *profile);
