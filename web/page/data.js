@@ -100,8 +100,13 @@
  * @property {?string} name
  * @property {?string} file
  * @property {number} line
+ * @property {?string} type
+ * @property {?string} member
  * @property {Amount} own
  * @property {Amount} retained
+ *
+ * @typedef {{type: ?string, label: string, live: number, live_blocks: number, leaked: number, site: number}} TypeTotal
+ * @typedef {{site: number, type: ?string, member: ?string}} LoopStep
  *
  * @typedef {object} Scan As struct leak_totals in src/profile/leaks.h, with its lists.
  * @property {Amount} direct
@@ -112,6 +117,9 @@
  * @property {{site: number, through: number, amount: Amount}[]} leaks
  * @property {{site: number, reason: 'indirect' | 'unaligned' | 'tagged', amount: Amount}[]} possible_holds
  * @property {Holder[]} holders
+ * @property {LoopStep[][]} cycles
+ * @property {?TypeTotal[]} types
+ * @property {Record<number, {type: string, whole: boolean}>} site_types By place: the type of most of its live bytes.
  *
  * @typedef {object} Progress What a site had done by some moments.
  * @property {?number} row None for all sites together.
@@ -156,11 +164,12 @@
  * @typedef {Partial<Recording> & {pid: number, rows: number[][]}} Narrowing What differs for one pid. Each of its
  *   rows is an index and then the figures.
  *
- * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, scope: string}} Side
+ * @typedef {{name: string, command: ?string, gaps: string[], sampled: boolean, scope: string, types: ?TypeTotal[]}} Side
  *
  * @typedef {object} Comparison From src/report/diff/html.c. Each figure has a twin named `old_…`.
  * @property {Side[]} sides
  * @property {string} metric The one to show first.
+ * @property {string} view Likewise.
  * @property {Stacks} stacks
  */
 

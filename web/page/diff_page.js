@@ -4,6 +4,7 @@ import { aside, finding, mergeNotice, notice, clipped } from '#findings.js';
 import { wholeRunMetrics } from '#metrics.js';
 import { sum } from '#model.js';
 import { siteLink } from '#site_link.js';
+import { typeChangesView } from '#types.js';
 import { change, share, signed } from '#units.js';
 
 /** @typedef {import('#model.js').Model} Model */
@@ -28,9 +29,12 @@ function sideNotices({ name, gaps, sampled, scope }) {
 }
 
 /** @param {import('#data.js').Comparison} data @param {Model} model @returns {import('#main.js').Page} */
-export function diffPage({ sides, metric, stacks }, model) {
+export function diffPage({ sides, metric, view, stacks }, model) {
   const metrics = wholeRunMetrics(model, false);
-  const explorer = new Explorer(model, [], { metric, view: 'flame' });
+  const [before, after] = sides.map(({ types }) => types);
+  const hasTypes = before && after && (view === 'types' || [...before, ...after].some(({ type }) => type));
+  const explorer = new Explorer(model,
+    hasTypes ? [{ key: 'types', label: 'Types', content: () => typeChangesView(before, after, metric) }] : [], { metric, view });
   return {
     title: sides.map(({ name }) => name).join(' → '),
     subtitle: [...new Set(sides.map(({ command }) => command))].filter(Boolean).join(' → '),

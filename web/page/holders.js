@@ -3,6 +3,7 @@ import { caption, html } from '#dom.js';
 import { basename } from '#model.js';
 import { siteLink } from '#site_link.js';
 import { tree } from '#tree.js';
+import { withMember } from '#types.js';
 import { countOf, size } from '#units.js';
 
 /** @typedef {import('#data.js').Scan} Scan @typedef {import('#data.js').Holder} Holder */
@@ -24,10 +25,18 @@ export function amountText({ bytes, blocks }) {
   return `${size(bytes)} in ${countOf(blocks, 'block')}`;
 }
 
-/** @param {Holder} holder @param {Model} model @param {Process[]} processes */
-function holderLabel({ kind, site, name, file, line, shared, process }, model, processes) {
-  if (kind === 'blocks') return [siteLink(model, site, { metric: 'live', stretch: '' })];
-  return [faint(`${ROOT_KINDS[kind]} `), name && html('code', {}, name),
+/** Blocks by their type and their site. @param {{site: number, type: ?string}} blocks @param {Model} model @param {string} metric @param {?string} [member] */
+export function blocksLabel({ site, type }, model, metric, member) {
+  const link = siteLink(model, site, { metric, stretch: '' });
+  if (!type) return [link];
+  // The sites of an inspected process are named after their types.
+  return model.where(site) ? [withMember(type, member), faint(' from '), link] : [withMember(type, member)];
+}
+
+/** @param {Holder} holder @param {Model} model @param {Process[]} processes @param {?string} [member] It leads on from there. */
+function holderLabel({ kind, site, type, name, file, line, shared, process }, model, processes, member) {
+  if (kind === 'blocks') return blocksLabel({ site, type }, model, 'live', member);
+  return [faint(`${ROOT_KINDS[kind]} `), name && withMember(name, kind === 'global' ? member : null),
     file && faint(` ${basename(file)}${line ? `:${line}` : ''}`), shared && faint(', together with other roots'),
     processes.some(({ pid }) => pid !== processes[0].pid) && faint(` in pid ${processes.find(({ id }) => id === process)?.pid}`)];
 }
@@ -43,7 +52,8 @@ export function holderTree({ holders, reachable }, model, processes) {
   const branches = (parent) => (children.get(parent) ?? []).map((holder) => ({
     key: String(holder.id),
     value: holder.retained.bytes,
-    label: () => [...holderLabel(holder, model, processes), holder.kind === 'blocks' && faint(` · ${amountText(holder.own)}`)],
+    label: () => [holder.member && withMember('', holder.member), holder.member && faint(' → '), ...holderLabel(holder, model, processes),
+      holder.kind === 'blocks' && faint(` · ${amountText(holder.own)}`)],
     children: children.has(holder.id) ? () => branches(holder.id) : undefined,
   }));
   return tree('holders', branches(0), size, reachable.bytes);
@@ -59,13 +69,13 @@ export function heldBy({ holders }, model, processes, rows) {
   /** Paths that read alike are one. @type {Map<string, import('#tree.js').Branch>} */
   const paths = new Map();
   for (const last of holders.filter(({ row }) => row !== null && wanted.has(row))) {
-    /** @type {Holder[]} */
+    /** Each with the member that leads on from it. @type {Holder[]} */
     const steps = [];
-    for (let step = byId.get(last.parent); step; step = byId.get(step.parent)) {
-      if (step.site !== (steps[0] ?? last).site) steps.unshift(step);
+    for (let next = last, step = byId.get(last.parent); step; next = step, step = byId.get(step.parent)) {
+      if (step.site !== next.site || step.type !== next.type) steps.unshift({ ...step, member: next.member });
     }
-    const key = steps.map(({ id, site }) => site || `root${id}`).join();
-    const label = () => [...steps.flatMap((step) => [...holderLabel(step, model, processes), faint(' → ')]), 'these'];
+    const key = steps.map(({ id, site, member }) => `${site || `root${id}`}.${member}`).join();
+    const label = () => [...steps.flatMap((step) => [...holderLabel(step, model, processes, step.member), faint(' → ')]), 'these'];
     paths.set(key, { key, label, value: last.own.bytes + (paths.get(key)?.value ?? 0) });
   }
   if (!paths.size && !rows.some((row) => model.figures.live[row] > model.figures.leaked[row])) return null;

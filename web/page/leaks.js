@@ -1,7 +1,7 @@
 // What the leak scan found: the leaks, and who holds the rest.
 import { caption, html } from '#dom.js';
-import { amountText, holderTree } from '#holders.js';
-import { siteLink } from '#site_link.js';
+import { amountText, blocksLabel, holderTree } from '#holders.js';
+import { placeLabel, siteLink } from '#site_link.js';
 import { table } from '#table.js';
 import { count, size } from '#units.js';
 
@@ -26,13 +26,26 @@ function summed(entries) {
   return [...sums.values()];
 }
 
+/** @param {import('#data.js').LoopStep[]} steps @param {Model} model */
+function loopLabel(steps, model) {
+  const [{ type, site }] = steps;
+  return [html('b', {}, 'A cycle: '), ...steps.flatMap((step) => [...blocksLabel(step, model, 'leaked', step.member), ' → ']),
+    ...(type ? [html('code', {}, type)] : placeLabel(model, site))];
+}
+
 /** @param {Scan} scan @param {Model} model */
-function leakTable({ leaks }, model) {
+function leakTable({ leaks, cycles }, model) {
+  const loops = new Map(cycles.map((steps) => [steps[0].site, steps]));
+  const directly = (/** @type {number} */ site) => {
+    const steps = loops.get(site);
+    return steps ? loopLabel(steps, model) : ['Nothing points to it'];
+  };
   const link = (/** @type {number} */ site) => siteLink(model, site, { metric: 'leaked', stretch: '' });
   return table([
-    { key: 'leak', title: 'Allocated by', value: ({ site }) => model.name(site), cell: ({ site }) => [link(site)] },
+    { key: 'leak', title: 'Allocated by', value: ({ site }) => model.name(site),
+      cell: ({ site }) => [link(site), model.type(site) && html('small', {}, model.type(site))] },
     { key: 'through', title: 'How it was lost', value: ({ through }) => (through ? model.name(through) : ''),
-      cell: ({ through }) => (through ? ['With a leaked block from ', link(through)] : ['Nothing points to it']) },
+      cell: ({ site, through }) => (through ? ['With a leaked block from ', link(through)] : directly(site)) },
     { key: 'bytes', title: 'Bytes', format: size, value: ({ amount }) => amount.bytes },
     { key: 'blocks', title: 'Blocks', format: count, value: ({ amount }) => amount.blocks },
   ], summed(leaks), { label: 'Leaks', sort: 'bytes' });

@@ -11,6 +11,8 @@ export class Model {
     this.sources = sources;
     /** @type {import('#data.js').Recording['histograms']} */
     this.histograms = null;
+    /** @type {import('#data.js').Scan['site_types']} */
+    this.siteTypes = {};
     this.figures = stacks.figures;
     this.places = [...stacks.places];
     this.callers = stacks.node_callers.map((distance, node) => node - distance);
@@ -74,6 +76,12 @@ export class Model {
     if (node === this.headings[row]) return '';
     while (this.callers[node] !== this.headings[row]) node = this.callers[node];
     return this.name(this.nodePlaces[node]);
+  }
+
+  /** That of its live blocks, or nothing. @param {number} site */
+  type(site) {
+    const share = this.siteTypes[site];
+    return share ? `${share.whole ? '' : 'mostly '}${share.type}` : '';
   }
 
   /** Adds up a figure of the rows by site. @param {ArrayLike<number>} values */

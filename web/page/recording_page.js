@@ -13,6 +13,7 @@ import { residentView } from '#resident.js';
 import * as state from '#state.js';
 import { chosenStretch, stretchMetrics } from '#stretch.js';
 import { featuredSites, Timeline } from '#timeline.js';
+import { typesView } from '#types.js';
 import { countOf, duration } from '#units.js';
 
 /** @typedef {import('#data.js').Recording} Recording */
@@ -46,11 +47,14 @@ export function recordingPage(whole, model, pid) {
   const growers = [...data.growers, ...data.levelled];
   const { resident, pools, marks } = report;
   model.histograms = data.histograms;
+  model.siteTypes = scan?.site_types ?? {};
+  const types = scan?.types && (run.view === 'types' || scan.types.some(({ type }) => type)) ? scan.types : null;
   model.featured = featuredSites(data, model);
   const metrics = wholeRunMetrics(model, run.running, run.moments);
   const timeline = report.timeline.length > 1 ? new Timeline(data, model) : undefined;
   const explorer = new Explorer(model, [
     ...(scan ? [{ key: 'leaks', label: 'Leaks and holders', content: () => leaksView(scan, model, report.processes) }] : []),
+    ...(types ? [{ key: 'types', label: 'Types', content: () => typesView(types, model, run.metric) }] : []),
     ...(growers.length ? [{ key: 'growth', label: 'Growth', content: () => growthView(growers, model) }] : []),
     ...(resident ? [{ key: 'resident', label: 'Resident memory', content: () => residentView(resident, data) }] : []),
     ...(pools.length ? [{ key: 'pools', label: 'Pools', content: () => poolsView(pools, metrics) }] : []),

@@ -53,7 +53,8 @@ function siteColumn(model, heaviestRows) {
     const open = state.get('site') === String(site);
     const row = heaviestRows.get(site) ?? 0;
     const caller = model.callers[model.headings[row]];
-    const context = [model.via(row) && `via ${model.via(row)}`, caller && `← ${model.name(model.nodePlaces[caller])}`];
+    const context = [model.type(site) && `live: ${model.type(site)}`, model.via(row) && `via ${model.via(row)}`,
+      caller && `← ${model.name(model.nodePlaces[caller])}`];
     return [html('button', {
       class: 'site', 'aria-expanded': open, 'data-key': `site:${site}`, title: model.name(site),
       click: () => state.set({ site: open ? '' : String(site) }),

@@ -1,6 +1,7 @@
 #include "analysis/compare/difference.h"
 
 #include "base/text.h"
+#include "profile/types.h"
 
 #include <string.h>
 
@@ -268,10 +269,35 @@ static GArray *list_stacks(const struct matcher *matcher)
     return stacks;
 }
 
-void difference_init(struct difference *difference, const struct difference_query *query)
+static GArray *compare_types(struct difference *difference)
 {
-    *difference = (struct difference){.query = *query, .names = g_string_chunk_new(1 << 14)};
-    paths_init(&difference->named, query->selections[SIDE_NEW].profile, DETAIL_FULL, NULL);
+    enum scanned_part part = scanned_part_of(difference->query.metric);
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct change));
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        totals_init(difference->totals[side], &difference->query.selections[side]);
+        g_autoptr(GArray) totals = types_total(&difference->query.selections[side], part);
+        for (guint i = 0; i < totals->len; i++) {
+            const struct type_total *total = &g_array_index(totals, struct type_total, i);
+            const char *name =
+                total->type ? g_string_chunk_insert_const(difference->names, total->type) : NULL;
+            uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
+            if (!number) {
+                number = g_array_append_vals(changes, &(struct change){.name = name}, 1)->len;
+                g_hash_table_insert(numbers, (gpointer)name, GUINT_TO_POINTER(number));
+            }
+            g_array_index(changes, struct change, number - 1).values[side] =
+                total->parts[part].bytes;
+            difference->values[side] += total->parts[part].bytes;
+        }
+    }
+    g_array_sort(changes, compare_changes);
+    return changes;
+}
+
+static GArray *compare_stacks(struct difference *difference)
+{
+    const struct difference_query *query = &difference->query;
     g_autoptr(GArray) nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
     g_autoptr(GArray) old = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct match)), 1);
     g_autoptr(GArray) new = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct match)), 1);
@@ -279,15 +305,22 @@ void difference_init(struct difference *difference, const struct difference_quer
     g_autofree bool *in_new = find_shared_builds(sides[SIDE_OLD].profile, sides[SIDE_NEW].profile);
     g_autofree bool *in_old = find_shared_builds(sides[SIDE_NEW].profile, sides[SIDE_OLD].profile);
     struct matcher matcher = {difference, nodes, {old, new}, {in_new, in_old}};
-    namesakes_init(&difference->namesakes);
     list_names(&matcher, SIDE_OLD);
     list_names(&matcher, SIDE_NEW);
     add_side(&matcher, SIDE_OLD);
     add_side(&matcher, SIDE_NEW);
 
     g_autoptr(GArray) stacks = list_stacks(&matcher);
+    return query->by == BY_STACK ? g_array_ref(stacks) : group_stacks(difference, stacks);
+}
+
+void difference_init(struct difference *difference, const struct difference_query *query)
+{
+    *difference = (struct difference){.query = *query, .names = g_string_chunk_new(1 << 14)};
+    paths_init(&difference->named, query->selections[SIDE_NEW].profile, DETAIL_FULL, NULL);
+    namesakes_init(&difference->namesakes);
     difference->changes =
-        query->by == BY_STACK ? g_array_ref(stacks) : group_stacks(difference, stacks);
+        query->by == BY_TYPE ? compare_types(difference) : compare_stacks(difference);
     uint32_t count = difference->changes->len;
     while (!query->with_unchanged && count &&
            !values_distance(difference_change(difference, count - 1)->values))

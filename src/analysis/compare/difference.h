@@ -14,7 +14,7 @@
 struct difference_query {
     struct selection selections[SIDE_COUNT]; /* Of one space. */
     enum metric metric;
-    enum grouping by;   /* BY_STACK, BY_FUNCTION, BY_FILE or BY_MODULE. */
+    enum grouping by;   /* BY_STACK, BY_FUNCTION, BY_FILE, BY_MODULE or BY_TYPE. */
     enum detail detail; /* Not DETAIL_NAMES. */
     char *const *wrappers;
     bool every_peak;     /* Add the peaks of all processes, rather than take the largest one's. */
@@ -23,7 +23,7 @@ struct difference_query {
 
 struct change {
     uint64_t values[SIDE_COUNT];
-    const char *name; /* The function's, the file's or the module's. */
+    const char *name; /* The function's, the file's, the module's or the type's, if it has one. */
     /* The stack that changed most the same way, in each side's paths; none where it is absent. */
     struct path_id paths[SIDE_COUNT];
     struct path_id node; /* The same, in `named`. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { LONGEST_KEPT_ARGUMENTS = 12, MOST_FAMILIAR_COMPONENTS = 3 };
+enum { LONGEST_TYPE = 56, MOST_TYPE_LEVELS = 3 };
 
 static const char anonymous_namespace[] = "(anonymous namespace)::";
 
@@ -154,6 +155,33 @@ void name_shorten(GString *out, const char *name)
 void name_strip(GString *out, const char *name)
 {
     rewrite(out, name, false);
+}
+
+static void copy_levels(GString *out, const char *at, size_t levels)
+{
+    g_string_truncate(out, 0);
+    for (size_t depth = 0; *at;) {
+        if (*at == '<' && depth == levels) {
+            at = copy_arguments(out, at, true);
+            continue;
+        }
+        depth += *at == '<';
+        depth -= *at == '>' && depth > 0 && !ends_with(out, "-");
+        g_string_append_c(out, *at++);
+    }
+}
+
+void name_shorten_type(GString *out, const char *type)
+{
+    g_string_assign(out, type);
+    for (size_t levels = MOST_TYPE_LEVELS + 1; out->len > LONGEST_TYPE && levels-- > 0;)
+        copy_levels(out, type, levels);
+}
+
+void name_append_member(GString *out, const char *member)
+{
+    if (member && *member)
+        g_string_append_printf(out, "%s%s", *member == '[' ? "" : ".", member);
 }
 
 void name_familiar(GString *stripped)

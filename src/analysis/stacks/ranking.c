@@ -2,8 +2,8 @@
 
 #include "base/compare.h"
 
-const char *const grouping_names[] = {"stack",  "function", "line",    "file",
-                                      "module", "thread",   "process", NULL};
+const char *const grouping_names[] = {"stack",  "function", "line", "file", "module",
+                                      "thread", "process",  "type", NULL};
 
 struct group {
     uint64_t value;

@@ -5,7 +5,16 @@
 #include "analysis/stacks/paths.h"
 #include "profile/selection.h"
 
-enum grouping { BY_STACK, BY_FUNCTION, BY_LINE, BY_FILE, BY_MODULE, BY_THREAD, BY_PROCESS };
+enum grouping {
+    BY_STACK,
+    BY_FUNCTION,
+    BY_LINE,
+    BY_FILE,
+    BY_MODULE,
+    BY_THREAD,
+    BY_PROCESS,
+    BY_TYPE, /* It splits sites, so it is no ranking's: see profile/types.h. */
+};
 
 /* As on the command line and in JSON. NULL-terminated. */
 extern const char *const grouping_names[];

@@ -17,7 +17,7 @@ static void add_options(struct query *query)
         QUERY_METRIC_OPTION(query, "peak, live, allocated, allocations, temporary, short-lived, "
                                    "leaked, pinned or untouched"),
         QUERY_MOMENT_OPTION(query),
-        QUERY_BY_OPTION(query, "function, stack, file or module"),
+        QUERY_BY_OPTION(query, "function, stack, file, module or type"),
         QUERY_LIST_OPTIONS(query),
         {.help = "Which part of the recordings:"},
         QUERY_FILTER_OPTION(query),
@@ -54,9 +54,11 @@ static bool check_grouping(const struct report_options *options, enum format for
     if (options->by == BY_LINE || options->by == BY_THREAD || options->by == BY_PROCESS)
         return error_set(error,
                          "--by %s does not carry over from one run to the next; use "
-                         "function, stack, file or module",
+                         "function, stack, file, module or type",
                          grouping_names[options->by]);
-    if (format >= FORMAT_FOLDED && (options->by != BY_STACK || options->top || options->depth))
+    bool has_view = format == FORMAT_HTML && options->by == BY_TYPE;
+    if (format >= FORMAT_FOLDED &&
+        ((options->by != BY_STACK && !has_view) || options->top || options->depth))
         return error_set(error, "--by, --top and --depth do not apply to --format %s",
                          format_names[format]);
     return true;

@@ -17,6 +17,7 @@ static void add_options(struct query *query)
 {
     const struct option_row rows[] = {
         {.help = "What to list:"},
+        QUERY_BY_OPTION(query, "stack, function, line, file, module, thread, process or type"),
         QUERY_LIST_OPTIONS(query),
         {"pid", "PID", "Only this process of the recording (repeatable)",
          .list = &query->processes.pids},

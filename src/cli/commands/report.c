@@ -19,7 +19,7 @@ static void add_options(struct query *query)
         QUERY_METRIC_OPTION(query, "peak (default), live, allocated, allocations, temporary, "
                                    "short-lived, leaked, pinned or untouched"),
         QUERY_MOMENT_OPTION(query),
-        QUERY_BY_OPTION(query, "stack, function, line, file, module, thread or process"),
+        QUERY_BY_OPTION(query, "stack, function, line, file, module, thread, process or type"),
         {"growth", NULL, "The stacks that keep growing, and how fast", .given = &options->growth},
         {"rss", NULL, "Where resident memory went, at its peak and at the end",
          .given = &options->resident},
@@ -88,7 +88,9 @@ static bool check_format(const struct report_options *options, enum format forma
                          format_names[format]);
     if (options->tree && options->by_chosen && options->by != BY_LINE && options->by != BY_FUNCTION)
         return error_set(error, "--tree goes with --by line or --by function");
-    if (format >= FORMAT_FOLDED && (options->by != BY_STACK || options->top || options->depth))
+    bool has_view = format == FORMAT_HTML && options->by == BY_TYPE;
+    if (format >= FORMAT_FOLDED &&
+        ((options->by != BY_STACK && !has_view) || options->top || options->depth))
         return error_set(error,
                          "--format %s has every whole stack: it takes no --by, --top or --depth",
                          format_names[format]);

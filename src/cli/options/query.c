@@ -60,6 +60,29 @@ static bool check_metric(const struct query *query)
                      reasons[needed].space);
 }
 
+static bool settle_types(struct query *query)
+{
+    struct report_options *options = &query->options;
+    if (options->by != BY_TYPE)
+        return true;
+    if (options->metric_chosen && options->metric != METRIC_LIVE &&
+        options->metric != METRIC_LEAKED)
+        return error_set(query->error,
+                         "--by type knows only the blocks that a scan saw; use --metric live or "
+                         "--metric leaked, not --metric %s",
+                         metric_names[options->metric]);
+    if (time_options_given(&query->times) || options->selection.space != SPACE_HEAP ||
+        options->growth || options->resident)
+        return error_set(query->error,
+                         "--by type is about the heap at the moment of a scan; leave out %s",
+                         options->growth || options->resident     ? "--growth and --rss"
+                         : options->selection.space != SPACE_HEAP ? "--mapped and --pools"
+                                                                  : "--from and --to");
+    options->metric = options->metric_chosen ? options->metric : METRIC_LIVE;
+    options->metric_chosen = true;
+    return true;
+}
+
 bool query_parse(struct query *query, const struct query_command *command, int argc, char **argv,
                  struct error *error)
 {
@@ -73,7 +96,7 @@ bool query_parse(struct query *query, const struct query_command *command, int a
         return false;
     if (g_strcmp0(query->output.path, "-") == 0)
         query->output.path = NULL;
-    if (!check_metric(query))
+    if (!settle_types(query) || !check_metric(query))
         return false;
     /* A log has one process, so the first --pid also says which one to ask. */
     if (query->processes.pids)
@@ -112,6 +135,13 @@ static bool load_named(struct profile *profile, const struct query *query, const
 static bool settle_evidence(const struct query *query, struct loaded *loaded, const char *recording)
 {
     enum metric metric = query->options.metric;
+    if (query->options.by == BY_TYPE && leaks_total(&loaded->selection).coverage == COVERAGE_NONE)
+        return error_set(query->error,
+                         "%s: --by type needs a scan, and %s none. Record with --leaks and let the "
+                         "program exit, or use heapledger leaks PID while it runs",
+                         recording,
+                         profile_has_scan(&loaded->profile) ? "the chosen processes have"
+                                                            : "the recording has");
     if (!selection_has_metric(&(struct selection){.profile = &loaded->profile}, metric))
         return error_set(query->error, "%s: the recording has no %s", recording,
                          evidence_lack(metric_needs(metric)));

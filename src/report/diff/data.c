@@ -45,9 +45,10 @@ static json_t *entry_json(const struct difference *difference, const struct chan
                           size_t depth)
 {
     static const char *const members[] = {"old_stack", "new_stack"};
-    json_t *entry = json_pack("{so}", "name", json_text(change->name));
+    bool by_type = difference->query.by == BY_TYPE;
+    json_t *entry = json_pack("{so}", by_type ? "type" : "name", json_text(change->name));
     json_object_update_new(entry, change_between(change->values));
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < SIDE_COUNT && !by_type; side++)
         json_object_set_new(entry, members[side],
                             change->paths[side].index
                                 ? json_stack(&difference->paths[side], change->paths[side], depth)

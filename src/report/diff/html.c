@@ -5,6 +5,7 @@
 #include "report/diff/comparison.h"
 #include "report/html/document.h"
 #include "report/html/stacks.h"
+#include "report/html/types.h"
 #include "report/json/values.h"
 #include "report/scope.h"
 
@@ -71,9 +72,10 @@ static json_t *side_value(const struct selection *selection, const char *name)
             json_array_append_new(gaps,
                                   json_text(g_array_index(profile->notes, struct note, i).text));
     g_autofree char *scope = scope_of_selection(selection);
-    return json_pack("{so so so sb so}", "name", json_text(text_basename(name)), "command",
+    return json_pack("{so so so sb so so}", "name", json_text(text_basename(name)), "command",
                      json_text(profile->command), "gaps", gaps, "sampled",
-                     profile->sample_interval > 0, "scope", json_text(scope));
+                     profile->sample_interval > 0, "scope", json_text(scope), "types",
+                     html_types(selection, NULL));
 }
 
 void comparison_html(const struct comparison *comparison, FILE *out)
@@ -100,9 +102,10 @@ void comparison_html(const struct comparison *comparison, FILE *out)
         if (figure_names->pdata[metric * SIDE_COUNT])
             add_metric(&merger, comparison, metric);
     html_document_write(
-        json_pack("{s[oo] ss so}", "sides", side_value(&sides[SIDE_OLD], names[SIDE_OLD]),
+        json_pack("{s[oo] ss ss so}", "sides", side_value(&sides[SIDE_OLD], names[SIDE_OLD]),
                   side_value(&sides[SIDE_NEW], names[SIDE_NEW]), "metric", metric_key(query.metric),
-                  "stacks", html_stacks_finish(&merger.stacks)),
+                  "view", comparison->options.by == BY_TYPE ? "types" : "flame", "stacks",
+                  html_stacks_finish(&merger.stacks)),
         out);
     html_stacks_deinit(&merger.stacks);
     paths_deinit(&merger.paths);

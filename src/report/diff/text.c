@@ -117,7 +117,9 @@ static void print_change(struct layout *layout, const struct difference *differe
     uint64_t before = change->values[SIDE_OLD], after = change->values[SIDE_NEW];
     bool by_code = difference->query.by == BY_STACK || difference->query.by == BY_FUNCTION;
     layout_start_change(layout, metric, before, after);
-    screen_field(&layout->screen, 0, STYLE_NAME, change->name);
+    g_autofree char *type =
+        difference->query.by == BY_TYPE ? layout_type(layout, change->name, NULL) : NULL;
+    screen_field(&layout->screen, 0, STYLE_NAME, type ?: change->name);
     if (by_code)
         print_sources(layout, difference, change);
     g_autofree char *both = g_strconcat(layout_value(metric, before).text, " → ",
@@ -262,7 +264,8 @@ static bool print_list(struct layout *layout, const struct comparison *compariso
     layout_title(layout, is_partial
                              ? "Leaked (a scan is partial, so a leak may only seem new or gone)"
                          : of_largest ? "At the peak of the largest process"
-                                      : titles[metric]);
+                         : metric == METRIC_LIVE && query.by == BY_TYPE ? "Live when scanned"
+                                                                        : titles[metric]);
     size_t most = options->metric_chosen ? LIST_ENTRIES : OVERVIEW_ENTRIES;
     comparison_print_changes(layout, &difference, options->top ?: most, false);
     return true;

@@ -103,9 +103,10 @@ static json_t *run_value(const struct layout *page)
                      profile_program_runs(page->profile), "filters", filters, "some_processes",
                      options->selection.processes != NULL, "metric", metric_key(options->metric),
                      "view",
-                     options->growth     ? "growth"
-                     : options->resident ? "resident"
-                                         : "flame");
+                     options->growth          ? "growth"
+                     : options->resident      ? "resident"
+                     : options->by == BY_TYPE ? "types"
+                                              : "flame");
 }
 
 static json_t *grower_list(struct html_stacks *stacks, const struct layout *page,

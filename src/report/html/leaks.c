@@ -1,18 +1,11 @@
 #include "report/html/leaks.h"
 
 #include "profile/leaks.h"
+#include "report/html/types.h"
 #include "report/json/values.h"
 
 /* Past this many, a holder is shown only if it retains one part in as many of all reachable. */
 enum { MANY_HOLDERS = 10000 };
-
-static uint32_t site_place(struct html_stacks *stacks, struct site_id id)
-{
-    if (!id.index)
-        return 0;
-    const struct site *site = profile_site(stacks->paths->profile, id);
-    return html_stacks_place(stacks, headings_find(&stacks->paths->headings, site).place);
-}
 
 static json_t *leak_list(struct html_stacks *stacks, const struct selection *selection)
 {
@@ -22,9 +15,10 @@ static json_t *leak_list(struct html_stacks *stacks, const struct selection *sel
         if (!leak->suppression &&
             selection_has_site(selection, profile_site(selection->profile, leak->site)))
             json_array_append_new(
-                list, json_pack("{so so so}", "site", json_count(site_place(stacks, leak->site)),
-                                "through", json_count(site_place(stacks, leak->through)), "amount",
-                                json_amount(leak->amount)));
+                list,
+                json_pack("{so so so}", "site", json_count(html_stacks_site(stacks, leak->site)),
+                          "through", json_count(html_stacks_site(stacks, leak->through)), "amount",
+                          json_amount(leak->amount)));
     }
     return list;
 }
@@ -36,7 +30,7 @@ static json_t *possible_hold_list(struct html_stacks *stacks, const struct selec
         const struct possible_hold *hold = profile_possible_hold(selection->profile, i);
         if (selection_has_site(selection, profile_site(selection->profile, hold->site)))
             json_array_append_new(list, json_pack("{so ss so}", "site",
-                                                  json_count(site_place(stacks, hold->site)),
+                                                  json_count(html_stacks_site(stacks, hold->site)),
                                                   "reason", possible_reason_names[hold->reason],
                                                   "amount", json_amount(hold->amount)));
     }
@@ -55,14 +49,34 @@ static json_t *holder_list(struct html_stacks *stacks, const struct selection *s
         uint32_t row = rows[holder->site.index];
         json_array_append_new(
             list,
-            json_pack("{so so so so ss sb so so so so so so}", "id", json_count(id), "row",
+            json_pack("{so so so so ss sb so so so so so so so so}", "id", json_count(id), "row",
                       row ? json_count(row - 1) : json_null(), "parent", json_count(holder->parent),
                       "process", json_count(holder->process.index), "kind",
                       holder_kind_names[holder->kind], "shared", holder->shared, "site",
-                      json_count(site_place(stacks, holder->site)), "name", json_text(holder->name),
-                      "file", json_text(holder->file ? holder->file : holder->module), "line",
-                      json_count(holder->line), "own", json_amount(holder->own), "retained",
+                      json_count(html_stacks_site(stacks, holder->site)), "name",
+                      json_text(holder->name), "file",
+                      json_text(holder->file ? holder->file : holder->module), "line",
+                      json_count(holder->line), "type", html_type(holder->type), "member",
+                      json_text(holder->member), "own", json_amount(holder->own), "retained",
                       json_amount(holder->retained)));
+    }
+    return list;
+}
+
+static json_t *cycle_list(struct html_stacks *stacks, const struct selection *selection)
+{
+    json_t *list = json_array();
+    g_autoptr(GArray) loops = leaks_list_loops(selection);
+    for (guint i = 0; i < loops->len; i++) {
+        uint32_t first = g_array_index(loops, uint32_t, i);
+        const struct loop_step *steps = profile_loop_step(selection->profile, first);
+        json_t *loop = json_array();
+        for (uint32_t j = 0, count = leaks_loop_length(selection->profile, first); j < count; j++)
+            json_array_append_new(
+                loop,
+                json_pack("{so so so}", "site", json_count(html_stacks_site(stacks, steps[j].site)),
+                          "type", html_type(steps[j].type), "member", json_text(steps[j].member)));
+        json_array_append_new(list, loop);
     }
     return list;
 }
@@ -72,10 +86,12 @@ json_t *html_leaks(struct html_stacks *finished, const struct selection *selecti
 {
     struct leak_totals totals = leaks_total(selection);
     json_t *leaks = leak_list(finished, selection);
-    return json_pack("{so so so so so so so so}", "direct", json_amount(totals.direct), "indirect",
-                     json_amount(totals.indirect), "suppressed", json_amount(totals.suppressed),
-                     "reachable", json_amount(totals.reachable), "possibly_held",
-                     json_amount(totals.possibly_held), "leaks", leaks, "possible_holds",
-                     possible_hold_list(finished, selection), "holders",
-                     holder_list(finished, selection, rows, totals.reachable.bytes));
+    return json_pack("{so so so so so so so so so so so}", "direct", json_amount(totals.direct),
+                     "indirect", json_amount(totals.indirect), "suppressed",
+                     json_amount(totals.suppressed), "reachable", json_amount(totals.reachable),
+                     "possibly_held", json_amount(totals.possibly_held), "leaks", leaks,
+                     "possible_holds", possible_hold_list(finished, selection), "holders",
+                     holder_list(finished, selection, rows, totals.reachable.bytes), "cycles",
+                     cycle_list(finished, selection), "types", html_types(selection, finished),
+                     "site_types", html_site_types(selection, finished, rows));
 }

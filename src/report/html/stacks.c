@@ -360,3 +360,11 @@ uint32_t html_stacks_row(const struct html_stacks *stacks, uint32_t handle)
 {
     return row_at(stacks, row_at(stacks, handle)->shown_as)->position;
 }
+
+uint32_t html_stacks_site(struct html_stacks *stacks, struct site_id id)
+{
+    if (!id.index)
+        return 0;
+    const struct site *site = profile_site(stacks->paths->profile, id);
+    return html_stacks_place(stacks, headings_find(&stacks->paths->headings, site).place);
+}

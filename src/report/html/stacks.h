@@ -48,4 +48,7 @@ uint32_t html_stacks_row(const struct html_stacks *stacks, uint32_t handle);
 /* The page's id for a place, which joins the page's `Stacks` even if they are finished. */
 uint32_t html_stacks_place(struct html_stacks *stacks, const struct place *place);
 
+/* The same for the place that heads a site, or zero for none. */
+uint32_t html_stacks_site(struct html_stacks *stacks, struct site_id id);
+
 #endif

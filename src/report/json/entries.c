@@ -1,5 +1,6 @@
 #include "report/json/entries.h"
 
+#include "analysis/entry_types.h"
 #include "analysis/growth/growth.h"
 #include "analysis/waste_moments.h"
 #include "base/cleanup.h"
@@ -24,6 +25,7 @@ struct writer {
     const struct page_census **censuses; /* By process id. */
     struct waste *wastes[WASTE_MOMENTS]; /* By rank, if pages were measured. */
     const struct histograms *histograms; /* By rank less one, if blocks were sampled. */
+    const struct type_share *types;      /* Likewise, if a scan knows any. */
 };
 
 /* The members that describe a place, without braces. */
@@ -162,6 +164,10 @@ static void write_entry(struct writer *writer, enum grouping by, const struct en
         json_stream_value(writer->stream,
                           json_errors(writer->profile->sample_interval, &entry->account), 0);
     }
+    if (writer->evidence.has[NEEDS_SCAN]) {
+        const struct type_share *share = writer->types ? &writer->types[rank - 1] : NULL;
+        write_any(writer, ", \"type\": ", json_text(share && share->is_whole ? share->type : NULL));
+    }
     write_wastes(writer, entry, rank);
     if (writer->histograms)
         write_any(writer, ", \"histograms\": ", json_histograms(&writer->histograms[rank - 1]));
@@ -203,6 +209,8 @@ void json_entries_write(struct json_stream *stream, const struct report_options 
             ? histograms_of_groups(paths->profile, ranking.site_ranks, ranking.count)
             : NULL;
     writer.histograms = histograms;
+    g_autofree struct type_share *types = types_of_entries(&query, &ranking);
+    writer.types = types;
 
     json_stream_members(stream, json_pack("{ss ss}", "metric", metric_names[query.metric], "by",
                                           grouping_names[query.by]));

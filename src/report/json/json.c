@@ -13,6 +13,7 @@
 #include "report/json/leaks.h"
 #include "report/json/log.h"
 #include "report/json/places.h"
+#include "report/json/types.h"
 #include "report/json/values.h"
 #include "report/json/waste.h"
 #include "report/scope.h"
@@ -295,8 +296,11 @@ void report_json(const struct report_options *options, FILE *out)
     fprintf(out, "{\n  \"version\": %d", JSON_VERSION);
     json_stream_members(&stream, json_pack("{so}", "findings", list));
     json_stream_members(&stream, json_facts(&findings));
-    json_entries_write(&stream, options, &paths, findings.totals[selection->space].largest,
-                       scanned);
+    if (options->by == BY_TYPE)
+        json_types_write(&stream, options, &paths);
+    else
+        json_entries_write(&stream, options, &paths, findings.totals[selection->space].largest,
+                           scanned);
     CLEANUP(growth_deinit) struct growth growth = {0};
     growth_init(&growth, &paths, selection, BY_STACK);
     json_stream_members(&stream, json_pack("{so so so*}", "growth",

@@ -1,6 +1,7 @@
 #include "report/json/leaks.h"
 
 #include "profile/leaks.h"
+#include "report/json/places.h"
 #include "report/json/values.h"
 
 static json_t *gaps_value(uint32_t gaps)
@@ -53,11 +54,12 @@ static json_t *holder_value(struct paths *paths, uint32_t id)
         holder.file = place->file;
         holder.line = place->line;
     }
-    return json_pack("{so so so ss sb so so so so so so}", "id", json_count(id), "parent",
+    return json_pack("{so so so ss sb so so so so so so so so}", "id", json_count(id), "parent",
                      json_count_or_null(holder.parent), "process", json_count(holder.process.index),
                      "kind", holder_kind_names[holder.kind], "shared", holder.shared, "name",
                      json_text(holder.name), "module", json_text(holder.module), "file",
-                     json_text(holder.file), "line", json_count_or_null(holder.line), "own",
+                     json_text(holder.file), "line", json_count_or_null(holder.line), "type",
+                     json_text(holder.type), "member", json_text(holder.member), "own",
                      json_amount(holder.own), "retained", json_amount(holder.retained));
 }
 
@@ -84,6 +86,29 @@ static json_t *possible_holds_value(const struct selection *selection, struct pa
     return list;
 }
 
+static json_t *cycles_value(const struct selection *selection, struct paths *paths)
+{
+    const struct profile *profile = selection->profile;
+    json_t *list = json_array();
+    g_autoptr(GArray) loops = leaks_list_loops(selection);
+    for (guint i = 0; i < loops->len; i++) {
+        uint32_t first = g_array_index(loops, uint32_t, i);
+        const struct loop_step *steps = profile_loop_step(profile, first);
+        json_t *loop = json_array();
+        for (uint32_t j = 0, count = leaks_loop_length(profile, first); j < count; j++) {
+            const struct site *site = profile_site(profile, steps[j].site);
+            json_t *step = json_place(profile, headings_find(&paths->headings, site).place);
+            json_object_set_new(step, "type", json_text(steps[j].type));
+            json_object_set_new(step, "member", json_text(steps[j].member));
+            json_array_append_new(loop, step);
+        }
+        struct process_id process = profile_site(profile, steps->loop)->process;
+        json_array_append_new(
+            list, json_pack("{so so}", "process", json_count(process.index), "steps", loop));
+    }
+    return list;
+}
+
 json_t *json_leaks_value(const struct selection *selection, struct paths *paths)
 {
     struct leak_totals totals = leaks_total(selection);
@@ -91,12 +116,12 @@ json_t *json_leaks_value(const struct selection *selection, struct paths *paths)
     for (uint32_t id = 1; id < selection->profile->holders->len; id++)
         if (selection_has_process(selection, profile_holder(selection->profile, id)->process))
             json_array_append_new(holders, holder_value(paths, id));
-    return json_pack("{sb so so so so so so so so so so}", "complete",
-                     totals.coverage == COVERAGE_FULL, "unscanned_processes",
-                     json_count(totals.unscanned), "direct", json_amount(totals.direct), "indirect",
-                     json_amount(totals.indirect), "suppressed", json_amount(totals.suppressed),
-                     "possibly_held", json_amount(totals.possibly_held), "reachable",
-                     json_amount(totals.reachable), "suppressions", suppressions_value(selection),
-                     "scans", scans_value(selection), "possibly_held_sites",
-                     possible_holds_value(selection, paths), "holders", holders);
+    return json_pack(
+        "{sb so so so so so so so so so so so}", "complete", totals.coverage == COVERAGE_FULL,
+        "unscanned_processes", json_count(totals.unscanned), "direct", json_amount(totals.direct),
+        "indirect", json_amount(totals.indirect), "suppressed", json_amount(totals.suppressed),
+        "possibly_held", json_amount(totals.possibly_held), "reachable",
+        json_amount(totals.reachable), "suppressions", suppressions_value(selection), "scans",
+        scans_value(selection), "possibly_held_sites", possible_holds_value(selection, paths),
+        "cycles", cycles_value(selection, paths), "holders", holders);
 }

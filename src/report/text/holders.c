@@ -1,5 +1,6 @@
 #include "report/text/holders.h"
 
+#include "analysis/stacks/names.h"
 #include "base/text.h"
 
 enum { MOST_PATHS = 2, FULL_PATHS = 10, STEPS_AT_EACH_END = 2, MOST_ROOTS = 5, NOTABLE_PART = 10 };
@@ -12,15 +13,18 @@ char *holder_text_site(struct layout *layout, struct site_id site)
     return g_strconcat(place->name, *source ? " " : "", source, NULL);
 }
 
-static char *describe_global(const struct layout *layout, const struct holder *holder)
+static char *describe_global(const struct layout *layout, const struct holder *holder,
+                             const char *member)
 {
     const char *path = holder->file ? holder->file : holder->module ? holder->module : "?";
     if (!layout->options->full)
         path = text_basename(path);
     if (!holder->name)
         return g_strdup_printf("a global of %s", path);
-    return holder->file ? g_strdup_printf("`%s` (%s:%u)", holder->name, path, holder->line)
-                        : g_strdup_printf("`%s` (%s)", holder->name, path);
+    g_autoptr(GString) name = g_string_new(holder->name);
+    name_append_member(name, member);
+    return holder->file ? g_strdup_printf("`%s` (%s:%u)", name->str, path, holder->line)
+                        : g_strdup_printf("`%s` (%s)", name->str, path);
 }
 
 static bool has_unknown_blocks(const struct profile *profile, struct process_id process)
@@ -31,14 +35,28 @@ static bool has_unknown_blocks(const struct profile *profile, struct process_id 
     return false;
 }
 
-static char *describe_alone(struct layout *layout, const struct holder *holder)
+static char *describe_blocks(struct layout *layout, const struct holder *holder, const char *member)
+{
+    g_autofree char *site = holder_text_site(layout, holder->site);
+    bool inspected = profile_process(layout->profile, holder->process)->inspected;
+    if (!holder->type)
+        return g_strconcat(inspected                 ? ""
+                           : holder->own.blocks == 1 ? "block from "
+                                                     : "blocks from ",
+                           site, NULL);
+    g_autofree char *type = layout_type(layout, holder->type, member);
+    return layout->options->full && !inspected ? g_strconcat(type, " from ", site, NULL)
+                                               : g_steal_pointer(&type);
+}
+
+static char *describe_alone(struct layout *layout, const struct holder *holder, const char *member)
 {
     const char *thread = holder->name ? holder->name : "?";
     switch (holder->kind) {
     case HOLDER_BLOCKS:
-        return holder_text_site(layout, holder->site);
+        return describe_blocks(layout, holder, member);
     case HOLDER_GLOBAL:
-        return describe_global(layout, holder);
+        return describe_global(layout, holder, member);
     case HOLDER_STACK:
         return g_strdup_printf("the stack of thread %s", thread);
     case HOLDER_THREAD_LOCAL:
@@ -59,20 +77,17 @@ static char *describe_alone(struct layout *layout, const struct holder *holder)
     g_assert_not_reached();
 }
 
-static char *describe(struct layout *layout, const struct holder *holder)
+/* `member` leads on from it, and may be NULL. */
+static char *describe(struct layout *layout, const struct holder *holder, const char *member)
 {
-    g_autofree char *text = describe_alone(layout, holder);
-    bool is_one = holder->own.blocks == 1;
-    return g_strconcat(holder->kind != HOLDER_BLOCKS ? ""
-                       : is_one                      ? "block from "
-                                                     : "blocks from ",
-                       text, holder->shared ? " and other roots" : "", NULL);
+    g_autofree char *text = describe_alone(layout, holder, member);
+    return g_strconcat(text, holder->shared ? " and other roots" : "", NULL);
 }
 
 static void print_step(struct layout *layout, const char *before, const struct holder *holder,
-                       uint64_t below)
+                       const char *member, uint64_t below)
 {
-    g_autofree char *name = describe(layout, holder);
+    g_autofree char *name = describe(layout, holder, member);
     g_autofree char *text = g_strconcat(before, name, NULL);
     screen_field(&layout->screen, *before ? 1 : 0, holder->parent ? STYLE_PLAIN : STYLE_NAME, text);
     /* A step that retains little more than the next needs no figure of its own. */
@@ -97,7 +112,7 @@ static void print_path(struct layout *layout, const struct holder *last, uint64_
     for (guint i = path->len - 1; i > 0; i--) {
         const struct holder *next = path->pdata[i - 1];
         if (layout->options->full || i <= STEPS_AT_EACH_END || i + STEPS_AT_EACH_END >= path->len)
-            print_step(layout, i + 1 == path->len ? "" : "→ ", path->pdata[i],
+            print_step(layout, i + 1 == path->len ? "" : "→ ", path->pdata[i], next->member,
                        i == 1 ? last->own.bytes : next->retained.bytes);
         else if (i == STEPS_AT_EACH_END + 1)
             screen_field(&layout->screen, 1, STYLE_FAINT, "→ …");
@@ -146,24 +161,35 @@ static const struct holder *find_unshared(const struct profile *profile, const G
     return NULL;
 }
 
-/* Returns copies. An entry's stacks that hang from one step would read alike, so they are one. */
+static guint hash_origin(gconstpointer holder)
+{
+    return ((const struct holder *)holder)->parent;
+}
+
+static gboolean have_one_origin(gconstpointer first, gconstpointer second)
+{
+    const struct holder *a = first, *b = second;
+    return a->parent == b->parent && a->member == b->member;
+}
+
+/* Returns copies. An entry's stacks that hang from one member would read alike, so they are one. */
 static GPtrArray *holders_of_entry(const struct profile *profile, const struct ranking *ranking,
                                    size_t index)
 {
     GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_parent = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_parent = g_hash_table_new(hash_origin, have_one_origin);
     for (uint32_t i = 1; i < profile->holders->len; i++) {
         const struct holder *holder = profile_holder(profile, i);
         if (ranking->site_ranks[holder->site.index] != index + 1)
             continue;
-        struct holder *sum = g_hash_table_lookup(by_parent, GUINT_TO_POINTER(holder->parent));
+        struct holder *sum = g_hash_table_lookup(by_parent, holder);
         if (sum) {
             amount_add(&sum->own, holder->own);
             continue;
         }
         sum = g_new(struct holder, 1);
         *sum = *holder;
-        g_hash_table_insert(by_parent, GUINT_TO_POINTER(holder->parent), sum);
+        g_hash_table_add(by_parent, sum);
         g_ptr_array_add(found, sum);
     }
     return found;
@@ -201,7 +227,7 @@ void holder_text_print_roots(struct layout *layout, const char *title)
     layout_title(layout, title);
     for (guint i = 0; i < MIN(roots->len, layout->options->top ?: MOST_ROOTS); i++) {
         const struct holder *root = roots->pdata[i];
-        g_autofree char *name = describe(layout, root);
+        g_autofree char *name = describe(layout, root, NULL);
         g_autofree char *process = process_label(layout->profile, root->process);
         layout_start_row(layout, METRIC_LIVE, root->retained.bytes, total);
         screen_field(&layout->screen, 0, STYLE_NAME, name);

@@ -1,6 +1,8 @@
 #include "report/text/layout.h"
 
+#include "analysis/stacks/names.h"
 #include "base/text.h"
+#include "profile/types.h"
 
 #include <string.h>
 
@@ -134,4 +136,13 @@ char *layout_caller(const struct layout *layout, const struct place *place,
     bool same_module = !place->file && place->module.index == callee->module.index;
     g_autofree char *source = same_module ? g_strdup("") : layout_source(layout, place);
     return g_strconcat("← ", place->name, *source ? " " : "", source, NULL);
+}
+
+char *layout_type(const struct layout *layout, const char *type, const char *member)
+{
+    GString *text = g_string_new(type ?: NO_TYPE_LABEL);
+    if (type && !layout->options->full)
+        name_shorten_type(text, type);
+    name_append_member(text, member);
+    return g_string_free(text, FALSE);
 }

@@ -57,4 +57,7 @@ char *layout_source(const struct layout *layout, const struct place *place);
 char *layout_caller(const struct layout *layout, const struct place *place,
                     const struct place *callee);
 
+/* A type's name, which is whole only with --full, and then any member. For g_free(). */
+char *layout_type(const struct layout *layout, const char *type, const char *member);
+
 #endif

@@ -4,6 +4,7 @@
 #include "report/text/headline.h"
 #include "report/text/holders.h"
 #include "report/text/section.h"
+#include "report/text/types.h"
 
 enum { LEAK_ENTRIES = 20, FEWEST_REACHABLE = 4, MOST_REACHABLE = 10, CHAINS = 2 };
 
@@ -16,14 +17,17 @@ static struct amount *new_amounts(const struct layout *layout)
 static struct section list_of(const struct layout *layout, enum metric metric, size_t fewest,
                               size_t most)
 {
-    size_t top = layout->options->top;
-    return (struct section){
-        SPACE_HEAP,         metric,           layout->options->full ? BY_STACK : BY_LINE,
-        top ? top : fewest, top ? top : most, .chains = CHAINS};
+    const struct report_options *options = layout->options;
+    size_t top = options->top;
+    enum grouping by = options->by_chosen ? options->by : options->full ? BY_STACK : BY_LINE;
+    return (struct section){SPACE_HEAP,         metric,           by,
+                            top ? top : fewest, top ? top : most, .chains = CHAINS};
 }
 
-static void print_indirect(struct layout *layout, const struct ranking *ranking, size_t index)
+static void print_loop_and_indirect(struct layout *layout, const struct ranking *ranking,
+                                    size_t index)
 {
+    type_text_print_loop(layout, ranking, index);
     struct amount sum = {0};
     const struct leak *largest = NULL;
     for (uint32_t i = 1; i < layout->profile->leaks->len; i++) {
@@ -61,7 +65,7 @@ void leak_text_print_leaks(struct layout *layout, size_t fewest, size_t most)
     struct section section = list_of(layout, METRIC_LEAKED, fewest, most);
     section.title = title->str;
     section.amounts = direct;
-    section.print_under_entry = print_indirect;
+    section.print_under_entry = print_loop_and_indirect;
     section_print(layout, &section);
 }
 
@@ -190,9 +194,14 @@ void report_leaks(const struct report_options *options, FILE *out)
     layout_init(&layout, options, out);
     headline_print(&layout, "");
     layout_print_findings(&layout, FINDING_REPLACED);
-    leak_text_print_leaks(&layout, LEAK_ENTRIES, LEAK_ENTRIES);
-    print_possibly_held(&layout);
-    print_reachable(&layout);
+    if (options->by == BY_TYPE) {
+        type_text_print(&layout, SCANNED_LEAKED, false);
+        type_text_print(&layout, SCANNED_UNLEAKED, false);
+    } else {
+        leak_text_print_leaks(&layout, LEAK_ENTRIES, LEAK_ENTRIES);
+        print_possibly_held(&layout);
+        print_reachable(&layout);
+    }
     holder_text_print_roots(&layout, layout.findings.leaks.stale
                                          ? "Roots that retained most when scanned"
                                          : "Roots that retain most");

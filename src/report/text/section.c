@@ -1,5 +1,6 @@
 #include "report/text/section.h"
 
+#include "analysis/entry_types.h"
 #include "analysis/growth/growth.h"
 #include "analysis/waste_moments.h"
 #include "base/text.h"
@@ -27,6 +28,7 @@ struct list {
     bool *growing;
     uint64_t *blocks;          /* By rank, from one. */
     struct waste *wastes;      /* Likewise, if the metric needs pages. */
+    struct type_share *types;  /* By entry, if a scan knows any. */
     GPtrArray *strands;        /* By entry, if callers are shown. */
     struct histograms *shapes; /* By entry, if the list is about how blocks come and go. */
 };
@@ -203,7 +205,23 @@ static void print_fields(struct screen *screen, const struct row *row, const siz
             screen_field(screen, field == FIELD_NAME ? 0 : GAP, style, text);
         }
     }
-    screen_end_line(screen);
+}
+
+/* An overview has no line to spare for it. */
+static void print_type(const struct list *list, size_t index)
+{
+    struct layout *layout = list->layout;
+    const struct report_options *options = layout->options;
+    const struct site *site =
+        selection_site(layout->selection, list->ranking.entries[index].heaviest);
+    if (!list->types || !list->types[index].type ||
+        profile_process(layout->profile, site->process)->inspected)
+        return;
+    g_autofree char *name = layout_type(layout, list->types[index].type, NULL);
+    g_autofree char *text = g_strconcat(list->types[index].is_whole ? "" : "mostly ", name, NULL);
+    if (options->metric != METRIC_PEAK || options->metric_chosen || options->by_chosen ||
+        options->full || screen_fits(&layout->screen, GAP + text_width(text)))
+        screen_field(&layout->screen, GAP, STYLE_PLAIN, text);
 }
 
 void section_print_heading(struct layout *layout, enum grouping by, const struct entry *entry)
@@ -227,6 +245,8 @@ static void print_entry(const struct list *list, size_t index, const struct row 
     bool adds_up = section->metric != METRIC_PEAK || section->by != BY_PROCESS;
     layout_start_row(layout, section->metric, entry->value, adds_up ? list->ranking.total : 0);
     print_fields(&layout->screen, row, widths);
+    print_type(list, index);
+    screen_end_line(&layout->screen);
     if (list->shapes)
         shapes_print(layout, section->metric, &list->shapes[index], &entry->account);
 
@@ -328,6 +348,7 @@ void section_print(struct layout *layout, const struct section *section)
     struct list list = {.layout = layout, .section = section};
     ranking_init(&list.ranking, &layout->paths, &query);
     count_blocks(&list);
+    list.types = types_of_entries(&query, &list.ranking);
     if (metric_needs_pages(section->metric))
         list.wastes = waste_of_entries(layout->profile, &list.ranking, WASTE_MOMENTS);
     list.shown = count_worth_showing(section, &list.ranking);
@@ -352,6 +373,7 @@ void section_print(struct layout *layout, const struct section *section)
     g_free(list.growing);
     g_free(list.shapes);
     g_free(list.blocks);
+    g_free(list.types);
     g_free(list.wastes);
     ranking_deinit(&list.ranking);
 }

@@ -8,6 +8,7 @@
 #include "report/text/process_list.h"
 #include "report/text/resident_table.h"
 #include "report/text/section.h"
+#include "report/text/types.h"
 
 enum { LIST_ENTRIES = 20, LIST_CHAINS = 3, TREE_ENTRIES = 10, PROCESS_ROWS = 10, GROWERS = 3 };
 
@@ -89,6 +90,8 @@ void report_text(const struct report_options *options, FILE *out)
     headline_print(&layout, "");
     if (options->growth || options->resident)
         print_explanations(&layout);
+    else if (options->by == BY_TYPE)
+        type_text_print(&layout, scanned_part_of(options->metric), true);
     else if (!options->metric_chosen && !options->by_chosen && !options->tree)
         print_overview(&layout);
     else if (!findings_get(&layout.findings, FINDING_EMPTY))
