@@ -224,6 +224,12 @@ static void mark_code(struct frozen_process *process, const struct frozen_module
     }
 }
 
+/* A scan does not read such a mapping in a live process either. */
+static bool is_in_a_file(const struct smaps_area *area)
+{
+    return area->inode && !smaps_is_memory(area) && !g_str_has_prefix(area->name, "/dev/shm/");
+}
+
 /* Returns how much writable memory stays unknown. Both writers leave out what was never written,
  * which then is as in the module's file. That holds only of a core that has what was written. */
 static uint64_t fill_left_out(struct core *core, bool has_written_memory)
@@ -248,7 +254,7 @@ static uint64_t fill_left_out(struct core *core, bool has_written_memory)
             opened = module;
         }
         if (!module || !(has_written_memory || area->executable))
-            unknown += area->writable ? span.end - span.start : 0;
+            unknown += area->writable && !is_in_a_file(area) ? span.end - span.start : 0;
         else if (!area->inode)
             core_memory_add_zeros(core->memory, span);
         else if (file &&
@@ -268,6 +274,28 @@ static bool is_left_out(const struct core *core, uint64_t address)
     return !address_space_area(&core->process->space, address)->end;
 }
 
+static bool is_blank(const struct address_space *space, uint64_t address)
+{
+    static const char zeros[SMALLEST_PAGE];
+    char bytes[sizeof zeros];
+    address_space_read(space, address, bytes, sizeof bytes);
+    return memcmp(bytes, zeros, sizeof zeros) == 0;
+}
+
+/* gcore may write zeros for a whole mapping that has a guard page inside, as stacks have from glibc
+ * 2.42 on. */
+static unsigned count_lost_stacks(const struct frozen_process *process)
+{
+    unsigned count = 0;
+    for (guint i = 0; i < process->threads->len; i++) {
+        const struct frozen_thread *thread =
+            &g_array_index(process->threads, struct frozen_thread, i);
+        count += thread->sp && is_blank(&process->space, thread->sp) &&
+                 is_blank(&process->space, thread->thread_pointer);
+    }
+    return count;
+}
+
 #define ADD_SENTENCE(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
 
 static void list_missing(const struct core *core, bool has_written_memory, uint64_t unknown)
@@ -280,6 +308,9 @@ static void list_missing(const struct core *core, bool has_written_memory, uint6
                      units_size(core->size).text, units_size(core->whole_size).text);
     if (core->is_damaged)
         ADD_SENTENCE(process->missing, "the core is damaged: some segments or notes make no sense");
+    unsigned lost = has_written_memory && !process->missing->len ? count_lost_stacks(process) : 0;
+    if (lost)
+        ADD_SENTENCE(process->missing, "the core lacks the stacks of %u of its threads", lost);
     if (!process->threads->len)
         ADD_SENTENCE(process->missing, "the core has no threads' registers");
     if (!core->mapped->len)

@@ -90,3 +90,9 @@ bool smaps_has(const struct smaps *smaps, uint64_t inode, const char *name)
             return true;
     return false;
 }
+
+bool smaps_is_memory(const struct smaps_area *area)
+{
+    return g_str_has_prefix(area->name, "/dev/zero") || g_str_has_prefix(area->name, "/memfd:") ||
+           g_str_has_prefix(area->name, "/anon_hugepage") || g_str_has_prefix(area->name, "/SYSV");
+}

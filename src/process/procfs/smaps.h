@@ -36,6 +36,9 @@ const struct smaps_area *smaps_area_at(const struct smaps *smaps, uint64_t addre
  * look different from inside an overlay or another mount namespace. */
 bool smaps_has(const struct smaps *smaps, uint64_t inode, const char *name);
 
+/* Whether it is plain memory, though it has an inode. */
+bool smaps_is_memory(const struct smaps_area *area);
+
 static inline const struct smaps_area *smaps_area(const struct smaps *smaps, uint32_t index)
 {
     return &g_array_index(smaps->areas, struct smaps_area, index);

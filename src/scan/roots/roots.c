@@ -48,19 +48,13 @@ static GArray *list_mappings(const struct address_space *space, const struct roo
     return spans;
 }
 
-static bool is_memory(const struct smaps_area *area)
-{
-    return g_str_has_prefix(area->name, "/dev/zero") || g_str_has_prefix(area->name, "/memfd:") ||
-           g_str_has_prefix(area->name, "/anon_hugepage") || g_str_has_prefix(area->name, "/SYSV");
-}
-
 /* Reading a device has effects, and reading a whole database takes long. Protection is no sign,
  * since it may have come after the writing. */
 static bool may_hold_pointers(const struct smaps_area *area, const struct root_sources *sources)
 {
     if (g_str_equal(area->name, "[stack]") || g_str_has_prefix(area->name, "[v"))
         return false;
-    if (is_memory(area) || !area->inode)
+    if (smaps_is_memory(area) || !area->inode)
         return true;
     return area->writable && !sources->has_unknown_blocks &&
            (g_str_has_prefix(area->name, "/dev/shm/") ||
