@@ -26,6 +26,8 @@ if(HEAPLEDGER_TOOL)
 
     add_executable(show_plan programs/executables/show_plan.c)
     target_link_libraries(show_plan PRIVATE hl_plan)
+    add_executable(show_walk programs/objects/show_walk.c)
+    target_link_libraries(show_walk PRIVATE hl_scan)
 
     file(GLOB e2e_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e CONFIGURE_DEPENDS e2e/*/test_*.py)
     foreach(source ${e2e_tests})

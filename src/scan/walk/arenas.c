@@ -92,19 +92,19 @@ static size_t size_of_head(const struct address_space *space, const struct arena
     return is_arena(&other, body->next + SHORT_HEAD) ? SHORT_HEAD : sizeof(struct arena_head);
 }
 
-static void add_arena(struct finder *finder, uint64_t address, const struct arena_body *body,
-                      bool is_main)
+/* Returns its flags. */
+static uint32_t add_arena(struct finder *finder, uint64_t address, const struct arena_body *body)
 {
     struct arena_head head = {0};
     address_space_read(finder->walker->space, address, &head, finder->head_size);
     if (head.mutex)
         walker_report(finder->walker, HEAP_BUSY,
                       "a thread was inside malloc, with the arena at %#" PRIx64 " locked", address);
-    struct arena arena = {address, body->top, body->system_mem,
-                          .is_scattered = is_main && head.flags & NONCONTIGUOUS};
+    struct arena arena = {address, body->top, .system_bytes = body->system_mem};
     memcpy(arena.fast_bins, head.fast_bins, sizeof arena.fast_bins);
     g_array_append_val(finder->walker->arenas, arena);
     g_array_append_val(finder->walker->tops, body->top);
+    return head.flags;
 }
 
 static bool read_heap(const struct address_space *space, uint64_t heap, uint64_t arena,
@@ -164,7 +164,7 @@ static void add_thread_arenas(struct finder *finder, uint64_t main_arena, uint64
             walker_report_damage(finder->walker, "an arena", address);
             return;
         }
-        add_arena(finder, address, &body, false);
+        add_arena(finder, address, &body);
         add_heaps(finder, address, body.top);
     }
 }
@@ -216,24 +216,20 @@ static uint64_t find_parameters(const struct address_space *space, uint64_t addr
 }
 
 /* Up to the end of the top, unless that is overwritten. */
-static void add_break(struct walker *walker, uint64_t base, const struct arena_body *body,
-                      bool is_scattered)
+static void add_break(struct walker *walker, uint64_t base, const struct arena_body *body)
 {
-    const struct smaps_area *area = address_space_area(walker->space, base);
     uint64_t end = base + body->system_mem;
     struct chunk_header top;
     address_space_read(walker->space, body->top, &top, sizeof top);
     uint64_t top_end = body->top + chunk_size(top);
-    if (is_scattered)
-        end = g_str_equal(area->name, "[heap]") ? area->end : base;
-    else if (top_end > end && address_space_area(walker->space, top_end - 1) ==
+    if (top_end > end && address_space_area(walker->space, top_end - 1) ==
                                   address_space_area(walker->space, body->top))
         end = top_end;
     uint64_t first = base + -base % CHUNK_ALIGNMENT;
     struct heap_part part = {{base, end}, first, end, PART_MAIN};
     if (base <= first && first < end && end <= INT64_MAX)
         g_array_append_val(walker->parts, part);
-    else if (!is_scattered)
+    else
         walker_report_damage(walker, "the main heap", base);
 }
 
@@ -242,9 +238,8 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
     struct walker *walker = finder->walker;
     struct span own = {address - finder->head_size, address + sizeof *body};
     g_array_append_val(walker->walk->own, own);
-    add_arena(finder, own.start, body, true);
-    bool is_scattered =
-        g_array_index(walker->arenas, struct arena, walker->arenas->len - 1).is_scattered;
+    guint index = walker->arenas->len;
+    uint32_t flags = add_arena(finder, own.start, body);
     add_thread_arenas(finder, own.start, body->next);
 
     struct parameters parameters = {0};
@@ -260,8 +255,10 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
         address_space_read(walker->space, body->top, &top, sizeof top);
         parameters.sbrk_base = body->top + chunk_size(top) - body->system_mem;
     }
-    if (body->system_mem)
-        add_break(walker, parameters.sbrk_base, body, is_scattered);
+    if (flags & NONCONTIGUOUS)
+        g_array_index(walker->arenas, struct arena, index).scattered_from = parameters.sbrk_base;
+    else if (body->system_mem)
+        add_break(walker, parameters.sbrk_base, body);
 }
 
 static void try_arena(struct finder *finder, uint64_t address)

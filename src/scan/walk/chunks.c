@@ -1,11 +1,11 @@
 #include "scan/walk/chunks.h"
 
+#include "base/cleanup.h"
 #include "base/compare.h"
 #include "scan/graph/large_array.h"
 #include "scan/walk/thread_cache.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -278,7 +278,7 @@ static void cursor_deinit(struct cursor *cursor)
 
 void chunks_list(struct walker *walker)
 {
-    struct cursor cursor;
+    CLEANUP(cursor_deinit) struct cursor cursor = {0};
     cursor_init(&cursor, walker);
     walker_sort_parts(walker);
     for (guint i = 0; i < walker->parts->len; i++) {
@@ -290,52 +290,75 @@ void chunks_list(struct walker *walker)
             take_heap(&cursor);
         }
     }
-    cursor_deinit(&cursor);
 }
 
-static void find_pieces(struct cursor *cursor, struct span run)
+/* Adds the row at `at` as a part if it is whole, and returns its end or zero. */
+static uint64_t add_piece(struct cursor *cursor, uint64_t at)
+{
+    uint64_t end = at;
+    if (try_row(cursor, &end, UINT64_MAX) == AT_DAMAGE || end % LEAST_PAGE)
+        return 0;
+    struct heap_part piece = {{at, end}, at, end, PART_MAIN};
+    g_array_append_val(cursor->walker->parts, piece);
+    return end;
+}
+
+/* Returns the touched parts of a span, for whose rows the cursor is then ready. */
+static GArray *enter_span(struct cursor *cursor, struct span span)
+{
+    GArray *touched = address_space_pages(cursor->walker->space, span, PAGES_TOUCHED);
+    cursor->part = (struct heap_part){span, span.start, span.end, PART_MAIN};
+    for (guint i = 0; i < touched->len; i++)
+        cursor->credit +=
+            span_overlap(g_array_index(touched, struct span, i), span) / CHUNK_ALIGNMENT;
+    return touched;
+}
+
+/* Pieces of the break start anywhere. Returns the bytes between them, which glibc counts too. */
+static uint64_t find_break_pieces(struct cursor *cursor, uint64_t base)
 {
     const struct address_space *space = cursor->walker->space;
-    g_autoptr(GArray) touched = address_space_pages(space, run, PAGES_TOUCHED);
-    cursor->part = (struct heap_part){run, run.start, run.end, PART_MAIN};
+    struct span span = {base, address_space_area(space, base)->end};
+    g_array_unref(enter_span(cursor, span));
+    uint64_t between = 0;
+    for (uint64_t done = base, at = base + -base % CHUNK_ALIGNMENT, end;
+         at >= base && at + CHUNK_HEADER <= span.end && (end = add_piece(cursor, at));
+         at = find_row(cursor, done = end, false))
+        between += at - done;
+    return between;
+}
+
+static void find_mapped_pieces(struct cursor *cursor, struct span run)
+{
+    g_autoptr(GArray) touched = enter_span(cursor, run);
     uint64_t at = run.start;
-    for (guint i = 0; i < touched->len; i++)
-        cursor->credit += (g_array_index(touched, struct span, i).end -
-                           g_array_index(touched, struct span, i).start) / CHUNK_ALIGNMENT;
     for (guint i = 0; i < touched->len; i++) {
         struct span span = g_array_index(touched, struct span, i);
         for (at = MAX(at, span.start); at + LEAST_PAGE <= span.end;) {
             struct chunk_header header;
-            address_space_read(space, at, &header, sizeof header);
-            uint64_t end = at;
-            if (may_be_first(header) && try_row(cursor, &end, UINT64_MAX) != AT_DAMAGE &&
-                end % LEAST_PAGE == 0) {
-                struct heap_part piece = {{at, end}, at, end, PART_MAIN};
-                g_array_append_val(cursor->walker->parts, piece);
-                at = end;
-            } else {
-                at += LEAST_PAGE;
-            }
+            address_space_read(cursor->walker->space, at, &header, sizeof header);
+            uint64_t end = may_be_first(header) ? add_piece(cursor, at) : 0;
+            at = end ? end : at + LEAST_PAGE;
         }
     }
 }
 
 void chunks_find_scattered(struct walker *walker)
 {
-    uint64_t expected = 0, found = 0;
-    bool is_needed = false;
-    for (guint i = 0; i < walker->arenas->len; i++) {
-        is_needed |= g_array_index(walker->arenas, struct arena, i).is_scattered;
-        expected += g_array_index(walker->arenas, struct arena, i).system_bytes;
-    }
-    if (!is_needed)
-        return;
-    struct cursor cursor;
+    CLEANUP(cursor_deinit) struct cursor cursor = {0};
     cursor_init(&cursor, walker);
+    uint64_t expected = 0, found = 0, lowest = UINT64_MAX;
+    for (guint i = 0; i < walker->arenas->len; i++) {
+        const struct arena *arena = &g_array_index(walker->arenas, struct arena, i);
+        expected += arena->system_bytes;
+        lowest = arena->scattered_from ? MIN(lowest, arena->scattered_from) : lowest;
+    }
+    if (lowest == UINT64_MAX)
+        return;
+    found += find_break_pieces(&cursor, lowest);
     g_autoptr(GArray) runs = walker_unclaimed(walker);
     for (guint i = 0; i < runs->len; i++)
-        find_pieces(&cursor, g_array_index(runs, struct span, i));
-    cursor_deinit(&cursor);
+        find_mapped_pieces(&cursor, g_array_index(runs, struct span, i));
     for (guint i = 0; i < walker->parts->len; i++) {
         const struct heap_part *part = &g_array_index(walker->parts, struct heap_part, i);
         found += part->last - part->span.start;

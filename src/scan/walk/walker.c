@@ -48,13 +48,8 @@ static bool is_anonymous(const struct smaps_area *area)
 
 static void add_run(GArray *runs, struct span run)
 {
-    struct span *last = runs->len ? &g_array_index(runs, struct span, runs->len - 1) : NULL;
-    if (run.start >= run.end)
-        return;
-    if (last && last->end == run.start)
-        last->end = run.end;
-    else
-        g_array_append_val(runs, run);
+    if (run.start < run.end)
+        spans_append(runs, run);
 }
 
 GArray *walker_unclaimed(struct walker *walker)

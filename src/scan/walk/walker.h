@@ -27,7 +27,9 @@ static inline uint64_t chunk_size(struct chunk_header header)
 struct arena {
     uint64_t address, top, system_bytes;
     uint64_t fast_bins[FAST_BINS];
-    bool is_scattered; /* A main arena that has had to map memory, for want of a break. */
+    /* Where its first memory lies, if it is a main arena that has had to map some for want of a
+     * break. Otherwise zero. */
+    uint64_t scattered_from;
 };
 
 enum part_kind {
