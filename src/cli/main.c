@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "cli/commands/commands.h"
 #include "cli/options/arguments.h"
+#include "formats/input.h"
 #include "process/launch/hook.h"
 #include "supervisor/run/wait_only.h"
 
@@ -24,6 +25,7 @@ static const struct command commands[] = {
     {"events", command_events, "List every call in order, from run --events or a log"},
     {"attach", command_attach, "Record a process that is already running"},
     {"detach", command_detach, "Remove the hooks that a killed attach left behind"},
+    {"inspect", command_inspect, "Say what fills a process or a core file that nobody recorded"},
     {"top", command_top, "Watch a recording on the terminal, as it is made or afterwards"},
     {"snapshot", command_snapshot, "Save the present state of a recording in progress"},
     {"start", command_start, "Resume a paused recording"},
@@ -61,6 +63,7 @@ static void print_help(FILE *out)
           "  heapledger report app.heap --metric peak          it was killed\n"
           "  heapledger report app.heap --metric allocations   it is slow\n"
           "  heapledger report app.heap --rss                  resident memory is too high\n"
+          "  heapledger inspect 4711                           it is already large\n"
           "  heapledger check app.heap --max-peak 200M         keep it from coming back\n"
           "\n"
           "`heapledger COMMAND --help` lists a command's options, and\n"
@@ -91,6 +94,10 @@ static int run_shorthand(int argc, char **argv, struct error *error)
     if (g_str_has_suffix(argv[1], ".heap") && !g_file_test(argv[1], G_FILE_TEST_IS_EXECUTABLE)) {
         error_set(error, "%s: is not a program; to read a recording, use heapledger report",
                   argv[1]);
+        return STATUS_ERROR;
+    }
+    if (input_is_core(argv[1])) {
+        error_set(error, "%s: is a core file, not a program; use heapledger inspect", argv[1]);
         return STATUS_ERROR;
     }
     static char name[] = "run";

@@ -10,6 +10,7 @@
 #include "formats/log/file.h"
 #include "profile/log_facts.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -86,6 +87,20 @@ static bool spool_pipe(struct log_origin *origin, int *spool, struct error *erro
                                g_get_tmp_dir(), strerror(errno));
 }
 
+static bool is_core(int fd)
+{
+    Elf64_Ehdr header;
+    return pread(fd, &header, sizeof header, 0) == sizeof header &&
+           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_CORE;
+}
+
+bool input_is_core(const char *path)
+{
+    CLEANUP(fd_close)
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return is_core(fd);
+}
+
 static bool read_file(struct profile *profile, const struct input *input, struct error *error)
 {
     const char *name = input->name;
@@ -103,6 +118,9 @@ static bool read_file(struct profile *profile, const struct input *input, struct
     if (got == 0 && g_str_has_suffix(name, ".heap"))
         return error_set(error, "%s: is empty, not a recording", name);
 
+    if (is_file && is_core(input->fd))
+        return error_set(error, "%s: is a core file; heapledger inspect makes a recording of it",
+                         name);
     if (first != HEAP_FIRST_BYTE) {
         struct log_origin origin = {input->fd,         name, is_file, status.st_size, &first,
                                     is_file ? 0 : got, NULL};

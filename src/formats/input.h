@@ -13,4 +13,6 @@ bool input_read(struct profile *profile, const char *path, bool rereads, struct 
 /* Whether writing to `output` would change the recording at `path`. */
 bool input_includes(const char *path, const char *output);
 
+bool input_is_core(const char *path);
+
 #endif

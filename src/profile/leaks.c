@@ -4,7 +4,7 @@
 
 const char *const holder_kind_names[] = {"blocks",   "global",  "stack",  "thread_local", "mapping",
                                          "unbooked", "runtime", "kernel", "annotation"};
-const char *const possible_reason_names[] = {"indirect", "unaligned", "tagged"};
+const char *const possible_reason_names[] = {"indirect", "unaligned", "tagged", "unseen"};
 
 struct figure amount_text(struct amount amount)
 {

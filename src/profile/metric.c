@@ -4,10 +4,10 @@ const char *const metric_names[] = {"peak",   "live",   "allocated", "allocation
                                     "leaked", "pinned", "untouched", "short-lived", NULL};
 
 const struct account_field account_fields[] = {
-    {"allocations", NEEDS_NOTHING},   {"allocated", NEEDS_NOTHING},
-    {"temporary", NEEDS_NOTHING},     {"live", NEEDS_NOTHING},
-    {"live_blocks", NEEDS_WHOLE_RUN}, {"peak", NEEDS_NOTHING},
-    {"peak_blocks", NEEDS_WHOLE_RUN}, {"short_lived", NEEDS_HISTOGRAMS},
+    {"allocations", NEEDS_CALLS},     {"allocated", NEEDS_CALLS},
+    {"temporary", NEEDS_CALLS},       {"live", NEEDS_NOTHING},
+    {"live_blocks", NEEDS_WHOLE_RUN}, {"peak", NEEDS_CALLS},
+    {"peak_blocks", NEEDS_ALL_CALLS}, {"short_lived", NEEDS_HISTOGRAMS},
     {"pinned", NEEDS_PINNING},        {"untouched", NEEDS_PAGES},
     {"leaked", NEEDS_SCAN},           {"leaked_blocks", NEEDS_SCAN}};
 
@@ -24,16 +24,19 @@ bool metric_is_bytes(enum metric metric)
 
 enum evidence metric_needs(enum metric metric)
 {
-    static const enum evidence needs[METRIC_COUNT] = {[METRIC_LEAKED] = NEEDS_SCAN,
-                                                      [METRIC_PINNED] = NEEDS_PINNING,
-                                                      [METRIC_UNTOUCHED] = NEEDS_PAGES,
-                                                      [METRIC_SHORT_LIVED] = NEEDS_HISTOGRAMS};
+    static const enum evidence needs[METRIC_COUNT] = {
+        [METRIC_PEAK] = NEEDS_CALLS,        [METRIC_ALLOCATED] = NEEDS_CALLS,
+        [METRIC_ALLOCATIONS] = NEEDS_CALLS, [METRIC_TEMPORARY] = NEEDS_CALLS,
+        [METRIC_LEAKED] = NEEDS_SCAN,       [METRIC_PINNED] = NEEDS_PINNING,
+        [METRIC_UNTOUCHED] = NEEDS_PAGES,   [METRIC_SHORT_LIVED] = NEEDS_HISTOGRAMS};
     return needs[metric];
 }
 
 const char *evidence_lack(enum evidence needed)
 {
     static const char *const lacks[] = {
+        [NEEDS_CALLS] = "history, as it is an inspection of one moment; use --metric live, or "
+                        "record with heapledger run or attach",
         [NEEDS_HISTOGRAMS] = "sample of blocks' lifetimes; record again with heapledger run, or "
                              "use --metric temporary",
         [NEEDS_PAGES] = "measurement of the pages that its blocks lie on; record again with "

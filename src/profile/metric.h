@@ -54,7 +54,9 @@ bool metric_is_bytes(enum metric metric);
 
 enum evidence {
     NEEDS_NOTHING,
+    NEEDS_CALLS, /* Which only an inspection lacks. */
     NEEDS_WHOLE_RUN,
+    NEEDS_ALL_CALLS, /* Both of those. */
     NEEDS_HISTOGRAMS,
     NEEDS_PAGES,
     NEEDS_PINNING,

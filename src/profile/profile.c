@@ -107,7 +107,9 @@ struct figure process_ending_text(const struct process *process)
                                           [ENDING_REPLACED] = "called exec"};
     struct figure ending;
     uint32_t code = process->ending_code;
-    if (process->ending == ENDING_KILLED && signal_name(code))
+    if (process->inspected && process->ending != ENDING_KILLED)
+        g_strlcpy(ending.text, "was inspected", sizeof ending.text);
+    else if (process->ending == ENDING_KILLED && signal_name(code))
         g_snprintf(ending.text, sizeof ending.text, "was killed by %s", signal_name(code));
     else if (process->ending == ENDING_KILLED)
         g_snprintf(ending.text, sizeof ending.text, "was killed by signal %u", code);

@@ -142,11 +142,12 @@ struct process {
     uint64_t start_ns, end_ns, peak_ns;
     uint64_t peak_margin; /* The heap's true peak is at most this many bytes higher. */
     uint64_t threads;
-    bool attached;  /* Recording began in mid-run, so older blocks are unknown. */
-    bool skipped;   /* It allocated while paused, and those blocks are not counted. */
-    bool inspected; /* Its heap was walked once. A site has one frame, which names a type or a size.
-                     */
-    const char *title; /* What a forked one wrote over its arguments, or NULL. */
+    bool attached; /* Recording began in mid-run, so older blocks are unknown. */
+    bool skipped;  /* It allocated while paused, and those blocks are not counted. */
+    /* Its heap was walked once. A site has one frame, which names a type or a size. */
+    bool inspected;
+    uint64_t free_heap, held_ns; /* Of such a one. A core file was held for no time. */
+    const char *title;           /* What a forked one wrote over its arguments, or NULL. */
     /* The patched allocators inside its modules, as lines of "NAME\tPATH"; or NULL. */
     const char *built_in;
     /* Only of one that runs, as its ledger is read. No file keeps these. */
@@ -330,6 +331,7 @@ enum possible_reason {
     POSSIBLY_INDIRECT, /* Only other possibly held blocks point to it. */
     POSSIBLY_UNALIGNED,
     POSSIBLY_TAGGED,
+    POSSIBLY_UNSEEN, /* Nothing points to it, but an inspection could not read all memory. */
 };
 
 /* Blocks of one site that the roots lead to only by way of a tagged or unaligned pointer. They are
@@ -499,5 +501,10 @@ bool profile_was_paused(const struct profile *profile);
     X(holder, holders, uint32_t, id)
 
 PROFILE_TABLES(PROFILE_TABLE)
+
+static inline bool profile_is_inspection(const struct profile *profile)
+{
+    return profile_process(profile, (struct process_id){profile->processes->len > 1})->inspected;
+}
 
 #endif

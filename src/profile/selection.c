@@ -12,8 +12,11 @@ static bool has_page_census(const struct selection *selection, bool of_pinning)
 bool selection_knows(const struct selection *selection, enum evidence needed)
 {
     if (selection->window.to_ns)
-        return needed == NEEDS_NOTHING;
+        return needed <= NEEDS_CALLS;
     switch (needed) {
+    case NEEDS_CALLS:
+    case NEEDS_ALL_CALLS:
+        return !profile_is_inspection(selection->profile);
     case NEEDS_HISTOGRAMS:
         return selection->space == SPACE_HEAP && selection->profile->bars->len > 1;
     case NEEDS_PAGES:

@@ -86,8 +86,8 @@ bool selection_knows(const struct selection *selection, enum evidence needed);
 /* Whether its space has that figure, which is otherwise not zero but unknown. */
 static inline bool selection_has_metric(const struct selection *selection, enum metric metric)
 {
-    return metric_needs(metric) == NEEDS_NOTHING ||
-           (selection->space == SPACE_HEAP && selection_knows(selection, metric_needs(metric)));
+    return (metric_needs(metric) <= NEEDS_CALLS || selection->space == SPACE_HEAP) &&
+           selection_knows(selection, metric_needs(metric));
 }
 
 /* When a process's heap was largest, or zero. */

@@ -50,13 +50,13 @@ bool pointer_scan_join(struct pointer_scan *scan, struct error *error)
     block_types_init(&scan->types, scan->blocks.count, scan->result);
     typing_find(&scan->typing, &scan->graph, &scan->blocks, &scan->globals, &scan->types);
     typing_deinit(&scan->typing);
-    block_table_drop_addresses(&scan->blocks);
     scan->graph.types = &scan->types;
     return true;
 }
 
 struct amount pointer_scan_judge(struct pointer_scan *scan, uint64_t sample_interval)
 {
+    block_table_drop_addresses(&scan->blocks);
     scan->graph.sample_interval = sample_interval;
     struct amount reachable = classify_blocks(&scan->graph, scan->result);
     globals_name(&scan->globals, scan->result);

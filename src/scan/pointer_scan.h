@@ -34,7 +34,7 @@ void pointer_scan_read_data(struct pointer_scan *scan, const uint64_t *reaches);
 /* Those in the other roots. */
 void pointer_scan_read_roots(struct pointer_scan *scan, const struct root_sources *sources);
 
-/* After this the blocks have their types but no addresses, and may still be given other sites. */
+/* After this the blocks have their types, and may still be given other sites. */
 bool pointer_scan_join(struct pointer_scan *scan, struct error *error);
 
 /* Adds leaks, holders and types to the result, by the blocks' sites. Returns what is reachable. */

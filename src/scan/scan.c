@@ -202,10 +202,10 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     read_data(scanning);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointer_scan_read_roots(
-        &scanning->heap,
-        &(struct root_sources){&scanning->heap.process, &scanning->annotations, excused, threads,
-                               runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
-                               &scanning->image.python, has_own_malloc(scanning)});
+        &scanning->heap, &(struct root_sources){
+                             &scanning->heap.process, &scanning->annotations, excused, threads,
+                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
+                             &scanning->image.python, .has_own_malloc = has_own_malloc(scanning)});
     return true;
 }
 

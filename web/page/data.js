@@ -16,6 +16,7 @@
  * @property {number} start_ns
  * @property {?number} end_ns
  * @property {?number} peak_ns
+ * @property {{free: number, held_ns: ?number}} [inspection]
  * @property {number} threads
  * @property {Account} totals
  * @property {Account} mapped
@@ -115,7 +116,7 @@
  * @property {Amount} possibly_held
  * @property {Amount} reachable
  * @property {{site: number, through: number, amount: Amount}[]} leaks
- * @property {{site: number, reason: 'indirect' | 'unaligned' | 'tagged', amount: Amount}[]} possible_holds
+ * @property {{site: number, reason: 'indirect' | 'unaligned' | 'tagged' | 'unseen', amount: Amount}[]} possible_holds
  * @property {Holder[]} holders
  * @property {LoopStep[][]} cycles
  * @property {?TypeTotal[]} types

@@ -66,7 +66,7 @@ export function findings(data, model) {
     card('leaks', 'leaked', 'Leaked'),
     card('live', 'live', run.running ? 'Live now' : 'Live at end', report.window ? '' : `In ${countOf(totals.live_blocks, 'block')}.`),
     growthFinding(data, model),
-    card('allocations', 'allocations', 'Allocations', `${size(totals.allocated)} in all.`),
+    card('allocations', 'allocations', 'Allocations', `${size(totals.allocated ?? 0)} in all.`),
   ];
 }
 

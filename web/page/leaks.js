@@ -12,6 +12,7 @@ const REASONS = {
   indirect: 'Other possibly held blocks',
   unaligned: 'An unaligned pointer, as in a packed struct',
   tagged: 'A pointer with a tag in its top bits',
+  unseen: 'Memory that could not be read, if at all',
 };
 
 /** Adds up the entries that differ only in their amount. @template {{amount: import('#data.js').Amount}} Entry @param {Entry[]} entries */

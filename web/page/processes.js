@@ -103,13 +103,15 @@ function threadTable({ threads }, chosen, metrics, lead) {
 
 /** The tree stays whole, as the way to the others. @param {Recording} whole @param {Process[]} chosen @param {Metric[]} metrics */
 export function processesView(whole, chosen, metrics) {
-  const lead = metrics.find(({ key }) => key === state.get('metric'))?.key ?? 'peak';
+  const lead = metrics.find(({ key }) => key === state.get('metric'))?.key ?? metrics[0].key;
   const [pids, narrowable] = [new Set(whole.report.processes.map(({ pid }) => pid)).size, whole.narrowings.length];
   return [
     processTable(whole, metrics, lead),
-    caption('A peak here is the process’s own. ', narrowable > 0 && 'Click a process to narrow the whole page to it. ',
+    caption(metrics[0].key === 'peak' && 'A peak here is the process’s own. ', narrowable > 0 && 'Click a process to narrow the whole page to it. ',
       pids > Math.max(1, narrowable) && `The page has room for that of the largest ${count(narrowable)}; for another, report with --pid.`),
-    threadTable(whole, chosen, metrics, lead),
-    caption('A process’s threads of one name are counted together, at its own peak. A block counts for the thread that allocated it.'),
+    ...(chosen[0]?.inspection ? [] : [
+      threadTable(whole, chosen, metrics, lead),
+      caption('A process’s threads of one name are counted together, at its own peak. A block counts for the thread that allocated it.'),
+    ]),
   ];
 }

@@ -35,7 +35,8 @@ function subtitle({ report, run }) {
   return [
     report.log ? `a log of ${countOf(report.log.lines, 'line')}`
       : run.ending.replace(/^(was|is) /, '') + (report.duration_ns ? ` after ${duration(report.duration_ns)}` : ''),
-    `${!report.complete ? 'partial' : report.sampling ? 'sampled' : 'complete'} recording`,
+    report.processes[0]?.inspection ? !report.complete && 'partial'
+      : `${!report.complete ? 'partial' : report.sampling ? 'sampled' : 'complete'} recording`,
     report.start_unix_ms && `${started} UTC`,
   ].filter(Boolean).join(' · ');
 }

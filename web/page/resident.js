@@ -16,7 +16,7 @@ function allocatorShare(censuses) {
     { key: 'kept', title: 'Kept by the allocator', value: (part) => KEPT[part],
       cell: (part) => [KEPT[part], part === 'pinned' && ' · ', part === 'pinned' && state.link({ view: 'sites', metric: part, sort: '', stretch: '' }, '', 'by site')] },
     ...censuses.map((census) => ({
-      key: `kept_${census.moment}`, title: `${census.moment === 'peak' ? 'Peak' : 'Last'}, at ${duration(census.elapsed_ns)}`, format: size,
+      key: `kept_${census.moment}`, title: census.elapsed_ns ? `${census.moment === 'peak' ? 'Peak' : 'Last'}, at ${duration(census.elapsed_ns)}` : 'When inspected', format: size,
       value: (/** @type {keyof KEPT} */ part) => census[part],
       cell: (/** @type {keyof KEPT} */ part) => [figure(census[part], size), shareBar(census[part], census.releasable + census.pinned)],
     })),
@@ -29,10 +29,11 @@ export function residentView({ process, peak, end, remedy }, { report, findings,
   const owner = report.processes.find(({ id }) => id === process);
   const parts = Object.keys(titles);
   const color = (/** @type {string} */ part) => paletteColor(part === 'other' ? -1 : parts.indexOf(part));
-  const moments = [{ key: 'highest', title: 'Highest measured', ...peak }, { key: 'end', title: 'Last measured', ...end }];
+  const moments = owner?.inspection ? [{ key: 'end', title: 'When inspected', ...end }]
+    : [{ key: 'highest', title: 'Highest measured', ...peak }, { key: 'end', title: 'Last measured', ...end }];
   const bars = moments.map((moment) => html('div', { class: 'resident-bar' },
     html('p', {}, html('b', {}, `${moment.title}: `), figure(moment.total, size),
-      html('span', { class: 'faint' }, ` at ${duration(moment.elapsed_ns)}`)),
+      !owner?.inspection && html('span', { class: 'faint' }, ` at ${duration(moment.elapsed_ns)}`)),
     html('div', {}, ...parts.map((part) => html('i', {
       title: `${titles[part]}: ${size(moment.parts[part])}`,
       style: `width: ${(100 * moment.parts[part]) / peak.total}%; background: ${color(part)}`,

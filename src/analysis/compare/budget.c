@@ -56,6 +56,9 @@ static const char *process_fault(const struct subject *subject)
         const struct process *process = profile_process(profile, id);
         if (!selection_has_process(&subject->selection, id))
             continue;
+        if (process->inspected)
+            return "it is an inspection, which knows no peak and may miss leaks; record with "
+                   "heapledger run";
         if (process->attached)
             return "it began in mid-run, so older blocks are missing; record with heapledger run";
         if (process->ending == ENDING_RUNNING)

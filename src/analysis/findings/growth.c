@@ -71,7 +71,9 @@ static void find_caveats(struct findings *findings)
     struct finding note = {.kind = FINDING_GROWTH_NOTE};
     if (!findings_get(findings, FINDING_GROWTH))
         findings_add(findings, note, "%s",
-                     growth->growers->len        ? "What grew is slight or brief."
+                     profile_is_inspection(findings->selection->profile)
+                         ? "Not known: inspect again later, and diff the two."
+                     : growth->growers->len      ? "What grew is slight or brief."
                      : !growth->judged_processes ? "Not known: the timeline has too few ticks."
                      : growth->levelled->len     ? "What grew has levelled off."
                                                  : "Nothing keeps growing.");

@@ -10,6 +10,12 @@ static void find_gaps(struct findings *findings, const struct leak_totals *total
         "Blocks allocated while paused are not judged, and may hide other leaks.",
         "The recorder missed some blocks, which are not judged and may hide other leaks.",
         "Its leaks are a lower bound: without --leaks, old contents of recycled blocks hide some."};
+    if (profile_is_inspection(findings->selection->profile)) {
+        findings_add(findings, (struct finding){.kind = FINDING_PARTIAL_SCAN},
+                     "Sizes are the allocator's, a little above what was asked for. Stale words "
+                     "can hide leaks.");
+        return;
+    }
     g_autoptr(GString) text = g_string_new("Partial scan:");
     if (totals->unscanned)
         g_string_append_printf(text,
@@ -49,7 +55,9 @@ void find_leaks(struct findings *findings)
     g_autoptr(GString) line =
         g_string_new(totals->gaps || totals->unscanned ? "no leaks found" : "no leaks");
     if (totals->gaps & SCAN_GAP_LOSSES)
-        g_string_assign(line, "leaks are unknown: none is among the recorded blocks");
+        g_string_assign(line, profile_is_inspection(selection->profile)
+                                  ? "leaks are unknown: none is among the blocks that were found"
+                                  : "leaks are unknown: none is among the recorded blocks");
     if (selection->stacks)
         g_string_append(line, " in these stacks");
     if (leaked.blocks)

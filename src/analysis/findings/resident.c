@@ -28,7 +28,8 @@ void find_resident(struct findings *findings)
 
     struct finding remark = {.kind = FINDING_RESIDENT};
     if (is_notably_more(highest, resident_total(peak)))
-        findings_add(findings, remark, "Between measurements it reached %s or more.",
+        findings_add(findings, remark, "%s it reached %s or more.",
+                     profile_is_inspection(selection->profile) ? "Earlier" : "Between measurements",
                      units_size(highest).text);
     if (peak->live < heap_peak / 2 && is_notably_more(heap_peak, peak->live))
         findings_add(findings, remark,
@@ -40,8 +41,8 @@ void find_resident(struct findings *findings)
                      units_duration(end_ns - end->elapsed_ns).text);
     if (is_notably_more(peak->live, peak->parts[RESIDENT_HEAP]))
         findings_add(findings, remark,
-                     "At the peak, another %s of live heap was not resident: never touched, or "
-                     "swapped out.",
+                     "%s %s of live heap was not resident: never touched, or swapped out.",
+                     profile_is_inspection(selection->profile) ? "Another" : "At the peak, another",
                      units_size(peak->live - peak->parts[RESIDENT_HEAP]).text);
     if (end->has_unbooked)
         findings_add(findings, remark,

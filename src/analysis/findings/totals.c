@@ -72,6 +72,16 @@ static void find_figures(struct findings *findings, enum space space)
                      "%s", count);
 }
 
+static void find_inspected(struct findings *findings)
+{
+    uint64_t live = findings->totals[SPACE_HEAP].all.live;
+    findings_add(findings, (struct finding){FINDING_LIVE, .value = live}, "live %s",
+                 units_size(live).text)
+        ->phrases[1] =
+        g_strdup_printf("%s free in the heap",
+                        units_size(profile_program(findings->selection->profile)->free_heap).text);
+}
+
 static void find_caveats(struct findings *findings, enum space space)
 {
     const struct selection *selection = findings->selection;
@@ -178,7 +188,9 @@ void find_totals(struct findings *findings)
 {
     const struct selection *selection = findings->selection;
     enum space space = selection->space;
-    if (findings->totals[space].all.allocations || findings->totals[space].all.peak) {
+    if (profile_is_inspection(selection->profile)) {
+        find_inspected(findings);
+    } else if (findings->totals[space].all.allocations || findings->totals[space].all.peak) {
         find_figures(findings, space);
         find_caveats(findings, space);
     } else {

@@ -169,6 +169,9 @@ struct heading headings_find(struct headings *headings, const struct site *site)
 {
     if (!site->stack.index)
         return (struct heading){.place = places_named(headings->places, site_stand_in(site))};
+    if (profile_is_inspection(headings->profile))
+        return (struct heading){
+            steps_of(headings, site->stack)->at[0].place, {site->stack, 0}, .own = true};
     const struct claim *claim = claims_find(&headings->claims, site->stack);
     if (claim && site->space != SPACE_POOLED)
         return script_heading(headings, claim);

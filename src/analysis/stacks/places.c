@@ -145,7 +145,9 @@ static struct function function_named(struct places *places, const struct locati
     function = g_new0(struct function, 1);
     g_hash_table_insert(places->functions, key, function);
     function->index = ++places->function_count;
-    if (detail_is_short(places->detail)) {
+    if (detail_is_short(places->detail) && profile_is_inspection(places->profile)) {
+        name_shorten_type(places->scratch, name);
+    } else if (detail_is_short(places->detail)) {
         name_strip(places->scratch, name);
         const char *stripped = places->scratch->str;
         function->chosen_wrapper =

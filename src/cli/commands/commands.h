@@ -22,6 +22,7 @@ int command_check(int argc, char **argv, struct error *error);
 int command_leaks(int argc, char **argv, struct error *error);
 int command_events(int argc, char **argv, struct error *error);
 int command_attach(int argc, char **argv, struct error *error);
+int command_inspect(int argc, char **argv, struct error *error);
 int command_detach(int argc, char **argv, struct error *error);
 int command_top(int argc, char **argv, struct error *error);
 int command_snapshot(int argc, char **argv, struct error *error);

@@ -75,6 +75,7 @@ static bool compare(struct query *query, struct error *error)
     struct comparison comparison = {
         query->options, old.selection, {names[SIDE_OLD], names[SIDE_NEW]}};
     comparison.options.selection = new.selection;
+    comparison.options.metric = old.metric == METRIC_PEAK ? new.metric : old.metric;
     if (query->output.format == FORMAT_HTML)
         destination_avoid_terminal(&query->output, names[SIDE_NEW], ".diff.html");
     FILE *out = destination_open(&query->output, error);

@@ -118,7 +118,11 @@ static bool report(struct query *query, struct error *error)
     if (format == FORMAT_HTML || format == FORMAT_PPROF)
         destination_avoid_terminal(&query->output, query->recordings[0],
                                    format == FORMAT_HTML ? ".html" : ".pb.gz");
+    if (format == FORMAT_MASSIF && profile_is_inspection(&loaded.profile))
+        return error_set(error,
+                         "--format massif needs a timeline, which an inspection does not have");
     query->options.selection = loaded.selection;
+    query->options.metric = loaded.metric;
     FILE *out = destination_open(&query->output, error);
     if (!out)
         return false;

@@ -29,22 +29,9 @@ static const struct usage usage = {
         "  heapledger diff before.heap after.heap",
 };
 
-static char *default_name(uint32_t pid)
-{
-    g_autofree char *program = running_program_name(pid);
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    char *name = g_strdup_printf("%s.%u.%s.heap", program, pid, time);
-    for (unsigned number = 2; g_file_test(name, G_FILE_TEST_EXISTS); number++) {
-        g_free(name);
-        name = g_strdup_printf("%s.%u.%s-%u.heap", program, pid, time, number);
-    }
-    return name;
-}
-
 static bool save(const struct request *request, const struct running *running, struct error *error)
 {
-    g_autofree char *fresh_name = request->output ? NULL : default_name(running->pid);
+    g_autofree char *fresh_name = request->output ? NULL : running_snapshot_name(running->pid);
     CLEANUP(output_deinit) struct output output = {0};
     if (!output_init(&output, request->output, fresh_name, error))
         return false;

@@ -50,7 +50,7 @@ static bool check_metric(const struct query *query)
     enum evidence needed = metric_needs_pages(metric) ? NEEDS_PAGES : metric_needs(metric);
     if (query->moment_chosen && needed != NEEDS_PAGES)
         return error_set(query->error, "--moment goes with --metric pinned or --metric untouched");
-    if (needed == NEEDS_NOTHING)
+    if (needed <= NEEDS_CALLS)
         return true;
     if (time_options_given(&query->times))
         return error_set(query->error, "--metric %s takes no --from or --to: %s", name,
@@ -131,10 +131,31 @@ static bool load_named(struct profile *profile, const struct query *query, const
     return load_recording(profile, running.folder, &symbols, query->error);
 }
 
+static bool check_inspection(const struct query *query, const struct profile *profile,
+                             const char *recording)
+{
+    const struct report_options *options = &query->options;
+    if (options->growth || time_options_given(&query->times))
+        return error_set(query->error,
+                         "%s: an inspection is of one moment, so it takes no --growth, --from or "
+                         "--to; inspect again later, and diff the two",
+                         recording);
+    if (options->selection.space != SPACE_HEAP)
+        return error_set(query->error, "%s: an inspection knows no mappings or pools", recording);
+    if (options->metric_chosen &&
+        !selection_has_metric(&(struct selection){.profile = profile}, options->metric))
+        return error_set(query->error, "%s: an inspection %s", recording,
+                         metric_needs_pages(options->metric)
+                             ? "measures pages only in a live process, whose whole heap it can walk"
+                             : "is of one moment, so it knows no peak, calls or lifetimes; use "
+                               "--metric live, or record with heapledger run or attach");
+    return true;
+}
+
 /* Fails unless the metric is known at the chosen moment, to which it narrows the profile. */
 static bool settle_evidence(const struct query *query, struct loaded *loaded, const char *recording)
 {
-    enum metric metric = query->options.metric;
+    enum metric metric = loaded->metric;
     if (query->options.by == BY_TYPE && leaks_total(&loaded->selection).coverage == COVERAGE_NONE)
         return error_set(query->error,
                          "%s: --by type needs a scan, and %s none. Record with --leaks and let the "
@@ -163,6 +184,11 @@ bool loaded_init(struct loaded *loaded, const struct query *query, const char *r
     profile_init(profile);
     if (!load_named(profile, query, recording))
         return false;
+    bool is_inspection = profile_is_inspection(profile);
+    if (is_inspection && !check_inspection(query, profile, recording))
+        return false;
+    loaded->metric =
+        is_inspection && options->metric == METRIC_PEAK ? METRIC_LIVE : options->metric;
     suppressions_apply(&query->suppressions, profile);
     bool *processes = NULL;
     struct error cause;

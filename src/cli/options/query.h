@@ -90,6 +90,7 @@ void query_deinit(struct query *query);
 struct loaded {
     struct profile profile;
     struct selection selection; /* Owns its flags and its window. */
+    enum metric metric;         /* The query's, but an inspection has no peak to default to. */
 };
 
 /* Fills in a zeroed `loaded` from one of the recordings. Deinitialise it even on failure. */

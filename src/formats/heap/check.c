@@ -170,7 +170,7 @@ static const char *scan_fault(const struct profile *profile)
     }
     for (uint32_t i = 1; i < profile->possible_holds->len; i++) {
         const struct possible_hold *hold = profile_possible_hold(profile, i);
-        if (!is_id(hold->site.index, profile->sites) || hold->reason > POSSIBLY_TAGGED)
+        if (!is_id(hold->site.index, profile->sites) || hold->reason > POSSIBLY_UNSEEN)
             return "possibly held blocks name a missing site or an unknown reason";
     }
     for (uint32_t i = 1; i < profile->holders->len; i++) {

@@ -225,7 +225,10 @@ static void print_totals(struct layout *layout, const struct comparison *compari
         g_autofree char *phrase = comparison_phrase(metric, metric_value(metric, before),
                                                     metric_value(metric, after), INFINITY);
         screen_pad(&layout->screen, LAYOUT_MARGIN);
-        screen_put(&layout->screen, STYLE_PLAIN, labels[metric]);
+        screen_put(&layout->screen, STYLE_PLAIN,
+                   metric == METRIC_LIVE && profile_is_inspection(layout->profile)
+                       ? "live"
+                       : labels[metric]);
         screen_indent(&layout->screen, LABEL_END);
         screen_prose(&layout->screen, STYLE_STRONG, "%s)", phrase);
         if (metric == METRIC_LEAKED && is_any_scan_partial(comparison))
@@ -264,6 +267,7 @@ static bool print_list(struct layout *layout, const struct comparison *compariso
     layout_title(layout, is_partial
                              ? "Leaked (a scan is partial, so a leak may only seem new or gone)"
                          : of_largest ? "At the peak of the largest process"
+                         : metric == METRIC_LIVE && profile_is_inspection(layout->profile) ? "Live"
                          : metric == METRIC_LIVE && query.by == BY_TYPE ? "Live when scanned"
                                                                         : titles[metric]);
     size_t most = options->metric_chosen ? LIST_ENTRIES : OVERVIEW_ENTRIES;
@@ -295,12 +299,15 @@ void comparison_text(const struct comparison *comparison, FILE *out)
     if (!options->metric_chosen) {
         if (comparison_has_metric(comparison, METRIC_LEAKED))
             changed |= print_list(&layout, comparison, METRIC_LEAKED);
-        if (!is_like_peak(&before) || !is_like_peak(&after))
+        bool has_calls = comparison_has_metric(comparison, METRIC_ALLOCATIONS);
+        if (has_calls && (!is_like_peak(&before) || !is_like_peak(&after)))
             changed |= print_list(&layout, comparison, METRIC_LIVE);
-        changed |= print_list(&layout, comparison, METRIC_ALLOCATIONS);
+        if (has_calls)
+            changed |= print_list(&layout, comparison, METRIC_ALLOCATIONS);
     }
     if (!changed) {
-        bool is_empty = options->filters && !before.allocations && !after.allocations;
+        bool is_empty = options->filters && !before.allocations && !after.allocations &&
+                        !before.live && !after.live;
         layout_title(&layout, is_empty ? "No allocations match." : "No change to list.");
     }
 }

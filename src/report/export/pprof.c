@@ -62,13 +62,19 @@ static Pprof__Kind kind(struct writer *writer, const char *name, const char *uni
     return MESSAGE(Kind, kind, .name = name_index, .unit = string_index(writer, unit));
 }
 
+/* An inspection knows only what is in use. */
+static size_t first_kind(const struct profile *profile)
+{
+    return profile_is_inspection(profile) ? 2 : 0;
+}
+
 static void write_header(struct writer *writer)
 {
     static const char *const names[] = {"alloc_objects", "alloc_space", "inuse_objects",
                                         "inuse_space"};
     const struct profile *profile = writer->profile;
     string_index(writer, "");
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+    for (size_t i = first_kind(profile); i < G_N_ELEMENTS(names); i++) {
         Pprof__Kind sample_kind = kind(writer, names[i], i % 2 ? "bytes" : "count");
         APPEND(writer, kinds, &sample_kind);
     }
@@ -254,13 +260,15 @@ static void write_sample(struct writer *writer, struct site_id id, const char *p
     struct amount used = in_use(writer, id);
     uint64_t values[] = {site->account.allocations, site->account.allocated, used.blocks,
                          used.bytes};
+    size_t first = first_kind(writer->profile);
     Pprof__Label process_label = label(writer, "process", process);
     Pprof__Label thread_label = label(writer, "thread", site->thread);
     Pprof__Label *labels[] = {&process_label, &thread_label};
     APPEND(writer, samples,
            &MESSAGE(Sample, sample, .n_locations = locations->len,
-                    .locations = (uint64_t *)locations->data, .n_values = G_N_ELEMENTS(values),
-                    .values = values, .n_labels = thread_label.text ? 2 : 1, .labels = labels));
+                    .locations = (uint64_t *)locations->data,
+                    .n_values = G_N_ELEMENTS(values) - first, .values = values + first,
+                    .n_labels = thread_label.text ? 2 : 1, .labels = labels));
 }
 
 static void write_samples(struct writer *writer)

@@ -17,8 +17,9 @@ struct json_evidence json_evidence_of(const struct selection *selection, enum sp
 /* The counts that only a window lacks are always there, if only as null. */
 static inline bool json_has_field(const struct json_evidence *evidence, size_t field)
 {
-    return account_fields[field].needs == NEEDS_WHOLE_RUN ||
-           evidence->has[account_fields[field].needs];
+    enum evidence needed = account_fields[field].needs;
+    return needed == NEEDS_WHOLE_RUN ||
+           evidence->has[needed == NEEDS_ALL_CALLS ? NEEDS_CALLS : needed];
 }
 
 json_t *json_account(struct json_evidence evidence, const struct account *account);

@@ -86,6 +86,10 @@ static json_t *process_value(const struct findings *findings, struct process_id 
     json_object_set_new(value, "allocators", allocator_list(process));
     json_object_set_new(value, "title", json_text(process->title));
     json_object_set_new(value, "attached", json_boolean(process->attached));
+    if (process->inspected)
+        json_object_set_new(value, "inspection",
+                            json_pack("{so so}", "free", json_count(process->free_heap), "held_ns",
+                                      json_count_or_null(process->held_ns)));
     json_object_set_new(value, "paused", json_boolean(process->skipped));
     return value;
 }

@@ -58,6 +58,28 @@ static void print_outcome(struct layout *layout, const char *prefix)
     screen_end_line(&layout->screen);
 }
 
+static void print_inspected(struct layout *layout)
+{
+    const struct process *process = profile_program(layout->profile);
+    const struct account *all = &layout->totals[SPACE_HEAP].all;
+    struct screen *screen = &layout->screen;
+    g_autofree char *name = process_name(process);
+    screen_prose(screen, STYLE_STRONG, "%s (pid %u): %s,", name, process->pid,
+                 amount_text((struct amount){all->live, all->live_blocks}).text);
+    screen->indent = LAYOUT_MARGIN;
+    screen_prose(screen, STYLE_PLAIN, "%s free in the heap;", units_size(process->free_heap).text);
+    if (!profile_is_complete(layout->profile))
+        screen_prose(screen, STYLE_WARNING, "the inspection is partial;");
+    if (process->held_ns)
+        screen_prose(screen, STYLE_PLAIN, "it was held for %s",
+                     units_duration(process->held_ns).text);
+    else if (process->ending == ENDING_KILLED)
+        screen_prose(screen, STYLE_PLAIN, "it %s", process_ending_text(process).text);
+    else
+        screen_prose(screen, STYLE_PLAIN, "from a core file");
+    screen_end_line(screen);
+}
+
 static void print_finding(struct layout *layout, const struct finding *finding, bool ends_line)
 {
     bool is_peak = finding->kind == FINDING_PEAK || finding->kind == FINDING_MAPPINGS;
@@ -79,12 +101,18 @@ static void print_finding(struct layout *layout, const struct finding *finding, 
 
 void headline_print(struct layout *layout, const char *prefix)
 {
-    print_outcome(layout, prefix);
+    bool is_inspection = profile_is_inspection(layout->profile);
+    if (is_inspection)
+        print_inspected(layout);
+    else
+        print_outcome(layout, prefix);
     bool has_count = findings_get(&layout->findings, FINDING_ALLOCATIONS);
     uint32_t notes = 0, most = layout->options->full ? UINT32_MAX : MOST_NOTES;
     for (guint i = 0; i < layout->findings.list->len; i++) {
         const struct finding *finding = layout->findings.list->pdata[i];
         enum finding_kind kind = finding->kind;
+        if (is_inspection && kind == FINDING_LIVE)
+            continue;
         if (kind < FINDING_NOTE || (kind == FINDING_NOTE && notes++ < most))
             print_finding(layout, finding,
                           kind != FINDING_PEAK && (kind != FINDING_LIVE || !has_count));

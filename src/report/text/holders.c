@@ -211,6 +211,29 @@ void holder_text_print(struct layout *layout, const struct ranking *ranking, siz
     }
 }
 
+char *holder_text_root(struct layout *layout, const struct ranking *ranking, size_t index)
+{
+    g_autoptr(GPtrArray) found = holders_of_entry(layout->profile, ranking, index);
+    if (!found->len)
+        return NULL;
+    g_ptr_array_sort(found, by_own);
+    const struct holder *first = find_unshared(layout->profile, found) ?: found->pdata[0];
+    const struct holder *root = root_above(layout->profile, first);
+    uint64_t held = 0;
+    for (guint i = 0; i < found->len; i++) {
+        const struct holder *holder = found->pdata[i], *other = root_above(layout->profile, holder);
+        held += other == root || other->shared ? holder->own.bytes : 0;
+    }
+    while (profile_holder(layout->profile, first->parent)->parent)
+        first = profile_holder(layout->profile, first->parent);
+    const struct account *account = &ranking->entries[index].account;
+    uint64_t whole = account->live - MIN(account->live, account->leaked);
+    bool is_most = held >= whole - whole / NOTABLE_PART;
+    g_autofree char *name = describe(layout, root, first->member);
+    return g_strdup_printf("%s%sheld by %s", is_most ? "" : units_size(held).text,
+                           is_most ? "" : " ", name);
+}
+
 void holder_text_print_roots(struct layout *layout, const char *title)
 {
     const struct selection *selection = layout->selection;

@@ -89,7 +89,8 @@ static void print_reasons(struct layout *layout, const struct ranking *ranking, 
     static const char *const reasons[] = {
         [POSSIBLY_INDIRECT] = "other possibly held blocks",
         [POSSIBLY_UNALIGNED] = "an unaligned pointer, as in a packed struct",
-        [POSSIBLY_TAGGED] = "a pointer with a tag in its top bits"};
+        [POSSIBLY_TAGGED] = "a pointer with a tag in its top bits",
+        [POSSIBLY_UNSEEN] = "memory that could not be read, if at all"};
     struct amount sums[G_N_ELEMENTS(reasons)] = {0};
     for (uint32_t i = 1; i < layout->profile->possible_holds->len; i++) {
         const struct possible_hold *hold = profile_possible_hold(layout->profile, i);

@@ -49,12 +49,12 @@ static void print_kept_row(struct layout *layout, const struct resident *const *
     screen_end_line(screen);
 }
 
-static void print_table(struct layout *layout, struct resident_pair pair)
+static void print_moments(struct layout *layout, struct resident_pair pair)
 {
     struct screen *screen = &layout->screen;
     const struct resident *columns[] = {pair.peak, pair.end};
     const char *titles[] = {"at the peak", pair.end->at_exit ? "at exit" : "last seen"};
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         screen_put_right(screen, STYLE_STRONG, titles[i], column_end(i));
     screen_end_line(screen);
     screen_pad(screen, LAYOUT_MARGIN);
@@ -63,13 +63,21 @@ static void print_table(struct layout *layout, struct resident_pair pair)
         screen_put_right(screen, STYLE_FAINT, units_duration(columns[i]->elapsed_ns).text,
                          column_end(i));
     screen_end_line(screen);
+}
+
+static void print_table(struct layout *layout, struct resident_pair pair)
+{
+    const struct resident *columns[] = {pair.peak, pair.end};
+    size_t count = profile_is_inspection(layout->profile) ? 1 : G_N_ELEMENTS(columns);
+    if (count > 1)
+        print_moments(layout, pair);
     bool has_census =
         waste_census_at(layout->profile, pair.peak) || waste_census_at(layout->profile, pair.end);
     for (int part = 0; part <= RESIDENT_PARTS; part++) {
-        print_row(layout, columns, G_N_ELEMENTS(columns), part);
+        print_row(layout, columns, count, part);
         if (part == RESIDENT_ALLOCATOR && has_census) {
-            print_kept_row(layout, columns, G_N_ELEMENTS(columns), false);
-            print_kept_row(layout, columns, G_N_ELEMENTS(columns), true);
+            print_kept_row(layout, columns, count, false);
+            print_kept_row(layout, columns, count, true);
         }
     }
 }
@@ -138,6 +146,9 @@ void resident_table_print(struct layout *layout)
         print_pinners(layout, pair);
     } else if (layout->selection->window.to_ns) {
         print_stretch(layout);
+    } else if (profile_is_inspection(layout->profile)) {
+        layout_print_line(layout, STYLE_PLAIN,
+                          "Not measured: that takes a process that still runs.");
     } else {
         layout_print_line(layout, STYLE_PLAIN,
                           "Not measured: the process was too brief or may not be inspected, or "

@@ -52,10 +52,12 @@ static void print_title(struct layout *layout, const struct section *section)
     g_autoptr(GString) title = g_string_new(titles[section->space][section->metric]);
     if (section->metric == METRIC_LIVE && profile_program_runs(layout->profile))
         g_string_assign(title, section->space == SPACE_MAPPED ? "Mapped now" : "Live now");
+    if (section->metric == METRIC_LIVE && profile_is_inspection(layout->profile))
+        g_string_assign(title, "Live");
     if (section->metric == METRIC_LIVE && layout->selection->window.to_ns)
         g_string_printf(title, "%s at %s", section->space == SPACE_MAPPED ? "Mapped" : "Live",
                         units_duration(layout->selection->window.to_ns).text);
-    if (metric_needs_pages(section->metric))
+    if (metric_needs_pages(section->metric) && !profile_is_inspection(layout->profile))
         g_string_append_printf(title, ", %s",
                                waste_moment_phrase(layout->selection, section->metric));
     if (section->metric == METRIC_PEAK && section->by != BY_PROCESS && totals->image_count > 1) {

@@ -5,6 +5,7 @@
 #include "report/text/annotation_lists.h"
 #include "report/text/growth_list.h"
 #include "report/text/headline.h"
+#include "report/text/inspection.h"
 #include "report/text/leaks.h"
 #include "report/text/process_list.h"
 #include "report/text/section.h"
@@ -13,6 +14,7 @@
 #include <sys/stat.h>
 
 enum { FEWEST_ENTRIES = 3, MOST_ENTRIES = 6, MOST_PROCESS_ROWS = 5, MOST_GROWERS = 2 };
+enum { MOST_TYPES = 8 };
 
 void summary_print_saved(const struct profile *profile, const char *path, bool hinted, FILE *out)
 {
@@ -46,9 +48,14 @@ bool summary_print(const struct profile *profile, char **wrappers, FILE *out)
     CLEANUP(layout_deinit) struct layout layout = {0};
     layout_init(&layout, &options, out);
 
-    headline_print(&layout, "heapledger: ");
+    bool is_inspection = profile_is_inspection(profile);
+    headline_print(&layout, is_inspection ? "" : "heapledger: ");
     layout_print_findings(&layout, FINDING_ALLOCATOR);
     layout_print_findings(&layout, FINDING_WASTE);
+    if (is_inspection) {
+        inspection_text_print(&layout, MOST_TYPES);
+        return layout_print_hints(&layout);
+    }
     growth_list_print_notable(&layout, MOST_GROWERS);
     if (layout.totals[SPACE_HEAP].process_count > 1)
         process_list_print(&layout, MOST_PROCESS_ROWS);

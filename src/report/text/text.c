@@ -3,6 +3,7 @@
 #include "report/text/annotation_lists.h"
 #include "report/text/growth_list.h"
 #include "report/text/headline.h"
+#include "report/text/inspection.h"
 #include "report/text/leaks.h"
 #include "report/text/plot.h"
 #include "report/text/process_list.h"
@@ -50,6 +51,10 @@ static void print_overview(struct layout *layout)
     const struct account *all = &layout->totals[space].all;
     layout_print_findings(layout, FINDING_ALLOCATOR);
     layout_print_findings(layout, FINDING_WASTE);
+    if (profile_is_inspection(layout->profile)) {
+        inspection_text_print(layout, options->top ?: LIST_ENTRIES);
+        return;
+    }
     if (!options->selection.stacks && !options->selection.processes && space != SPACE_POOLED)
         plot_print(layout);
     growth_list_print_notable(layout, options->top ?: GROWERS);

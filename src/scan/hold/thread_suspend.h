@@ -10,6 +10,7 @@ struct still_thread {
     uint32_t inner_tid;       /* As the thread knows itself. That in `state` is as /proc has it. */
     bool is_held;
     char name[16];
+    const GArray *registers; /* uint64_t: any that `state` lacks, or NULL. */
 };
 
 struct thread_suspend {

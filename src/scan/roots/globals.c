@@ -1,5 +1,6 @@
 #include "scan/roots/globals.h"
 
+#include "process/core/frozen.h"
 #include "symbols/variables.h"
 
 #include <string.h>
@@ -59,16 +60,27 @@ static bool is_file_of(const struct smaps_area *area, const char *path, struct s
     return stat(path, file) == 0 && file->st_ino == area->inode;
 }
 
-static struct variables *find_variables(struct global_names *names, const struct smaps_area *area,
-                                        bool is_offline)
+static const char *known_file(const GArray *modules, const struct smaps_area *area)
 {
+    for (guint i = 0; modules && i < modules->len; i++)
+        if (g_array_index(modules, struct frozen_module, i).span.start == area->start)
+            return g_array_index(modules, struct frozen_module, i).file ?: "";
+    return NULL;
+}
+
+static struct variables *find_variables(const struct globals *globals,
+                                        const struct smaps_area *area, bool is_offline)
+{
+    struct global_names *names = globals->names;
+    const char *known = known_file(globals->known_modules, area);
     /* In another mount namespace, the path may lead to another file. */
     struct stat file = {0};
     const char *root = names->options->sysroot;
     g_autofree char *rooted = g_strconcat(root ? root : "", area->name, NULL);
-    const char *path = is_file_of(area, area->name, &file) ? area->name
-                       : is_file_of(area, rooted, &file)   ? rooted
-                                                           : "";
+    const char *path = known                                 ? known
+                       : is_file_of(area, area->name, &file) ? area->name
+                       : is_file_of(area, rooted, &file)     ? rooted
+                                                             : "";
     g_autofree char *key =
         g_strdup_printf("+%jd.%ld %s", (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
     struct variables *variables = g_hash_table_lookup(names->by_file, key);
@@ -85,9 +97,9 @@ static struct variables *find_variables(struct global_names *names, const struct
     return variables;
 }
 
-static struct variables *variables_of(struct global_names *names, const struct smaps_area *area)
+static struct variables *variables_of(const struct globals *globals, const struct smaps_area *area)
 {
-    return find_variables(names, area, false);
+    return find_variables(globals, area, false);
 }
 
 static void module_deinit(gpointer module)
@@ -292,7 +304,7 @@ void globals_find_thread_list(const struct globals *globals, struct held_thread_
     for (guint i = 0; !list->head && i < globals->modules->len; i++) {
         const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
         if (strstr(module->first->name, "/libpthread"))
-            read_thread_list(module, variables_of(globals->names, module->first), list);
+            read_thread_list(module, variables_of(globals, module->first), list);
     }
 }
 
@@ -301,8 +313,7 @@ struct open_module globals_open_module(const struct globals *globals, uint64_t a
     for (guint i = 0; i < globals->modules->len; i++) {
         const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
         if (span_holds(module->span, address) && !module->is_glibc)
-            return (struct open_module){find_variables(globals->names, module->first, true),
-                                        module->bias};
+            return (struct open_module){find_variables(globals, module->first, true), module->bias};
     }
     return (struct open_module){0};
 }
@@ -317,7 +328,7 @@ static void end_root(struct globals *globals, struct graph *graph, struct named_
 static void add_variables(struct globals *globals, struct graph *graph,
                           const struct data_module *module, bool named)
 {
-    struct named_root root = {module, variables_of(globals->names, module->first), {0}};
+    struct named_root root = {module, variables_of(globals, module->first), {0}};
     for (guint i = 0; i < module->pointers->len; i++) {
         struct global_pointer pointer = g_array_index(module->pointers, struct global_pointer, i);
         struct symbol variable = variables_find(

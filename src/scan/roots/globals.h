@@ -18,6 +18,8 @@ struct globals {
     GArray *built_in_modules;
     GArray *variables;  /* By the `line` of a root, until globals_name() gives it the true one. */
     uint64_t allocator; /* An address in its library, whose data is no root. Zero for glibc. */
+    const GArray
+        *known_modules; /* struct frozen_module, which say where their files are; or NULL. */
 };
 
 void globals_init(struct globals *globals, struct global_names *names);

@@ -30,6 +30,8 @@ static void read_mappings(const struct address_space *space, const struct held_p
 static GArray *list_mappings(const struct address_space *space, const struct root_sources *sources)
 {
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    if (sources->mappings)
+        return g_array_append_vals(spans, sources->mappings->data, sources->mappings->len);
     if (sources->has_unknown_blocks)
         return g_array_append_vals(spans, &(struct span){0, UINT64_MAX}, 1);
     struct held_process process = *sources->process;

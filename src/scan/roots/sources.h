@@ -15,7 +15,8 @@ struct root_sources {
     bool has_unknown_blocks;   /* Then all anonymous memory must be taken for a root. */
     struct profile *profile;   /* Keeps the names. */
     const struct ledger_python *python;
-    bool has_own_malloc; /* Then a mapping with blocks in it is an arena, whoever made it. */
+    bool has_own_malloc;    /* Then a mapping with blocks in it is an arena, whoever made it. */
+    const GArray *mappings; /* struct span, in order: where roots may lie, if no recorder says. */
 };
 
 #endif

@@ -195,6 +195,8 @@ void thread_roots_add_stacks(struct pointers *pointers, const struct root_source
     for (guint i = 0; i < sources->threads->len; i++) {
         const struct still_thread *thread = thread_at(sources->threads, i);
         link_stack(pointers, sources->process, &thread->state);
+        for (guint j = 0; thread->registers && j < thread->registers->len; j++)
+            pointers_link_value(pointers, g_array_index(thread->registers, uint64_t, j));
         end_root(pointers, sources, HOLDER_STACK, name_of(pointers, thread));
     }
     /* setenv() stores into the array that lies above the first thread's frames, and outlives it. */

@@ -186,3 +186,16 @@ void running_deinit(struct running *running)
     g_clear_pointer(&running->root, g_free);
     g_clear_pointer(&running->program, g_free);
 }
+
+char *running_snapshot_name(uint32_t pid)
+{
+    g_autofree char *program = running_program_name(pid);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    char *name = g_strdup_printf("%s.%u.%s.heap", program, pid, time);
+    for (unsigned number = 2; g_file_test(name, G_FILE_TEST_EXISTS); number++) {
+        g_free(name);
+        name = g_strdup_printf("%s.%u.%s-%u.heap", program, pid, time, number);
+    }
+    return name;
+}

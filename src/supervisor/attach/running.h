@@ -39,4 +39,7 @@ char *running_other_root(uint32_t pid);
 /* A name for the process's program that can start a file's name. For g_free(). */
 char *running_program_name(uint32_t pid);
 
+/* PROGRAM.PID.DATE-TIME.heap, or a name like it that no file has. For g_free(). */
+char *running_snapshot_name(uint32_t pid);
+
 #endif

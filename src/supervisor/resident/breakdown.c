@@ -337,3 +337,11 @@ bool breakdown_measure(const struct breakdown_source *source, struct resident *r
     }
     return measured;
 }
+
+bool breakdown_measure_unrecorded(struct address_space *space, uint32_t threads,
+                                  struct resident *resident)
+{
+    struct image image = {.flags = 1 << LEDGER_IMAGE_OBSTACLE_SHIFT, .threads = threads};
+    return breakdown_measure(&(struct breakdown_source){space->pid, space, .image = &image},
+                             resident, NULL);
+}

@@ -23,4 +23,8 @@ struct breakdown_source {
 bool breakdown_measure(const struct breakdown_source *source, struct resident *resident,
                        GArray *regions);
 
+/* The same without a recorder, so the heap counts as RESIDENT_OTHER. */
+bool breakdown_measure_unrecorded(struct address_space *space, uint32_t threads,
+                                  struct resident *resident);
+
 #endif

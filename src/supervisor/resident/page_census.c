@@ -78,6 +78,20 @@ static struct presence_run run_at(void *context, uint64_t address)
     return (struct presence_run){PRESENCE_UNTOUCHED, MIN(touched.start, resident.start)};
 }
 
+uint64_t page_census_list_runs(const struct address_space *space, struct span span, GArray *runs)
+{
+    CLEANUP(window_deinit) struct page_runs window = {.space = space};
+    uint64_t resident = 0;
+    while (span.start < span.end) {
+        struct presence_run run = run_at(&window, span.start);
+        run.end = MIN(run.end, span.end);
+        g_array_append_val(runs, run);
+        resident += run.presence == PRESENCE_RESIDENT ? run.end - span.start : 0;
+        span.start = run.end;
+    }
+    return resident;
+}
+
 static void walk_regions(const struct address_space *space, const struct image *image,
                          const GArray *regions, bool knows_pinned, struct page_shares *shares)
 {
