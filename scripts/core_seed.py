@@ -12,10 +12,10 @@ PF_W = 2
 
 def parts_to_keep(core: bytes) -> Iterator[Tuple[int, int]]:
     """Offsets and sizes. Code and constants would only draw the mutations away."""
-    (table,), (size, count) = struct.unpack_from("<Q", core, 32), struct.unpack_from("<HH", core, 54)
+    table, size, count = struct.unpack_from("<32xQ14xHH", core)
     yield 0, table + size * count
     for index in range(count):
-        kind, flags, offset, _, _, length = struct.unpack_from("<IIQQQQ", core, table + size * index)
+        kind, flags, offset, length = struct.unpack_from("<IIQ16xQ", core, table + size * index)
         if kind == PT_NOTE or flags & PF_W:
             yield offset, length
         elif core.startswith(b"\x7fELF", offset):

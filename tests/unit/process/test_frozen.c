@@ -313,13 +313,14 @@ static void a_death_while_held_is_noticed(void **state)
 }
 
 enum { PAGE = 4096, MANY_SEGMENTS = 70000, FIRST_ADDRESS = 1 << 20, REGISTERS_AT = 112 };
+enum { LAST_ADDRESS = FIRST_ADDRESS + (MANY_SEGMENTS - 1) * PAGE };
 
 static void put(int fd, uint64_t offset, const void *bytes, size_t size)
 {
     assert_int_equal(pwrite(fd, bytes, size, (off_t)offset), size);
 }
 
-/* As the kernel lays it out. Each segment is a page and a hole, but for the last, whose first word
+/* As the kernel lays it out. Each segment is one page: a hole, but for the last, whose first word
  * is 7. Returns where that lies. */
 static uint64_t write_aarch64_core(int fd)
 {
@@ -332,7 +333,7 @@ static uint64_t write_aarch64_core(int fd)
         uint64_t thread_pointer;
     } __attribute__((packed)) notes = {{5, sizeof notes.status_words, NT_PRSTATUS},
                                        "CORE",
-                                       {[4] = 42, [REGISTERS_AT / 8 + 31] = 0x5000},
+                                       {[4] = 42, [REGISTERS_AT / 8 + 31] = LAST_ADDRESS},
                                        {6, 8, NT_ARM_TLS},
                                        "LINUX",
                                        0x6000};
@@ -363,13 +364,13 @@ static void a_sparse_core_of_many_segments_is_read_even_if_truncated(void **stat
     (void)state;
     CLEANUP(fd_close) int fd = memfd_create("core", 0);
     uint64_t last_offset = write_aarch64_core(fd), word;
-    uint64_t last = FIRST_ADDRESS + (uint64_t)(MANY_SEGMENTS - 1) * PAGE;
+    uint64_t last = LAST_ADDRESS;
     g_autofree char *path = proc_descriptor_path(PROC_SELF, (uint32_t)fd);
     CLEANUP(frozen_deinit) struct frozen_process core;
     assert_true(core_file_open(&core, path, &no_files, &(struct error){0}));
     assert_int_equal(core.missing->len, 0);
     assert_int_equal(thread_at(&core, 0)->tid, 42);
-    assert_int_equal(thread_at(&core, 0)->sp, 0x5000);
+    assert_int_equal(thread_at(&core, 0)->sp, LAST_ADDRESS);
     assert_int_equal(thread_at(&core, 0)->thread_pointer, 0x6000);
     assert_true(address_space_read(&core.space, last, &word, sizeof word));
     assert_int_equal(word, 7);
