@@ -148,13 +148,15 @@ static void stop_all(struct process_hold *hold)
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     for (bool is_done = false; !is_done && !hold->cause;) {
         uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - hold->start_ns;
+        /* A listing ends early if the thread that it has got to goes away. */
+        uint32_t count = status_number(pid, "Threads", STATUS_FIRST);
         g_autoptr(GArray) tids = proc_threads(pid);
         for (guint i = 0; i < tids->len; i++) {
             struct member member = {.tid = g_array_index(tids, uint32_t, i)};
             if (g_hash_table_add(known, GUINT_TO_POINTER(member.tid)))
                 g_array_append_val(hold->members, member);
         }
-        bool has_changed = false, waits = false;
+        bool has_changed = tids->len < count, waits = false;
         for (guint i = 0; i < hold->members->len && !hold->cause; i++) {
             struct member *member = &g_array_index(hold->members, struct member, i);
             unsigned before = member->state;
