@@ -5,6 +5,7 @@ SECONDS = 10
 PREFIX ?= /usr/local
 SYSTEMS = 11 13 unstable
 GOAL = test
+LABEL = tool
 PYTHONS = /usr/bin/python3
 # SETUP=no neither looks for packages nor installs them.
 SETUP = yes
@@ -120,7 +121,7 @@ sanitize:
 	$(call need,build test test-all fuzz)
 	$(call configure,$(BUILD)/sanitize,$(SANITIZED))
 	$(call compile,$(BUILD)/sanitize)
-	$(call run_tests,$(BUILD)/sanitize) --label-regex tool
+	$(call run_tests,$(BUILD)/sanitize) --label-regex $(LABEL)
 
 fuzz: all
 	$(call need,test fuzz)

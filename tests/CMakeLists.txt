@@ -1,5 +1,5 @@
-# The label "tool" marks the tests that are worth running again under the sanitizers, and
-# "core" those that lean most on the C library.
+# The label "tool" marks the tests that are worth running again under the sanitizers, "input" those
+# of them in which it reads the most from outside, and "core" those that lean most on the C library.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
 add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS)
@@ -21,7 +21,7 @@ if(HEAPLEDGER_TOOL)
         target_include_directories(${name} PRIVATE unit)
         target_compile_definitions(${name} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
         add_test(NAME unit.${name} COMMAND ${name})
-        set_tests_properties(unit.${name} PROPERTIES LABELS tool TIMEOUT 400)
+        set_tests_properties(unit.${name} PROPERTIES LABELS "tool;input" TIMEOUT 400)
     endforeach()
 
     add_executable(show_plan programs/executables/show_plan.c)
@@ -42,6 +42,10 @@ if(HEAPLEDGER_TOOL)
         if(NOT name MATCHES "^recorder|test_(browser_|install|node|package_setup)" OR
            name MATCHES "test_(api|sampling|unseen)")
             set_property(TEST e2e.${name} APPEND PROPERTY LABELS tool)
+        endif()
+        if(name MATCHES "^(formats|compat|symbols|objects|waste)|test_(built_in|leak_graphs|report)" AND
+           NOT name MATCHES "test_node")
+            set_property(TEST e2e.${name} APPEND PROPERTY LABELS input)
         endif()
     endforeach()
     # The longest go first, so that they do not end alone.
