@@ -178,6 +178,9 @@ static const uint32_t *mapping_counts(const struct parameters *parameters)
 static bool are_parameters(const struct address_space *space, const struct parameters *found,
                            const struct arena_body *body)
 {
+    /* libc's copies of argv and argc, with zeros around them, would pass for a base and bins. */
+    if (g_str_equal(address_space_area(space, found->sbrk_base)->name, "[stack]"))
+        return false;
     uint64_t largest = found->tcache_bins * CHUNK_ALIGNMENT;
     return found->tcache_bins - 1 < SMALL_CACHE_BINS &&
            found->tcache_max_bytes + LEAST_CHUNK >= largest &&
