@@ -10,6 +10,7 @@
 #include "process/procfs/pid_finder.h"
 #include "profile/leaks.h"
 #include "scan/hold/shared_words.h"
+#include "scan/older_blocks.h"
 #include "scan/pointer_scan.h"
 #include "scan/roots/size_classes.h"
 #include "scan/roots/thread_roots.h"
@@ -195,6 +196,10 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     if (!shadow_copy(blocks, scanning->heap.space, &scanning->heap.process,
                      (uint32_t)scanning->image.counts[LEDGER_SITES], excused))
         return error_set(error, "it has more than 2,147,483,647 blocks");
+    g_autoptr(GArray) mappings =
+        scanning->scan.gaps & SCAN_GAP_ATTACHED && !scanning->header.sample_interval
+            ? older_blocks_add(blocks, scanning->heap.space, threads)
+            : NULL;
     globals_find_built_ins(&scanning->heap.globals, &scanning->file, &scanning->image,
                            scanning->heap.space);
     built_in_modules_blank_storage(scanning->heap.globals.built_in_modules, scanning->heap.space,
@@ -202,10 +207,10 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     read_data(scanning);
     g_autofree bool *runtime_sites = find_runtime_sites(scanning);
     pointer_scan_read_roots(
-        &scanning->heap, &(struct root_sources){
-                             &scanning->heap.process, &scanning->annotations, excused, threads,
-                             runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
-                             &scanning->image.python, .has_own_malloc = has_own_malloc(scanning)});
+        &scanning->heap,
+        &(struct root_sources){&scanning->heap.process, &scanning->annotations, excused, threads,
+                               runtime_sites, scan_lacks_blocks(&scanning->scan), &scanning->result,
+                               &scanning->image.python, has_own_malloc(scanning), mappings});
     return true;
 }
 

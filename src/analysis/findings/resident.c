@@ -44,6 +44,10 @@ void find_resident(struct findings *findings)
                      "%s %s of live heap was not resident: never touched, or swapped out.",
                      profile_is_inspection(selection->profile) ? "Another" : "At the peak, another",
                      units_size(peak->live - peak->parts[RESIDENT_HEAP]).text);
+    if (is_notably_more(end->parts[RESIDENT_HEAP], end->live))
+        findings_add(findings, remark,
+                     "At the end, %s of the live heap was from before the recording.",
+                     units_size(end->parts[RESIDENT_HEAP] - end->live).text);
     if (end->has_unbooked)
         findings_add(findings, remark,
                      "* With live blocks that were inherited by fork, or were allocated while "

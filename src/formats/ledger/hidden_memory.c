@@ -137,7 +137,7 @@ static uint64_t unexplained(const struct resident *resident, const struct proces
     const uint64_t *parts = resident->parts;
     const struct account *mapped = &totals->spaces[SPACE_MAPPED];
     uint64_t bytes = parts[RESIDENT_OTHER];
-    if (!resident->has_unbooked)
+    if (!resident->has_unbooked && !process->attached)
         bytes += excess(parts[RESIDENT_MAPPINGS], mapped->peak);
     if (!resident->at_exit || process->threads > 1)
         bytes = excess(bytes, most_in_flight(&totals->spaces[SPACE_HEAP], 0) +

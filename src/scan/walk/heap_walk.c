@@ -51,3 +51,16 @@ void heap_walk_deinit(struct heap_walk *walk)
         g_free(walk->problems[kind]);
     *walk = (struct heap_walk){0};
 }
+
+GArray *heap_walk_list_rest(const struct heap_walk *walk)
+{
+    GArray *rest = g_array_new(FALSE, FALSE, sizeof(struct span));
+    struct span span = {0, UINT64_MAX};
+    for (guint i = 0; i < walk->spans->len; i++) {
+        struct span heap = g_array_index(walk->spans, struct span, i);
+        if (span.start < heap.start)
+            g_array_append_vals(rest, &(struct span){span.start, heap.start}, 1);
+        span.start = heap.end;
+    }
+    return g_array_append_val(rest, span);
+}

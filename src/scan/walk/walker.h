@@ -2,7 +2,8 @@
 #ifndef SCAN_WALK_WALKER_H
 #define SCAN_WALK_WALKER_H
 
-#include "scan/walk/heap_walk.h"
+#include "scan/block_table.h"
+#include "scan/walk/result.h"
 
 enum {
     WORD = sizeof(uint64_t),

@@ -170,6 +170,7 @@ void rss_schedule_measure(struct watcher *watcher, struct watched *watched, enum
     resident.elapsed_ns = watched->tried_ns;
     resident.at_exit = occasion == OCCASION_EXIT;
     census_schedule_follow(watcher, watched, &source, regions, &resident, occasion);
+    older_heap_apply(&watched->older, &source, regions, occasion != OCCASION_TICK, &resident);
     status->latest = resident;
     if (resident_total(&resident) > resident_total(&status->highest))
         status->highest = resident;

@@ -8,6 +8,7 @@
 #include "formats/folder/site_selector.h"
 #include "formats/folder/timeline.h"
 #include "formats/ledger/file.h"
+#include "supervisor/resident/older_heap.h"
 #include "supervisor/run/unrecorded.h"
 #include "supervisor/storage/workspace.h"
 
@@ -23,6 +24,7 @@ struct watched {
     /* From the censuses of its pages: see census_schedule.c. */
     uint64_t peak_census_total, most_suspected;
     double padding_per_byte;
+    struct older_heap older;
     struct meter meter;
     struct site_selector selector;
     struct history history;

@@ -1,6 +1,7 @@
 """The walk of glibc's heap, against the recorder's blocks and malloc_usable_size()."""
 import json
 import os
+import signal
 
 from support import harness, live
 
@@ -68,3 +69,22 @@ class Walk(live.TestCase):
     def test_another_allocator_is_named(self):
         self.churn(8, recorded=False, env={"LD_PRELOAD": self.library("libjemalloc.so.2")})
         self.assertRegex(self.walk()["problems"][0], "it uses jemalloc")
+
+
+class OlderBlocks(live.TestCase):
+    def test_attach_takes_them_for_live_heap_and_follows_their_pointers(self):
+        program = self.start(self.compile("objects/older.c"))
+        program.stdout.readline()
+        attach = self.start(harness.HEAPLEDGER, "attach", program.pid, "-o", "app.heap")
+        self.assertIn("attached to", attach.stderr.readline())
+        self.tell(program, "go")
+        self.heapledger("leaks", program.pid, status=None)
+        attach.send_signal(signal.SIGINT)
+        self.finish(attach)
+        recording = self.recording("app.heap")
+        self.assertEqual(recording.json()["totals"]["leaked"], 7000)
+        self.assertIn("`table`", self.heapledger("leaks", recording.path, status=None).stdout)
+        parts = recording.json("--rss")["resident"]["end"]["parts"]
+        for part, megabytes in (("heap", 8), ("allocator", 4), ("mappings", 2)):
+            self.assertAlmostEqual(parts[part] / 2 ** 20, megabytes, delta=0.5, msg=part)
+        self.assertIn("from before the recording", recording.report("--rss"))
