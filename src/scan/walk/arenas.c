@@ -119,14 +119,14 @@ static bool read_heap(const struct address_space *space, uint64_t heap, uint64_t
 static uint64_t heap_of_top(const struct address_space *space, uint64_t arena, uint64_t top)
 {
     struct heap_header header;
-    uint64_t usual = top >> USUAL_HEAP_SHIFT << USUAL_HEAP_SHIFT;
-    for (int shift = USUAL_HEAP_SHIFT, tried = 0; tried <= MOST_HEAP_SHIFT - LEAST_HEAP_SHIFT;
-         shift = LEAST_HEAP_SHIFT + tried++) {
+    for (int shift = MOST_HEAP_SHIFT; shift >= LEAST_HEAP_SHIFT; shift--) {
         uint64_t heap = top >> shift << shift;
-        if (read_heap(space, heap, arena, &header) && top - heap < header.size)
+        /* Reading a device has effects. */
+        if (address_space_area(space, heap)->inode == address_space_area(space, top)->inode &&
+            read_heap(space, heap, arena, &header) && top - heap < header.size)
             return heap;
     }
-    return usual;
+    return top >> USUAL_HEAP_SHIFT << USUAL_HEAP_SHIFT;
 }
 
 static void add_heaps(struct finder *finder, uint64_t arena, uint64_t top)
@@ -175,26 +175,37 @@ static const uint32_t *mapping_counts(const struct parameters *parameters)
     return parameters->numbers + (parameters->arena_test_or_huge_page % LEAST_PAGE ? 2 : 1);
 }
 
-static bool are_parameters(const struct address_space *space, const struct parameters *found,
-                           const struct arena_body *body)
+static bool may_be_parameters(const struct parameters *found)
 {
     /* libc's copies of argv and argc, with zeros around them, would pass for a base and bins. */
     if (g_str_equal(address_space_area(space, found->sbrk_base)->name, "[stack]"))
         return false;
     uint64_t largest = found->tcache_bins * CHUNK_ALIGNMENT;
+    uint64_t most = found->tcache_bins == SMALL_CACHE_BINS ? UINT32_MAX : largest + LEAST_CHUNK;
     return found->tcache_bins - 1 < SMALL_CACHE_BINS &&
-           found->tcache_max_bytes + LEAST_CHUNK >= largest &&
-           (found->tcache_bins == SMALL_CACHE_BINS ? found->tcache_max_bytes <= UINT32_MAX
-                                                   : found->tcache_max_bytes <= largest + LEAST_CHUNK) &&
-           found->tcache_count <= UINT16_MAX && mapping_counts(found)[3] <= 1 &&
-           (found->mmapped_mem | found->max_mmapped_mem) % LEAST_PAGE == 0 &&
-           (body->max_system_mem ? found->sbrk_base && address_space_area(space, found->sbrk_base)->end
-                                 : !found->sbrk_base && found->tcache_max_bytes > largest);
+           found->tcache_max_bytes + WORD + CHUNK_ALIGNMENT >= largest &&
+           found->tcache_max_bytes <= most && found->tcache_count <= UINT16_MAX &&
+           mapping_counts(found)[3] <= 1 &&
+           (found->mmapped_mem | found->max_mmapped_mem) % LEAST_PAGE == 0;
+}
+
+/* Many a pointer has small numbers around it, so this one must lead to the arena's memory. */
+static bool is_base_of(const struct address_space *space, const struct parameters *found,
+                       const struct arena_body *body, uint32_t flags)
+{
+    uint64_t base = found->sbrk_base;
+    if (!body->max_system_mem)
+        return !base && found->tcache_bins == SMALL_CACHE_BINS;
+    if (!(flags & NONCONTIGUOUS))
+        return body->top - base < body->system_mem;
+    struct chunk_header first;
+    address_space_read(space, base + -base % CHUNK_ALIGNMENT, &first, sizeof first);
+    return chunk_may_be_first(first) && chunk_size(first) < body->system_mem + WORD;
 }
 
 /* Takes the nearest, and returns its address or zero. */
 static uint64_t find_parameters(const struct address_space *space, uint64_t address,
-                                const struct arena_body *body, struct parameters *parameters)
+                                const struct arena_body *body, uint32_t flags, struct parameters *parameters)
 {
     const struct smaps_area *area = address_space_area(space, address);
     struct span span = span_within(
@@ -209,7 +220,7 @@ static uint64_t find_parameters(const struct address_space *space, uint64_t addr
         memcpy(&found, data + at, sizeof found);
         uint64_t start = span.start + at;
         uint64_t distance = excess(address, start) + excess(start, address + sizeof *body);
-        if (distance < least && are_parameters(space, &found, body)) {
+        if (distance < least && may_be_parameters(&found) && is_base_of(space, &found, body, flags)) {
             *parameters = found;
             best = start;
             least = distance;
@@ -246,7 +257,7 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
     add_thread_arenas(finder, own.start, body->next);
 
     struct parameters parameters = {0};
-    own.start = find_parameters(walker->space, address, body, &parameters);
+    own.start = find_parameters(walker->space, address, body, flags, &parameters);
     own.end = own.start + sizeof parameters;
     if (own.start) {
         g_array_append_val(walker->walk->own, own);

@@ -137,12 +137,6 @@ static enum ending try_row(struct cursor *cursor, uint64_t *at, uint64_t most)
     return end_row(cursor, &cursor->ahead, at);
 }
 
-/* Nothing has been written before the first chunk of fresh memory. */
-static bool may_be_first(struct chunk_header header)
-{
-    return !header.previous_size && (header.size_and_flags & CHUNK_FLAGS) == PREV_INUSE;
-}
-
 /* Where chunks go on, or the end of the part. */
 static uint64_t find_row(struct cursor *cursor, uint64_t from, bool after_damage)
 {
@@ -159,7 +153,7 @@ static uint64_t find_row(struct cursor *cursor, uint64_t from, bool after_damage
                 struct chunk_header header = header_at(&cursor->window, at, span.end);
                 uint64_t end = at;
                 if (chunk_size(header) - LEAST_CHUNK <= part->last - at &&
-                    (after_damage || may_be_first(header)) &&
+                    (after_damage || chunk_may_be_first(header)) &&
                     try_row(cursor, &end, after_damage ? PROOF_AFTER_DAMAGE : PROOF) != AT_DAMAGE)
                     return at;
             }
@@ -337,7 +331,7 @@ static void find_mapped_pieces(struct cursor *cursor, struct span run)
         for (at = MAX(at, span.start); at + LEAST_PAGE <= span.end;) {
             struct chunk_header header;
             address_space_read(cursor->walker->space, at, &header, sizeof header);
-            uint64_t end = may_be_first(header) ? add_piece(cursor, at) : 0;
+            uint64_t end = chunk_may_be_first(header) ? add_piece(cursor, at) : 0;
             at = end ? end : at + LEAST_PAGE;
         }
     }

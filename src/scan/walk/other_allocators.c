@@ -22,6 +22,15 @@ static const struct {
     {"/libtsan.", "ThreadSanitizer's allocator"},
 };
 
+/* Newer versions set up the main arena before any call. */
+static bool is_glibc_used(const struct walker *walker)
+{
+    bool is_used = walker->mapped_count;
+    for (guint i = 0; i < walker->arenas->len; i++)
+        is_used |= g_array_index(walker->arenas, struct arena, i).system_bytes != 0;
+    return is_used;
+}
+
 static const char *find_other(const struct walker *walker)
 {
     const char *executable = NULL;
@@ -36,7 +45,7 @@ static const char *find_other(const struct walker *walker)
         has_shadow |= !*area->name && area->writable && area->end - area->start >= LEAST_SHADOW;
     }
     const char *built_in = executable ? allocator_marks_list(executable).names[0] : NULL;
-    return !built_in && has_shadow && !walker->arenas->len ? "a sanitizer's allocator" : built_in;
+    return !built_in && has_shadow && !is_glibc_used(walker) ? "a sanitizer's allocator" : built_in;
 }
 
 void other_allocators_report(struct walker *walker)
@@ -45,7 +54,7 @@ void other_allocators_report(struct walker *walker)
     if (other)
         walker_report(walker, HEAP_OTHER_ALLOCATOR, "it uses %s, and only glibc's heap can be walked",
                       other);
-    else if (!walker->arenas->len)
+    else if (!is_glibc_used(walker))
         walker_report(walker, HEAP_NOT_FOUND,
                       "no heap of glibc's was found: it has another allocator or libc, or has "
                       "never called malloc");

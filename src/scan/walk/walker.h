@@ -25,6 +25,12 @@ static inline uint64_t chunk_size(struct chunk_header header)
     return header.size_and_flags & ~(uint64_t)CHUNK_FLAGS;
 }
 
+/* Nothing has been written before the first chunk of fresh memory. */
+static inline bool chunk_may_be_first(struct chunk_header header)
+{
+    return !header.previous_size && (header.size_and_flags & CHUNK_FLAGS) == PREV_INUSE;
+}
+
 struct arena {
     uint64_t address, top, system_bytes;
     uint64_t fast_bins[FAST_BINS];

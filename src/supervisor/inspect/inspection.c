@@ -82,19 +82,6 @@ static bool find_blocks(struct inspection *inspection, struct error *error)
     return false;
 }
 
-static GArray *spans_around(const GArray *holes)
-{
-    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
-    struct span span = {0, UINT64_MAX};
-    for (guint i = 0; i < holes->len; i++) {
-        struct span hole = g_array_index(holes, struct span, i);
-        if (span.start < hole.start)
-            g_array_append_vals(spans, &(struct span){span.start, hole.start}, 1);
-        span.start = hole.end;
-    }
-    return g_array_append_val(spans, span);
-}
-
 /* All memory outside the heap is a root. That takes in what the loader keeps, and the stacks of
  * threads that have ended. */
 static void read_pointers(struct inspection *inspection)
@@ -113,7 +100,7 @@ static void read_pointers(struct inspection *inspection)
     for (uint32_t block = 0; block < scan->blocks.count; block++)
         scan->blocks.sites[block] = 1;
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GArray) mappings = spans_around(inspection->walk.spans);
+    g_autoptr(GArray) mappings = heap_walk_list_rest(&inspection->walk);
     pointer_scan_read_roots(scan,
                             &(struct root_sources){.process = &scan->process,
                                                    .annotations = &(struct held_annotations){0},
