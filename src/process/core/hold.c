@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -28,7 +29,7 @@
 #define OWN_MACHINE EM_AARCH64
 #endif
 
-enum { NAP_US = 20, ROUND_NAP_US = 500, REAPING_US = 20000, EVENT_SHIFT = 8 };
+enum { ROUND_NAP_US = 500, REAPING_US = 20000, EVENT_SHIFT = 8 };
 enum { LARGEST_DESCRIPTOR = 2048 };
 
 struct member {
@@ -126,7 +127,7 @@ static void interrupt(struct process_hold *hold, struct member *member)
     for (look_for_stop(member);
          member->state == INTERRUPTED && clock_ns(CLOCK_MONOTONIC) < deadline_ns;
          look_for_stop(member))
-        g_usleep(NAP_US);
+        sched_yield();
 }
 
 static bool is_worth_waiting_for(uint32_t pid, struct member *member, uint64_t waited_ns)
@@ -292,18 +293,33 @@ static bool start_tracer(struct frozen_process *process, struct error *error)
     hold->process = process;
     hold->ready = g_async_queue_new();
     hold->members = g_array_new(FALSE, FALSE, sizeof(struct member));
-    /* Ctrl-Z would keep the process held for as long as this one is stopped. */
+    /* Ctrl-Z would keep the process held for as long as this one is stopped. Other signals only
+     * wait until the interrupted calls have been put right. */
     pthread_sigmask(SIG_BLOCK, SIGNALS(SIGTSTP, SIGTTIN, SIGTTOU), &hold->signals_before);
-    if (!task_start(&hold->tracer, TASK_USUAL, act_as_tracer, hold))
-        return error_set(error, "cannot start a thread");
-    while (!g_async_queue_timeout_pop(hold->ready, REAPING_US))
+    sigset_t all = task_blockable_signals(), while_held;
+    pthread_sigmask(SIG_BLOCK, &all, &while_held);
+    bool started = task_start(&hold->tracer, TASK_USUAL, act_as_tracer, hold);
+    while (started && !g_async_queue_timeout_pop(hold->ready, REAPING_US))
         collect_dead_threads(process->pid);
-    if (hold->cause)
-        return refusal_explain_reading(process->pid, hold->refused_tid, hold->cause, error);
-    if (process->threads->len && !address_space_open(&process->space, process->pid, error))
-        return errno != ESRCH && refusal_explain_reading(process->pid, process->pid, errno, error);
-    return (process->threads->len && address_space_list(&process->space)) ||
-           error_set(error, "process %u: has ended, or is one of the kernel's", process->pid);
+    pthread_sigmask(SIG_SETMASK, &while_held, NULL);
+    if (!started)
+        return error_set(error, "cannot start a thread");
+    bool is_listed = address_space_list(&process->space);
+    if (!is_listed || address_space_is_gone(&process->space))
+        return error_set(error, "process %u: has just ended, or started another program",
+                         process->pid);
+    return !hold->cause ||
+           refusal_explain_reading(process->pid, hold->refused_tid, hold->cause, error);
+}
+
+/* Before any thread is stopped, so that an exec meanwhile shows as the end of this memory. */
+static bool open_memory(struct frozen_process *process, struct error *error)
+{
+    uint32_t pid = process->pid;
+    if (address_space_open(&process->space, pid, error))
+        return true;
+    return errno == ESRCH ? error_set(error, "process %u: has ended, or is the kernel's", pid)
+                          : refusal_explain_reading(pid, pid, errno, error);
 }
 
 bool process_hold(struct frozen_process *process, uint32_t pid, const struct frozen_files *files,
@@ -318,7 +334,7 @@ bool process_hold(struct frozen_process *process, uint32_t pid, const struct fro
     frozen_init(process);
     process->pid = pid;
     process->machine = program.e_machine;
-    if (!start_tracer(process, error)) {
+    if (!open_memory(process, error) || !start_tracer(process, error)) {
         process_release(process, NULL);
         frozen_deinit(process);
         return false;
@@ -332,7 +348,7 @@ bool process_release(struct frozen_process *process, uint64_t *held_ns)
     struct process_hold *hold = g_steal_pointer(&process->hold);
     if (!hold)
         return true;
-    bool has_lasted = process->space.is_open && !address_space_is_gone(&process->space);
+    bool has_lasted = !address_space_is_gone(&process->space);
     task_finish(&hold->tracer);
     pthread_sigmask(SIG_SETMASK, &hold->signals_before, NULL);
     if (held_ns)
