@@ -177,9 +177,6 @@ static const uint32_t *mapping_counts(const struct parameters *parameters)
 
 static bool may_be_parameters(const struct parameters *found)
 {
-    /* libc's copies of argv and argc, with zeros around them, would pass for a base and bins. */
-    if (g_str_equal(address_space_area(space, found->sbrk_base)->name, "[stack]"))
-        return false;
     uint64_t largest = found->tcache_bins * CHUNK_ALIGNMENT;
     uint64_t most = found->tcache_bins == SMALL_CACHE_BINS ? UINT32_MAX : largest + LEAST_CHUNK;
     return found->tcache_bins - 1 < SMALL_CACHE_BINS &&
