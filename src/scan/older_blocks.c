@@ -38,7 +38,8 @@ GArray *older_blocks_add(struct block_table *blocks, const struct address_space 
     /* Thread-local storage starts at the descriptor, on one side or the other. */
     g_autoptr(GArray) pointers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = 0; i < threads->len; i++)
-        g_array_append_val(pointers, g_array_index(threads, struct still_thread, i).state.descriptor);
+        g_array_append_val(pointers,
+                           g_array_index(threads, struct still_thread, i).state.descriptor);
     CLEANUP(heap_walk_deinit) struct heap_walk walk = {0};
     CLEANUP(block_table_deinit) struct block_table walked = {0};
     heap_walk_init(&walk, &walked, space, pointers);

@@ -136,13 +136,11 @@ static void add_heaps(struct finder *finder, uint64_t arena, uint64_t top)
     uint64_t after_arena = arena + finder->head_size + sizeof(struct arena_body);
     for (uint64_t heap = heap_of_top(walker->space, arena, top);;) {
         struct heap_header header;
-        bool is_valid = read_heap(walker->space, heap, arena, &header) &&
-                        heap % LEAST_PAGE == 0 &&
+        bool is_valid = read_heap(walker->space, heap, arena, &header) && heap % LEAST_PAGE == 0 &&
                         g_hash_table_add(finder->seen, GSIZE_TO_POINTER(heap));
         struct heap_part part = {{heap, heap + header.mprotect_size},
-                                 heap == first_heap
-                                     ? after_arena + -after_arena % CHUNK_ALIGNMENT
-                                     : heap + header_size,
+                                 heap == first_heap ? after_arena + -after_arena % CHUNK_ALIGNMENT
+                                                    : heap + header_size,
                                  heap + header.size,
                                  PART_THREAD};
         if (is_valid)
@@ -202,12 +200,13 @@ static bool is_base_of(const struct address_space *space, const struct parameter
 
 /* Takes the nearest, and returns its address or zero. */
 static uint64_t find_parameters(const struct address_space *space, uint64_t address,
-                                const struct arena_body *body, uint32_t flags, struct parameters *parameters)
+                                const struct arena_body *body, uint32_t flags,
+                                struct parameters *parameters)
 {
     const struct smaps_area *area = address_space_area(space, address);
-    struct span span = span_within(
-        (struct span){excess(address, PARAMETERS_REACH), address + PARAMETERS_REACH},
-        (struct span){area->start, area->end});
+    struct span span =
+        span_within((struct span){excess(address, PARAMETERS_REACH), address + PARAMETERS_REACH},
+                    (struct span){area->start, area->end});
     size_t size = excess(span.end, span.start);
     g_autofree char *data = g_malloc(size);
     address_space_read(space, span.start, data, size);
@@ -217,7 +216,8 @@ static uint64_t find_parameters(const struct address_space *space, uint64_t addr
         memcpy(&found, data + at, sizeof found);
         uint64_t start = span.start + at;
         uint64_t distance = excess(address, start) + excess(start, address + sizeof *body);
-        if (distance < least && may_be_parameters(&found) && is_base_of(space, &found, body, flags)) {
+        if (distance < least && may_be_parameters(&found) &&
+            is_base_of(space, &found, body, flags)) {
             *parameters = found;
             best = start;
             least = distance;
@@ -234,7 +234,7 @@ static void add_break(struct walker *walker, uint64_t base, const struct arena_b
     address_space_read(walker->space, body->top, &top, sizeof top);
     uint64_t top_end = body->top + chunk_size(top);
     if (top_end > end && address_space_area(walker->space, top_end - 1) ==
-                                  address_space_area(walker->space, body->top))
+                             address_space_area(walker->space, body->top))
         end = top_end;
     uint64_t first = base + -base % CHUNK_ALIGNMENT;
     struct heap_part part = {{base, end}, first, end, PART_MAIN};

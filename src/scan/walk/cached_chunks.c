@@ -171,8 +171,9 @@ static uint64_t find_cache_offset(const struct sifter *sifter, const GArray *thr
             /* On x86-64 it points to itself, and the storage lies below. */
             address_space_read(space, pointer, &self, sizeof self);
             bool downwards = self == pointer;
-            struct span span = downwards ? (struct span){excess(pointer, far), excess(pointer, near)}
-                                         : (struct span){pointer + near, pointer + far};
+            struct span span = downwards
+                                   ? (struct span){excess(pointer, far), excess(pointer, near)}
+                                   : (struct span){pointer + near, pointer + far};
             uint64_t found = search_storage(
                 sifter, span_within(span, (struct span){area->start, area->end}), downwards);
             uint64_t distance = downwards ? pointer - found : found - pointer;

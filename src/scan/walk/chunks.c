@@ -143,8 +143,9 @@ static uint64_t find_row(struct cursor *cursor, uint64_t from, bool after_damage
     const struct heap_part *part = &cursor->part;
     /* The pages are listed in steps that grow, since the next row is mostly near. */
     for (uint64_t step = LEAST_PAGE; from < part->last; from += step, step *= 2) {
-        g_autoptr(GArray) touched = address_space_pages(
-            cursor->walker->space, (struct span){from, MIN(from + step, part->last)}, PAGES_TOUCHED);
+        g_autoptr(GArray) touched =
+            address_space_pages(cursor->walker->space,
+                                (struct span){from, MIN(from + step, part->last)}, PAGES_TOUCHED);
         for (guint i = 0; i < touched->len; i++) {
             struct span span = g_array_index(touched, struct span, i);
             for (uint64_t at = span.start + -span.start % CHUNK_ALIGNMENT;
@@ -206,10 +207,9 @@ static uint64_t take_row(struct cursor *cursor, uint64_t at)
     while (is_inner(&part, at, header) && chunk_size(header) <= top - at) {
         uint64_t size = chunk_size(header), start = at + CHUNK_HEADER, first_word;
         memcpy(&first_word, bytes_at(window, start, WORD, part.last), WORD);
-        bool is_like_cache =
-            thread_cache_may_have_size(size - WORD) &&
-            thread_cache_judge(bytes_at(window, start, size - WORD, part.last), size - WORD) ==
-                CACHE_IN_USE;
+        bool is_like_cache = thread_cache_may_have_size(size - WORD) &&
+                             thread_cache_judge(bytes_at(window, start, size - WORD, part.last),
+                                                size - WORD) == CACHE_IN_USE;
         struct chunk_header next = header_at(window, at + size, part.last);
         /* A header that was overwritten says nothing, and the block before it is the culprit. */
         bool is_free = !(next.size_and_flags & PREV_INUSE) && next.previous_size == size;
@@ -251,7 +251,8 @@ static void take_heap(struct cursor *cursor)
         add_span(walker->walk, (struct span){start, at == part->last ? part->span.end : at});
         if (stop == next_top(walker, stop))
             return;
-        at = find_row(cursor, at + (ending == AT_DAMAGE ? CHUNK_ALIGNMENT : 0), ending == AT_DAMAGE);
+        at =
+            find_row(cursor, at + (ending == AT_DAMAGE ? CHUNK_ALIGNMENT : 0), ending == AT_DAMAGE);
     }
     if (has_top)
         walker_report_damage(walker, "the top of a heap", next_top(walker, part->first));

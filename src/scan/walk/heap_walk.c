@@ -11,10 +11,10 @@
 static void finish_table(struct block_table *blocks)
 {
     size_t room = blocks->count + 1;
-    struct block_table finished = {
-        blocks->count, g_renew(uint64_t, g_steal_pointer(&blocks->starts), room),
-        g_renew(uint64_t, g_steal_pointer(&blocks->sizes), room),
-        .sites = LARGE_NEW(uint32_t, room)};
+    struct block_table finished = {blocks->count,
+                                   g_renew(uint64_t, g_steal_pointer(&blocks->starts), room),
+                                   g_renew(uint64_t, g_steal_pointer(&blocks->sizes), room),
+                                   .sites = LARGE_NEW(uint32_t, room)};
     block_table_deinit(blocks);
     *blocks = finished;
     block_table_index(blocks);
@@ -30,7 +30,8 @@ void heap_walk_init(struct heap_walk *walk, struct block_table *blocks,
     g_autoptr(GArray) tops = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct heap_part));
     g_autoptr(GArray) likely_caches = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct walker walker = {walk, blocks, space, arenas, tops, parts, .likely_caches = likely_caches};
+    struct walker walker = {
+        walk, blocks, space, arenas, tops, parts, .likely_caches = likely_caches};
     arenas_find(&walker);
     walk->arenas = arenas->len;
     other_allocators_report(&walker);

@@ -8,9 +8,9 @@ enum { HUGE_PAGE_FLAG = 1, MOST_CHOICES = 1 << 22 };
 
 /* Each is slower than the one before, and is tried if that does not give glibc's figures. */
 enum thoroughness {
-    AT_AREAS,    /* Where an area starts or a chunk ends. */
-    BETWEEN,     /* On each page that is in no chunk, since the kernel joins areas. */
-    EVERY_PAGE,  /* A lookalike may cover real ones. */
+    AT_AREAS,   /* Where an area starts or a chunk ends. */
+    BETWEEN,    /* On each page that is in no chunk, since the kernel joins areas. */
+    EVERY_PAGE, /* A lookalike may cover real ones. */
 };
 
 struct search {

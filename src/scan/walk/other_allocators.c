@@ -52,8 +52,8 @@ void other_allocators_report(struct walker *walker)
 {
     const char *other = find_other(walker);
     if (other)
-        walker_report(walker, HEAP_OTHER_ALLOCATOR, "it uses %s, and only glibc's heap can be walked",
-                      other);
+        walker_report(walker, HEAP_OTHER_ALLOCATOR,
+                      "it uses %s, and only glibc's heap can be walked", other);
     else if (!is_glibc_used(walker))
         walker_report(walker, HEAP_NOT_FOUND,
                       "no heap of glibc's was found: it has another allocator or libc, or has "

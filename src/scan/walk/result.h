@@ -27,7 +27,8 @@ struct heap_walk {
     GArray *own;   /* The allocator's variables, in libc or in a static executable. */
 
     /* The first of each kind, or NULL: a clause in lower case, such as "the heap is corrupt at
-     * 0x5000". With any of them, blocks may be lacking, or be taken for live though they are free. */
+     * 0x5000". With any of them, blocks may be lacking, or be taken for live though they are free.
+     */
     char *problems[HEAP_PROBLEM_KINDS];
 };
 

@@ -52,7 +52,8 @@ static uint64_t total_of(const GArray *spans)
 {
     uint64_t total = 0;
     for (guint i = 0; i < spans->len; i++)
-        total += g_array_index(spans, struct span, i).end - g_array_index(spans, struct span, i).start;
+        total +=
+            g_array_index(spans, struct span, i).end - g_array_index(spans, struct span, i).start;
     return total;
 }
 
@@ -97,7 +98,8 @@ static void walk_heap(struct older_heap *older, const struct breakdown_source *s
         return;
     older->is_whole = source->allocator == HEAP_KIND_GLIBC && !walk.problems[HEAP_NOT_FOUND] &&
                       !walk.problems[HEAP_OTHER_ALLOCATOR];
-    older->blocks = excess(overlap(&blocks, present), source->sample_interval ? parts[RESIDENT_HEAP] : 0);
+    older->blocks =
+        excess(overlap(&blocks, present), source->sample_interval ? parts[RESIDENT_HEAP] : 0);
     uint64_t explained = total_of(present) + python_arenas(source->space, regions);
     older->other =
         older->is_whole ? excess(parts[RESIDENT_HEAP] + parts[RESIDENT_ALLOCATOR], explained) : 0;
