@@ -41,7 +41,7 @@ function changeColumns({ key, values, format }, before, bySite) {
 
 /** @param {Model} model @param {Summer} bySite @returns {Column[]} */
 function meanSizeColumns({ figures }, bySite) {
-  return MEAN_SIZES.map(([bytesKey, blocksKey, title]) => {
+  return MEAN_SIZES.filter(([bytesKey]) => bytesKey in figures).map(([bytesKey, blocksKey, title]) => {
     const [bytes, blocks] = [figures[bytesKey], figures[blocksKey]].map(bySite);
     return { key: `mean_${bytesKey}`, title, format: size, value: (site) => (blocks[site] ? Math.round(bytes[site] / blocks[site]) : NaN) };
   });

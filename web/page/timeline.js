@@ -15,7 +15,7 @@ const MARGIN = { left: 60, right: 12, top: 20, bottom: 24 };
 
 /** The sites that were largest at some moment. @param {Recording} data @param {Model} model */
 export function featuredSites(data, model) {
-  const highs = model.bySite(model.figures.peak);
+  const highs = model.bySite(model.figures.peak ?? model.figures.live);
   for (const samples of data.samples) {
     const sums = new Map();
     for (const [row, live] of samples) sums.set(model.sites[row], live + (sums.get(model.sites[row]) ?? 0));
