@@ -13,6 +13,7 @@ import api_figures
 import event_figures
 import explain_figures
 import figures
+import inspect_figures
 import leak_figures
 import live_figures
 import logs
@@ -31,6 +32,7 @@ ALONE: Dict[str, Callable[[Bench], None]] = {
     "startup": figures.startup, "memory": figures.memory, "report": figures.report,
     "redis": live_figures.redis, "attach": live_figures.attach, "top": live_figures.top,
     "processes": figures.processes, "logs": logs.logs, "soak": figures.soak,
+    "inspect": inspect_figures.inspect,
     "leaks": leak_figures.leaks, "scaling": figures.scaling,
     "page": page_figures.page, "lists": explain_figures.large_lists}
 

@@ -1,5 +1,6 @@
-/* linked BLOCKS SHAPE: exits with blocks of 96 bytes that point to each other in one of the shapes
- * below. Prints how long it had run by then, in nanoseconds. */
+/* linked BLOCKS SHAPE [stay]: exits with blocks of 96 bytes that point to each other in one of the
+ * shapes below. Prints how long it had run by then, in nanoseconds. If it stays, that is until its
+ * input ends. */
 #include "workload.h"
 
 enum { WORDS = 12 };
@@ -81,5 +82,9 @@ int main(int argc, char **argv)
     if (count)
         build(count, (enum shape)argument(argc, argv, 2));
     printf("%ld\n", now_ns() - start_ns);
+    if (argc > 3) {
+        fflush(stdout);
+        getchar();
+    }
     return 0;
 }
