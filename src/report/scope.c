@@ -34,7 +34,8 @@ char *scope_of_selection(const struct selection *selection)
     add_if(scope, selection->stacks, "only the stacks that match a filter");
     add_if(scope, window.to_ns, stretch);
     add_if(scope, profile_program(profile)->attached, "attached, so older blocks are unknown");
-    add_if(scope, profile_is_inspection(profile), "one moment, in the allocator's sizes");
+    add_if(scope, profile_is_inspection(profile),
+           "the allocator's sizes, and stale words can hide leaks");
     add_if(scope, profile_was_paused(profile), "paused at times, when nothing was counted");
     add_if(scope, has_remains(selection), "counting as live what ended processes left");
     return g_string_free(scope, FALSE);

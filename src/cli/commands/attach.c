@@ -7,6 +7,7 @@
 #include "cli/options/mode.h"
 #include "cli/options/pid.h"
 #include "cli/options/symbols.h"
+#include "process/procfs/proc_status.h"
 #include "report/text/summary.h"
 #include "supervisor/attach/attachment.h"
 #include "supervisor/attach/hooking.h"
@@ -54,6 +55,8 @@ static bool parse(struct attachment_options *options, bool *quiet, int argc, cha
            mode_options_check(&options->recording, error);
 }
 
+enum { WORTH_INSPECTING = 256 << 20 };
+
 static void announce(const struct attachment *attachment)
 {
     const struct attachment_options *options = attachment->options;
@@ -62,6 +65,10 @@ static void announce(const struct attachment *attachment)
             options->pid, units_duration(attachment->pause_ns).text,
             timed ? "for " : "until Ctrl-C",
             timed ? units_duration(options->duration_ns).text : "");
+    uint64_t resident = status_memory_bytes(options->pid, "RssAnon");
+    if (resident >= WORTH_INSPECTING)
+        notes_tell("it has %s already; heapledger inspect %u says what that is",
+                   units_size(resident).text, options->pid);
 }
 
 int command_attach(int argc, char **argv, struct error *error)

@@ -140,6 +140,11 @@ static bool check_inspection(const struct query *query, const struct profile *pr
                          "%s: an inspection is of one moment, so it takes no --growth, --from or "
                          "--to; inspect again later, and diff the two",
                          recording);
+    if (options->by == BY_FILE || options->by == BY_MODULE || options->by == BY_THREAD)
+        return error_set(
+            query->error,
+            "%s: an inspection does not know who allocated a block, so it takes no --by %s",
+            recording, grouping_names[options->by]);
     if (options->selection.space != SPACE_HEAP)
         return error_set(query->error, "%s: an inspection knows no mappings or pools", recording);
     if (options->metric_chosen &&

@@ -184,7 +184,7 @@ static void print_side(struct layout *layout, const char *label, const char *nam
     if (leaks.live_scan_ns)
         screen_prose(screen, STYLE_WARNING, "(leaks as scanned at %s)",
                      units_duration(leaks.live_scan_ns).text);
-    if (leaks.coverage == COVERAGE_PARTIAL)
+    if (leaks.coverage == COVERAGE_PARTIAL && !profile_is_inspection(profile))
         screen_prose(screen, STYLE_WARNING, "(its leak scan is partial)");
     screen_end_line(screen);
 }

@@ -62,6 +62,8 @@ static char *describe_alone(struct layout *layout, const struct holder *holder, 
     case HOLDER_THREAD_LOCAL:
         return g_strdup_printf("a thread-local of thread %s", thread);
     case HOLDER_MAPPING:
+        if (profile_is_inspection(layout->profile))
+            return g_strdup("mapped memory outside the heap");
         return g_strdup(has_unknown_blocks(layout->profile, holder->process)
                             ? "unrecorded blocks or mapped memory"
                             : "memory that the program mapped");

@@ -10,6 +10,7 @@
 #include "scan/pointer_scan.h"
 #include "scan/roots/frozen_roots.h"
 #include "scan/walk/heap_walk.h"
+#include "supervisor/inspect/outside_heap.h"
 #include "supervisor/inspect/pages.h"
 #include "supervisor/inspect/sites.h"
 
@@ -112,24 +113,25 @@ static void read_pointers(struct inspection *inspection)
                                                    .mappings = mappings});
 }
 
-static void add_note(struct profile *profile, bool partial, const char *clause)
+static void add_note(const struct inspection *inspection, bool partial, const char *clause)
 {
-    /* A clause may start with a path. */
-    bool is_prose = g_str_has_prefix(clause, "the ") || g_str_has_prefix(clause, "found ");
-    profile_note(profile, only_process, partial, "%c%s.",
-                 is_prose ? g_ascii_toupper(*clause) : *clause, clause + 1);
+    /* A clause may start with this path. */
+    const char *path = inspection->request->executable;
+    profile_note(inspection->profile, only_process, partial, "%c%s.",
+                 path && g_str_has_prefix(clause, path) ? *clause : g_ascii_toupper(*clause),
+                 clause + 1);
 }
 
 static void add_notes(const struct inspection *inspection)
 {
     const struct frozen_process *frozen = &inspection->frozen;
     for (guint i = 0; i < frozen->missing->len; i++)
-        add_note(inspection->profile, true, frozen->missing->pdata[i]);
+        add_note(inspection, true, frozen->missing->pdata[i]);
     for (size_t kind = 0; kind < HEAP_PROBLEM_KINDS; kind++)
         if (inspection->walk.problems[kind])
-            add_note(inspection->profile, true, inspection->walk.problems[kind]);
+            add_note(inspection, true, inspection->walk.problems[kind]);
     for (guint i = 0; i < frozen->notes->len; i++)
-        add_note(inspection->profile, false, frozen->notes->pdata[i]);
+        add_note(inspection, false, frozen->notes->pdata[i]);
 }
 
 static void add_process(const struct inspection *inspection)
@@ -202,6 +204,7 @@ bool inspection_take(const struct inspection_request *request, struct profile *p
     if (!request->core)
         inspected_pages_init(&inspection.pages, request->pid, &inspection.walk,
                              inspection.frozen.threads->len);
+    outside_heap_note(&inspection.frozen, &inspection.walk);
     add_process(&inspection);
     add_notes(&inspection);
 

@@ -41,10 +41,14 @@ void inspected_pages_init(struct inspected_pages *pages, uint32_t pid, const str
         return;
     uint64_t *parts = pages->resident.parts;
     uint64_t heap = list_runs(pages, &space);
+    uint64_t anonymous = parts[RESIDENT_ALLOCATOR];
     parts[RESIDENT_ALLOCATOR] = heap;
     /* A mapped chunk may have been taken for part of the stack below it. */
-    parts[RESIDENT_STACKS] = excess(parts[RESIDENT_STACKS], excess(heap, parts[RESIDENT_OTHER]));
-    parts[RESIDENT_OTHER] = excess(parts[RESIDENT_OTHER], heap);
+    parts[RESIDENT_STACKS] = excess(parts[RESIDENT_STACKS], excess(heap, anonymous));
+    bool is_whole = true;
+    for (size_t kind = 0; kind < HEAP_PROBLEM_KINDS; kind++)
+        is_whole &= !walk->problems[kind];
+    parts[is_whole ? RESIDENT_MAPPINGS : RESIDENT_OTHER] += excess(anonymous, heap);
     if (address_space_is_gone(&space))
         inspected_pages_deinit(pages);
 }

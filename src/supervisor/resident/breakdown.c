@@ -218,7 +218,8 @@ static void add_anonymous(struct census *census, struct smaps_area rest,
         return;
     if (lacks_recorder(census->source->image) ||
         census->source->image->flags & LEDGER_IMAGE_NO_LIBC) {
-        census->parts[RESIDENT_OTHER] += rest.resident;
+        census->parts[census->source->is_walked ? RESIDENT_ALLOCATOR : RESIDENT_OTHER] +=
+            rest.resident;
         return;
     }
     /* Outside its arenas, glibc maps only for a live block. */
@@ -342,6 +343,6 @@ bool breakdown_measure_unrecorded(struct address_space *space, uint32_t threads,
                                   struct resident *resident)
 {
     struct image image = {.flags = 1 << LEDGER_IMAGE_OBSTACLE_SHIFT, .threads = threads};
-    return breakdown_measure(&(struct breakdown_source){space->pid, space, .image = &image},
-                             resident, NULL);
+    return breakdown_measure(
+        &(struct breakdown_source){space->pid, space, &image, .is_walked = true}, resident, NULL);
 }

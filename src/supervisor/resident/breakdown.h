@@ -16,6 +16,7 @@ struct breakdown_source {
     bool has_built_in, has_own_malloc; /* Among its patched allocators. */
     enum heap_kind allocator;          /* Any other comes before glibc's. None if it is unknown. */
     bool malloc_is_glibcs;
+    bool is_walked; /* It has no recorder, and the caller will tell its heap from its mappings. */
 };
 
 /* Fills all but the process and the time. False if the process ended or called exec meanwhile, or
@@ -23,7 +24,7 @@ struct breakdown_source {
 bool breakdown_measure(const struct breakdown_source *source, struct resident *resident,
                        GArray *regions);
 
-/* The same without a recorder, so the heap counts as RESIDENT_OTHER. */
+/* The same without a recorder, so the heap and the private mappings count as RESIDENT_ALLOCATOR. */
 bool breakdown_measure_unrecorded(struct address_space *space, uint32_t threads,
                                   struct resident *resident);
 
