@@ -170,26 +170,6 @@ GArray *leaks_by_suppression(const struct selection *selection)
     return uses;
 }
 
-uint32_t leaks_loop_length(const struct profile *profile, uint32_t first_step)
-{
-    uint32_t end = first_step, site = profile_loop_step(profile, first_step)->loop.index;
-    while (end < profile->loop_steps->len && profile_loop_step(profile, end)->loop.index == site)
-        end++;
-    return end - first_step;
-}
-
-GArray *leaks_list_loops(const struct selection *selection)
-{
-    const struct profile *profile = selection->profile;
-    GArray *firsts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t i = 1; i < profile->loop_steps->len; i += leaks_loop_length(profile, i)) {
-        const struct site *site = profile_site(profile, profile_loop_step(profile, i)->loop);
-        if (site->account.leaked_blocks && selection_has_site(selection, site))
-            g_array_append_val(firsts, i);
-    }
-    return firsts;
-}
-
 void leaks_book(struct profile *profile)
 {
     for (uint32_t i = 1; i < profile->leaks->len; i++) {

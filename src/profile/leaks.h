@@ -42,11 +42,6 @@ struct unleaked *leaks_find_unleaked(const struct profile *profile);
 /* Returns a struct leak for each pattern that hid something, with the sum. Largest first. */
 GArray *leaks_by_suppression(const struct selection *selection);
 
-/* Returns the first step, as a uint32_t, of each selected site's loop that is not suppressed. */
-GArray *leaks_list_loops(const struct selection *selection);
-
-uint32_t leaks_loop_length(const struct profile *profile, uint32_t first_step);
-
 /* Sets each site's `leaked` and `leaked_blocks` from the leaks that are not suppressed. Whoever
  * changes the table of leaks calls it. */
 void leaks_book(struct profile *profile);

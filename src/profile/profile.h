@@ -380,12 +380,13 @@ struct typed_blocks {
 };
 
 /* A leaked block on a loop of pointers. A site has at most one loop, whose steps are adjacent. The
- * first is a block of that site, and the last leads back to it. */
+ * first is a block of that site, or one that owns it, and the last leads back to the first. */
 struct loop_step {
     struct site_id loop; /* Never none. */
     struct site_id site; /* Never none. */
     const char *type;
     const char *member; /* That points to the next. */
+    bool is_doubtful;   /* Of the whole loop: links back, as in a list or a tree, may close it. */
 };
 
 struct event;

@@ -108,6 +108,7 @@
  *
  * @typedef {{type: ?string, label: string, live: number, live_blocks: number, leaked: number, site: number}} TypeTotal
  * @typedef {{site: number, type: ?string, member: ?string}} LoopStep
+ * @typedef {{site: number, doubtful: boolean, steps: LoopStep[]}} Cycle
  *
  * @typedef {object} Scan As struct leak_totals in src/profile/leaks.h, with its lists.
  * @property {Amount} direct
@@ -118,7 +119,7 @@
  * @property {{site: number, through: number, amount: Amount}[]} leaks
  * @property {{site: number, reason: 'indirect' | 'unaligned' | 'tagged' | 'unseen', amount: Amount}[]} possible_holds
  * @property {Holder[]} holders
- * @property {LoopStep[][]} cycles
+ * @property {Cycle[]} cycles
  * @property {?TypeTotal[]} types
  * @property {Record<number, {type: string, whole: boolean}>} site_types By place: the type of most of its live bytes.
  *

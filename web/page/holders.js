@@ -36,7 +36,8 @@ export function blocksLabel({ site, type }, model, metric, member) {
 /** @param {Holder} holder @param {Model} model @param {Process[]} processes @param {?string} [member] It leads on from there. */
 function holderLabel({ kind, site, type, name, file, line, shared, process }, model, processes, member) {
   if (kind === 'blocks') return blocksLabel({ site, type }, model, 'live', member);
-  return [faint(`${ROOT_KINDS[kind]} `), name && withMember(name, kind === 'global' ? member : null),
+  return [kind === 'stack' && member && withMember(member), kind === 'stack' && member && faint(' on the '),
+    faint(`${ROOT_KINDS[kind]} `), name && withMember(name, kind === 'global' ? member : null),
     file && faint(` ${basename(file)}${line ? `:${line}` : ''}`), shared && faint(', together with other roots'),
     processes.some(({ pid }) => pid !== processes[0].pid) && faint(` in pid ${processes.find(({ id }) => id === process)?.pid}`)];
 }
@@ -52,7 +53,7 @@ export function holderTree({ holders, reachable }, model, processes) {
   const branches = (parent) => (children.get(parent) ?? []).map((holder) => ({
     key: String(holder.id),
     value: holder.retained.bytes,
-    label: () => [holder.member && withMember('', holder.member), holder.member && faint(' → '), ...holderLabel(holder, model, processes),
+    label: () => [holder.member && withMember(holder.member), holder.member && faint(' → '), ...holderLabel(holder, model, processes),
       holder.kind === 'blocks' && faint(` · ${amountText(holder.own)}`)],
     children: children.has(holder.id) ? () => branches(holder.id) : undefined,
   }));

@@ -27,19 +27,20 @@ function summed(entries) {
   return [...sums.values()];
 }
 
-/** @param {import('#data.js').LoopStep[]} steps @param {Model} model */
-function loopLabel(steps, model) {
+/** @param {import('#data.js').Cycle} cycle @param {Model} model */
+function loopLabel({ steps, doubtful }, model) {
   const [{ type, site }] = steps;
-  return [html('b', {}, 'A cycle: '), ...steps.flatMap((step) => [...blocksLabel(step, model, 'leaked', step.member), ' → ']),
+  return [html('b', {}, doubtful ? 'A cycle, or only links back: ' : 'A cycle: '),
+    ...steps.flatMap((step) => [...blocksLabel(step, model, 'leaked', step.member), ' → ']),
     ...(type ? [html('code', {}, type)] : placeLabel(model, site))];
 }
 
 /** @param {Scan} scan @param {Model} model */
 function leakTable({ leaks, cycles }, model) {
-  const loops = new Map(cycles.map((steps) => [steps[0].site, steps]));
+  const loops = new Map(cycles.map((cycle) => [cycle.site, cycle]));
   const directly = (/** @type {number} */ site) => {
-    const steps = loops.get(site);
-    return steps ? loopLabel(steps, model) : ['Nothing points to it'];
+    const cycle = loops.get(site);
+    return cycle ? loopLabel(cycle, model) : ['Nothing else leads to it'];
   };
   const link = (/** @type {number} */ site) => siteLink(model, site, { metric: 'leaked', stretch: '' });
   return table([

@@ -14,8 +14,9 @@
 #define SCANS_MAGIC "HLSCANS2"
 
 /* A record is the image, and then each of these and the strings, all with a size in front. */
-static const enum heap_table_kind kinds[] = {HEAP_SCANS, HEAP_LEAKS, HEAP_POSSIBLE_HOLDS,
-                                             HEAP_HOLDERS, HEAP_TYPED_BLOCKS, HEAP_NOTES};
+static const enum heap_table_kind kinds[] = {HEAP_SCANS,   HEAP_LEAKS,        HEAP_POSSIBLE_HOLDS,
+                                             HEAP_HOLDERS, HEAP_TYPED_BLOCKS, HEAP_LOOP_STEPS,
+                                             HEAP_NOTES};
 
 int scan_file_lock(int folder_fd, struct error *error)
 {
@@ -155,6 +156,13 @@ void scan_file_merge(GHashTable *results, uint64_t image, struct process_id proc
         row.site = map_site(site_ids, row.site);
         if (row.site.index && row.type)
             profile_add_typed_blocks(profile, row);
+    }
+    for (uint32_t i = 1; i < result.loop_steps->len; i++) {
+        struct loop_step step = *profile_loop_step(&result, i);
+        step.loop = map_site(site_ids, step.loop);
+        step.site = map_site(site_ids, step.site);
+        if (step.loop.index && step.site.index)
+            profile_add_loop_step(profile, step);
     }
     merge_holders(&result, process, site_ids, profile);
 }

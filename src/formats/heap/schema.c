@@ -239,6 +239,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                              COLUMN(loop_step, site, HEAP_PLAIN),
                              COLUMN(loop_step, type, HEAP_STRING),
                              COLUMN(loop_step, member, HEAP_STRING),
+                             COLUMN(loop_step, is_doubtful, HEAP_PLAIN),
                          }},
     [HEAP_EVENT_SUMMARY] = {"EVSM",
                             sizeof(struct event_source),

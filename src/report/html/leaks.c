@@ -1,5 +1,6 @@
 #include "report/html/leaks.h"
 
+#include "analysis/cycles.h"
 #include "profile/leaks.h"
 #include "report/html/types.h"
 #include "report/json/values.h"
@@ -66,17 +67,19 @@ static json_t *holder_list(struct html_stacks *stacks, const struct selection *s
 static json_t *cycle_list(struct html_stacks *stacks, const struct selection *selection)
 {
     json_t *list = json_array();
-    g_autoptr(GArray) loops = leaks_list_loops(selection);
-    for (guint i = 0; i < loops->len; i++) {
-        uint32_t first = g_array_index(loops, uint32_t, i);
-        const struct loop_step *steps = profile_loop_step(selection->profile, first);
+    g_autoptr(GArray) cycles = cycles_list(selection, &stacks->paths->headings);
+    for (guint i = 0; i < cycles->len; i++) {
+        struct cycle cycle = g_array_index(cycles, struct cycle, i);
+        const struct loop_step *steps = cycle.steps;
         json_t *loop = json_array();
-        for (uint32_t j = 0, count = leaks_loop_length(selection->profile, first); j < count; j++)
+        for (uint32_t j = 0; j < cycle.length; j++)
             json_array_append_new(
                 loop,
                 json_pack("{so so so}", "site", json_count(html_stacks_site(stacks, steps[j].site)),
                           "type", html_type(steps[j].type), "member", json_text(steps[j].member)));
-        json_array_append_new(list, loop);
+        json_array_append_new(list, json_pack("{so sb so}", "site",
+                                              json_count(html_stacks_site(stacks, steps->loop)),
+                                              "doubtful", steps->is_doubtful, "steps", loop));
     }
     return list;
 }

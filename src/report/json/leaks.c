@@ -1,5 +1,6 @@
 #include "report/json/leaks.h"
 
+#include "analysis/cycles.h"
 #include "profile/leaks.h"
 #include "report/json/places.h"
 #include "report/json/values.h"
@@ -90,12 +91,12 @@ static json_t *cycles_value(const struct selection *selection, struct paths *pat
 {
     const struct profile *profile = selection->profile;
     json_t *list = json_array();
-    g_autoptr(GArray) loops = leaks_list_loops(selection);
-    for (guint i = 0; i < loops->len; i++) {
-        uint32_t first = g_array_index(loops, uint32_t, i);
-        const struct loop_step *steps = profile_loop_step(profile, first);
+    g_autoptr(GArray) cycles = cycles_list(selection, &paths->headings);
+    for (guint i = 0; i < cycles->len; i++) {
+        struct cycle cycle = g_array_index(cycles, struct cycle, i);
+        const struct loop_step *steps = cycle.steps;
         json_t *loop = json_array();
-        for (uint32_t j = 0, count = leaks_loop_length(profile, first); j < count; j++) {
+        for (uint32_t j = 0; j < cycle.length; j++) {
             const struct site *site = profile_site(profile, steps[j].site);
             json_t *step = json_place(profile, headings_find(&paths->headings, site).place);
             json_object_set_new(step, "type", json_text(steps[j].type));
@@ -103,8 +104,8 @@ static json_t *cycles_value(const struct selection *selection, struct paths *pat
             json_array_append_new(loop, step);
         }
         struct process_id process = profile_site(profile, steps->loop)->process;
-        json_array_append_new(
-            list, json_pack("{so so}", "process", json_count(process.index), "steps", loop));
+        json_array_append_new(list, json_pack("{so sb so}", "process", json_count(process.index),
+                                              "doubtful", steps->is_doubtful, "steps", loop));
     }
     return list;
 }

@@ -58,7 +58,8 @@ static char *describe_alone(struct layout *layout, const struct holder *holder, 
     case HOLDER_GLOBAL:
         return describe_global(layout, holder, member);
     case HOLDER_STACK:
-        return g_strdup_printf("the stack of thread %s", thread);
+        return member ? g_strdup_printf("`%s` on the stack of thread %s", member, thread)
+                      : g_strdup_printf("the stack of thread %s", thread);
     case HOLDER_THREAD_LOCAL:
         return g_strdup_printf("a thread-local of thread %s", thread);
     case HOLDER_MAPPING:

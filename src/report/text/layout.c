@@ -28,6 +28,7 @@ void layout_deinit(struct layout *layout)
     findings_deinit(&layout->findings);
     paths_deinit(&layout->paths);
     screen_deinit(&layout->screen);
+    g_clear_pointer(&layout->cycles, g_array_unref);
 }
 
 void layout_print_line(struct layout *layout, enum style style, const char *text)

@@ -16,6 +16,7 @@ struct layout {
     struct findings findings;
     struct paths paths;
     struct screen screen;
+    GArray *cycles; /* Listed at first need. */
 };
 
 void layout_init(struct layout *layout, const struct report_options *options, FILE *out);

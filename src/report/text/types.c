@@ -1,9 +1,10 @@
 #include "report/text/types.h"
 
+#include "analysis/cycles.h"
 #include "profile/leaks.h"
 #include "report/text/holders.h"
 
-enum { GAP = 2, LIST_ENTRIES = 20, NOTABLE_PART = 10 };
+enum { GAP = 2, LIST_ENTRIES = 20, NOTABLE_PART = 10, LOOP_STEPS = 8 };
 
 /* An inspected process's sites are only named after types. */
 static bool is_code(const struct profile *profile, struct site_id site)
@@ -21,13 +22,18 @@ static void print_loop_step(struct layout *layout, const char *before, const str
     screen_field(&layout->screen, 1, step->type ? STYLE_NAME : STYLE_PLAIN, text);
 }
 
-static void print_loop(struct layout *layout, uint32_t first)
+static void print_loop(struct layout *layout, struct cycle cycle)
 {
-    const struct loop_step *steps = profile_loop_step(layout->profile, first);
+    const struct loop_step *steps = cycle.steps;
     screen_indent(&layout->screen, layout_row_indent(layout, METRIC_LEAKED));
-    screen_put(&layout->screen, STYLE_WARNING, "a cycle:");
-    for (uint32_t i = 0, count = leaks_loop_length(layout->profile, first); i < count; i++)
-        print_loop_step(layout, i ? "→ " : "", &steps[i], steps[i].member);
+    screen_put(&layout->screen, steps->is_doubtful ? STYLE_PLAIN : STYLE_WARNING,
+               steps->is_doubtful ? "a cycle, or only links back:" : "a cycle:");
+    for (uint32_t i = 0; i < cycle.length; i++) {
+        if (layout->options->full || i + 1 < LOOP_STEPS || i + 1 == cycle.length)
+            print_loop_step(layout, i ? "→ " : "", &steps[i], steps[i].member);
+        else if (i + 1 == LOOP_STEPS)
+            screen_field(&layout->screen, 1, STYLE_FAINT, "→ …");
+    }
     print_loop_step(layout, "→ ", steps, NULL);
     screen_end_line(&layout->screen);
 }
@@ -36,20 +42,20 @@ static void print_loop(struct layout *layout, uint32_t first)
 static void print_largest_loop(struct layout *layout, const uint32_t *ranks, size_t rank,
                                const char *type)
 {
-    const struct profile *profile = layout->profile;
-    uint32_t largest = 0;
+    struct cycle largest = {0};
     uint64_t most = 0;
-    g_autoptr(GArray) loops = leaks_list_loops(layout->selection);
-    for (guint i = 0; i < loops->len; i++) {
-        uint32_t first = g_array_index(loops, uint32_t, i);
-        const struct loop_step *step = profile_loop_step(profile, first);
-        uint64_t bytes = profile_site(profile, step->loop)->account.leaked;
+    if (!layout->cycles)
+        layout->cycles = cycles_list(layout->selection, &layout->paths.headings);
+    for (guint i = 0; i < layout->cycles->len; i++) {
+        struct cycle cycle = g_array_index(layout->cycles, struct cycle, i);
+        const struct loop_step *step = cycle.steps;
+        uint64_t bytes = profile_site(layout->profile, step->loop)->account.leaked;
         if ((ranks ? ranks[step->loop.index] == rank : step->type == type) && bytes > most) {
-            largest = first;
+            largest = cycle;
             most = bytes;
         }
     }
-    if (largest)
+    if (largest.length)
         print_loop(layout, largest);
 }
 

@@ -167,7 +167,6 @@ uint32_t *dominators_find(struct search *search, struct graph *graph)
         if (dominators[number] != search->semis[number])
             dominators[number] = dominators[dominators[number]];
     back_edges_deinit(&search->back);
-    g_clear_pointer(&search->parents, g_free);
     g_clear_pointer(&search->semis, g_free);
     return dominators;
 }

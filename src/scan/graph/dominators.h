@@ -22,7 +22,7 @@ bool search_init(struct search *search, const struct graph *graph, struct scatte
 void search_deinit(struct search *search);
 
 /* Returns each number's dominator, for g_free(). To save memory it uses up the graph's edges, and
- * all of the search but `count` and `nodes`. */
+ * all of the search but `count`, `nodes` and `parents`. */
 uint32_t *dominators_find(struct search *search, struct graph *graph);
 
 #endif

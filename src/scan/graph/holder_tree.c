@@ -2,14 +2,27 @@
 
 #include "base/pair_index.h"
 #include "profile/leaks.h"
+#include "scan/types/block_types.h"
 
 enum { MOST_STEPS = 1 << 20, RECENT_STEPS = 1024 };
+
+/* A type, or a member with the type that it is of. */
+struct label {
+    const char *type, *member;
+};
+
+/* Boyer and Moore's, by weight. The leader has at least `lead` of what was cast. */
+struct vote {
+    struct label leader;
+    uint64_t lead, cast;
+};
 
 struct step {
     uint32_t parent, site, depth;
     uint32_t root; /* Of a step without a parent: its index in the graph's roots. */
     bool shared;
     struct amount own, retained;
+    struct vote type, member;
 };
 
 struct recent_step {
@@ -62,23 +75,66 @@ static uint32_t add_block(struct tree *tree, uint32_t parent, uint32_t site, str
     return recent->step;
 }
 
+static void cast_vote(struct vote *vote, struct label label, uint64_t weight)
+{
+    vote->cast += weight;
+    if (label.type == vote->leader.type && label.member == vote->leader.member)
+        vote->lead += weight;
+    else if (weight <= vote->lead)
+        vote->lead -= weight;
+    else
+        *vote = (struct vote){label, weight - vote->lead, vote->cast};
+}
+
+static struct label winner_of(const struct vote *vote)
+{
+    return vote->lead > vote->cast / 2 ? vote->leader : (struct label){0};
+}
+
+/* `holder` is the number of the block's dominator, or of the root that shares it. If that does not
+ * point to the block itself, its member is the one by which the search left it. For that, the
+ * `parents` of the numbers that have been passed give way to their latest children. */
+static void label_block(struct step *step, bool is_entry, const struct graph *graph,
+                        struct search *search, uint32_t number, uint32_t holder)
+{
+    uint32_t block = search->nodes[number], from = search->nodes[holder];
+    uint64_t weight = graph_weigh(graph, block).bytes + 1;
+    search->parents[search->parents[number]] = number;
+    if (step->site == graph->sites[block])
+        cast_vote(&step->type, (struct label){.type = block_types_name(graph->types, block)},
+                  weight);
+    if (!is_entry)
+        return;
+    const char *type = from < graph->block_count ? block_types_name(graph->types, from) : NULL;
+    const char *member =
+        block_types_member(graph->types, from, block)
+            ?: block_types_member(graph->types, from, search->nodes[search->parents[holder]]);
+    cast_vote(&step->member, (struct label){type, member}, weight);
+}
+
 /* `steps` comes with each number's dominator, which gives way to its step. */
-static void fold(struct tree *tree, const struct graph *graph, const struct search *search,
+static void fold(struct tree *tree, const struct graph *graph, struct search *search,
                  uint32_t *steps)
 {
-    uint32_t root = 0, shared = 0;
+    bool has_names = graph->types && graph->types->names->len > 1;
+    uint32_t root = 0, root_number = 0, shared = 0;
     for (uint32_t number = 1; number < search->count; number++) {
         uint32_t node = search->nodes[number], dominator = steps[number];
         if (node >= graph->block_count) {
             root = node - graph->block_count;
+            root_number = number;
             shared = 0;
             steps[number] = add_step(tree, (struct step){.root = root});
             continue;
         }
         if (!dominator && !shared)
             shared = add_step(tree, (struct step){.root = root, .shared = true});
-        steps[number] = add_block(tree, dominator ? steps[dominator] : shared, graph->sites[node],
-                                  graph_weigh(graph, node));
+        uint32_t parent = dominator ? steps[dominator] : shared;
+        steps[number] = add_block(tree, parent, graph->sites[node], graph_weigh(graph, node));
+        struct step *step = step_at(tree, steps[number]);
+        if (has_names)
+            label_block(step, step->parent == parent, graph, search, number,
+                        dominator ?: root_number);
     }
     for (uint32_t id = tree->steps->len - 1; id > 0; id--)
         amount_add(&step_at(tree, step_at(tree, id)->parent)->retained,
@@ -109,6 +165,10 @@ static void add_largest(struct tree *tree, const struct graph *graph, struct pro
                                 .site = {step->site}};
         if (!step->parent)
             holder = g_array_index(graph->roots, struct holder, step->root);
+        struct label way = winner_of(&step->member);
+        if (way.type == winner_of(&step_at(tree, step->parent)->type).type)
+            holder.member = way.member;
+        holder.type = winner_of(&step->type).type;
         holder.shared = step->shared;
         holder.own = step->own;
         holder.retained = step->retained;

@@ -2,6 +2,7 @@
  *
  * A site that is met again on a path is folded into its first step, so a list is one step however
  * long it is. What no single root dominates goes under the first root that reaches it, as shared.
+ * A step has the type and the member that most of its bytes agree on, if there are any.
  */
 #ifndef SCAN_GRAPH_HOLDER_TREE_H
 #define SCAN_GRAPH_HOLDER_TREE_H

@@ -1,12 +1,14 @@
 #include "scan/graph/unreached.h"
 
+#include "base/cleanup.h"
 #include "base/pair_index.h"
 #include "profile/leaks.h"
 #include "scan/graph/large_array.h"
+#include "scan/graph/loops.h"
 #include "scan/graph/possibly_held.h"
 #include "scan/types/block_types.h"
 
-enum standing { UNSEEN, FOLLOWER, LEADER, COUNTED };
+enum standing { UNSEEN, FOLLOWER, LEADER, LEADER_ON_LOOP, COUNTED };
 
 struct flood {
     const struct graph *graph;
@@ -56,6 +58,8 @@ static bool spread(struct flood *flood, uint32_t leader, enum standing mark,
         /* The first edge ends up on top, so that the walk follows the tour. */
         for (uint32_t edge = graph->first_edge[block + 1]; edge-- > graph->first_edge[block];) {
             uint32_t target = graph->edges[edge];
+            if (target == leader && mark == FOLLOWER)
+                flood->marks[leader] = LEADER_ON_LOOP;
             if (flood->marks[target] >= mark)
                 continue;
             flood->unseen -= flood->marks[target] == UNSEEN;
@@ -101,10 +105,14 @@ bool unreached_add_leaks(const struct graph *graph, const struct search *search,
     flood.unseen -= possibly_held_find(graph, marks, COUNTED, profile);
     if (!find_leaders(&flood, scatter, leaders))
         return false;
+    CLEANUP(loop_finder_deinit)
+    struct loop_finder loops = {graph, profile, marks, COUNTED, .queue = pending};
     /* Only a later leader can lead to another, so those left on the way back are direct. */
     for (guint i = leaders->len; i-- > 0;) {
         uint32_t block = g_array_index(leaders, uint32_t, i);
-        if (marks[block] == LEADER) {
+        if (marks[block] == LEADER_ON_LOOP)
+            loop_finder_try(&loops, block);
+        if (marks[block] != COUNTED) {
             marks[block] = COUNTED;
             count_block(&flood, block, 0);
             spread(&flood, block, COUNTED, NULL);

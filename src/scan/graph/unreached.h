@@ -8,8 +8,8 @@
 
 #include "scan/graph/dominators.h"
 
-/* Adds them to the profile's leaks, by the graph's site ids, having set the possibly held ones
- * apart. Fails, adding no leaks, if `scatter` says to give up. */
+/* Adds them to the profile's leaks and loops, by the graph's site ids, having set the possibly held
+ * ones apart. Fails, adding no leaks, if `scatter` says to give up. */
 bool unreached_add_leaks(const struct graph *graph, const struct search *search,
                          struct scatter *scatter, struct profile *profile);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct named_pointer {
-    uint32_t to, from, member;
+    uint32_t to, from, member : 30, grip : 2;
 };
 
 void block_types_init(struct block_types *types, uint32_t count, struct profile *profile)
@@ -39,15 +39,24 @@ uint32_t block_types_intern(struct block_types *types, const char *name)
     return types->names->len - 1;
 }
 
-void block_types_add_pointer(struct block_types *types, uint32_t from, uint32_t to, uint32_t member)
+static bool has_pointer(const struct block_label *label)
+{
+    return label->member || label->grip;
+}
+
+void block_types_add_grip(struct block_types *types, uint32_t from, uint32_t to, uint32_t member,
+                          enum grip grip)
 {
     struct block_label *label = &types->labels[to];
-    if (!label->member) {
-        label->source = from;
-        label->member = member;
-    } else if (label->source != from && types->more_pointers->len < types->pointer_limit) {
-        g_array_append_vals(types->more_pointers, &(struct named_pointer){to, from, member}, 1);
+    struct named_pointer other = {to, from, member, grip};
+    bool had_one = has_pointer(label), is_again = had_one && label->source == from;
+    if (!had_one || (member && !label->member) ||
+        (is_again && grip == GRIP_OWNS && label->grip != GRIP_OWNS)) {
+        other = (struct named_pointer){to, label->source, label->member, label->grip};
+        *label = (struct block_label){label->type, label->is_leaked, from, member, grip};
     }
+    if (had_one && !is_again && types->more_pointers->len < types->pointer_limit)
+        g_array_append_val(types->more_pointers, other);
 }
 
 static int compare_pointers(const void *first, const void *second)
@@ -57,20 +66,30 @@ static int compare_pointers(const void *first, const void *second)
                           : (a->from > b->from) - (a->from < b->from);
 }
 
-const char *block_types_member(struct block_types *types, uint32_t from, uint32_t to)
+static struct named_pointer find_pointer(struct block_types *types, uint32_t from, uint32_t to)
 {
-    if (!types || !types->labels[to].member)
-        return NULL;
+    const struct named_pointer key = {.to = to, .from = from};
+    if (!types || !has_pointer(&types->labels[to]))
+        return key;
     if (types->labels[to].source == from)
-        return types->names->pdata[types->labels[to].member];
+        return (struct named_pointer){to, from, types->labels[to].member, types->labels[to].grip};
     GArray *more = types->more_pointers;
     if (!types->is_sorted)
         g_array_sort(more, compare_pointers);
     types->is_sorted = true;
-    const struct named_pointer key = {to, from, 0};
     const struct named_pointer *found =
         more->len ? bsearch(&key, more->data, more->len, sizeof key, compare_pointers) : NULL;
-    return found ? types->names->pdata[found->member] : NULL;
+    return found ? *found : key;
+}
+
+const char *block_types_member(struct block_types *types, uint32_t from, uint32_t to)
+{
+    return types ? types->names->pdata[find_pointer(types, from, to).member] : NULL;
+}
+
+enum grip block_types_grip(struct block_types *types, uint32_t from, uint32_t to)
+{
+    return find_pointer(types, from, to).grip;
 }
 
 static uint32_t new_number(const struct block_types *types, const uint32_t *numbers, uint32_t node)
@@ -85,9 +104,9 @@ void block_types_renumber(struct block_types *types, const uint32_t *numbers)
     struct block_label *labels = LARGE_NEW(struct block_label, (size_t)types->count + 1);
     for (uint32_t block = 0; block < types->count; block++) {
         struct block_label label = types->labels[block];
-        if (label.member)
+        if (has_pointer(&label))
             label.source = new_number(types, numbers, label.source);
-        if (label.type || label.member)
+        if (label.type || has_pointer(&label))
             labels[numbers[block]] = label;
     }
     g_free(types->labels);

@@ -8,9 +8,18 @@
 
 #include "scan/graph/graph.h"
 
+/* How a pointer holds its target, which tells a lost cycle from a harmless loop. */
+enum grip {
+    GRIP_UNKNOWN,
+    GRIP_OWNS,  /* A shared_ptr, unique_ptr, Rc or std::function; a container, of its storage. */
+    GRIP_PLAIN, /* A raw pointer or a reference. */
+    GRIP_WEAK,  /* A weak_ptr, or a container's link back to its owner. */
+};
+
 struct block_label {
     uint32_t type : 31, is_leaked : 1;
-    uint32_t source, member; /* The first pointer to it that has a name, unless `member` is zero. */
+    /* The first pointer to it that has a name, or else a grip; unless both are zero. */
+    uint32_t source, member : 30, grip : 2;
 };
 
 struct block_types {
@@ -43,6 +52,8 @@ static inline const char *block_types_name(const struct block_types *types, uint
  * the container itself. From a stack, the name starts with that of the local variable. */
 const char *block_types_member(struct block_types *types, uint32_t from, uint32_t to);
 
+enum grip block_types_grip(struct block_types *types, uint32_t from, uint32_t to);
+
 /* The node of the first pointer to `to` that has a name, or UINT32_MAX. Roots come first. */
 static inline uint32_t block_types_source(const struct block_types *types, uint32_t to)
 {
@@ -61,9 +72,17 @@ void block_types_renumber(struct block_types *types, const uint32_t *numbers);
 /* Adds the profile's typed blocks, by the graph's sites and weights. */
 void block_types_book(const struct block_types *types, const struct graph *graph);
 
-/* These two are for typing. */
+/* The rest is for typing. */
 uint32_t block_types_intern(struct block_types *types, const char *name);
-void block_types_add_pointer(struct block_types *types, uint32_t from, uint32_t to,
-                             uint32_t member);
+
+/* A pointer whose grip is known is worth adding even without a name. */
+void block_types_add_grip(struct block_types *types, uint32_t from, uint32_t to, uint32_t member,
+                          enum grip grip);
+
+static inline void block_types_add_pointer(struct block_types *types, uint32_t from, uint32_t to,
+                                           uint32_t member)
+{
+    block_types_add_grip(types, from, to, member, GRIP_UNKNOWN);
+}
 
 #endif

@@ -138,7 +138,8 @@ static void paths_and_loops_name_members_or_else_sites(void **state)
                                                .member = "cache", .own = one, .retained = two});
     profile_add_holder(*state, (struct holder){first_process, 2, .site = buffer, .member = "buffer",
                                                .own = two, .retained = two});
-    profile_add_loop_step(*state, (struct loop_step){session, session, "Session", "on_close"});
+    profile_add_loop_step(*state,
+                          (struct loop_step){session, session, "Session", .member = "on_close"});
     profile_add_loop_step(*state, (struct loop_step){session, .site = buffer});
     struct report_options options = {.metric = METRIC_LEAKED};
     g_autofree char *text = sketch_report(report_leaks, *state, options);

@@ -1,0 +1,16 @@
+/* Chooses the loops of lost blocks that are worth calling cycles. */
+#ifndef ANALYSIS_CYCLES_H
+#define ANALYSIS_CYCLES_H
+
+#include "analysis/stacks/headings.h"
+#include "profile/selection.h"
+
+struct cycle {
+    const struct loop_step *steps; /* The profile's. */
+    uint32_t length;
+};
+
+/* Returns a struct cycle for each selected site that has one, unless its leaks are suppressed. */
+GArray *cycles_list(const struct selection *selection, struct headings *headings);
+
+#endif
