@@ -6,7 +6,7 @@
 #include "profile/selection.h"
 
 struct cycle {
-    const struct loop_step *steps; /* The profile's. */
+    struct loop_step *steps; /* Neighbours that would read alike are one. */
     uint32_t length;
 };
 

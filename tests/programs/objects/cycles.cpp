@@ -41,7 +41,7 @@ struct {
     Session *current;
 } server;
 
-[[gnu::noipa]] static void connect()
+[[gnu::noinline]] static void connect()
 {
     auto timer = std::make_unique<Timer>();
     auto connection = std::make_shared<Connection>();
@@ -50,14 +50,14 @@ struct {
     connection->on_close = [connection] { connection->timer.reset(); };
 }
 
-[[gnu::noipa]] static void file_away()
+[[gnu::noinline]] static void file_away()
 {
     auto folder = std::make_shared<Folder>();
     for (int i = 0; i < 3; i++)
         folder->files.push_back(std::make_shared<File>(File{folder}));
 }
 
-[[gnu::noipa]] static Widget *draw()
+[[gnu::noinline]] static Widget *draw()
 {
     auto window = new Widget;
     for (int i = 0; i < 3; i++) {
@@ -67,7 +67,7 @@ struct {
     return window;
 }
 
-[[gnu::noipa]] static void wipe_stack()
+[[gnu::noinline]] static void wipe_stack()
 {
     volatile char below[1 << 14] = {};
     (void)below;

@@ -144,12 +144,28 @@ static void add_random_note(GRand *random, struct profile *profile)
                  below(random, 2), "%s", any_text(random, profile));
 }
 
+static void add_random_types(GRand *random, struct profile *profile)
+{
+    struct site_id site = {any_id(random, profile->sites)},
+                   other = {any_id(random, profile->sites)};
+    const char *type = text_or_null(random, profile), *member = text_or_null(random, profile);
+    struct amount live = {any_number(random), any_number(random)};
+    struct amount leaked = {any_number(random), any_number(random)};
+    profile_add_typed_blocks(profile,
+                             (struct typed_blocks){site, any_text(random, profile), live, leaked});
+    profile_add_loop_step(profile, (struct loop_step){site, other, type, member, below(random, 2)});
+    struct process_id process = profile_site(profile, site)->process;
+    uint32_t root = profile_add_holder(profile, (struct holder){process, .kind = HOLDER_GLOBAL});
+    profile_add_holder(profile, (struct holder){process, root, HOLDER_BLOCKS, .site = site,
+                                                .type = type, .member = member});
+}
+
 static void fill_randomly(struct profile *profile, uint32_t seed, uint32_t most_rows)
 {
     static void (*const adders[])(GRand *, struct profile *) = {
-        add_random_module, add_random_location, add_random_frame,
-        add_random_stack,  add_random_process,  add_random_site,
-        add_random_tick,   add_random_note,     add_random_history_row,
+        add_random_module,      add_random_location, add_random_frame, add_random_stack,
+        add_random_process,     add_random_site,     add_random_tick,  add_random_note,
+        add_random_history_row, add_random_types,
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     profile->command = text_or_null(random, profile);
@@ -235,6 +251,25 @@ static void describe_timeline(GString *out, const struct profile *profile)
     }
 }
 
+static void describe_types(GString *out, const struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->typed_blocks->len; i++) {
+        const struct typed_blocks *t = profile_typed_blocks(profile, i);
+        g_string_append_printf(out, "type %u %s" U64 U64 U64 U64 "\n", t->site.index, t->type,
+                               t->live.bytes, t->live.blocks, t->leaked.bytes, t->leaked.blocks);
+    }
+    for (uint32_t i = 1; i < profile->loop_steps->len; i++) {
+        const struct loop_step *s = profile_loop_step(profile, i);
+        g_string_append_printf(out, "loop %u %u %s %s %d\n", s->loop.index, s->site.index,
+                               shown(s->type), shown(s->member), s->is_doubtful);
+    }
+    for (uint32_t i = 1; i < profile->holders->len; i++) {
+        const struct holder *h = profile_holder(profile, i);
+        g_string_append_printf(out, "holder %u %u %s %s\n", h->parent, h->site.index,
+                               shown(h->type), shown(h->member));
+    }
+}
+
 /* Every field, in the order of its struct, without the help of the format's schema. */
 static char *describe(const struct profile *profile)
 {
@@ -244,6 +279,7 @@ static char *describe(const struct profile *profile)
     describe_code(out, profile);
     describe_accounts(out, profile);
     describe_timeline(out, profile);
+    describe_types(out, profile);
     for (uint32_t i = 1; i < profile->notes->len; i++) {
         const struct note *n = &g_array_index(profile->notes, struct note, i);
         g_string_append_printf(out, "note %u %d %s\n", n->process.index, n->partial, n->text);

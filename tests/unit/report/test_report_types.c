@@ -151,6 +151,22 @@ static void paths_and_loops_name_members_or_else_sites(void **state)
     assert_has(plain, "held by `server` (m.c:7) → block from open s.c:2 → these\n");
 }
 
+static void a_long_loop_is_cut_short_and_its_names_stay_text(void **state)
+{
+    struct site_id site = add_site(*state, "main@m.c:1", 1, 1);
+    for (const char *name = "ABCDEFGHIJ"; *name; name++) {
+        const char *type = profile_intern(*state, (char[]){*name, '\0'});
+        profile_add_loop_step(
+            *state, (struct loop_step){site, site, type, .member = *name == 'J' ? "\033c" : NULL});
+    }
+    struct report_options options = {.metric = METRIC_LEAKED};
+    g_autofree char *text = sketch_report(report_leaks, *state, options);
+    assert_has(text, "a cycle: A → B → C → D → E → F → G → … → J.\\x1bc → A\n");
+    options.full = true;
+    g_autofree char *full = sketch_report(report_leaks, *state, options);
+    assert_has(full, "G → H → I → J");
+}
+
 static void a_diff_matches_types_by_name(void **state)
 {
     void *other = NULL;
@@ -182,6 +198,7 @@ int main(void)
         SKETCH_TEST(an_entry_never_takes_a_minoritys_type),
         SKETCH_TEST(names_are_short_and_safe),
         SKETCH_TEST(paths_and_loops_name_members_or_else_sites),
+        SKETCH_TEST(a_long_loop_is_cut_short_and_its_names_stay_text),
         SKETCH_TEST(a_diff_matches_types_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
