@@ -7,12 +7,13 @@ static bool is_linked_container(const char *wrapper)
            g_regex_match_simple("^std::(__\\w+::)?(list|(multi)?(map|set))\\b", wrapper, 0, 0);
 }
 
+/* Only for nodes without a type: typing tells their links from the pointers that they hold. */
 static bool is_containers_own(const struct profile *profile, struct headings *headings,
                               struct cycle cycle)
 {
     for (uint32_t i = 0; cycle.length <= 2 && i < cycle.length; i++) {
         const struct loop_step *step = &cycle.steps[i];
-        if (!step->member &&
+        if (!step->type &&
             is_linked_container(headings_find(headings, profile_site(profile, step->site)).via))
             return true;
     }

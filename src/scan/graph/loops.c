@@ -18,7 +18,7 @@ enum {
 void loop_finder_deinit(struct loop_finder *finder)
 {
     g_clear_pointer(&finder->sources, g_free);
-    g_clear_pointer(&finder->sites, g_hash_table_unref);
+    g_clear_pointer(&finder->loops, g_hash_table_unref);
 }
 
 static enum grip grip_of(const struct loop_finder *finder, uint32_t from, uint32_t to)
@@ -143,9 +143,7 @@ static bool add_steps(struct loop_finder *finder, struct loop_step step, uint32_
         if (block == start)
             break;
     }
-    for (guint i = steps->len; i-- > 0;)
-        profile_add_loop_step(finder->profile, g_array_index(steps, struct loop_step, i));
-    g_hash_table_add(finder->sites, GUINT_TO_POINTER(step.loop.index));
+    g_hash_table_insert(finder->loops, GUINT_TO_POINTER(step.loop.index), g_steal_pointer(&steps));
     return true;
 }
 
@@ -186,14 +184,26 @@ static bool add_loop_of_owner(struct loop_finder *finder, uint32_t site, uint32_
 void loop_finder_try(struct loop_finder *finder, uint32_t leader)
 {
     uint32_t site = finder->graph->sites[leader];
-    if (!finder->sites) {
-        finder->sites = g_hash_table_new(NULL, NULL);
+    if (!finder->loops) {
+        finder->loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
         finder->sources = g_new0(uint32_t, finder->graph->block_count);
     }
-    if (!site || g_hash_table_contains(finder->sites, GUINT_TO_POINTER(site)))
+    const GArray *known = g_hash_table_lookup(finder->loops, GUINT_TO_POINTER(site));
+    if (!site || (known && !g_array_index(known, struct loop_step, 0).is_doubtful))
         return;
     if (!add_loop(finder, site, leader, OWNING_GRIPS | ONE_WAY) &&
         !add_loop_of_owner(finder, site, leader) &&
-        !add_loop(finder, site, leader, PLAIN_GRIPS | ONE_WAY))
+        !add_loop(finder, site, leader, PLAIN_GRIPS | ONE_WAY) && !known)
         add_loop(finder, site, leader, OWNING_GRIPS);
+}
+
+void loop_finder_book(const struct loop_finder *finder, struct profile *profile)
+{
+    GHashTableIter loops;
+    if (!finder->loops)
+        return;
+    g_hash_table_iter_init(&loops, finder->loops);
+    for (GArray *steps; g_hash_table_iter_next(&loops, NULL, (gpointer *)&steps);)
+        for (guint i = steps->len; i-- > 0;)
+            profile_add_loop_step(profile, g_array_index(steps, struct loop_step, i));
 }

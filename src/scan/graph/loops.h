@@ -13,18 +13,20 @@
 /* It begins with zeros for the last two. */
 struct loop_finder {
     const struct graph *graph;
-    struct profile *profile;
     const uint8_t *marks; /* By block: the search keeps to those that are below `closed`. */
     uint8_t closed;
     uint32_t *queue;   /* Borrowed, with room for all blocks. */
     uint32_t *sources; /* By block: the one that the search came from, plus one. */
-    GHashTable *sites; /* Those that have their loop. */
+    GHashTable *loops; /* By site: its steps, backwards. */
 };
 
 void loop_finder_deinit(struct loop_finder *finder);
 
-/* Gives a directly leaked block's site its loop, if it has none yet and the block shows one. The
- * time is linear in the open blocks that it leads to. */
+/* Gives a directly leaked block's site its loop, if the block shows one and the site has none or
+ * only a doubtful one. The time is linear in the open blocks that it leads to. */
 void loop_finder_try(struct loop_finder *finder, uint32_t leader);
+
+/* Adds the loops to the profile, by the graph's site ids. */
+void loop_finder_book(const struct loop_finder *finder, struct profile *profile);
 
 #endif

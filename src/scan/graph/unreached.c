@@ -106,7 +106,7 @@ bool unreached_add_leaks(const struct graph *graph, const struct search *search,
     if (!find_leaders(&flood, scatter, leaders))
         return false;
     CLEANUP(loop_finder_deinit)
-    struct loop_finder loops = {graph, profile, marks, COUNTED, .queue = pending};
+    struct loop_finder loops = {graph, marks, COUNTED, .queue = pending};
     /* Only a later leader can lead to another, so those left on the way back are direct. */
     for (guint i = leaders->len; i-- > 0;) {
         uint32_t block = g_array_index(leaders, uint32_t, i);
@@ -119,5 +119,6 @@ bool unreached_add_leaks(const struct graph *graph, const struct search *search,
         }
     }
     end_run(&flood);
+    loop_finder_book(&loops, profile);
     return true;
 }

@@ -12,8 +12,8 @@
 enum { BLOCKS = 8, LONG = 200000, RING_SITES = 100, MOST = 12, ROUNDS = 3000 };
 
 /* `edges` are words such as "a>b": an unknown pointer from block a to block b. "=" owns, "-" is
- * plain and "~" is weak. Each block has a site of its own. `expected` has the loops' blocks,
- * in capitals if they are doubtful. */
+ * plain and "~" is weak. Each block has a site of its own, but f shares a's. `expected` has the
+ * loops' blocks, in capitals if they are doubtful. */
 static void assert_loops(const char *edges, const char *expected)
 {
     static const char signs[] = {
@@ -31,7 +31,7 @@ static void assert_loops(const char *edges, const char *expected)
     g_auto(GStrv) words = g_strsplit(edges, " ", 0);
     for (uint32_t block = 0; block < BLOCKS; block++) {
         sizes[block] = 16;
-        sites[block] = block + 1;
+        sites[block] = block == 'f' - 'a' ? 1 : block + 1;
         for (char **word = words; *word; word++) {
             if ((*word)[0] != 'a' + (int)block)
                 continue;
@@ -53,7 +53,7 @@ static void assert_loops(const char *edges, const char *expected)
 static void the_shortest_loop_of_a_direct_leak_is_found(G_GNUC_UNUSED void **state)
 {
     assert_loops("a>b b>a", "ab");
-    assert_loops("a>b b>c c>d d>e e>a b>f f>a", "abf");
+    assert_loops("a>b b>c c>d d>e e>a b>g g>a", "abg");
     assert_loops("a>b b>c c>d d>b", "");
     assert_loops("a-b b-c c-a", "abc");
 }
@@ -80,6 +80,12 @@ static void links_back_do_not_bury_the_owning_loop(G_GNUC_UNUSED void **state)
     assert_loops("a=b a=c b=a c=a", "ab");
     assert_loops("a-b b=a b=c c=b", "bc");
     assert_loops("a-b b=c c=b a=d d-a", "");
+}
+
+static void a_sure_loop_of_a_site_beats_a_doubtful_one(G_GNUC_UNUSED void **state)
+{
+    assert_loops("a>b b>a f>g g>f g>h h>g", "ab");
+    assert_loops("a>b b>a b>c c>b f>g g>f", "ag");
 }
 
 /* Warshall's closure. */
@@ -202,6 +208,7 @@ int main(void)
         cmocka_unit_test(the_shortest_loop_of_a_direct_leak_is_found),
         cmocka_unit_test(unknown_links_back_make_a_doubtful_cycle),
         cmocka_unit_test(known_links_back_make_no_cycle),
+        cmocka_unit_test(a_sure_loop_of_a_site_beats_a_doubtful_one),
         cmocka_unit_test(a_direct_leak_has_a_loop_exactly_if_it_leads_to_itself),
         cmocka_unit_test(links_back_do_not_bury_the_owning_loop),
         cmocka_unit_test(a_long_ring_is_a_step_for_each_site),
