@@ -117,11 +117,16 @@ void frozen_add_registers(struct frozen_thread *thread, uint16_t machine, uint32
     (machine == EM_X86_64 ? add_x86_64 : add_aarch64)(thread, set, bytes, size);
 }
 
+/* A pointer that leads elsewhere than `strings` is to the program's data, such as its copy of an
+ * argument that it has wiped. */
 static char **read_arguments(const struct address_space *space, const uint64_t *pointers,
-                             size_t most)
+                             size_t most, struct span strings)
 {
+    if (!span_holds(strings, *pointers))
+        return NULL;
     GPtrArray *arguments = g_ptr_array_new();
-    for (size_t i = 0, total = 0; i < most && pointers[i] && total < LARGEST_ARGUMENTS; i++) {
+    for (size_t i = 0, total = 0;
+         i < most && span_holds(strings, pointers[i]) && total < LARGEST_ARGUMENTS; i++) {
         char text[LONGEST_ARGUMENT];
         address_space_read(space, pointers[i], text, sizeof text);
         size_t length = strnlen(text, sizeof text);
@@ -147,7 +152,8 @@ char **frozen_find_arguments(struct frozen_process *process)
     for (at = at >= 2 ? at - 2 : 0; at-- > 0;) {
         if (words[at] && words[at] < count - at) {
             process->main_stack = top - (count - at) * WORD;
-            return read_arguments(&process->space, &words[at + 1], words[at]);
+            return read_arguments(&process->space, &words[at + 1], words[at],
+                                  (struct span){top, stack->end});
         }
     }
     return NULL;

@@ -94,6 +94,10 @@ class CoreTest(live.TestCase):
         os.truncate(core, core.stat().st_size - (64 << 10))
         self.assertEqual(self.assert_partial(core, "core is truncated")["live"], alive["live"])
 
+    def test_an_argument_that_the_program_has_wiped_stays_out(self):
+        self.inspect(self.gcore(self.launch("wipe", "hunter2")))
+        self.assertEqual(shlex.split(self.report["command"])[1:], ["wipe"])
+
     @needs_kernel_cores
     def test_a_filtered_core_is_named(self):
         self.assert_partial(self.crash(self.launch("hide")), "MADV_DONTDUMP")

@@ -1,5 +1,6 @@
 /* Holds blocks from a variable, a thread's storage and a mapping, loses one, and says when it is
- * ready. With "hide", the mapping is kept out of cores. */
+ * ready. With "hide", the mapping is kept out of cores. With "wipe", the next argument is copied
+ * and wiped. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,11 @@ int main(int argc, char **argv)
     void *mapping = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (argc > 1 && strcmp(argv[1], "hide") == 0)
         madvise(mapping, PAGE, MADV_DONTDUMP);
+    if (argc > 2 && strcmp(argv[1], "wipe") == 0) {
+        char *original = argv[2];
+        argv[2] = strdup(original);
+        explicit_bzero(original, strlen(original));
+    }
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 32 * PAGE);
