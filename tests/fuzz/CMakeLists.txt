@@ -26,5 +26,5 @@ target_include_directories(fuzz_cfi PRIVATE ${recorder}/arch/${CMAKE_SYSTEM_PROC
 # Built again too, so that the rest of their libraries need not be optimised.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB core_sources CONFIGURE_DEPENDS ${src}/process/core/*.c ${src}/scan/walk/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/hold\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "/(hold|in_libc)\\.c$")
 target_sources(fuzz_core PRIVATE ${core_sources} ${src}/scan/block_table.c)

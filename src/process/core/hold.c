@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/signals.h"
 #include "base/task.h"
+#include "process/core/in_libc.h"
 #include "process/core/modules.h"
 #include "process/inject/cpu.h"
 #include "process/inject/refusal.h"
@@ -22,6 +23,7 @@
 #define PROMPT_STOP_NS MILLISECOND_NS
 #define CALL_PATIENCE_NS (50 * MILLISECOND_NS) /* For a thread that is asleep in the kernel. */
 #define STOP_PATIENCE_NS (5 * SECOND_NS)       /* For one that waits for a processor. */
+#define MALLOC_PATIENCE_NS SECOND_NS
 
 #ifdef __x86_64__
 #define OWN_MACHINE EM_X86_64
@@ -30,6 +32,9 @@
 #endif
 
 enum { ROUND_NAP_US = 500, REAPING_US = 20000, EVENT_SHIFT = 8 };
+/* Strides lengthen, for a thread that waits for a processor, and end, for one that lives in libc.
+ */
+enum { STRIDE_STEP_US = 5, MOST_STRIDES = 100 };
 enum { LARGEST_DESCRIPTOR = 2048 };
 
 struct member {
@@ -37,6 +42,7 @@ struct member {
     enum { UNTOUCHED, INTERRUPTED, STOPPED, GONE } state;
     int signal; /* That it was about to take. */
     bool is_asleep;
+    bool would_run;        /* Nothing but this hold has stopped it. */
     struct proc_call call; /* That it was last seen asleep in. */
 };
 
@@ -47,6 +53,7 @@ struct process_hold {
     struct task tracer;
     GAsyncQueue *ready;
     GArray *members;
+    struct span libc_code;
     int cause; /* The errno of a refusal. */
     uint32_t refused_tid;
     uint64_t start_ns, end_ns;
@@ -79,8 +86,10 @@ static void look_for_stop(struct member *member)
     member->state = report.si_code == CLD_TRAPPED ? STOPPED : GONE;
     bool is_event = report.si_status >> EVENT_SHIFT == PTRACE_EVENT_STOP;
     member->signal = is_event ? 0 : report.si_status;
+    member->would_run =
+        member->state == STOPPED && (!is_event || (uint8_t)report.si_status == SIGTRAP);
     /* In a process that was stopped by a signal, the EINTR is that signal's. */
-    if (member->state == STOPPED && (!is_event || (uint8_t)report.si_status == SIGTRAP))
+    if (member->would_run)
         undo_interruption(member);
 }
 
@@ -143,12 +152,12 @@ static bool is_worth_waiting_for(uint32_t pid, struct member *member, uint64_t w
 }
 
 /* A thread may start another until it has stopped, so the last round must find nothing to do. */
-static void stop_all(struct process_hold *hold)
+static void stop_all(struct process_hold *hold, GHashTable *known)
 {
     uint32_t pid = hold->process->pid;
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     for (bool is_done = false; !is_done && !hold->cause;) {
-        uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - hold->start_ns;
+        uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
         /* A listing ends early if the thread that it has got to goes away. */
         uint32_t count = status_number(pid, "Threads", STATUS_FIRST);
         g_autoptr(GArray) tids = proc_threads(pid);
@@ -170,6 +179,36 @@ static void stop_all(struct process_hold *hold)
         is_done = !waits && (!has_changed || waited_ns > STOP_PATIENCE_NS);
         if (waits && !has_changed)
             g_usleep(ROUND_NAP_US);
+    }
+}
+
+/* Returns whether there were any. */
+static bool release_allocating(const struct process_hold *hold)
+{
+    bool found = false;
+    for (guint i = 0; i < hold->members->len; i++) {
+        struct member *member = &g_array_index(hold->members, struct member, i);
+        if (member->would_run &&
+            in_libc_may_be_allocating(&hold->process->space, hold->libc_code, member->tid) &&
+            ptrace(PTRACE_DETACH, member->tid, NULL, (long)member->signal) == 0) {
+            *member = (struct member){.tid = member->tid};
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* In a busy server some thread is always in malloc, so those go on while the others stay. */
+static void stop_all_outside_malloc(struct process_hold *hold)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    stop_all(hold, known);
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MALLOC_PATIENCE_NS;
+    for (int i = 1; i <= MOST_STRIDES && !hold->cause; i++) {
+        if (clock_ns(CLOCK_MONOTONIC) > deadline_ns || !release_allocating(hold))
+            return;
+        g_usleep((gulong)i * STRIDE_STEP_US);
+        stop_all(hold, known);
     }
 }
 
@@ -209,7 +248,7 @@ static void *act_as_tracer(void *data)
 {
     struct process_hold *hold = data;
     hold->start_ns = clock_ns(CLOCK_MONOTONIC);
-    stop_all(hold);
+    stop_all_outside_malloc(hold);
     struct member *members = (struct member *)hold->members->data;
     for (guint i = 0; i < hold->members->len && !hold->cause; i++)
         if (members[i].state != GONE)
@@ -293,6 +332,8 @@ static bool start_tracer(struct frozen_process *process, struct error *error)
     hold->process = process;
     hold->ready = g_async_queue_new();
     hold->members = g_array_new(FALSE, FALSE, sizeof(struct member));
+    if (address_space_list(&process->space))
+        hold->libc_code = in_libc_find_code(&process->space);
     /* Ctrl-Z would keep the process held for as long as this one is stopped. Other signals only
      * wait until the interrupted calls have been put right. */
     pthread_sigmask(SIG_BLOCK, SIGNALS(SIGTSTP, SIGTTIN, SIGTTOU), &hold->signals_before);

@@ -3,7 +3,7 @@
  * The process is ready to go on at every moment, and does if this one dies. A system call that
  * stopping makes fail with EINTR is made again, unless SIGKILL comes in the microseconds between
  * the two. A thread that waits in the middle of one that cannot be, such as a long write, is left
- * asleep and counts as missing.
+ * asleep and counts as missing. One that may be in malloc gets up to a second to leave it.
  */
 #ifndef PROCESS_CORE_HOLD_H
 #define PROCESS_CORE_HOLD_H

@@ -99,7 +99,9 @@ static uint32_t add_arena(struct finder *finder, uint64_t address, const struct 
     address_space_read(finder->walker->space, address, &head, finder->head_size);
     if (head.mutex)
         walker_report(finder->walker, HEAP_BUSY,
-                      "a thread was inside malloc, with the arena at %#" PRIx64 " locked", address);
+                      "a thread was inside malloc, with the arena at %#" PRIx64
+                      " locked, so sound chunks may look corrupt or leaked",
+                      address);
     struct arena arena = {address, body->top, .system_bytes = body->system_mem};
     memcpy(arena.fast_bins, head.fast_bins, sizeof arena.fast_bins);
     g_array_append_val(finder->walker->arenas, arena);

@@ -244,6 +244,33 @@ static void threads_that_start_meanwhile_are_held(void **state)
     }
 }
 
+static void *allocate_and_count(void *unused)
+{
+    board->ready = 1;
+    for (;;) {
+        void *volatile block = calloc(1, 20000);
+        free(block);
+        for (int i = 0; i < 50; i++)
+            board->steps++;
+    }
+    return unused;
+}
+
+static void a_thread_is_held_outside_malloc(void **state)
+{
+    (void)state;
+    start_child(allocate_and_count);
+    for (int i = 0; i < 30; i++) {
+        CLEANUP(frozen_deinit) struct frozen_process process;
+        hold(&process);
+        unsigned long steps = board->steps;
+        process_release(&process, NULL);
+        const char *module = address_space_area(&process.space, thread_at(&process, 0)->pc)->name;
+        assert_null(strstr(module, "/libc"));
+        AWAIT(board->steps > steps);
+    }
+}
+
 static void *write_much(void *unused)
 {
     static char bytes[LONG_WRITE];
@@ -419,6 +446,7 @@ int main(void)
         WITH_CHILD(a_process_goes_on_when_its_holder_is_killed),
         WITH_CHILD(no_signal_is_lost),
         WITH_CHILD(threads_that_start_meanwhile_are_held),
+        WITH_CHILD(a_thread_is_held_outside_malloc),
         WITH_CHILD(a_long_write_is_not_cut_short),
         WITH_CHILD(a_stopped_process_stays_stopped),
         WITH_CHILD(a_debugger_is_named),
