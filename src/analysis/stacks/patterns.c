@@ -118,8 +118,8 @@ bool pattern_names_process(const char *pattern, const struct process *process)
 char *process_name(const struct process *process)
 {
     g_autofree char *word = first_word(process->command);
-    /* By the time of an attach, a server may have put a title in place of its name. */
-    char *space = word && process->attached ? strchr(word, ' ') : NULL;
+    /* By the time of an attach or an inspection, a server may have a title in place of its name. */
+    char *space = word && (process->attached || process->inspected) ? strchr(word, ' ') : NULL;
     if (space && process->executable && !g_str_has_suffix(word, text_basename(process->executable)))
         *space = '\0';
     const char *path = word && *word ? word : process->executable;

@@ -156,6 +156,9 @@ static const struct holder *find_unshared(const struct profile *profile, const G
 {
     const struct holder *largest = holders->len ? holders->pdata[0] : NULL;
     const struct holder *main_root = largest ? root_above(profile, largest) : NULL;
+    /* Blocks that have only their size in common need not be one list. */
+    if (largest && !largest->type && profile_is_inspection(profile))
+        return NULL;
     for (guint i = 1; main_root && main_root->shared && i < holders->len; i++) {
         const struct holder *holder = holders->pdata[i], *root = root_above(profile, holder);
         if (!root->shared && holder->site.index == largest->site.index)
@@ -225,7 +228,9 @@ char *holder_text_root(struct layout *layout, const struct ranking *ranking, siz
     uint64_t held = 0;
     for (guint i = 0; i < found->len; i++) {
         const struct holder *holder = found->pdata[i], *other = root_above(layout->profile, holder);
-        held += other == root || other->shared ? holder->own.bytes : 0;
+        held += other == root || (other->shared && (root->shared || first->type))
+                    ? holder->own.bytes
+                    : 0;
     }
     while (profile_holder(layout->profile, first->parent)->parent)
         first = profile_holder(layout->profile, first->parent);

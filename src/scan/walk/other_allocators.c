@@ -1,6 +1,7 @@
 #include "scan/walk/other_allocators.h"
 
 #include "formats/ledger/allocator_marks.h"
+#include "process/procfs/proc_file.h"
 
 #include <string.h>
 
@@ -44,6 +45,9 @@ static const char *find_other(const struct walker *walker)
             executable = area->name;
         has_shadow |= !*area->name && area->writable && area->end - area->start >= LEAST_SHADOW;
     }
+    /* A live process may have a root folder of its own. */
+    g_autofree char *link = walker->space->pid ? proc_path(walker->space->pid, "exe") : NULL;
+    executable = link ? link : executable;
     const char *built_in = executable ? allocator_marks_list(executable).names[0] : NULL;
     return !built_in && has_shadow && !is_glibc_used(walker) ? "a sanitizer's allocator" : built_in;
 }
@@ -52,8 +56,10 @@ void other_allocators_report(struct walker *walker)
 {
     const char *other = find_other(walker);
     if (other)
-        walker_report(walker, HEAP_OTHER_ALLOCATOR,
-                      "it uses %s, and only glibc's heap can be walked", other);
+        walker_report(
+            walker, HEAP_OTHER_ALLOCATOR,
+            "it uses %s, and only glibc's heap can be walked; record it with heapledger run",
+            other);
     else if (!is_glibc_used(walker))
         walker_report(walker, HEAP_NOT_FOUND,
                       "no heap of glibc's was found: it has another allocator or libc, or has "

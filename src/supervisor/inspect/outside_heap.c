@@ -64,10 +64,12 @@ static uint64_t measure(const struct frozen_process *process, const struct heap_
 void outside_heap_note(struct frozen_process *process, const struct heap_walk *walk)
 {
     uint64_t bytes = measure(process, walk);
+    bool is_core = !process->space.pid; /* It may hold pages that were never touched. */
     if (bytes >= MAX(LEAST_NOTABLE, walk->live_bytes / 2))
         g_ptr_array_add(process->notes,
-                        g_strdup_printf("another %s is outside glibc's heap: in globals, or mapped "
+                        g_strdup_printf("%s %s is outside glibc's heap: in globals, or mapped "
                                         "by the program, its runtime or another allocator; "
                                         "heapledger run says by which code",
+                                        is_core ? "up to another" : "another",
                                         units_size(bytes).text));
 }

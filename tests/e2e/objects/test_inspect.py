@@ -126,7 +126,7 @@ class Inspection(live.TestCase):
         self.assertAlmostEqual(parts["mappings"], 42 << 20, delta=2 << 20)
         self.assertRegex(self.summary, r"Another 4[0-4]\.\d MiB is outside glibc's heap")
         self.inspect(self.dump())
-        self.assertRegex(self.summary, r"Another 4[0-6]\.\d MiB is outside glibc's heap")
+        self.assertRegex(self.summary, r"Up to another 4[0-6]\.\d MiB is outside glibc's heap")
 
     def test_bad_targets_are_refused(self):
         (self.scratch / "text").write_text("no core\n" * 20)
