@@ -11,7 +11,7 @@ struct note {
     struct reader owner, content;
 };
 
-/* False at the end, or with `notes` failed if one is cut short. */
+/* False at the end, or with `notes` failed if one is cut short or has no owner, as in zeros. */
 static inline bool note_next(struct reader *notes, struct note *note)
 {
     if (!reader_left(notes))
@@ -22,6 +22,7 @@ static inline bool note_next(struct reader *notes, struct note *note)
     reader_take(notes, -owner_size % 4);
     note->content = reader_slice(notes, size);
     reader_take(notes, MIN(-size % 4, reader_left(notes)));
+    notes->failed |= !owner_size;
     return !notes->failed;
 }
 

@@ -416,6 +416,19 @@ static void a_sparse_core_of_many_segments_is_read_even_if_truncated(void **stat
     assert_false(address_space_read(&cut.space, last, &word, sizeof word));
 }
 
+static void zeros_in_place_of_notes_are_damage(void **state)
+{
+    (void)state;
+    CLEANUP(fd_close) int fd = memfd_create("core", 0);
+    uint64_t last_offset = write_aarch64_core(fd);
+    Elf64_Phdr notes = {PT_NOTE, .p_offset = last_offset + 24, .p_filesz = 10 * sizeof(Elf64_Nhdr)};
+    put(fd, sizeof(Elf64_Ehdr), &notes, sizeof notes);
+    g_autofree char *path = proc_descriptor_path(PROC_SELF, (uint32_t)fd);
+    CLEANUP(frozen_deinit) struct frozen_process core;
+    assert_true(core_file_open(&core, path, &no_files, &(struct error){0}));
+    assert_true(mentions(core.missing, "damaged"));
+}
+
 static void other_files_are_named(void **state)
 {
     (void)state;
@@ -452,6 +465,7 @@ int main(void)
         WITH_CHILD(a_debugger_is_named),
         WITH_CHILD(a_death_while_held_is_noticed),
         cmocka_unit_test(a_sparse_core_of_many_segments_is_read_even_if_truncated),
+        cmocka_unit_test(zeros_in_place_of_notes_are_damage),
         cmocka_unit_test(other_files_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
