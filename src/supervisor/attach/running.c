@@ -142,9 +142,9 @@ bool running_init_at_once(struct running *running, uint32_t pid, struct error *e
     }
     if (!running->ledger)
         return error_set(error,
-                         "process %u: is not being recorded; start it with heapledger run, or use "
-                         "heapledger attach %u",
-                         pid, pid);
+                         "process %u: is not being recorded; heapledger inspect %u says what it "
+                         "holds now, and heapledger attach %u records it",
+                         pid, pid, pid);
     running->inner_pid = pid_inside(running->pid);
     running->root = running_other_root(running->pid);
     running->program = proc_path(running->pid, "exe");
