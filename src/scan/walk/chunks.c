@@ -360,6 +360,6 @@ void chunks_find_scattered(struct walker *walker)
     }
     if (found < expected)
         walker_report(walker, HEAP_UNCERTAIN,
-                      "glibc's arenas have %" PRIu64 " bytes, of which %" PRIu64 " were found",
+                      "the arenas have %" PRIu64 " bytes, of which %" PRIu64 " were found",
                       expected, found);
 }

@@ -188,7 +188,7 @@ static GArray *settle(struct walker *walker, const GArray *runs, GArray *likelie
     int sets = choose(walker, candidates, chosen);
     if (sets != 1)
         walker_report(walker, HEAP_UNCERTAIN,
-                      "glibc counts %" PRIu64 " mapped blocks of %" PRIu64
+                      "the allocator counts %" PRIu64 " mapped blocks of %" PRIu64
                       " bytes, but %u of %" PRIu64 " bytes look like such",
                       walker->mapped_count, walker->mapped_bytes, likeliest->len,
                       total_of(likeliest));
@@ -216,7 +216,7 @@ void mapped_chunks_find(struct walker *walker)
     g_autoptr(GArray) likeliest =
         adds_up(walker, at_areas) ? g_array_ref(at_areas) : search_runs(walker, runs, BETWEEN);
     if (!walker->knows_mapped)
-        walker_report(walker, HEAP_UNCERTAIN, "glibc's count of its mapped blocks was not found");
+        walker_report(walker, HEAP_UNCERTAIN, "the count of the mapped blocks was not found");
     g_autoptr(GArray) chosen = !walker->knows_mapped || adds_up(walker, likeliest)
                                    ? g_array_ref(likeliest)
                                    : settle(walker, runs, likeliest);

@@ -182,6 +182,10 @@ static void judge(struct inspection *inspection)
     if (inspection->walk.problems[HEAP_MISSING] ||
         (inspection->request->core && inspection->frozen.missing->len))
         doubt_leaks(profile);
+    if (inspection->request->core && profile->leaks->len > 1)
+        add_note(inspection, false,
+                 "a core lacks the kernel's epoll sets and timers, so a block that only they hold "
+                 "counts as leaked");
     profile_add_scan(profile, (struct scan){only_process, .at_exit = inspection->frozen.signal != 0,
                                             SCAN_GAP_UNCLEARED, reachable});
     leaks_book(profile);

@@ -88,6 +88,7 @@ class Inspection(live.TestCase):
         self.assertIn("held by `pages`", self.summary)
         self.assertNotIn("outside glibc's heap", self.summary)
         self.assertEqual(self.sites(saved, "leaked")["504 B blocks"], LOST * LOST_SIZE)
+        self.assertIn("epoll sets", self.summary)
         for command in (["report", core], [core]):
             self.assertIn("heapledger inspect", self.refusal(*command))
         self.assertIn("choose another -o", self.refusal("inspect", core, "-o", core))
