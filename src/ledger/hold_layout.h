@@ -84,7 +84,8 @@ struct held_thread {
     struct hold_range leftovers; /* Frames of the recorder and of exit, which hold nothing live. */
     /* The kernel's, and that of the context last switched to. Neither need be in use. */
     struct hold_range signal_stack, coroutine_stack;
-    uint64_t registers[HOLD_REGISTERS];
+    uint64_t pc;                        /* Within the call, if it has made one; or zero. */
+    uint64_t registers[HOLD_REGISTERS]; /* As DWARF numbers them. */
 };
 
 /* One of a list, which has the threads that are known to have a signal stack. */

@@ -38,6 +38,7 @@ void pointer_scan_read_roots(struct pointer_scan *scan, const struct root_source
 {
     scan->pointers.graph = &scan->other_roots;
     roots_add(&scan->pointers, sources);
+    typing_read_threads(&scan->typing, sources, scan->space);
 }
 
 bool pointer_scan_join(struct pointer_scan *scan, struct error *error)

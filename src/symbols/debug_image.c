@@ -11,11 +11,13 @@
 #include <zstd.h>
 
 /* Roughly largest first, which shares the work evenly. */
-static const char *const section_names[] = {"info",   "str",         "line", "abbrev",  "rnglists",
-                                            "ranges", "str_offsets", "addr", "aranges", "line_str"};
+static const char *const section_names[] = {
+    "info", "str",     "line",     "abbrev",   "rnglists", "ranges", "str_offsets",
+    "addr", "aranges", "line_str", "loclists", "loc",      "types"};
 
 enum {
     SECTION_COUNT = G_N_ELEMENTS(section_names),
+    DATA_SECTIONS = 3, /* The last, which locate no code. */
     HUGE_PAGE = 2 << 20,
     WORTH_A_THREAD = 1 << 20,
 };
@@ -155,12 +157,12 @@ static Elf *build_image(struct debug_image *image, Elf *file, struct unpacking *
     return image->elf;
 }
 
-bool debug_image_init(struct debug_image *image, Elf *file)
+static bool init_sections(struct debug_image *image, Elf *file, size_t count)
 {
     *image = (struct debug_image){0};
     struct unpacking work = {0};
     bool usable_as_it_is = true;
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
+    for (size_t i = 0; i < count; i++) {
         Elf_Scn *source = elf_debug_section(file, section_names[i]);
         if (source && !describe_section(source, &work.sections[i]))
             return false;
@@ -176,6 +178,16 @@ bool debug_image_init(struct debug_image *image, Elf *file)
     if (!image->dwarf)
         debug_image_deinit(image);
     return image->dwarf != NULL;
+}
+
+bool debug_image_init(struct debug_image *image, Elf *file)
+{
+    return init_sections(image, file, SECTION_COUNT - DATA_SECTIONS);
+}
+
+bool debug_image_init_for_data(struct debug_image *image, Elf *file)
+{
+    return init_sections(image, file, SECTION_COUNT);
 }
 
 void debug_image_deinit(struct debug_image *image)

@@ -20,6 +20,8 @@ struct debug_image {
 
 /* Fails if a section is damaged. `file` must outlive the image. */
 bool debug_image_init(struct debug_image *image, Elf *file);
+/* The same, with the sections of types and of variables' places. */
+bool debug_image_init_for_data(struct debug_image *image, Elf *file);
 void debug_image_deinit(struct debug_image *image);
 
 /* One section's contents, which may point into its file. NULL if it is NULL or damaged. */

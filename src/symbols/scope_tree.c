@@ -18,6 +18,20 @@ Dwarf_Die die_declaration(Dwarf_Die die)
     return die;
 }
 
+/* dwarf_decl_file() takes file zero for none, but in DWARF 5 it is the unit's own source. */
+const char *die_file(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index = 0;
+    Dwarf_Die unit;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
 bool die_add_ranges(Dwarf_Die *die, const struct split_unit *split, uint64_t code_start,
                     struct range_table *table, uint64_t value)
 {

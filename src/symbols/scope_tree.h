@@ -49,6 +49,9 @@ const char *scope_tree_symbol(struct scope_tree *tree, const Dwarf_Die *declarat
 /* Follows a copy to its origin, and a definition to its declaration. */
 Dwarf_Die die_declaration(Dwarf_Die die);
 
+/* The source file that declares it, or NULL. */
+const char *die_file(Dwarf_Die *die);
+
 /* Adds the entry's ranges, except those of discarded code. Returns whether it has any.
  * `split` is the unit that holds it, or NULL if that is not split. */
 bool die_add_ranges(Dwarf_Die *die, const struct split_unit *split, uint64_t code_start,

@@ -3,7 +3,7 @@
 #include "base/copy.h"
 #include "symbols/debug_image.h"
 #include "symbols/demangle.h"
-#include "symbols/file_search.h"
+#include "symbols/scope_tree.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -14,14 +14,17 @@ struct variables {
     struct module_files files;
     struct symbol_table *symbols;
     struct debug_image image, shared;
+    bool is_open;
     enum reach reach;        /* How far the debug information has been searched. */
-    GHashTable *definitions; /* From an address to its Dwarf_Die. */
+    GHashTable *definitions; /* From an address to its struct variable_definition. */
+    GArray *thread_locals;
 };
 
 struct variables *variables_create(const char *path, const struct symbolizer_options *options)
 {
     struct variables *variables = g_new0(struct variables, 1);
     variables->definitions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    variables->thread_locals = g_array_new(FALSE, FALSE, sizeof(struct variable_definition));
     struct elf_file *file = elf_file_open(path);
     if (file) {
         struct module module = {
@@ -42,6 +45,7 @@ void variables_destroy(struct variables *variables)
     if (!variables)
         return;
     g_hash_table_unref(variables->definitions);
+    g_array_unref(variables->thread_locals);
     debug_image_deinit(&variables->image);
     debug_image_deinit(&variables->shared);
     symbol_table_destroy(variables->symbols);
@@ -81,7 +85,12 @@ static void note_variable(struct variables *variables, Dwarf_Die *die)
     if (!dwarf_attr(die, DW_AT_location, &location) ||
         dwarf_getlocation(&location, &operations, &count) != 0)
         return;
+    if (count == 2 && (operations[1].atom == DW_OP_form_tls_address ||
+                       operations[1].atom == DW_OP_GNU_push_tls_address))
+        g_array_append_vals(variables->thread_locals,
+                            (&(struct variable_definition){*die, operations->number}), 1);
     /* clang splits a static struct into a piece for each member. */
+    struct variable_definition definition = {.die = *die};
     for (Dwarf_Op *operation = operations; operation < operations + count; operation++) {
         Dwarf_Addr address = operation->atom == DW_OP_addr ? operation->number : 0;
         if (operation->atom == DW_OP_addrx &&
@@ -90,7 +99,8 @@ static void note_variable(struct variables *variables, Dwarf_Die *die)
         bool is_value = operation + 1 < operations + count && operation[1].atom != DW_OP_piece;
         if (address && !is_value)
             g_hash_table_insert(variables->definitions, GSIZE_TO_POINTER(address),
-                                copy_of(die, sizeof *die));
+                                copy_of(&definition, sizeof definition));
+        definition.offset += operation->atom == DW_OP_piece ? operation->number : 0;
     }
 }
 
@@ -112,15 +122,28 @@ static void search_unit(struct variables *variables, Dwarf_Die unit)
     }
 }
 
-static void search(struct variables *variables, enum reach reach)
+const struct module_files *variables_files(const struct variables *variables)
+{
+    return &variables->files;
+}
+
+struct variables_debug variables_open_debug(struct variables *variables)
 {
     const struct module_files *files = &variables->files;
-    if (!files->debug || variables->reach >= reach)
-        return;
-    if (!variables->reach && debug_image_init(&variables->image, files->debug->elf) &&
-        files->shared && debug_image_init(&variables->shared, files->shared->elf))
+    if (!variables->is_open && files->debug &&
+        debug_image_init_for_data(&variables->image, files->debug->elf) && files->shared &&
+        debug_image_init_for_data(&variables->shared, files->shared->elf))
         dwarf_setalt(variables->image.dwarf, variables->shared.dwarf);
+    variables->is_open = true;
+    return (struct variables_debug){variables->image.dwarf, variables->shared.dwarf};
+}
+
+static void search(struct variables *variables, enum reach reach)
+{
+    if (variables->reach >= reach || !variables_open_debug(variables).dwarf)
+        return;
     variables->reach = reach;
+    g_array_set_size(variables->thread_locals, 0);
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(variables->image.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
@@ -128,29 +151,28 @@ static void search(struct variables *variables, enum reach reach)
             search_unit(variables, die);
 }
 
-/* dwarf_decl_file() takes file zero for none, but in DWARF 5 it is the unit's own source. */
-static const char *file_of(Dwarf_Die *die)
+const struct variable_definition *variables_define(struct variables *variables,
+                                                   struct symbol variable)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word index = 0;
-    Dwarf_Die unit;
-    Dwarf_Files *files = NULL;
-    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+    if (!variable.name)
         return NULL;
-    return dwarf_filesrc(files, index, NULL, NULL);
+    bool is_local = strchr(variable.name, '.') || g_str_has_prefix(variable.name, "_ZZ");
+    search(variables, is_local ? REACH_FUNCTIONS : REACH_NAMESPACES);
+    return g_hash_table_lookup(variables->definitions, GSIZE_TO_POINTER(variable.start));
+}
+
+const GArray *variables_list_thread_local(struct variables *variables)
+{
+    search(variables, REACH_NAMESPACES);
+    return variables->thread_locals;
 }
 
 struct location variables_locate(struct variables *variables, struct symbol variable)
 {
-    if (!variable.name)
-        return (struct location){0};
-    bool is_local = strchr(variable.name, '.') || g_str_has_prefix(variable.name, "_ZZ");
-    search(variables, is_local ? REACH_FUNCTIONS : REACH_NAMESPACES);
-    Dwarf_Die *die = g_hash_table_lookup(variables->definitions, GSIZE_TO_POINTER(variable.start));
+    const struct variable_definition *definition = variables_define(variables, variable);
+    Dwarf_Die die = definition ? definition->die : (Dwarf_Die){0};
     int line = 0;
-    if (!die || dwarf_decl_line(die, &line) != 0)
+    if (!definition || dwarf_decl_line(&die, &line) != 0)
         return (struct location){0};
-    return (struct location){.file = file_of(die), .line = (uint32_t)line};
+    return (struct location){.file = die_file(&die), .line = (uint32_t)line};
 }

@@ -88,6 +88,9 @@ static void add_x86_64(struct frozen_thread *thread, uint32_t set, const uint8_t
         thread->sp = word_at(bytes, X86_SP);
         thread->thread_pointer = word_at(bytes, X86_FS_BASE);
         add_words(thread, bytes, 0, (size_t)X86_CALL * WORD);
+        static const uint8_t places[] = {10, 12, 11, 5, 13, 14, 4, X86_SP, 9, 8, 7, 6, 3, 2, 1, 0};
+        for (size_t i = 0; i < sizeof places; i++)
+            thread->numbered[i] = word_at(bytes, places[i]);
     }
     /* No vector outlives a call of libc, and what memcpy left in them would hide leaks. */
     if (set == NT_PRFPREG && !thread->is_in_call)
@@ -104,6 +107,7 @@ static void add_aarch64(struct frozen_thread *thread, uint32_t set, const uint8_
         thread->pc = word_at(bytes, ARM_PC);
         thread->sp = word_at(bytes, ARM_SP);
         add_words(thread, bytes, 0, (size_t)ARM_SP * WORD);
+        memcpy(thread->numbered, bytes, sizeof thread->numbered);
     }
     if (set == NT_PRFPREG)
         add_words(thread, bytes, 0, MIN(size, ARM_VECTORS_END));

@@ -19,6 +19,7 @@ struct frozen_thread {
     bool is_held;
     bool is_in_call; /* A system call. */
     uint64_t sp, pc, thread_pointer;
+    uint64_t numbered[32]; /* The general registers, as DWARF numbers them. */
     GArray *registers; /* uint64_t: the general ones, and the vector ones if they can be live. */
 };
 

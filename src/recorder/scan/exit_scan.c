@@ -110,6 +110,8 @@ static void describe_caller(struct held_thread *thread, struct ending *ending)
             .values[ARCH_SP] = (top ? top : (uintptr_t)libc_initial_stack()) - 1};
     }
     thread->sp = thread->stack_start = ending->registers.values[ARCH_SP];
+    if (ending->registers.pc)
+        thread->pc = arch_strip_return_address(ending->registers.pc) - 1;
     for (size_t i = 0; i < ARCH_REGISTERS; i++)
         thread->registers[i] = ending->registers.values[i];
     thread->signal_stack = signal_stack_range();

@@ -68,10 +68,11 @@ static struct still_thread describe_thread(const struct frozen_process *frozen,
                                            const struct frozen_thread *thread)
 {
     struct still_thread still = {.state = {thread->tid, thread->sp, thread->sp - RED_ZONE,
-                                           .descriptor = thread->thread_pointer},
+                                           .descriptor = thread->thread_pointer, .pc = thread->pc},
                                  .inner_tid = thread->inner_tid,
                                  .is_held = thread->is_held,
                                  .registers = thread->registers};
+    memcpy(still.state.registers, thread->numbered, sizeof still.state.registers);
     if (thread->tid == frozen->pid || *thread->name)
         g_strlcpy(still.name, thread->tid == frozen->pid ? "main" : thread->name,
                   sizeof still.name);

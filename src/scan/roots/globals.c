@@ -312,10 +312,41 @@ struct open_module globals_open_module(const struct globals *globals, uint64_t a
 {
     for (guint i = 0; i < globals->modules->len; i++) {
         const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
-        if (span_holds(module->span, address) && !module->is_glibc)
-            return (struct open_module){find_variables(globals, module->first, true), module->bias};
+        if (span_holds(module->span, address))
+            return (struct open_module){find_variables(globals, module->first, true), module->bias,
+                                        module->is_glibc};
     }
     return (struct open_module){0};
+}
+
+struct span globals_module_span(const struct globals *globals, size_t number)
+{
+    return g_array_index(globals->modules, struct data_module, number).span;
+}
+
+GArray *globals_list_pointer_spans(const struct globals *globals, uint64_t reach)
+{
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    uint64_t done = 0;
+    for (guint i = 0; i < globals->modules->len; i++) {
+        const struct data_module *module = &g_array_index(globals->modules, struct data_module, i);
+        for (guint j = 0; !module->is_glibc && j < module->pointers->len; j++) {
+            uint64_t word = g_array_index(module->pointers, struct global_pointer, j).word;
+            uint64_t at = module->span.start + word * sizeof(uint64_t);
+            struct span span = {MAX(done, at - reach), at + reach};
+            if (span.start < span.end)
+                spans_append(spans, span);
+            done = MAX(done, span.end);
+        }
+    }
+    return spans;
+}
+
+uint64_t globals_root_address(const struct globals *globals, const struct holder *root)
+{
+    const struct named_root *named =
+        &g_array_index(globals->variables, struct named_root, root->line);
+    return named->variable.name ? named->variable.start + named->module->bias : 0;
 }
 
 static void end_root(struct globals *globals, struct graph *graph, struct named_root root)

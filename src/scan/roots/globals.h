@@ -41,12 +41,22 @@ struct span globals_module_at(const struct globals *globals, uint64_t address);
 void globals_find_thread_list(const struct globals *globals, struct held_thread_list *list);
 
 struct open_module {
-    struct variables *variables; /* NULL if there is no such module, or it is glibc's. */
+    struct variables *variables; /* NULL if there is no such module. */
     uint64_t bias;
+    bool is_glibc;
 };
 
 /* The symbols of the module that holds `address`, for which no server is asked. */
 struct open_module globals_open_module(const struct globals *globals, uint64_t address);
+
+/* Where each of `modules` was loaded. */
+struct span globals_module_span(const struct globals *globals, size_t number);
+
+/* Returns the data within `reach` of the pointers that were found outside glibc, as struct span. */
+GArray *globals_list_pointer_spans(const struct globals *globals, uint64_t reach);
+
+/* The address of a global root's variable, or zero; for before globals_name(). */
+uint64_t globals_root_address(const struct globals *globals, const struct holder *root);
 
 /* These two read symbols, so they are for after the process has been let go. */
 void globals_add_roots(struct globals *globals, struct graph *graph);

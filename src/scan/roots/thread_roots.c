@@ -85,11 +85,13 @@ void thread_roots_blank_dead_stacks(struct address_space *space, const GArray *t
     address_space_blank(space, spans);
 }
 
+/* Until typing has taken it, a thread's root has the thread's number, from one, as its line. */
 static void end_root(struct pointers *pointers, const struct root_sources *sources,
-                     enum holder_kind kind, const char *name)
+                     enum holder_kind kind, const char *name, uint32_t line)
 {
-    graph_end_root(pointers->graph,
-                   (struct holder){.kind = kind, .name = profile_intern(sources->profile, name)});
+    graph_end_root(pointers->graph, (struct holder){.kind = kind,
+                                                    .name = profile_intern(sources->profile, name),
+                                                    .line = line});
 }
 
 static const char *name_of(const struct pointers *pointers, const struct still_thread *thread)
@@ -121,7 +123,7 @@ static void add_unjoined(struct pointers *pointers, const struct root_sources *s
                         (struct span){argument, argument + WORD});
     }
     musl_roots_link_unjoined(pointers, sources);
-    end_root(pointers, sources, HOLDER_THREAD_LOCAL, "(not joined)");
+    end_root(pointers, sources, HOLDER_THREAD_LOCAL, "(not joined)", 0);
 }
 
 /* Less the allocators' part, where jemalloc keeps keys that look like pointers into large blocks.
@@ -147,7 +149,7 @@ void thread_roots_add_storage(struct pointers *pointers, const struct root_sourc
     for (guint i = 0; i < sources->threads->len; i++) {
         const struct still_thread *thread = thread_at(sources->threads, i);
         link_storage(pointers, sources->process, &thread->state);
-        end_root(pointers, sources, HOLDER_THREAD_LOCAL, name_of(pointers, thread));
+        end_root(pointers, sources, HOLDER_THREAD_LOCAL, name_of(pointers, thread), i + 1);
     }
     add_unjoined(pointers, sources);
 }
@@ -197,10 +199,10 @@ void thread_roots_add_stacks(struct pointers *pointers, const struct root_source
         link_stack(pointers, sources->process, &thread->state);
         for (guint j = 0; thread->registers && j < thread->registers->len; j++)
             pointers_link_value(pointers, g_array_index(thread->registers, uint64_t, j));
-        end_root(pointers, sources, HOLDER_STACK, name_of(pointers, thread));
+        end_root(pointers, sources, HOLDER_STACK, name_of(pointers, thread), i + 1);
     }
     /* setenv() stores into the array that lies above the first thread's frames, and outlives it. */
     uint64_t start = sources->process->main_stack;
     pointers_link(pointers, (struct span){start, address_space_area(pointers->space, start)->end});
-    end_root(pointers, sources, HOLDER_STACK, "main");
+    end_root(pointers, sources, HOLDER_STACK, "main", 0);
 }

@@ -10,6 +10,7 @@ enum {
     BEFORE = 3,
     AFTER = 4,
     AT_ENDS = 2,
+    LONGEST_VACANCY = 8,
     KIND_BITS = 3,
     NUMBER_BITS = 41,
     HALF_BITS = 24,
@@ -135,6 +136,11 @@ void sketch_write(struct sketch_writer *writer, uint32_t block, uint64_t start, 
             put_place(writer, first + i);
             put_address(writer, start, words[i]);
             kept_until = i + 1 + AFTER;
+        } else if (is_part && !has_addresses && vacancies_of(words[i]) % UINT8_MAX) {
+            /* A large table's addresses are in other parts. Mere filling has no such word. */
+            put_place(writer, first + i);
+            put_other(writer->out, words[i]);
+            kept_until = i + 1 + LONGEST_VACANCY;
         } else if (i < kept_until || i >= tail || (has_addresses && vacancies_of(words[i]))) {
             put_place(writer, first + i);
             put_other(writer->out, words[i]);

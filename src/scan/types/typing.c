@@ -1,40 +1,83 @@
 #include "scan/types/typing.h"
 
+#include "scan/types/classes.h"
 #include "scan/types/vtables.h"
-#include "symbols/types/short_name.h"
 
-enum { WIDEST_SLACK = 16 };
+enum { MOST_ROUNDS = 4, POINTERS_ALWAYS_KEPT = 1 << 20, BLOCKS_PER_POINTER = 8 };
 
 void typing_read(struct typing *typing, struct graph *graph, const struct block_table *blocks,
-                 G_GNUC_UNUSED const struct globals *globals, const struct address_space *space)
+                 const struct globals *globals, const struct address_space *space)
 {
     sketch_filter_init(&typing->filter, space);
     sketch_init(&typing->sketch, g_steal_pointer(&graph->sketch), &typing->filter, blocks->count);
     typing->vtables = vtables_read(&typing->sketch, blocks, space);
+    typing->variables.filter = &typing->filter;
+    kept_variables_read_globals(&typing->variables, globals, space);
 }
 
-void typing_find(struct typing *typing, G_GNUC_UNUSED const struct graph *graph,
-                 const struct block_table *blocks, const struct globals *globals,
-                 struct block_types *types)
+void typing_read_threads(struct typing *typing, const struct root_sources *sources,
+                         const struct address_space *space)
 {
-    for (uint32_t block = 0; block < blocks->count; block++) {
-        uint64_t address = vtable_word_of(&typing->sketch, blocks, block);
-        struct vtable *vtable = g_hash_table_lookup(typing->vtables, GSIZE_TO_POINTER(address));
-        if (!vtable || blocks->sizes[block] - vtable->least_size >
-                           (typing->has_usable_sizes ? WIDEST_SLACK : 0))
-            continue;
-        if (!vtable->type)
-            vtable_name(vtable, globals);
-        if (!vtable->type && vtable->name) {
-            g_autofree char *name = short_name_of(vtable->name);
-            vtable->type = block_types_intern(types, name);
+    typing->recorder = sources->process->recorder;
+    kept_variables_read_threads(&typing->variables, sources->threads, space);
+}
+
+static void allow_more_pointers(struct block_types *types)
+{
+    types->pointer_limit =
+        types->more_pointers->len + POINTERS_ALWAYS_KEPT + types->count / BLOCKS_PER_POINTER;
+}
+
+static void run_round(const struct typing *typing, const struct graph *graph, struct spread *spread)
+{
+    classes_presume(spread, typing->vtables);
+    spread->may_be_lost = false;
+    allow_more_pointers(spread->types);
+    kept_variables_follow(&typing->variables, graph, spread);
+    spread_on(spread);
+    spread->may_be_lost = true;
+    allow_more_pointers(spread->types);
+    for (uint32_t block = 0; block < spread->blocks->count; block++) {
+        struct claim claim = spread->verdicts.by_block[block];
+        if (claim.shape && !claim.is_reached) {
+            verdicts_reach(&spread->verdicts, block);
+            spread_on(spread);
         }
-        types->labels[block].type = vtable->type;
     }
+}
+
+static void start_over(struct spread *spread)
+{
+    verdicts_start_over(&spread->verdicts);
+    for (uint32_t block = 0; block < spread->types->count; block++)
+        spread->types->labels[block] = (struct block_label){0};
+    g_array_set_size(spread->types->more_pointers, 0);
+}
+
+void typing_find(struct typing *typing, const struct graph *graph, const struct block_table *blocks,
+                 const struct globals *globals, struct block_types *types)
+{
+    kept_variables_find_roots(&typing->variables, graph);
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    struct spread spread = {blocks, &typing->sketch, typing->has_usable_sizes, types,
+                            .names = names};
+    typed_modules_init(&spread.modules, globals, typing->recorder);
+    verdicts_init(&spread.verdicts, blocks->count, typing->sketch.places);
+    run_round(typing, graph, &spread);
+    for (int round = 1; round < MOST_ROUNDS && spread.verdicts.needs_another_round; round++) {
+        start_over(&spread);
+        run_round(typing, graph, &spread);
+    }
+    for (uint32_t block = 0; block < blocks->count; block++)
+        if (spread.verdicts.by_block[block].is_reached)
+            types->labels[block].type = verdicts_shape_of(&spread.verdicts, block)->name;
+    verdicts_deinit(&spread.verdicts);
+    typed_modules_deinit(&spread.modules);
 }
 
 void typing_deinit(struct typing *typing)
 {
     sketch_deinit(&typing->sketch);
+    kept_variables_deinit(&typing->variables);
     g_clear_pointer(&typing->vtables, g_hash_table_unref);
 }

@@ -129,7 +129,7 @@ void vtable_name(struct vtable *vtable, const struct globals *globals)
     if (vtable->name)
         return;
     struct open_module module = globals_open_module(globals, vtable->address);
-    struct symbol symbol = module.variables
+    struct symbol symbol = module.variables && !module.is_glibc
                                ? variables_find(module.variables, vtable->address - module.bias)
                                : (struct symbol){0};
     if (symbol.name && g_str_has_prefix(symbol.name, "_ZTV"))

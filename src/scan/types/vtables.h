@@ -12,7 +12,13 @@ struct vtable {
     char *name;                           /* Demangled; NULL if it proves to be no vtable. */
     uint64_t functions[VTABLE_FUNCTIONS]; /* Its first words, some of which may be another's. */
     uint64_t least_size;                  /* Of the blocks that begin with it. */
-    uint32_t type;                        /* For the user. */
+
+    /* From classes.h. */
+    bool is_described;
+    uint64_t size; /* Of the class, if it is known. */
+    uint32_t shape, spent_shape, prefix_shape;
+    uint8_t
+        count_base; /* Of a shared_ptr's control block: one more than what its count leaves out. */
 };
 
 /* Reads them while the process is held, and names those that have RTTI. Returns a table of

@@ -26,6 +26,8 @@ static const char *const defaults[] = {
     "std::hash<",
     "std::equal_to<",
     "std::default_delete<",
+    "(__gnu_cxx::_Lock_policy)2",
+    "__gnu_cxx::_S_atomic",
     "alloc::alloc::Global",
     "std::hash::random::RandomState",
     "std::collections::hash::map::RandomState",
@@ -38,9 +40,9 @@ static const char *const aliases[][2] = {
 };
 
 /* C++ has none of these. */
-static const char *const rust_paths[] = {"alloc::", "core::option::", "core::result::",
-                                         "core::cell::", "std::collections::", "std::sync::",
-                                         "std::path::"};
+static const char *const rust_paths[] = {
+    "alloc::",     "core::option::", "core::result::", "core::cell::", "std::collections::",
+    "std::sync::", "std::path::"};
 
 static bool is_word(char letter)
 {

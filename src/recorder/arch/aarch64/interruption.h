@@ -65,7 +65,8 @@ static inline void arch_save_interrupted(const ucontext_t *context, bool slept,
     const mcontext_t *machine = &context->uc_mcontext;
     for (size_t i = 0; i < COUNT_OF(machine->regs); i++)
         thread->registers[i] = machine->regs[i];
-    thread->sp = thread->stack_start = machine->sp;
+    thread->sp = thread->stack_start = thread->registers[ARCH_SP] = machine->sp;
+    thread->pc = machine->pc;
     /* The kernel's first record there. */
     const struct fpsimd_context *saved = (const void *)machine->__reserved;
     uintptr_t vectors = (uintptr_t)saved->vregs;

@@ -86,8 +86,12 @@ static inline void arch_save_interrupted(const ucontext_t *context, bool slept,
                                          struct held_thread *thread)
 {
     const mcontext_t *machine = &context->uc_mcontext;
-    for (int i = REG_R8; i <= REG_RCX; i++)
-        thread->registers[i] = machine->gregs[i];
+    static const uint8_t numbered[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                       REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                       REG_R12, REG_R13, REG_R14, REG_R15};
+    for (size_t i = 0; i < sizeof numbered; i++)
+        thread->registers[i] = machine->gregs[numbered[i]];
+    thread->pc = machine->gregs[REG_RIP];
     thread->sp = machine->gregs[REG_RSP];
     thread->stack_start = thread->sp - (slept ? 0 : ARCH_RED_ZONE);
     if (!slept && machine->fpregs) {

@@ -1,0 +1,32 @@
+/* Goes through a sketch's pointers to blocks, with the words around each at hand. */
+#ifndef SCAN_TYPES_WORDS_H
+#define SCAN_TYPES_WORDS_H
+
+#include "scan/block_table.h"
+#include "scan/types/sketch.h"
+
+enum { WORDS_WINDOW = BLOCK_TABLE_BATCH };
+
+struct words {
+    const struct block_table *blocks;
+    struct sketch_cursor cursor;
+    struct sketch_word window[WORDS_WINDOW];
+    uint32_t targets[WORDS_WINDOW];
+    size_t count, next;
+};
+
+struct pointer {
+    uint64_t offset, address;
+    uint32_t block;
+};
+
+void words_open(struct words *words, const struct block_table *blocks, struct sketch_cursor cursor);
+bool words_next(struct words *words, struct pointer *pointer);
+
+/* Reads a number near the latest pointer. Fails if the sketch has not kept it. */
+bool words_read(const struct words *words, uint64_t offset, size_t size, uint64_t *number);
+
+/* Whether the word at `offset` was kept in part, since it is neither small nor an address. */
+bool words_is_large(const struct words *words, uint64_t offset);
+
+#endif
