@@ -28,7 +28,7 @@
 #define LEDGER_DEFAULT_CAPACITY (UINT64_C(64) << 30)
 
 enum {
-    LEDGER_VERSION = 2,
+    LEDGER_VERSION = 3,
     LEDGER_FIRST_CHUNK = 65536, /* A multiple of every page size. */
     LEDGER_MAX_DEPTH = 16384,   /* A deeper stack keeps its innermost frames. */
     LEDGER_MAX_EXPORT_BYTES = 32 << 20,
@@ -266,7 +266,7 @@ struct ledger_site {
 };
 
 struct ledger_amount {
-    uint64_t blocks, bytes;
+    uint64_t bytes, blocks;
 };
 
 /* One thread's dealings with one site. A thread may free what another allocated, so only the sum

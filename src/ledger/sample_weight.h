@@ -32,7 +32,7 @@ static inline struct ledger_amount sample_weight(uint64_t interval, uint64_t siz
 {
     enum { CERTAIN_INTERVALS = 24 };
     if (size / interval >= CERTAIN_INTERVALS)
-        return (struct ledger_amount){LEDGER_SAMPLED_BLOCK, size};
+        return (struct ledger_amount){.blocks = LEDGER_SAMPLED_BLOCK, .bytes = size};
     uint64_t chance = sample_chance(((__uint128_t)(size + 1) << FRACTION_PLACES) / interval);
     return (struct ledger_amount){
         .blocks = (((__uint128_t)LEDGER_SAMPLED_BLOCK << FRACTION_PLACES) + chance / 2) / chance,

@@ -10,7 +10,7 @@
 bool shadow_copy(struct block_table *table, const struct address_space *space,
                  const struct held_process *process, uint32_t site_count, GArray *excused);
 
-/* Whether a block of more than a few words starts about there. It is for short spans. */
+/* Whether a block starts there. */
 bool shadow_has_start_in(const struct address_space *space, const struct held_process *process,
                          struct span span);
 

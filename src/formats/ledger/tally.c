@@ -8,8 +8,8 @@ void tally_deinit(struct tally *tally)
 
 static void add_account(struct account *total, const struct ledger_account *account, uint64_t epoch)
 {
-    struct ledger_amount live = {account->allocated.blocks - account->freed.blocks,
-                                 account->allocated.bytes - account->freed.bytes};
+    struct ledger_amount live = {account->allocated.bytes - account->freed.bytes,
+                                 account->allocated.blocks - account->freed.blocks};
     struct ledger_amount peak = account->epoch >= epoch ? account->at_peak : live;
     total->allocations += account->allocated.blocks;
     total->allocated += account->allocated.bytes;

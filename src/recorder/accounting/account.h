@@ -12,6 +12,8 @@ typedef uint64_t amount_vector __attribute__((vector_size(16), may_alias));
 
 #define AMOUNT(amount) (*(amount_vector *)&(amount))
 
+extern INTERNAL const uint64_t account_one;
+
 /* An account saves its value when first changed after a new peak, so no peak needs a copy.
  * Returns the peak that it saw. */
 static ALWAYS_INLINE uint64_t account_change(struct ledger_account *account, _Atomic uint64_t *peak,
@@ -27,7 +29,9 @@ static ALWAYS_INLINE uint64_t account_change(struct ledger_account *account, _At
         account->epoch = epoch;
         atomic_signal_fence(memory_order_release);
     }
-    AMOUNT(*side) += (amount_vector){blocks, bytes};
+    /* From memory, the one goes into the vector in a single instruction. */
+    bool is_one = __builtin_constant_p(blocks) && blocks == 1;
+    AMOUNT(*side) += (amount_vector){bytes, is_one ? account_one : blocks};
     return epoch;
 }
 

@@ -4,6 +4,8 @@
 
 enum { ACCOUNTS_AHEAD = 8 };
 
+const uint64_t account_one = 1;
+
 static struct attribution unattributed(const struct thread *thread)
 {
     return (struct attribution){thread->unattributed, thread->process->unattributed_site};

@@ -54,6 +54,8 @@ static ALWAYS_INLINE bool attribution_add_allocation(struct thread *thread,
 {
     uint64_t highest = account_change(account, &thread->image->peak[LEDGER_HEAP],
                                       &account->allocated, amount.blocks, amount.bytes);
+    /* After the account, for peak_trip(). */
+    atomic_signal_fence(memory_order_seq_cst);
     return peak_add(&thread->process->peak, &thread->share, (int64_t)amount.bytes, highest);
 }
 

@@ -32,7 +32,8 @@ static int find_callers(uint32_t mark, const void *block, uintptr_t *pc)
     int count = 0;
     /* Another thread may be unloading something, so every link is probed. */
     const struct link_map *link = libc_first_module();
-    for (int i = 0; i < MOST_MODULES && os_range_readable((uintptr_t)link, sizeof *link); i++) {
+    for (int i = 0; mark && i < MOST_MODULES && os_range_readable((uintptr_t)link, sizeof *link);
+         i++) {
         uintptr_t candidate = link->l_addr + ((low_bits - link->l_addr) & SHADOW_MARK_CALLER_MASK);
         struct loaded_module module;
         const Elf64_Phdr *segment = loaded_find(candidate - 1, &module) && module.link_map == link
@@ -73,8 +74,8 @@ static enum ledger_pointer classify(const void *block, struct shadow_marks marks
         return LEDGER_POINTER_INSIDE;
     }
     uintptr_t pc = 0;
-    int callers = (marks.coarse ? find_callers(marks.coarse, block, &pc) : 0) +
-                  (marks.fine ? find_callers(marks.fine, block, &pc) : 0);
+    int callers = (find_callers(marks.small, block, &pc) ?: find_callers(marks.large, block, &pc)) +
+                  find_callers(marks.fine, block, &pc);
     suspect->earlier_pc = callers == 1 ? pc : 0;
     if (callers)
         return LEDGER_POINTER_FREED;
@@ -151,7 +152,8 @@ uint32_t bad_free_begin(const void *block, uintptr_t hook)
         return 0;
     struct shadow_marks marks = is_aligned ? shadow_marks_at(block) : (struct shadow_marks){0};
     /* Where recording began in mid-run, any other pointer may be an older block. */
-    if ((shadow.has_gaps && !marks.coarse && !marks.fine) || !fork_page || !process_is_recorded())
+    if ((shadow.has_gaps && !(marks.small | marks.large | marks.fine)) || !fork_page ||
+        !process_is_recorded())
         return 0;
     return note_suspect(block, marks, hook & HOOK_RESIZES);
 }

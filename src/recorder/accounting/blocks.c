@@ -64,8 +64,8 @@ static void book_block(struct thread *thread, const void *block, size_t size,
     enter_block(thread, block, size, attribution, shapes_begin(thread, block, size, attribution));
 }
 
-static NOINLINE void *book_first_and_leave(struct thread *thread, void *block, size_t size,
-                                           struct attribution attribution)
+static NOINLINE void *book_and_leave(struct thread *thread, void *block, size_t size,
+                                     struct attribution attribution)
 {
     book_block(thread, block, size, attribution);
     tls.last_block = block;
@@ -119,22 +119,23 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
                            uintptr_t sp, uintptr_t fp)
 {
     interpreter_note_call(pc);
-    struct thread *thread = thread_try_enter();
-    if (thread) {
-        uint64_t *slot = blocks_plain_slot(thread, block, size);
-        if (slot && !image_is_paused(thread->image)) {
-            __builtin_prefetch(slot, 1);
-            memo_note_size(&thread->memo, size);
-            struct attribution attribution = attribution_find(thread, call, pc, sp, fp);
-            /* Last, since the entry is seldom in the cache. */
-            if (shadow_is_vacant(slot))
-                return UNLIKELY(shapes_wants_first(thread, attribution.account))
-                           ? book_first_and_leave(thread, block, size, attribution)
-                           : blocks_book_and_leave(thread, slot, block, size, attribution);
-        }
-        thread_leave_own(thread);
+    struct thread *thread = block ? thread_try_enter() : NULL;
+    struct shadow_leaf *leaf = thread ? blocks_plain_leaf(thread, block, size) : NULL;
+    if (UNLIKELY(!leaf)) {
+        if (thread)
+            thread_leave_own(thread);
+        return book_generally(block, size, call, pc, sp, fp);
     }
-    return book_generally(block, size, call, pc, sp, fp);
+    __builtin_prefetch(shadow_slot_for(leaf, block, size), 1);
+    memo_note_size(&thread->memo, size);
+    struct attribution attribution = attribution_find(thread, call, pc, sp, fp);
+    if (UNLIKELY(shapes_wants_first(thread, attribution.account) ||
+                 attribution.site >= SHADOW_PLAIN_SITES ||
+                 !shadow_put_plain(leaf, block, size, shadow_head_of_site(attribution.site))))
+        return book_and_leave(thread, block, size, attribution);
+    return blocks_book_and_try_leave(thread, block, size, attribution.account)
+               ? block
+               : blocks_publish_and_leave(block, thread);
 }
 
 void blocks_detached_was_freed(const struct detached_block *detached)

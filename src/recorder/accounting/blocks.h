@@ -27,37 +27,34 @@ void *blocks_allocated(void *block, size_t size, enum ledger_call call, uintptr_
 /* Returns `block`. */
 void *blocks_publish_and_leave(void *block, struct thread *thread);
 
-/* Fails if the thread must publish, or a signal handler has forked since it was entered. */
+/* Fails if the thread must publish, as it must if a signal handler has forked meanwhile. */
 static ALWAYS_INLINE bool blocks_try_leave(struct thread *thread, bool must_publish)
 {
-    atomic_signal_fence(memory_order_seq_cst);
-    if (UNLIKELY(must_publish || thread->borrowed))
+    if (UNLIKELY(must_publish))
         return false;
     thread_leave_own(thread);
     return true;
 }
 
-/* Returns the entry for a new block that needs no more than to be stored, or NULL. If a hook
- * further in has booked the block, that entry is taken, unless this size has another plane. */
-static ALWAYS_INLINE uint64_t *blocks_plain_slot(const struct thread *thread, const void *block,
-                                                 size_t size)
+/* Returns the leaf for a new block that needs no more than to be stored, or NULL. The newest block
+ * has just been booked by a hook further in. */
+static ALWAYS_INLINE struct shadow_leaf *blocks_plain_leaf(const struct thread *thread,
+                                                           const void *block, size_t size)
 {
-    if (UNLIKELY(!block || !picker_passes(&thread->picker, size)))
+    if (UNLIKELY(block == tls.last_block || !picker_passes(&thread->picker, size) ||
+                 image_is_paused(thread->image)))
         return NULL;
-    if (LIKELY(size >= shadow.fine_below))
-        return shadow_slot(shadow_coarse_key((uintptr_t)block));
-    return block == tls.last_block ? NULL : shadow_slot(shadow_fine_key((uintptr_t)block));
+    return shadow_leaf_for(block, size);
 }
 
-static ALWAYS_INLINE void *blocks_book_and_leave(struct thread *thread, uint64_t *slot, void *block,
-                                                 size_t size, struct attribution attribution)
+/* For a block that is in the shadow. If it fails, call blocks_publish_and_leave(). */
+static ALWAYS_INLINE bool blocks_book_and_try_leave(struct thread *thread, const void *block,
+                                                    size_t size, struct ledger_account *account)
 {
-    *slot = shadow_entry(block, size, attribution.site);
     tls.last_block = block;
     picker_count(&thread->picker, size);
-    bool must_publish =
-        attribution_add_allocation(thread, attribution.account, (struct ledger_amount){1, size});
-    return blocks_try_leave(thread, must_publish) ? block : blocks_publish_and_leave(block, thread);
+    struct ledger_amount amount = {.blocks = 1, .bytes = size};
+    return blocks_try_leave(thread, attribution_add_allocation(thread, account, amount));
 }
 
 /* Call before the allocator, since another thread may get the address at once. */

@@ -8,61 +8,80 @@
 
 #include "recorder/accounting/bad_free.h"
 #include "recorder/accounting/blocks.h"
-#include "recorder/accounting/neighbours.h"
 
-/* Call before the allocator, whose own work then hides this chain of loads. While the memo
- * rests, it guesses no record, and starts the first loads of the unwind. */
-static ALWAYS_INLINE struct memo_guess fast_path_guess(size_t size, enum ledger_call call)
+/* A block's neighbours are often the next to come or go, though in no order that the processor
+ * could follow by itself. Untraced, it would run ahead and wait for several of them at once; a
+ * hook's instructions keep those waits apart. */
+static ALWAYS_INLINE void fast_path_prefetch(const void *block, const uint32_t *slot)
 {
-    const struct thread *thread = tls.ready;
-    struct position at = {CALLER};
-    if (LIKELY(thread && !thread->memo.rest))
-        return memo_guess(&thread->memo, at, call, size);
-    if (thread)
-        rule_cache_prefetch_leaf(&thread->unwinder.rules, arch_strip_return_address(at.pc));
-    return (struct memo_guess){0};
+    enum { LINE = 64, HEAP_LINES = 4 };
+    if (LIKELY(!RACY(shadow.is_scattered)))
+        return;
+    __builtin_prefetch((const void *)((uintptr_t)slot - LINE), 1);
+    __builtin_prefetch((const void *)((uintptr_t)slot + LINE), 1);
+#pragma GCC unroll 9
+    for (intptr_t line = -HEAP_LINES; line <= HEAP_LINES; line++)
+        __builtin_prefetch((const void *)((uintptr_t)block + line * LINE), 1);
 }
 
-/* As blocks_allocated(). It reads its caller's registers again if it fails, rather than keep them.
- */
-static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, enum ledger_call call,
-                                               struct memo_guess guess)
+/* After FAST_UNPUBLISHED, call blocks_publish_and_leave(). */
+enum fast_outcome { FAST_DECLINED, FAST_DONE, FAST_UNPUBLISHED };
+
+/* Books a new block, or leaves it to blocks_allocated(). Its caller's frame pointer is at `fp`. */
+static ALWAYS_INLINE enum fast_outcome fast_path_try_allocated(void *block, size_t size,
+                                                               unsigned call, uintptr_t pc,
+                                                               uintptr_t sp, const uintptr_t *fp,
+                                                               struct thread **entered)
 {
-    struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
-    if (LIKELY(thread)) {
-        uint64_t *slot = blocks_plain_slot(thread, block, size);
-        if (LIKELY(slot)) {
-            neighbours_fetch(block, slot);
-            if (LIKELY(memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
-                       shadow_is_vacant(slot) && !image_is_paused(thread->image))) {
-                struct attribution attribution = {guess.record->account, guess.record->site};
-                return blocks_book_and_leave(thread, slot, block, size,
-                                             attribution_checked(thread, call, attribution));
-            }
-        }
+    struct thread *thread = *entered = thread_try_enter();
+    if (UNLIKELY(!thread))
+        return FAST_DECLINED;
+    const struct memo_record *record = memo_guess(&thread->memo, call, size, pc, sp, fp);
+    struct shadow_leaf *leaf = LIKELY(record) ? blocks_plain_leaf(thread, block, size) : NULL;
+    if (UNLIKELY(!leaf)) {
         thread_leave_own(thread);
+        return FAST_DECLINED;
     }
-    return blocks_allocated(block, size, call, CALLER);
+    struct attribution attribution =
+        attribution_checked(thread, call, (struct attribution){record->account, record->site});
+    uint32_t head = record->head;
+    if (call & PYTHON_CALL) {
+        attribution = attribution_with_python(thread, attribution.site, call);
+        head = shadow_head_of_site(attribution.site);
+    }
+    bool fits = !(call & PYTHON_CALL) || attribution.site < SHADOW_PLAIN_SITES;
+    uint32_t *slot = LIKELY(fits) ? shadow_put_plain(leaf, block, size, head) : NULL;
+    if (UNLIKELY(!slot)) {
+        thread_leave_own(thread);
+        return FAST_DECLINED;
+    }
+    fast_path_prefetch(block, slot);
+    return blocks_book_and_try_leave(thread, block, size, attribution.account) ? FAST_DONE
+                                                                               : FAST_UNPUBLISHED;
 }
 
-/* Returns the slot of a block that needs no more than to be cleared, or NULL. */
-static ALWAYS_INLINE uint64_t *fast_path_entry(const void *block, uint64_t *entry)
+/* As blocks_allocated(). */
+static ALWAYS_INLINE void *fast_path_allocated(void *block, size_t size, unsigned call)
 {
-    uint64_t *slot = LIKELY(!shadow.sparse) ? shadow_find(block, 0) : NULL;
-    *entry = LIKELY(slot) ? *slot : 0;
-    if (LIKELY(slot))
-        neighbours_fetch(block, slot);
-    return slot;
+    struct thread *thread;
+    uintptr_t sp = (uintptr_t)ARCH_CALLER_SP();
+    OPAQUE(sp);
+    enum fast_outcome outcome = fast_path_try_allocated(block, size, call, CALLER_PC, sp,
+                                                        __builtin_frame_address(0), &thread);
+    if (LIKELY(outcome == FAST_DONE))
+        return block;
+    return outcome == FAST_UNPUBLISHED ? blocks_publish_and_leave(block, thread)
+                                       : blocks_allocated(block, size, call, CALLER);
 }
 
-/* Enters the thread and returns its account for an entry's block, or does nothing and fails. */
-static ALWAYS_INLINE struct ledger_account *fast_path_enter_account(uint64_t entry,
+/* Enters the thread and returns its account for a site, or does nothing and fails. */
+static ALWAYS_INLINE struct ledger_account *fast_path_enter_account(uint32_t site,
                                                                     struct thread **thread)
 {
     *thread = thread_try_enter();
     if (UNLIKELY(!*thread))
         return NULL;
-    struct ledger_account *account = attribution_known_account(*thread, shadow_entry_site(entry));
+    struct ledger_account *account = attribution_known_account(*thread, site);
     if (LIKELY(account && !peak_is_rising(&(*thread)->process->peak)))
         return account;
     thread_leave_own(*thread);
@@ -71,28 +90,55 @@ static ALWAYS_INLINE struct ledger_account *fast_path_enter_account(uint64_t ent
 
 /* After fast_path_enter_account(). If it fails, call blocks_publish_and_leave(). */
 static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
-                                                   struct ledger_account *account, uint64_t entry,
+                                                   struct ledger_account *account, size_t size,
                                                    bool temporary)
 {
-    struct ledger_amount amount = {1, entry >> 32};
+    struct ledger_amount amount = {.blocks = 1, .bytes = size};
     return blocks_try_leave(thread, attribution_add_free(thread, account, amount, temporary));
 }
 
-enum fast_free { FAST_FREE_DECLINED, FAST_FREE_DONE, FAST_FREE_UNPUBLISHED };
-
-/* Books a free, or does nothing. After FAST_FREE_UNPUBLISHED, call blocks_publish_and_leave(). */
-static ALWAYS_INLINE enum fast_free fast_path_free(const void *block, uintptr_t hook, uintptr_t pc,
-                                                   struct thread **thread)
+/* Books a free, or does nothing. The shadow must not be sparse. */
+static ALWAYS_INLINE enum fast_outcome fast_path_free(const void *block, uintptr_t hook,
+                                                      uint32_t mark, struct thread **thread)
 {
-    uint64_t entry, *slot = fast_path_entry(block, &entry);
-    struct ledger_account *account = LIKELY(slot) ? fast_path_enter_account(entry, thread) : NULL;
+    struct shadow_plain found = shadow_find_plain(block);
+    struct ledger_account *account =
+        LIKELY(found.slot) ? fast_path_enter_account(found.site, thread) : NULL;
     if (UNLIKELY(!account))
-        return FAST_FREE_DECLINED;
-    *slot = shadow_mark(block, pc);
+        return FAST_DECLINED;
+    *found.slot = mark;
+    fast_path_prefetch(block, found.slot);
     bad_free_hand_on(block, hook);
-    return fast_path_free_and_leave(*thread, account, entry, block == tls.last_block)
-               ? FAST_FREE_DONE
-               : FAST_FREE_UNPUBLISHED;
+    return fast_path_free_and_leave(*thread, account, found.size, block == tls.last_block)
+               ? FAST_DONE
+               : FAST_UNPUBLISHED;
+}
+
+/* Takes a block that is about to be resized out of the shadow, unless the slot is NULL. */
+static ALWAYS_INLINE struct shadow_plain fast_path_detach(const void *block, uint32_t mark)
+{
+    struct shadow_plain found = {0};
+    if (LIKELY(!shadow.sparse))
+        found = shadow_find_plain(block);
+    if (LIKELY(found.slot))
+        *found.slot = mark;
+    return found;
+}
+
+/* Books the end of such a block, once it has been resized. Returns `block`. */
+static ALWAYS_INLINE void *fast_path_resized(const void *old, struct shadow_plain found,
+                                             bool temporary, bool is_gone, void *block)
+{
+    struct thread *thread;
+    struct ledger_account *account =
+        LIKELY(is_gone) ? fast_path_enter_account(found.site, &thread) : NULL;
+    if (LIKELY(account))
+        return fast_path_free_and_leave(thread, account, found.size, temporary)
+                   ? block
+                   : blocks_publish_and_leave(block, thread);
+    struct detached_block detached = {old, {found.size, found.site, SHADOW_LIVE}, temporary};
+    (is_gone ? blocks_detached_was_freed : blocks_detached_was_kept)(&detached);
+    return block;
 }
 
 #endif

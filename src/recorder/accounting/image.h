@@ -31,8 +31,8 @@ struct image {
 
 static inline bool image_is_paused(const struct ledger_image *shared)
 {
-    /* Relaxed: a call that races with the change may fall on either side of it. */
-    return atomic_load_explicit(&shared->paused, memory_order_relaxed);
+    /* A call that races with the change may fall on either side of it. */
+    return RACY(shared->paused) & 1;
 }
 
 /* Readers see the image only once it is published. */

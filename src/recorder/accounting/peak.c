@@ -11,7 +11,7 @@ static int64_t batch_for(struct peak *peak)
 {
     uint64_t threads = PEAK_LOAD(peak->threads_allowed_for);
     if (threads <= 1)
-        return PEAK_ALONE;
+        return 0;
     return (int64_t)(PEAK_LOAD(*peak->highest) / (threads * 2 * LEDGER_PEAK_MARGIN_DIVISOR));
 }
 
@@ -71,19 +71,18 @@ void peak_publish(struct peak *peak, struct peak_share *share)
     raise_to_heap(peak, ++peak->raiser);
     /* If a thread came or went meanwhile, its batch stands. */
     int64_t wider = batch_for(peak);
-    if (batch != PEAK_ALONE && wider != PEAK_ALONE && wider > batch + batch / 8)
+    if (wider > batch + batch / 8)
         atomic_compare_exchange_strong(&peak->batch, &batch, wider);
 }
 
 /* An idle thread would keep a batch that is too large for the new number of threads. */
 static void allow_for(struct peak *peak, uint32_t threads)
 {
-    if (threads == 1)
-        peak->others = peak->departed;
     peak->asks_for_losses = true;
     peak->publishes_losses = threads > MOST_THREADS_ASKED;
     peak->threads_allowed_for = threads;
     peak->batch = batch_for(peak);
+    peak->others = threads == 1 ? peak->departed : PEAK_SHARED;
     raise_to_heap(peak, ++peak->raiser);
     peak->asks_for_losses = !peak->publishes_losses;
 }

@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define PEAK_ALONE (-1)
+#define PEAK_SHARED (INT64_C(1) << 62) /* More than any heap. */
 
 /* One thread's part. Only it writes `net`, but any thread may publish for it. */
 struct peak_share {
@@ -25,8 +25,9 @@ struct peak_share {
 
 struct peak {
     _Atomic uint64_t *highest; /* In the ledger. */
-    _Atomic int64_t batch;     /* Or PEAK_ALONE. */
-    _Atomic int64_t others;    /* For a thread that is alone: `departed` when it became so. */
+    /* For a thread that is alone, `departed` when it became so. Otherwise PEAK_SHARED. */
+    _Atomic int64_t others;
+    _Atomic int64_t batch;
     /* With too many threads to ask for their losses, they publish those in batches too. */
     atomic_bool publishes_losses, asks_for_losses;
     _Atomic uint32_t raiser; /* Not zero while a thread may be about to raise the peak. */
@@ -55,14 +56,13 @@ void peak_raise(_Atomic uint64_t *highest, int64_t bytes);
 
 static ALWAYS_INLINE bool peak_is_rising(const struct peak *peak)
 {
-    return UNLIKELY(PEAK_LOAD(peak->raiser));
+    return UNLIKELY(RACY(peak->raiser));
 }
 
+/* Other threads only read it, so it needs no atomic instruction. */
 static ALWAYS_INLINE int64_t peak_change_net(struct peak_share *share, int64_t bytes)
 {
-    int64_t net = PEAK_LOAD(share->net) + bytes;
-    atomic_store_explicit(&share->net, net, memory_order_relaxed);
-    return net;
+    return *(int64_t *)&share->net += bytes;
 }
 
 /* Both return whether the caller must now call peak_publish(), so that they need call nothing.
@@ -72,25 +72,34 @@ static ALWAYS_INLINE bool peak_add(struct peak *peak, struct peak_share *share, 
 {
     /* From here on the allocator takes a lock of its own, and a fence adds little. */
     enum { FENCED_BYTES = 1024 };
-    int64_t net = peak_change_net(share, bytes);
-    /* Pairs with the store in allow_for(), which comes after that of `others`. */
-    int64_t batch = atomic_load_explicit(&peak->batch, memory_order_acquire);
-    if (LIKELY(batch == PEAK_ALONE)) {
-        int64_t heap = PEAK_LOAD(peak->others) + net;
-        /* Another thread may have arrived, and raised it, since then. */
-        return heap > (int64_t)seen && !atomic_compare_exchange_strong(peak->highest, &seen, heap);
-    }
+    int64_t heap = peak_change_net(share, bytes) + RACY(peak->others);
+    if (LIKELY(heap <= (int64_t)seen))
+        return false;
+    /* Another thread may have arrived, and raised it, since then. */
+    if (heap < PEAK_SHARED / 2)
+        return !atomic_compare_exchange_strong(peak->highest, &seen, heap);
+    /* The gain is stored before this looks at what has been published. */
+    atomic_signal_fence(memory_order_seq_cst);
     /* Pairs with collect(): either that sees this gain, or this sees `published` lowered. */
     if (UNLIKELY(bytes > FENCED_BYTES))
         atomic_thread_fence(memory_order_seq_cst);
-    return net - PEAK_LOAD(share->published) > batch;
+    return PEAK_LOAD(share->net) - PEAK_LOAD(share->published) > PEAK_LOAD(peak->batch);
 }
 
 static ALWAYS_INLINE bool peak_subtract(struct peak *peak, struct peak_share *share, int64_t bytes)
 {
-    int64_t net = peak_change_net(share, -bytes);
-    return UNLIKELY(PEAK_LOAD(peak->publishes_losses)) &&
-           PEAK_LOAD(share->published) - net > PEAK_LOAD(peak->batch);
+    peak_change_net(share, -bytes);
+    atomic_signal_fence(memory_order_seq_cst);
+    return UNLIKELY(RACY(peak->publishes_losses)) &&
+           PEAK_LOAD(share->published) - PEAK_LOAD(share->net) > PEAK_LOAD(peak->batch);
+}
+
+/* From now on the two above always return true. It is for a forked child's copy of a peak. */
+static inline void peak_trip(struct peak *peak)
+{
+    peak->others = PEAK_SHARED;
+    peak->batch = -PEAK_SHARED;
+    peak->publishes_losses = true;
 }
 
 #endif

@@ -7,7 +7,6 @@
 #define LN_2 UINT64_C(0xb17217f7d1cf79)
 
 uint64_t sampling_interval;
-bool sampling_has_shortcut;
 
 /* -ln(random / 2^64). Squaring doubles a logarithm, which brings out its bits one by one. */
 static uint64_t exponential_variate(uint64_t random)
@@ -52,5 +51,6 @@ bool sampling_picks(size_t size)
 struct ledger_amount sampling_estimate(uint64_t size)
 {
     uint64_t interval = sampling_interval;
-    return interval ? sample_weight(interval, size) : (struct ledger_amount){1, size};
+    return interval ? sample_weight(interval, size)
+                    : (struct ledger_amount){.blocks = 1, .bytes = size};
 }

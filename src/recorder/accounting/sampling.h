@@ -7,16 +7,13 @@
 #define RECORDER_ACCOUNTING_SAMPLING_H
 
 #include "ledger/layout.h"
+#include "recorder/support/modes.h"
 #include "recorder/support/tls.h"
 
 #include <stddef.h>
 
 /* Zero when every block is booked. */
 extern INTERNAL uint64_t sampling_interval;
-
-/* Whether hooks may ask sampling_passes(). If the allocator's entry points call one another, a
- * block that the outer hook let by would get a second draw in the inner one. */
-extern INTERNAL bool sampling_has_shortcut;
 
 /* An empty block counts as a byte, to have a chance. */
 static ALWAYS_INLINE bool sampling_counts_down(size_t size)
@@ -32,7 +29,7 @@ static ALWAYS_INLINE bool sampling_counts_down(size_t size)
 /* Whether the block surely holds no point. */
 static ALWAYS_INLINE bool sampling_passes(size_t size)
 {
-    return sampling_has_shortcut && sampling_counts_down(size);
+    return modes_any(MODE_SHORTCUT) && sampling_counts_down(size);
 }
 
 /* Decides on any block; sampling_passes() is the short way to the usual answer. */
@@ -46,7 +43,8 @@ struct ledger_amount sampling_estimate(uint64_t size);
 
 static inline struct ledger_amount sampling_weigh(uint64_t size)
 {
-    return sampling_interval ? sampling_estimate(size) : (struct ledger_amount){1, size};
+    return sampling_interval ? sampling_estimate(size)
+                             : (struct ledger_amount){.blocks = 1, .bytes = size};
 }
 
 #endif

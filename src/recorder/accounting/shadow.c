@@ -10,6 +10,24 @@ struct shadow shadow;
 
 static bool ever_filled;
 
+/* Where one block is described. */
+struct entry {
+    uint32_t *head; /* NULL for none. */
+    uint32_t *size; /* NULL for a small block. */
+    uint32_t *extra;
+};
+
+void shadow_init(void)
+{
+    /* Everywhere else, a zero is no leaf's number. */
+    shadow.shortcut_numbers[0] = UINT64_MAX;
+}
+
+static struct shadow_leaf *leaf_of_branch(size_t branch, size_t index)
+{
+    return shadow.branches[branch]->leaves[index];
+}
+
 void shadow_reset(bool sparse, bool has_gaps)
 {
     shadow.sparse = sparse;
@@ -19,9 +37,8 @@ void shadow_reset(bool sparse, bool has_gaps)
     memset((void *)shadow.filter, 0, sizeof shadow.filter);
     for (size_t i = 0; i < SHADOW_ROOT_BRANCHES; i++)
         for (size_t k = 0; shadow.branches[i] && k < SHADOW_BRANCH_LEAVES; k++)
-            if (shadow.branches[i]->leaves[k])
-                os_call(madvise, shadow.branches[i]->leaves[k],
-                        SHADOW_LEAF_ENTRIES * sizeof(uint64_t), MADV_DONTNEED);
+            if (leaf_of_branch(i, k))
+                os_call(madvise, leaf_of_branch(i, k), sizeof(struct shadow_leaf), MADV_DONTNEED);
 }
 
 void shadow_enable_fine_planes(void)
@@ -31,170 +48,221 @@ void shadow_enable_fine_planes(void)
 }
 
 /* Whether small blocks lie all over a leaf's range, judged by a few stretches of it. */
-static bool is_crowded(const uint64_t *leaf)
+static bool is_crowded(const struct shadow_leaf *leaf)
 {
-    enum { STRETCHES = 16, MOST_EMPTY = 3, STRETCH_ENTRIES = OS_SMALLEST_PAGE / sizeof *leaf };
+    enum { STRETCHES = 16, MOST_EMPTY = 3, STRETCH_ENTRIES = 512 };
     int empty = 0;
     for (size_t i = 0; i < STRETCHES && empty <= MOST_EMPTY; i++) {
-        const uint64_t *entry = leaf + i * (SHADOW_LEAF_ENTRIES / STRETCHES);
-        const uint64_t *end = entry + STRETCH_ENTRIES;
-        while (entry != end && !(*entry & SHADOW_LIVE))
-            entry++;
-        empty += entry == end;
+        const uint32_t *head = leaf->small + i * (SHADOW_LEAF_ENTRIES / STRETCHES);
+        const uint32_t *end = head + STRETCH_ENTRIES;
+        while (head != end && !(*head & SHADOW_LIVE))
+            head++;
+        empty += head == end;
     }
     return empty <= MOST_EMPTY;
 }
 
-static COLD uint64_t *create_slot(uint64_t key)
+static void add_shortcut(uint64_t number, struct shadow_leaf *leaf)
 {
-    enum { LEAF_SIZE = SHADOW_LEAF_ENTRIES * sizeof(uint64_t) };
+    struct shadow_leaf *none = NULL;
+    if (atomic_compare_exchange_strong(&shadow.shortcuts[number % SHADOW_SHORTCUTS], &none, leaf))
+        shadow.shortcut_numbers[number % SHADOW_SHORTCUTS] = number;
+}
+
+static COLD struct shadow_leaf *create_leaf(uint64_t key)
+{
     ever_filled = true;
     struct shadow_branch *branch = memory_create_once(
         (void *_Atomic *)&shadow.branches[key >> SHADOW_BRANCH_SHIFT], sizeof *branch);
-    if (!branch)
-        return NULL;
     size_t index = (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES;
-    void *leaf = memory_create_once((void *_Atomic *)&branch->leaves[index], LEAF_SIZE);
+    struct shadow_leaf *leaf =
+        branch ? memory_create_once((void *_Atomic *)&branch->leaves[index], sizeof *leaf) : NULL;
+    if (!leaf)
+        return NULL;
+    if (key == shadow_coarse_key(key))
+        add_shortcut(key >> SHADOW_LEAF_SHIFT, leaf);
     /* A heap that grows will use every page, and one call costs less than their faults. */
-    const uint64_t *below = index ? branch->leaves[index - 1] : NULL;
-    if (leaf && below && !shadow.sparse && is_crowded(below)) {
-        memory_prefault(leaf, LEAF_SIZE);
-        shadow.is_scattered = !shadow.fine_below;
+    const struct shadow_leaf *below = index ? branch->leaves[index - 1] : NULL;
+    if (below && !shadow.sparse && is_crowded(below)) {
+        memory_prefault(leaf->small, sizeof leaf->small);
+        /* One leaf's range may still fit in the cache. */
+        if (index > 1 && branch->leaves[index - 2])
+            shadow.is_scattered = !shadow.fine_below;
     }
-    return shadow_slot(key);
+    return leaf;
 }
 
-static uint64_t *find_or_create_slot(uint64_t key)
+static struct entry entry_in(struct shadow_leaf *leaf, const void *block, uint32_t granule)
 {
-    uint64_t *slot = shadow_slot(key);
-    return LIKELY(slot) ? slot : create_slot(key);
+    if (!leaf)
+        return (struct entry){0};
+    uint32_t *extra = &leaf->extras[shadow_index((uintptr_t)block, SHADOW_GRANULE)];
+    if (granule == SHADOW_GRANULE)
+        return (struct entry){shadow_small_slot(leaf, block), NULL, extra};
+    struct shadow_large *large = shadow_large_slot(leaf, block);
+    return (struct entry){&large->head, &large->size, extra};
 }
 
-static uint64_t upper_half_key(const void *block)
+/* It takes the first few bytes of a block for its start. */
+static struct entry entry_if_own(struct shadow_leaf *leaf, const void *block, uint32_t granule)
 {
-    return shadow_coarse_key((uintptr_t)block + SHADOW_GRANULE);
+    struct entry entry = entry_in(leaf, block, granule);
+    uint32_t head = entry.head ? *entry.head : 0;
+    bool is_own = head & SHADOW_LIVE &&
+                  shadow_head_place(head, granule) == ((uintptr_t)block & (granule - 8));
+    return is_own ? entry : (struct entry){0};
 }
 
-/* Returns NULL unless the entry is a huge block's. */
-static uint64_t *upper_half_of(uint64_t entry, const void *block)
+static ALWAYS_INLINE struct entry find_entry(const void *block)
 {
-    uint64_t *slot = entry & SHADOW_HUGE ? shadow_slot(upper_half_key(block)) : NULL;
-    return slot && !(*slot & SHADOW_LIVE) ? slot : NULL;
+    struct shadow_leaf *leaf = shadow_coarse_leaf(block);
+    struct entry entry = entry_if_own(leaf, block, SHADOW_GRANULE);
+    if (!entry.head && shadow.fine_below)
+        entry = entry_if_own(shadow_fine_leaf(block), block, SHADOW_GRANULE);
+    return entry.head ? entry : entry_if_own(leaf, block, SHADOW_LARGE);
 }
 
-static struct shadow_block take_slot(uint64_t *slot, const void *block)
+static struct shadow_block read_entry(struct entry entry)
 {
-    uint64_t entry = *slot;
-    *slot = 0;
-    if (!(entry & SHADOW_LIVE))
+    uint32_t head = entry.head ? *entry.head : 0;
+    if (!(head & SHADOW_LIVE))
         return (struct shadow_block){0};
+    return shadow_unpack(head, entry.size ? *entry.size : shadow_head_size(head),
+                         shadow_has_extra(head) ? *entry.extra : 0);
+}
+
+static void write_entry(struct entry entry, const void *block, struct shadow_block description)
+{
+    bool is_special = description.flags != SHADOW_LIVE;
+    uint32_t head = shadow_head_of_site(description.site) | (is_special ? SHADOW_SPECIAL : 0);
+    if (description.flags > (SHADOW_LIVE | SHADOW_FOLLOWED) || description.size > UINT32_MAX ||
+        description.site >= (uint32_t)SHADOW_PLAIN_SITES >> is_special) {
+        *entry.extra = description.site << SHADOW_EXTRA_SITE_SHIFT | description.flags;
+        head = shadow_head_of_site(description.size >> 32) | SHADOW_SPECIAL | SHADOW_HAS_EXTRA;
+    }
+    if (entry.size)
+        *entry.size = (uint32_t)description.size;
+    else
+        head |= (uint32_t)description.size << SHADOW_SIZE_SHIFT;
+    head |= shadow_place_bits((uintptr_t)block, entry.size ? SHADOW_LARGE : SHADOW_GRANULE);
+    /* Another process may be reading. */
+    atomic_signal_fence(memory_order_release);
+    *entry.head = head;
+}
+
+static struct shadow_block take_entry(struct entry entry, const void *block)
+{
+    struct shadow_block taken = read_entry(entry);
+    if (!taken.flags)
+        return taken;
+    *entry.head = 0;
     if (shadow.sparse)
         --*shadow_filter_of(block);
-    struct shadow_block taken = shadow_unpack(entry);
-    uint64_t *upper_half = upper_half_of(entry, block);
-    if (upper_half) {
-        taken.size |= *upper_half;
-        *upper_half = 0;
-    }
     return taken;
 }
 
 bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced)
 {
-    bool huge = description.size > UINT32_MAX;
-    uint64_t *slot = find_or_create_slot(shadow_key(block, description.size));
-    uint64_t *upper_half = huge ? find_or_create_slot(upper_half_key(block)) : NULL;
-    if (!slot || (huge && !upper_half))
+    uintptr_t address = (uintptr_t)block;
+    struct shadow_leaf *leaf = shadow_leaf_for(block, description.size);
+    if (UNLIKELY(!leaf))
+        leaf = create_leaf(description.size < shadow.fine_below ? shadow_fine_key(address)
+                                                                : shadow_coarse_key(address));
+    if (!leaf)
         return false;
-    *replaced = take_slot(slot, block);
-    *slot = shadow_entry(block, description.size, description.site) | description.flags;
+    uint32_t granule = description.size < SHADOW_LARGE ? SHADOW_GRANULE : SHADOW_LARGE;
+    struct entry entry = entry_in(leaf, block, granule);
+    *replaced = (struct shadow_block){0};
+    if (!arch_is_even_before_write(entry.head)) {
+        const char *older = (const char *)(address & -(uintptr_t)granule);
+        older += shadow_head_place(*entry.head, granule);
+        *replaced = take_entry(entry_in(leaf, older, granule), older);
+    }
+    write_entry(entry, block, description);
     if (shadow.sparse)
         ++*shadow_filter_of(block);
-    if (huge) {
-        *slot |= SHADOW_HUGE;
-        *upper_half = description.size & ~(uint64_t)UINT32_MAX;
-    }
     return true;
 }
 
 struct shadow_block shadow_take(const void *block)
 {
-    uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
-    return slot ? take_slot(slot, block) : (struct shadow_block){0};
-}
-
-struct shadow_block shadow_release(const void *block, uintptr_t pc)
-{
-    uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
-    if (!slot)
-        return (struct shadow_block){0};
-    struct shadow_block taken = take_slot(slot, block);
-    if ((uintptr_t)block % sizeof(uint64_t) == 0)
-        *slot = shadow_mark(block, pc);
-    return taken;
-}
-
-static uint32_t mark_in(const uint64_t *slot)
-{
-    /* Relaxed: the entry may be a neighbour's, and is only read once. */
-    uint32_t entry = slot ? __atomic_load_n(slot, __ATOMIC_RELAXED) : 0;
-    return entry & SHADOW_LIVE ? 0 : entry;
-}
-
-struct shadow_marks shadow_marks_at(const void *block)
-{
-    return (struct shadow_marks){mark_in(shadow_slot(shadow_coarse_key((uintptr_t)block))),
-                                 mark_in(shadow_slot(shadow_fine_key((uintptr_t)block)))};
-}
-
-static void clear_mark(uint64_t *slot)
-{
-    /* A neighbour in the granule may be entered meanwhile. */
-    uint64_t mark = mark_in(slot);
-    if (mark)
-        __atomic_compare_exchange_n(slot, &mark, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-}
-
-void shadow_clear_marks(const void *block)
-{
-    clear_mark(shadow_slot(shadow_coarse_key((uintptr_t)block)));
-    clear_mark(shadow_slot(shadow_fine_key((uintptr_t)block)));
+    return take_entry(find_entry(block), block);
 }
 
 struct shadow_block shadow_peek(const void *block)
 {
-    const uint64_t *slot = shadow_find(block, SHADOW_MARKS | SHADOW_HUGE);
-    if (!slot)
-        return (struct shadow_block){0};
-    struct shadow_block description = shadow_unpack(*slot);
-    const uint64_t *upper_half = upper_half_of(*slot, block);
-    description.size |= upper_half ? *upper_half : 0;
-    return description;
+    return read_entry(find_entry(block));
+}
+
+struct shadow_block shadow_release(const void *block, uintptr_t pc)
+{
+    struct entry entry = find_entry(block);
+    struct shadow_block taken = take_entry(entry, block);
+    if (entry.size)
+        shadow_clear_older_mark(shadow_small_slot(shadow_coarse_leaf(block), block));
+    if (entry.head && (uintptr_t)block % sizeof(uint64_t) == 0)
+        *entry.head = shadow_mark(block, pc);
+    return taken;
+}
+
+static uint32_t mark_in(struct entry entry)
+{
+    /* Relaxed: the entry may be a neighbour's, and is only read once. */
+    uint32_t head = entry.head ? __atomic_load_n(entry.head, __ATOMIC_RELAXED) : 0;
+    return head & SHADOW_LIVE ? 0 : head;
+}
+
+struct shadow_marks shadow_marks_at(const void *block)
+{
+    struct shadow_leaf *leaf = shadow_coarse_leaf(block);
+    return (struct shadow_marks){mark_in(entry_in(leaf, block, SHADOW_GRANULE)),
+                                 mark_in(entry_in(leaf, block, SHADOW_LARGE)),
+                                 mark_in(entry_in(shadow_fine_leaf(block), block, SHADOW_GRANULE))};
+}
+
+static void clear_mark(struct entry entry)
+{
+    /* A neighbour in the granule may be entered meanwhile. */
+    uint32_t mark = mark_in(entry);
+    if (mark)
+        __atomic_compare_exchange_n(entry.head, &mark, 0, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+}
+
+void shadow_clear_marks(const void *block)
+{
+    struct shadow_leaf *leaf = shadow_coarse_leaf(block);
+    clear_mark(entry_in(leaf, block, SHADOW_GRANULE));
+    clear_mark(entry_in(leaf, block, SHADOW_LARGE));
+    clear_mark(entry_in(shadow_fine_leaf(block), block, SHADOW_GRANULE));
+}
+
+/* Fails if there is no such block. */
+static bool add_flag(const void *block, uint32_t flag)
+{
+    struct entry entry = find_entry(block);
+    struct shadow_block description = read_entry(entry);
+    if (!description.flags)
+        return false;
+    description.flags |= flag;
+    write_entry(entry, block, description);
+    return true;
 }
 
 void shadow_watch(const void *block)
 {
     /* Its module has a frame on the caller's stack, so nobody is freeing it. */
-    uint64_t *slot = shadow_find(block, SHADOW_MARKS);
     struct shadow_block unbooked = {.size = SHADOW_GRANULE, .flags = SHADOW_LIVE | SHADOW_WATCHED};
-    if (slot)
-        *slot |= SHADOW_WATCHED;
-    else if (shadow.has_gaps)
+    if (!add_flag(block, SHADOW_WATCHED) && shadow.has_gaps)
         shadow_put(block, unbooked, &unbooked);
 }
 
-/* The last start of a block in the coarse plane, up to `key` and in its leaf, or zero. */
-static uintptr_t last_start_in_leaf(uint64_t key)
+/* The start of the live block whose entry is that of this granule, or zero. */
+static uintptr_t start_in(struct shadow_leaf *leaf, uintptr_t base, uint32_t granule)
 {
-    const uint64_t *slot = shadow_slot(key);
-    for (size_t left = (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES + 1, i = 0;
-         slot && i < left; i++) {
-        uintptr_t start = (shadow_coarse_key(key) & -SHADOW_GRANULE) - i * SHADOW_GRANULE +
-                          (slot[-i] & SHADOW_PLACE);
-        if (slot[-i] & SHADOW_LIVE && start <= shadow_coarse_key(key))
-            return start;
-    }
-    return 0;
+    struct entry entry = entry_in(leaf, (const void *)base, granule);
+    uint32_t head = entry.head ? *entry.head : 0;
+    return head & SHADOW_LIVE ? base + shadow_head_place(head, granule) : 0;
 }
 
 static bool holds(uintptr_t start, uintptr_t address)
@@ -205,24 +273,46 @@ static bool holds(uintptr_t start, uintptr_t address)
 
 uintptr_t shadow_enclosing(const void *inside)
 {
-    enum { MOST_LEAVES = 1024, LEAF_SPAN = 1 << SHADOW_LEAF_SHIFT };
-    uintptr_t address = shadow_coarse_key((uintptr_t)inside), start = 0;
-    /* These steps cover a block of the fine planes. */
-    for (uintptr_t back = 0; back < SHADOW_GRANULE && back < address; back += sizeof back)
+    uintptr_t address = shadow_coarse_key((uintptr_t)inside);
+    for (uintptr_t back = 0; back <= SHADOW_LARGE && back < address; back += sizeof back)
         if (holds((address & -sizeof back) - back, address))
             return (address & -sizeof back) - back;
-    uintptr_t key = address;
-    for (int i = 0; i < MOST_LEAVES && key <= address && !start; i++) {
-        start = last_start_in_leaf(key);
-        key = (key & -LEAF_SPAN) - 1;
+    for (uintptr_t base = address & -SHADOW_LARGE; base <= address && address - base < UINT32_MAX;
+         base -= SHADOW_LARGE) {
+        struct shadow_leaf *leaf = shadow_coarse_leaf((const void *)base);
+        uintptr_t start = start_in(leaf, base, SHADOW_LARGE);
+        if (start && start <= address)
+            return holds(start, address) ? start : 0;
+        base &= leaf ? UINTPTR_MAX : (uintptr_t)-SHADOW_LEAF_SPAN;
     }
-    return start && holds(start, address) ? start : 0;
+    return 0;
 }
 
 void shadow_ignore(const void *inside)
 {
-    uint64_t *slot =
-        shadow_find((const void *)shadow_enclosing(inside), SHADOW_MARKS | SHADOW_HUGE);
-    if (slot)
-        *slot |= SHADOW_IGNORED;
+    add_flag((const void *)shadow_enclosing(inside), SHADOW_IGNORED);
+}
+
+static bool visit_entries(struct shadow_leaf *leaf, uintptr_t first, uint32_t granule,
+                          shadow_visitor *visit, void *context)
+{
+    for (uintptr_t base = first; leaf && base < first + SHADOW_LEAF_SPAN; base += granule) {
+        uintptr_t start = start_in(leaf, base, granule);
+        if (start &&
+            !visit(start, read_entry(entry_in(leaf, (const void *)start, granule)), context))
+            return false;
+    }
+    return true;
+}
+
+bool shadow_visit(shadow_visitor *visit, void *context)
+{
+    for (uint64_t i = 0; i < SHADOW_ROOT_BRANCHES; i++)
+        for (uint64_t k = 0; shadow.branches[i] && k < SHADOW_BRANCH_LEAVES; k++) {
+            uintptr_t first = shadow_coarse_key(i << SHADOW_BRANCH_SHIFT | k << SHADOW_LEAF_SHIFT);
+            if (!visit_entries(leaf_of_branch(i, k), first, SHADOW_GRANULE, visit, context) ||
+                !visit_entries(leaf_of_branch(i, k), first, SHADOW_LARGE, visit, context))
+                return false;
+        }
+    return true;
 }

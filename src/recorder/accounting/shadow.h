@@ -1,7 +1,8 @@
 /* Maps the address of a live block to its size and site; ledger/shadow_layout.h says how.
  *
  * It needs no lock: only the thread that holds a block touches its entry. A forked child
- * inherits the shadow along with the heap.
+ * inherits the shadow along with the heap. The inline functions serve plain blocks, whose heads
+ * say all.
  */
 #ifndef RECORDER_ACCOUNTING_SHADOW_H
 #define RECORDER_ACCOUNTING_SHADOW_H
@@ -15,14 +16,16 @@
 #include <stddef.h>
 
 struct shadow_branch {
-    uint64_t *_Atomic leaves[SHADOW_BRANCH_LEAVES];
+    struct shadow_leaf *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
-enum { SHADOW_MARKS = SHADOW_WATCHED | SHADOW_IGNORED | SHADOW_FOLLOWED };
-enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10 };
+enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10, SHADOW_SHORTCUTS = 1 << 16 };
 
 struct shadow {
-    /* First, which saves each lookup an addition. */
+    /* Shortcuts to the coarse plane's leaves, by the low bits of their numbers. The first to come
+     * keeps its place. A flat shadow would need terabytes of a limited address space. */
+    _Atomic uint64_t shortcut_numbers[SHADOW_SHORTCUTS];
+    struct shadow_leaf *_Atomic shortcuts[SHADOW_SHORTCUTS];
     struct shadow_branch *_Atomic branches[SHADOW_ROOT_BRANCHES];
     /* Smaller blocks go to the fine planes. Zero under glibc's allocator. */
     size_t fine_below;
@@ -30,7 +33,7 @@ struct shadow {
     bool sparse;
     /* Small blocks have outgrown the cache, under glibc's allocator, which reuses them in no order.
      * The others hand out slabs from end to end. */
-    atomic_bool is_scattered;
+    bool is_scattered;
     bool has_gaps;               /* Some of the loader's blocks are not here. */
     atomic_bool has_seen_unload; /* So a mark may be from a module that has gone. */
     _Atomic uint16_t filter[SHADOW_FILTER_SIZE];
@@ -38,57 +41,127 @@ struct shadow {
 
 extern INTERNAL struct shadow shadow;
 
-/* What an entry says, unpacked. */
-struct shadow_block {
-    uint64_t size;
-    uint32_t site;
-    uint32_t flags; /* SHADOW_LIVE and SHADOW_MARKS; none for an unknown block. */
-};
-
-/* Of a huge block's size, this gives the lower half. */
-static ALWAYS_INLINE struct shadow_block shadow_unpack(uint64_t entry)
-{
-    return (struct shadow_block){entry >> 32, shadow_entry_site(entry),
-                                 entry & (SHADOW_LIVE | SHADOW_MARKS)};
-}
-
-/* Returns NULL if the entry's leaf does not exist. */
-static ALWAYS_INLINE uint64_t *shadow_slot(uint64_t key)
+/* Returns NULL if the leaf does not exist. */
+static ALWAYS_INLINE struct shadow_leaf *shadow_leaf(uint64_t key)
 {
     /* Relaxed: the pages behind these pointers were zeroed by the kernel. */
     struct shadow_branch *branch =
         atomic_load_explicit(&shadow.branches[key >> SHADOW_BRANCH_SHIFT], memory_order_relaxed);
     if (UNLIKELY(!branch))
         return NULL;
-    uint64_t *leaf = atomic_load_explicit(
-        &branch->leaves[(key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES], memory_order_relaxed);
-    return LIKELY(leaf) ? leaf + (key >> SHADOW_GRANULE_SHIFT) % SHADOW_LEAF_ENTRIES : NULL;
+    return atomic_load_explicit(&branch->leaves[(key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES],
+                                memory_order_relaxed);
 }
 
-static ALWAYS_INLINE uint64_t shadow_key(const void *block, size_t size)
+static ALWAYS_INLINE struct shadow_leaf *shadow_coarse_leaf(const void *block)
 {
-    uintptr_t address = (uintptr_t)block;
-    return size < shadow.fine_below ? shadow_fine_key(address) : shadow_coarse_key(address);
+    uint64_t number = (uintptr_t)block >> SHADOW_LEAF_SHIFT;
+    /* Pairs with the store in add_shortcut(). */
+    if (UNLIKELY(!arch_acquire_equals(&shadow.shortcut_numbers[number % SHADOW_SHORTCUTS], number)))
+        return shadow_leaf(shadow_coarse_key((uintptr_t)block));
+    struct shadow_leaf *leaf = RACY(shadow.shortcuts[number % SHADOW_SHORTCUTS]);
+    ASSUME(leaf);
+    return leaf;
 }
 
-static ALWAYS_INLINE uint64_t shadow_entry(const void *block, uint32_t size, uint32_t site)
+static ALWAYS_INLINE struct shadow_leaf *shadow_fine_leaf(const void *block)
 {
-    /* One instruction can add three terms. */
-    uint64_t lower = site << SHADOW_SITE_SHIFT | ((uint32_t)(uintptr_t)block & SHADOW_PLACE);
-    OPAQUE(lower);
-    return ((uint64_t)size << 32) + lower + SHADOW_LIVE;
+    return shadow_leaf(shadow_fine_key((uintptr_t)block));
 }
 
-/* For an entry that is about to be written. */
-static ALWAYS_INLINE bool shadow_is_vacant(uint64_t *slot)
+static ALWAYS_INLINE struct shadow_leaf *shadow_leaf_for(const void *block, size_t size)
 {
-    _Static_assert(SHADOW_LIVE == 1, "a live entry is odd");
-    return arch_is_even_before_write(slot);
+    return UNLIKELY(size < shadow.fine_below) ? shadow_fine_leaf(block) : shadow_coarse_leaf(block);
+}
+
+static ALWAYS_INLINE uint32_t *shadow_small_slot(struct shadow_leaf *leaf, const void *block)
+{
+    return &leaf->small[shadow_index((uintptr_t)block, SHADOW_GRANULE)];
+}
+
+static ALWAYS_INLINE struct shadow_large *shadow_large_slot(struct shadow_leaf *leaf,
+                                                            const void *block)
+{
+    return &leaf->large[shadow_index((uintptr_t)block, SHADOW_LARGE)];
+}
+
+/* Where a new block's head belongs. */
+static ALWAYS_INLINE uint32_t *shadow_slot_for(struct shadow_leaf *leaf, const void *block,
+                                               size_t size)
+{
+    return size < SHADOW_LARGE ? shadow_small_slot(leaf, block)
+                               : &shadow_large_slot(leaf, block)->head;
+}
+
+/* Enters a block of less than 4 GiB, and returns its slot. NULL if another is there. */
+static ALWAYS_INLINE uint32_t *shadow_put_plain(struct shadow_leaf *leaf, const void *block,
+                                                size_t size, uint32_t head)
+{
+    _Static_assert(SHADOW_LIVE == 1, "a live head is odd");
+    if (LIKELY(size < SHADOW_LARGE)) {
+        uint32_t *slot = shadow_small_slot(leaf, block);
+        if (UNLIKELY(!arch_is_even_before_write(slot)))
+            return NULL;
+        /* One instruction can shift by two and add. */
+        uint32_t size_and_place = (uint32_t)size * 4 + (uint32_t)(uintptr_t)block / 8 % 4;
+        OPAQUE(size_and_place);
+        *slot = head + size_and_place * 4;
+        return slot;
+    }
+    struct shadow_large *slot = shadow_large_slot(leaf, block);
+    if (UNLIKELY(!arch_is_even_before_write(&slot->head)))
+        return NULL;
+    slot->size = (uint32_t)size;
+    /* Another process may be reading. */
+    atomic_signal_fence(memory_order_release);
+    slot->head = head + shadow_place_bits((uintptr_t)block, SHADOW_LARGE);
+    return &slot->head;
+}
+
+struct shadow_plain {
+    uint32_t *slot; /* NULL if the pointer is no plain block's. */
+    uint32_t site, size;
+};
+
+static ALWAYS_INLINE bool shadow_head_is_plain(uint32_t head, const void *block, uint32_t granule)
+{
+    return !((((head - SHADOW_LIVE) * 2) ^ (uintptr_t)block) & (granule - 1));
+}
+
+static ALWAYS_INLINE struct shadow_plain shadow_small_plain(uint32_t *slot)
+{
+    return (struct shadow_plain){slot, *slot >> SHADOW_SITE_SHIFT, shadow_head_size(*slot)};
+}
+
+/* Of two marks at an address, the small one must be the newer. */
+static ALWAYS_INLINE void shadow_clear_older_mark(uint32_t *small)
+{
+    if (*small && !(*small & SHADOW_LIVE))
+        *small = 0;
+}
+
+/* For a block that is being freed. */
+static ALWAYS_INLINE struct shadow_plain shadow_find_plain(const void *block)
+{
+    if (UNLIKELY((uintptr_t)block % sizeof(uint64_t)))
+        return (struct shadow_plain){0};
+    struct shadow_leaf *leaf = shadow_coarse_leaf(block), *fine;
+    if (LIKELY(leaf &&
+               shadow_head_is_plain(*shadow_small_slot(leaf, block), block, SHADOW_GRANULE)))
+        return shadow_small_plain(shadow_small_slot(leaf, block));
+    if (shadow.fine_below && (fine = shadow_fine_leaf(block)) &&
+        shadow_head_is_plain(*shadow_small_slot(fine, block), block, SHADOW_GRANULE))
+        return shadow_small_plain(shadow_small_slot(fine, block));
+    struct shadow_large *large = leaf ? shadow_large_slot(leaf, block) : NULL;
+    if (UNLIKELY(!large || !shadow_head_is_plain(large->head, block, SHADOW_LARGE)))
+        return (struct shadow_plain){0};
+    shadow_clear_older_mark(shadow_small_slot(leaf, block));
+    return (struct shadow_plain){&large->head, large->head >> SHADOW_SITE_SHIFT, large->size};
 }
 
 enum { SHADOW_MARK_CALLER_MASK = INT32_MAX };
 
-/* What a free leaves in an aligned block's entry: the low bits of its return address. They are
+/* What a free leaves in an aligned block's head: the low bits of its return address. They are
  * scrambled, so that for another pointer into the granule they come out far from any code. */
 static ALWAYS_INLINE uint32_t shadow_mark(const void *block, uintptr_t pc)
 {
@@ -101,39 +174,26 @@ static inline uint32_t shadow_mark_caller(uint32_t mark, const void *block)
     return (mark - (uint32_t)(uintptr_t)block) / 2 * 0x9e3779b1U & SHADOW_MARK_CALLER_MASK;
 }
 
-/* Whether the entry is this block's, ignoring the bits in `ignored`. With none, the pointer must
- * be aligned too. */
-static ALWAYS_INLINE bool shadow_entry_is(uint64_t entry, const void *block, uint32_t ignored)
-{
-    uint32_t mask = ((1 << SHADOW_SITE_SHIFT) - 1) & ~ignored;
-    uint32_t rest = (uint32_t)entry - SHADOW_LIVE;
-    if (!ignored)
-        return !(rest & mask & ~SHADOW_PLACE) && !((rest ^ (uintptr_t)block) % SHADOW_GRANULE);
-    return (entry & mask) == (((uintptr_t)block & SHADOW_PLACE) | SHADOW_LIVE);
-}
-
-/* Returns the block's entry, or NULL; with `ignored` zero, only a plain block's. */
-static ALWAYS_INLINE uint64_t *shadow_find(const void *block, uint32_t ignored)
-{
-    uint64_t *slot = shadow_slot(shadow_coarse_key((uintptr_t)block));
-    if (LIKELY(slot && shadow_entry_is(*slot, block, ignored)))
-        return slot;
-    slot = shadow_slot(shadow_fine_key((uintptr_t)block));
-    return slot && shadow_entry_is(*slot, block, ignored) ? slot : NULL;
-}
-
 /* Neighbours share a count, so the filter takes little of the program's cache. */
 static ALWAYS_INLINE _Atomic uint16_t *shadow_filter_of(const void *block)
 {
     return &shadow.filter[((uintptr_t)block >> SHADOW_FILTER_SHIFT) % SHADOW_FILTER_SIZE];
 }
 
-static ALWAYS_INLINE bool shadow_surely_lacks(const void *block)
+/* For a sparse shadow. */
+static ALWAYS_INLINE bool shadow_filter_lacks(const void *block)
 {
     /* Relaxed: whoever hands a block to another thread orders its count too. */
-    return shadow.sparse &&
-           LIKELY(!atomic_load_explicit(shadow_filter_of(block), memory_order_relaxed));
+    return LIKELY(!atomic_load_explicit(shadow_filter_of(block), memory_order_relaxed));
 }
+
+static ALWAYS_INLINE bool shadow_surely_lacks(const void *block)
+{
+    return shadow.sparse && shadow_filter_lacks(block);
+}
+
+/* Call before any other. */
+void shadow_init(void);
 
 /* Forgets every block and gives the pages back. Only shadow_put() may fill a sparse shadow. */
 void shadow_reset(bool sparse, bool has_gaps);
@@ -149,9 +209,9 @@ struct shadow_block shadow_peek(const void *block);
 /* As shadow_take(), for the free that returns to `pc`. */
 struct shadow_block shadow_release(const void *block, uintptr_t pc);
 
-/* What frees have left at an address, by plane, or zeros. Which of two is newer is not known. */
+/* What frees have left at an address, or zeros. Whether the fine one is newer is not known. */
 struct shadow_marks {
-    uint32_t coarse, fine;
+    uint32_t small, large, fine;
 };
 struct shadow_marks shadow_marks_at(const void *block);
 
@@ -166,5 +226,9 @@ void shadow_watch(const void *block);
 
 /* Sets SHADOW_IGNORED on the block that holds this address, if there is one. */
 void shadow_ignore(const void *inside);
+
+/* Visits every block, in no order. Fails once the visitor does. */
+typedef bool shadow_visitor(uintptr_t start, struct shadow_block block, void *context);
+bool shadow_visit(shadow_visitor *visit, void *context);
 
 #endif

@@ -19,48 +19,30 @@ struct census {
     size_t count, capacity;
 };
 
-typedef bool block_visitor(uint64_t address, uint64_t entry, struct census *census);
-
-/* The shadow's entries when the census began, by address. */
+/* The blocks that were live when the census began, by address. */
 static struct map older_blocks;
 
-static bool visit_leaf(const uint64_t *leaf, uint64_t key, block_visitor *visit,
-                       struct census *census)
+static uint64_t fingerprint(struct shadow_block block)
 {
-    for (uint64_t i = 0; leaf && i < SHADOW_LEAF_ENTRIES; i++) {
-        uint64_t entry = leaf[i] & ~(uint64_t)SHADOW_WATCHED;
-        uint64_t granule = shadow_coarse_key(key | i << SHADOW_GRANULE_SHIFT);
-        if (entry & SHADOW_LIVE && !visit(granule | (entry & SHADOW_PLACE), entry, census))
-            return false;
-    }
-    return true;
+    return block.size << 32 | block.site << 1 | 1;
 }
 
-static bool visit_blocks(block_visitor *visit, struct census *census)
-{
-    for (uint64_t i = 0; i < SHADOW_ROOT_BRANCHES; i++)
-        for (uint64_t k = 0; shadow.branches[i] && k < SHADOW_BRANCH_LEAVES; k++)
-            if (!visit_leaf(shadow.branches[i]->leaves[k],
-                            i << SHADOW_BRANCH_SHIFT | k << SHADOW_LEAF_SHIFT, visit, census))
-                return false;
-    return true;
-}
-
-static bool remember_block(uint64_t address, uint64_t entry, struct census *unused)
+static bool remember_block(uintptr_t address, struct shadow_block block, void *unused)
 {
     (void)unused;
-    return map_put(&older_blocks, address, entry);
+    return map_put(&older_blocks, address, fingerprint(block));
 }
 
 EXPORT int hl_recorder_begin_census(void)
 {
-    return visit_blocks(remember_block, NULL) ? 0 : ENOMEM;
+    return shadow_visit(remember_block, NULL) ? 0 : ENOMEM;
 }
 
-static bool list_block(uint64_t address, uint64_t entry, struct census *census)
+static bool list_block(uintptr_t address, struct shadow_block block, void *context)
 {
-    uint32_t site = shadow_entry_site(entry);
-    if (site <= census->site_base || map_get(&older_blocks, address) == entry)
+    struct census *census = context;
+    uint32_t site = block.site;
+    if (site <= census->site_base || map_get(&older_blocks, address) == fingerprint(block))
         return true;
     for (size_t i = 0; i < census->spared_count; i++)
         if ((uintptr_t)census->spared[i] == address)
@@ -111,7 +93,7 @@ EXPORT int hl_recorder_hand_over_census(const char *program, const void *const *
                             .spared_count = spared_count};
     /* The blocks first, so that the copy of the ledger has all their sites. */
     int error =
-        visit_blocks(list_block, &census) ? write_census(fd, header, process, &census) : ENOMEM;
+        shadow_visit(list_block, &census) ? write_census(fd, header, process, &census) : ENOMEM;
     memory_destroy(census.blocks, census.capacity * sizeof *census.blocks);
     error = error ? error : tool_run((const char *[]){program, NULL}, fd);
     os_call(close, fd);

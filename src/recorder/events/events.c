@@ -21,8 +21,6 @@ struct move_table {
     _Atomic uint32_t generation; /* Zero after fork, when thread ids must be asked for again. */
 };
 
-_Atomic uint32_t events_flags = EVENTS_UNBOUND;
-
 static event_sink *_Atomic sinks[EVENT_SINKS];
 static struct move_table *move_table;
 static struct range own_code;
@@ -37,13 +35,13 @@ bool events_connect(enum event_sink_id id, event_sink *sink)
     if (!move_table)
         return false;
     sinks[id] = sink;
-    events_flags |= 1U << id;
+    modes |= 1U << id;
     return true;
 }
 
 void events_disconnect(enum event_sink_id id)
 {
-    events_flags &= ~(1U << id);
+    modes &= ~(1U << id);
     sinks[id] = NULL;
 }
 
@@ -96,16 +94,15 @@ static bool is_part_of_outer_call(const struct event *event)
 
 void events_begin(struct event *event)
 {
-    if (UNLIKELY(events_flags & EVENTS_UNBOUND))
+    if (UNLIKELY(modes & MODE_UNBOUND))
         startup();
     struct event_tls *state = &tls.events;
     event->nested = state->inside_call;
     state->inside_call = true;
-    event->ignored |=
-        !(events_flags & (EVENTS_UNBOUND - 1)) || tls.muted || is_part_of_outer_call(event);
+    event->ignored |= !(modes & MODE_SINKS) || tls.muted || is_part_of_outer_call(event);
     if (event->ignored)
         return;
-    if (events_flags & 1U << EVENTS_TO_LEDGER && event->old && event_is_of_heap(event)) {
+    if (modes & 1U << EVENTS_TO_LEDGER && event->old && event_is_of_heap(event)) {
         struct shadow_block entry = shadow_peek(event->old);
         event->old_size = entry.size;
         event->old_site = entry.site;

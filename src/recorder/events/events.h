@@ -9,7 +9,7 @@
 #define RECORDER_EVENTS_EVENTS_H
 
 #include "ledger/event_layout.h"
-#include "recorder/support/compiler.h"
+#include "recorder/support/modes.h"
 #include "recorder/unwind/trail.h"
 
 #include <time.h>
@@ -37,16 +37,11 @@ typedef void event_sink(const struct event *event);
 
 enum event_sink_id { EVENTS_TO_LOG, EVENTS_TO_LEDGER, EVENTS_TO_FRONT_END, EVENT_SINKS };
 
-/* A bit for each sink in use, and this one until the hooks have something to forward to. */
-enum { EVENTS_UNBOUND = 1 << EVENT_SINKS };
-/* The higher bits count the threads whose new blocks are ignored, after __lsan_disable(). */
-enum { EVENTS_LSAN_DISABLED = EVENTS_UNBOUND << 1 };
-extern INTERNAL _Atomic uint32_t events_flags;
+_Static_assert(MODE_SINKS == (1 << EVENT_SINKS) - 1, "each sink has a bit");
 
 static ALWAYS_INLINE bool events_needed(void)
 {
-    /* Relaxed: a call that races with a change may fall on either side of it. */
-    return UNLIKELY(atomic_load_explicit(&events_flags, memory_order_relaxed));
+    return UNLIKELY(modes_any(~(uint32_t)(MODE_SAMPLED | MODE_SHORTCUT)));
 }
 
 /* Call after loaded_init(). Fails for lack of memory. */

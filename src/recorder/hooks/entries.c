@@ -46,10 +46,9 @@ static ALWAYS_INLINE void begin(struct event *event, unsigned call, const void *
     }
 }
 
-static ALWAYS_INLINE void finish(struct event *event, void *block, size_t size, unsigned call,
-                                 struct memo_guess guess)
+static ALWAYS_INLINE void finish(struct event *event, void *block, size_t size, unsigned call)
 {
-    fast_path_allocated(block, size, call, guess);
+    fast_path_allocated(block, size, call);
     if (event) {
         event->size = size;
         events_end_with(event, block);
@@ -69,13 +68,12 @@ static ALWAYS_INLINE void *make(const struct entry *entry, struct entry_shape sh
     size_t size = size_asked(shape, ENTRY_ARGUMENTS);
     begin(event, shape.call, NULL);
     blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(size, shape.call);
     void *result = call_real(entry, !shape.may_throw, ENTRY_ARGUMENTS);
     void *block = shape.kind == ENTRY_STORES ? stored(result, a) : result;
     if (UNLIKELY(clearing_is_on))
         clearing_clear(block, shape.call == LEDGER_CALL_CALLOC ? size : 0, size,
                        entry->usable_size);
-    finish(event, block, size, shape.call, guess);
+    finish(event, block, size, shape.call);
     return result;
 }
 
@@ -91,7 +89,7 @@ static ALWAYS_INLINE void *copy(const struct entry *entry, struct entry_shape sh
     void *result = call_real(entry, true, ENTRY_ARGUMENTS);
     void *block = shape.kind == ENTRY_STORES_COPY ? stored(result, a) : result;
     size_t size = !block ? 0 : is_wide ? entry->usable_size(block) : strlen(block) + 1;
-    finish(event, block, size, shape.call, (struct memo_guess){0});
+    finish(event, block, size, shape.call);
     return result;
 }
 
@@ -137,7 +135,6 @@ static ALWAYS_INLINE void *resize(const struct entry *entry, struct entry_shape 
     begin(event, shape.call, old);
     if (!shape.may_throw)
         deferral_begin(old);
-    struct memo_guess guess = fast_path_guess(size, shape.call);
     uintptr_t hook = (uintptr_t)entry | HOOK_RESIZES;
     uint32_t suspect = shape.may_throw ? 0 : bad_free_begin(old, hook);
     if (shape.may_throw)
@@ -152,8 +149,7 @@ static ALWAYS_INLINE void *resize(const struct entry *entry, struct entry_shape 
     if (UNLIKELY(clearing_is_on))
         clearing_clear(block, kept, size, entry->usable_size);
     /* To a sink, no block for no bytes is a free. */
-    finish(event, block, shape.kind == ENTRY_RESIZES_OR_FREES && !block ? 0 : size, shape.call,
-           guess);
+    finish(event, block, shape.kind == ENTRY_RESIZES_OR_FREES && !block ? 0 : size, shape.call);
     return shape.may_throw ? result : deferral_end(result);
 }
 
@@ -201,18 +197,16 @@ static NOINLINE HOT void *book_flat(FEW_PARAMETERS, double entry)
 {
     enum ledger_call call = entry_of(entry)->shape.call;
     blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(a, call);
-    return fast_path_allocated(call_with_few(entry, FEW_ARGUMENTS), a, call, guess);
+    return fast_path_allocated(call_with_few(entry, FEW_ARGUMENTS), a, call);
 }
 
 static NOINLINE HOT void *clear_flat(FEW_PARAMETERS, double entry)
 {
     const struct entry *self = entry_of(entry);
     blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(a, self->shape.call);
     void *block = call_with_few(entry, FEW_ARGUMENTS);
     clearing_clear(block, 0, a, self->usable_size);
-    return fast_path_allocated(block, a, self->shape.call, guess);
+    return fast_path_allocated(block, a, self->shape.call);
 }
 
 static HOT void *hook_flat(FEW_PARAMETERS, double entry)
@@ -234,11 +228,10 @@ static HOT void *hook_nesting(FEW_PARAMETERS, double entry)
         return call_with_few(entry, FEW_ARGUMENTS);
     enum ledger_call call = entry_of(entry)->shape.call;
     blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(a, call);
     struct mute before = blocks_mute();
     void *block = call_with_few(entry, FEW_ARGUMENTS);
     blocks_unmute(before);
-    return sampling_passes(a) ? block : fast_path_allocated(block, a, call, guess);
+    return sampling_passes(a) ? block : fast_path_allocated(block, a, call);
 }
 
 static HOT void *hook_throwing(FEW_PARAMETERS, double entry)
@@ -262,11 +255,14 @@ static HOT void *hook_free(FEW_PARAMETERS, double entry)
     if (!block || shadow_surely_lacks(block))
         return call_with_few(entry, FEW_ARGUMENTS);
     struct thread *thread;
-    enum fast_free outcome = fast_path_free(block, (uintptr_t)entry_of(entry), CALLER_PC, &thread);
-    if (LIKELY(outcome == FAST_FREE_DONE))
+    enum fast_outcome outcome = shadow.sparse
+                                    ? FAST_DECLINED
+                                    : fast_path_free(block, (uintptr_t)entry_of(entry),
+                                                     shadow_mark(block, CALLER_PC), &thread);
+    if (LIKELY(outcome == FAST_DONE))
         return call_with_few(entry, FEW_ARGUMENTS);
-    return outcome == FAST_FREE_UNPUBLISHED ? publish_and_free(FEW_ARGUMENTS, thread, entry)
-                                            : hook_any(PADDED_ARGUMENTS, entry);
+    return outcome == FAST_UNPUBLISHED ? publish_and_free(FEW_ARGUMENTS, thread, entry)
+                                       : hook_any(PADDED_ARGUMENTS, entry);
 }
 
 static bool is_sound(struct entry_shape shape)

@@ -33,21 +33,15 @@ static struct position caller_of(const struct kept_call *call)
 static ALWAYS_INLINE void book_new(struct kept_call *call, void *block, size_t size, unsigned kind)
 {
     struct position at = caller_of(call);
-    struct thread *thread = thread_try_enter();
-    uint64_t *slot = thread && !thread->memo.rest ? blocks_plain_slot(thread, block, size) : NULL;
-    if (slot) {
-        struct memo_guess guess = memo_guess(&thread->memo, at, kind, size);
-        if (memo_confirm(&thread->memo, guess, at, kind) && shadow_is_vacant(slot) &&
-            !image_is_paused(thread->image)) {
-            blocks_book_and_leave(thread, slot, block, size,
-                                  (struct attribution){guess.record->account, guess.record->site});
-            return;
-        }
+    struct thread *thread;
+    enum fast_outcome outcome =
+        fast_path_try_allocated(block, size, (uint8_t)kind, at.pc, at.sp, &call->fp, &thread);
+    if (outcome == FAST_UNPUBLISHED) {
+        blocks_publish_and_leave(block, thread);
+    } else if (outcome == FAST_DECLINED) {
+        arch_keeping_widen(call);
+        blocks_allocated(block, size, kind, at.pc, at.sp, at.fp);
     }
-    if (thread)
-        thread_leave_own(thread);
-    arch_keeping_widen(call);
-    blocks_allocated(block, size, kind, at.pc, at.sp, at.fp);
 }
 
 static ALWAYS_INLINE void make_plainly(struct kept_call *call, const struct kept_entry *kept)
@@ -67,12 +61,14 @@ static ALWAYS_INLINE void *free_plainly(struct kept_call *call, const struct kep
 {
     struct thread *thread;
     uintptr_t hook = (uintptr_t)&kept->entry;
-    enum fast_free outcome = !block || shadow_surely_lacks(block)
-                                 ? FAST_FREE_DONE
-                                 : fast_path_free(block, hook, call->return_address, &thread);
-    if (outcome == FAST_FREE_UNPUBLISHED) {
+    enum fast_outcome outcome =
+        !block || shadow_surely_lacks(block) ? FAST_DONE
+        : shadow.sparse
+            ? FAST_DECLINED
+            : fast_path_free(block, hook, shadow_mark(block, call->return_address), &thread);
+    if (outcome == FAST_UNPUBLISHED) {
         blocks_publish_and_leave(NULL, thread);
-    } else if (outcome != FAST_FREE_DONE) {
+    } else if (outcome != FAST_DONE) {
         arch_keeping_widen(call);
         uint32_t suspect = bad_free_begin(block, hook);
         blocks_freeing(block, call->return_address);

@@ -26,14 +26,14 @@ EXPORT void __lsan_disable(void)
 {
     PASS_ON(__lsan_disable);
     if (tls.events.lsan_disabled++ == 0)
-        events_flags += EVENTS_LSAN_DISABLED;
+        modes += MODE_LSAN_DISABLED;
 }
 
 EXPORT void __lsan_enable(void)
 {
     PASS_ON(__lsan_enable);
     if (tls.events.lsan_disabled && --tls.events.lsan_disabled == 0)
-        events_flags -= EVENTS_LSAN_DISABLED;
+        modes -= MODE_LSAN_DISABLED;
 }
 
 EXPORT void __lsan_register_root_region(const void *start, size_t size)

@@ -11,13 +11,6 @@
 
 /* The busiest calls are split up, so that one which sampling passes by needs no frame, and so that
  * events stay off the usual path. The parts are reached by tail calls, and see the same caller. */
-static NOINLINE HOT void *book_malloc(size_t size)
-{
-    blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_MALLOC);
-    return fast_path_allocated(next.malloc(size), size, LEDGER_CALL_MALLOC, guess);
-}
-
 static NOINLINE void *trace_malloc(size_t size)
 {
     struct event event = EVENT(LEDGER_CALL_MALLOC, .size = size);
@@ -25,11 +18,25 @@ static NOINLINE void *trace_malloc(size_t size)
     return events_end_with(&event, ALLOCATE(next.malloc(size), size, MALLOC));
 }
 
-EXPORT HOT void *malloc(size_t size)
+static NOINLINE void *malloc_generally(size_t size)
 {
     if (events_needed())
         return trace_malloc(size);
-    return sampling_passes(size) ? next.malloc(size) : book_malloc(size);
+    return ALLOCATE(next.malloc(size), size, MALLOC);
+}
+
+static NOINLINE HOT void *book_malloc(size_t size)
+{
+    blocks_begin_allocation();
+    return fast_path_allocated(next.malloc(size), size, LEDGER_CALL_MALLOC);
+}
+
+EXPORT HOT void *malloc(size_t size)
+{
+    if (modes_are_plain())
+        return book_malloc(size);
+    return modes_are_sampled() && sampling_counts_down(size) ? next.malloc(size)
+                                                             : malloc_generally(size);
 }
 
 static ALWAYS_INLINE void release(void *block)
@@ -42,28 +49,6 @@ static ALWAYS_INLINE void release(void *block)
     bad_free_end(suspect);
 }
 
-static NOINLINE void free_generally(void *block)
-{
-    release(block);
-}
-
-static NOINLINE void publish_and_free(void *block, struct thread *thread)
-{
-    next.free(blocks_publish_and_leave(block, thread));
-}
-
-static ALWAYS_INLINE void book_free(void *block)
-{
-    struct thread *thread;
-    enum fast_free outcome = fast_path_free(block, HOOK_OF_FREE, CALLER_PC, &thread);
-    if (LIKELY(outcome == FAST_FREE_DONE))
-        next.free(block);
-    else if (outcome == FAST_FREE_UNPUBLISHED)
-        publish_and_free(block, thread);
-    else
-        free_generally(block);
-}
-
 static NOINLINE void trace_free(void *block)
 {
     struct event event = EVENT(LEDGER_EVENT_FREE, .old = block);
@@ -72,21 +57,41 @@ static NOINLINE void trace_free(void *block)
     events_end(&event);
 }
 
-EXPORT HOT void free(void *block)
+static NOINLINE void free_generally(void *block)
 {
     if (events_needed())
         trace_free(block);
     else if (!block || shadow_surely_lacks(block))
         next.free(block);
     else
-        book_free(block);
+        release(block);
+}
+
+static NOINLINE void publish_and_free(void *block, struct thread *thread)
+{
+    next.free(blocks_publish_and_leave(block, thread));
+}
+
+EXPORT HOT void free(void *block)
+{
+    if (UNLIKELY(!modes_are_plain()))
+        return modes_are_sampled() && shadow_filter_lacks(block) ? next.free(block)
+                                                                 : free_generally(block);
+    struct thread *thread;
+    enum fast_outcome outcome =
+        fast_path_free(block, HOOK_OF_FREE, shadow_mark(block, CALLER_PC), &thread);
+    if (LIKELY(outcome == FAST_DONE) || !block)
+        next.free(block);
+    else if (outcome == FAST_UNPUBLISHED)
+        publish_and_free(block, thread);
+    else
+        free_generally(block);
 }
 
 static NOINLINE void *book_calloc(size_t count, size_t size)
 {
     blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(count * size, LEDGER_CALL_CALLOC);
-    return fast_path_allocated(next.calloc(count, size), count * size, LEDGER_CALL_CALLOC, guess);
+    return fast_path_allocated(next.calloc(count, size), count * size, LEDGER_CALL_CALLOC);
 }
 
 static size_t saturated_product(size_t count, size_t size)
@@ -128,15 +133,6 @@ static ALWAYS_INLINE void *call_realloc(void *old, size_t size)
     return block;
 }
 
-static NOINLINE void *settle_move(struct detached_block detached, void *block, size_t size)
-{
-    if (block || size == 0)
-        blocks_detached_was_freed(&detached);
-    else
-        blocks_detached_was_kept(&detached);
-    return block;
-}
-
 static NOINLINE void *move_generally(void *old, size_t size, uintptr_t pc)
 {
     uint32_t suspect = bad_free_begin(old, HOOK_RESIZES);
@@ -145,27 +141,20 @@ static NOINLINE void *move_generally(void *old, size_t size, uintptr_t pc)
     bad_free_take_back();
     if (suspect)
         bad_free_end(suspect);
-    return settle_move(detached, block, size);
+    (block || size == 0 ? blocks_detached_was_freed : blocks_detached_was_kept)(&detached);
+    return block;
 }
 
 static NOINLINE void *move_block(void *old, size_t size, uintptr_t pc)
 {
-    uint64_t entry, *slot = fast_path_entry(old, &entry);
-    if (UNLIKELY(!slot))
+    struct shadow_plain found = fast_path_detach(old, shadow_mark(old, pc));
+    if (UNLIKELY(!found.slot))
         return move_generally(old, size, pc);
+    fast_path_prefetch(old, found.slot);
     bool temporary = old == tls.last_block;
-    *slot = shadow_mark(old, pc);
     blocks_begin_allocation();
     void *block = call_realloc(old, size);
-
-    struct thread *thread;
-    struct ledger_account *account = LIKELY(block) ? fast_path_enter_account(entry, &thread) : NULL;
-    if (UNLIKELY(!account))
-        return settle_move((struct detached_block){old, shadow_unpack(entry), temporary}, block,
-                           size);
-    return fast_path_free_and_leave(thread, account, entry, temporary)
-               ? block
-               : blocks_publish_and_leave(block, thread);
+    return fast_path_resized(old, found, temporary, block || size == 0, block);
 }
 
 static ALWAYS_INLINE void *resize(void *old, size_t size)
@@ -179,16 +168,14 @@ static ALWAYS_INLINE void *resize(void *old, size_t size)
 static NOINLINE void *book_realloc_of_nothing(size_t size)
 {
     blocks_begin_allocation();
-    struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
-    return fast_path_allocated(next.realloc(NULL, size), size, LEDGER_CALL_REALLOC, guess);
+    return fast_path_allocated(next.realloc(NULL, size), size, LEDGER_CALL_REALLOC);
 }
 
 static NOINLINE void *book_realloc(void *old, size_t size)
 {
-    struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_REALLOC);
     deferral_begin(old);
     void *block = move_block(old, size, CALLER_PC);
-    return deferral_end(fast_path_allocated(block, size, LEDGER_CALL_REALLOC, guess));
+    return deferral_end(fast_path_allocated(block, size, LEDGER_CALL_REALLOC));
 }
 
 static ALWAYS_INLINE void *trace_resize(void *old, size_t size, enum ledger_call call)

@@ -84,7 +84,7 @@ EXPORT int prctl(int option, ...)
 int hook_dlclose(void *library)
 {
     /* Usually the free hook sees the link_map go. It cannot if it never saw it come. */
-    bool is_known = shadow_find(library, SHADOW_MARKS);
+    bool is_known = shadow_peek(library).flags;
     int result = REAL(dlclose)(library);
     if (!is_known)
         process_note_unload();

@@ -49,11 +49,10 @@ static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned
     }                                                                                              \
     static NOINLINE HOT void *book##name(size_t size, size_t second, const void *third)            \
     {                                                                                              \
-        struct memo_guess guess = fast_path_guess(size, LEDGER_CALL_##call);                       \
         void *block = allocate(size, second, aligned);                                             \
         if (UNLIKELY(!block))                                                                      \
             return runtime##name(size, second, third);                                             \
-        return fast_path_allocated(block, size, LEDGER_CALL_##call, guess);                        \
+        return fast_path_allocated(block, size, LEDGER_CALL_##call);                               \
     }                                                                                              \
     static HOT void *hook##name(size_t size, size_t second, const void *third)                     \
     {                                                                                              \

@@ -125,11 +125,11 @@ static void hook_if_ready(void *unused)
     /* So that its unloading is seen. */
     process_module_at(process, interpreter.description.module.start);
     bool is_followed = interpreter.awaited.end && interpreter_examine();
-    had_shortcut |= sampling_has_shortcut;
-    sampling_has_shortcut = false;
+    had_shortcut |= modes_any(MODE_SHORTCUT);
+    modes_set(MODE_SHORTCUT, false);
     if (!is_followed || (interpreter.main_interpreter() && !interpreter.is_finalizing())) {
         interpreter.awaited = (struct range){0};
-        sampling_has_shortcut = had_shortcut;
+        modes_set(MODE_SHORTCUT, had_shortcut);
         had_shortcut = false;
         if (is_followed) {
             shadow_enable_fine_planes();
@@ -147,7 +147,7 @@ static void on_call(void)
     /* The spare stack costs two system calls. */
     bool is_early = interpreter.description.state == LEDGER_PYTHON_FOLLOWED &&
                     (!interpreter.main_interpreter() || interpreter.is_finalizing()) &&
-                    !sampling_has_shortcut;
+                    !modes_any(MODE_SHORTCUT);
     if (!is_early && !tls.muted && !tls.holds_lock)
         spare_stack_call(hook_if_ready, NULL);
 }

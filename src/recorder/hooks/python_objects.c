@@ -20,23 +20,10 @@
 #define CALLOC (PYTHON_CALL | LEDGER_CALL_CALLOC)
 #define REALLOC (PYTHON_CALL | LEDGER_CALL_REALLOC)
 
-/* As fast_path_allocated(). */
-static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call, struct memo_guess guess)
+static ALWAYS_INLINE void *book(void *block, size_t size, unsigned call)
 {
     blocks_begin_allocation();
-    struct thread *thread = LIKELY(guess.record) ? thread_try_enter() : NULL;
-    if (LIKELY(thread)) {
-        uint64_t *slot = blocks_plain_slot(thread, block, size);
-        if (LIKELY(slot && memo_confirm(&thread->memo, guess, (struct position){CALLER}, call) &&
-                   !image_is_paused(thread->image) && shadow_is_vacant(slot))) {
-            struct attribution native = {NULL, guess.record->site};
-            native = attribution_checked(thread, call, native);
-            return blocks_book_and_leave(thread, slot, block, size,
-                                         attribution_with_python(thread, native.site, call));
-        }
-        thread_leave_own(thread);
-    }
-    return blocks_allocated(block, size, call, CALLER);
+    return fast_path_allocated(block, size, call);
 }
 
 static ALWAYS_INLINE void *book_generally(void *block, size_t size, unsigned call)
@@ -56,18 +43,16 @@ static NOINLINE void *malloc_generally(const struct python_allocator *next, size
     bool traced = events_needed();
     if (traced)
         events_begin(&event);
-    struct memo_guess guess = fast_path_guess(size, MALLOC);
     void *block = MUTED(next->malloc(next->context, size));
     if (clearing_is_on)
         clearing_clear(block, 0, size, NULL);
-    block = book(block, size, MALLOC, guess);
+    block = book(block, size, MALLOC);
     return traced ? events_end_with(&event, block) : block;
 }
 
 static NOINLINE HOT void *book_malloc(const struct python_allocator *next, size_t size)
 {
-    struct memo_guess guess = fast_path_guess(size, MALLOC);
-    return book(MUTED(next->malloc(next->context, size)), size, MALLOC, guess);
+    return book(MUTED(next->malloc(next->context, size)), size, MALLOC);
 }
 
 HOT void *python_malloc(const struct python_allocator *next, size_t size)
@@ -90,8 +75,7 @@ static NOINLINE void *trace_calloc(const struct python_allocator *next, size_t c
 static NOINLINE HOT void *book_calloc(const struct python_allocator *next, size_t count,
                                       size_t size)
 {
-    struct memo_guess guess = fast_path_guess(count * size, CALLOC);
-    return book(MUTED(next->calloc(next->context, count, size)), count * size, CALLOC, guess);
+    return book(MUTED(next->calloc(next->context, count, size)), count * size, CALLOC);
 }
 
 /* Python has checked the product. */
@@ -123,32 +107,19 @@ static NOINLINE void *realloc_generally(const struct python_allocator *next, voi
     return traced ? events_end_with(&event, block) : block;
 }
 
-static ALWAYS_INLINE void *move_block(const struct python_allocator *next, void *old, size_t size,
-                                      uint64_t *slot)
+static NOINLINE HOT void *book_realloc(const struct python_allocator *next, void *old, size_t size)
 {
-    uint64_t entry = *slot;
-    bool temporary = old == tls.last_block;
-    *slot = 0;
-    void *block = MUTED(next->realloc(next->context, old, size));
-    struct thread *thread;
-    struct ledger_account *account = LIKELY(block) ? fast_path_enter_account(entry, &thread) : NULL;
-    if (LIKELY(account))
-        return fast_path_free_and_leave(thread, account, entry, temporary)
-                   ? block
-                   : blocks_publish_and_leave(block, thread);
-    struct detached_block detached = {old, shadow_unpack(entry), temporary};
-    (block ? blocks_detached_was_freed : blocks_detached_was_kept)(&detached);
-    return block;
-}
-
-static NOINLINE HOT void *book_realloc(const struct python_allocator *next, void *old, size_t size,
-                                       uint64_t *slot)
-{
-    struct memo_guess guess = fast_path_guess(size, REALLOC);
     deferral_begin(old);
-    void *block =
-        old ? move_block(next, old, size, slot) : MUTED(next->realloc(next->context, NULL, size));
-    return deferral_end(book(block, size, REALLOC, guess));
+    struct shadow_plain found = old ? fast_path_detach(old, 0) : (struct shadow_plain){0};
+    if (UNLIKELY(old && !found.slot)) {
+        deferral_end(NULL);
+        return realloc_generally(next, old, size);
+    }
+    bool temporary = old == tls.last_block;
+    void *block = MUTED(next->realloc(next->context, old, size));
+    if (old)
+        block = fast_path_resized(old, found, temporary, block, block);
+    return deferral_end(book(block, size, REALLOC));
 }
 
 HOT void *python_realloc(const struct python_allocator *next, void *old, size_t size)
@@ -157,8 +128,7 @@ HOT void *python_realloc(const struct python_allocator *next, void *old, size_t 
         return realloc_generally(next, old, size);
     if ((!old || shadow_surely_lacks(old)) && sampling_passes(size))
         return MUTED(next->realloc(next->context, old, size));
-    uint64_t *slot = old && !shadow.sparse ? shadow_find(old, 0) : NULL;
-    return slot || !old ? book_realloc(next, old, size, slot) : realloc_generally(next, old, size);
+    return book_realloc(next, old, size);
 }
 
 static NOINLINE void free_generally(const struct python_allocator *next, void *block)
@@ -198,15 +168,13 @@ HOT void python_free(const struct python_allocator *next, void *block)
         return free_generally(next, block);
     if (shadow_surely_lacks(block))
         return next->free(next->context, block);
-    uint64_t *slot = LIKELY(!shadow.sparse) ? shadow_find(block, 0) : NULL;
-    uint64_t entry = LIKELY(slot) ? *slot : 0;
     struct thread *thread;
-    struct ledger_account *account = LIKELY(slot) ? fast_path_enter_account(entry, &thread) : NULL;
-    if (UNLIKELY(!account))
-        return free_generally(next, block);
-    *slot = 0;
-    bad_free_hand_on(block, HOOK_OF_PYTHON);
-    if (!fast_path_free_and_leave(thread, account, entry, block == tls.last_block))
-        return publish_and_free(next, block, thread);
-    next->free(next->context, block);
+    enum fast_outcome outcome =
+        shadow.sparse ? FAST_DECLINED : fast_path_free(block, HOOK_OF_PYTHON, 0, &thread);
+    if (LIKELY(outcome == FAST_DONE))
+        next->free(next->context, block);
+    else if (outcome == FAST_UNPUBLISHED)
+        publish_and_free(next, block, thread);
+    else
+        free_generally(next, block);
 }

@@ -188,7 +188,8 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     uint64_t interval = header->sample_interval;
     sampling_interval =
         interval < LEDGER_MAX_SAMPLE_INTERVAL ? interval : LEDGER_MAX_SAMPLE_INTERVAL;
-    sampling_has_shortcut = interval && next_allocator_is_flat();
+    modes_set(MODE_SAMPLED, interval);
+    modes_set(MODE_SHORTCUT, interval && next_allocator_is_flat());
     shadow_reset(interval, interval || in_mid_run);
     if (header->options & LEDGER_OPTION_LEAKS && !in_mid_run)
         exit_redirect(&redirections);

@@ -1,6 +1,7 @@
 #include "recorder/lifecycle/startup.h"
 
 #include "recorder/accounting/ledger_file.h"
+#include "recorder/accounting/shadow.h"
 #include "recorder/events/events.h"
 #include "recorder/hooks/musl_malloc.h"
 #include "recorder/hooks/next.h"
@@ -48,10 +49,11 @@ struct ledger_header *startup(void)
         return active_ledger;
     }
     int saved_errno = errno;
+    shadow_init();
     next_bind();
     if (libc_is_musl())
         musl_malloc_adapt();
-    events_flags &= ~EVENTS_UNBOUND;
+    modes &= ~MODE_UNBOUND;
     stage = BOUND;
     char **environment = getauxval(AT_SECURE) ? NULL : current_environment();
     if (front_end_start)

@@ -154,8 +154,10 @@ static void note_fork_inside_hook(struct thread *parents)
 /* Makes an interrupted call end in thread_give_back(), at no cost to the usual one. */
 static void in_forked_child(void)
 {
-    if (tls.own && !tls.ready)
+    if (tls.own && !tls.ready) {
         tls.own->borrowed = true;
+        peak_trip(&tls.own->process->peak);
+    }
     /* Siblings would otherwise all have their first point at the same byte. */
     tls.has_drawn = false;
     tls.bytes_to_sample = 0;

@@ -19,6 +19,10 @@
 /* Hides what is known of a value, which could turn arithmetic on it into branches. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
+/* Reads what another thread may change. Unlike an atomic load, it can be part of the instruction
+ * that uses it. It may be repeated or merged, though never across a fence. */
+#define RACY(variable) (*(const __typeof__(((void)0, (variable))) *)&(variable))
+
 /* Prefetches `count` elements on, which may be past the end of the array. */
 #define PREFETCH_AHEAD(element, count, for_writing)                                                \
     __builtin_prefetch(                                                                            \

@@ -1,5 +1,6 @@
 #include "recorder/unwind/memo.h"
 
+#include "ledger/shadow_layout.h"
 #include "recorder/support/memory.h"
 
 #include <string.h>
@@ -70,10 +71,10 @@ void memo_clear(struct memo *memo)
 static void learn_guess(struct memo *memo, const struct memo_record *record, unsigned call)
 {
     uint32_t place = (const char *)record - memo->memory;
-    /* Only Python's hooks expect a guess without an account. */
-    if (record->account || call & PYTHON_CALL)
+    /* Only Python's hooks expect a guess without an account, or with a site that no head holds. */
+    if ((record->account && record->site < SHADOW_PLAIN_SITES) || call & PYTHON_CALL)
         memo->guesses[memo_guess_index(memo->context, record->tag, record->sp)] = place;
-    memo->context = place;
+    memo->context = (uint32_t)(uintptr_t)record;
 }
 
 static void judge(struct memo *memo)
@@ -102,7 +103,7 @@ const struct memo_record *memo_search(struct memo *memo, unsigned call, uintptr_
         const struct memo_record *record = (const void *)(memo->memory + *slot);
         if (record->tag != tag || record->sp != sp)
             continue;
-        uintptr_t difference = memo_compare(record, (struct position){pc, sp, fp});
+        uintptr_t difference = memo_compare(record, sp, &fp);
         if (!difference) {
             learn_guess(memo, record, call);
             memo->hits++;
@@ -142,7 +143,9 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call,
                 struct attribution attribution, uint32_t id)
 {
     const struct trail_frame *leaf = trail_leaf(trail);
-    size_t size = sizeof(struct memo_record) + leaf->witness_count * sizeof(struct memo_witness);
+    size_t size =
+        offsetof(struct memo_record, witnesses) + leaf->witness_count * sizeof(struct memo_witness);
+    size = size < sizeof(struct memo_record) ? sizeof(struct memo_record) : size;
     size += -size % _Alignof(struct memo_record);
     if (!trail->witnessed || size > UINT16_MAX || !comes_again_soon(memo, id, size))
         return;
@@ -158,7 +161,10 @@ void memo_offer(struct memo *memo, const struct trail *trail, unsigned call,
         .fp = leaf->at.fp,
         .account = attribution.account,
         .site = attribution.site,
+        .head = shadow_head_of_site(attribution.site),
         .witness_count = leaf->witness_count,
+        .quick_count = leaf->needs_fp || leaf->witness_count > MEMO_UNROLLED ? MEMO_NOT_QUICK
+                                                                             : leaf->witness_count,
         .needs_fp = leaf->needs_fp,
     };
     if (!copy_witnesses(record, trail->witnesses))

@@ -22,7 +22,7 @@ struct attribution {
 /* Is set in a `call` that came through CPython's own allocators, and so holds the GIL. */
 enum { PYTHON_CALL = 1 << 8 };
 
-enum { MEMO_GUESS_BITS = 10, MEMO_UNROLLED = 32 };
+enum { MEMO_GUESS_BITS = 10, MEMO_UNROLLED = 32, MEMO_NOT_QUICK };
 
 struct __attribute__((packed, aligned(4))) memo_witness {
     int32_t offset; /* From sp. */
@@ -34,15 +34,17 @@ struct memo_record {
     uintptr_t fp;      /* Only if `needs_fp`. */
     struct ledger_account *account;
     uint32_t site;
+    uint32_t head; /* shadow_head_of_site() */
     uint16_t witness_count;
     bool needs_fp;
+    uint8_t quick_count;             /* The same count, or MEMO_NOT_QUICK. */
     struct memo_witness witnesses[]; /* Root first. */
 };
 
 /* A record is named by its place in `memory`. The one at zero is empty, and matches nothing. */
 struct memo {
     char *memory;          /* The empty record, the slots, and then the records. */
-    uint32_t context;      /* The latest record's place, plus the order of each size since. */
+    uint32_t context;      /* The latest record's address, plus the order of each size since. */
     uint32_t hits, misses; /* Since it was last judged. */
     uint32_t rest;         /* So many more stacks are neither searched for nor offered. */
     uint32_t doublings;    /* Of the next rest. */
@@ -52,11 +54,6 @@ struct memo {
     uint32_t *offers;  /* By site: the clock after its latest offer, or zero. */
     size_t offer_capacity;
     uint32_t guesses[1 << MEMO_GUESS_BITS];
-};
-
-struct memo_guess {
-    const struct memo_record *record;
-    size_t index; /* In `guesses`. */
 };
 
 bool memo_init(struct memo *memo);
@@ -78,14 +75,14 @@ static ALWAYS_INLINE uintptr_t memo_tag(uintptr_t pc, unsigned call)
     return pc ^ (uintptr_t)call << 56 ^ (uintptr_t)(call & PYTHON_CALL) << 54;
 }
 
-static ALWAYS_INLINE size_t memo_guess_index(uint32_t context, uintptr_t tag, uintptr_t sp)
+static ALWAYS_INLINE size_t memo_guess_index(uint32_t context, uintptr_t pc, uintptr_t sp)
 {
-    uint64_t key = (tag ^ (uint64_t)context << 32) + sp;
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_GUESS_BITS);
+    return ((context ^ (uint32_t)pc) + (uint32_t)sp) * UINT32_C(0x9e3779b1) >>
+           (32 - MEMO_GUESS_BITS);
 }
 
 #define MEMO_CHECK(index)                                                                          \
-    word = *(const uintptr_t *)(at.sp + record->witnesses[index].offset);                          \
+    word = *(const uintptr_t *)(sp + record->witnesses[index].offset);                             \
     if (UNLIKELY(word != record->witnesses[index].value))                                          \
         return (word + (index)) << 1 | 1;
 #define MEMO_CASE(index)                                                                           \
@@ -98,15 +95,23 @@ static ALWAYS_INLINE size_t memo_guess_index(uint32_t context, uintptr_t tag, ui
 
 /* Returns zero if the record is this stack's, and otherwise a hash of the first difference.
  * One jump into a straight run of checks costs less than the branches of a loop. */
-static ALWAYS_INLINE uintptr_t memo_compare(const struct memo_record *record, struct position at)
+static ALWAYS_INLINE uintptr_t memo_compare(const struct memo_record *record, uintptr_t sp,
+                                            const uintptr_t *fp)
 {
-    if (UNLIKELY(record->needs_fp && record->fp != at.fp))
-        return at.fp | 1;
     uintptr_t word;
-    switch (record->witness_count) {
+    size_t count = record->quick_count;
+again:
+    switch (count) {
     default:
+        __builtin_unreachable();
+    case MEMO_NOT_QUICK:
+        if (record->needs_fp && record->fp != *fp)
+            return *fp | 1;
+        count = record->witness_count;
+        if (count <= MEMO_UNROLLED)
+            goto again;
         /* Up to three may be checked again below. */
-        for (size_t left = record->witness_count; left > MEMO_UNROLLED; left -= 4) {
+        for (size_t left = count; left > MEMO_UNROLLED; left -= 4) {
             MEMO_CHECK(left - 1) MEMO_CHECK(left - 2) MEMO_CHECK(left - 3) MEMO_CHECK(left - 4)
         }
         MEMO_16_CASES(16)
@@ -117,29 +122,20 @@ static ALWAYS_INLINE uintptr_t memo_compare(const struct memo_record *record, st
     }
 }
 
-/* The memo may be in use, or change afterwards: nothing relies on a guess until it is confirmed. */
-static ALWAYS_INLINE struct memo_guess memo_guess(const struct memo *memo, struct position at,
-                                                  unsigned call, uint32_t size)
+/* Returns this stack's record if the guess is right, or else NULL. */
+static ALWAYS_INLINE const struct memo_record *memo_guess(struct memo *memo, unsigned call,
+                                                          uint32_t size, uintptr_t pc, uintptr_t sp,
+                                                          const uintptr_t *fp)
 {
-    size_t index =
-        memo_guess_index(memo->context + arch_order_of(size), memo_tag(at.pc, call), at.sp);
+    size_t index = memo_guess_index(memo->context + arch_order_of(size), pc, sp);
     const struct memo_record *record = (const void *)(memo->memory + memo->guesses[index]);
-    ASSUME(record);
-    return (struct memo_guess){record, index};
-}
-
-static ALWAYS_INLINE bool memo_confirm(struct memo *memo, struct memo_guess guess,
-                                       struct position at, unsigned call)
-{
-    uint32_t place = memo->guesses[guess.index];
-    const struct memo_record *record = guess.record;
-    if (UNLIKELY(memo->memory + place != (const char *)record ||
-                 record->tag != memo_tag(at.pc, call) || record->sp != at.sp ||
-                 memo_compare(record, at)))
-        return false;
-    memo->context = place;
+    if (UNLIKELY(record->tag != memo_tag(pc, call) || record->sp != sp ||
+                 memo_compare(record, sp, fp)))
+        return NULL;
+    memo->context = (uint32_t)(uintptr_t)record;
     memo->hits++;
-    return true;
+    ASSUME(record);
+    return record;
 }
 
 /* Before a search, so that it can teach the next guess. */

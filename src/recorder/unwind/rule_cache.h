@@ -57,14 +57,6 @@ static ALWAYS_INLINE bool rule_is_at(const struct rule_cache *cache, uint32_t un
     return LIKELY(rule->pc == return_address);
 }
 
-/* It follows no pointer, so the cache may be in use, or freed. */
-static ALWAYS_INLINE void rule_cache_prefetch_leaf(const struct rule_cache *cache,
-                                                   uintptr_t return_address)
-{
-    __builtin_prefetch(cache->rules);
-    PREFETCH_AHEAD(cache->slots, rule_first_slot(return_address) & cache->mask, false);
-}
-
 COLD struct rule *rule_cache_add(struct rule_cache *cache, uintptr_t return_address);
 
 /* The rule lasts until the next call. If it cannot be had, it ends the stack with FRAME_LOST.

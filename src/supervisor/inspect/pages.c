@@ -78,7 +78,7 @@ static void share_out(struct page_shares *shares, const struct heap_walk *walk,
                  count < BATCH && block < blocks->count && blocks->starts[block] < span.end;
                  block++)
                 batch[count++] = (struct live_block){blocks->starts[block], blocks->sizes[block],
-                                                     blocks->sites[block]};
+                                                     .site = blocks->sites[block]};
             page_shares_add(shares, batch, count);
         }
         page_shares_end_region(shares);

@@ -5,7 +5,7 @@
 #include "process/procfs/page_scan.h"
 #include "process/procfs/survey.h"
 #include "profile/resident.h"
-#include "supervisor/resident/shadow_walk.h"
+#include "supervisor/resident/page_shares.h"
 
 enum {
     /* Pages are looked at soon after their blocks, so that a new block does not seem untouched. */
@@ -92,19 +92,25 @@ uint64_t page_census_list_runs(const struct address_space *space, struct span sp
     return resident;
 }
 
+static void add_blocks(void *shares, const struct live_block *blocks, size_t count)
+{
+    page_shares_add(shares, blocks, count);
+}
+
 static void walk_regions(const struct address_space *space, const struct image *image,
                          const GArray *regions, bool knows_pinned, struct page_shares *shares)
 {
-    struct shadow_walk *walk = shadow_walk_create(space, image);
+    struct shadow_reader *reader =
+        shadow_reader_create(space, image->addresses.shadow, image->site_base);
     for (guint i = 0; i < regions->len; i++) {
         struct heap_region region = g_array_index(regions, struct heap_region, i);
         /* Unknown blocks would pass for free memory. */
         region.kind = knows_pinned ? region.kind : HEAP_KIND_NONE;
         page_shares_begin_region(shares, region);
-        shadow_walk_span(walk, region.span, shares);
+        shadow_reader_list(reader, region.span, add_blocks, shares);
         page_shares_end_region(shares);
     }
-    shadow_walk_destroy(walk);
+    shadow_reader_destroy(reader);
 }
 
 /* A block that was unmapped between the look at the shadow and that at its pages seems untouched.

@@ -1,11 +1,13 @@
 /* Shares a heap's pinned and untouched bytes out among sites.
  *
  * It is a function of the live blocks, in order of address, and of which pages are present. It
- * reads nothing itself, and keeps no more blocks than lie in one slab.
+ * reads nothing itself, and keeps no more blocks than lie in one slab. A block without a site
+ * pins, but is in no row.
  */
 #ifndef SUPERVISOR_RESIDENT_PAGE_SHARES_H
 #define SUPERVISOR_RESIDENT_PAGE_SHARES_H
 
+#include "formats/ledger/shadow_reader.h"
 #include "profile/profile.h"
 #include "supervisor/resident/slabs.h"
 
@@ -14,11 +16,6 @@ enum presence { PRESENCE_UNTOUCHED, PRESENCE_RESIDENT, PRESENCE_SWAPPED };
 struct presence_run {
     enum presence presence;
     uint64_t end;
-};
-
-struct live_block {
-    uint64_t start, size;
-    uint32_t site; /* Zero for one that is nobody's here: it pins, but is in no row. */
 };
 
 struct page_shares {

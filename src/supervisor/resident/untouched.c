@@ -2,7 +2,7 @@
 
 #include "ledger/shadow_layout.h"
 
-enum { MOST_READS = 8192, ENTRIES_IN_READ = 512, LEAF_SPAN = 1 << SHADOW_LEAF_SHIFT };
+enum { MOST_READS = 8192, WORDS_IN_READ = 1024, LEAF_SPAN = SHADOW_LEAF_SPAN };
 enum { MOST_READS_FOR_AREA = 512, LARGEST_PADDING = 2 << 20 };
 
 static bool read_shadow(struct untouched *untouched, uint64_t address, void *copy, size_t size)
@@ -22,7 +22,6 @@ static uint64_t read_word(struct untouched *untouched, uint64_t array, uint64_t 
                                                                                             : 0;
 }
 
-/* Small blocks of the fine planes do not matter: none covers a page. */
 static uint64_t find_leaf(struct untouched *untouched, uint64_t address)
 {
     uint64_t key = shadow_coarse_key(address);
@@ -30,71 +29,83 @@ static uint64_t find_leaf(struct untouched *untouched, uint64_t address)
     return read_word(untouched, branch, (key >> SHADOW_LEAF_SHIFT) % SHADOW_BRANCH_LEAVES);
 }
 
-static struct span block_of(struct untouched *untouched, uint64_t granule, uint64_t entry)
-{
-    uint64_t size = entry >> 32, next = granule + SHADOW_GRANULE;
-    if (entry & SHADOW_HUGE)
-        size |=
-            read_word(untouched, find_leaf(untouched, next), next % LEAF_SPAN / SHADOW_GRANULE) >>
-            32 << 32;
-    return (struct span){granule + (entry & SHADOW_PLACE), granule + (entry & SHADOW_PLACE) + size};
-}
-
 /* A search downwards for the blocks that reach into a gap. */
 struct search {
     struct span gap;
+    uint32_t granule; /* That of the small blocks or of the large ones. */
     bool found, finished;
 };
 
 /* What was inherited or allocated while paused is no part of the live heap. */
-static void note_block(struct untouched *untouched, struct search *search, uint64_t granule,
-                       uint64_t entry)
+static void note_block(struct untouched *untouched, struct search *search, uint64_t leaf,
+                       uint64_t base, const uint32_t *entry)
 {
-    struct span block = block_of(untouched, granule, entry);
-    bool is_own = shadow_entry_site(entry) > untouched->site_base;
+    uint64_t start = base + shadow_head_place(*entry, search->granule);
+    uint32_t extra = 0;
+    if (shadow_has_extra(*entry))
+        read_shadow(untouched,
+                    leaf + offsetof(struct shadow_leaf, extras) +
+                        shadow_index(start, SHADOW_GRANULE) * sizeof extra,
+                    &extra, sizeof extra);
+    struct shadow_block block = shadow_unpack(
+        *entry, search->granule == SHADOW_LARGE ? entry[1] : shadow_head_size(*entry), extra);
+    struct span span = {start, start + block.size};
+    bool is_own = block.site > untouched->site_base;
     if (!search->found) {
-        untouched->latest = block;
+        untouched->latest = span;
         untouched->latest_is_own = is_own;
     }
     search->found = true;
     untouched->blocks_seen++;
-    search->finished = block.start <= search->gap.start;
-    untouched->bytes += is_own ? span_overlap(block, search->gap) : 0;
+    search->finished = start <= search->gap.start;
+    untouched->bytes += is_own ? span_overlap(span, search->gap) : 0;
 }
 
 static void search_leaf(struct untouched *untouched, struct search *search, struct span range)
 {
+    bool is_large = search->granule == SHADOW_LARGE;
     uint64_t leaf = find_leaf(untouched, range.start), base = range.start & -(uint64_t)LEAF_SPAN;
-    uint64_t lowest = (range.start - base) / SHADOW_GRANULE, entries[ENTRIES_IN_READ];
+    uint64_t array = leaf + (is_large ? offsetof(struct shadow_leaf, large) : 0);
+    uint32_t words[WORDS_IN_READ],
+        width = is_large ? sizeof(struct shadow_large) / sizeof *words : 1;
+    uint64_t lowest = (range.start - base) / search->granule * width;
+    uint64_t end = (range.end - base) / search->granule * width, top = array + end * sizeof *words;
     /* One look at the whole range serves all the pages that are asked about below. */
-    uint64_t end = (range.end - base) / SHADOW_GRANULE, top = leaf + end * sizeof *entries;
     if (!leaf ||
-        page_window_find(untouched->pages, leaf + lowest * sizeof *entries, top, true) == top)
+        page_window_find(untouched->pages, array + lowest * sizeof *words, top, true) == top)
         return;
     for (uint64_t first; end > lowest && !search->finished; end = first) {
-        first = MAX(lowest, (end - 1) / ENTRIES_IN_READ * ENTRIES_IN_READ);
-        uint64_t address = leaf + first * sizeof *entries, size = (end - first) * sizeof *entries;
+        first = MAX(lowest, (end - 1) / WORDS_IN_READ * WORDS_IN_READ);
+        uint64_t address = array + first * sizeof *words, size = (end - first) * sizeof *words;
         if (page_window_find(untouched->pages, address, address + size, true) == address + size)
             continue;
-        if (!read_shadow(untouched, address, entries, size))
+        if (!read_shadow(untouched, address, words, size))
             return;
-        for (uint64_t i = end; i-- > first && !search->finished;)
-            if (entries[i - first] & SHADOW_LIVE)
-                note_block(untouched, search, base + i * SHADOW_GRANULE, entries[i - first]);
+        for (uint64_t i = end; i > first && !search->finished;) {
+            i -= width;
+            if (words[i - first] & SHADOW_LIVE)
+                note_block(untouched, search, leaf, base + i / width * search->granule,
+                           &words[i - first]);
+        }
     }
 }
 
+static void search_down(struct untouched *untouched, struct search *search, uint64_t lowest)
+{
+    for (uint64_t end = search->gap.end, start;
+         end > lowest && !search->finished && untouched->reads_left; end = start) {
+        start = MAX(lowest, (end - 1) & -(uint64_t)LEAF_SPAN);
+        search_leaf(untouched, search, (struct span){start, end});
+    }
+}
+
+/* Small blocks do not matter here: none covers a page. */
 static void add_gap(struct untouched *untouched, struct span gap)
 {
-    struct search search = {.gap = gap};
+    struct search search = {gap, .granule = SHADOW_LARGE};
     struct span earlier = untouched->latest_is_own ? untouched->latest : (struct span){0};
     uint64_t lowest = (gap.start - MIN(gap.start, untouched->reach)) & -(uint64_t)LEAF_SPAN;
-    lowest = MAX(lowest, untouched->searched);
-    for (uint64_t end = gap.end, start; end > lowest && !search.finished && untouched->reads_left;
-         end = start) {
-        start = MAX(lowest, (end - 1) & -(uint64_t)LEAF_SPAN);
-        search_leaf(untouched, &search, (struct span){start, end});
-    }
+    search_down(untouched, &search, MAX(lowest, untouched->searched));
     if (!search.finished)
         untouched->bytes += span_overlap(earlier, gap);
     untouched->searched = gap.end;
@@ -117,6 +128,7 @@ uint64_t untouched_room_of_blocks(const struct untouched *untouched, struct span
     search.latest = earlier;
     search.latest_is_own = true;
     add_gap(&search, area);
+    search_down(&search, &(struct search){area, .granule = SHADOW_GRANULE}, area.start);
     /* An aligned block has padding of up to a huge page, which one touch can make resident. */
     return search.reads_left ? search.bytes + search.blocks_seen * LARGEST_PADDING : UINT64_MAX;
 }
@@ -136,5 +148,8 @@ bool untouched_add(struct untouched *untouched, const struct smaps_area *area, u
         add_gap(untouched, gap);
     }
     add_gap(untouched, (struct span){area->end, area->end});
-    return untouched->latest.end > area->start || !untouched->reads_left;
+    struct search small = {{area->end, area->end}, .granule = SHADOW_GRANULE};
+    if (untouched->latest.end <= area->start)
+        search_down(untouched, &small, area->start);
+    return small.found || untouched->latest.end > area->start || !untouched->reads_left;
 }

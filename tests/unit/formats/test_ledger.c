@@ -17,7 +17,7 @@ static struct ledger_account *add_block(struct mock_ledger *ledger, struct ledge
 {
     struct ledger_account *account =
         mock_account(ledger, image, mock_site(ledger, image, stack, LEDGER_CALL_MALLOC));
-    account->allocated = (struct ledger_amount){1, bytes};
+    account->allocated = (struct ledger_amount){.blocks = 1, .bytes = bytes};
     image->peak[LEDGER_HEAP] += bytes;
     return account;
 }
@@ -61,9 +61,9 @@ static void accounts_of_a_site_are_summed_across_threads(void **state)
     mock_account(ledger, image, mock_site(ledger, image, 0, LEDGER_CALL_MALLOC));
     /* The producer was last touched before the peak, and the consumer after it. */
     *mock_account(ledger, image, site) =
-        (struct ledger_account){.allocated = {10, 1000}, .at_peak = {1, 100}, .epoch = 100};
+        (struct ledger_account){.allocated = {1000, 10}, .at_peak = {100, 1}, .epoch = 100};
     *mock_account(ledger, image, site) =
-        (struct ledger_account){.freed = {7, 700}, .at_peak = {-2, -200}, .epoch = 1280};
+        (struct ledger_account){.freed = {700, 7}, .at_peak = {-200, -2}, .epoch = 1280};
     assert_true(mock_read(ledger));
 
     assert_int_equal(ledger->profile.sites->len, 2);
@@ -78,7 +78,8 @@ static void accounts_of_a_site_are_summed_across_threads(void **state)
 static void a_free_seen_before_its_allocation_leaves_nothing_live(void **state)
 {
     struct mock_ledger *ledger = *state;
-    add_block(ledger, mock_image(ledger, 10, 1), 0, 50)->freed = (struct ledger_amount){2, 100};
+    add_block(ledger, mock_image(ledger, 10, 1), 0, 50)->freed =
+        (struct ledger_amount){.blocks = 2, .bytes = 100};
     assert_true(mock_read(ledger));
     assert_int_equal(site_at(ledger, 1)->account.live, 0);
     assert_int_equal(site_at(ledger, 1)->account.peak, 0);
@@ -419,7 +420,7 @@ static void a_tick_samples_the_largest_heap_sites(void **state)
     for (uint64_t i = 0; i < SITES; i++)
         add_block(ledger, image, 0, i * 389 % SITES + 1);
     mock_account(ledger, image, mock_site(ledger, image, 0, LEDGER_CALL_MMAP))->allocated =
-        (struct ledger_amount){1, 1 << 20};
+        (struct ledger_amount){.blocks = 1, .bytes = 1 << 20};
     save_status(ledger, NULL, 0);
     assert_true(mock_read(ledger));
 

@@ -41,7 +41,7 @@ static uint32_t place(struct heap *heap, uint32_t slot, uint32_t room, uint32_t 
                       uint32_t size)
 {
     heap->site = pick(heap, 3) ? heap->site : pick(heap, SITES);
-    struct live_block block = {BASE + slot + header, size, heap->site};
+    struct live_block block = {BASE + slot + header, size, .site = heap->site};
     g_array_append_val(heap->blocks, block);
     memset(heap->taken + slot, true, room);
     for (uint32_t at = slot + header; at < slot + header + size; at++)

@@ -106,9 +106,14 @@ static inline bool arch_relocation_holds_address(uint32_t type)
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
 }
 
-static ALWAYS_INLINE bool arch_is_even_before_write(const uint64_t *word)
+static ALWAYS_INLINE bool arch_is_even_before_write(const uint32_t *word)
 {
     return !(*word & 1);
+}
+
+static ALWAYS_INLINE bool arch_acquire_equals(const _Atomic uint64_t *word, uint64_t value)
+{
+    return __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE) == value;
 }
 
 enum { ARCH_LONGEST_CALL = 4 };

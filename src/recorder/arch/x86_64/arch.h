@@ -98,11 +98,19 @@ static inline bool arch_relocation_holds_address(uint32_t type)
 }
 
 /* For a word that is about to be written. Merely reading it would cost a new page two faults. */
-static ALWAYS_INLINE bool arch_is_even_before_write(uint64_t *word)
+static ALWAYS_INLINE bool arch_is_even_before_write(uint32_t *word)
 {
     bool is_even;
-    __asm__ volatile("orq $0, %1\n\ttestb $1, %1" : "=@ccz"(is_even), "+m"(*word));
+    __asm__ volatile("orl $0, %1\n\ttestb $1, %1" : "=@ccz"(is_even), "+m"(*word));
     return is_even;
+}
+
+/* Loads keep their order here. */
+static ALWAYS_INLINE bool arch_acquire_equals(const _Atomic uint64_t *word, uint64_t value)
+{
+    bool is_equal;
+    __asm__("cmp %2, %1" : "=@ccz"(is_equal) : "m"(*word), "r"(value) : "memory");
+    return is_equal;
 }
 
 enum { ARCH_LONGEST_CALL = 7 }; /* Without prefixes. */
@@ -120,8 +128,9 @@ static inline bool arch_may_follow_call(uintptr_t at)
 /* A small number that sizes of one order share. Older CPUs run lzcnt as bsr, which serves too. */
 static ALWAYS_INLINE uint32_t arch_order_of(uint32_t size)
 {
-    __asm__("lzcnt %0, %0" : "+r"(size) : : "cc");
-    return size;
+    uint32_t order;
+    __asm__("lzcnt %1, %0" : "=r"(order) : "r"(size) : "cc");
+    return order;
 }
 
 static inline void arch_pause(void)
