@@ -23,6 +23,8 @@ if(HEAPLEDGER_TOOL)
         add_test(NAME unit.${name} COMMAND ${name})
         set_tests_properties(unit.${name} PROPERTIES LABELS "tool;input" TIMEOUT 400)
     endforeach()
+    target_sources(test_shadow PRIVATE ../src/recorder/accounting/shadow.c)
+    target_include_directories(test_shadow PRIVATE ../src/recorder/arch/${CMAKE_SYSTEM_PROCESSOR})
 
     add_executable(show_plan programs/executables/show_plan.c)
     target_link_libraries(show_plan PRIVATE hl_plan)

@@ -19,7 +19,7 @@ struct shadow_branch {
     struct shadow_leaf *_Atomic leaves[SHADOW_BRANCH_LEAVES];
 };
 
-enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10, SHADOW_SHORTCUTS = 1 << 16 };
+enum { SHADOW_FILTER_SIZE = 8192, SHADOW_FILTER_SHIFT = 10, SHADOW_SHORTCUTS = 8192 };
 
 struct shadow {
     /* Shortcuts to the coarse plane's leaves, by the low bits of their numbers. The first to come

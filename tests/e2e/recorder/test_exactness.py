@@ -49,7 +49,7 @@ def random_history(seed, threads, realloc_frees):
         if draw.random() < 0.7:
             slot, thread = draw.randrange(100), draw.randrange(threads)
         call = draw.choice(RESIZING + (("free",) * 4 if slot in model.blocks else ALLOCATING))
-        size = 4 * draw.randrange(draw.choice((1, 8, 8, 300, 300, 5000, 60000)))
+        size = 4 * draw.randrange(draw.choice((1, 8, 8, 130, 300, 5000, 60000)))
         if draw.random() < 0.05 and call != "free":
             size = TOO_MUCH
         step = thread, draw.choice(paths), call, slot, size

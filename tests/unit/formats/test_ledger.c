@@ -372,9 +372,9 @@ static void a_foreign_or_newer_ledger_is_refused(void **state)
     struct mock_ledger *ledger = *state;
     assert_false(mock_read(ledger));
     assert_non_null(strstr(ledger->error.message, "no process"));
-    ledger->header->version++;
+    ledger->header->version = 99;
     assert_false(mock_read(ledger));
-    assert_non_null(strstr(ledger->error.message, "version 2"));
+    assert_non_null(strstr(ledger->error.message, "version 99"));
     ledger->header->magic++;
     assert_false(mock_read(ledger));
     assert_non_null(strstr(ledger->error.message, "not a heapledger ledger"));
