@@ -37,8 +37,8 @@ void timeline_tick_add_tally(struct timeline_tick *tick, uint32_t image_index,
                              const struct image *image, const struct tally *tally, bool running)
 {
     uint64_t live[LEDGER_SPACES] = {0};
-    for (uint32_t i = 0; i < tally->totals->len; i++) {
-        const struct account *total = &g_array_index(tally->totals, struct account, i);
+    for (uint32_t i = 0; i < tally->sites->len; i++) {
+        const struct account *total = &tally->rows[i].account;
         live[tally_space(tally, i)] += total->live;
         if (tally_space(tally, i) != LEDGER_HEAP)
             continue;

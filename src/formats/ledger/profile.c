@@ -96,17 +96,17 @@ static GArray *list_stacks(struct image_stacks *stacks, const GArray *sites)
     return ids;
 }
 
+/* Completes the tally's rows, which end the profile's sites, and drops those without figures. */
 static void add_sites(struct assembly *assembly, struct ledger_entry *entry,
                       const struct tally *tally, struct image_stacks *stacks, GArray *site_ids)
 {
     g_autoptr(GArray) names = read_thread_names(assembly, entry);
     g_array_set_size(site_ids, tally->sites->len + 1);
     GArray *sites = assembly->profile->sites;
-    uint32_t next = sites->len;
-    g_array_set_size(sites, next + tally->sites->len);
+    uint32_t next = sites->len - tally->sites->len;
     for (uint32_t i = 0; i < tally->sites->len; i++) {
         struct ledger_site raw = g_array_index(tally->sites, struct ledger_site, i);
-        const struct account *total = &g_array_index(tally->totals, struct account, i);
+        const struct account *total = &tally->rows[i].account;
         if (!total->allocations && memcmp(total, &(struct account){0}, sizeof *total) == 0)
             continue;
         struct stack_id stack = stack_of(stacks, raw);
@@ -117,14 +117,15 @@ static void add_sites(struct assembly *assembly, struct ledger_entry *entry,
             continue;
         struct thread_name thread =
             g_array_index(names, struct thread_name, known_thread ? raw.thread_name : 0);
-        g_array_index(sites, struct site, next) =
-            (struct site){.process = entry->process,
-                          .stack = stack,
-                          .thread = thread.text,
-                          .call = assembly->calls[raw.call],
-                          .main_thread = thread.is_main,
-                          .space = spaces[tally_space(tally, i)],
-                          .account = *total};
+        struct site *site = &g_array_index(sites, struct site, next);
+        site->process = entry->process;
+        site->stack = stack;
+        site->thread = thread.text;
+        site->call = assembly->calls[raw.call];
+        site->main_thread = thread.is_main;
+        site->space = spaces[tally_space(tally, i)];
+        if (total != &site->account)
+            site->account = *total;
         g_array_index(site_ids, uint32_t, i + 1) = next++;
     }
     g_array_set_size(sites, next);
@@ -200,6 +201,7 @@ static struct process_id find_last_to_end(const struct profile *profile)
 
 struct counting {
     struct tally *tally;
+    GArray *sites;
     struct ledger_file file;
     const struct image *image;
     uint32_t image_index;
@@ -210,7 +212,7 @@ struct counting {
 static gpointer count(gpointer data)
 {
     struct counting *counting = data;
-    counting->sound = tally_read(counting->tally, &counting->file, counting->image);
+    counting->sound = tally_read(counting->tally, &counting->file, counting->image, counting->sites);
     timeline_tick_add_tally(counting->last_tick, counting->image_index, counting->image,
                             counting->tally, counting->at_end);
     return NULL;
@@ -227,7 +229,7 @@ static bool read_tables(struct assembly *assembly, const struct ledger_entry *en
                   entry->process.index == assembly->last_to_end.index;
     struct ledger_file *file = &assembly->file;
     uint64_t budget = file->budget;
-    struct counting counting = {tally, *file, image, index, &assembly->last_tick, at_end, false};
+    struct counting counting = {tally, assembly->profile->sites, *file, image, index, &assembly->last_tick, .at_end = at_end};
     struct task task = {0};
     if (assembly->keeps_to_one_core || image->counts[LEDGER_STACKS] < STACKS_WORTH_A_THREAD ||
         !task_start(&task, TASK_OTHER_CORE, count, &counting))

@@ -3,7 +3,6 @@
 void tally_deinit(struct tally *tally)
 {
     g_clear_pointer(&tally->sites, g_array_unref);
-    g_clear_pointer(&tally->totals, g_array_unref);
 }
 
 static void add_account(struct account *total, const struct ledger_account *account, uint64_t epoch)
@@ -32,8 +31,8 @@ static bool add_accounts(struct tally *tally, struct ledger_file *file, const st
     for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0; done += count) {
         for (size_t i = 0; i < count; i++) {
             uint32_t site = g_array_index(account_sites, uint32_t, done + i) - 1;
-            if (site < tally->totals->len)
-                add_account(&g_array_index(tally->totals, struct account, site), &batch[i],
+            if (site < tally->sites->len)
+                add_account(&tally->rows[site].account, &batch[i],
                             image->peak[tally_space(tally, site)]);
             else if (batch[i].allocated.blocks || batch[i].freed.blocks)
                 sound = false;
@@ -55,11 +54,11 @@ static bool clamp(uint64_t *sum)
  * can fall between a block's account and the peak. */
 static void raise_peak_to_live(struct tally *tally, enum ledger_space space)
 {
-    struct account *totals = (struct account *)tally->totals->data;
-    for (uint32_t i = 0; i < tally->totals->len; i++) {
+    for (uint32_t i = 0; i < tally->sites->len; i++) {
+        struct account *total = &tally->rows[i].account;
         if (tally_space(tally, i) == space) {
-            totals[i].peak = totals[i].live;
-            totals[i].peak_blocks = totals[i].live_blocks;
+            total->peak = total->live;
+            total->peak_blocks = total->live_blocks;
         }
     }
 }
@@ -77,8 +76,8 @@ static void count_whole_blocks(struct tally *tally)
     uint64_t half = LEDGER_SAMPLED_BLOCK / 2;
     struct account rest = {
         .allocations = half, .temporary = half, .live_blocks = half, .peak_blocks = half};
-    for (uint32_t i = 0; i < tally->totals->len; i++) {
-        struct account *total = &g_array_index(tally->totals, struct account, i);
+    for (uint32_t i = 0; i < tally->sites->len; i++) {
+        struct account *total = &tally->rows[i].account;
         if (tally_space(tally, i) != LEDGER_HEAP)
             continue;
         total->allocations = whole_blocks(total->allocations, &rest.allocations);
@@ -89,17 +88,18 @@ static void count_whole_blocks(struct tally *tally)
     }
 }
 
-bool tally_read(struct tally *tally, struct ledger_file *file, const struct image *image)
+bool tally_read(struct tally *tally, struct ledger_file *file, const struct image *image,
+                GArray *table)
 {
-    *tally = (struct tally){.sites = g_array_new(FALSE, FALSE, sizeof(struct ledger_site)),
-                            .totals = g_array_new(FALSE, TRUE, sizeof(struct account))};
+    *tally = (struct tally){.sites = g_array_new(FALSE, FALSE, sizeof(struct ledger_site))};
     bool sound = ledger_file_extend(file, image, LEDGER_SITES, tally->sites);
-    g_array_set_size(tally->totals, tally->sites->len);
+    uint32_t first = table->len;
+    tally->rows = (struct site *)g_array_set_size(table, first + tally->sites->len)->data + first;
     sound &= add_accounts(tally, file, image);
 
     uint64_t live[LEDGER_SPACES] = {0}, peak[LEDGER_SPACES] = {0};
-    for (uint32_t i = 0; i < tally->totals->len; i++) {
-        struct account *total = &g_array_index(tally->totals, struct account, i);
+    for (uint32_t i = 0; i < tally->sites->len; i++) {
+        struct account *total = &tally->rows[i].account;
         tally->overdrawn |= clamp(&total->live);
         tally->overdrawn |= clamp(&total->live_blocks);
         clamp(&total->peak);

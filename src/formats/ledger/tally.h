@@ -5,10 +5,10 @@
 #include "formats/ledger/file.h"
 #include "profile/profile.h"
 
-/* The arrays are indexed by the ledger's id minus one. */
+/* A site's index is the ledger's id minus one. */
 struct tally {
     GArray *sites;      /* struct ledger_site */
-    GArray *totals;     /* struct account, for each site */
+    struct site *rows;  /* One for each, with nothing but its account. Borrowed. */
     uint64_t heap_peak; /* The sum of the sites' peaks. */
     /* Some site had more freed than allocated, and shows nothing live. While threads run that
      * can be so, because their accounts are not read at one instant. */
@@ -17,8 +17,10 @@ struct tally {
 
 void tally_deinit(struct tally *tally);
 
-/* False if some of the tables are damaged; the rest are still counted. */
-bool tally_read(struct tally *tally, struct ledger_file *file, const struct image *image);
+/* Appends the rows to `table`, a profile's sites, so that the accounts need no copying. False if
+ * some of the ledger's tables are damaged; the rest are still counted. */
+bool tally_read(struct tally *tally, struct ledger_file *file, const struct image *image,
+                GArray *table);
 
 static inline enum ledger_space tally_space(const struct tally *tally, uint32_t index)
 {
