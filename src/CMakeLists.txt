@@ -51,7 +51,7 @@ add_part(base PkgConfig::GLIB m PkgConfig::JANSSON Threads::Threads)
 add_part(profile hl_base)
 add_part(formats hl_profile hl_process PkgConfig::ZLIB PkgConfig::ZSTD PkgConfig::JANSSON)
 add_part(symbols hl_profile hl_process PkgConfig::ELFUTILS ${DEFLATE} PkgConfig::ZSTD ${IBERTY}
-         PkgConfig::LZMA ${CMAKE_DL_LIBS})
+         PkgConfig::LZMA PkgConfig::ZLIB ${CMAKE_DL_LIBS})
 add_part(process hl_base PkgConfig::ELFUTILS)
 add_part(plan hl_symbols)
 # Capstone is loaded when it is first needed, unless it has to be linked in.

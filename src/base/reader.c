@@ -50,6 +50,26 @@ void reader_varints(struct reader *reader, uint64_t *values, size_t count)
     *reader = cursor;
 }
 
+uint64_t reader_signed_varint(struct reader *reader)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 7; shift < 64 + 7; shift += 7) {
+        uint64_t byte = reader_sized(reader, 1);
+        value |= (byte & 0x7f) << (shift - 7);
+        if (!(byte & 0x80))
+            return (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift : value;
+    }
+    reader->failed = true;
+    return 0;
+}
+
+uint64_t reader_dwarf_length(struct reader *reader, uint8_t *offset_size)
+{
+    uint32_t length = reader_u32(reader);
+    *offset_size = length == UINT32_MAX ? 8 : 4;
+    return length == UINT32_MAX ? reader_u64(reader) : length;
+}
+
 const char *reader_string(struct reader *reader)
 {
     size_t left = reader_left(reader);

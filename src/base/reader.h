@@ -62,6 +62,12 @@ uint64_t reader_u64(struct reader *reader);
 uint64_t reader_varint(struct reader *reader);
 void reader_varints(struct reader *reader, uint64_t *values, size_t count);
 
+/* Signed LEB128, modulo 2^64. */
+uint64_t reader_signed_varint(struct reader *reader);
+
+/* The length that starts a table of DWARF's, which also tells how wide the offsets in it are. */
+uint64_t reader_dwarf_length(struct reader *reader, uint8_t *offset_size);
+
 /* NUL-terminated, and left in place. */
 const char *reader_string(struct reader *reader);
 

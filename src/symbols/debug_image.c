@@ -73,7 +73,7 @@ static bool describe_section(Elf_Scn *source, struct section *section)
     return section->size <= MAX_SECTION_SIZE;
 }
 
-static bool unpack_section(const struct section *section, uint8_t *target)
+static bool decode_section(const struct section *section, uint8_t *target)
 {
     if (section->packing == PACKING_ZLIB) {
         struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
@@ -90,6 +90,13 @@ static bool unpack_section(const struct section *section, uint8_t *target)
         return false;
     memcpy(target, section->packed, section->size);
     return true;
+}
+
+static bool unpack_section(const struct section *section, uint8_t *target)
+{
+    bool whole = decode_section(section, target);
+    elf_file_drop_part(section->packed, section->packed_size);
+    return whole;
 }
 
 static void unpack_piece(void *data, G_GNUC_UNUSED size_t worker, size_t index)
@@ -210,4 +217,12 @@ GBytes *debug_section_unpack(Elf_Scn *source)
     if (!bytes || !unpack_section(&section, bytes))
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&bytes), section.size);
+}
+
+size_t debug_section_zlib_stream(Elf_Scn *source, struct reader *stream)
+{
+    struct section section = {0};
+    bool is_zlib = source && describe_section(source, &section) && section.packing == PACKING_ZLIB;
+    *stream = (struct reader){section.packed, .size = section.packed_size};
+    return is_zlib ? section.size : 0;
 }

@@ -2,10 +2,13 @@
  *
  * Left to itself, libdw inflates every section, one after another, with zlib, and older versions
  * cannot read zstd. Here only the sections that locate code are inflated, side by side, into a
- * small ELF image in memory. A file with nothing compressed is used as it is.
+ * small ELF image in memory. A file with nothing compressed is used as it is. Files must come
+ * from elf_file_open().
  */
 #ifndef SYMBOLS_DEBUG_IMAGE_H
 #define SYMBOLS_DEBUG_IMAGE_H
+
+#include "base/reader.h"
 
 #include <elfutils/libdw.h>
 #include <glib.h>
@@ -26,5 +29,8 @@ void debug_image_deinit(struct debug_image *image);
 
 /* One section's contents, which may point into its file. NULL if it is NULL or damaged. */
 GBytes *debug_section_unpack(Elf_Scn *source);
+
+/* Returns how many bytes the stream holds, or zero unless the section is compressed with zlib. */
+size_t debug_section_zlib_stream(Elf_Scn *source, struct reader *stream);
 
 #endif

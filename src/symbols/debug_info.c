@@ -1,9 +1,9 @@
 #include "symbols/debug_info.h"
 
-#include "symbols/debug_image.h"
 #include "symbols/elf_file.h"
 #include "symbols/function_names.h"
 #include "symbols/line_table.h"
+#include "symbols/units/unit_source.h"
 
 #include <dwarf.h>
 
@@ -14,12 +14,12 @@ struct unit {
 };
 
 struct debug_info {
-    struct debug_image image, shared;
+    struct unit_source *source;
     struct split_files split_files;
     struct symbol_table *symbols;
     struct line_sections sections;
     struct function_names names;
-    struct range_table unit_ranges; /* To the offset of a unit's entry. */
+    struct range_table unit_ranges; /* To the offset of a unit's header. */
     bool has_all_ranges;
     GHashTable *units; /* By that offset. */
 };
@@ -42,7 +42,8 @@ static struct unit *unit_create(struct debug_info *info, Dwarf_Die *die)
 {
     struct unit *unit = g_new(struct unit, 1);
     const char *folder = text_attribute(die, DW_AT_comp_dir);
-    line_table_init(&unit->lines, &info->sections, number_attribute(die, DW_AT_stmt_list), folder);
+    struct reader lines = unit_source_lines(info->source, number_attribute(die, DW_AT_stmt_list));
+    line_table_init(&unit->lines, &info->sections, lines, folder);
     unit->split = split_unit_create(die, &info->split_files);
     scope_tree_init(&unit->scopes, *die, unit->split, info->symbols, info->sections.code_start);
     return unit;
@@ -57,30 +58,37 @@ static void unit_destroy(void *data)
     g_free(unit);
 }
 
+/* dwarf_getaranges() would read the header of every unit. */
 static void add_listed_ranges(struct debug_info *info)
 {
-    Dwarf_Aranges *list = NULL;
-    size_t count = 0;
-    if (dwarf_getaranges(info->image.dwarf, &list, &count) != 0)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Addr start = 0;
-        Dwarf_Word size = 0;
-        Dwarf_Off unit = 0;
-        if (dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &size, &unit) == 0 &&
-            start >= info->sections.code_start)
-            range_table_add(&info->unit_ranges, start, start + size, unit);
+    enum { PAIR = 2 * sizeof(uint64_t) };
+    struct reader section = unit_source_section(info->source, "aranges");
+    while (reader_left(&section)) {
+        size_t list_start = section.offset;
+        uint8_t offset_size = 0;
+        struct reader list = reader_slice(&section, reader_dwarf_length(&section, &offset_size));
+        uint64_t version = reader_sized(&list, 2), unit = reader_sized(&list, offset_size);
+        uint64_t address_size = reader_sized(&list, 1), segment_size = reader_sized(&list, 1);
+        if (version != 2 || address_size != sizeof(uint64_t) || segment_size)
+            continue;
+        size_t header_size = section.offset - reader_left(&list) - list_start;
+        reader_take(&list, -header_size % PAIR);
+        while (reader_left(&list) >= PAIR) {
+            uint64_t start = reader_u64(&list), size = reader_u64(&list);
+            if (start >= info->sections.code_start)
+                range_table_add(&info->unit_ranges, start, start + size, unit);
+        }
     }
 }
 
 static void add_all_ranges(struct debug_info *info)
 {
+    Dwarf *dwarf = unit_source_whole(info->source);
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(info->image.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
             die_add_ranges(&die, NULL, info->sections.code_start, &info->unit_ranges,
-                           dwarf_dieoffset(&die));
+                           dwarf_dieoffset(&die) - dwarf_cuoffset(&die));
     info->has_all_ranges = true;
 }
 
@@ -94,37 +102,24 @@ static struct unit *unit_at(struct debug_info *info, uint64_t address)
         return NULL;
     struct unit *unit = g_hash_table_lookup(info->units, GSIZE_TO_POINTER(range->value));
     Dwarf_Die die;
-    if (!unit && dwarf_offdie(info->image.dwarf, range->value, &die)) {
+    if (!unit && unit_source_open(info->source, range->value, &die)) {
         unit = unit_create(info, &die);
         g_hash_table_insert(info->units, GSIZE_TO_POINTER(range->value), unit);
     }
     return unit;
 }
 
-static struct reader section_reader(Dwarf *dwarf, const char *name)
-{
-    const Elf_Data *data = elf_rawdata(elf_debug_section(dwarf_getelf(dwarf), name), NULL);
-    if (!data || !data->d_buf)
-        return (struct reader){.failed = true};
-    return (struct reader){.bytes = data->d_buf, .size = data->d_size};
-}
-
 struct debug_info *debug_info_create(const struct module_files *files, struct symbol_table *symbols)
 {
     Elf *file = files->debug->elf, *shared = files->shared ? files->shared->elf : NULL;
-    struct debug_info *info = g_new0(struct debug_info, 1);
-    if (!debug_image_init(&info->image, file) ||
-        (shared && !debug_image_init(&info->shared, shared))) {
-        debug_info_destroy(info);
+    struct unit_source *source = unit_source_create(file, shared);
+    if (!source)
         return NULL;
-    }
-    Dwarf *dwarf = info->image.dwarf;
-    if (shared)
-        dwarf_setalt(dwarf, info->shared.dwarf);
+    struct debug_info *info = g_new0(struct debug_info, 1);
+    info->source = source;
     info->symbols = symbols;
-    info->sections = (struct line_sections){.lines = section_reader(dwarf, "line"),
-                                            .strings = section_reader(dwarf, "str"),
-                                            .line_strings = section_reader(dwarf, "line_str"),
+    info->sections = (struct line_sections){.strings = unit_source_section(source, "str"),
+                                            .line_strings = unit_source_section(source, "line_str"),
                                             .code_start = elf_code_start(file),
                                             .paths = g_string_chunk_new(1 << 12)};
     split_files_init(&info->split_files, files->homes);
@@ -143,8 +138,7 @@ void debug_info_destroy(struct debug_info *info)
     split_files_deinit(&info->split_files);
     range_table_deinit(&info->unit_ranges);
     function_names_deinit(&info->names);
-    debug_image_deinit(&info->image);
-    debug_image_deinit(&info->shared);
+    unit_source_destroy(info->source);
     g_free(info);
 }
 

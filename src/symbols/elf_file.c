@@ -8,7 +8,9 @@
 #include <fcntl.h>
 #include <lzma.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_EMBEDDED_BYTES = 256 << 20 };
 
@@ -33,7 +35,8 @@ struct elf_file *elf_file_open(const char *path)
         return NULL;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (!is_supported(elf) || elf_cntl(elf, ELF_C_FDREAD) != 0) {
+    /* Without its descriptor, libelf has the contents only if it has mapped them. */
+    if (!is_supported(elf) || elf_cntl(elf, ELF_C_FDDONE) != 0 || !elf_rawfile(elf, NULL)) {
         elf_end(elf);
         return NULL;
     }
@@ -94,6 +97,20 @@ void elf_file_close(struct elf_file *file)
 {
     if (file)
         g_rc_box_release_full(file, elf_file_deinit);
+}
+
+void elf_file_drop_part(const void *bytes, size_t size)
+{
+    size_t lead = (uintptr_t)bytes % (size_t)getpagesize();
+    madvise((char *)bytes - lead, lead + size, MADV_DONTNEED);
+}
+
+void elf_file_drop_pages(const struct elf_file *file)
+{
+    size_t size = 0;
+    const char *bytes = file && !file->memory ? elf_rawfile(file->elf, &size) : NULL;
+    if (bytes)
+        elf_file_drop_part(bytes, size);
 }
 
 Elf_Scn *elf_section_named(Elf *elf, const char *name)

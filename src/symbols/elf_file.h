@@ -29,6 +29,11 @@ static inline void elf_file_release(struct elf_file **file)
     elf_file_close(*file);
 }
 
+/* Takes a file's pages out of resident memory, until they are next read. Accepts NULL. */
+void elf_file_drop_pages(const struct elf_file *file);
+/* The same for a part of a file that elf_file_open() opened. It would wipe any other memory. */
+void elf_file_drop_part(const void *bytes, size_t size);
+
 /* A section that has contents in the file, or NULL. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name);
 Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);

@@ -106,17 +106,13 @@ static bool read_fields(struct line_header *header, struct reader *reader)
 }
 
 void line_header_init(struct line_header *header, const struct line_sections *sections,
-                      uint64_t offset, const char *compile_folder)
+                      struct reader lines, const char *compile_folder)
 {
     *header = (struct line_header){.sections = sections,
                                    .compile_folder = compile_folder,
                                    .folders = g_array_new(FALSE, TRUE, sizeof(struct entry)),
                                    .files = g_array_new(FALSE, TRUE, sizeof(struct entry))};
-    struct reader section = sections->lines;
-    reader_take(&section, offset);
-    uint64_t size = reader_u32(&section);
-    header->offset_size = size == UINT32_MAX ? 8 : 4;
-    struct reader table = reader_slice(&section, size == UINT32_MAX ? reader_u64(&section) : size);
+    struct reader table = reader_slice(&lines, reader_dwarf_length(&lines, &header->offset_size));
     header->version = reader_sized(&table, 2);
     if (header->version < 2 || header->version > 5)
         return;

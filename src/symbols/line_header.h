@@ -8,7 +8,7 @@
 
 /* What all the line tables of a file share. */
 struct line_sections {
-    struct reader lines, strings, line_strings;
+    struct reader strings, line_strings;
     uint64_t code_start; /* Code that the linker discarded is left below this. */
     GStringChunk *paths;
 };
@@ -24,9 +24,10 @@ struct line_header {
     struct reader program;
 };
 
-/* A damaged header gives an empty program. The arguments must outlive it. */
+/* `lines` stands at the table. A damaged header gives an empty program. The arguments must outlive
+ * it. */
 void line_header_init(struct line_header *header, const struct line_sections *sections,
-                      uint64_t offset, const char *compile_folder);
+                      struct reader lines, const char *compile_folder);
 void line_header_deinit(struct line_header *header);
 
 /* A file's path, absolute if the compiler's folder is, or NULL. It lives in `sections->paths`. */

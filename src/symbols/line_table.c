@@ -21,20 +21,6 @@ static struct row *row_at(const struct line_table *table, size_t index)
     return &g_array_index(table->rows, struct row, index);
 }
 
-/* Signed LEB128, modulo 2^64. */
-static uint64_t read_signed(struct reader *reader)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 7; shift < 64 + 7; shift += 7) {
-        uint64_t byte = reader_sized(reader, 1);
-        value |= (byte & 0x7f) << (shift - 7);
-        if (!(byte & 0x80))
-            return (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift : value;
-    }
-    reader->failed = true;
-    return 0;
-}
-
 /* Of several rows for one address, the last describes the instruction there. */
 static void add_row(struct machine *machine)
 {
@@ -87,7 +73,7 @@ static void run_standard(struct machine *machine, unsigned opcode)
         advance(machine, reader_varint(program));
         break;
     case DW_LNS_advance_line:
-        machine->row.line += read_signed(program);
+        machine->row.line += reader_signed_varint(program);
         break;
     case DW_LNS_set_file:
         machine->row.file = reader_varint(program);
@@ -114,10 +100,10 @@ static void run_special(struct machine *machine, unsigned opcode)
 }
 
 void line_table_init(struct line_table *table, const struct line_sections *sections,
-                     uint64_t offset, const char *compile_folder)
+                     struct reader lines, const char *compile_folder)
 {
     *table = (struct line_table){.rows = g_array_new(FALSE, FALSE, sizeof(struct row))};
-    line_header_init(&table->header, sections, offset, compile_folder);
+    line_header_init(&table->header, sections, lines, compile_folder);
     struct machine machine = {.table = table, .program = table->header.program, .row = first_row};
     while (reader_left(&machine.program)) {
         unsigned opcode = reader_sized(&machine.program, 1);

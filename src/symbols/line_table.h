@@ -19,7 +19,7 @@ struct line_table {
 
 /* Of a damaged table, it keeps the whole sequences. The arguments must outlive it. */
 void line_table_init(struct line_table *table, const struct line_sections *sections,
-                     uint64_t offset, const char *compile_folder);
+                     struct reader lines, const char *compile_folder);
 void line_table_deinit(struct line_table *table);
 
 /* The file and line, or zeros. */

@@ -47,6 +47,10 @@ static void read_files(struct module_index *index)
         symbol_table_add_lines(index->symbols, files->exports);
     if (files->debug)
         index->debug = debug_info_create(files, index->symbols);
+    /* Little of what has been read will be read again. */
+    elf_file_drop_pages(files->names);
+    if (files->binary != files->names)
+        elf_file_drop_pages(files->binary);
 }
 
 enum module_symbols module_index_level(struct module_index *index)

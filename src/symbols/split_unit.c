@@ -1,5 +1,7 @@
 #include "symbols/split_unit.h"
 
+#include "symbols/units/dwarf_view.h"
+
 #include <dwarf.h>
 
 enum { SECTION_ADDR = SPLIT_SECTIONS, SECTION_RANGES, SECTION_COUNT };
@@ -8,21 +10,13 @@ enum { SECTION_ADDR = SPLIT_SECTIONS, SECTION_RANGES, SECTION_COUNT };
  * start this much earlier. Those bytes are never read, and any section has a header before it. */
 enum { RANGES_LEAD = 16 };
 
-struct image {
-    Elf64_Ehdr file;
-    Elf64_Shdr none, names, sections[SECTION_COUNT];
-    char name_text[SECTION_COUNT + 1][24];
-};
-
 struct split_unit {
     Dwarf_Die skeleton, die;
     uint64_t id, base_address, ranges_base;
     Dwarf_Half version;
     uint8_t offset_size;
     struct reader sections[SECTION_COUNT];
-    struct image image;
-    Elf *elf;
-    Dwarf *dwarf;
+    struct dwarf_view view;
 };
 
 /* By DWARF 5's name, or else by the one that GNU gave it before. */
@@ -69,59 +63,14 @@ static void add_skeleton_sections(struct split_unit *unit)
             MAX(unit->ranges_base, rnglists_header_size(unit)) - rnglists_header_size(unit));
 }
 
-/* Each section is a byte long, until it is pointed at its contents. */
-static void write_image(struct split_unit *unit)
-{
-    struct image *image = &unit->image;
-    image->file = *elf64_getehdr(dwarf_getelf(dwarf_cu_getdwarf(unit->skeleton.cu)));
-    image->file.e_phoff = 0;
-    image->file.e_phnum = 0;
-    image->file.e_shoff = offsetof(struct image, none);
-    image->file.e_shnum = 2 + SECTION_COUNT;
-    image->file.e_shstrndx = 1;
-    image->names = (Elf64_Shdr){.sh_type = SHT_STRTAB,
-                                .sh_offset = offsetof(struct image, name_text),
-                                .sh_size = sizeof image->name_text};
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        size_t width = sizeof image->name_text[0];
-        const char *name = i < SPLIT_SECTIONS  ? split_section_names[i]
-                           : i == SECTION_ADDR ? "addr"
-                                               : "ranges";
-        g_snprintf(image->name_text[i + 1], width, ".debug_%s", name);
-        image->sections[i] =
-            (Elf64_Shdr){.sh_name = (i + 1) * width, .sh_type = SHT_PROGBITS, .sh_size = 1};
-    }
-}
-
 /* Copying would cost a package's strings for each of its units. */
-static bool point_at(Elf_Data *data, struct reader contents)
+static bool open_view(struct split_unit *unit)
 {
-    if (!data)
-        return false;
-    data->d_buf = (void *)contents.bytes;
-    data->d_size = reader_left(&contents);
-    return true;
-}
-
-static bool open_image(struct split_unit *unit)
-{
-    write_image(unit);
-    unit->elf = elf_memory((char *)&unit->image, sizeof unit->image);
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        /* Which of the two libdw reads depends on its version. */
-        Elf_Scn *section = elf_getscn(unit->elf, 2 + i);
-        if (!point_at(elf_getdata(section, NULL), unit->sections[i]) ||
-            !point_at(elf_rawdata(section, NULL), unit->sections[i]))
-            return false;
-    }
-    unit->dwarf = dwarf_begin_elf(unit->elf, DWARF_C_READ, NULL);
-    return unit->dwarf != NULL;
-}
-
-static void close_image(struct split_unit *unit)
-{
-    dwarf_end(g_steal_pointer(&unit->dwarf));
-    elf_end(g_steal_pointer(&unit->elf));
+    const char *names[SECTION_COUNT] = {[SECTION_ADDR] = "addr", [SECTION_RANGES] = "ranges"};
+    for (size_t i = 0; i < SPLIT_SECTIONS; i++)
+        names[i] = split_section_names[i];
+    return dwarf_view_init(&unit->view, dwarf_getelf(dwarf_cu_getdwarf(unit->skeleton.cu)), names,
+                           unit->sections, SECTION_COUNT);
 }
 
 static bool find_die(struct split_unit *unit)
@@ -129,7 +78,7 @@ static bool find_die(struct split_unit *unit)
     uint8_t type = 0;
     uint64_t id = 0;
     for (Dwarf_CU *next = NULL;
-         dwarf_get_units(unit->dwarf, next, &next, NULL, &type, &unit->die, NULL) == 0;)
+         dwarf_get_units(unit->view.dwarf, next, &next, NULL, &type, &unit->die, NULL) == 0;)
         if (type == DW_UT_split_compile &&
             dwarf_cu_info(next, NULL, NULL, NULL, NULL, &id, NULL, NULL) == 0 && id == unit->id)
             return true;
@@ -142,9 +91,9 @@ static bool accept_sections(void *context, const struct reader sections[SPLIT_SE
     for (size_t i = 0; i < SPLIT_SECTIONS; i++)
         unit->sections[i] = sections[i];
     add_skeleton_sections(unit);
-    if (open_image(unit) && find_die(unit))
+    if (open_view(unit) && find_die(unit))
         return true;
-    close_image(unit);
+    dwarf_view_deinit(&unit->view);
     return false;
 }
 
@@ -170,7 +119,7 @@ struct split_unit *split_unit_create(Dwarf_Die *skeleton, struct split_files *fi
 void split_unit_destroy(struct split_unit *unit)
 {
     if (unit)
-        close_image(unit);
+        dwarf_view_deinit(&unit->view);
     g_free(unit);
 }
 

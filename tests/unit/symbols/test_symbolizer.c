@@ -165,6 +165,20 @@ static void packed_lines_match_the_oracle(void **state)
         assert_lines_match_oracle("cp built program", changes[i]);
 }
 
+/* Units of 400 KiB lie before and after, so that .debug_info is inflated in parts. */
+static void lines_of_a_large_packed_file_match_the_oracle(void **state)
+{
+    (void)state;
+    shell("for name in a b c; do gcc -g -DNAME=$name -o $name.o -c \"$PROGRAMS/bulk.c\"; done");
+    /* The units that -flto makes refer to others. */
+    const char *flags[] = {"gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -g -flto", "clang -g"};
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        g_autofree char *build =
+            g_strconcat(flags[i], " -O2 -DSHORT -o program a.o b.o" CLONES " c.o", NULL);
+        assert_lines_match_oracle(build, "objcopy --compress-debug-sections=zlib program");
+    }
+}
+
 static void zstd_lines_match_the_oracle(void **state)
 {
     (void)state;
@@ -357,6 +371,7 @@ int main(void)
         cmocka_unit_test(c_lines_match_the_oracle),
         cmocka_unit_test(cxx_lines_match_the_oracle),
         cmocka_unit_test(packed_lines_match_the_oracle),
+        cmocka_unit_test(lines_of_a_large_packed_file_match_the_oracle),
         cmocka_unit_test(zstd_lines_match_the_oracle),
         cmocka_unit_test(discarded_code_does_not_show),
         cmocka_unit_test(dwz_keeps_the_names),
