@@ -32,4 +32,11 @@ static inline bool folder_holds(int folder_fd, const char *name)
     return fstatat(folder_fd, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+/* In bytes, without its holes. Zero if that is unknown. */
+static inline size_t file_space_taken(int fd)
+{
+    struct stat file;
+    return fstat(fd, &file) == 0 ? file.st_blocks * S_BLKSIZE : 0;
+}
+
 #endif

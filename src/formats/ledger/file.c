@@ -1,5 +1,7 @@
 #include "formats/ledger/file.h"
 
+#include "base/file_tests.h"
+
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
@@ -151,6 +153,12 @@ struct table_cursor table_cursor_start(struct ledger_file *file, const struct im
                                  .skip = skip,
                                  .remaining = count > skip ? count - skip : 0,
                                  .next_segment = image->first_segments[kind]};
+}
+
+uint64_t table_cursor_most_stored(const struct table_cursor *cursor)
+{
+    uint64_t space = file_space_taken(cursor->file->fd);
+    return MIN(cursor->remaining, space / ledger_entry_size(cursor->kind));
 }
 
 static bool enter_next_segment(struct table_cursor *cursor)

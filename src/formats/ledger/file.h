@@ -66,6 +66,9 @@ char *ledger_file_bytes(const struct ledger_file *file, struct ledger_bytes byte
 struct table_cursor table_cursor_start(struct ledger_file *file, const struct image *image,
                                        enum ledger_table_kind kind, uint64_t skip);
 
+/* Its remaining count, which may be wild, unless the file takes too little space for that. */
+uint64_t table_cursor_most_stored(const struct table_cursor *cursor);
+
 /* Copies the next entries into LEDGER_BATCH_BYTES at `batch`, and returns how many. Zero is the
  * end, which came early if `failed` is set. */
 size_t table_cursor_read(struct table_cursor *cursor, void *batch);

@@ -212,7 +212,8 @@ struct counting {
 static gpointer count(gpointer data)
 {
     struct counting *counting = data;
-    counting->sound = tally_read(counting->tally, &counting->file, counting->image, counting->sites);
+    counting->sound =
+        tally_read(counting->tally, &counting->file, counting->image, counting->sites);
     timeline_tick_add_tally(counting->last_tick, counting->image_index, counting->image,
                             counting->tally, counting->at_end);
     return NULL;
@@ -229,7 +230,8 @@ static bool read_tables(struct assembly *assembly, const struct ledger_entry *en
                   entry->process.index == assembly->last_to_end.index;
     struct ledger_file *file = &assembly->file;
     uint64_t budget = file->budget;
-    struct counting counting = {tally, assembly->profile->sites, *file, image, index, &assembly->last_tick, .at_end = at_end};
+    struct counting counting = {tally, assembly->profile->sites, *file,           image,
+                                index, &assembly->last_tick,     .at_end = at_end};
     struct task task = {0};
     if (assembly->keeps_to_one_core || image->counts[LEDGER_STACKS] < STACKS_WORTH_A_THREAD ||
         !task_start(&task, TASK_OTHER_CORE, count, &counting))

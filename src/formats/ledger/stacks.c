@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { LONGEST_BUILD_ID = 256 };
+enum { LONGEST_BUILD_ID = 256, MOST_RESERVED_STACKS = 1 << 26 };
 
 static guint line_hash(gconstpointer key)
 {
@@ -284,6 +284,18 @@ static bool add_batch(struct stack_merger *merger, const struct ledger_stack *ba
     return sound;
 }
 
+/* Growing by steps would leave as much again behind, freed but resident. */
+static void reserve(GArray **table, bool is_cleared, size_t more)
+{
+    if (more <= (*table)->len)
+        return;
+    GArray *larger = g_array_sized_new(FALSE, is_cleared, g_array_get_element_size(*table),
+                                       (*table)->len + more);
+    g_array_append_vals(larger, (*table)->data, (*table)->len);
+    g_array_unref(*table);
+    *table = larger;
+}
+
 bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *file,
                              const struct image *image, struct id_map *map)
 {
@@ -292,6 +304,10 @@ bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *fi
     struct ledger_stack batch[LEDGER_BATCH_BYTES / sizeof(struct ledger_stack)];
     struct table_cursor cursor = table_cursor_start(file, image, LEDGER_STACKS, 0);
     g_autoptr(GArray) depths = g_array_new(FALSE, FALSE, sizeof(uint16_t));
+    size_t expected = MIN(table_cursor_most_stored(&cursor), MOST_RESERVED_STACKS);
+    reserve(&merger->profile->stacks, true, expected);
+    reserve(&map->stacks, false, expected);
+    reserve(&depths, false, expected + 1);
     bool sound = true;
     for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
         uint32_t known = map->stacks->len;

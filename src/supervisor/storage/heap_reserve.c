@@ -1,12 +1,12 @@
 #include "supervisor/storage/heap_reserve.h"
 
+#include "base/file_tests.h"
 #include "supervisor/storage/populate.h"
 
 #include <glib.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 enum {
     HUGE_PAGE = 2 << 20,
@@ -44,12 +44,6 @@ bool heap_reserve_init(void)
     return false;
 }
 
-static size_t space_taken(int ledger_fd)
-{
-    struct stat ledger;
-    return fstat(ledger_fd, &ledger) == 0 ? ledger.st_blocks * S_BLKSIZE : 0;
-}
-
 /* Returns where so many bytes of the heap are free, or zero. What is asked of the kernel for them
  * outlasts the block, and changes no byte of whatever comes to lie there. */
 static uintptr_t find_free_heap(size_t size)
@@ -60,10 +54,13 @@ static uintptr_t find_free_heap(size_t size)
 
 void heap_reserve_warm(int ledger_fd)
 {
+    size_t needed = file_space_taken(ledger_fd) * WARM_PER_LEDGER_BYTE;
+    if (needed < HUGE_PAGE)
+        return;
     /* Where the heap's end has once lain, the pages are small. */
     if (!warm_end)
         mallopt(M_TOP_PAD, WARM_GROWTH);
-    size_t size = MIN(HUGE_PAGE + space_taken(ledger_fd) * WARM_PER_LEDGER_BYTE, MOST_WARM);
+    size_t size = MIN(HUGE_PAGE + needed, MOST_WARM);
     uintptr_t start = find_free_heap(size), end = start + size / HUGE_PAGE * HUGE_PAGE;
     if (!start || end <= warm_end)
         return;
@@ -87,7 +84,7 @@ void heap_reserve_release(void)
 
 void heap_reserve_for_sealing(int ledger_fd)
 {
-    size_t taken = space_taken(ledger_fd);
+    size_t taken = file_space_taken(ledger_fd);
     if (is_limited() || taken < HUGE_PAGE)
         return;
     mallopt(M_MMAP_MAX, 0);
