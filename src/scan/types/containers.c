@@ -1,14 +1,13 @@
 #include "scan/types/containers.h"
 
-#include "scan/types/nodes.h"
-
 enum {
     WORD = sizeof(uint64_t),
     DEQUE_BUFFER = 512,
-    /* The members of its iterators. */
+    LIBCXX_DEQUE_BUFFER = 4096,
+    LIBCXX_DEQUE_LEAST = 16,
+    /* The members of libstdc++'s iterators. */
     DEQUE_CURRENT = 0,
     DEQUE_FIRST = WORD,
-    DEQUE_LAST = 2 * WORD,
     DEQUE_ENTRY = 3 * WORD,
     WIDEST_GROUP = 16, /* Of hashbrown's control bytes; or half as many. */
 };
@@ -87,38 +86,44 @@ static bool offer_buffer(const struct container *container, uint64_t size, uint6
            offer(container, shape_of(container, FORM_ARRAY, 0), first / each, end / each);
 }
 
-uint64_t container_deque_buffer(const struct type *element)
+uint64_t container_deque_room(const struct library_type *library, const struct type *element)
 {
-    return element->size ? MAX(DEQUE_BUFFER / element->size, 1) * element->size : DEQUE_BUFFER;
+    if (library->kind == LIBRARY_DEQUE)
+        return MAX(DEQUE_BUFFER / element->size, 1);
+    return MAX(LIBCXX_DEQUE_BUFFER / element->size, LIBCXX_DEQUE_LEAST);
+}
+
+/* Counts from the map's first entry. */
+static uint64_t deque_position(const struct container *container, uint64_t iterator)
+{
+    uint64_t entry =
+        (word_at(container, iterator + DEQUE_ENTRY) - container->pointer.address) / WORD;
+    uint64_t inside =
+        word_at(container, iterator + DEQUE_CURRENT) - word_at(container, iterator + DEQUE_FIRST);
+    return times(entry, container_deque_room(container->library, container->element)) +
+           inside / container->element->size;
 }
 
 static bool follow_deque(const struct container *container)
 {
     const uint64_t *fields = container->library->fields;
-    uint64_t inside = container->slot->inside, start = container->pointer.address;
-    uint64_t front = word_at(container, fields[1] + DEQUE_ENTRY);
-    uint64_t back = word_at(container, fields[2] + DEQUE_ENTRY);
-    if (inside == fields[0])
-        return front >= start && back >= front &&
-               fits(container, times(word_at(container, fields[0] + WORD), WORD)) &&
-               offer(container, shape_of(container, FORM_DEQUE_MAP, 0), (front - start) / WORD + 1,
-                     (back - start) / WORD);
-    bool is_front = inside == fields[1] + DEQUE_FIRST;
-    if (!is_front && (inside != fields[2] + DEQUE_FIRST || front == back))
+    if (container->slot->inside != fields[0] || !container->element->size)
         return true;
-    uint64_t size = word_at(container, inside - DEQUE_FIRST + DEQUE_LAST) - start;
-    return offer_buffer(
-        container, size, is_front ? word_at(container, fields[1] + DEQUE_CURRENT) - start : 0,
-        is_front && front != back ? size : word_at(container, fields[2] + DEQUE_CURRENT) - start);
+    return fits(container, times(word_at(container, fields[0] + WORD), WORD)) &&
+           offer(container, shape_of(container, FORM_DEQUE_MAP, 0),
+                 deque_position(container, fields[1]), deque_position(container, fields[2]));
 }
 
 static bool follow_libcxx_deque(const struct container *container)
 {
     uint64_t at = container->library->fields[0], start = container->pointer.address;
-    return fits(container, word_at(container, at + 3 * WORD) - start) &&
-           offer(container, shape_of(container, FORM_DEQUE_MAP, 0),
-                 (word_at(container, at + WORD) - start) / WORD,
-                 (word_at(container, at + 2 * WORD) - start) / WORD);
+    if (!container->element->size || !fits(container, word_at(container, at + 3 * WORD) - start))
+        return false;
+    uint64_t first = times((word_at(container, at + WORD) - start) / WORD,
+                           container_deque_room(container->library, container->element)) +
+                     field(container, 1);
+    return offer(container, shape_of(container, FORM_DEQUE_MAP, 0), first,
+                 first + word_at(container, container->library->fields[1] + WORD));
 }
 
 static bool follow_vec(const struct container *container)
@@ -173,6 +178,30 @@ static bool follow_swiss_table(const struct container *container)
                  field(container, 2));
 }
 
+static bool node_fits(const struct spread *spread, uint32_t block, const struct shape *shape)
+{
+    uint64_t size = shape->offset + shape->element->size;
+    if (shape->form == FORM_BTREE_NODE)
+        return spread_fit(spread, block, size) || spread_fit(spread, block, size + BTREE_EDGES);
+    if (!shape->element->size)
+        return spread->blocks->sizes[block] > size;
+    uint64_t alignment = MAX(type_alignment(shape->element), WORD);
+    /* The key's hash may follow. */
+    return spread_fit(spread, block, round_up_to(size, alignment)) ||
+           (shape->library->kind == LIBRARY_HASH &&
+            spread_fit(spread, block, round_up_to(size + WORD, alignment)));
+}
+
+bool container_offer_node(struct spread *spread, struct pointer pointer, uint32_t shape,
+                          uint32_t owner)
+{
+    if (!shape || spread_inside(spread, pointer) ||
+        !node_fits(spread, pointer.block, verdicts_shape(&spread->verdicts, shape)))
+        return false;
+    verdicts_offer(&spread->verdicts, (struct claim_task){pointer.block, shape, .first = owner});
+    return true;
+}
+
 static bool follow_nodes(const struct container *container)
 {
     const struct library_type *library = container->library;
@@ -184,8 +213,8 @@ static bool follow_nodes(const struct container *container)
     if (inside != library->fields[0])
         return true;
     uint64_t offset = round_up_to(library->header, type_alignment(container->element));
-    return node_offer(container->spread, container->pointer, shape_of(container, FORM_NODE, offset),
-                      owner);
+    return container_offer_node(container->spread, container->pointer,
+                                shape_of(container, FORM_NODE, offset), owner);
 }
 
 bool container_follow(struct spread *spread, struct pointer pointer, struct slot *slot)
@@ -200,7 +229,7 @@ bool container_follow(struct spread *spread, struct pointer pointer, struct slot
                                   : library->element ? type_define(library->element)
                                                      : NULL};
     if (is_btree)
-        return node_offer(spread, pointer, shape_of(&container, FORM_BTREE_NODE, 0), 0);
+        return container_offer_node(spread, pointer, shape_of(&container, FORM_BTREE_NODE, 0), 0);
     if (library->links)
         return follow_nodes(&container);
     if (library->kind == LIBRARY_DEQUE)

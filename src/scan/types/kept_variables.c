@@ -1,6 +1,7 @@
 #include "scan/types/kept_variables.h"
 
 #include "base/copy.h"
+#include "scan/types/follow.h"
 #include "scan/types/plain_pointers.h"
 #include "symbols/types/frames.h"
 #include "symbols/types/locals.h"
@@ -146,7 +147,7 @@ static void follow_globals(const struct kept_variables *kept, const struct graph
             offset = definition ? definition->offset : 0;
         }
         if (type)
-            spread_follow(spread, pointer, type, pointer.offset - start + offset);
+            follow_pointer(spread, pointer, type, pointer.offset - start + offset);
     }
 }
 
@@ -172,7 +173,7 @@ static void follow_copy(const struct kept_variables *kept, struct spread *spread
     sketch_init(&sketch, writer.out, kept->filter, 1);
     words_open(&spread->words, spread->blocks, sketch_open(&sketch, 0, 0));
     for (struct pointer pointer; words_next(&spread->words, &pointer);)
-        spread_follow(spread, pointer, type, pointer.offset);
+        follow_pointer(spread, pointer, type, pointer.offset);
     sketch_deinit(&sketch);
 }
 

@@ -1,4 +1,4 @@
-/* Spreads types from an object to the blocks that it points to, and from those on. */
+/* What is at hand while types spread from objects to the blocks that they point to, and on. */
 #ifndef SCAN_TYPES_SPREAD_H
 #define SCAN_TYPES_SPREAD_H
 
@@ -23,15 +23,6 @@ struct spread {
     const char *local; /* The variable, if the root is a thread's; or NULL. */
     struct words words;
 };
-
-/* Follows the latest pointer of `words`, which lies `offset` bytes into a `type`. */
-void spread_follow(struct spread *spread, struct pointer pointer, struct type *type,
-                   uint64_t offset);
-
-/* Follows those of all the blocks that wait for it. */
-void spread_on(struct spread *spread);
-
-/* The rest is for the files that know the kinds of pointer. */
 
 enum fit {
     FIT_NONE,

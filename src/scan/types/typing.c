@@ -1,6 +1,7 @@
 #include "scan/types/typing.h"
 
 #include "scan/types/classes.h"
+#include "scan/types/contents.h"
 #include "scan/types/vtables.h"
 
 enum { MOST_ROUNDS = 4, POINTERS_ALWAYS_KEPT = 1 << 20, BLOCKS_PER_POINTER = 8 };
@@ -34,14 +35,14 @@ static void run_round(const struct typing *typing, const struct graph *graph, st
     spread->may_be_lost = false;
     allow_more_pointers(spread->types);
     kept_variables_follow(&typing->variables, graph, spread);
-    spread_on(spread);
+    contents_follow_all(spread);
     spread->may_be_lost = true;
     allow_more_pointers(spread->types);
     for (uint32_t block = 0; block < spread->blocks->count; block++) {
         struct claim claim = spread->verdicts.by_block[block];
         if (claim.shape && !claim.is_reached) {
             verdicts_reach(&spread->verdicts, block);
-            spread_on(spread);
+            contents_follow_all(spread);
         }
     }
 }

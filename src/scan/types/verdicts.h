@@ -25,7 +25,7 @@ enum form {
     FORM_COUNTED,     /* Those that are said to be in use, and those that there is room for. */
     FORM_NODE,        /* The graph's node that the container lies in. */
     FORM_BUCKETS,     /* Likewise. */
-    FORM_DEQUE_MAP,   /* The entries of full buffers. */
+    FORM_DEQUE_MAP,   /* The elements in use, as if every entry had a buffer. */
     FORM_SWISS_TABLE, /* How many buckets there are, and how many are full. */
     FORM_BTREE_NODE,
 };

@@ -22,7 +22,8 @@ enum library_kind {
     LIBRARY_TREE,          /* root */
     LIBRARY_HASH,          /* first node, buckets; their count follows */
     LIBRARY_DEQUE,         /* map, first iterator, last iterator; the map's size follows it */
-    LIBRARY_LIBCXX_DEQUE,  /* map; its first entry, the end of those and of the room follow */
+    LIBRARY_LIBCXX_DEQUE,  /* map, first element; the bounds of its entries, and the length, follow
+                            */
     LIBRARY_FUNCTION,      /* functor, manager */
     LIBRARY_VEC,           /* start, length, capacity, first element if it is a ring */
     LIBRARY_BOX,           /* start, length or vtable if it has one */

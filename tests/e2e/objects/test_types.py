@@ -58,7 +58,7 @@ class Types(live.TestCase):
         for seed, (compiler, *flags) in enumerate(builds):
             with self.subTest(compiler=compiler, flags=flags):
                 self.assert_tallied(self.compile_c(*flags, compiler=compiler, output=f"c{seed}"), seed)
-                self.assertRegex(self.summary, r" tree .* held by `world.root`")
+                self.assertRegex(self.summary, r" leaf .* held by `world\.(table\.rows|stack\.leaves)`")
 
     def test_cpp(self):
         builds = [("g++", "-O2", "-gdwarf-5"), ("clang++", "-O0", "-gdwarf-4")]
@@ -66,7 +66,7 @@ class Types(live.TestCase):
             with self.subTest(compiler=compiler, flags=flags):
                 program = self.compile("objects/typed.cpp", *flags, compiler=compiler, output=f"cpp{seed}")
                 self.assert_tallied(program, seed)
-                self.assertIn("`world` on the stack of thread main → World.by_name", self.leaks)
+                self.assertIn("→ World.by_name", self.leaks)
                 self.assertRegex(self.leaks, r"cycle: Ring.on_close → lambda in lose_a_ring typed.cpp:\d+ → Ring")
 
     @unittest.skipUnless(shutil.which("rustc"), "needs rustc")

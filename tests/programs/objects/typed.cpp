@@ -21,7 +21,7 @@ static struct {
     const char *label;
 } notes[1 << 14];
 static size_t note_count;
-static const char *label;
+static const char *volatile label;
 
 __attribute__((noinline)) void *operator new(size_t size)
 {

@@ -1,35 +1,13 @@
-#include "scan/types/nodes.h"
+#include "scan/types/contents.h"
 
 #include "scan/types/containers.h"
+#include "scan/types/follow.h"
 
-enum { WORD = sizeof(uint64_t), BTREE_ROOM = 11, BTREE_EDGES = (BTREE_ROOM + 1) * WORD };
-
-static bool node_fits(const struct spread *spread, uint32_t block, const struct shape *shape)
-{
-    uint64_t size = shape->offset + shape->element->size;
-    if (shape->form == FORM_BTREE_NODE)
-        return spread_fit(spread, block, size) || spread_fit(spread, block, size + BTREE_EDGES);
-    if (!shape->element->size)
-        return spread->blocks->sizes[block] > size;
-    uint64_t alignment = MAX(type_alignment(shape->element), WORD);
-    /* The key's hash may follow. */
-    return spread_fit(spread, block, round_up_to(size, alignment)) ||
-           (shape->library->kind == LIBRARY_HASH &&
-            spread_fit(spread, block, round_up_to(size + WORD, alignment)));
-}
-
-bool node_offer(struct spread *spread, struct pointer pointer, uint32_t shape, uint32_t owner)
-{
-    if (!shape || spread_inside(spread, pointer) ||
-        !node_fits(spread, pointer.block, verdicts_shape(&spread->verdicts, shape)))
-        return false;
-    verdicts_offer(&spread->verdicts, (struct claim_task){pointer.block, shape, .first = owner});
-    return true;
-}
+enum { WORD = sizeof(uint64_t) };
 
 static void link_on(struct spread *spread, struct pointer pointer, struct claim_task task)
 {
-    if (node_offer(spread, pointer, task.shape, task.first))
+    if (container_offer_node(spread, pointer, task.shape, task.first))
         spread_link(spread, pointer.block, NULL, GRIP_OWNS);
 }
 
@@ -39,7 +17,7 @@ static void follow_node(struct spread *spread, const struct shape *shape, struct
     uint64_t offset = pointer.offset - shape->offset;
     if (pointer.offset >= shape->library->header) {
         if (offset < shape->element->size)
-            spread_follow(spread, pointer, shape->element, offset);
+            follow_pointer(spread, pointer, shape->element, offset);
     } else if (shape->library->links >> pointer.offset / WORD & 1 && pointer.block != task.first) {
         link_on(spread, pointer, task);
     } else {
@@ -50,20 +28,21 @@ static void follow_node(struct spread *spread, const struct shape *shape, struct
 static void follow_deque_map(struct spread *spread, const struct shape *shape,
                              struct claim_task task)
 {
-    /* Where libc++'s elements start is not worked out. */
-    bool is_read = shape->library->kind == LIBRARY_DEQUE && shape->element->size;
     struct shape buffer = *shape;
-    buffer.form = is_read && shape->element->kind != TYPE_NUMBER ? FORM_ARRAY : FORM_OPAQUE;
+    buffer.form = shape->element->kind == TYPE_NUMBER ? FORM_OPAQUE : FORM_ARRAY;
     uint32_t id = verdicts_intern(&spread->verdicts, buffer);
-    uint64_t size = container_deque_buffer(shape->element);
+    uint64_t room = container_deque_room(shape->library, shape->element);
+    /* libstdc++ always has a buffer for the next element. */
+    uint64_t end = (uint64_t)task.end + (shape->library->kind == LIBRARY_DEQUE);
     for (struct pointer pointer; words_next(&spread->words, &pointer);) {
-        uint64_t entry = pointer.offset / WORD;
-        if (entry < task.first || entry >= task.end || spread_inside(spread, pointer) ||
-            (is_read && !spread_fit(spread, pointer.block, size)))
+        uint64_t first = pointer.offset / WORD * room;
+        if (first + room <= task.first || first >= end || spread_inside(spread, pointer) ||
+            !spread_fit(spread, pointer.block, room * shape->element->size))
             continue;
         verdicts_offer(&spread->verdicts,
-                       (struct claim_task){pointer.block, id, 0,
-                                           is_read ? (uint32_t)(size / shape->element->size) : 0});
+                       (struct claim_task){pointer.block, id,
+                                           (uint32_t)(MAX(task.first, first) - first),
+                                           (uint32_t)MIN(task.end - first, room)});
         spread_link(spread, pointer.block, NULL, GRIP_OWNS);
     }
 }
@@ -95,7 +74,7 @@ static void follow_swiss_table(struct spread *spread, const struct shape *shape,
             continue;
         uint64_t bucket = task.first - 1 - offset / each;
         if (!(vacancies[bucket / WORD] >> bucket % WORD & 1))
-            spread_follow(spread, pointer, shape->element, offset % each);
+            follow_pointer(spread, pointer, shape->element, offset % each);
     }
 }
 
@@ -127,12 +106,12 @@ static void follow_btree_node(struct spread *spread, const struct shape *shape,
         for (size_t i = 0; has_length && i < G_N_ELEMENTS(parts); i++) {
             uint64_t offset = pointer.offset - fields[1 + i];
             if (offset < length * parts[i]->size)
-                spread_follow(spread, pointer, parts[i], offset % parts[i]->size);
+                follow_pointer(spread, pointer, parts[i], offset % parts[i]->size);
         }
     }
 }
 
-void node_follow(struct spread *spread, const struct shape *shape, struct claim_task task)
+static void follow_storage(struct spread *spread, const struct shape *shape, struct claim_task task)
 {
     if (shape->form == FORM_DEQUE_MAP)
         follow_deque_map(spread, shape, task);
@@ -146,4 +125,46 @@ void node_follow(struct spread *spread, const struct shape *shape, struct claim_
                 follow_node(spread, shape, task, pointer);
             else if (pointer.block == task.first)
                 spread_link(spread, pointer.block, NULL, GRIP_WEAK);
+}
+
+static void follow_elements(struct spread *spread, const struct shape *shape,
+                            struct claim_task task)
+{
+    uint64_t size = shape->element->size, filled = 0;
+    for (struct pointer pointer; size && words_next(&spread->words, &pointer);) {
+        if (pointer.offset < shape->offset)
+            continue;
+        uint64_t offset = pointer.offset - shape->offset;
+        if (shape->form == FORM_OBJECT) {
+            if (offset < size || type_is_open_ended(shape->element))
+                follow_pointer(spread, pointer, shape->element, offset);
+            continue;
+        }
+        uint64_t index = offset / size;
+        bool is_used = task.first <= task.end ? index >= task.first && index < task.end
+                                              : index >= task.first || index < task.end;
+        /* With gaps it is a hash table, whose count does not say where it ends. */
+        if (shape->form == FORM_COUNTED) {
+            filled += index == filled && index < task.first;
+            is_used = index < task.first || (index < task.end && filled < task.first);
+        }
+        if (is_used)
+            follow_pointer(spread, pointer, shape->element, offset % size);
+    }
+}
+
+void contents_follow_all(struct spread *spread)
+{
+    spread->local = NULL;
+    for (struct claim_task task; verdicts_next(&spread->verdicts, &task);) {
+        const struct shape *shape = verdicts_shape(&spread->verdicts, task.shape);
+        spread->from = task.block;
+        words_open(&spread->words, spread->blocks, spread_cursor(spread, task.block));
+        uint64_t offers = spread->verdicts.offers;
+        if (shape->form <= FORM_COUNTED)
+            follow_elements(spread, shape, task);
+        else
+            follow_storage(spread, shape, task);
+        spread->verdicts.by_block[task.block].has_spread |= spread->verdicts.offers != offers;
+    }
 }
