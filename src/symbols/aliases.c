@@ -13,7 +13,7 @@ static void mark_stack(const struct profile *profile, struct site_id site, bool 
 bool *aliases_wanted(const struct profile *profile)
 {
     bool *frames = g_new0(bool, profile->frames->len);
-    g_autofree bool *stacks = g_new0(bool, profile->stacks->len);
+    g_autofree bool *stacks = profile->leaks->len > 1 ? g_new0(bool, profile->stacks->len) : NULL;
     for (uint32_t i = 1; i < profile->leaks->len; i++) {
         mark_stack(profile, profile_leak(profile, i)->site, stacks, frames);
         mark_stack(profile, profile_leak(profile, i)->through, stacks, frames);

@@ -52,7 +52,7 @@ static double *weigh_modules(struct findings *findings)
     bool any_generated = false, with_mappings = findings_get(findings, FINDING_MAPPINGS);
     for (struct module_id id = {1}; id.index < profile->modules->len; id.index++)
         any_generated |= profile_module(profile, id)->generated;
-    g_autofree uint32_t *generated = g_new0(uint32_t, profile->stacks->len);
+    g_autofree uint32_t *generated = any_generated ? g_new0(uint32_t, profile->stacks->len) : NULL;
     for (struct stack_id id = {1}; any_generated && id.index < profile->stacks->len; id.index++) {
         const struct stack *stack = profile_stack(profile, id);
         struct module_id module = profile_frame(profile, stack->frame)->module;
@@ -75,7 +75,7 @@ static double *weigh_modules(struct findings *findings)
         if (heading.own && (!heading.place->file ||
                             machine_of_module(profile_module(profile, heading.place->module))))
             shares[heading.place->module.index] += share;
-        if (!heading.scripted)
+        if (generated && !heading.scripted)
             shares[generated[site->stack.index]] += share;
     }
     return shares;

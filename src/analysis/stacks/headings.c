@@ -27,8 +27,7 @@ static uint32_t chosen_step_count(const struct steps *steps)
 void headings_init(struct headings *headings, const struct profile *profile, struct places *places,
                    bool has_chosen_wrappers)
 {
-    *headings = (struct headings){
-        profile, places, .outermost_hidden = g_new0(struct stack_id, profile->stacks->len)};
+    *headings = (struct headings){.profile = profile, .places = places};
     claims_init(&headings->claims, profile, places);
     if (!has_chosen_wrappers)
         return;
@@ -68,12 +67,14 @@ static bool is_all_wrappers(const struct headings *headings, struct stack_id sta
  * A library can recurse thousands deep, so each answer is kept for all the frames passed. */
 static struct stack_id skip_hidden_callers(struct headings *headings, struct stack_id stack)
 {
+    if (!is_all_wrappers(headings, caller_of(headings, stack)))
+        return stack;
+    if (!headings->outermost_hidden)
+        headings->outermost_hidden = g_new0(struct stack_id, headings->profile->stacks->len);
     struct stack_id *known = headings->outermost_hidden;
     struct stack_id reached = stack;
     while (is_all_wrappers(headings, caller_of(headings, reached)) && !known[reached.index].index)
         reached = caller_of(headings, reached);
-    if (!is_all_wrappers(headings, caller_of(headings, stack)))
-        return stack;
     struct stack_id last = known[reached.index].index ? known[reached.index] : reached;
     for (; stack.index != reached.index; stack = caller_of(headings, stack))
         known[stack.index] = last;

@@ -1,5 +1,8 @@
 #include "formats/heap/columns.h"
 
+#include "base/cleanup.h"
+#include "formats/heap/container.h"
+
 #include <string.h>
 
 /* Rows go through in batches that stay in the cache while each column takes its turn. */
@@ -73,12 +76,6 @@ static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
     return out;
 }
 
-static void append_varint(GString *out, uint64_t value)
-{
-    uint8_t bytes[VARINT_MAX_BYTES];
-    g_string_append_len(out, (const char *)bytes, put_varint(bytes, value) - bytes);
-}
-
 SPECIALISED uint8_t *put_numbers(uint8_t *out, struct batch batch, size_t width,
                                  enum heap_coding coding)
 {
@@ -135,34 +132,64 @@ static void encode_batch(GString *out, struct batch batch, const struct heap_col
     g_string_append_len(out, (const char *)bytes, end - bytes);
 }
 
-/* Frees the columns. */
-static GString *join_columns(GString **columns, size_t count, size_t row_count)
+/* A table's content: the count of rows, and then each column after its length. */
+struct content {
+    GString *columns[HEAP_MAX_COLUMNS];
+    uint8_t numbers[HEAP_MAX_COLUMNS + 1][VARINT_MAX_BYTES];
+    struct reader parts[2 * HEAP_MAX_COLUMNS + 1];
+    size_t column_count, part_count;
+};
+
+static void add_number(struct content *content, size_t index, uint64_t value)
 {
-    size_t size = VARINT_MAX_BYTES;
-    for (size_t i = 0; i < count; i++)
-        size += VARINT_MAX_BYTES + columns[i]->len;
-    GString *content = g_string_sized_new(size);
-    append_varint(content, row_count);
-    for (size_t i = 0; i < count; i++) {
-        append_varint(content, columns[i]->len);
-        g_string_append_len(content, columns[i]->str, (gssize)columns[i]->len);
-        g_string_free(columns[i], TRUE);
+    uint8_t *bytes = content->numbers[index];
+    content->parts[content->part_count++] =
+        (struct reader){bytes, .size = put_varint(bytes, value) - bytes};
+}
+
+static void content_init(struct content *content, const struct heap_table *table, const void *rows,
+                         size_t count, struct heap_strings *strings)
+{
+    *content = (struct content){0};
+    while (table->columns[content->column_count].width)
+        content->columns[content->column_count++] = g_string_sized_new(2 * count);
+    for (size_t done = 0; done < count; done += BATCH_ROWS)
+        for (size_t i = 0; i < content->column_count; i++)
+            encode_batch(content->columns[i], batch_of(table, i, (void *)rows, done, count),
+                         &table->columns[i], strings);
+    add_number(content, 0, count);
+    for (size_t i = 0; i < content->column_count; i++) {
+        const GString *column = content->columns[i];
+        add_number(content, i + 1, column->len);
+        content->parts[content->part_count++] =
+            (struct reader){(const uint8_t *)column->str, .size = column->len};
     }
-    return content;
+}
+
+static void content_deinit(struct content *content)
+{
+    for (size_t i = 0; i < content->column_count; i++)
+        g_string_free(content->columns[i], TRUE);
 }
 
 GString *heap_columns_encode(const struct heap_table *table, const void *rows, size_t count,
                              struct heap_strings *strings)
 {
-    size_t columns = 0;
-    GString *encoded[HEAP_MAX_COLUMNS];
-    while (table->columns[columns].width)
-        encoded[columns++] = g_string_sized_new(2 * count);
-    for (size_t done = 0; done < count; done += BATCH_ROWS)
-        for (size_t i = 0; i < columns; i++)
-            encode_batch(encoded[i], batch_of(table, i, (void *)rows, done, count),
-                         &table->columns[i], strings);
-    return join_columns(encoded, columns, count);
+    CLEANUP(content_deinit) struct content content;
+    content_init(&content, table, rows, count, strings);
+    GString *joined = g_string_new(NULL);
+    for (const struct reader *part = content.parts; part < content.parts + content.part_count;
+         part++)
+        g_string_append_len(joined, (const char *)part->bytes, (gssize)part->size);
+    return joined;
+}
+
+GBytes *heap_columns_pack(const struct heap_table *table, const void *rows, size_t count,
+                          struct heap_strings *strings)
+{
+    CLEANUP(content_deinit) struct content content;
+    content_init(&content, table, rows, count, strings);
+    return heap_compress_parts(content.parts, content.part_count);
 }
 
 GPtrArray *heap_strings_read(struct reader *section, struct profile *profile)

@@ -21,6 +21,9 @@ GPtrArray *heap_strings_read(struct reader *section, struct profile *profile);
 /* `rows` starts at the row with id one. */
 GString *heap_columns_encode(const struct heap_table *table, const void *rows, size_t count,
                              struct heap_strings *strings);
+/* The same, compressed. Returns NULL if the table is too large. */
+GBytes *heap_columns_pack(const struct heap_table *table, const void *rows, size_t count,
+                          struct heap_strings *strings);
 
 /* Decodes a section into the rows of a zero-filled array that follow its placeholder, and sizes the
  * array to fit. Fails past `most_rows`, or if a value does not fit its field. */

@@ -1,7 +1,6 @@
 #include "formats/heap/container.h"
 
 #include "base/out_of_memory.h"
-#include "base/reader.h"
 
 #include <string.h>
 #include <zstd.h>
@@ -40,6 +39,14 @@ void heap_sections_add(GArray *sections, const char *tag, bool required, GBytes 
 
 GBytes *heap_compress(const void *content, size_t size)
 {
+    return heap_compress_parts(&(struct reader){content, .size = size}, 1);
+}
+
+GBytes *heap_compress_parts(const struct reader *parts, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
     if (size > HEAP_MAX_SECTION_BYTES)
         return NULL;
     size_t capacity = ZSTD_compressBound(size);
@@ -49,12 +56,18 @@ GBytes *heap_compress(const void *content, size_t size)
         out_of_memory();
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-    size_t frame_size = ZSTD_compress2(context, stored, capacity, content, size);
+    ZSTD_CCtx_setPledgedSrcSize(context, size);
+    ZSTD_outBuffer frame = {stored, capacity, 0};
+    for (size_t i = 0; i < count; i++) {
+        ZSTD_inBuffer part = {parts[i].bytes, parts[i].size, 0};
+        /* With room for the worst case, one call takes all, and only memory can be lacking. */
+        if (ZSTD_isError(ZSTD_compressStream2(context, &frame, &part,
+                                              i + 1 < count ? ZSTD_e_continue : ZSTD_e_end)))
+            out_of_memory();
+    }
     ZSTD_freeCCtx(context);
-    /* With room for the worst case, only memory can be lacking. */
-    if (ZSTD_isError(frame_size))
-        out_of_memory();
 
+    size_t frame_size = frame.pos;
     size_t padded_size = MAX(frame_size, size / HEAP_MAX_EXPANSION + 1);
     memset(stored + frame_size, 0, padded_size - frame_size);
     return g_bytes_new_take(g_realloc(stored, padded_size), padded_size);

@@ -4,6 +4,7 @@
 #define FORMATS_HEAP_CONTAINER_H
 
 #include "base/error.h"
+#include "base/reader.h"
 
 #include <glib.h>
 #include <stdint.h>
@@ -29,6 +30,8 @@ void heap_sections_add(GArray *sections, const char *tag, bool required, GBytes 
 
 /* Returns NULL if `size` is past HEAP_MAX_SECTION_BYTES. */
 GBytes *heap_compress(const void *content, size_t size);
+/* The same, for content that lies in one or more parts. */
+GBytes *heap_compress_parts(const struct reader *parts, size_t count);
 /* Returns NULL if the bytes are damaged or past a limit. */
 GBytes *heap_decompress(GBytes *stored);
 

@@ -34,8 +34,7 @@ static size_t add_section(struct packer *packer, enum heap_table_kind kind, cons
                           size_t count)
 {
     const struct heap_table *table = &heap_tables[kind];
-    g_autoptr(GString) content = heap_columns_encode(table, rows, count, packer->strings);
-    GBytes *stored = heap_compress(content->str, content->len);
+    GBytes *stored = heap_columns_pack(table, rows, count, packer->strings);
     heap_sections_add(packer->sections, table->tag, false, stored);
     return g_bytes_get_size(stored);
 }

@@ -47,14 +47,6 @@ static GArray *sample_changes_by_tick(const struct profile *profile)
     return rows;
 }
 
-/* Returns NULL if the table is too large. */
-static GBytes *pack_table(enum heap_table_kind kind, const void *rows, size_t count,
-                          struct heap_strings *strings)
-{
-    g_autoptr(GString) content = heap_columns_encode(&heap_tables[kind], rows, count, strings);
-    return heap_compress(content->str, content->len);
-}
-
 /* Even empty, it makes a reader that lacks these gaps and kinds ask for an upgrade. */
 static bool needs_possible_holds(const struct profile *profile)
 {
@@ -73,7 +65,7 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
     CLEANUP(heap_strings_deinit) struct heap_strings strings = {0};
     heap_strings_init(&strings);
     heap_sections_add(sections, heap_tables[HEAP_RUN].tag, true,
-                      pack_table(HEAP_RUN, profile, 1, &strings));
+                      heap_columns_pack(&heap_tables[HEAP_RUN], profile, 1, &strings));
 
     g_autoptr(GArray) notes = g_array_copy(profile->notes);
     struct note loss = {.text =
@@ -93,7 +85,7 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
                      (kind == HEAP_POSSIBLE_HOLDS && needs_possible_holds(profile))))
             heap_sections_add(
                 sections, table->tag, kind < HEAP_HISTORY,
-                pack_table(kind, rows->data + table->row_size, rows->len - 1, &strings));
+                heap_columns_pack(table, rows->data + table->row_size, rows->len - 1, &strings));
     }
     heap_sections_add(sections, HEAP_STRINGS_TAG, true,
                       heap_compress(strings.text->str, strings.text->len));
@@ -102,7 +94,8 @@ static void add_all_but_stacks(GArray *sections, const struct profile *profile)
 static void *pack_stacks(void *profile)
 {
     const GArray *table = ((const struct profile *)profile)->stacks;
-    return pack_table(HEAP_STACKS, table->data + sizeof(struct stack), table->len - 1, NULL);
+    return heap_columns_pack(&heap_tables[HEAP_STACKS], table->data + sizeof(struct stack),
+                             table->len - 1, NULL);
 }
 
 /* Returns why the profile cannot be saved, or NULL. */

@@ -83,7 +83,7 @@ static void image_stacks_deinit(struct image_stacks *stacks)
 static struct stack_id stack_of(struct image_stacks *stacks, struct ledger_site site)
 {
     return stacks->python.merger ? python_stacks_weave(&stacks->python, site)
-                                 : (struct stack_id){id_map_get(stacks->map.stacks, site.stack)};
+                                 : id_map_stack(&stacks->map, site.stack);
 }
 
 /* Events also name sites that have no figures. */

@@ -49,7 +49,7 @@ static GArray *ids_create(void)
 
 void id_map_init(struct id_map *map)
 {
-    *map = (struct id_map){ids_create(), ids_create(), ids_create(), false};
+    *map = (struct id_map){ids_create(), ids_create(), .stacks = ids_create()};
 }
 
 void id_map_deinit(struct id_map *map)
@@ -249,37 +249,52 @@ static bool frames_are_distinct(const GArray *frames)
     return true;
 }
 
-/* One image's stacks so far, by the ledger's id. */
-struct own_stacks {
-    uint32_t *ids;
-    uint16_t *depths;
-    uint32_t count;
-};
+/* For a stack that is not new, or is damaged. */
+static void list_stack(struct id_map *map, uint32_t id)
+{
+    uint32_t listed = map->stacks->len, count = map->new_stack_count;
+    uint32_t *ids = (uint32_t *)g_array_set_size(map->stacks, listed + count + 1)->data + listed;
+    for (uint32_t i = 0; i < count; i++)
+        ids[i] = map->first_new_stack + i;
+    ids[count] = id;
+    map->first_new_stack += count;
+    map->new_stack_count = 0;
+}
 
-/* Looks for each stack among those below `limit`, which may be past the last. The tables come by
- * value so that no store can seem to change them. */
+/* Looks for each stack among those below `limit`, which may be past the last. `depths` is by the
+ * ledger's id. */
 static bool add_batch(struct stack_merger *merger, const struct ledger_stack *batch, size_t count,
-                      GArray frames, struct own_stacks own, uint32_t limit)
+                      struct id_map *map, uint16_t *depths, uint32_t limit)
 {
     GArray *table = merger->profile->stacks;
     uint32_t next = table->len;
     struct stack *stacks = (struct stack *)g_array_set_size(table, next + count)->data;
+    /* Copies, so that no store can seem to change them. */
+    const GArray frames = *map->frames;
+    GArray listed = *map->stacks;
+    uint32_t own = listed.len + map->new_stack_count, new_shift = next - own;
     bool sound = true;
-    for (const struct ledger_stack *entry = batch; entry < batch + count; entry++, own.count++) {
-        struct stack stack = {{entry->caller < own.count ? own.ids[entry->caller] : 0},
-                              {id_map_get(&frames, entry->frame)}};
-        uint32_t depth = stack.caller.index ? own.depths[entry->caller] + 1U : 1, id = 0;
-        if (G_UNLIKELY(!stack.frame.index || (!stack.caller.index && entry->caller) ||
+    for (const struct ledger_stack *entry = batch; entry < batch + count; entry++, own++) {
+        uint32_t caller = entry->caller >= own          ? 0
+                          : entry->caller >= listed.len ? entry->caller + new_shift
+                                                        : id_map_get(&listed, entry->caller);
+        struct stack stack = {{caller}, {id_map_get(&frames, entry->frame)}};
+        uint32_t depth = caller ? depths[entry->caller] + 1U : 1, id = 0;
+        depths[own] = depth;
+        if (G_UNLIKELY(!stack.frame.index || (!caller && entry->caller) ||
                        depth > PROFILE_MAX_DEPTH)) {
             sound = false;
-        } else if (stack.caller.index >= limit ||
+        } else if (caller >= limit ||
                    !(id = stack_index_find(&merger->stacks, stacks, MIN(limit, next), stack))) {
-            id = next++;
-            stacks[id] = stack;
+            stacks[next++] = stack;
+            continue;
         }
-        own.ids[own.count] = id;
-        own.depths[own.count] = depth;
+        map->new_stack_count = own - listed.len;
+        list_stack(map, id);
+        listed = *map->stacks;
+        new_shift--;
     }
+    map->new_stack_count = own - listed.len;
     g_array_set_size(table, next);
     return sound;
 }
@@ -306,14 +321,12 @@ bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *fi
     g_autoptr(GArray) depths = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     size_t expected = MIN(table_cursor_most_stored(&cursor), MOST_RESERVED_STACKS);
     reserve(&merger->profile->stacks, true, expected);
-    reserve(&map->stacks, false, expected);
     reserve(&depths, false, expected + 1);
+    map->first_new_stack = merger->profile->stacks->len;
     bool sound = true;
     for (size_t count; (count = table_cursor_read(&cursor, batch)) > 0;) {
-        uint32_t known = map->stacks->len;
-        struct own_stacks own = {(uint32_t *)g_array_set_size(map->stacks, known + count)->data,
-                                 (uint16_t *)g_array_set_size(depths, known + count)->data, known};
-        sound &= add_batch(merger, batch, count, *map->frames, own, limit);
+        g_array_set_size(depths, map->stacks->len + map->new_stack_count + count);
+        sound &= add_batch(merger, batch, count, map, (uint16_t *)depths->data, limit);
     }
     return sound && !cursor.failed;
 }

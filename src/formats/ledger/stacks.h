@@ -18,6 +18,8 @@ struct stack_merger {
 /* One image's ids in the profile (uint32_t), indexed by the ledger's. Zero is none, or damaged. */
 struct id_map {
     GArray *modules, *frames, *stacks;
+    /* The stacks past those in `stacks`, which were all new and so have consecutive ids. */
+    uint32_t new_stack_count, first_new_stack;
     bool has_cut_stacks;
 };
 
@@ -31,6 +33,14 @@ void id_map_deinit(struct id_map *map);
 static inline uint32_t id_map_get(const GArray *ids, uint32_t ledger_id)
 {
     return ledger_id < ids->len ? g_array_index(ids, uint32_t, ledger_id) : 0;
+}
+
+static inline struct stack_id id_map_stack(const struct id_map *map, uint32_t ledger_id)
+{
+    uint32_t past = ledger_id - map->stacks->len;
+    if (ledger_id < map->stacks->len)
+        return (struct stack_id){g_array_index(map->stacks, uint32_t, ledger_id)};
+    return (struct stack_id){past < map->new_stack_count ? map->first_new_stack + past : 0};
 }
 
 /* Adds the modules and frames that `map` does not hold yet. False if any is damaged. */
