@@ -26,7 +26,7 @@ struct container {
 static uint64_t word_at(const struct container *container, uint64_t offset)
 {
     uint64_t word = UNKNOWN;
-    words_read(&container->spread->words,
+    words_read(container->spread->words,
                container->pointer.offset - container->slot->inside + offset, WORD, &word);
     return word;
 }
@@ -63,7 +63,7 @@ static uint32_t shape_of(const struct container *container, enum form form, uint
 
 static bool offer(const struct container *container, uint32_t shape, uint64_t first, uint64_t end)
 {
-    verdicts_offer(&container->spread->verdicts,
+    verdicts_offer(&container->spread->verdicts, container->spread->from,
                    (struct claim_task){container->pointer.block, shape,
                                        (uint32_t)MIN(first, UINT32_MAX),
                                        (uint32_t)MIN(end, UINT32_MAX)});
@@ -198,7 +198,8 @@ bool container_offer_node(struct spread *spread, struct pointer pointer, uint32_
     if (!shape || spread_inside(spread, pointer) ||
         !node_fits(spread, pointer.block, verdicts_shape(&spread->verdicts, shape)))
         return false;
-    verdicts_offer(&spread->verdicts, (struct claim_task){pointer.block, shape, .first = owner});
+    verdicts_offer(&spread->verdicts, spread->from,
+                   (struct claim_task){pointer.block, shape, .first = owner});
     return true;
 }
 

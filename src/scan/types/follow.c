@@ -11,7 +11,7 @@ static enum grip follow_functor(struct spread *spread, struct pointer pointer, s
 {
     const struct library_type *library = library_type_of((*slot)->type);
     uint64_t inside = (*slot)->inside - library->fields[0], manager = 0;
-    words_read(&spread->words, pointer.offset - (*slot)->inside + library->fields[1], WORD,
+    words_read(spread->words, pointer.offset - (*slot)->inside + library->fields[1], WORD,
                &manager);
     struct type *functor = manager ? typed_modules_functor(&spread->modules, manager) : NULL;
     *slot = NULL;
@@ -27,13 +27,13 @@ static enum grip follow_functor(struct spread *spread, struct pointer pointer, s
     struct shape shape = {FORM_OBJECT, STRENGTH_CONTAINER, spread_name(spread, functor),
                           .element = functor};
     verdicts_offer(
-        &spread->verdicts,
+        &spread->verdicts, spread->from,
         (struct claim_task){pointer.block, .shape = verdicts_intern(&spread->verdicts, shape)});
     return GRIP_OWNS;
 }
 
 void follow_pointer(struct spread *spread, struct pointer pointer, struct type *type,
-                   uint64_t offset)
+                    uint64_t offset)
 {
     struct slot *named =
         pointer.block == spread->from ? NULL : spread_live_slot(spread, pointer, type, offset);

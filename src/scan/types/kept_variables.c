@@ -124,10 +124,10 @@ static void follow_globals(const struct kept_variables *kept, const struct graph
                 nodes, GSIZE_TO_POINTER(globals_root_address(spread->modules.globals, root)),
                 GUINT_TO_POINTER(graph->block_count + i));
     }
-    words_open(&spread->words, spread->blocks, sketch_open(&kept->globals, 0, 0));
+    words_open(spread->words, sketch_open(&kept->globals, 0, 0));
     uint64_t start = 0, offset = 0;
     struct type *type = NULL;
-    for (struct pointer pointer; words_next(&spread->words, &pointer);) {
+    for (struct pointer pointer; words_next(spread->words, &pointer);) {
         struct typed_module *module = typed_modules_at(&spread->modules, pointer.offset);
         struct die_index *index = typed_module_index(module);
         struct symbol symbol =
@@ -171,8 +171,8 @@ static void follow_copy(const struct kept_variables *kept, struct spread *spread
     sketch_write(&writer, 0, 0, 0, words, type->size / WORD, false);
     struct sketch sketch;
     sketch_init(&sketch, writer.out, kept->filter, 1);
-    words_open(&spread->words, spread->blocks, sketch_open(&sketch, 0, 0));
-    for (struct pointer pointer; words_next(&spread->words, &pointer);)
+    words_open(spread->words, sketch_open(&sketch, 0, 0));
+    for (struct pointer pointer; words_next(spread->words, &pointer);)
         follow_pointer(spread, pointer, type, pointer.offset);
     sketch_deinit(&sketch);
 }

@@ -52,7 +52,7 @@ static void offer(const struct lead *lead, enum reading reading, uint64_t used, 
     uint32_t *shape = &lead->slot->memos[reading];
     if (!*shape)
         *shape = verdicts_intern(&lead->spread->verdicts, shape_for(lead, reading));
-    verdicts_offer(&lead->spread->verdicts,
+    verdicts_offer(&lead->spread->verdicts, lead->spread->from,
                    (struct claim_task){lead->pointer.block, *shape, (uint32_t)MIN(used, UINT32_MAX),
                                        (uint32_t)MIN(count, UINT32_MAX)});
 }
@@ -88,7 +88,7 @@ static uint64_t find_count(const struct lead *lead, uint64_t header, uint64_t *u
     uint64_t count = 0, shorter = UINT64_MAX, fitting = 0, number = 0;
     for (size_t i = 0; i < lead->slot->count_count; i++) {
         struct slot_count field = lead->slot->counts[i];
-        if (!words_read(&lead->spread->words, lead->pointer.offset + field.distance, field.size,
+        if (!words_read(lead->spread->words, lead->pointer.offset + field.distance, field.size,
                         &number))
             continue;
         if (number && has_room_for(lead, number, header)) {

@@ -153,12 +153,10 @@ void sketch_write(struct sketch_writer *writer, uint32_t block, uint64_t start, 
 
 static inline uint64_t take(const uint8_t **at, enum token *kind)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        uint8_t byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
+    uint64_t byte = *(*at)++, value = byte & 0x7f;
+    for (unsigned shift = 7; byte >= 0x80; shift += 7) {
+        byte = *(*at)++;
+        value |= (byte & 0x7f) << shift;
     }
     *kind = value % (1 << KIND_BITS);
     return value >> KIND_BITS;
@@ -192,33 +190,40 @@ void sketch_deinit(struct sketch *sketch)
     *sketch = (struct sketch){0};
 }
 
-bool sketch_next(struct sketch_cursor *cursor, struct sketch_word *word)
+static inline struct sketch_word decode(const struct sketch_cursor *cursor, enum token kind,
+                                        uint64_t payload, uint64_t offset)
 {
-    while (cursor->at) {
+    if (kind == TOKEN_NUMBER) {
+        uint64_t value = payload >> 1 | payload << 63;
+        return (struct sketch_word){offset, value, WORD, .vacancies = vacancies_of(value)};
+    }
+    if (kind == TOKEN_HALF)
+        return (struct sketch_word){offset, payload, .known = WORD / 2};
+    if (kind == TOKEN_BYTE)
+        return (struct sketch_word){offset, (uint8_t)payload, 1,
+                                    .vacancies = (uint8_t)(payload >> 8)};
+    uint64_t address =
+        kind == TOKEN_FAR ? cursor->base + payload : cursor->start + (payload / 2 ^ -(payload % 2));
+    return (struct sketch_word){offset, address, WORD, .is_address = true};
+}
+
+size_t sketch_read(struct sketch_cursor *cursor, struct sketch_word *words, size_t most)
+{
+    const uint8_t *at = cursor->at;
+    uint64_t next = cursor->next;
+    size_t count = 0;
+    while (at && count < most) {
         enum token kind;
-        uint64_t payload = take(&cursor->at, &kind);
-        if (kind <= TOKEN_PLACE) {
-            cursor->next = kind == TOKEN_PLACE ? payload : 0;
-            if (kind == TOKEN_LATER_BLOCK || (kind == TOKEN_BLOCK && payload != cursor->block))
-                cursor->at = NULL;
+        uint64_t payload = take(&at, &kind);
+        if (kind > TOKEN_PLACE) {
+            words[count++] = decode(cursor, kind, payload, next++ * WORD);
             continue;
         }
-        *word = (struct sketch_word){cursor->next++ * WORD, payload, WORD,
-                                     .is_address = kind >= TOKEN_NEAR};
-        if (kind == TOKEN_NEAR) {
-            word->value = cursor->start + (payload / 2 ^ -(payload % 2));
-        } else if (kind == TOKEN_FAR) {
-            word->value += cursor->base;
-        } else if (kind == TOKEN_NUMBER) {
-            word->value = payload >> 1 | payload << 63;
-            word->vacancies = vacancies_of(word->value);
-        } else if (kind == TOKEN_HALF) {
-            word->known = 4;
-        } else {
-            *word = (struct sketch_word){word->offset, (uint8_t)payload, 1,
-                                         .vacancies = (uint8_t)(payload >> 8)};
-        }
-        return true;
+        next = kind == TOKEN_PLACE ? payload : 0;
+        if (kind == TOKEN_LATER_BLOCK || (kind == TOKEN_BLOCK && payload != cursor->block))
+            at = NULL;
     }
-    return false;
+    cursor->at = at;
+    cursor->next = next;
+    return count;
 }

@@ -64,7 +64,12 @@ static inline struct sketch_cursor sketch_open(const struct sketch *sketch, uint
                                   start, .base = sketch->base};
 }
 
-/* Gives the block's words in order. */
-bool sketch_next(struct sketch_cursor *cursor, struct sketch_word *word);
+/* Gives the block's next words, and returns how many. */
+size_t sketch_read(struct sketch_cursor *cursor, struct sketch_word *words, size_t most);
+
+static inline bool sketch_next(struct sketch_cursor *cursor, struct sketch_word *word)
+{
+    return sketch_read(cursor, word, 1) > 0;
+}
 
 #endif

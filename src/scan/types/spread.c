@@ -69,7 +69,7 @@ struct slot *spread_live_slot(const struct spread *spread, struct pointer pointe
     for (struct slot *slot = slots_at(type, offset); slot; slot = slot->next) {
         size_t held = 0;
         while (held < slot->condition_count &&
-               holds(&spread->words, pointer.offset, &slot->conditions[held]))
+               holds(spread->words, pointer.offset, &slot->conditions[held]))
             held++;
         if (held == slot->condition_count)
             return slot;

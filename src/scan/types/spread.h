@@ -21,7 +21,8 @@ struct spread {
     /* Whose pointers are being followed. */
     uint32_t from;     /* The graph's node. */
     const char *local; /* The variable, if the root is a thread's; or NULL. */
-    struct words words;
+    struct words *words;
+    int depth; /* Of the arrays whose following has been put off. */
 };
 
 enum fit {

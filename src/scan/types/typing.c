@@ -60,15 +60,20 @@ void typing_find(struct typing *typing, const struct graph *graph, const struct 
 {
     kept_variables_find_roots(&typing->variables, graph);
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-    struct spread spread = {blocks, &typing->sketch, typing->has_usable_sizes, types,
-                            .names = names};
+    struct words words;
+    struct spread spread = {blocks, &typing->sketch, typing->has_usable_sizes,
+                            types,  .names = names,  .words = &words};
     typed_modules_init(&spread.modules, globals, typing->recorder);
     verdicts_init(&spread.verdicts, blocks->count, typing->sketch.places);
+    words = (struct words){blocks, .tables = {{spread.verdicts.by_block, sizeof(struct claim)},
+                                              {typing->sketch.places, sizeof(uint32_t)},
+                                              {types->labels, sizeof(struct block_label)}}};
     run_round(typing, graph, &spread);
     for (int round = 1; round < MOST_ROUNDS && spread.verdicts.needs_another_round; round++) {
         start_over(&spread);
         run_round(typing, graph, &spread);
     }
+    sketch_deinit(&typing->sketch);
     for (uint32_t block = 0; block < blocks->count; block++)
         if (spread.verdicts.by_block[block].is_reached)
             types->labels[block].type = verdicts_shape_of(&spread.verdicts, block)->name;

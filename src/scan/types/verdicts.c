@@ -111,7 +111,7 @@ static uint32_t settle(struct verdicts *verdicts, uint32_t old_id, uint32_t new_
     return verdicts_intern(verdicts, (struct shape){FORM_OPAQUE, .strength = old->strength});
 }
 
-void verdicts_offer(struct verdicts *verdicts, struct claim_task task)
+void verdicts_offer(struct verdicts *verdicts, uint32_t from, struct claim_task task)
 {
     struct claim *claim = &verdicts->by_block[task.block];
     uint32_t verdict = !claim->shape || claim->shape == task.shape ? task.shape
@@ -125,19 +125,18 @@ void verdicts_offer(struct verdicts *verdicts, struct claim_task task)
         verdicts->needs_another_round = true;
     }
     task.shape = verdict;
-    verdicts->offers++;
+    if (from < verdicts->count)
+        verdicts->by_block[from].has_spread = true;
     take_up(verdicts, task);
 }
 
-bool verdicts_next(struct verdicts *verdicts, struct claim_task *task)
+size_t verdicts_take(struct verdicts *verdicts, struct claim_task *tasks, size_t most)
 {
-    do {
-        struct task_stack *stack = verdicts->strong.count ? &verdicts->strong : &verdicts->weak;
-        if (!stack->count)
-            return false;
-        *task = stack->at[--stack->count];
-    } while (verdicts->by_block[task->block].shape != task->shape);
-    return true;
+    struct task_stack *stack = verdicts->strong.count ? &verdicts->strong : &verdicts->weak;
+    size_t count = 0;
+    while (count < most && stack->count)
+        tasks[count++] = stack->at[--stack->count];
+    return count;
 }
 
 void verdicts_start_over(struct verdicts *verdicts)

@@ -58,7 +58,6 @@ struct verdicts {
         size_t count, room;
     } strong, weak;
     const uint32_t *has_words; /* By block. */
-    uint64_t offers;           /* How many have changed a verdict. */
     bool needs_another_round;
 };
 
@@ -82,10 +81,17 @@ static inline const struct shape *verdicts_shape_of(const struct verdicts *verdi
 void verdicts_presume(struct verdicts *verdicts, uint32_t block, uint32_t shape);
 void verdicts_reach(struct verdicts *verdicts, uint32_t block);
 
-void verdicts_offer(struct verdicts *verdicts, struct claim_task task);
+/* `from` is the graph's node that makes the claim. */
+void verdicts_offer(struct verdicts *verdicts, uint32_t from, struct claim_task task);
 
-/* Strong claims come first. */
-bool verdicts_next(struct verdicts *verdicts, struct claim_task *task);
+/* Takes up to `most` tasks, and weak ones only once there are no strong ones. */
+size_t verdicts_take(struct verdicts *verdicts, struct claim_task *tasks, size_t most);
+
+/* Whether a later claim has made it void. */
+static inline bool verdicts_is_void(const struct verdicts *verdicts, struct claim_task task)
+{
+    return verdicts->by_block[task.block].shape != task.shape;
+}
 
 void verdicts_start_over(struct verdicts *verdicts);
 

@@ -5,63 +5,70 @@
 /* So many words on either side of a pointer are always in the window. */
 enum { WORD = sizeof(uint64_t), MARGIN = 32, WORTH_A_BATCH = 4 };
 
-static void fill(struct words *words)
+void words_find_all(const struct words *words, const uint64_t *addresses, size_t count,
+                    uint32_t *found)
 {
+    block_table_find_all(words->blocks, addresses, count, found);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; found[i] != NO_BLOCK && j < WORDS_TABLES; j++)
+            __builtin_prefetch((const char *)words->tables[j].first +
+                               found[i] * words->tables[j].stride);
+}
+
+/* Looks up the addresses from `first` on, but for those too near the end of a window that slides.
+ */
+static void fill(struct words *words, size_t first)
+{
+    words->count +=
+        sketch_read(&words->cursor, words->window + words->count, WORDS_WINDOW - words->count);
     uint64_t addresses[WORDS_WINDOW];
-    uint32_t found[WORDS_WINDOW];
-    uint16_t places[WORDS_WINDOW];
-    size_t asked = 0;
-    for (struct sketch_word *word = &words->window[words->count];
-         words->count < WORDS_WINDOW && sketch_next(&words->cursor, word); word++, words->count++) {
-        words->targets[words->count] = NO_BLOCK;
-        if (word->is_address && block_table_may_hold(words->blocks, word->value)) {
-            addresses[asked] = word->value;
-            places[asked++] = (uint16_t)words->count;
+    size_t asked = 0, end = words->cursor.at ? WORDS_WINDOW - MARGIN : words->count;
+    for (size_t i = first; i < end; i++) {
+        if (words->window[i].is_address &&
+            block_table_may_hold(words->blocks, words->window[i].value)) {
+            addresses[asked] = words->window[i].value;
+            words->places[asked++] = (uint16_t)i;
         }
     }
     if (asked >= WORTH_A_BATCH)
-        block_table_find_all(words->blocks, addresses, asked, found);
-    for (size_t i = 0; i < asked; i++)
-        words->targets[places[i]] =
-            asked >= WORTH_A_BATCH ? found[i] : block_table_find(words->blocks, addresses[i]);
+        words_find_all(words, addresses, asked, words->targets);
+    else
+        for (size_t i = 0; i < asked; i++)
+            words->targets[i] = block_table_find(words->blocks, addresses[i]);
+    words->found = asked;
+    words->next = words->latest = 0;
 }
 
-void words_open(struct words *words, const struct block_table *blocks, struct sketch_cursor cursor)
+void words_open(struct words *words, struct sketch_cursor cursor)
 {
-    words->blocks = blocks;
     words->cursor = cursor;
-    words->count = words->next = 0;
-    fill(words);
-}
-
-static void slide(struct words *words)
-{
-    size_t dropped = words->next - MARGIN;
-    words->count -= dropped;
-    words->next -= dropped;
-    memmove(words->window, words->window + dropped, words->count * sizeof *words->window);
-    memmove(words->targets, words->targets + dropped, words->count * sizeof *words->targets);
-    fill(words);
+    words->count = 0;
+    fill(words, 0);
 }
 
 bool words_next(struct words *words, struct pointer *pointer)
 {
-    while (words->next < words->count) {
-        if (words->cursor.at && words->next + MARGIN >= WORDS_WINDOW)
-            slide(words);
-        size_t i = words->next++;
-        if (words->targets[i] != NO_BLOCK) {
-            *pointer = (struct pointer){words->window[i].offset, words->window[i].value,
-                                        words->targets[i]};
+    for (;;) {
+        while (words->next < words->found) {
+            size_t i = words->next++;
+            if (words->targets[i] == NO_BLOCK)
+                continue;
+            const struct sketch_word *word = &words->window[words->latest = words->places[i]];
+            *pointer = (struct pointer){word->offset, word->value, words->targets[i]};
             return true;
         }
+        if (!words->cursor.at)
+            return false;
+        words->count = (size_t)2 * MARGIN;
+        memmove(words->window, words->window + WORDS_WINDOW - words->count,
+                words->count * sizeof *words->window);
+        fill(words, MARGIN);
     }
-    return false;
 }
 
 static const struct sketch_word *find(const struct words *words, uint64_t offset)
 {
-    size_t i = words->next - (words->next > 0);
+    size_t i = words->latest;
     offset -= offset % WORD;
     while (i > 0 && words->window[i].offset > offset)
         i--;
