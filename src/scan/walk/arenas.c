@@ -183,7 +183,7 @@ static bool may_be_parameters(const struct parameters *found)
            found->tcache_max_bytes + WORD + CHUNK_ALIGNMENT >= largest &&
            found->tcache_max_bytes <= most && found->tcache_count <= UINT16_MAX &&
            mapping_counts(found)[3] <= 1 &&
-           (found->mmapped_mem | found->max_mmapped_mem) % LEAST_PAGE == 0;
+           (found->mmapped_mem | found->max_mmapped_mem) % CHUNK_ALIGNMENT == 0;
 }
 
 /* Many a pointer has small numbers around it, so this one must lead to the arena's memory. */
@@ -261,7 +261,8 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
     if (own.start) {
         g_array_append_val(walker->walk->own, own);
         walker->mapped_count += *mapping_counts(&parameters);
-        walker->mapped_bytes += parameters.mmapped_mem;
+        walker->mapped_bytes += parameters.mmapped_mem / LEAST_PAGE * LEAST_PAGE;
+        walker->overcounts_bytes |= finder->head_size == SHORT_HEAD;
     } else {
         finder->lacks_parameters = true;
         struct chunk_header top;

@@ -150,17 +150,30 @@ static uint64_t total_of(const GArray *chunks)
     return total;
 }
 
-/* Looks for the sets of candidates that do not overlap and give glibc's figures. Puts the first in
- * `chosen`, and returns how many there are, up to two. */
+static guint copy_set(GArray *set, const GArray *chunks, const guint *indexes, guint count)
+{
+    g_array_set_size(set, 0);
+    for (guint i = 0; i < count; i++)
+        g_array_append_vals(set, chunk_at(chunks, indexes[i]), 1);
+    return count;
+}
+
+/* Looks for the sets of candidates that do not overlap and give glibc's figures, or come nearest to
+ * bytes that it overcounts. Puts the first in `chosen`, and returns how many it has found. */
 static int choose(const struct walker *walker, const GArray *candidates, GArray *chosen)
 {
     g_autofree guint *taken = g_new(guint, candidates->len + 1);
-    uint64_t bytes = 0;
+    uint64_t bytes = 0, best = walker->overcounts_bytes ? 0 : walker->mapped_bytes;
     int sets = 0;
-    for (guint next = 0, count = 0, steps = 0; sets < 2 && steps < MOST_CHOICES; steps++) {
-        if (count == walker->mapped_count && bytes == walker->mapped_bytes && sets++ == 0)
-            for (guint i = 0; i < count; i++)
-                g_array_append_vals(chosen, chunk_at(candidates, taken[i]), 1);
+    for (guint next = 0, count = 0, steps = 0; steps < MOST_CHOICES; steps++) {
+        if (count == walker->mapped_count && bytes >= best) {
+            sets = bytes == best ? sets + 1 : 1;
+            best = bytes;
+            if (sets == 1)
+                steps += copy_set(chosen, candidates, taken, count);
+            else if (best == walker->mapped_bytes)
+                break;
+        }
         if (count < walker->mapped_count &&
             candidates->len - next >= walker->mapped_count - count) {
             uint64_t end = count ? chunk_at(candidates, taken[count - 1])->span.end : 0;

@@ -118,6 +118,11 @@ static void add_mapped_oddities(void)
     write_lookalike((uint64_t *)own, 3 * PAGE);
     sign(realloc(memalign(1 << 16, 8 * LARGE), 40 * LARGE));
     sign(realloc(memalign(256, 8 * LARGE), 20 * LARGE));
+    /* Each resizing puts glibc 2.43's count of mapped bytes further out. */
+    void *resized = malloc(4 * LARGE);
+    for (int i = 0; i < 1000; i++)
+        resized = realloc(resized, 4 * LARGE + i % 2 * PAGE);
+    sign(resized);
 }
 
 int main(int count, char **words)
