@@ -253,6 +253,9 @@ static uint64_t fill_left_out(struct core *core, bool has_written_memory)
             file = module->file ? g_mapped_file_new(module->file, FALSE, NULL) : NULL;
             opened = module;
         }
+        /* The kernel may have put a mapping into a gap between the module's segments. */
+        if (module && !area->inode && area->end < module->span.end)
+            module = NULL;
         if (!module || !(has_written_memory || area->executable))
             unknown += area->writable && !is_in_a_file(area) ? span.end - span.start : 0;
         else if (!area->inode)
