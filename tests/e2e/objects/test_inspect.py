@@ -120,7 +120,7 @@ class Inspection(live.TestCase):
 
     def test_memory_that_the_program_mapped_is_not_passed_over(self):
         script = ("import mmap; kept = mmap.mmap(-1, 40 << 20, mmap.MAP_PRIVATE);"
-                  "kept[::4096] = bytes(10240); print(flush=True); input()")
+                  "kept[::4096] = b'x' * 10240; print(flush=True); input()")
         self.process = self.start(sys.executable, "-S", "-c", script)
         self.process.stdout.readline()
         parts = self.inspect().json()["resident"]["end"]["parts"]

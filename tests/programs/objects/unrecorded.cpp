@@ -134,8 +134,10 @@ int main(int argc, char **)
         }
         if (count == 20)
             lose_through_freed();
+        // printf would leave what the registers hold on the stack again.
+        int length = snprintf(line, sizeof line, "%d\n", count);
         wipe_stack();
-        printf("%d\n", count);
-        fflush(stdout);
+        if (write(1, line, length) < 0)
+            return 1;
     }
 }
