@@ -262,7 +262,7 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
         g_array_append_val(walker->walk->own, own);
         walker->mapped_count += *mapping_counts(&parameters);
         walker->mapped_bytes += parameters.mmapped_mem / LEAST_PAGE * LEAST_PAGE;
-        walker->overcounts_bytes |= finder->head_size == SHORT_HEAD;
+        walker->has_short_chunks |= finder->head_size == SHORT_HEAD;
     } else {
         finder->lacks_parameters = true;
         struct chunk_header top;

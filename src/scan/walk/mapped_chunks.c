@@ -17,6 +17,7 @@ struct search {
     const struct address_space *space;
     struct span run;
     GArray *found; /* struct heap_part */
+    bool wants_short;
 };
 
 /* The header tells how far into its mapping it lies. From 2.43 on, a chunk ends a header short of
@@ -32,7 +33,7 @@ static bool parse(const struct search *search, uint64_t at, struct chunk_header 
     uint64_t end = at + size, rest = -end % LEAST_PAGE;
     *part = (struct heap_part){
         {at - offset, end + rest}, at + CHUNK_HEADER, end + (rest ? WORD : 0), PART_MAPPED};
-    return rest == 0 || rest == CHUNK_HEADER;
+    return rest == CHUNK_HEADER || (rest == 0 && !search->wants_short);
 }
 
 static bool read_chunk(const struct search *search, uint64_t at, struct heap_part *part)
@@ -123,7 +124,8 @@ static GArray *search_runs(const struct walker *walker, const GArray *runs, enum
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct heap_part));
     for (guint i = 0; i < runs->len; i++) {
-        struct search search = {walker->space, g_array_index(runs, struct span, i), found};
+        struct search search = {walker->space, g_array_index(runs, struct span, i), found,
+                                walker->has_short_chunks};
         if (how == AT_AREAS)
             search_areas(&search);
         else
@@ -163,7 +165,7 @@ static guint copy_set(GArray *set, const GArray *chunks, const guint *indexes, g
 static int choose(const struct walker *walker, const GArray *candidates, GArray *chosen)
 {
     g_autofree guint *taken = g_new(guint, candidates->len + 1);
-    uint64_t bytes = 0, best = walker->overcounts_bytes ? 0 : walker->mapped_bytes;
+    uint64_t bytes = 0, best = walker->has_short_chunks ? 0 : walker->mapped_bytes;
     int sets = 0;
     for (guint next = 0, count = 0, steps = 0; steps < MOST_CHOICES; steps++) {
         if (count == walker->mapped_count && bytes >= best) {

@@ -153,8 +153,9 @@ int main(int count, char **words)
         return wait(NULL) < 0;
     fill_lists();
     if (has("overflow")) {
+        /* Old headers in the victim would pass for chunks. */
         char *culprit = sign(malloc(90000)), *victim;
-        while ((victim = sign(malloc(90000))) != culprit + malloc_usable_size(culprit) + 8)
+        while ((victim = sign(calloc(1, 90000))) != culprit + malloc_usable_size(culprit) + 8)
             culprit = victim;
         memset(culprit + malloc_usable_size(culprit), 'x', 8);
         __asm__ volatile("" ::: "memory");
