@@ -251,6 +251,7 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
     struct walker *walker = finder->walker;
     struct span own = {address - finder->head_size, address + sizeof *body};
     g_array_append_val(walker->walk->own, own);
+    walker->is_from_2_43 |= finder->head_size == SHORT_HEAD;
     guint index = walker->arenas->len;
     uint32_t flags = add_arena(finder, own.start, body);
     add_thread_arenas(finder, own.start, body->next);
@@ -262,7 +263,6 @@ static void add_main_arena(struct finder *finder, uint64_t address, const struct
         g_array_append_val(walker->walk->own, own);
         walker->mapped_count += *mapping_counts(&parameters);
         walker->mapped_bytes += parameters.mmapped_mem / LEAST_PAGE * LEAST_PAGE;
-        walker->has_short_chunks |= finder->head_size == SHORT_HEAD;
     } else {
         finder->lacks_parameters = true;
         struct chunk_header top;

@@ -99,7 +99,8 @@ static uint32_t read_cache(const struct sifter *sifter, uint64_t start, struct t
     *likeness = CACHE_UNLIKE;
     if (!thread_cache_may_have_size(size) ||
         !address_space_read(sifter->walker->space, start, bytes, size) ||
-        !thread_cache_parse(cache, bytes, size))
+        !thread_cache_parse(cache, bytes, size) ||
+        (sifter->walker->is_from_2_43 && cache->bins != CACHE_MOST_BINS))
         return NO_BLOCK;
     *likeness = thread_cache_judge(bytes, size);
     for (size_t bin = 0; *likeness == CACHE_IN_USE && bin < cache->bins; bin++)

@@ -125,7 +125,7 @@ static GArray *search_runs(const struct walker *walker, const GArray *runs, enum
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct heap_part));
     for (guint i = 0; i < runs->len; i++) {
         struct search search = {walker->space, g_array_index(runs, struct span, i), found,
-                                walker->has_short_chunks};
+                                walker->is_from_2_43};
         if (how == AT_AREAS)
             search_areas(&search);
         else
@@ -165,7 +165,7 @@ static guint copy_set(GArray *set, const GArray *chunks, const guint *indexes, g
 static int choose(const struct walker *walker, const GArray *candidates, GArray *chosen)
 {
     g_autofree guint *taken = g_new(guint, candidates->len + 1);
-    uint64_t bytes = 0, best = walker->has_short_chunks ? 0 : walker->mapped_bytes;
+    uint64_t bytes = 0, best = walker->is_from_2_43 ? 0 : walker->mapped_bytes;
     int sets = 0;
     for (guint next = 0, count = 0, steps = 0; steps < MOST_CHOICES; steps++) {
         if (count == walker->mapped_count && bytes >= best) {

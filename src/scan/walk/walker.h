@@ -62,8 +62,8 @@ struct walker {
     /* What glibc says of its mapped chunks. */
     bool knows_mapped;
     uint64_t mapped_count, mapped_bytes;
-    /* From 2.43 on they end a header short of their mappings, and each mremap counts that again. */
-    bool has_short_chunks;
+    /* Then they end a header short of their mappings, and each mremap counts that again. */
+    bool is_from_2_43;
 
     uint64_t *first_words; /* Of each block: in one that is cached, the link to the next. */
     GArray *likely_caches; /* The starts of the blocks that look like a thread's cache in use. */
