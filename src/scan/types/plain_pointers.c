@@ -88,7 +88,8 @@ static uint64_t find_count(const struct lead *lead, uint64_t header, uint64_t *u
     uint64_t count = 0, shorter = UINT64_MAX, fitting = 0, number = 0;
     for (size_t i = 0; i < lead->slot->count_count; i++) {
         struct slot_count field = lead->slot->counts[i];
-        if (!words_read(lead->spread->words, lead->pointer.offset + field.distance, field.size,
+        if (field.is_pointer ||
+            !words_read(lead->spread->words, lead->pointer.offset + field.distance, field.size,
                         &number))
             continue;
         if (number && has_room_for(lead, number, header)) {
@@ -100,6 +101,27 @@ static uint64_t find_count(const struct lead *lead, uint64_t header, uint64_t *u
     }
     *used = fitting == 1 ? MIN(shorter, count) : count;
     return count;
+}
+
+/* Whether a pointer beside it marks the end of the block. Which elements are in use is known only
+ * if there is just one more, as in a vector. */
+static bool has_end_pointer(const struct lead *lead, uint64_t *used)
+{
+    size_t count = 0, ends = 0;
+    uint64_t least = lead->size, address = 0;
+    for (size_t i = 0; i < lead->slot->count_count; i++) {
+        struct slot_count field = lead->slot->counts[i];
+        if (!field.is_pointer ||
+            !words_read(lead->spread->words, lead->pointer.offset + field.distance, WORD, &address))
+            continue;
+        uint64_t size = address - lead->pointer.address;
+        count++;
+        least = MIN(least, size);
+        ends += size > lead->type->size && size % lead->type->size == 0 &&
+                has_room_for(lead, size / lead->type->size, 0);
+    }
+    *used = count == 2 ? least / lead->type->size : 0;
+    return ends > 0;
 }
 
 /* As the header of a pool's chunk has, which is followed by anything. */
@@ -141,6 +163,8 @@ static void follow_to_larger(const struct lead *lead)
     if (count > 1 &&
         (!is_record(type) || count >= SHORTEST_UNCOUNTED || looks_right(lead, used * type->size))) {
         offer(lead, AS_ARRAY, used, count);
+    } else if (has_end_pointer(lead, &used)) {
+        offer(lead, AS_ARRAY, used, used);
     } else if (lead->slot->is_array) {
         offer(lead, AS_ARRAY, room, room);
     } else if (!is_record(type)) {

@@ -190,21 +190,24 @@ void sketch_deinit(struct sketch *sketch)
     *sketch = (struct sketch){0};
 }
 
-static inline struct sketch_word decode(const struct sketch_cursor *cursor, enum token kind,
-                                        uint64_t payload, uint64_t offset)
+/* Member by member, since gcc would build a whole struct on the stack and stall on copying it. */
+static inline void decode(const struct sketch_cursor *cursor, enum token kind, uint64_t payload,
+                          struct sketch_word *word)
 {
+    word->known = kind == TOKEN_HALF ? WORD / 2 : kind == TOKEN_BYTE ? 1 : WORD;
+    word->is_address = kind >= TOKEN_NEAR;
+    word->vacancies = 0;
     if (kind == TOKEN_NUMBER) {
-        uint64_t value = payload >> 1 | payload << 63;
-        return (struct sketch_word){offset, value, WORD, .vacancies = vacancies_of(value)};
+        word->value = payload >> 1 | payload << 63;
+        word->vacancies = vacancies_of(word->value);
+    } else if (kind == TOKEN_NEAR) {
+        word->value = cursor->start + (payload / 2 ^ -(payload % 2));
+    } else if (kind == TOKEN_BYTE) {
+        word->value = (uint8_t)payload;
+        word->vacancies = (uint8_t)(payload >> 8);
+    } else {
+        word->value = payload + (kind == TOKEN_FAR ? cursor->base : 0);
     }
-    if (kind == TOKEN_HALF)
-        return (struct sketch_word){offset, payload, .known = WORD / 2};
-    if (kind == TOKEN_BYTE)
-        return (struct sketch_word){offset, (uint8_t)payload, 1,
-                                    .vacancies = (uint8_t)(payload >> 8)};
-    uint64_t address =
-        kind == TOKEN_FAR ? cursor->base + payload : cursor->start + (payload / 2 ^ -(payload % 2));
-    return (struct sketch_word){offset, address, WORD, .is_address = true};
 }
 
 size_t sketch_read(struct sketch_cursor *cursor, struct sketch_word *words, size_t most)
@@ -216,7 +219,8 @@ size_t sketch_read(struct sketch_cursor *cursor, struct sketch_word *words, size
         enum token kind;
         uint64_t payload = take(&at, &kind);
         if (kind > TOKEN_PLACE) {
-            words[count++] = decode(cursor, kind, payload, next++ * WORD);
+            words[count].offset = next++ * WORD;
+            decode(cursor, kind, payload, &words[count++]);
             continue;
         }
         next = kind == TOKEN_PLACE ? payload : 0;

@@ -65,7 +65,9 @@ void typing_find(struct typing *typing, const struct graph *graph, const struct 
                             types,  .names = names,  .words = &words};
     typed_modules_init(&spread.modules, globals, typing->recorder);
     verdicts_init(&spread.verdicts, blocks->count, typing->sketch.places);
-    words = (struct words){blocks, .tables = {{spread.verdicts.by_block, sizeof(struct claim)},
+    words = (struct words){blocks, .tables = {{blocks->starts, sizeof(uint64_t)},
+                                              {blocks->sizes, sizeof(uint64_t)},
+                                              {spread.verdicts.by_block, sizeof(struct claim)},
                                               {typing->sketch.places, sizeof(uint32_t)},
                                               {types->labels, sizeof(struct block_label)}}};
     run_round(typing, graph, &spread);

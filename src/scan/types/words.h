@@ -5,7 +5,7 @@
 #include "scan/block_table.h"
 #include "scan/types/sketch.h"
 
-enum { WORDS_WINDOW = BLOCK_TABLE_BATCH, WORDS_TABLES = 3 };
+enum { WORDS_WINDOW = BLOCK_TABLE_BATCH, WORDS_TABLES = 5 };
 
 /* The caller sets the first two, once. */
 struct words {

@@ -84,16 +84,20 @@ static bool sounds_like_length(const char *name)
     return g_str_equal(lower, "n") || g_str_equal(lower, "nr");
 }
 
-static void list_counts(struct slot *slot, struct type *type, uint64_t offset)
+static void list_counts(struct slot *slot, struct type *type, const struct member *pointer)
 {
     const struct members *members = type_members(type);
     for (size_t i = 0; i < members->count && slot->count_count < SLOT_MOST_COUNTS; i++) {
         const struct member *member = &members->at[i];
-        int64_t distance = (int64_t)(member->offset - offset);
-        if (member->type->is_integer && member->type->size <= WORD &&
-            ABS(distance) < FARTHEST_COUNT + WORD)
-            slot->counts[slot->count_count++] = (struct slot_count){
-                (int32_t)distance, (uint8_t)member->type->size, sounds_like_length(member->name)};
+        int64_t distance = (int64_t)(member->offset - pointer->offset);
+        if (!distance || ABS(distance) >= FARTHEST_COUNT + WORD || member->type->size > WORD)
+            continue;
+        bool is_pointer = member->type->kind == TYPE_POINTER &&
+                          type_target(member->type) == type_target(pointer->type);
+        if (member->type->is_integer || is_pointer)
+            slot->counts[slot->count_count++] =
+                (struct slot_count){(int32_t)distance, (uint8_t)member->type->size, is_pointer,
+                                    sounds_like_length(member->name)};
     }
 }
 
@@ -119,7 +123,7 @@ static void enter(struct descent *descent, struct type *type, const struct membe
         !g_str_has_prefix(name, "_vptr"))
         g_string_append_printf(descent->name, "%s%s", length ? "." : "", name);
     if (member->type->kind == TYPE_POINTER && !type_members(type)->tag_size)
-        list_counts(&slot, type, offset);
+        list_counts(&slot, type, member);
     descend(descent, member->type, offset - member->offset, slot);
     g_string_truncate(descent->name, length);
 }

@@ -5,7 +5,7 @@
 
 #include "symbols/types/library.h"
 
-enum { SLOT_MOST_CONDITIONS = 6, SLOT_MOST_COUNTS = 6, SLOT_MEMOS = 8 };
+enum { SLOT_MOST_CONDITIONS = 6, SLOT_MOST_COUNTS = 8, SLOT_MEMOS = 8 };
 
 enum slot_kind {
     SLOT_UNKNOWN, /* In a union, or in something opaque. */
@@ -23,10 +23,11 @@ struct slot_condition {
     const struct member *alternative;
 };
 
-/* An integer in the same struct, which may say how many elements there are. */
+/* An integer or a like pointer in the same struct, which may say how many elements there are. */
 struct slot_count {
     int32_t distance; /* From the word. */
     uint8_t size;
+    bool is_pointer;
     bool is_length; /* By its name, it could be the number of those in use. */
 };
 

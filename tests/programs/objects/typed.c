@@ -74,6 +74,9 @@ struct {
         struct leaf **leaves;
         size_t length, room;
     } stack;
+    struct {
+        struct row *start, *end, *limit;
+    } range;
 } world;
 
 /* None of these says what its block is. */
@@ -128,6 +131,10 @@ static void fill_world(void)
     SOME(i)
     world.stack.leaves[world.stack.length++] = NEW(leaf);
     world.stack.leaves[world.stack.length] = make(NULL, sizeof(struct leaf));
+    struct row *rows = make("row[]", 5 * sizeof *rows);
+    world.range = (__typeof__(world.range)){rows, rows + 1, rows + 5};
+    rows[0].leaf = NEW(leaf);
+    rows[1].leaf = make(NULL, sizeof(struct leaf));
     grid = make("point[]", 101 * sizeof(point));
 #ifdef __x86_64__
     cached = NEW(apple);
