@@ -58,7 +58,8 @@ class Types(live.TestCase):
         for seed, (compiler, *flags) in enumerate(builds):
             with self.subTest(compiler=compiler, flags=flags):
                 self.assert_tallied(self.compile_c(*flags, compiler=compiler, output=f"c{seed}"), seed)
-                self.assertRegex(self.summary, r" leaf .* held by `world\.(table\.rows|stack\.leaves|range\.\w+)`")
+                holders = self.heapledger("leaks", "walked.heap", "--top", "all").stdout
+                self.assertIn("held by `world.root`", holders)
 
     def test_cpp(self):
         builds = [("g++", "-O2", "-gdwarf-5"), ("clang++", "-O0", "-gdwarf-4")]
