@@ -5,6 +5,12 @@
 /* The most functions in a cycle that is recognised as recursion. */
 enum { LONGEST_CYCLE = sizeof(uint64_t) };
 
+struct __attribute__((packed)) path_function {
+    uint32_t function;
+    /* Its low byte and those of the nearest callers', to rule out recursion at a glance. */
+    uint64_t recent;
+};
+
 _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "a key holds two ids");
 
 guint paths_hash_ids(gconstpointer key)
@@ -25,6 +31,9 @@ void paths_init(struct paths *paths, const struct profile *profile, enum detail 
         .pending = g_array_new(FALSE, FALSE, sizeof(struct stack_id)),
     };
     paths->by_stack[0] = 1;
+    if (detail == DETAIL_BRIEF)
+        paths->functions =
+            g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct path_function)), 1);
     headings_init(&paths->headings, profile, paths->places, wrappers && detail_is_short(detail));
 }
 
@@ -35,10 +44,16 @@ void paths_deinit(struct paths *paths)
     headings_deinit(&paths->headings);
     places_destroy(paths->places);
     g_array_unref(paths->table);
+    g_clear_pointer(&paths->functions, g_array_unref);
     g_hash_table_unref(paths->later_callees);
     g_free(paths->by_stack);
     g_array_unref(paths->pending);
     *paths = (struct paths){0};
+}
+
+static const struct path_function *function_of(const struct paths *paths, struct path_id id)
+{
+    return &g_array_index(paths->functions, struct path_function, id.index);
 }
 
 /* Most paths have one callee, which is found without hashing. */
@@ -58,25 +73,28 @@ static struct path_id callee_at(struct paths *paths, struct path_id caller, cons
     } else {
         paths_get(paths, caller)->first_callee = added;
     }
-    struct path path = {.place = step->place,
-                        .caller = caller,
-                        .function = step->function,
-                        .recent_functions = paths_get(paths, caller)->recent_functions << 8 |
-                                            (uint8_t)step->function};
+    struct path path = {.place = step->place, .caller = caller};
     g_array_append_val(paths->table, path);
+    if (paths->functions) {
+        struct path_function own = {step->function, function_of(paths, caller)->recent << 8 |
+                                                        (uint8_t)step->function};
+        g_array_append_val(paths->functions, own);
+    }
     return added;
 }
 
 /* A call back into a recent function takes that function's position in the path. */
 static struct path_id extend(struct paths *paths, struct path_id caller, const struct step *step)
 {
-    bool may_recur =
-        paths->detail == DETAIL_BRIEF &&
-        memchr(&paths_get(paths, caller)->recent_functions, (uint8_t)step->function, LONGEST_CYCLE);
+    if (!paths->functions)
+        return callee_at(paths, caller, step);
+    uint64_t low_bytes = function_of(paths, caller)->recent;
+    bool may_recur = memchr(&low_bytes, (uint8_t)step->function, LONGEST_CYCLE);
     struct path_id recent = caller;
     for (int i = 0; may_recur && i < LONGEST_CYCLE && recent.index; i++) {
         const struct path *path = paths_get(paths, recent);
-        if (path->function == step->function && path->place->file == step->place->file)
+        if (function_of(paths, recent)->function == step->function &&
+            path->place->file == step->place->file)
             return callee_at(paths, path->caller, step);
         recent = path->caller;
     }

@@ -16,10 +16,6 @@ struct path_id {
 struct path {
     const struct place *place;
     struct path_id caller, first_callee;
-    uint32_t function;
-    /* The low byte of its function and of its nearest callers', to rule out recursion at a glance.
-     */
-    uint64_t recent_functions;
 };
 
 struct paths {
@@ -28,6 +24,7 @@ struct paths {
     struct places *places;
     struct headings headings;
     GArray *table;
+    GArray *functions; /* By path, where recursion is collapsed; or NULL. */
     GHashTable *later_callees;
     uint32_t *by_stack; /* A path's index plus one, once known. */
     GArray *pending;

@@ -5,21 +5,21 @@
 
 #include <inttypes.h>
 
-/* Lines are written depth first, so each one changes only the end of the line before. */
 struct node {
-    struct path_id first_callee, next_sibling;
-    size_t length; /* Of its text, once that is written. */
+    struct path_id next_sibling;
+    uint32_t value; /* Its index among the values, or zero. Most paths only lead to others. */
 };
 
-static struct node *link_callees(const struct paths *paths)
+/* A path's first callee has the lowest id, and the others follow it in their order. */
+static void link_callees(const struct paths *paths, struct node *nodes)
 {
-    struct node *nodes = g_new0(struct node, paths->table->len);
     for (struct path_id path = {paths->table->len - 1}; path.index > 0; path.index--) {
-        struct node *caller = &nodes[paths_get(paths, path)->caller.index];
-        nodes[path.index].next_sibling = caller->first_callee;
-        caller->first_callee = path;
+        struct path_id first = paths_get(paths, paths_get(paths, path)->caller)->first_callee;
+        if (path.index == first.index)
+            continue;
+        nodes[path.index].next_sibling = nodes[first.index].next_sibling;
+        nodes[first.index].next_sibling = path;
     }
-    return nodes;
 }
 
 /* `names` holds what has been made safe so far, by place. */
@@ -32,29 +32,36 @@ static const char *safe_name(GPtrArray *names, const struct place *place)
     return names->pdata[place->index];
 }
 
+/* Takes each path that it leaves out of `lengths`. */
 static struct path_id next_path(const struct paths *paths, const struct node *nodes,
-                                struct path_id path)
+                                struct path_id path, GArray *lengths)
 {
-    struct path_id next = nodes[path.index].first_callee;
-    for (; !next.index && path.index; path = paths_get(paths, path)->caller)
+    struct path_id next = paths_get(paths, path)->first_callee;
+    uint32_t depth = lengths->len;
+    for (; !next.index && path.index; path = paths_get(paths, path)->caller, depth--)
         next = nodes[path.index].next_sibling;
+    if (depth < lengths->len)
+        g_array_set_size(lengths, depth);
     return next;
 }
 
-static void write_lines(const struct paths *paths, const GArray *values, FILE *out)
+/* Lines are written depth first, so each one changes only the end of the line before. */
+static void write_lines(const struct paths *paths, const struct node *nodes, const GArray *values,
+                        FILE *out)
 {
-    g_autofree struct node *nodes = link_callees(paths);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) line = g_string_new(NULL);
-    for (struct path_id path = nodes[0].first_callee; path.index && !ferror(out);
-         path = next_path(paths, nodes, path)) {
-        g_string_truncate(line, nodes[paths_get(paths, path)->caller.index].length);
+    /* Of the text of the present path and of each of its callers. */
+    g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof line->len);
+    for (struct path_id path = paths_get(paths, (struct path_id){0})->first_callee;
+         path.index && !ferror(out); path = next_path(paths, nodes, path, lengths)) {
+        g_string_truncate(line, lengths->len ? g_array_index(lengths, gsize, lengths->len - 1) : 0);
         if (line->len > 0)
             g_string_append_c(line, ';');
         g_string_append(line, safe_name(names, paths_get(paths, path)->place));
-        nodes[path.index].length = line->len;
+        g_array_append_val(lengths, line->len);
 
-        uint64_t value = g_array_index(values, uint64_t, path.index);
+        uint64_t value = g_array_index(values, uint64_t, nodes[path.index].value);
         if (value > 0) {
             fwrite(line->str, 1, line->len, out);
             fprintf(out, " %" PRIu64 "\n", value);
@@ -68,7 +75,8 @@ void report_folded(const struct report_options *options, FILE *out)
     CLEANUP(paths_deinit) struct paths paths = {0};
     paths_init(&paths, profile, DETAIL_NAMES, NULL);
 
-    g_autoptr(GArray) values = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    g_autoptr(GArray) values = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint64_t)), 1);
+    g_autoptr(GArray) nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
     for (struct site_id id = {1}; id.index < selection_sites(&options->selection)->len;
          id.index++) {
         const struct site *site = selection_site(&options->selection, id);
@@ -77,8 +85,12 @@ void report_folded(const struct report_options *options, FILE *out)
             continue;
         struct heading heading = headings_find(&paths.headings, site);
         struct path_id path = paths_find(&paths, &heading);
-        g_array_set_size(values, paths.table->len);
-        g_array_index(values, uint64_t, path.index) += value;
+        g_array_set_size(nodes, paths.table->len);
+        struct node *node = &g_array_index(nodes, struct node, path.index);
+        if (!node->value)
+            node->value = g_array_set_size(values, values->len + 1)->len - 1;
+        g_array_index(values, uint64_t, node->value) += value;
     }
-    write_lines(&paths, values, out);
+    link_callees(&paths, (struct node *)nodes->data);
+    write_lines(&paths, (const struct node *)nodes->data, values, out);
 }
