@@ -7,8 +7,8 @@
 /* Call it before any thread starts. Returns whether a limit on memory is set. */
 bool heap_reserve_init(void);
 
-/* Has the pages that sealing the ledger would now need faulted in, up to a limit. One thread at
- * a time calls this and the next. */
+/* Has the pages that sealing the ledger would now need faulted in, up to a limit, unless they
+ * are few. One thread at a time calls this and the next. */
 void heap_reserve_warm(int ledger_fd);
 
 /* Gives them back. */
