@@ -133,17 +133,9 @@ static COLD uint32_t note_suspect(const void *block, struct shadow_marks marks, 
     return suspect.serial;
 }
 
-/* Whether another hook has just given the allocator this block. No free calls a realloc. */
-static bool is_passed_on(const void *block, uintptr_t hook)
-{
-    uintptr_t outer = tls.handed_on ^ (uintptr_t)block;
-    return !shadow_coarse_key(outer) && outer != hook << HOOK_SHIFT &&
-           (outer >> HOOK_SHIFT & HOOK_RESIZES || !(hook & HOOK_RESIZES));
-}
-
 uint32_t bad_free_begin(const void *block, uintptr_t hook)
 {
-    if (!block || tls.muted || shadow.sparse || is_passed_on(block, hook))
+    if (!block || tls.muted || shadow.sparse || bad_free_is_passed_on(block, hook))
         return 0;
     bad_free_hand_on(block, hook);
     /* The shadow takes the first few bytes of a block for its start. */

@@ -20,6 +20,14 @@ static ALWAYS_INLINE void bad_free_hand_on(const void *block, uintptr_t hook)
     tls.handed_on = (uintptr_t)block ^ hook << HOOK_SHIFT;
 }
 
+/* Whether another hook has just given the allocator this block. No free calls a realloc. */
+static ALWAYS_INLINE bool bad_free_is_passed_on(const void *block, uintptr_t hook)
+{
+    uintptr_t outer = tls.handed_on ^ (uintptr_t)block;
+    return !(outer << (64 - HOOK_SHIFT)) && outer != hook << HOOK_SHIFT &&
+           (outer >> HOOK_SHIFT & HOOK_RESIZES || !(hook & HOOK_RESIZES));
+}
+
 /* After a realloc, since a free of the old block is then a second one. */
 static ALWAYS_INLINE void bad_free_take_back(void)
 {

@@ -124,6 +124,9 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
     if (UNLIKELY(!leaf)) {
         if (thread)
             thread_leave_own(thread);
+        /* The hook further out will enter the block. */
+        else if (tls.muted == MUTED_IN_ALLOCATOR)
+            return block;
         return book_generally(block, size, call, pc, sp, fp);
     }
     __builtin_prefetch(shadow_slot_for(leaf, block, size), 1);
@@ -169,6 +172,8 @@ void blocks_freeing(const void *block, uintptr_t pc)
     if (!block)
         return;
     struct detached_block detached = {block, shadow_release(block, pc), block == tls.last_block};
+    if (!detached.description.flags)
+        return;
     if (detached.description.flags & SHADOW_FOLLOWED)
         stop_following(&detached, SHAPES_FREED);
     blocks_detached_was_freed(&detached);

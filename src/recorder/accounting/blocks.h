@@ -75,7 +75,7 @@ void blocks_detached_was_kept(const struct detached_block *detached);
 struct mute {
     struct thread *ready;
     uint64_t bytes_to_sample;
-    bool muted;
+    uint8_t muted;
 };
 
 /* Until blocks_unmute(), the thread's calls are not booked. An allocator's realloc may call its
@@ -83,7 +83,7 @@ struct mute {
 static ALWAYS_INLINE struct mute blocks_mute(void)
 {
     struct mute before = {tls.ready, tls.bytes_to_sample, tls.muted};
-    tls.muted = true;
+    tls.muted = MUTED_IN_ALLOCATOR;
     tls.ready = NULL;
     return before;
 }

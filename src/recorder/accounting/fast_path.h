@@ -97,13 +97,15 @@ static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
     return blocks_try_leave(thread, attribution_add_free(thread, account, amount, temporary));
 }
 
-/* Books a free, or does nothing. The shadow must not be sparse. */
+/* Books a free, or finds that a hook further out has, or does nothing. The shadow must not be
+ * sparse. */
 static ALWAYS_INLINE enum fast_outcome fast_path_free(const void *block, uintptr_t hook,
                                                       uint32_t mark, struct thread **thread)
 {
     struct shadow_plain found = shadow_find_plain(block);
-    struct ledger_account *account =
-        LIKELY(found.slot) ? fast_path_enter_account(found.site, thread) : NULL;
+    if (UNLIKELY(!found.slot))
+        return found.is_absent && bad_free_is_passed_on(block, hook) ? FAST_DONE : FAST_DECLINED;
+    struct ledger_account *account = fast_path_enter_account(found.site, thread);
     if (UNLIKELY(!account))
         return FAST_DECLINED;
     *found.slot = mark;

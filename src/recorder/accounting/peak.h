@@ -56,7 +56,8 @@ void peak_raise(_Atomic uint64_t *highest, int64_t bytes);
 
 static ALWAYS_INLINE bool peak_is_rising(const struct peak *peak)
 {
-    return UNLIKELY(RACY(peak->raiser));
+    /* With a mask, the load and the test are one instruction. */
+    return UNLIKELY(RACY(peak->raiser) & INT32_MAX);
 }
 
 /* Other threads only read it, so it needs no atomic instruction. */

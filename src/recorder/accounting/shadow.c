@@ -92,7 +92,8 @@ static COLD struct shadow_leaf *create_leaf(uint64_t key)
     return leaf;
 }
 
-static struct entry entry_in(struct shadow_leaf *leaf, const void *block, uint32_t granule)
+static ALWAYS_INLINE struct entry entry_in(struct shadow_leaf *leaf, const void *block,
+                                           uint32_t granule)
 {
     if (!leaf)
         return (struct entry){0};
@@ -104,7 +105,8 @@ static struct entry entry_in(struct shadow_leaf *leaf, const void *block, uint32
 }
 
 /* It takes the first few bytes of a block for its start. */
-static struct entry entry_if_own(struct shadow_leaf *leaf, const void *block, uint32_t granule)
+static ALWAYS_INLINE struct entry entry_if_own(struct shadow_leaf *leaf, const void *block,
+                                               uint32_t granule)
 {
     struct entry entry = entry_in(leaf, block, granule);
     uint32_t head = entry.head ? *entry.head : 0;
@@ -122,7 +124,7 @@ static ALWAYS_INLINE struct entry find_entry(const void *block)
     return entry.head ? entry : entry_if_own(leaf, block, SHADOW_LARGE);
 }
 
-static struct shadow_block read_entry(struct entry entry)
+static ALWAYS_INLINE struct shadow_block read_entry(struct entry entry)
 {
     uint32_t head = entry.head ? *entry.head : 0;
     if (!(head & SHADOW_LIVE))
@@ -150,7 +152,7 @@ static void write_entry(struct entry entry, const void *block, struct shadow_blo
     *entry.head = head;
 }
 
-static struct shadow_block take_entry(struct entry entry, const void *block)
+static ALWAYS_INLINE struct shadow_block take_entry(struct entry entry, const void *block)
 {
     struct shadow_block taken = read_entry(entry);
     if (!taken.flags)

@@ -121,6 +121,7 @@ static ALWAYS_INLINE uint32_t *shadow_put_plain(struct shadow_leaf *leaf, const 
 struct shadow_plain {
     uint32_t *slot; /* NULL if the pointer is no plain block's. */
     uint32_t site, size;
+    bool is_absent; /* It is surely no other block's either. */
 };
 
 static ALWAYS_INLINE bool shadow_head_is_plain(uint32_t head, const void *block, uint32_t granule)
@@ -130,7 +131,7 @@ static ALWAYS_INLINE bool shadow_head_is_plain(uint32_t head, const void *block,
 
 static ALWAYS_INLINE struct shadow_plain shadow_small_plain(uint32_t *slot)
 {
-    return (struct shadow_plain){slot, *slot >> SHADOW_SITE_SHIFT, shadow_head_size(*slot)};
+    return (struct shadow_plain){slot, *slot >> SHADOW_SITE_SHIFT, .size = shadow_head_size(*slot)};
 }
 
 /* Of two marks at an address, the small one must be the newer. */
@@ -149,14 +150,20 @@ static ALWAYS_INLINE struct shadow_plain shadow_find_plain(const void *block)
     if (LIKELY(leaf &&
                shadow_head_is_plain(*shadow_small_slot(leaf, block), block, SHADOW_GRANULE)))
         return shadow_small_plain(shadow_small_slot(leaf, block));
-    if (shadow.fine_below && (fine = shadow_fine_leaf(block)) &&
-        shadow_head_is_plain(*shadow_small_slot(fine, block), block, SHADOW_GRANULE))
-        return shadow_small_plain(shadow_small_slot(fine, block));
+    /* Read afresh, so that the usual case keeps nothing. */
+    atomic_signal_fence(memory_order_acquire);
+    uint32_t heads = leaf ? *shadow_small_slot(leaf, block) : 0;
+    if (shadow.fine_below && (fine = shadow_fine_leaf(block))) {
+        if (shadow_head_is_plain(*shadow_small_slot(fine, block), block, SHADOW_GRANULE))
+            return shadow_small_plain(shadow_small_slot(fine, block));
+        heads |= *shadow_small_slot(fine, block);
+    }
     struct shadow_large *large = leaf ? shadow_large_slot(leaf, block) : NULL;
-    if (UNLIKELY(!large || !shadow_head_is_plain(large->head, block, SHADOW_LARGE)))
-        return (struct shadow_plain){0};
+    uint32_t head = large ? large->head : 0;
+    if (UNLIKELY(!large || !shadow_head_is_plain(head, block, SHADOW_LARGE)))
+        return (struct shadow_plain){.is_absent = !((heads | head) & SHADOW_LIVE)};
     shadow_clear_older_mark(shadow_small_slot(leaf, block));
-    return (struct shadow_plain){&large->head, large->head >> SHADOW_SITE_SHIFT, large->size};
+    return (struct shadow_plain){&large->head, head >> SHADOW_SITE_SHIFT, .size = large->size};
 }
 
 enum { SHADOW_MARK_CALLER_MASK = INT32_MAX };

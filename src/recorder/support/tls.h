@@ -15,6 +15,9 @@ struct event_tls {
     bool inside_call;       /* It may stay set after a throw. */
 };
 
+/* A value of `muted`, besides true and false. */
+enum { MUTED_IN_ALLOCATOR = 2 };
+
 struct tls {
     struct thread *ready;   /* `own`, except while it is in use. */
     struct thread *own;     /* NULL before the first call and after the thread's destructors. */
@@ -27,7 +30,7 @@ struct tls {
     uint32_t exec_memory_size;
     bool has_drawn; /* Otherwise `bytes_to_sample` is zero. */
     bool exited;
-    bool muted; /* The recorder is calling libc, whose allocations are not the program's. */
+    uint8_t muted; /* The recorder is calling libc, whose allocations are not the program's. */
     bool holds_lock;
     bool asks_size; /* Of the allocator, which may allocate to answer. */
     struct event_tls events;

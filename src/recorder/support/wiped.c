@@ -34,7 +34,7 @@ void *wiped_create(size_t size)
         return NULL;
     os_call(madvise, memory, size, MADV_WIPEONFORK);
     areas[index] = (struct area){memory, size};
-    bool was_muted = tls.muted;
+    uint8_t was_muted = tls.muted;
     tls.muted = true;
     if (index == 0)
         libc_in_use()->at_fork(NULL, NULL, wipe_all);
