@@ -79,10 +79,4 @@ uint32_t block_types_intern(struct block_types *types, const char *name);
 void block_types_add_grip(struct block_types *types, uint32_t from, uint32_t to, uint32_t member,
                           enum grip grip);
 
-static inline void block_types_add_pointer(struct block_types *types, uint32_t from, uint32_t to,
-                                           uint32_t member)
-{
-    block_types_add_grip(types, from, to, member, GRIP_UNKNOWN);
-}
-
 #endif

@@ -199,16 +199,16 @@ void plain_pointer_follow(struct spread *spread, struct pointer pointer, struct 
                                       : is_record(lead.type)    ? fit == FIT_TIGHT
                                                                 : size == lead.size && size > 1);
     uint64_t used = 0;
-    if (inside)
+    if (inside) {
         follow_new_array(&lead, inside);
-    else if (is_one && (lead.size < 2 * size || find_count(&lead, 0, &used) < 2))
+    } else if (is_one && (lead.size < 2 * size || find_count(&lead, 0, &used) < 2)) {
         offer(&lead, AS_OBJECT, 0, 0);
-    else if (size > lead.size || known->strength > STRENGTH_POINTER)
-        return;
-    else if (!type_is_open_ended(lead.type))
-        follow_to_larger(&lead);
-    else if (looks_right(&lead, size))
-        offer(&lead, AS_OBJECT, 0, 0);
+    } else if (size <= lead.size && known->strength <= STRENGTH_POINTER) {
+        if (!type_is_open_ended(lead.type))
+            follow_to_larger(&lead);
+        else if (looks_right(&lead, size))
+            offer(&lead, AS_OBJECT, 0, 0);
+    }
 }
 
 static bool could_be_object(const struct lead *lead)

@@ -196,6 +196,7 @@ const struct library_type *library_type_of(struct type *type)
     for (size_t i = 0; !library->kind && i < G_N_ELEMENTS(rules); i++)
         if (is_named(name, rules[i].name))
             apply(&rules[i], type, library);
+    library->element = library->element ?: type_argument(type, 0);
     if (g_str_has_prefix(name, "std::optional<"))
         describe_optional(type, "_M_engaged");
     else if (g_str_has_prefix(name, "std::__1::optional<"))

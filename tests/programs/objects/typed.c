@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #define NEW(type) ((struct type *)make(#type, sizeof(struct type)))
-#define SOME(i) for (int i = 2 + (int)(random() % 20); i > 0; i--)
 
 typedef struct {
     double x, y, z;
@@ -113,23 +112,24 @@ static struct tree *grow(struct tree *parent, int depth)
 
 static void fill_world(void)
 {
-    SOME(i)
-    {
+    for (long i = 2 + random() % 20; i > 0; i--) {
         struct item *item = NEW(item);
         *item = (struct item){world.items, make("char[]", 2 + random() % 90), hidden_create()};
         world.items = item;
     }
     world.root = grow(NULL, 0);
-    SOME(i)
-    world.texts[i * 13] = make("text", sizeof(struct text) + random() % 200);
+    for (long i = 2 + random() % 20; i > 0; i--) {
+world.texts[i * 13] = make("text", sizeof(struct text) + random() % 200);
+}
     world.table.count = 3 + random() % 30;
     world.table.rows = make("row[]", world.table.count * sizeof(struct row));
     for (size_t i = 0; i < world.table.count; i++)
         world.table.rows[i] = (struct row){random(), NEW(leaf)};
     world.stack.room = 33;
     world.stack.leaves = make("leaf*[]", world.stack.room * sizeof(struct leaf *));
-    SOME(i)
-    world.stack.leaves[world.stack.length++] = NEW(leaf);
+    for (long i = 2 + random() % 20; i > 0; i--) {
+world.stack.leaves[world.stack.length++] = NEW(leaf);
+}
     world.stack.leaves[world.stack.length] = make(NULL, sizeof(struct leaf));
     struct row *rows = make("row[]", 5 * sizeof *rows);
     world.range = (__typeof__(world.range)){rows, rows + 1, rows + 5};

@@ -44,7 +44,6 @@ void operator delete(void *block, size_t) noexcept
 }
 
 #define AS(name, ...) (label = name, __VA_ARGS__)
-#define SOME for (int i = 3 + random() % 100; i > 0; i--)
 
 struct Leaf {
     long weight[5];
@@ -109,28 +108,25 @@ static std::string word()
 
 static void fill_sequences(World &world)
 {
-    SOME AS("std::list<int>", world.numbers.push_back(i));
-    SOME
-    {
+    for (int i = 3 + (int)(random() % 100); i > 0; i--) AS("std::list<int>", world.numbers.push_back(i));
+    for (int i = 3 + (int)(random() % 100); i > 0; i--) {
         Leaf *one = i > 1 ? leaf() : stale();
         AS("std::vector<Leaf*>", world.leaves.push_back(one));
     }
     world.leaves.pop_back();
     AS("std::vector<Tagged>", world.tagged.resize(1));
     world.tagged[0].tag = leaf();
-    SOME
-    {
+    for (int i = 3 + (int)(random() % 100); i > 0; i--) {
         std::string one = word();
         AS("std::vector<std::string>", world.words.push_back(std::move(one)));
     }
-    for (int i = 0, count = 200 + random() % 1000; i < count; i++) {
+    for (int i = 0, count = 200 + (int)(random() % 1000); i < count; i++) {
         Leaf *one = i && i < count - 1 ? leaf() : stale();
         AS("std::deque<Leaf*>", world.queue.push_back(one));
     }
     world.queue.pop_front();
     world.queue.pop_back();
-    SOME
-    {
+    for (int i = 3 + (int)(random() % 100); i > 0; i--) {
         AS("std::forward_list<Holder>", world.chain.emplace_front());
         world.chain.front().leaf.reset(leaf());
     }
@@ -138,14 +134,12 @@ static void fill_sequences(World &world)
 
 static void fill_maps(World &world)
 {
-    SOME
-    {
+    for (int i = 3 + (int)(random() % 100); i > 0; i--) {
         auto *polygon = AS("shapes::Polygon<4>", new shapes::Polygon<4>());
         polygon->tag = leaf();
         AS("std::map<int, std::unique_ptr<Shape>>", world.shapes[i].reset(polygon));
     }
-    SOME
-    {
+    for (int i = 3 + (int)(random() % 100); i > 0; i--) {
         auto holder = AS("Holder", std::make_shared<Holder>());
         holder->leaf.reset(leaf());
         std::string name = word();
@@ -175,6 +169,7 @@ __attribute__((noinline)) static void lose_a_ring()
         "lambda in lose_a_ring", ring->on_close = [ring] {});
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape)
 int main(int count, char **arguments)
 {
     srandom(count > 1 ? atoi(arguments[1]) : 0);
