@@ -65,6 +65,11 @@ static bool is_two_way_link(const struct loop_finder *finder, uint32_t start, ui
     enum grip there = grip_of(finder, source, block), back = grip_of(finder, block, source);
     if (there == GRIP_OWNS || back == GRIP_OWNS)
         return false;
+    /* A link and its way back are different members. */
+    const char *member = block_types_member(finder->graph->types, source, block);
+    if (there == GRIP_PLAIN && member &&
+        member == block_types_member(finder->graph->types, block, source))
+        return false;
     if (source != start || there != GRIP_UNKNOWN || back != GRIP_UNKNOWN || !*may_pair)
         return true;
     *may_pair = false; /* With a second such tie, neither is the only one. */

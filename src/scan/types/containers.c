@@ -226,7 +226,8 @@ bool container_follow(struct spread *spread, struct pointer pointer, struct slot
     if (is_btree != (library->kind == LIBRARY_BTREE_NODE))
         return false;
     struct container container = {spread, pointer, slot, library,
-                                  is_btree ? type_target(slot->type) : type_define(library->element)};
+                                  is_btree ? type_target(slot->type)
+                                           : type_define(library->element)};
     if (is_btree)
         return container_offer_node(spread, pointer, shape_of(&container, FORM_BTREE_NODE, 0), 0);
     if (library->links)

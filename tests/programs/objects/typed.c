@@ -119,8 +119,8 @@ static void fill_world(void)
     }
     world.root = grow(NULL, 0);
     for (long i = 2 + random() % 20; i > 0; i--) {
-world.texts[i * 13] = make("text", sizeof(struct text) + random() % 200);
-}
+        world.texts[i * 13] = make("text", sizeof(struct text) + random() % 200);
+    }
     world.table.count = 3 + random() % 30;
     world.table.rows = make("row[]", world.table.count * sizeof(struct row));
     for (size_t i = 0; i < world.table.count; i++)
@@ -128,8 +128,8 @@ world.texts[i * 13] = make("text", sizeof(struct text) + random() % 200);
     world.stack.room = 33;
     world.stack.leaves = make("leaf*[]", world.stack.room * sizeof(struct leaf *));
     for (long i = 2 + random() % 20; i > 0; i--) {
-world.stack.leaves[world.stack.length++] = NEW(leaf);
-}
+        world.stack.leaves[world.stack.length++] = NEW(leaf);
+    }
     world.stack.leaves[world.stack.length] = make(NULL, sizeof(struct leaf));
     struct row *rows = make("row[]", 5 * sizeof *rows);
     world.range = (__typeof__(world.range)){rows, rows + 1, rows + 5};

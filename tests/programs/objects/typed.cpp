@@ -108,7 +108,8 @@ static std::string word()
 
 static void fill_sequences(World &world)
 {
-    for (int i = 3 + (int)(random() % 100); i > 0; i--) AS("std::list<int>", world.numbers.push_back(i));
+    for (int i = 3 + (int)(random() % 100); i > 0; i--)
+        AS("std::list<int>", world.numbers.push_back(i));
     for (int i = 3 + (int)(random() % 100); i > 0; i--) {
         Leaf *one = i > 1 ? leaf() : stale();
         AS("std::vector<Leaf*>", world.leaves.push_back(one));
