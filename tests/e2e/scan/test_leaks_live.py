@@ -112,7 +112,7 @@ class LiveScans(TestCase):
             text = self.heapledger("leaks", self.pid).stdout
             first = text.partition("Still reachable")[2].split("\n\n")[0] or first
         self.assertRegex(first, r"growing.*\n.*cache_put +waiting.c:\d+")
-        self.assertRegex(first, r"held by `response_cache` \(waiting.c:\d+\) → block from server")
+        self.assertRegex(first, r"held by `response_cache` \(waiting.c:\d+\) → cache.newest")
         self.assertNotIn("handle_request", first)
         self.assert_ends_undisturbed()
 
