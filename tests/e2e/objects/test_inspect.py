@@ -38,8 +38,9 @@ class Inspection(live.TestCase):
         self.assertIn("504 B blocks 101 blocks leaked", self.summary)
         self.assertIn("Page 20 blocks held by `pages` (unrecorded.cpp:", self.summary)
         leaks = " ".join(self.heapledger("leaks", saved.path, "--top", "all").stdout.split())
-        for size, root in ((216, "a thread-local"), (232, "(`kept` on )?the stack"), (296, "mapped memory"),
-                           (408, "the kernel"), (344, "a thread-local of thread main")):
+        for size, root in ((216, "a thread-local"), (232, "(`kept` on )?the stack"),
+                           (296, "mapped memory"), (408, "the kernel"),
+                           (344, "a thread-local of thread main")):
             self.assertRegex(leaks, rf"{size} B blocks 1 block held by {root}")
         self.tell(self.process, "grow")
         self.finish(self.process)
