@@ -52,6 +52,7 @@ struct frozen_process {
      * so that a result is partial. `notes` cost only names. */
     GPtrArray *missing, *notes;
     struct process_hold *hold;
+    bool may_be_allocating; /* The hold gave up waiting for a thread to leave libc. */
 };
 
 /* Zero if the auxiliary vector has no such entry. */

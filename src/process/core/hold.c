@@ -204,12 +204,13 @@ static void stop_all_outside_malloc(struct process_hold *hold)
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     stop_all(hold, known);
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MALLOC_PATIENCE_NS;
-    for (int i = 1; i <= MOST_STRIDES && !hold->cause; i++) {
-        if (clock_ns(CLOCK_MONOTONIC) > deadline_ns || !release_allocating(hold))
+    for (int i = 1; i <= MOST_STRIDES && clock_ns(CLOCK_MONOTONIC) < deadline_ns; i++) {
+        if (hold->cause || !release_allocating(hold))
             return;
         g_usleep((gulong)i * STRIDE_STEP_US);
         stop_all(hold, known);
     }
+    hold->process->may_be_allocating = true;
 }
 
 static void read_registers(uint16_t machine, struct frozen_thread *thread)

@@ -130,6 +130,12 @@ static void add_notes(const struct inspection *inspection)
     for (size_t kind = 0; kind < HEAP_PROBLEM_KINDS; kind++)
         if (inspection->walk.problems[kind])
             add_note(inspection, true, inspection->walk.problems[kind]);
+    /* A process with one thread takes no lock. */
+    if (frozen->may_be_allocating && !inspection->walk.problems[HEAP_BUSY] &&
+        heap_walk_may_settle(&inspection->walk))
+        add_note(inspection, true,
+                 "a thread may have been inside malloc, so a sound heap may look corrupt; inspect "
+                 "it again");
     for (guint i = 0; i < frozen->notes->len; i++)
         add_note(inspection, false, frozen->notes->pdata[i]);
 }
