@@ -6,6 +6,7 @@
 #include "formats/ledger/stacks.h"
 
 #include <stddef.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #define TIMELINE_MAGIC "HLTICKS2"
@@ -50,14 +51,50 @@ void timeline_tick_add_tally(struct timeline_tick *tick, uint32_t image_index,
         timeline_tick_add_memory(tick, image, live);
 }
 
-GArray *timeline_create(void)
+struct kept_tick {
+    uint64_t elapsed_ns;
+    uint8_t *bytes; /* As in the file. */
+    size_t size;
+};
+
+static struct kept_tick keep(const struct timeline_tick *tick)
 {
-    return g_array_new(FALSE, FALSE, sizeof(struct timeline_tick));
+    size_t front = TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples;
+    size_t back = tick->busy_count * sizeof *tick->busy;
+    uint8_t *bytes = g_malloc(front + back);
+    memcpy(mempcpy(bytes, tick, front), tick->busy, back);
+    return (struct kept_tick){tick->elapsed_ns, bytes, front + back};
 }
 
-static struct timeline_tick *tick_at(const GArray *timeline, uint32_t index)
+static void kept_tick_deinit(void *kept)
 {
-    return &g_array_index(timeline, struct timeline_tick, index);
+    g_clear_pointer(&((struct kept_tick *)kept)->bytes, g_free);
+}
+
+static bool read_tick(struct reader *reader, struct timeline_tick *tick)
+{
+    return folder_file_take(reader, tick, TICK_HEAD_SIZE) &&
+           tick->sample_count <= G_N_ELEMENTS(tick->samples) && tick->busy_count <= TIMELINE_BUSY &&
+           folder_file_take(reader, tick->samples, tick->sample_count * sizeof *tick->samples) &&
+           folder_file_take(reader, tick->busy, tick->busy_count * sizeof *tick->busy);
+}
+
+GArray *timeline_create(void)
+{
+    GArray *timeline = g_array_new(FALSE, FALSE, sizeof(struct kept_tick));
+    g_array_set_clear_func(timeline, kept_tick_deinit);
+    return timeline;
+}
+
+static struct kept_tick *tick_at(const GArray *timeline, uint32_t index)
+{
+    return &g_array_index(timeline, struct kept_tick, index);
+}
+
+void timeline_get(const GArray *timeline, uint32_t index, struct timeline_tick *tick)
+{
+    const struct kept_tick *kept = tick_at(timeline, index);
+    read_tick(&(struct reader){kept->bytes, .size = kept->size}, tick);
 }
 
 /* Thinning cuts the time until `end_ns` into equal stretches and keeps the last tick of each. */
@@ -73,12 +110,14 @@ static void thin(GArray *timeline)
 {
     uint64_t end_ns = tick_at(timeline, timeline->len - 1)->elapsed_ns, high = 0;
     uint32_t kept = 0;
+    struct timeline_tick tick = {0};
     for (uint32_t i = 0; i < timeline->len; i++) {
-        high = MAX(high, tick_at(timeline, i)->heap_high);
+        timeline_get(timeline, i, &tick);
+        kept_tick_deinit(tick_at(timeline, i));
+        tick.heap_high = high = MAX(high, tick.heap_high);
         if (i + 1 < timeline->len && !ends_stretch(timeline, i, end_ns, TIMELINE_CAPACITY / 2))
             continue;
-        *tick_at(timeline, kept) = *tick_at(timeline, i);
-        tick_at(timeline, kept++)->heap_high = high;
+        *tick_at(timeline, kept++) = keep(&tick);
         high = 0;
     }
     g_array_set_size(timeline, kept);
@@ -86,7 +125,8 @@ static void thin(GArray *timeline)
 
 void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_t *saved)
 {
-    if (g_array_append_vals(timeline, tick, 1)->len < TIMELINE_CAPACITY)
+    struct kept_tick kept = keep(tick);
+    if (g_array_append_val(timeline, kept)->len < TIMELINE_CAPACITY)
         return;
     thin(timeline);
     *saved = 0;
@@ -94,17 +134,13 @@ void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_
 
 static bool write_ticks(int fd, const GArray *timeline, uint32_t first)
 {
-    struct iovec parts[2 * TIMELINE_CAPACITY];
+    struct iovec parts[TIMELINE_CAPACITY];
     int count = 0;
-    for (uint32_t i = first; i < timeline->len; i++) {
-        struct timeline_tick *tick = tick_at(timeline, i);
-        parts[count++] =
-            (struct iovec){tick, TICK_HEAD_SIZE + tick->sample_count * sizeof *tick->samples};
-        parts[count++] = (struct iovec){tick->busy, tick->busy_count * sizeof *tick->busy};
-    }
     size_t size = 0;
-    for (int i = 0; i < count; i++)
-        size += parts[i].iov_len;
+    for (uint32_t i = first; i < timeline->len; i++) {
+        parts[count++] = (struct iovec){tick_at(timeline, i)->bytes, tick_at(timeline, i)->size};
+        size += tick_at(timeline, i)->size;
+    }
     return fd >= 0 && writev(fd, parts, count) == (ssize_t)size;
 }
 
@@ -120,14 +156,6 @@ void timeline_save(const GArray *timeline, uint32_t *saved, int folder_fd)
     *saved = whole ? timeline->len : 0;
 }
 
-static bool read_tick(struct reader *reader, struct timeline_tick *tick)
-{
-    return folder_file_take(reader, tick, TICK_HEAD_SIZE) &&
-           tick->sample_count <= G_N_ELEMENTS(tick->samples) && tick->busy_count <= TIMELINE_BUSY &&
-           folder_file_take(reader, tick->samples, tick->sample_count * sizeof *tick->samples) &&
-           folder_file_take(reader, tick->busy, tick->busy_count * sizeof *tick->busy);
-}
-
 void timeline_read(GArray *timeline, int folder_fd)
 {
     struct reader reader;
@@ -136,8 +164,10 @@ void timeline_read(GArray *timeline, int folder_fd)
     struct timeline_tick tick = {0};
     for (uint64_t before_ns = 0; timeline->len < TIMELINE_CAPACITY && read_tick(&reader, &tick) &&
                                  tick.elapsed_ns > before_ns;
-         before_ns = tick.elapsed_ns)
-        g_array_append_val(timeline, tick);
+         before_ns = tick.elapsed_ns) {
+        struct kept_tick kept = keep(&tick);
+        g_array_append_val(timeline, kept);
+    }
 }
 
 static struct site_id site_of(const GPtrArray *site_ids, uint32_t image, uint32_t site)
@@ -231,13 +261,17 @@ void timeline_export(const GArray *timeline, const struct timeline_tick *last,
     g_autofree uint16_t *places = g_new(uint16_t, profile->sites->len);
     struct sorter sorter = {is_sampled, places};
     uint32_t count = timeline->len;
-    if (!last)
-        last = tick_at(timeline, --count);
+    struct timeline_tick tick = {0}, latest;
+    if (!last) {
+        timeline_get(timeline, --count, &latest);
+        last = &latest;
+    }
     for (uint32_t i = 0; i < count; i++) {
-        high = MAX(high, tick_at(timeline, i)->heap_high);
+        timeline_get(timeline, i, &tick);
+        high = MAX(high, tick.heap_high);
         if (ends_stretch(timeline, i, last->elapsed_ns, TIMELINE_SEALED)) {
-            export_tick(tick_at(timeline, i), high, site_ids, sorter, profile);
-            export_activities(tick_at(timeline, i), site_ids, begun, profile);
+            export_tick(&tick, high, site_ids, sorter, profile);
+            export_activities(&tick, site_ids, begun, profile);
             high = 0;
         }
     }

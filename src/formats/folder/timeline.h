@@ -29,7 +29,7 @@ struct timeline_activity {
     struct timeline_counts counts;
 };
 
-/* The figures mean what they do in struct tick. The file holds only the entries in use. */
+/* The figures mean what they do in struct tick. A timeline keeps only the entries in use. */
 struct timeline_tick {
     uint64_t elapsed_ns, heap, mapped, resident, heap_high;
     struct timeline_counts counts;
@@ -68,7 +68,9 @@ static inline uint64_t timeline_tick_least(const struct timeline_tick *tick)
 void timeline_tick_add_tally(struct timeline_tick *tick, uint32_t image_index,
                              const struct image *image, const struct tally *tally, bool running);
 
+/* An array of ticks in a form of its own. */
 GArray *timeline_create(void);
+void timeline_get(const GArray *timeline, uint32_t index, struct timeline_tick *tick);
 
 /* `saved` counts the ticks that the file has, and is reset if they are thinned. */
 void timeline_append(GArray *timeline, const struct timeline_tick *tick, uint32_t *saved);

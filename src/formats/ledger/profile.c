@@ -353,10 +353,10 @@ static void add_ticks(struct assembly *assembly, const struct ledger_source *sou
     struct timeline_tick *last = &assembly->last_tick;
     uint64_t watched_ns = 0;
     if (timeline->len > 0) {
-        const struct timeline_tick *before =
-            &g_array_index(timeline, struct timeline_tick, timeline->len - 1);
-        watched_ns = before->elapsed_ns;
-        last->resident = before->resident;
+        struct timeline_tick before;
+        timeline_get(timeline, timeline->len - 1, &before);
+        watched_ns = before.elapsed_ns;
+        last->resident = before.resident;
     }
     bool end_is_unseen = source->abandoned && !assembly->last_to_end.index && watched_ns;
     if (end_is_unseen)
