@@ -82,6 +82,9 @@ enum ledger_image_flag {
     LEDGER_IMAGE_UNPLANNED = 1 << 9,
     /* The call that its `bad_free` names has not returned. */
     LEDGER_IMAGE_FREEING = 1 << 12,
+    /* These two are as load_layout.h says. */
+    LEDGER_IMAGE_STACKS_CUT = 1 << 14,
+    LEDGER_IMAGE_LATE = 1 << 15,
 };
 
 /* A program that is being started. Its recorder frees the slot, so a slot that stays taken, with

@@ -12,6 +12,7 @@
 #include "ledger/coverage_layout.h"
 #include "ledger/hold_layout.h"
 #include "ledger/length_layout.h"
+#include "ledger/load_layout.h"
 #include "ledger/plan_request_layout.h"
 #include "ledger/python_layout.h"
 
@@ -89,7 +90,10 @@ struct ledger_header {
     struct ledger_catcher catcher;
     _Atomic uint32_t
         measurement_wanted; /* A reader sets it, and waits for the supervisor to clear it. */
-    uint8_t reserved[68];
+    _Atomic uint32_t images; /* How many have started. */
+    _Atomic uint64_t load;   /* The sum of the images'. */
+    uint64_t summed_images;  /* How many the supervisor has summed up and taken out. */
+    uint8_t reserved[48];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
     _Atomic uint32_t planless[PLAN_MARK_SLOTS];
 };
@@ -168,7 +172,7 @@ struct ledger_image {
     _Atomic uint32_t flags;   /* enum ledger_image_flag */
     _Atomic uint32_t losses;  /* enum ledger_loss */
     _Atomic uint64_t threads; /* How many have called the allocator. */
-    /* A forked image leaves these three empty: they are those of `forked_from`. */
+    /* A forked image leaves these three empty if they are those of an early `forked_from`. */
     struct ledger_bytes executable;
     struct ledger_bytes arguments; /* Each ends in NUL; a very long command line is cut. */
     struct ledger_bytes allocator; /* Its library's path; empty for glibc's. */
@@ -176,6 +180,7 @@ struct ledger_image {
     struct ledger_table tables[LEDGER_TABLE_KINDS];
     _Atomic uint64_t first_event_segment;
     uint64_t pid_namespace; /* The inode of that in which the pids hold, or zero if unknown. */
+    uint64_t load;
     /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
     /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */
@@ -197,7 +202,7 @@ struct ledger_module {
 };
 
 /* A return address as the module's own ELF address. Without a module it is an absolute address
- * in generated code, or zero for the root of a stack that was cut at LEDGER_MAX_DEPTH. An
+ * in generated code, or zero for the marker that stands for frames that were cut. An
  * interrupted instruction is stored plus one, so the byte before is always the one to look up. */
 struct ledger_frame {
     uint64_t address;

@@ -38,8 +38,9 @@ static inline bool ledger_python_evaluates(const struct ledger_python *python, u
     return false;
 }
 
+/* Without a name, it marks an entry or else stands for frames that were cut. */
 struct ledger_python_frame {
-    uint32_t name, file; /* Among the Python names. Without a name, it only marks an entry. */
+    uint32_t name, file; /* Among the Python names. */
     uint32_t line;
     uint32_t is_entry; /* The evaluator was called to run it. */
 };

@@ -1,5 +1,6 @@
 /* Finds the site and the account in which a thread books a call. It never fails: what cannot be
- * stored goes to the thread's account for unattributed blocks, and the image says why. */
+ * stored goes to the thread's account for unattributed blocks, and the image says why. Under a full
+ * load, a new stack is booked at the site of its innermost frames. */
 #ifndef RECORDER_ACCOUNTING_ATTRIBUTION_H
 #define RECORDER_ACCOUNTING_ATTRIBUTION_H
 
@@ -32,20 +33,27 @@ static inline struct ledger_account *attribution_account(struct thread *thread, 
 /* The checking build compares every Python stack with the interpreter's own. */
 void check_python_stack(struct thread *thread, unsigned call, uint32_t site);
 
+/* `site` is from python_site(), and the thread has no account for it. */
+struct attribution attribution_with_new_python(struct thread *thread, uint32_t site,
+                                               uint32_t native, unsigned call);
+
 /* Completes a site that has no account. */
 static ALWAYS_INLINE struct attribution attribution_with_python(struct thread *thread,
                                                                 uint32_t native, unsigned call)
 {
     uint32_t site = python_site(thread, native, call);
-    site = LIKELY(site) ? site : thread->process->unattributed_site;
+    struct attribution attribution = {attribution_known_account(thread, site), site};
+    if (UNLIKELY(!attribution.account))
+        attribution = attribution_with_new_python(thread, site, native, call);
 #ifdef HEAPLEDGER_CHECK
-    check_python_stack(thread, call, site);
+    check_python_stack(thread, call, attribution.site);
 #endif
-    return (struct attribution){attribution_account(thread, site), site};
+    return attribution;
 }
 
-/* The same for a caller that holds the process's lock, and an attributed site. */
-struct ledger_account *attribution_account_locked(struct thread *thread, uint32_t site);
+/* The account in which to book a free, for a caller that holds the process's lock until it has.
+ * Under a full load it may be one that all threads share. */
+struct ledger_account *attribution_any_account_locked(struct thread *thread, uint32_t site);
 
 /* Both return whether the thread's share must be published. */
 static ALWAYS_INLINE bool attribution_add_allocation(struct thread *thread,
@@ -70,7 +78,10 @@ static ALWAYS_INLINE bool attribution_add_free(struct thread *thread,
     return peak_subtract(peak, &thread->share, (int64_t)amount.bytes);
 }
 
-/* The checking build compares every stack with backtrace()'s. */
+/* The checking build compares every stack with backtrace()'s. Which cut a stack has got depends
+ * on when it first came, so the first accepts any. */
+bool attribution_is_of_trail(struct thread *thread, struct trail *trail, unsigned call,
+                             struct attribution attribution);
 void check_attribution(struct thread *thread, enum ledger_call call,
                        struct attribution attribution);
 

@@ -49,7 +49,9 @@ void check_attribution(struct thread *thread, enum ledger_call call, struct attr
     errno = saved_errno;
     bool ends_early = fill_steps(thread, count) || count == MOST_ADDRESSES;
     trail_extend(&oracle_trail, 0, count, false);
-    bool differs = attribution_of_trail(thread, &oracle_trail, call).site != attribution.site;
+    bool differs = thread->image->flags & LEDGER_IMAGE_STACKS_CUT
+                       ? !attribution_is_of_trail(thread, &oracle_trail, call, attribution)
+                       : attribution_of_trail(thread, &oracle_trail, call).site != attribution.site;
     if (differs && ends_early) {
         beyond_oracle++;
         return;

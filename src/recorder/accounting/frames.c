@@ -31,7 +31,7 @@ static void describe_code(struct ledger_module *module, const struct loaded_modu
 static void keep_exports(struct ledger_module *module, struct image *image,
                          const struct loaded_module *loaded, bool is_gone, struct text *scratch)
 {
-    if (!is_gone && !loaded_came_later(loaded))
+    if ((!is_gone && !loaded_came_later(loaded)) || image_kept_frames(image) != LEDGER_WHOLE)
         return;
     struct dynamic_exports exports = dynamic_exports(loaded->link_map);
     size_t symbols_size = exports.count * sizeof *exports.symbols;
@@ -162,8 +162,20 @@ uint32_t frames_intern(struct frames *frames, struct image *image,
     }
     struct ledger_frame frame = {.address = return_address - module->bias, .module = module->id};
     uint64_t key = key_of(module, return_address);
+    bool has_room = module->id ? image_kept_frames(image) : image_takes_generated_frames(image);
+    if (!has_room && !map_get(&frames->frame_ids, key)) {
+        image_note_cut(image);
+        return frames_marker(frames, image);
+    }
     uint32_t id = image_intern(image, &frames->frame_ids, key, LEDGER_FRAMES, &frame);
     return id ? id : FRAME_LOST;
+}
+
+uint32_t frames_marker(struct frames *frames, struct image *image)
+{
+    if (!frames->marker)
+        frames->marker = image_append(image, LEDGER_FRAMES, &(struct ledger_frame){0});
+    return frames->marker ? frames->marker : FRAME_LOST;
 }
 
 void frames_forget_addresses(struct frames *frames)

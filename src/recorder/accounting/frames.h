@@ -36,6 +36,7 @@ struct frames {
     struct indexed_module *indexed;
     size_t indexed_count, indexed_capacity;
     struct map module_ids, frame_ids;
+    _Atomic uint32_t marker; /* Once it is not zero, any thread may read it. */
     char path[PATH_MAX];
 };
 
@@ -46,9 +47,13 @@ struct known_module frames_module_at(struct frames *frames, struct image *image,
 void frames_prefetch(const struct frames *frames, const struct known_module *module,
                      uintptr_t return_address);
 
-/* Returns zero for the recorder's own frames, which stacks leave out. */
+/* Returns zero for the recorder's own frames, which stacks leave out, and the marker for a new
+ * one that the ledger's load has no room for. */
 uint32_t frames_intern(struct frames *frames, struct image *image,
                        const struct known_module *module, uintptr_t return_address);
+
+/* The frame that stands for those that were cut. */
+uint32_t frames_marker(struct frames *frames, struct image *image);
 
 /* After any module was unloaded. */
 void frames_forget_addresses(struct frames *frames);

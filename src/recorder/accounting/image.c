@@ -58,8 +58,9 @@ static struct chunk carve(struct image *image, size_t needed, size_t wanted)
     return piece;
 }
 
-bool image_init(struct image *image)
+bool image_init(struct image *image, struct ledger_header *header)
 {
+    image->header = header;
     struct chunk piece = carve(image, sizeof *image->shared, sizeof *image->shared);
     if (!piece.memory)
         return false;
@@ -73,8 +74,9 @@ bool image_init(struct image *image)
     return true;
 }
 
-void image_publish(struct image *image, struct ledger_header *header)
+void image_publish(struct image *image)
 {
+    struct ledger_header *header = image->header;
     /* The release pairs with a reader's acquire of newest_image. */
     image->shared->previous = atomic_load_explicit(&header->newest_image, memory_order_relaxed);
     while (!atomic_compare_exchange_weak_explicit(&header->newest_image, &image->shared->previous,
@@ -97,12 +99,41 @@ void image_note_loss(struct image *image, enum ledger_loss loss)
     atomic_fetch_or_explicit(&image->shared->losses, loss, memory_order_relaxed);
 }
 
+void image_note_cut(struct image *image)
+{
+    if (!(image->shared->flags & LEDGER_IMAGE_STACKS_CUT))
+        image->shared->flags |= LEDGER_IMAGE_STACKS_CUT;
+}
+
+void image_add_load(struct image *image, uint64_t load)
+{
+    image->header->load += load;
+    image->shared->load = image->load += load;
+}
+
+static uint32_t load_of_entry(enum ledger_table_kind kind)
+{
+    static const uint16_t loads[LEDGER_TABLE_KINDS] = {
+        [LEDGER_MODULES] = LEDGER_LOAD_OF_FRAME,
+        [LEDGER_FRAMES] = LEDGER_LOAD_OF_FRAME,
+        [LEDGER_STACKS] = LEDGER_LOAD_OF_STACK,
+        [LEDGER_PYTHON_NAMES] = LEDGER_LOAD_OF_FRAME,
+        [LEDGER_PYTHON_FRAMES] = LEDGER_LOAD_OF_FRAME,
+        [LEDGER_PYTHON_STACKS] = 2 * LEDGER_LOAD_OF_STACK, /* The reader weaves a copy. */
+        [LEDGER_SITES] = LEDGER_LOAD_OF_SITE,
+        [LEDGER_ACCOUNTS] = LEDGER_LOAD_OF_ACCOUNT,
+        [LEDGER_BARS] = LEDGER_LOAD_OF_BAR,
+    };
+    return loads[kind];
+}
+
 struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size_t size)
 {
     struct chunk piece = size ? carve(image, size, size) : (struct chunk){0};
     if (!piece.memory)
         return (struct ledger_bytes){0};
     memcpy(piece.memory, bytes, size);
+    image_add_load(image, piece.size);
     return (struct ledger_bytes){piece.offset, size};
 }
 
@@ -120,6 +151,9 @@ bool image_add_segment(struct image *image, enum ledger_table_kind kind)
         return false;
     segment = (struct ledger_segment *)piece.memory;
     segment->capacity = table->room = (piece.size - sizeof *segment) / ledger_entry_size(kind);
+    /* By the segment, to spare each entry. Most of a first one stays empty. */
+    if (table->count)
+        image_add_load(image, (uint64_t)table->room * load_of_entry(kind));
     *table->link = piece.offset;
     table->link = &segment->next;
     table->next = (char *)(segment + 1);
@@ -156,7 +190,7 @@ struct ledger_account *image_add_account(struct image *image, uint32_t site)
 
 struct ledger_bar *image_add_bar(struct image *image, struct ledger_bar bar)
 {
-    return image_append(image, LEDGER_BARS, &bar)
+    return image_kept_frames(image) && image_append(image, LEDGER_BARS, &bar)
                ? (struct ledger_bar *)image->tables[LEDGER_BARS].next - 1
                : NULL;
 }

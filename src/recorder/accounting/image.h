@@ -21,6 +21,8 @@ struct table_writer {
 
 struct image {
     struct ledger_image *shared;
+    struct ledger_header *header;
+    _Atomic uint64_t load;
     uint64_t offset;
     struct chunk free;    /* What is left of the latest chunk. */
     struct chunk *chunks; /* Kept only if the image can be abandoned. */
@@ -36,8 +38,32 @@ static inline bool image_is_paused(const struct ledger_image *shared)
 }
 
 /* Readers see the image only once it is published. */
-bool image_init(struct image *image);
-void image_publish(struct image *image, struct ledger_header *header);
+bool image_init(struct image *image, struct ledger_header *header);
+void image_publish(struct image *image);
+
+/* For memory outside the ledger. The appends add their own. */
+void image_add_load(struct image *image, uint64_t load);
+
+/* As ledger_kept_frames(). It needs no lock. */
+static inline uint32_t image_kept_frames(const struct image *image)
+{
+    /* Whatever the others have used, a process can name its first hundred callers or so. */
+    enum { OWN_ALLOWANCE = 32 << 10 };
+    /* Relaxed: a stale load lets a few more stacks in. */
+    uint64_t own = atomic_load_explicit(&image->load, memory_order_relaxed);
+    uint64_t all = atomic_load_explicit(&image->header->load, memory_order_relaxed);
+    uint32_t kept = ledger_kept_frames(all > own ? all : own);
+    return kept ? kept : own < OWN_ALLOWANCE;
+}
+
+/* Generated code may bring new frames without end, and must leave room for the others. */
+static inline bool image_takes_generated_frames(const struct image *image)
+{
+    return image_kept_frames(image) >= LEDGER_LONGEST_CUT;
+}
+
+/* Needs no lock. */
+void image_note_cut(struct image *image);
 
 /* Parts a stopped process's image from the file. Later writes are harmless, and lost. */
 void image_abandon(struct image *image);

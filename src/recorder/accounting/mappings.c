@@ -17,7 +17,7 @@ static void release(struct thread *thread, struct range window, uint64_t serial)
         if (!cut.site)
             continue;
         uint64_t size = cut.range.end - cut.range.start;
-        struct ledger_account *account = attribution_account_locked(thread, cut.site);
+        struct ledger_account *account = attribution_any_account_locked(thread, cut.site);
         /* That account is the heap's, and the image already says that figures are partial. */
         if (account != thread->unattributed)
             account_change(account, mapped_peak(process), &account->freed, 1 - cut.remnants, size);

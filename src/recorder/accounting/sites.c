@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { NATIVE_PART = 1 << 15 }; /* In a key, above every call. */
+enum { NATIVES_PER_LOAD = 256 };
 _Static_assert((int)LEDGER_CALL_LIMIT <= NATIVE_PART, "no call has the bit");
 
 static ALWAYS_INLINE struct site_node node_at(const struct sites *sites, uint32_t stack,
@@ -134,6 +135,8 @@ uint32_t sites_intern_native(struct sites *sites, struct image *image, struct le
     if (id)
         return id;
     sites->natives[++sites->native_count] = site;
+    if (sites->native_count % NATIVES_PER_LOAD == 0)
+        image_add_load(image, NATIVES_PER_LOAD * (sizeof site + sizeof(struct site_branch)));
     return site_tree_add(&sites->tree, node_at(sites, site.stack, place),
                          key_of(site) | NATIVE_PART, sites->native_count)
         .id;

@@ -81,6 +81,11 @@ static void get_totals(struct heapledger_totals *totals)
         return;
     for (const struct thread *thread = process->threads; thread; thread = thread->next)
         add_thread(totals, thread);
+    const struct map *common = &process->common_accounts;
+    for (size_t i = 0; common->slots && i <= common->mask; i++)
+        if (common->slots[i].key &&
+            sites_space_of(&process->sites, common->slots[i].key) == LEDGER_HEAP)
+            add_account(totals, (const struct ledger_account *)common->slots[i].value);
     /* A free on one thread may have been read without its allocation on another. */
     if ((int64_t)totals->live < 0 || (int64_t)totals->live_blocks < 0)
         totals->live = totals->live_blocks = 0;

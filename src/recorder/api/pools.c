@@ -30,12 +30,15 @@ static void post_free(struct thread *thread, const struct range_cut *block, bool
 {
     struct process *process = thread->process;
     uint64_t size = block->range.end - block->range.start;
-    struct ledger_account *account = attribution_account(thread, block->site);
+    process->pools.live_bytes -= (int64_t)size;
+    if (!process_lock(process))
+        return;
+    struct ledger_account *account = attribution_any_account_locked(thread, block->site);
     if (account != thread->unattributed && takes_back)
         account_change(account, pooled_peak(process), &account->allocated, UINT64_MAX, -size);
     else if (account != thread->unattributed)
         account_change(account, pooled_peak(process), &account->freed, 1, size);
-    process->pools.live_bytes -= (int64_t)size;
+    process_unlock();
 }
 
 /* Returns whether it took back any block that came after `serial`. */

@@ -103,7 +103,7 @@ static struct process *start_image(const struct program *program)
     if (ledger->options & LEDGER_OPTION_NO_CHILDREN && ledger->first_pid != os_call(getpid))
         return NULL;
     struct process *process = memory_create(sizeof *process);
-    if (!process || !image_init(&process->image)) {
+    if (!process || !image_init(&process->image, ledger)) {
         atomic_fetch_or(&ledger->losses, process ? process->image.failure : LEDGER_LOSS_NO_MEMORY);
         memory_destroy(process, sizeof *process);
         return NULL;
@@ -113,7 +113,7 @@ static struct process *start_image(const struct program *program)
     process->site_base = highest_site;
     process->unattributed_site = process_intern_site(process, (struct ledger_site){0}, 0);
     describe_for_scanner(process, program ? NULL : latest_process);
-    image_publish(&process->image, ledger);
+    image_publish(&process->image);
     scanner_announce(ledger, &process->image);
     latest_process = process;
     return process;
@@ -202,6 +202,7 @@ void process_deinit(struct process *process)
     map_deinit(&process->pools.roots);
     map_deinit(&process->pools.owners);
     map_deinit(&process->pools.name_ids);
+    map_deinit(&process->common_accounts);
     followed_deinit(&process->followed);
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);

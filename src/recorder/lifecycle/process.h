@@ -48,6 +48,7 @@ struct process {
     struct thread *threads, *idle_threads;
     uint32_t thread_count, next_thread_reaping;
     struct ledger_account *spare_account; /* Made for a thread that could not be set up. */
+    struct map common_accounts;           /* By site, for threads that can open no more. */
     struct event_stream events;
     struct ranges mappings;
     int64_t mapped_bytes;

@@ -9,6 +9,7 @@
 #include "recorder/lifecycle/process.h"
 #include "recorder/python/caches.h"
 #include "recorder/support/tls.h"
+#include "recorder/unwind/cut_stack.h"
 #include "recorder/unwind/memo.h"
 #include "recorder/unwind/unwinder.h"
 
@@ -36,6 +37,7 @@ struct thread {
     struct followed_block in_hand; /* On its way into or out of the process's table. */
     const void *resized;           /* That block's address, while realloc has it. */
     uint64_t first_blocks;         /* Followed as the first of an account. */
+    struct cut_stack cut;          /* Last, so that its pages are seldom touched. */
 };
 
 /* Call muted, whenever recording starts. */

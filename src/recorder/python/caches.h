@@ -4,7 +4,7 @@
 
 #include "recorder/python/trail.h"
 
-enum { PLACE_BITS = 11, SHORTCUT_BITS = 12 };
+enum { PLACE_BITS = 11, SHORTCUT_BITS = 12, PYTHON_CUT_ROOM = 2 * LEDGER_LONGEST_CUT + 1 };
 
 struct known_place {
     uintptr_t code;
@@ -26,6 +26,7 @@ struct python_caches {
     struct known_place places[1 << PLACE_BITS];
     uint32_t deaths; /* The interpreter's, when the trail was last followed. */
     struct python_trail trail;
+    uint32_t cut[PYTHON_CUT_ROOM]; /* The frames of a stack that is being cut, leaf first. */
 };
 
 #endif

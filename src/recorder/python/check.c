@@ -35,15 +35,22 @@ static const void *entry_of(const struct ledger_image *image, enum ledger_table_
     return (const char *)(segment + 1) + (id - 1) * ledger_entry_size(kind);
 }
 
+/* The oracle knows only whole stacks. */
+#define CUT SIZE_MAX
+
 static size_t read_claims(const struct ledger_image *image, uint32_t site_id)
 {
     const struct ledger_site *site = entry_of(image, LEDGER_SITES, site_id);
+    if (!site->python_stack && image->flags & LEDGER_IMAGE_STACKS_CUT)
+        return CUT;
     size_t count = 0;
     for (uint32_t id = site->python_stack; id && count < LEDGER_MAX_DEPTH;) {
         const struct ledger_stack *stack = entry_of(image, LEDGER_PYTHON_STACKS, id);
         const struct ledger_python_frame *frame =
             entry_of(image, LEDGER_PYTHON_FRAMES, stack->frame);
         id = stack->caller;
+        if (!frame->name && !frame->is_entry)
+            return CUT;
         if (!frame->name)
             continue;
         const struct ledger_bytes *name = entry_of(image, LEDGER_PYTHON_NAMES, frame->name);
@@ -61,6 +68,8 @@ void check_python_stack(struct thread *thread, unsigned call, uint32_t site)
     if (!claims)
         claims = memory_create(LEDGER_MAX_DEPTH * sizeof *claims);
     size_t count = read_claims(thread->image, site - thread->process->site_base);
+    if (count == CUT)
+        return;
     compared++;
     frames += count;
     differing += !python_oracle_agrees(claims, count, call & PYTHON_CALL);

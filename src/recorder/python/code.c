@@ -79,7 +79,7 @@ static uint32_t intern_name(struct python_codes *codes, struct image *image, uin
     struct text text = read_string(string);
     uint64_t key = hash_bytes(0, text.bytes, text.length) | 1;
     uint32_t id = map_get(&codes->name_ids, key);
-    if (id)
+    if (id || !image_takes_generated_frames(image))
         return id;
     struct ledger_bytes name = image_add_bytes(image, text.bytes, text.length);
     return name.size == text.length
@@ -119,21 +119,31 @@ static uint32_t line_at(struct known_code *known, int32_t offset)
     return line > 0 ? line : 0;
 }
 
+static uint64_t key_of(struct ledger_python_frame frame)
+{
+    return hash_mix(hash_mix((uint64_t)frame.name << 32 | frame.file) ^ frame.line) << 2 |
+           frame.is_entry << 1 | 1;
+}
+
 uint32_t python_codes_intern(struct python_codes *codes, struct image *image,
                              struct python_place place)
 {
     struct ledger_python_frame frame = {.is_entry = place.is_entry};
-    if (place.code) {
-        struct known_code *known = know(codes, image, place.code);
-        if (!known)
-            return 0;
+    struct known_code *known = place.code ? know(codes, image, place.code) : NULL;
+    if (known) {
         frame.name = known->name;
         frame.file = known->file;
         frame.line = line_at(known, place.offset);
     }
-    uint64_t key = hash_mix(hash_mix((uint64_t)frame.name << 32 | frame.file) ^ frame.line) << 2 |
-                   frame.is_entry << 1 | 1;
-    return image_intern(image, &codes->frame_ids, key, LEDGER_PYTHON_FRAMES, &frame);
+    /* Any code may have been compiled just now. */
+    if (place.code && !image_takes_generated_frames(image) &&
+        !(known && map_get(&codes->frame_ids, key_of(frame)))) {
+        image_note_cut(image);
+        frame = (struct ledger_python_frame){0};
+    } else if (place.code && !known) {
+        return 0;
+    }
+    return image_intern(image, &codes->frame_ids, key_of(frame), LEDGER_PYTHON_FRAMES, &frame);
 }
 
 void python_codes_deinit(struct python_codes *codes)

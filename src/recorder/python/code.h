@@ -10,7 +10,7 @@ struct python_codes {
     struct map name_ids, frame_ids;
 };
 
-/* Where a frame stands. Without `code`, it only marks an entry. */
+/* Where a frame stands. Without `code`, it marks an entry or else frames that were cut. */
 struct python_place {
     uintptr_t code;
     int32_t offset; /* Of the instruction, in bytes. */
@@ -20,7 +20,8 @@ struct python_place {
 /* Needs no lock. Frames that Python's own tracebacks skip have no code. */
 struct python_place python_place_of(uintptr_t frame);
 
-/* Returns zero if it cannot be stored. */
+/* Returns zero if it cannot be stored, and the marker for a new one that the load has no room for.
+ */
 uint32_t python_codes_intern(struct python_codes *codes, struct image *image,
                              struct python_place place);
 

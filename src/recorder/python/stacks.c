@@ -90,6 +90,11 @@ static ALWAYS_INLINE struct site_node node_of(const struct thread *thread,
                               site_tree_cell(&thread->process->sites.python_tree, step->place)};
 }
 
+static bool takes_whole_stacks(const struct process *process)
+{
+    return image_kept_frames(&process->image) == LEDGER_WHOLE;
+}
+
 /* Adds a frame to a stack. Fails if it cannot be stored. */
 static ALWAYS_INLINE bool extend(struct thread *thread, struct site_node *stack, uintptr_t frame)
 {
@@ -100,7 +105,9 @@ static ALWAYS_INLINE bool extend(struct thread *thread, struct site_node *stack,
     if (UNLIKELY(!id))
         return false;
     struct site_node found = site_tree_find(&thread->process->sites.python_tree, *stack, id);
-    *stack = LIKELY(found.id) ? found : intern_stack(thread->process, *stack, id);
+    *stack = LIKELY(found.id) || !takes_whole_stacks(thread->process)
+                 ? found
+                 : intern_stack(thread->process, *stack, id);
     return stack->id;
 }
 
@@ -114,12 +121,14 @@ static NOINLINE uint32_t intern_site(struct process *process, struct site_node s
     return site;
 }
 
-static uint32_t join(struct process *process, struct site_node stack, uint32_t native)
+static uint32_t join(struct process *process, struct site_node stack, uint32_t native, bool is_cut)
 {
     uint32_t id = site_tree_find(&process->sites.python_tree, stack,
                                  SITE_KEY_BIT | (native - process->site_base))
                       .id;
-    return LIKELY(id) ? process->site_base + id : intern_site(process, stack, native);
+    if (LIKELY(id))
+        return process->site_base + id;
+    return is_cut || takes_whole_stacks(process) ? intern_site(process, stack, native) : 0;
 }
 
 /* Completes a shortcut that has its key, or clears it and fails. */
@@ -129,7 +138,7 @@ static NOINLINE HOT bool fill(struct thread *thread, struct shortcut *shortcut,
     struct site_node stack = node_of(thread, caller);
     bool is_stored = extend(thread, &stack, frame);
     if (is_stored && shortcut->native)
-        is_stored = (stack.id = join(thread->process, stack, shortcut->native));
+        is_stored = (stack.id = join(thread->process, stack, shortcut->native, false));
     shortcut->id = stack.id;
     shortcut->place = stack.place;
     if (UNLIKELY(!is_stored))
@@ -205,7 +214,7 @@ static NOINLINE uint32_t site_without_python(struct thread *thread, uint32_t nat
 {
     if (interpreter.is_finalizing())
         interpreter_await();
-    return join(thread->process, node_of(thread, &(struct python_step){0}), native);
+    return join(thread->process, node_of(thread, &(struct python_step){0}), native, false);
 }
 
 HOT uint32_t python_site(struct thread *thread, uint32_t native, unsigned call)
@@ -225,4 +234,40 @@ HOT uint32_t python_site(struct thread *thread, uint32_t native, unsigned call)
         return site_below(thread, leaf, native, FRAMES_3_11);
     return interpreter.layout.minor > 11 ? site_below(thread, leaf, native, FRAMES_3_12)
                                          : site_below(thread, leaf, native, FRAMES_3_9);
+}
+
+/* Returns the stack with one more frame, or none. */
+static struct site_node add_frame(struct process *process, struct site_node stack, uint32_t frame)
+{
+    if (!stack.cell || !frame)
+        return (struct site_node){0};
+    struct site_node found = site_tree_find(&process->sites.python_tree, stack, frame);
+    return found.id ? found : intern_stack(process, stack, frame);
+}
+
+uint32_t python_cut_site(struct thread *thread, uint32_t native, unsigned call, uint32_t kept)
+{
+    struct process *process = thread->process;
+    uintptr_t frame = innermost_frame(call & PYTHON_CALL);
+    if (frame && !thread->python)
+        return 0;
+    image_note_cut(&process->image);
+    uint32_t marker = frame ? frame_at(thread, (struct python_place){.offset = -1}) : 0;
+    uint32_t *ids = frame ? thread->python->cut : NULL;
+    size_t count = 0;
+    /* A frame without code does not count, though it may mark an entry. */
+    for (size_t seen = 0; frame && kept && seen < PYTHON_CUT_ROOM - 1; seen++) {
+        struct python_place place = python_place_of(frame);
+        kept -= place.code != 0;
+        if (place.code || place.is_entry)
+            ids[count++] = frame_at(thread, place);
+        frame = python_word(frame, interpreter.layout.frame.previous);
+    }
+    if (frame)
+        ids[count++] = marker;
+    struct site_node stack = node_of(thread, &(struct python_step){0});
+    for (uint32_t caller = 0; count--; caller = ids[count])
+        if (ids[count] != marker || caller != marker || !marker)
+            stack = add_frame(process, stack, ids[count]);
+    return stack.cell ? join(process, stack, native, true) : 0;
 }

@@ -10,7 +10,10 @@
 bool python_stands_behind(const struct trail *trail);
 
 /* `native` is from sites_intern_native(). Both it and the site are numbered as the shadow does.
- * Returns zero if the site cannot be stored. */
+ * Returns zero if the site cannot be stored, or is new under a full load. */
 uint32_t python_site(struct thread *thread, uint32_t native, unsigned call);
+
+/* After that has failed: the same for the innermost `kept` Python frames, under a marker. */
+uint32_t python_cut_site(struct thread *thread, uint32_t native, unsigned call, uint32_t kept);
 
 #endif

@@ -148,9 +148,11 @@ bool rule_cache_load_row(struct rule_cache *cache, uintptr_t return_address)
 uint32_t rule_cache_cut_frame(struct rule_cache *cache)
 {
     struct process *process = cache->process;
+    if (process->frames.marker)
+        return process->frames.marker;
     if (!process_lock(process))
         return FRAME_LOST;
-    uint32_t frame = frames_intern(&process->frames, &process->image, &(struct known_module){0}, 0);
+    uint32_t frame = frames_marker(&process->frames, &process->image);
     process_unlock();
     return frame;
 }
