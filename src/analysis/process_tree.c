@@ -89,9 +89,10 @@ static GHashTable *count_siblings(const struct profile *profile, const struct pr
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         uint32_t parent = profile_process(profile, id)->parent.index;
         parents[id.index] = shown[parent].index ? shown[parent].index : parents[parent];
+        const struct process *process = profile_process(profile, shown[id.index]);
         if (starts_row(profile, shown, id))
-            ++*kinship_number(siblings, parents[id.index],
-                              profile_process(profile, shown[id.index])->executable);
+            *kinship_number(siblings, parents[id.index], process->executable) +=
+                process_weight(process);
     }
     return siblings;
 }
@@ -108,9 +109,11 @@ static void add_to_node(struct node *node, const struct totals *totals, struct p
     node->row.allocations += account->allocations;
 }
 
-static void add_casualty(struct process_row *row, const struct totals *totals, struct process_id id)
+static void add_casualty(struct process_row *row, const struct totals *totals, struct process_id id,
+                         uint64_t weight)
 {
-    if (row->killed++ == 0 ||
+    row->killed += weight;
+    if (row->killed == weight ||
         totals->by_process[id.index].peak > totals->by_process[row->casualty.index].peak)
         row->casualty = id;
 }
@@ -142,7 +145,8 @@ static GArray *build_nodes(const struct selection *selection, const struct total
             g_array_append_val(nodes, node);
         }
         node_of[shown[id.index].index] = *shared;
-        g_array_index(nodes, struct node, *shared).row.count++;
+        g_array_index(nodes, struct node, *shared).row.count +=
+            process_weight(profile_process(profile, shown[id.index]));
     }
     for (struct process_id id = {1}; id.index < process_count; id.index++) {
         struct process_id last = shown[id.index];
@@ -154,7 +158,7 @@ static GArray *build_nodes(const struct selection *selection, const struct total
         if (row_ids)
             row_ids[id.index] = node->index;
         if (profile_process(profile, id)->ending == ENDING_KILLED)
-            add_casualty(&node->row, totals, id);
+            add_casualty(&node->row, totals, id, process_weight(profile_process(profile, id)));
         if (id.index != last.index && !node->row.launcher.index &&
             profile_process(profile, id)->origin != ORIGIN_FORKED)
             node->row.launcher = id;

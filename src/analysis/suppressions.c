@@ -137,6 +137,9 @@ static uint32_t match_names(const struct matcher *matcher, const GPtrArray *name
 
 static uint32_t match_frame(struct matcher *matcher, struct frame_id id)
 {
+    /* A pattern such as "frame" would hide leaks by the marker's name. */
+    if (profile_is_cut_marker(matcher->profile, id))
+        return NO_MATCH;
     if (!matcher->frames[id.index]) {
         g_autoptr(GPtrArray) names =
             lsan_names_of_frame(matcher->profile, profile_frame(matcher->profile, id));

@@ -92,11 +92,21 @@ struct ledger_header {
         measurement_wanted; /* A reader sets it, and waits for the supervisor to clear it. */
     _Atomic uint32_t images; /* How many have started. */
     _Atomic uint64_t load;   /* The sum of the images'. */
-    uint64_t summed_images;  /* How many the supervisor has summed up and taken out. */
-    uint8_t reserved[48];
+    /* The supervisor's: how many it has summed up, and what that has saved, modulo 2^64. */
+    uint64_t summed_images;
+    _Atomic uint64_t relief;
+    uint8_t reserved[40];
     struct ledger_launch launches[LEDGER_LAUNCH_SLOTS];
     _Atomic uint32_t planless[PLAN_MARK_SLOTS];
 };
+
+/* Relaxed: a stale load lets a few more stacks in. */
+static inline uint64_t ledger_load(const struct ledger_header *header)
+{
+    uint64_t load = atomic_load_explicit(&header->load, memory_order_relaxed) -
+                    atomic_load_explicit(&header->relief, memory_order_relaxed);
+    return (int64_t)load < 0 ? 0 : load;
+}
 
 /* FNV-1a */
 static inline uint64_t ledger_output_hash(const char *output)
@@ -109,6 +119,12 @@ static inline uint64_t ledger_output_hash(const char *output)
 
 struct ledger_bytes {
     uint64_t offset, size;
+};
+
+/* Starts each chunk that an image claims for its tables. */
+struct ledger_chunk {
+    _Alignas(64) uint64_t image;
+    uint64_t size, previous;
 };
 
 /* Entries lie in a list of segments, each a header followed by `capacity` entries. Ids count
@@ -172,7 +188,7 @@ struct ledger_image {
     _Atomic uint32_t flags;   /* enum ledger_image_flag */
     _Atomic uint32_t losses;  /* enum ledger_loss */
     _Atomic uint64_t threads; /* How many have called the allocator. */
-    /* A forked image leaves these three empty if they are those of an early `forked_from`. */
+    /* A forked image leaves these three empty: they are those of `forked_from`. */
     struct ledger_bytes executable;
     struct ledger_bytes arguments; /* Each ends in NUL; a very long command line is cut. */
     struct ledger_bytes allocator; /* Its library's path; empty for glibc's. */
@@ -180,7 +196,7 @@ struct ledger_image {
     struct ledger_table tables[LEDGER_TABLE_KINDS];
     _Atomic uint64_t first_event_segment;
     uint64_t pid_namespace; /* The inode of that in which the pids hold, or zero if unknown. */
-    uint64_t load;
+    uint64_t load, last_chunk;
     /* The most bytes seen live. It only rises, so it also serves as the peak's epoch. */
     _Alignas(64) _Atomic uint64_t peak[LEDGER_SPACES];
     /* Anyone may set it. New blocks then go unbooked, while frees are booked as ever. */

@@ -16,13 +16,14 @@ enum {
     LEDGER_LOAD_OF_ACCOUNT = 80,
     LEDGER_LOAD_OF_FRAME = 400,
     LEDGER_LOAD_OF_BAR = 96,
+    LEDGER_LOAD_OF_IMAGE = 10 << 10,
 
     LEDGER_FULL_LOAD = 576 << 20, /* From here on, stacks are cut. */
     LEDGER_LOAD_STEP = 24 << 20,  /* So much more, and they are cut shorter. */
     LEDGER_LONGEST_CUT = 16,
     LEDGER_WHOLE = INT32_MAX,
 
-    LEDGER_EARLY_IMAGES = 4096, /* Those after them are late, as are all under a full load. */
+    LEDGER_EARLY_IMAGES = 10000, /* Later ones are late, as are all from half the full load on. */
 };
 
 /* How many frames a new stack keeps, or LEDGER_WHOLE. */

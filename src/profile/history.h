@@ -31,10 +31,20 @@ uint64_t history_due_ns(const struct history *history);
 
 void history_add_row(struct history *history, struct history_row row);
 
+static inline uint64_t history_live(const struct history *history, uint32_t site)
+{
+    return site < history->live->len ? g_array_index(history->live, uint64_t, site) : 0;
+}
+
+static inline uint64_t history_distance(const struct history *history, uint32_t site, uint64_t live)
+{
+    return MAX(live, history_live(history, site)) - MIN(live, history_live(history, site));
+}
+
 /* A tick is this for each site, and then history_end_tick(). */
 static inline void history_set(struct history *history, uint32_t site, uint64_t live)
 {
-    uint64_t before = site < history->live->len ? g_array_index(history->live, uint64_t, site) : 0;
+    uint64_t before = history_live(history, site);
     if (G_UNLIKELY(live != before))
         history_add_row(history, (struct history_row){history->process, {site}, {live - before}});
 }

@@ -56,9 +56,29 @@ bool profile_is_complete(const struct profile *profile)
 struct process_id profile_predecessor(const struct profile *profile, struct process_id id)
 {
     const struct process *process = profile_process(profile, id);
-    bool replaced_it = process->origin == ORIGIN_EXEC &&
+    bool replaced_it = process->origin == ORIGIN_EXEC && !process->summed &&
                        profile_process(profile, process->parent)->pid == process->pid;
     return replaced_it ? process->parent : (struct process_id){0};
+}
+
+bool profile_is_cut_marker(const struct profile *profile, struct frame_id id)
+{
+    const struct frame *frame = profile_frame(profile, id);
+    return !frame->module.index && !frame->python &&
+           g_strcmp0(profile_location(profile, frame->first_location)->function, CUT_MARKER) == 0;
+}
+
+bool *profile_find_cut_stacks(const struct profile *profile)
+{
+    struct frame_id marker = {profile->frames->len - 1};
+    while (marker.index && !profile_is_cut_marker(profile, marker))
+        marker.index--;
+    bool *is_cut = marker.index ? g_new0(bool, profile->stacks->len) : NULL;
+    for (struct stack_id id = {1}; is_cut && id.index < profile->stacks->len; id.index++) {
+        const struct stack *stack = profile_stack(profile, id);
+        is_cut[id.index] = stack->frame.index == marker.index || is_cut[stack->caller.index];
+    }
+    return is_cut;
 }
 
 bool profile_is_running(const struct profile *profile)

@@ -85,6 +85,9 @@ struct frame {
     const char *aliases;
 };
 
+/* The name of the marker that stands for the frames that a stack has lost. */
+#define CUT_MARKER "[deeper frames cut]"
+
 struct stack {
     struct stack_id caller;
     struct frame_id frame;
@@ -142,6 +145,8 @@ struct process {
     uint64_t start_ns, end_ns, peak_ns;
     uint64_t peak_margin; /* The heap's true peak is at most this many bytes higher. */
     uint64_t threads;
+    /* How many finished ones it stands for, or zero. Its pid and its peak are the largest's. */
+    uint64_t summed;
     bool attached; /* Recording began in mid-run, so older blocks are unknown. */
     bool skipped;  /* It allocated while paused, and those blocks are not counted. */
     /* Its heap was walked once. A site has one frame, which names a type or a size. */
@@ -154,6 +159,11 @@ struct process {
     bool paused;
     uint32_t local_pid; /* Differs from `pid` if it is in another pid namespace. */
 };
+
+static inline uint64_t process_weight(const struct process *process)
+{
+    return MAX(process->summed, 1);
+}
 
 enum { TICK_LARGEST_SITES = 256 };
 
@@ -447,6 +457,11 @@ bool profile_is_complete(const struct profile *profile);
 
 /* The program that this one replaced by exec, in the same process, or none. */
 struct process_id profile_predecessor(const struct profile *profile, struct process_id id);
+
+bool profile_is_cut_marker(const struct profile *profile, struct frame_id id);
+
+/* Returns by id whether each stack has lost frames, for g_free(); or NULL if none has. */
+bool *profile_find_cut_stacks(const struct profile *profile);
 
 /* Whether any process still ran when the profile was taken. */
 bool profile_is_running(const struct profile *profile);

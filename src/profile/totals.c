@@ -16,9 +16,14 @@ static void add_process(struct totals *totals, const struct selection *selection
                         struct process_id id)
 {
     struct process_id predecessor = profile_predecessor(selection->profile, id);
-    totals->image_count++;
-    totals->process_count +=
-        totals_counts_process(selection, id) && !totals_counts_process(selection, predecessor);
+    const struct process *process = profile_process(selection->profile, id);
+    /* The program before it may be among those that are summed up. */
+    bool goes_on = predecessor.index ? totals_counts_process(selection, predecessor)
+                                     : process->origin == ORIGIN_EXEC && !selection->processes &&
+                                           !selection->window.to_ns;
+    totals->image_count += process_weight(process);
+    if (totals_counts_process(selection, id) && !goes_on)
+        totals->process_count += process_weight(process);
 
     const struct account *account = &totals->by_process[id.index];
     account_add(&totals->all, account);

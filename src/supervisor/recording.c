@@ -80,6 +80,7 @@ bool recording_tick(struct recording *recording)
         return false;
     recover_folder(recording);
     watcher_tick(&recording->watcher);
+    summing_do_if_due(&recording->summing, &recording->watcher);
     rss_schedule_measure_most_urgent(&recording->watcher);
     if (now_ns >= recording->checkpoint_due_ns)
         checkpoint(recording);
@@ -95,6 +96,7 @@ uint64_t recording_patience_ns(const struct recording *recording)
 void recording_stop(struct recording *recording)
 {
     prefetch_finish(recording->prefetch);
+    summing_deinit(&recording->summing);
     task_finish(&recording->series.task);
     recover_folder(recording);
 }

@@ -9,7 +9,7 @@
 
 #include "supervisor/timeline/prefetch.h"
 #include "supervisor/timeline/snapshot_timer.h"
-#include "supervisor/timeline/watcher.h"
+#include "supervisor/timeline/summing.h"
 
 struct recording_options {
     const char *output;       /* NULL for PROGRAM.PID.heap. */
@@ -25,6 +25,7 @@ struct recording {
     struct output output;
     struct workspace workspace;
     struct watcher watcher;
+    struct summing summing;
     struct snapshot_timer series;
     struct symbolizer *symbolizer;
     struct prefetch *prefetch;

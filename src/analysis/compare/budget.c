@@ -54,6 +54,8 @@ static const char *process_fault(const struct subject *subject)
     const struct profile *profile = subject->selection.profile;
     for (struct process_id id = {1}; id.index < profile->processes->len; id.index++) {
         const struct process *process = profile_process(profile, id);
+        if (subject->selection.processes && process->summed && !process->executable)
+            return "so many programs ran that some have lost their names; leave out --process";
         if (!selection_has_process(&subject->selection, id))
             continue;
         if (process->inspected)
@@ -179,10 +181,23 @@ static bool check_evidence(const struct subject *subject, const bool *judged, st
     return true;
 }
 
+/* A suppression cannot hide a leak by a frame that was cut, and that would raise the limit. */
+static bool check_baseline_leaks(const struct subject *baseline, struct error *error)
+{
+    struct subject cut = *baseline;
+    g_autofree bool *is_cut = profile_find_cut_stacks(cut.selection.profile);
+    cut.selection.stacks = is_cut;
+    return !is_cut || !total_of(&cut).leaked ||
+           refuse(baseline, "some of its leaks have cut stacks, which suppressions may miss; "
+                  "use --max-leaked, or compare another --metric", error);
+}
+
 bool budget_check_baseline(const struct budget *budget, const struct subject *baseline,
                            struct error *error)
 {
-    return check_subject(baseline, is_compared(budget, baseline, METRIC_LEAKED), error) &&
+    bool compares_leaks = is_compared(budget, baseline, METRIC_LEAKED);
+    return check_subject(baseline, compares_leaks, error) &&
+           (!compares_leaks || check_baseline_leaks(baseline, error)) &&
            check_evidence(baseline, budget->compared, error);
 }
 

@@ -22,6 +22,27 @@ struct finding *findings_add(struct findings *findings, struct finding finding, 
     return copy;
 }
 
+/* The frames that a stack has lost might have matched. */
+static void find_unfiltered(struct findings *findings)
+{
+    struct selection others = *findings->selection;
+    g_autofree bool *is_cut = others.stacks ? profile_find_cut_stacks(others.profile) : NULL;
+    if (!is_cut)
+        return;
+    for (uint32_t i = 0; i < others.profile->stacks->len; i++)
+        is_cut[i] &= !others.stacks[i];
+    others.stacks = is_cut;
+    struct totals totals[SPACE_COUNT];
+    totals_init(totals, &others);
+    struct account all = totals[others.space].all;
+    totals_deinit(totals);
+    if (all.allocations)
+        findings_add(findings, (struct finding){FINDING_SCOPE, .warning = true},
+                     "More may match: %s of %s in all had their stacks cut, under " CUT_MARKER,
+                     units_count_of(all.allocations, "allocation").text,
+                     units_size(all.allocated).text);
+}
+
 static void find_scope(struct findings *findings)
 {
     const struct selection *selection = findings->selection;
@@ -93,6 +114,7 @@ void findings_init(struct findings *findings)
     findings->leaks = leaks_total(findings->selection);
     find_bad_frees(findings);
     find_scope(findings);
+    find_unfiltered(findings);
     find_totals(findings);
     find_allocators(findings);
     find_leaks(findings);

@@ -11,12 +11,13 @@
 #include <string.h>
 
 /* A ledger that lay on tmpfs does not outlive a restart, but its checkpoint does. */
-static int open_ledger(struct profile *profile, int folder_fd)
+static int open_ledger(struct profile *profile, int folder_fd, bool *is_checkpoint)
 {
     int fd = folder_file_open(folder_fd, LEDGER_FILE_NAME);
     if (fd >= 0 || errno != ENOENT)
         return fd;
     fd = folder_file_open(folder_fd, FOLDER_CHECKPOINT);
+    *is_checkpoint = true;
     if (fd >= 0)
         profile_note(profile, (struct process_id){0}, true,
                      "The ledger itself is gone, so this is its last checkpoint, and what "
@@ -39,12 +40,14 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     CLEANUP(fd_close) int folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0)
         return error_set(error, "%s: cannot open: %s", path, strerror(errno));
-    CLEANUP(fd_close) int fd = open_ledger(profile, folder_fd);
+    bool is_checkpoint = false;
+    CLEANUP(fd_close) int fd = open_ledger(profile, folder_fd, &is_checkpoint);
     if (fd < 0 && (errno == ENOENT || errno == EINVAL))
         return error_set(error, "%s: not a recording: the folder has no ledger", path);
     if (fd < 0)
         return error_set(error, "%s: cannot open its ledger: %s", path, strerror(errno));
 
+    ledger_file_hold(fd);
     /* These first, so that they name nothing that the ledger does not. */
     g_autoptr(GArray) timeline = timeline_create();
     timeline_read(timeline, folder_fd);
@@ -62,6 +65,8 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
                                    timeline,
                                    &history,
                                    &pages,
+                                   /* It may have images that have since been summed up. */
+                                   .keeps_to_status = is_checkpoint && status.summed,
                                    .abandoned = !folder_is_supervised(folder_fd)};
     if (!ledger_read_profile(profile, &source, error))
         return false;

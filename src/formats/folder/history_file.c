@@ -20,6 +20,20 @@ void history_file_deinit(struct history_file *file)
     g_clear_pointer(&file->unsaved, g_array_unref);
 }
 
+/* Where very many sites keep changing, the small changes wait until they have added up. */
+static uint64_t least_change(const struct history_file *file, const struct history *history,
+                             const struct meter *meter)
+{
+    enum { MANY_ROWS = 1 << 20, FINE_PARTS = 1 << 12, COARSE_PARTS = 1 << 5 };
+    uint64_t rows = MAX(file->saved, history->rows->len);
+    if (rows < MANY_ROWS)
+        return 0;
+    uint64_t changes = 0;
+    for (uint32_t site = 0; site < meter->live->len; site++)
+        changes += history_distance(history, site + 1, meter_live(meter, site));
+    return changes / (rows < 4 * MANY_ROWS ? FINE_PARTS : COARSE_PARTS);
+}
+
 void history_file_tick(struct history_file *file, struct history *history,
                        const struct meter *meter, uint64_t elapsed_ns)
 {
@@ -27,8 +41,10 @@ void history_file_tick(struct history_file *file, struct history *history,
         return;
     /* Most processes end before their history is worth keeping. */
     uint32_t first = history->is_shared ? history->rows->len : 0;
+    uint64_t least = least_change(file, history, meter);
     for (uint32_t site = 0, count = meter->live->len; site < count; site++)
-        history_set(history, site + 1, meter_live(meter, site));
+        if (!least || history_distance(history, site + 1, meter_live(meter, site)) >= least)
+            history_set(history, site + 1, meter_live(meter, site));
     history_end_tick(history, elapsed_ns);
     if (!history->is_shared && history->ticks < HISTORY_FEWEST_TICKS)
         return;
@@ -38,6 +54,15 @@ void history_file_tick(struct history_file *file, struct history *history,
     g_array_append_vals(file->unsaved, &g_array_index(history->rows, struct history_row, first),
                         history->rows->len - first);
     history_thin(history, HISTORY_MOST_TICKS);
+}
+
+void history_file_forget(struct history_file *file, GHashTable *numbers)
+{
+    for (uint32_t i = file->images->len; i-- > 0;) {
+        const struct history_row *first = (void *)((GArray *)file->images->pdata[i])->data;
+        if (g_hash_table_contains(numbers, GUINT_TO_POINTER(first->process.index)))
+            g_ptr_array_remove_index(file->images, i);
+    }
 }
 
 void history_file_save(struct history_file *file, int folder_fd)

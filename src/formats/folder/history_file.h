@@ -23,6 +23,9 @@ void history_file_deinit(struct history_file *file);
 void history_file_tick(struct history_file *file, struct history *history,
                        const struct meter *meter, uint64_t elapsed_ns);
 
+/* Drops the histories of the images whose index plus one is in the set. */
+void history_file_forget(struct history_file *file, GHashTable *numbers);
+
 void history_file_save(struct history_file *file, int folder_fd);
 void history_file_read(struct history_file *file, int folder_fd);
 

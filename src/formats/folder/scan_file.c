@@ -71,6 +71,30 @@ bool scan_file_append(int fd, uint64_t image, const struct profile *result, stru
     return false;
 }
 
+void scan_file_forget(int folder_fd, GHashTable *images)
+{
+    if (faccessat(folder_fd, FOLDER_SCANS, F_OK, 0) != 0)
+        return;
+    CLEANUP(fd_close) int fd = scan_file_lock(folder_fd, &(struct error){{0}});
+    struct reader file;
+    g_autofree uint8_t *bytes = folder_file_load(folder_fd, FOLDER_SCANS, SCANS_MAGIC, &file);
+    size_t unchanged = 0, end = FOLDER_MAGIC_SIZE;
+    while (reader_left(&file)) {
+        size_t start = file.offset;
+        bool goes = g_hash_table_contains(images, GSIZE_TO_POINTER(reader_u64(&file)));
+        reader_take(&file, reader_u64(&file));
+        if (goes || file.failed) {
+            unchanged = unchanged ? unchanged : end;
+            continue;
+        }
+        memmove(bytes + end, bytes + start, file.offset - start);
+        end += file.offset - start;
+    }
+    /* In place, since others wait for this file's lock. Cutting first leaves no stale bytes. */
+    if (unchanged && ftruncate(fd, (off_t)unchanged) == 0)
+        (void)!pwrite(fd, bytes + unchanged, end - unchanged, (off_t)unchanged);
+}
+
 GHashTable *scan_file_read(int folder_fd)
 {
     GHashTable *results = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);

@@ -14,6 +14,9 @@ int scan_file_lock(int folder_fd, struct error *error);
 
 bool scan_file_append(int fd, uint64_t image, const struct profile *result, struct error *error);
 
+/* Drops the results of the images whose offsets are in the set. It waits for any scanner. */
+void scan_file_forget(int folder_fd, GHashTable *images);
+
 /* Returns the latest results, still encoded, by the offset of their image. */
 GHashTable *scan_file_read(int folder_fd);
 

@@ -77,6 +77,7 @@ const struct heap_table heap_tables[HEAP_TABLE_KINDS] = {
                             OPTIONAL_COLUMN(process, inspected, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, free_heap, HEAP_PLAIN),
                             OPTIONAL_COLUMN(process, held_ns, HEAP_PLAIN),
+                            OPTIONAL_COLUMN(process, summed, HEAP_PLAIN),
                         }},
     [HEAP_SITES] = {TABLE("SITE", site, sites),
                     {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { LARGEST_PID = 1 << 22 };
@@ -23,6 +24,11 @@ void ledger_file_init(struct ledger_file *file, int fd)
 void ledger_file_deinit(struct ledger_file *file)
 {
     g_clear_pointer(&file->listed, g_hash_table_unref);
+}
+
+void ledger_file_hold(int fd)
+{
+    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
 }
 
 static bool copy_out(const struct ledger_file *file, uint64_t offset, void *copy, size_t size)
@@ -115,6 +121,7 @@ bool ledger_file_image(const struct ledger_file *file, uint64_t offset, struct i
     image->paused = raw.paused != 0;
     image->began_exec = raw.hold.execs != 0;
     image->pid_namespace = raw.pid_namespace;
+    image->load = raw.load;
     image->pid = raw.pid;
     image->parent_pid = raw.parent_pid;
     image->flags = raw.flags;

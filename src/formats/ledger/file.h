@@ -23,7 +23,7 @@ struct ledger_file {
 
 /* A copy of struct ledger_image, with counts that name only published entries. */
 struct image {
-    uint64_t offset, forked_from, start_ns, threads, pid_namespace;
+    uint64_t offset, forked_from, start_ns, threads, pid_namespace, load;
     uint32_t pid, parent_pid, flags, losses, site_base;
     struct ledger_bytes executable, arguments, allocator;
     struct ledger_addresses addresses;
@@ -48,6 +48,9 @@ struct table_cursor {
 
 void ledger_file_init(struct ledger_file *file, int fd);
 void ledger_file_deinit(struct ledger_file *file);
+
+/* Keeps the supervisor from taking images out of the ledger, until the descriptor is closed. */
+void ledger_file_hold(int fd);
 
 /* `name` is for messages. */
 bool ledger_file_header(const struct ledger_file *file, struct ledger_header *header,

@@ -32,25 +32,26 @@ bool ledger_is_of_this_boot(const struct ledger_header *header)
 }
 
 /* The supervisor's list comes first: it survives damage to the ledger's own. */
-static GArray *list_entries(struct tree *tree, const struct run_status *status)
+static GArray *list_entries(struct tree *tree, const struct run_status *status, bool keeps_to_status)
 {
+    const struct image_status *known = (const struct image_status *)status->images->data;
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint32_t i = 0; i < status->images->len; i++) {
         if (!g_hash_table_add(tree->file->listed,
-                              GSIZE_TO_POINTER(run_status_image(status, i)->offset)))
+                              GSIZE_TO_POINTER(known[i].offset)))
             break;
-        g_array_append_val(offsets, run_status_image(status, i)->offset);
+        g_array_append_val(offsets, known[i].offset);
     }
     uint32_t watched = offsets->len;
-    if (!ledger_file_list_images(tree->file, offsets))
+    if (!keeps_to_status && !ledger_file_list_images(tree->file, offsets))
         profile_note(tree->profile, (struct process_id){0}, true,
                      "The ledger's list of processes is damaged, so some may be missing. The "
                      "file was cut short, or a program wrote over it; record again.");
     GArray *entries = g_array_sized_new(FALSE, TRUE, sizeof(struct ledger_entry), offsets->len);
     for (uint32_t i = 0; i < offsets->len; i++) {
-        struct ledger_entry entry = {.status.offset = g_array_index(offsets, uint64_t, i)};
+        struct ledger_entry entry = {.status = {g_array_index(offsets, uint64_t, i), .summed_before = status->summed}};
         if (i < watched)
-            entry.status = *run_status_image(status, i);
+            entry.status = known[i];
         g_array_append_val(entries, entry);
     }
     return entries;
@@ -144,7 +145,12 @@ static void add_resident(struct profile *profile, struct process_id process,
 
 static void add_process(struct tree *tree, struct ledger_entry *entry)
 {
-    const struct image *image = &entry->image;
+    struct image *image = &entry->image;
+    /* Its parent may be among those that are summed up. */
+    if (image->forked_from && !find(tree->by_offset, image->forked_from))
+        image->forked_from = entry->status.program;
+    for (int kind = 0; entry->status.is_only_named && kind < LEDGER_TABLE_KINDS; kind++)
+        image->counts[kind] = kind == LEDGER_BUILT_INS ? image->counts[kind] : 0;
     if (tree->profile->processes->len == 1)
         tree->first_namespace = image->pid_namespace;
     struct process process = {.pid = image->pid,
@@ -174,6 +180,11 @@ static void add_process(struct tree *tree, struct ledger_entry *entry)
     if (image->flags & LEDGER_IMAGE_THREADED)
         process.peak_margin = image->peak[LEDGER_HEAP] / LEDGER_PEAK_MARGIN_DIVISOR;
     place_in_tree(tree, image, &process);
+    /* The other side of an exec may be among them too. */
+    if (entry->status.is_late && entry->status.has_replaced)
+        process.origin = ORIGIN_EXEC;
+    if (entry->status.was_replaced)
+        process.ending = ENDING_REPLACED;
     entry->process = profile_add_process(tree->profile, process);
     if (entry->status.highest.elapsed_ns != entry->status.latest.elapsed_ns)
         add_resident(tree->profile, entry->process, &entry->status.highest);
@@ -207,13 +218,14 @@ static void finish_process(struct tree *tree, const struct ledger_entry *entry)
 }
 
 GArray *ledger_read_processes(struct profile *profile, struct ledger_file *file,
-                              const struct ledger_header *header, const struct run_status *status)
+                              const struct ledger_header *header, const struct run_status *status,
+                              bool keeps_to_status)
 {
     g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_offset = g_hash_table_new(NULL, NULL);
     CLEANUP(pid_finder_deinit) struct pid_finder finder = {0};
     struct tree tree = {profile, file, header, by_pid, by_offset, .finder = &finder};
-    GArray *entries = list_entries(&tree, status);
+    GArray *entries = list_entries(&tree, status, keeps_to_status);
     for (uint32_t i = 0; i < entries->len; i++) {
         struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, i);
         if (ledger_file_image(file, entry->status.offset, &entry->image))

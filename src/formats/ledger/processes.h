@@ -18,7 +18,8 @@ struct ledger_entry {
 /* Adds a process for each readable image, and sets the profile's command and duration. Returns
  * the images as struct ledger_entry, oldest first. */
 GArray *ledger_read_processes(struct profile *profile, struct ledger_file *file,
-                              const struct ledger_header *header, const struct run_status *status);
+                              const struct ledger_header *header, const struct run_status *status,
+                              bool keeps_to_status);
 
 /* Whether the ledger's pids and times belong to the system that is running now. */
 bool ledger_is_of_this_boot(const struct ledger_header *header);

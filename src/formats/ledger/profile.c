@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/folder/timeline.h"
+#include "formats/heap/file.h"
 #include "formats/ledger/bars.h"
 #include "formats/ledger/built_ins.h"
 #include "formats/ledger/events.h"
@@ -12,6 +13,7 @@
 #include "formats/ledger/labels.h"
 #include "formats/ledger/notes.h"
 #include "formats/ledger/python_stacks.h"
+#include "formats/ledger/summary.h"
 #include "profile/histogram.h"
 #include "profile/leaks.h"
 #include "profile/resident.h"
@@ -42,7 +44,7 @@ struct assembly {
     uint64_t *heap_peaks; /* By process. */
     struct process_id last_to_end;
     uint64_t start_ns;
-    bool has_cut_stacks, keeps_to_one_core;
+    bool keeps_to_one_core;
 };
 
 struct thread_name {
@@ -57,7 +59,7 @@ static GArray *read_thread_names(struct assembly *assembly, struct ledger_entry 
     entry->damaged |=
         !ledger_file_extend(&assembly->file, &entry->image, LEDGER_THREAD_NAMES, stored);
     GArray *names = g_array_new(FALSE, FALSE, sizeof(struct thread_name));
-    struct thread_name name = {profile_intern(assembly->profile, "[other threads]"), false};
+    struct thread_name name = {profile_intern(assembly->profile, OTHER_THREADS), false};
     g_array_append_val(names, name);
     for (uint32_t i = 0; i < MIN(stored->len, UINT16_MAX); i++) {
         const struct ledger_thread_name *raw = &g_array_index(stored, struct ledger_thread_name, i);
@@ -246,9 +248,16 @@ static bool read_tables(struct assembly *assembly, const struct ledger_entry *en
     return sound && counting.sound;
 }
 
-static void add_image(struct assembly *assembly, GArray *entries, uint32_t index)
+/* As the folder's files count images. */
+static uint32_t index_of(const GArray *entries, uint32_t place)
 {
-    struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, index);
+    return place + g_array_index(entries, struct ledger_entry, place).status.summed_before;
+}
+
+static void add_image(struct assembly *assembly, GArray *entries, uint32_t place)
+{
+    struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, place);
+    uint32_t index = index_of(entries, place);
     if (!entry->process.index) {
         ledger_note_image(assembly->profile, entry);
         return;
@@ -258,7 +267,6 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
     id_map_init(&stacks.map);
     const struct image *image = &entry->image;
     bool sound = read_tables(assembly, entry, index, &tally, &stacks);
-    assembly->has_cut_stacks |= stacks.map.has_cut_stacks;
 
     const struct process *process = profile_process(assembly->profile, entry->process);
     entry->damaged |= !sound || (tally.overdrawn && was_seen_to_die(process) && !image->losses);
@@ -270,6 +278,12 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t index
         !ledger_read_bars(assembly->profile, &assembly->file, image,
                           g_ptr_array_index(assembly->site_ids, index), &assembly->short_lives);
     ledger_note_image(assembly->profile, entry);
+    if (image->flags & LEDGER_IMAGE_STACKS_CUT || stacks.python.has_cut)
+        profile_note(assembly->profile, entry->process, false, LEDGER_CUT_NOTE);
+    else if (stacks.map.has_cut_stacks)
+        profile_note(assembly->profile, entry->process, false,
+                     "Stacks deeper than %d frames keep their innermost frames, under " CUT_MARKER ".",
+                     LEDGER_MAX_DEPTH);
     if (assembly->profile->events)
         ledger_events_add_image(assembly->profile, entry, list_stacks(&stacks, tally.sites));
     assembly->heap_peaks[entry->process.index] += tally.heap_peak;
@@ -279,9 +293,12 @@ static void add_images(struct assembly *assembly, GArray *entries)
 {
     struct ledger_entry *all = (struct ledger_entry *)entries->data;
     uint32_t largest = 0;
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < entries->len; i++) {
         if (all[i].process.index)
             ledger_read_built_ins(assembly->profile, &assembly->file, &all[i]);
+        while (assembly->site_ids->len < index_of(entries, i))
+            g_ptr_array_add(assembly->site_ids, g_array_ref(none));
         g_ptr_array_add(assembly->site_ids, g_array_new(FALSE, TRUE, sizeof(uint32_t)));
         if (all[i].image.counts[LEDGER_STACKS] >= all[largest].image.counts[LEDGER_STACKS])
             largest = i;
@@ -302,7 +319,7 @@ static void add_scans(struct assembly *assembly, const GArray *entries, GHashTab
         uint32_t next = assembly->profile->scans->len;
         if (entry->process.index)
             scan_file_merge(scans, entry->image.offset, entry->process,
-                            g_ptr_array_index(assembly->site_ids, i), assembly->profile);
+                            g_ptr_array_index(assembly->site_ids, index_of(entries, i)), assembly->profile);
         if (next < assembly->profile->scans->len)
             profile_scan(assembly->profile, next)->at_exit &= entry->image.exiting;
     }
@@ -315,10 +332,48 @@ static void add_pages(struct assembly *assembly, const GArray *entries,
     for (uint32_t i = 0; pages && i < entries->len; i++) {
         struct process_id process = g_array_index(entries, struct ledger_entry, i).process;
         if (process.index)
-            pages_file_export(pages, i, process, g_ptr_array_index(assembly->site_ids, i),
+            pages_file_export(pages, index_of(entries, i), process, g_ptr_array_index(assembly->site_ids, index_of(entries, i)),
                               assembly->profile);
     }
     waste_book(assembly->profile);
+}
+
+static void add_summary(struct assembly *assembly, const struct run_status *status,
+                        uint64_t taken_out)
+{
+    struct profile *profile = assembly->profile;
+    if (!status->summed && !taken_out)
+        return;
+    CLEANUP(profile_deinit) struct profile sum = {0};
+    profile_init(&sum);
+    if (status->summed < taken_out || !status->summary ||
+        !heap_file_parse(&sum, status->summary, "", &(struct error){{0}})) {
+        profile_note(profile, (struct process_id){0}, true,
+                     "Finished processes are missing: the folder's status file, which has their "
+                     "sum, is lost or damaged. Record again.");
+        return;
+    }
+    uint32_t first_site = profile->sites->len, first_process = profile->processes->len;
+    CLEANUP(summary_deinit) struct summary summary;
+    summary_init(&summary, &assembly->merger, false);
+    summary_add(&summary, &sum, NULL);
+    assembly->heap_peaks = g_renew(uint64_t, assembly->heap_peaks, profile->processes->len);
+    for (uint32_t i = first_process; i < profile->processes->len; i++)
+        assembly->heap_peaks[i] = 0;
+    for (struct site_id id = {first_site}; id.index < profile->sites->len; id.index++) {
+        const struct site *site = profile_site(profile, id);
+        const struct account *account = &site->account;
+        if (site->space != SPACE_HEAP)
+            continue;
+        assembly->heap_peaks[site->process.index] += account->peak;
+        timeline_counts_add(
+            &assembly->last_tick.counts,
+            (struct timeline_counts){account->allocations, account->allocated, account->temporary});
+    }
+    profile_note(profile, (struct process_id){0}, false,
+                 "So much ran that %s are summed up by program. Totals are exact, and each sum "
+                 "has the pid and the peak of its largest, but no timeline.",
+                 units_count_of(status->summed, "finished run").text);
 }
 
 /* A peak mostly falls between two ticks; the later one accounts for it. */
@@ -416,7 +471,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
         return false;
 
     g_autoptr(GArray) entries =
-        ledger_read_processes(profile, &assembly.file, &header, source->status);
+        ledger_read_processes(profile, &assembly.file, &header, source->status, source->keeps_to_status);
     assembly.heap_peaks = g_new0(uint64_t, profile->processes->len);
     assembly.start_ns = header.start_ns;
     assembly.keeps_to_one_core = source->keeps_to_one_core;
@@ -428,11 +483,7 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     resident_add_ceiling(profile, source->largest_resident);
     add_scans(&assembly, entries, scans);
     add_pages(&assembly, entries, source->pages);
-    if (assembly.has_cut_stacks)
-        profile_note(profile, (struct process_id){0}, false,
-                     "Stacks deeper than %d frames keep their innermost frames, under "
-                     "[deeper frames cut].",
-                     LEDGER_MAX_DEPTH);
+    add_summary(&assembly, source->status, source->keeps_to_status ? 0 : header.summed_images);
     if (source->status->command)
         add_ticks(&assembly, source);
     ledger_note_missing(profile, &assembly.file, &header, entries,

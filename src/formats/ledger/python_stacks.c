@@ -59,6 +59,8 @@ static GArray *read_python_frames(struct stack_merger *merger, struct ledger_fil
                                         .file = names->pdata[raw.file],
                                         .line = raw.line};
             frame.id = stack_merger_add_python_frame(merger, location).index;
+        } else if (!raw.name && !raw.is_entry) {
+            frame.id = stack_merger_cut_marker(merger);
         }
         g_array_append_val(frames, frame);
     }
@@ -127,7 +129,7 @@ bool python_stacks_init(struct python_stacks *stacks, struct stack_merger *merge
                                      python,
                                      g_new(struct strand *, MOST_FRAMES),
                                      g_new(uint32_t, MOST_FRAMES),
-                                     FRAMES_PER_ENTRY * ((uint64_t)native->len + python->len)};
+                                     .budget = FRAMES_PER_ENTRY * ((uint64_t)native->len + python->len)};
     return sound;
 }
 
@@ -142,6 +144,22 @@ void python_stacks_deinit(struct python_stacks *stacks)
 static bool holds(const GArray *strands, uint32_t id)
 {
     return !id || (id < strands->len && g_array_index(strands, struct strand, id).depth);
+}
+
+/* Each pair of stacks may weave into new frames, which the recorder's load cannot foresee. */
+static uint32_t kept_frames(const struct profile *profile)
+{
+    return ledger_kept_frames((uint64_t)profile->stacks->len * LEDGER_LOAD_OF_STACK +
+                              (uint64_t)profile->sites->len * LEDGER_LOAD_OF_SITE / 2);
+}
+
+static struct stack_id add_cut(struct python_stacks *stacks, uint32_t kept)
+{
+    uint32_t *ids = stacks->ids + MOST_FRAMES - kept - 1;
+    ids[0] = stack_merger_cut_marker(stacks->merger);
+    stack_merger_add_path(stacks->merger, (struct stack_id){0}, ids, kept + 1);
+    stacks->has_cut = true;
+    return (struct stack_id){ids[kept]};
 }
 
 struct stack_id python_stacks_weave(struct python_stacks *stacks, struct ledger_site site)
@@ -171,10 +189,11 @@ struct stack_id python_stacks_weave(struct python_stacks *stacks, struct ledger_
         *own = strand->caller;
         pythons_turn ^= strand->hands_over;
     }
-    if (native || python) {
+    uint32_t kept = kept_frames(stacks->merger->profile);
+    if (native || python || MOST_FRAMES - first > kept) {
         for (size_t i = first; i < MOST_FRAMES; i++)
             stacks->strands[i]->partner = NO_PARTNER;
-        return (struct stack_id){0};
+        return native || python ? (struct stack_id){0} : add_cut(stacks, kept);
     }
     stack_merger_add_path(stacks->merger, known, stacks->ids + first, MOST_FRAMES - first);
     for (size_t i = first; i < MOST_FRAMES; i++)

@@ -16,6 +16,7 @@ struct python_stacks {
     struct strand **strands;
     uint32_t *ids;
     uint64_t budget; /* Bounds the work on a damaged ledger, in frames. */
+    bool has_cut;    /* The profile had no room for a whole one. */
 };
 
 /* Takes the place of stack_merger_add_stacks(). False if the image is damaged. */

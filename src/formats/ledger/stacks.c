@@ -59,11 +59,16 @@ void id_map_deinit(struct id_map *map)
     g_clear_pointer(&map->stacks, g_array_unref);
 }
 
-static uint32_t merge_module(struct stack_merger *merger, struct module module)
+static char *identity_of(struct module module)
 {
-    g_autofree char *identity = g_strdup_printf(
+    return g_strdup_printf(
         "%d %" PRIu64 " %s %s\n%s", module.generated, module.modified_ns,
         module.build_id ? module.build_id : "", module.path, module.exports ? module.exports : "");
+}
+
+static uint32_t merge_module(struct stack_merger *merger, struct module module)
+{
+    g_autofree char *identity = identity_of(module);
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(merger->modules, identity));
     if (id)
         return id;
@@ -161,11 +166,11 @@ static uint32_t merge_frame(struct stack_merger *merger, uint32_t module, uint64
     return id;
 }
 
-static uint32_t cut_marker(struct stack_merger *merger)
+uint32_t stack_merger_cut_marker(struct stack_merger *merger)
 {
     struct profile *profile = merger->profile;
     if (!merger->cut_marker.index) {
-        struct location name = {.function = profile_intern(profile, "[deeper frames cut]")};
+        struct location name = {.function = profile_intern(profile, CUT_MARKER)};
         struct frame frame = {.first_location = profile_add_location(profile, name),
                               .location_count = 1};
         merger->cut_marker = profile_add_frame(profile, frame);
@@ -186,6 +191,29 @@ struct frame_id stack_merger_add_python_frame(struct stack_merger *merger, struc
     return id;
 }
 
+uint32_t stack_merger_copy_frame(struct stack_merger *merger, const struct profile *from,
+                                 struct frame_id id, bool may_add)
+{
+    const struct frame *frame = profile_frame(from, id);
+    if (frame->python) {
+        struct location line = *profile_location(from, frame->first_location);
+        line.function = profile_intern(merger->profile, line.function);
+        line.file = profile_intern(merger->profile, line.file);
+        if (may_add || g_hash_table_contains(merger->lines, &line))
+            return stack_merger_add_python_frame(merger, line).index;
+    } else if (frame->module.index) {
+        struct module module = *profile_module(from, frame->module);
+        module.exports = module.build_id || module.modified_ns ? NULL : module.exports;
+        g_autofree char *identity = identity_of(module);
+        uint32_t own = may_add ? merge_module(merger, module)
+                               : GPOINTER_TO_UINT(g_hash_table_lookup(merger->modules, identity));
+        if (may_add || (own && g_hash_table_contains(merger->frames->pdata[own - 1],
+                                                     GSIZE_TO_POINTER(frame->address))))
+            return merge_frame(merger, own, frame->address);
+    }
+    return stack_merger_cut_marker(merger);
+}
+
 static uint32_t read_frame(struct stack_merger *merger, const struct image *image,
                            struct id_map *map, struct ledger_frame entry)
 {
@@ -193,7 +221,7 @@ static uint32_t read_frame(struct stack_merger *merger, const struct image *imag
         return merge_frame(merger, id_map_get(map->modules, entry.module), entry.address);
     if (!entry.address) {
         map->has_cut_stacks = true;
-        return cut_marker(merger);
+        return stack_merger_cut_marker(merger);
     }
     g_autofree char *perf_map = g_strdup_printf("/tmp/perf-%u.map", image->pid);
     uint32_t module = merge_module(merger, (struct module){.path = perf_map, .generated = true});

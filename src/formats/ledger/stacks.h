@@ -55,6 +55,13 @@ bool stack_merger_add_stacks(struct stack_merger *merger, struct ledger_file *fi
 /* Adds a Python frame, unless the profile has it. Its strings are the profile's. */
 struct frame_id stack_merger_add_python_frame(struct stack_merger *merger, struct location line);
 
+uint32_t stack_merger_cut_marker(struct stack_merger *merger);
+
+/* Returns the id here of another profile's frame, which must not have been symbolized. Unless it
+ * `may_add`, a new one becomes the marker. */
+uint32_t stack_merger_copy_frame(struct stack_merger *merger, const struct profile *from,
+                                 struct frame_id id, bool may_add);
+
 /* Replaces each frame's id by that of the stack that ends in it, which is added if it is new. The
  * first frame is called by `caller`, and calls the second. */
 void stack_merger_add_path(struct stack_merger *merger, struct stack_id caller, uint32_t *ids,

@@ -156,8 +156,10 @@ struct attribution attribution_with_new_python(struct thread *thread, uint32_t s
         struct trail_frame frames[2] = {[1].frame = FRAME_LOST};
         return cut_site(thread, &(struct trail){frames, .depth = 1}, call & ~PYTHON_CALL, 0);
     }
-    if (kept != LEDGER_WHOLE && !(site && opens_any_account(kept)))
-        site = python_cut_site(thread, native, call, kept);
+    /* The load may have fallen since it refused the site. */
+    if (site ? !opens_any_account(kept) : !thread->image->losses || kept != LEDGER_WHOLE)
+        site = python_cut_site(thread, native, call,
+                               kept < LEDGER_LONGEST_CUT ? kept : LEDGER_LONGEST_CUT);
     return site ? (struct attribution){attribution_account(thread, site), site}
                 : unattributed(thread);
 }

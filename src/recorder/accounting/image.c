@@ -14,15 +14,30 @@ enum {
     LARGEST_SEGMENT_SIZE = 64 << 10,
 };
 
+static struct retired retired_first_chunks;
+
 struct claim {
     struct image *image;
     size_t needed;
 };
 
+static void link_chunk(struct image *image)
+{
+    struct ledger_chunk *chunk = (struct ledger_chunk *)image->free.memory;
+    if (!image->shared)
+        image->offset = image->free.offset + sizeof *chunk;
+    *chunk = (struct ledger_chunk){image->offset, image->free.size, image->last_chunk};
+    image->last_chunk = image->free.offset;
+    if (image->shared)
+        image->shared->last_chunk = image->last_chunk;
+    image->free = (struct chunk){(char *)(chunk + 1), image->free.offset + sizeof *chunk,
+                                 image->free.size - sizeof *chunk};
+}
+
 static void claim_on_spare_stack(void *argument)
 {
     struct image *image = ((struct claim *)argument)->image;
-    size_t needed = ((struct claim *)argument)->needed;
+    size_t needed = ((struct claim *)argument)->needed + sizeof(struct ledger_chunk);
     size_t size = FIRST_CHUNK_SIZE + image->claimed_bytes / 2;
     if (size > LARGEST_CHUNK_SIZE)
         size = LARGEST_CHUNK_SIZE;
@@ -34,6 +49,10 @@ static void claim_on_spare_stack(void *argument)
                        sizeof *image->chunks))
         image->chunks[image->chunk_count++] = image->free;
     image->claimed_bytes += size;
+    if (!image->failure && !image->shared)
+        ledger_file_move(&image->free, &retired_first_chunks);
+    if (!image->failure)
+        link_chunk(image);
 }
 
 static bool claim_chunk(struct image *image, size_t needed)
@@ -65,7 +84,12 @@ bool image_init(struct image *image, struct ledger_header *header)
     if (!piece.memory)
         return false;
     image->shared = (struct ledger_image *)piece.memory;
-    image->offset = piece.offset;
+    image->shared->last_chunk = image->last_chunk;
+    if (ledger_load(header) >= LEDGER_FULL_LOAD / 2 && header->images < LEDGER_EARLY_IMAGES)
+        header->images = LEDGER_EARLY_IMAGES;
+    if (header->images++ >= LEDGER_EARLY_IMAGES)
+        image->shared->flags = LEDGER_IMAGE_LATE;
+    image_add_load(image, LEDGER_LOAD_OF_IMAGE);
     for (int table = 0; table < LEDGER_TABLE_KINDS; table++)
         image->tables[table] = (struct table_writer){
             .link = &image->shared->tables[table].first_segment,
@@ -87,9 +111,16 @@ void image_publish(struct image *image)
 
 void image_abandon(struct image *image)
 {
-    memory_blank(image->shared, FIRST_CHUNK_SIZE);
+    memory_blank((struct ledger_chunk *)image->shared - 1, FIRST_CHUNK_SIZE);
     for (size_t i = 0; i < image->chunk_count; i++)
         memory_blank(image->chunks[i].memory, image->chunks[i].size);
+}
+
+void image_deinit(struct image *image)
+{
+    retired_add(&retired_first_chunks, (struct ledger_chunk *)image->shared - 1);
+    for (size_t i = 0; i < image->chunk_count; i++)
+        memory_destroy(image->chunks[i].memory, image->chunks[i].size);
     memory_destroy(image->chunks, image->chunk_capacity * sizeof *image->chunks);
 }
 

@@ -23,7 +23,7 @@ struct image {
     struct ledger_image *shared;
     struct ledger_header *header;
     _Atomic uint64_t load;
-    uint64_t offset;
+    uint64_t offset, last_chunk;
     struct chunk free;    /* What is left of the latest chunk. */
     struct chunk *chunks; /* Kept only if the image can be abandoned. */
     size_t chunk_count, chunk_capacity, claimed_bytes;
@@ -48,10 +48,10 @@ void image_add_load(struct image *image, uint64_t load);
 static inline uint32_t image_kept_frames(const struct image *image)
 {
     /* Whatever the others have used, a process can name its first hundred callers or so. */
-    enum { OWN_ALLOWANCE = 32 << 10 };
-    /* Relaxed: a stale load lets a few more stacks in. */
+    enum { OWN_ALLOWANCE = 48 << 10 };
+    /* The program may have written over the ledger's. Relaxed, as that is. */
     uint64_t own = atomic_load_explicit(&image->load, memory_order_relaxed);
-    uint64_t all = atomic_load_explicit(&image->header->load, memory_order_relaxed);
+    uint64_t all = ledger_load(image->header);
     uint32_t kept = ledger_kept_frames(all > own ? all : own);
     return kept ? kept : own < OWN_ALLOWANCE;
 }
@@ -67,6 +67,9 @@ void image_note_cut(struct image *image);
 
 /* Parts a stopped process's image from the file. Later writes are harmless, and lost. */
 void image_abandon(struct image *image);
+
+/* After that, once no thread is at work in its tables. `shared` stays safe to touch. */
+void image_deinit(struct image *image);
 
 /* Needs no lock. */
 void image_note_loss(struct image *image, enum ledger_loss loss);

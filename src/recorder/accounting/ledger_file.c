@@ -20,6 +20,7 @@ struct ledger_header *_Atomic active_ledger;
 static char path[PATH_MAX]; /* Empty for a private ledger. */
 static struct ledger_header *header;
 static struct stat identity;
+static struct retired retired_headers;
 
 /* The latest chunk, from which the next is reached. There are two, because another thread may
  * fork between any two stores. */
@@ -128,9 +129,15 @@ struct ledger_header *ledger_file_open(const char *output)
     struct ledger_header *found = text.cut ? NULL : map_header(output);
     if (!found)
         return NULL;
-    header = found;
-    anchors[anchor_index] = (struct chunk){.memory = (char *)found};
+    header = retired_replace(&retired_headers, found, sizeof *found);
+    anchors[anchor_index] = (struct chunk){.memory = (char *)header};
     return header;
+}
+
+void ledger_file_close(struct ledger_header *closed)
+{
+    memory_blank(closed, sizeof *closed);
+    retired_add(&retired_headers, closed);
 }
 
 struct ledger_header *ledger_file_open_private(void)
@@ -316,4 +323,10 @@ uint32_t ledger_file_claim(size_t size, struct chunk *chunk)
     *chunk = anchors[!index] = (struct chunk){memory, offset, size};
     atomic_store(&anchor_index, !index);
     return 0;
+}
+
+void ledger_file_move(struct chunk *chunk, struct retired *retired)
+{
+    chunk->memory = retired_replace(retired, chunk->memory, chunk->size);
+    anchors[anchor_index].memory = chunk->memory;
 }

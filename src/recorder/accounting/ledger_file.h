@@ -9,6 +9,7 @@
 
 #include "ledger/layout.h"
 #include "recorder/support/compiler.h"
+#include "recorder/support/retired.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,6 +26,9 @@ extern INTERNAL struct ledger_header *_Atomic active_ledger;
 /* Maps the ledger of the recording `output`, creating it if no supervisor has. NULL on failure. */
 struct ledger_header *ledger_file_open(const char *output);
 
+/* Parts the header from the file. Later writes are harmless, and lost. */
+void ledger_file_close(struct ledger_header *closed);
+
 /* A ledger in the process's own memory, which samples as seldom as can be. NULL on failure. */
 struct ledger_header *ledger_file_open_private(void);
 
@@ -36,5 +40,8 @@ bool ledger_file_is_in_reach(void);
 
 /* Maps at least `size` zeroed bytes that are safe to write. Returns zero or an enum ledger_loss. */
 uint32_t ledger_file_claim(size_t size, struct chunk *chunk);
+
+/* Moves the chunk that was claimed last, as retired_replace() does. */
+void ledger_file_move(struct chunk *chunk, struct retired *retired);
 
 #endif

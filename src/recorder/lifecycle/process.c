@@ -21,6 +21,7 @@ static _Atomic uint64_t last_generation;
 static uint32_t highest_site, inherited_flags, inherited_losses;
 static struct held_process inherited_held;
 static const struct process *latest_process;
+static struct retired retired_processes;
 
 static void advance_generation(void)
 {
@@ -64,7 +65,7 @@ static void describe_image(struct process *process, const struct program *progra
     shared->start_ns = os_now_ns(CLOCK_MONOTONIC);
     shared->losses = inherited_losses;
     shared->site_base = highest_site;
-    shared->flags = inherited_flags | (program ? 0 : LEDGER_IMAGE_FORKED);
+    shared->flags |= inherited_flags | (program ? 0 : LEDGER_IMAGE_FORKED);
     shared->addresses =
         (struct ledger_addresses){.shadow = (uintptr_t)shadow.branches,
                                   .mappings = (uintptr_t)&process->mappings.nodes,
@@ -108,6 +109,7 @@ static struct process *start_image(const struct program *program)
         memory_destroy(process, sizeof *process);
         return NULL;
     }
+    process = retired_replace(&retired_processes, process, sizeof *process);
     describe_image(process, program);
     process->peak.highest = &process->image.shared->peak[LEDGER_HEAP];
     process->site_base = highest_site;
@@ -207,6 +209,13 @@ void process_deinit(struct process *process)
     sites_deinit(&process->sites);
     frames_deinit(&process->frames);
     python_codes_deinit(&process->python_codes);
+    image_deinit(&process->image);
+}
+
+void process_retire(struct process *process)
+{
+    /* A stalled thread may still follow its pointer to the image, so it is not blanked. */
+    retired_add(&retired_processes, process);
 }
 
 struct process *process_current(void)

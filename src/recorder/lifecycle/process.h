@@ -55,6 +55,8 @@ struct process {
     struct pools pools;
     struct sites sites;
     uint32_t frames_unloads;
+    struct process *next_stopped;
+    bool has_tables; /* Of a stopped one. */
     struct frames frames;
     struct python_codes python_codes;
 };
@@ -87,6 +89,9 @@ struct process *process_stop(void);
 
 /* Frees a stopped process's tables. The struct stays, for threads that still point to it. */
 void process_deinit(struct process *process);
+
+/* After that, once no thread's state does. */
+void process_retire(struct process *process);
 
 /* Both return NULL if the process is not being recorded; the second starts a forked child. */
 struct process *process_current(void);

@@ -14,6 +14,7 @@
 #include "recorder/hooks/redirected.h"
 #include "recorder/libc/libc.h"
 #include "recorder/lifecycle/launches.h"
+#include "recorder/lifecycle/stopped.h"
 #include "recorder/lifecycle/thread.h"
 #include "recorder/loader/dynamic.h"
 #include "recorder/scan/clearing.h"
@@ -24,7 +25,6 @@
 #include "recorder/static/hooks.h"
 #include "recorder/static/host.h"
 #include "recorder/support/clock.h"
-#include "recorder/support/memory.h"
 #include "recorder/support/os.h"
 
 #include <sys/auxv.h>
@@ -215,22 +215,6 @@ bool recording_start(const char *output, char **arguments, bool in_mid_run)
     return true;
 }
 
-/* If a thread stays inside a hook, as when a debugger holds it, the tables are left alone. */
-static void release(struct process *process)
-{
-    enum { TRIES = 20, PAUSE_NS = 200 * 1000 };
-    image_abandon(&process->image);
-    for (int i = 0; i < TRIES; i++) {
-        /* By the end of the pause, other threads' stores are visible. nanosleep would make the
-         * kernel forget how to resume the call that this thread was borrowed from. */
-        os_call(ppoll, NULL, 0, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL, 0);
-        if (thread_free_all(process)) {
-            process_deinit(process);
-            return;
-        }
-    }
-}
-
 void recording_stop(void)
 {
     struct ledger_header *header = atomic_exchange(&active_ledger, NULL);
@@ -238,7 +222,7 @@ void recording_stop(void)
     python_unhook();
     recording_unhook();
     if (process)
-        release(process);
-    memory_blank(header, sizeof *header);
+        stopped_add(process);
+    ledger_file_close(header);
     shadow_reset(false, false);
 }

@@ -193,6 +193,19 @@ bool thread_free_all(struct process *process)
     return true;
 }
 
+bool thread_destroy_left(struct process *process)
+{
+    for (struct thread **link = &process->threads, *thread; (thread = *link);) {
+        if (thread->tid) {
+            link = &thread->next;
+            continue;
+        }
+        *link = thread->next;
+        memory_destroy(thread, sizeof *thread);
+    }
+    return !process->threads;
+}
+
 static void on_thread_exit(void)
 {
     memory_destroy(tls.exec_memory, tls.exec_memory_size);
@@ -250,9 +263,10 @@ static struct thread *enter(void)
     }
     /* It is the parent's, or that of a recording that has stopped. */
     if (tls.own && tls.own->process != process && (thread || process)) {
+        tls.own = NULL;
         if (thread)
             thread->tid = 0;
-        thread = tls.own = NULL;
+        thread = NULL;
     }
     if (!process)
         return NULL;

@@ -50,6 +50,9 @@ void thread_find_keys(void);
 /* Frees the tables of a stopped process's threads. Fails, freeing none, while any is at work. */
 bool thread_free_all(struct process *process);
 
+/* After that, frees the states that their threads have let go. Returns whether none is left. */
+bool thread_destroy_left(struct process *process);
+
 COLD struct thread *thread_enter_slowly(void);
 COLD void thread_give_back(struct thread *thread);
 

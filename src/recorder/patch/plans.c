@@ -115,6 +115,14 @@ static const struct plan *fetch(struct plan_queue *queue, uint32_t size)
     return plan;
 }
 
+/* No image owns it, so nobody else would ever free its room in the file. */
+static void give_desk_back(void)
+{
+    if (desk_owner == draft.pid)
+        os_call(madvise, desk.memory, desk.size, MADV_REMOVE);
+    desk_owner = 0;
+}
+
 const struct plan *plans_ask(struct ledger_header *header, const struct loaded_module *module)
 {
     uint64_t key = describe(module);
@@ -127,14 +135,13 @@ const struct plan *plans_ask(struct ledger_header *header, const struct loaded_m
             return NULL;
     uint32_t size = 0;
     bool is_answered = exchange(&header->plans, (struct chunk){0}, &size);
-    if (is_answered && !size)
-        return NULL;
     const struct plan *plan =
-        is_answered && memory_reserve(&copies, &copy_capacity, copy_count + 1, sizeof *copies)
+        is_answered && size && memory_reserve(&copies, &copy_capacity, copy_count + 1, sizeof *copies)
             ? fetch(&header->plans, size)
             : NULL;
+    give_desk_back();
     if (plan)
         copies[copy_count++] = (struct copy){key, plan};
-    were_missed |= !plan;
+    were_missed |= !plan && (!is_answered || size);
     return plan;
 }

@@ -177,6 +177,9 @@ static void print_side(struct layout *layout, const char *label, const char *nam
         screen_prose(screen, STYLE_WARNING, "(%s)", scope);
     if (!profile_is_complete(profile))
         screen_prose(screen, STYLE_WARNING, "(partial, so its figures may be too low)");
+    g_autofree bool *is_cut = profile_find_cut_stacks(profile);
+    if (is_cut)
+        screen_prose(screen, STYLE_WARNING, "(some stacks are cut, so their figures may move)");
     if (profile->sample_interval)
         screen_prose(screen, STYLE_WARNING, "(sampled, so small changes may be chance)");
     struct leak_totals leaks =

@@ -84,6 +84,7 @@ static json_t *process_value(const struct findings *findings, struct process_id 
         other_account(selection, &findings->totals[SPACE_MAPPED].by_process[id.index]));
     json_decref(code);
     json_object_set_new(value, "allocators", allocator_list(process));
+    json_object_set_new(value, "summed", json_count_or_null(process->summed));
     json_object_set_new(value, "title", json_text(process->title));
     json_object_set_new(value, "attached", json_boolean(process->attached));
     if (process->inspected)

@@ -17,6 +17,7 @@ static uint64_t find_newest_image(int ledger_fd, uint32_t pid)
     CLEANUP(ledger_file_deinit) struct ledger_file file;
     ledger_file_init(&file, ledger_fd);
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    ledger_file_hold(ledger_fd);
     ledger_file_list_images(&file, offsets);
     struct image image;
     for (guint i = offsets->len; i-- > 0;)

@@ -31,6 +31,7 @@ bool pause_set(const char *ledger, bool paused, struct error *error)
         return error_set(error, "%s: cannot open: %s", ledger, strerror(errno));
     CLEANUP(ledger_file_deinit) struct ledger_file file;
     ledger_file_init(&file, fd);
+    ledger_file_hold(fd);
     struct ledger_header header;
     if (!ledger_file_header(&file, &header, ledger, error))
         return false;

@@ -76,6 +76,12 @@ void unrecorded_note_image(struct unrecorded *unrecorded, uint32_t pid, const st
         g_hash_table_add(unrecorded->parents, GSIZE_TO_POINTER(image->offset));
 }
 
+void unrecorded_forget(struct unrecorded *unrecorded, uint64_t offset)
+{
+    if (unrecorded->is_wanted)
+        g_hash_table_remove(unrecorded->parents, GSIZE_TO_POINTER(offset));
+}
+
 void unrecorded_check_parent(struct unrecorded *unrecorded, const struct proc_stat *stat,
                              uint64_t offset)
 {

@@ -32,6 +32,8 @@ void unrecorded_note_image(struct unrecorded *unrecorded, uint32_t pid, const st
 /* Looks through all descendants but those whose pids are in the set. */
 void unrecorded_search(struct unrecorded *unrecorded, GHashTable *recorded);
 
+void unrecorded_forget(struct unrecorded *unrecorded, uint64_t offset);
+
 /* For a process whose latest image is at `offset`. All images must have been noted since `stat`. */
 void unrecorded_check_parent(struct unrecorded *unrecorded, const struct proc_stat *stat,
                              uint64_t offset);

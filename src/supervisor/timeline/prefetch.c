@@ -17,6 +17,7 @@ enum {
     /* A shorter run has little to seal, and beside a longer one sealing takes no time anyway. */
     WARM_FROM_US = 100000,
     WARM_UNTIL_US = 10000000,
+    MOST_LISTED = 1 << 17,
 };
 
 struct followed_image {
@@ -36,6 +37,11 @@ struct prefetch {
 
 static void follow_new_images(struct prefetch *prefetch)
 {
+    /* Most of these have been summed up, and the rest cost little to look at again. */
+    if (g_hash_table_size(prefetch->file.listed) > MOST_LISTED) {
+        g_hash_table_remove_all(prefetch->file.listed);
+        g_array_set_size(prefetch->images, 0);
+    }
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     ledger_file_list_images(&prefetch->file, offsets);
     for (uint32_t i = 0; i < offsets->len; i++) {

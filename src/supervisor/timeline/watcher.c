@@ -50,6 +50,7 @@ void watcher_init(struct watcher *watcher, const struct workspace *workspace, ch
                                 .timeline = timeline_create(),
                                 .running = g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
                                 .just_ended = g_hash_table_new(NULL, NULL),
+                                .programs = g_hash_table_new(NULL, NULL),
                                 .due_ns = SHORTEST_TICK_NS};
     history_file_init(&watcher->history);
     pages_file_init(&watcher->pages);
@@ -92,18 +93,28 @@ static void free_pid(struct watcher *watcher, struct watched *watched)
 
 static void watch(struct watcher *watcher, uint64_t offset, struct pid_finder *finder)
 {
-    uint32_t index = watcher->status.images->len;
-    struct image_status status = {.offset = offset};
+    uint32_t index = watcher->status.images->len + watcher->status.summed;
+    struct image image;
+    bool is_readable = ledger_file_image(&watcher->file, offset, &image);
+    uint32_t pid = is_readable ? pid_finder_find(finder, image.pid_namespace, image.pid) : 0;
+    struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
+    gpointer program = g_hash_table_lookup(watcher->programs, GSIZE_TO_POINTER(image.forked_from));
+    struct image_status status = {offset,
+                                  .summed_before = watcher->status.summed,
+                                  .local_pid = pid,
+                                  .program = program ? GPOINTER_TO_SIZE(program) : offset,
+                                  .is_late = (image.flags & LEDGER_IMAGE_LATE) != 0,
+                                  .has_replaced = replaced && !(image.flags & LEDGER_IMAGE_FORKED)};
+    g_hash_table_insert(watcher->programs, GSIZE_TO_POINTER(offset),
+                        GSIZE_TO_POINTER(status.program));
     g_array_append_val(watcher->status.images, status);
     run_status_save(&watcher->status, index);
-    struct image image;
-    if (!ledger_file_image(&watcher->file, offset, &image))
+    if (!is_readable)
         return;
-    uint32_t pid = pid_finder_find(finder, image.pid_namespace, image.pid);
-    struct watched *replaced = g_hash_table_lookup(watcher->running, GUINT_TO_POINTER(pid));
     unrecorded_note_image(&watcher->unrecorded, pid, &image,
                           replaced ? watcher_status(watcher, replaced)->offset : 0);
     if (replaced) {
+        watcher_status(watcher, replaced)->was_replaced = status.is_late && status.has_replaced;
         mark_ended(watcher, replaced, watcher_now(watcher));
         free_pid(watcher, replaced);
     }
@@ -153,6 +164,7 @@ static void read_image(struct watcher *watcher, struct watched *watched, struct 
     struct image image;
     if (!ledger_file_image(&watcher->file, status->offset, &image))
         return;
+    watched->load = image.load;
     meter_update(&watched->meter, &watcher->file, &image);
     timeline_counts_add(&tick->counts, meter_heap_counts(&watched->meter));
     if (!watched->ended)
@@ -191,6 +203,10 @@ static uint64_t read_images(struct watcher *watcher, struct timeline_tick *tick)
         }
         read_image(watcher, watched, tick);
         timeline_counts_add(&watcher->ended_counts, meter_heap_counts(&watched->meter));
+        if (watcher_status(watcher, watched)->is_late) {
+            watcher->late_images++;
+            watcher->late_load += watched->load;
+        }
         g_hash_table_iter_remove(&watched_at);
         once_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
@@ -286,6 +302,31 @@ uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_stat
         free_pid(watcher, watched);
     }
     return now_ns;
+}
+
+void watcher_forget(struct watcher *watcher, GHashTable *offsets)
+{
+    GArray *images = watcher->status.images;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < images->len; i++) {
+        struct image_status status = g_array_index(images, struct image_status, i);
+        uint32_t index = i + status.summed_before;
+        if (!g_hash_table_contains(offsets, GSIZE_TO_POINTER(status.offset))) {
+            status.summed_before = index - kept;
+            g_array_index(images, struct image_status, kept++) = status;
+            continue;
+        }
+        g_hash_table_add(numbers, GUINT_TO_POINTER(index + 1));
+        g_hash_table_remove(watcher->programs, GSIZE_TO_POINTER(status.offset));
+        unrecorded_forget(&watcher->unrecorded, status.offset);
+        for (enum waste_moment moment = 0; moment < WASTE_MOMENTS; moment++)
+            if (pages_file_get(&watcher->pages, index, moment))
+                pages_file_put(&watcher->pages, &(struct page_census){{index + 1}, .moment = moment}, NULL);
+    }
+    history_file_forget(&watcher->history, numbers);
+    watcher->status.summed += images->len - kept;
+    g_array_set_size(images, kept);
 }
 
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns)

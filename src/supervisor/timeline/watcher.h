@@ -18,6 +18,7 @@ struct watched {
     uint64_t title_due_ns;   /* CLOCK_MONOTONIC */
     int ending_fd;
     bool ended;
+    uint64_t load;
     uint64_t live, resident, resident_before; /* At the last tick, and the one before. */
     uint32_t failures;                        /* Of measuring resident memory, in a row. */
     uint64_t tried_ns;                        /* When that was last begun. */
@@ -41,6 +42,8 @@ struct watcher {
     /* Pid to index plus one, for images that the last tick found dead before any wait did. */
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
+    GHashTable *programs;            /* As in struct image_status, by an image's offset. */
+    uint64_t late_images, late_load; /* Of those that have ended since the last were summed up. */
     uint64_t measured_ns, measuring_ns; /* The last measurement's end, and its cost. */
     uint64_t census_end_ns, census_ns;  /* Likewise, of the last census of pages. */
     struct unrecorded unrecorded;
@@ -81,6 +84,9 @@ uint32_t watcher_number_of(const struct watcher *watcher, uint32_t pid);
 
 /* Notes how a process ended, given its wait status. Returns the time that it gave the end. */
 uint64_t watcher_note_death(struct watcher *watcher, uint32_t pid, int wait_status);
+
+/* Forgets the ended images whose offsets are in the set, which count as summed up. */
+void watcher_forget(struct watcher *watcher, GHashTable *offsets);
 
 /* Notes that every process has ended, at the latest at `end_ns`. No tick may follow. */
 void watcher_note_end(struct watcher *watcher, uint64_t end_ns);
