@@ -89,7 +89,7 @@ struct ledger_header {
     struct plan_queue plans;
     struct ledger_catcher catcher;
     _Atomic uint32_t
-        measurement_wanted; /* A reader sets it, and waits for the supervisor to clear it. */
+        measurement_wanted;  /* A reader sets it, and waits for the supervisor to clear it. */
     _Atomic uint32_t images; /* How many have started. */
     _Atomic uint64_t load;   /* The sum of the images'. */
     /* The supervisor's: how many it has summed up, and what that has saved, modulo 2^64. */

@@ -18,7 +18,7 @@ enum {
     LEDGER_LOAD_OF_BAR = 96,
     LEDGER_LOAD_OF_IMAGE = 10 << 10,
 
-    LEDGER_FULL_LOAD = 576 << 20, /* From here on, stacks are cut. */
+    LEDGER_FULL_LOAD = 768 << 20, /* From here on, stacks are cut. */
     LEDGER_LOAD_STEP = 24 << 20,  /* So much more, and they are cut shorter. */
     LEDGER_LONGEST_CUT = 16,
     LEDGER_WHOLE = INT32_MAX,

@@ -188,8 +188,10 @@ static bool check_baseline_leaks(const struct subject *baseline, struct error *e
     g_autofree bool *is_cut = profile_find_cut_stacks(cut.selection.profile);
     cut.selection.stacks = is_cut;
     return !is_cut || !total_of(&cut).leaked ||
-           refuse(baseline, "some of its leaks have cut stacks, which suppressions may miss; "
-                  "use --max-leaked, or compare another --metric", error);
+           refuse(baseline,
+                  "some of its leaks have cut stacks, which suppressions may miss; "
+                  "use --max-leaked, or compare another --metric",
+                  error);
 }
 
 bool budget_check_baseline(const struct budget *budget, const struct subject *baseline,

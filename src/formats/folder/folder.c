@@ -59,12 +59,7 @@ bool folder_read(struct profile *profile, const char *path, struct error *error)
     pages_file_read(&pages, folder_fd);
     CLEANUP(run_status_deinit) struct run_status status;
     run_status_read(&status, folder_fd);
-    struct ledger_source source = {fd,
-                                   path,
-                                   &status,
-                                   timeline,
-                                   &history,
-                                   &pages,
+    struct ledger_source source = {fd, path, &status, timeline, &history, &pages,
                                    /* It may have images that have since been summed up. */
                                    .keeps_to_status = is_checkpoint && status.summed,
                                    .abandoned = !folder_is_supervised(folder_fd)};

@@ -19,7 +19,8 @@ struct image_status {
     /* Its index counts all older images: those before it here, and so many that are summed up. */
     uint32_t summed_before;
     uint32_t local_pid; /* Zero if the supervisor never found the process. */
-    uint64_t program;   /* The offset of its nearest ancestor by fork that exec started, or its own. */
+    uint64_t
+        program; /* The offset of its nearest ancestor by fork that exec started, or its own. */
     uint8_t is_late, was_replaced, has_replaced;
     uint8_t is_only_named; /* A reader is to skip its figures. No file has this set. */
     /* The highest measurement and the latest. Until there is one, their times are zero. */
@@ -29,10 +30,10 @@ struct image_status {
 };
 
 struct run_status {
-    char *command;  /* As command_line.h says. NULL if there was no supervisor. */
-    GArray *images; /* struct image_status, oldest first. */
-    int fd;         /* For writing, or -1. */
-    int folder_fd;  /* Borrowed, for the files beside this one. */
+    char *command;   /* As command_line.h says. NULL if there was no supervisor. */
+    GArray *images;  /* struct image_status, oldest first. */
+    int fd;          /* For writing, or -1. */
+    int folder_fd;   /* Borrowed, for the files beside this one. */
     uint64_t summed; /* How many images are no longer among those, */
     GBytes *summary; /* and their sum as a .heap file, or NULL. */
 };

@@ -4,7 +4,11 @@
 
 #include "formats/ledger/processes.h"
 
-#define LEDGER_CUT_NOTE "There were more stacks than a recording keeps, so the later ones have only their innermost frames, under " CUT_MARKER ". Totals are exact, but filters and suppressions cannot match the frames that are gone. Record less at a time for whole stacks."
+#define LEDGER_CUT_NOTE                                                                            \
+    "There were more stacks than a recording keeps, so the later ones have only their innermost "  \
+    "frames, under " CUT_MARKER                                                                    \
+    ". Totals are exact, but filters and suppressions cannot match the frames that are gone. "     \
+    "Record less at a time for whole stacks."
 
 #define OTHER_THREADS "[other threads]"
 

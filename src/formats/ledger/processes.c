@@ -32,13 +32,13 @@ bool ledger_is_of_this_boot(const struct ledger_header *header)
 }
 
 /* The supervisor's list comes first: it survives damage to the ledger's own. */
-static GArray *list_entries(struct tree *tree, const struct run_status *status, bool keeps_to_status)
+static GArray *list_entries(struct tree *tree, const struct run_status *status,
+                            bool keeps_to_status)
 {
     const struct image_status *known = (const struct image_status *)status->images->data;
     g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint32_t i = 0; i < status->images->len; i++) {
-        if (!g_hash_table_add(tree->file->listed,
-                              GSIZE_TO_POINTER(known[i].offset)))
+        if (!g_hash_table_add(tree->file->listed, GSIZE_TO_POINTER(known[i].offset)))
             break;
         g_array_append_val(offsets, known[i].offset);
     }
@@ -49,7 +49,8 @@ static GArray *list_entries(struct tree *tree, const struct run_status *status, 
                      "file was cut short, or a program wrote over it; record again.");
     GArray *entries = g_array_sized_new(FALSE, TRUE, sizeof(struct ledger_entry), offsets->len);
     for (uint32_t i = 0; i < offsets->len; i++) {
-        struct ledger_entry entry = {.status = {g_array_index(offsets, uint64_t, i), .summed_before = status->summed}};
+        struct ledger_entry entry = {
+            .status = {g_array_index(offsets, uint64_t, i), .summed_before = status->summed}};
         if (i < watched)
             entry.status = known[i];
         g_array_append_val(entries, entry);

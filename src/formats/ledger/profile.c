@@ -282,7 +282,8 @@ static void add_image(struct assembly *assembly, GArray *entries, uint32_t place
         profile_note(assembly->profile, entry->process, false, LEDGER_CUT_NOTE);
     else if (stacks.map.has_cut_stacks)
         profile_note(assembly->profile, entry->process, false,
-                     "Stacks deeper than %d frames keep their innermost frames, under " CUT_MARKER ".",
+                     "Stacks deeper than %d frames keep their innermost frames, under " CUT_MARKER
+                     ".",
                      LEDGER_MAX_DEPTH);
     if (assembly->profile->events)
         ledger_events_add_image(assembly->profile, entry, list_stacks(&stacks, tally.sites));
@@ -319,7 +320,8 @@ static void add_scans(struct assembly *assembly, const GArray *entries, GHashTab
         uint32_t next = assembly->profile->scans->len;
         if (entry->process.index)
             scan_file_merge(scans, entry->image.offset, entry->process,
-                            g_ptr_array_index(assembly->site_ids, index_of(entries, i)), assembly->profile);
+                            g_ptr_array_index(assembly->site_ids, index_of(entries, i)),
+                            assembly->profile);
         if (next < assembly->profile->scans->len)
             profile_scan(assembly->profile, next)->at_exit &= entry->image.exiting;
     }
@@ -332,7 +334,8 @@ static void add_pages(struct assembly *assembly, const GArray *entries,
     for (uint32_t i = 0; pages && i < entries->len; i++) {
         struct process_id process = g_array_index(entries, struct ledger_entry, i).process;
         if (process.index)
-            pages_file_export(pages, index_of(entries, i), process, g_ptr_array_index(assembly->site_ids, index_of(entries, i)),
+            pages_file_export(pages, index_of(entries, i), process,
+                              g_ptr_array_index(assembly->site_ids, index_of(entries, i)),
                               assembly->profile);
     }
     waste_book(assembly->profile);
@@ -470,8 +473,8 @@ bool ledger_read_profile(struct profile *profile, const struct ledger_source *so
     if (!ledger_file_header(&assembly.file, &header, source->name, error))
         return false;
 
-    g_autoptr(GArray) entries =
-        ledger_read_processes(profile, &assembly.file, &header, source->status, source->keeps_to_status);
+    g_autoptr(GArray) entries = ledger_read_processes(profile, &assembly.file, &header,
+                                                      source->status, source->keeps_to_status);
     assembly.heap_peaks = g_new0(uint64_t, profile->processes->len);
     assembly.start_ns = header.start_ns;
     assembly.keeps_to_one_core = source->keeps_to_one_core;

@@ -16,7 +16,7 @@ struct ledger_source {
     const struct history_file *history; /* Or NULL. */
     const struct pages_file *pages;     /* Likewise. */
     bool keeps_to_one_core;
-    bool keeps_to_status; /* Images that the status lacks are left out. */
+    bool keeps_to_status;      /* Images that the status lacks are left out. */
     uint64_t largest_resident; /* The kernel's figure for all processes, or zero if unknown. */
     bool abandoned;            /* Its supervisor has gone. */
 };

@@ -124,12 +124,13 @@ bool python_stacks_init(struct python_stacks *stacks, struct stack_merger *merge
         read_strands(table_cursor_start(file, image, LEDGER_STACKS, 0), native_frames, &sound);
     GArray *python = read_strands(table_cursor_start(file, image, LEDGER_PYTHON_STACKS, 0),
                                   python_frames, &sound);
-    *stacks = (struct python_stacks){merger,
-                                     native,
-                                     python,
-                                     g_new(struct strand *, MOST_FRAMES),
-                                     g_new(uint32_t, MOST_FRAMES),
-                                     .budget = FRAMES_PER_ENTRY * ((uint64_t)native->len + python->len)};
+    *stacks =
+        (struct python_stacks){merger,
+                               native,
+                               python,
+                               g_new(struct strand *, MOST_FRAMES),
+                               g_new(uint32_t, MOST_FRAMES),
+                               .budget = FRAMES_PER_ENTRY * ((uint64_t)native->len + python->len)};
     return sound;
 }
 

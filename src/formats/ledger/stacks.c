@@ -61,9 +61,9 @@ void id_map_deinit(struct id_map *map)
 
 static char *identity_of(struct module module)
 {
-    return g_strdup_printf(
-        "%d %" PRIu64 " %s %s\n%s", module.generated, module.modified_ns,
-        module.build_id ? module.build_id : "", module.path, module.exports ? module.exports : "");
+    return g_strdup_printf("%d %" PRIu64 " %s %s\n%s", module.generated, module.modified_ns,
+                           module.build_id ? module.build_id : "", module.path,
+                           module.exports ? module.exports : "");
 }
 
 static uint32_t merge_module(struct stack_merger *merger, struct module module)

@@ -85,12 +85,11 @@ static char *key_of(const struct process *process, const struct scan *scan)
 {
     g_auto(GStrv) words = NULL;
     bool has_words = process->command && g_shell_parse_argv(process->command, NULL, &words, NULL);
-    return g_strdup_printf("%d %d %u %d %d %d %u\n%s\n%s\n%s\n%s", process->origin, process->ending,
-                           process->ending_code, process->skipped, process->attached,
-                           scan ? 1 + scan->at_exit : 0, scan ? scan->gaps : 0,
-                           process->executable ?: "", has_words ? words[0] : "",
-                           process->allocator ?: "",
-                           scan && scan->suppressions ? scan->suppressions : "");
+    return g_strdup_printf(
+        "%d %d %u %d %d %d %u\n%s\n%s\n%s\n%s", process->origin, process->ending,
+        process->ending_code, process->skipped, process->attached, scan ? 1 + scan->at_exit : 0,
+        scan ? scan->gaps : 0, process->executable ?: "", has_words ? words[0] : "",
+        process->allocator ?: "", scan && scan->suppressions ? scan->suppressions : "");
 }
 
 /* Clears the process's names if there is no room for them. */
@@ -276,8 +275,9 @@ static uint32_t intern_site(struct addition *addition, struct group *group, cons
 {
     struct profile *into = addition->into;
     uint32_t kept = kept_frames(addition);
-    struct site_key key = {profile_intern(into, site->thread), profile_intern(into, site->call), group->process.index,
-                           .space = site->space, .main_thread = site->main_thread};
+    struct site_key key = {profile_intern(into, site->thread), profile_intern(into, site->call),
+                           group->process.index, .space = site->space,
+                           .main_thread = site->main_thread};
     key.stack = kept == LEDGER_WHOLE ? copy_stack(addition, site->stack, kept).index
                                      : find_stack(addition, site->stack).index;
     uint32_t id = find_site(addition, key);

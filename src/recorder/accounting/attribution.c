@@ -72,8 +72,7 @@ static HOT struct attribution add_site(struct thread *thread, struct trail *trai
     if (sites_intern_stacks(&process->sites, &process->image, trail))
         site = process_intern_site(process, site_of(thread, leaf, call), leaf->place);
     struct attribution attribution =
-        site ? (struct attribution){own_account_locked(thread, site), site}
-             : unattributed(thread);
+        site ? (struct attribution){own_account_locked(thread, site), site} : unattributed(thread);
     process_unlock();
     return attribution;
 }

@@ -136,7 +136,8 @@ const struct plan *plans_ask(struct ledger_header *header, const struct loaded_m
     uint32_t size = 0;
     bool is_answered = exchange(&header->plans, (struct chunk){0}, &size);
     const struct plan *plan =
-        is_answered && size && memory_reserve(&copies, &copy_capacity, copy_count + 1, sizeof *copies)
+        is_answered && size &&
+                memory_reserve(&copies, &copy_capacity, copy_count + 1, sizeof *copies)
             ? fetch(&header->plans, size)
             : NULL;
     give_desk_back();

@@ -322,7 +322,8 @@ void watcher_forget(struct watcher *watcher, GHashTable *offsets)
         unrecorded_forget(&watcher->unrecorded, status.offset);
         for (enum waste_moment moment = 0; moment < WASTE_MOMENTS; moment++)
             if (pages_file_get(&watcher->pages, index, moment))
-                pages_file_put(&watcher->pages, &(struct page_census){{index + 1}, .moment = moment}, NULL);
+                pages_file_put(&watcher->pages,
+                               &(struct page_census){{index + 1}, .moment = moment}, NULL);
     }
     history_file_forget(&watcher->history, numbers);
     watcher->status.summed += images->len - kept;

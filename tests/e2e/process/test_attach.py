@@ -60,6 +60,16 @@ class RecordingTest(AttachCase):
                              .replace("heapledger", ""))
             self.finish(program)
 
+    def test_past_attaches_leave_no_more_and_more_behind(self):
+        program, pid = self.start_obedient()
+        sizes = []
+        for _ in range(20):
+            recording = self.record_orders(program, pid, "apples 20", "free")
+            sizes.append(status(pid, "VmSize"))
+        self.assertEqual(sizes[-5:], sizes[-1:] * 5)
+        self.assertEqual(recording.json()["totals"]["allocated"], 20)
+        self.finish(program)
+
     def test_a_library_loaded_later_is_covered_and_outlives_the_hooks(self):
         program, pid = self.start_obedient()
         order = f"plugin {self.build_plugin()}"

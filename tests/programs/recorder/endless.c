@@ -18,8 +18,8 @@ static struct ledger_header *header(void)
     char path[4096];
     snprintf(path, sizeof path, "%s.d/ledger", getenv(LEDGER_OUTPUT_VARIABLE));
     int fd = open(path, O_RDWR);
-    void *memory = (void *)syscall(SYS_mmap, NULL, sizeof(struct ledger_header),
-                                   PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = (void *)syscall(SYS_mmap, NULL, LEDGER_LENGTH_STEP, PROT_READ | PROT_WRITE,
+                                   MAP_SHARED, fd, 0);
     REQUIRE(memory != MAP_FAILED);
     close(fd);
     return memory;
@@ -34,6 +34,11 @@ void add_load(unsigned steps, bool full)
 SCENARIO(fill)
 {
     add_load(0, true);
+}
+
+SCENARIO(nearly_full)
+{
+    header()->load += LEDGER_FULL_LOAD - (1 << 20);
 }
 
 SCENARIO(step)
@@ -73,7 +78,7 @@ SCENARIO(churn)
 /* One stack, before and after each step. */
 SCENARIO(steps)
 {
-    for (size_t i = 0; i < opaque(7); i++) {
+    for (volatile int i = 0; i < 7; i++) {
         known();
         i ? paths() : (void)0;
         i ? step() : fill();
@@ -162,7 +167,7 @@ static FRAME void work(size_t size)
 static FRAME void lose(void)
 {
     work(777);
-    work(0);
+    held = NULL;
 }
 
 SCENARIO(job)
@@ -183,18 +188,28 @@ SCENARIO(children)
             lose();
         work(i + 1);
         if (i % 10 == 0)
-            execl(self, "job", "job", NULL);
+            execl("/proc/self/exe", "job", "job", NULL);
         exit(0);
     }
 }
 
-/* Each has stacks of its own. */
-SCENARIO(builders)
+/* Each leaks, and then claims the load of a compiler. */
+SCENARIO(heavy_children)
 {
-    for (unsigned i = atoi(getenv("BUILDERS")); i > 0; i--) {
-        new_path();
-        in_child(fork, churn);
+    for (int i = 0; i < 8; i++) {
+        pid_t child = fork();
+        if (child) {
+            await_success(child);
+            continue;
+        }
+        lose();
+        struct ledger_header *ledger = header();
+        struct ledger_image *image = (void *)((char *)ledger + ledger->newest_image);
+        image->load += LEDGER_LOAD_STEP;
+        exit(0);
     }
+    for (volatile struct ledger_header *ledger = header(); !ledger->summed_images;)
+        usleep(1000);
 }
 
 SCENARIO(stay)
