@@ -50,6 +50,13 @@ static int find_callers(uint32_t mark, const void *block, uintptr_t *pc)
     return count;
 }
 
+/* A large granule's mark is often a neighbour's. */
+static bool has_own_mark(const void *block, struct shadow_marks marks)
+{
+    uintptr_t pc;
+    return marks.small || marks.fine || find_callers(marks.large, block, &pc);
+}
+
 static bool is_on_own_stack(uintptr_t address)
 {
     struct bounds bounds;
@@ -144,8 +151,7 @@ uint32_t bad_free_begin(const void *block, uintptr_t hook)
         return 0;
     struct shadow_marks marks = is_aligned ? shadow_marks_at(block) : (struct shadow_marks){0};
     /* Where recording began in mid-run, any other pointer may be an older block. */
-    if ((shadow.has_gaps && !(marks.small | marks.large | marks.fine)) || !fork_page ||
-        !process_is_recorded())
+    if ((shadow.has_gaps && !has_own_mark(block, marks)) || !fork_page || !process_is_recorded())
         return 0;
     return note_suspect(block, marks, hook & HOOK_RESIZES);
 }

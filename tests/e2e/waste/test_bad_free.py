@@ -1,7 +1,8 @@
 """The summary names the bad free that ends a program, and blames no other."""
 import re
 
-from support.harness import PROGRAMS, TestCase
+from support.harness import HEAPLEDGER, PROGRAMS
+from support.live import TestCase
 
 SOURCE = "waste/bad_free.c"
 LINES = {match[1]: number
@@ -27,6 +28,11 @@ EXPECTED = {
 }
 
 
+def bad_frees(recording):
+    return [finding["text"] for finding in recording.json()["findings"]
+            if finding["kind"] == "bad_free"]
+
+
 class BadFreeTest(TestCase):
     def build(self, *flags, compiler="gcc"):
         self.program = self.compile(SOURCE, "-fno-optimize-sibling-calls", "-fno-builtin",
@@ -36,25 +42,24 @@ class BadFreeTest(TestCase):
         """Returns the findings' sentences. The program must end as it does unrecorded."""
         self.plain = self.execute(self.program, scenario, status=None)
         status = self.plain.returncode
-        self.recording = self.record(self.program, scenario, flags=flags, status=None)
-        self.assertIn(self.recording.result.returncode, (status, 128 - status))
-        self.assertIn(re.split("0x", self.plain.stderr)[0], self.recording.result.stderr)
-        return [finding["text"] for finding in self.recording.json()["findings"]
-                if finding["kind"] == "bad_free"]
+        self.played = self.record(self.program, scenario, flags=flags, status=None)
+        self.assertIn(self.played.result.returncode, (status, 128 - status))
+        self.assertIn(re.split("0x", self.plain.stderr)[0], self.played.result.stderr)
+        return bad_frees(self.played)
 
     def check(self, *scenarios, flags=()):
         for scenario in scenarios:
             with self.subTest(scenario):
                 found = self.play(scenario, *flags)
-                self.assertEqual(len(found), 1, self.recording.result.stderr)
+                self.assertEqual(len(found), 1, self.played.result.stderr)
                 self.assertRegex(found[0], EXPECTED[scenario])
 
     def test_each_kind_is_named_under_glibc(self):
         self.build()
         self.check(*EXPECTED)
         self.check("double", flags=["--events", "--leaks"])
-        self.assertRegex(self.recording.result.stderr, rf"It died in a double free: {at('second')}")
-        self.assertRegex(self.recording.result.stderr, rf"\n  the block .* {at('first')}\n")
+        self.assertRegex(self.played.result.stderr, rf"It died in a double free: {at('second')}")
+        self.assertRegex(self.played.result.stderr, rf"\n  the block .* {at('first')}\n")
 
     def test_nothing_else_is_blamed(self):
         self.build()
@@ -64,6 +69,17 @@ class BadFreeTest(TestCase):
             with self.subTest(scenario, flags=flags):
                 self.assertEqual(self.play(scenario, *flags), [])
                 self.assertTrue(self.plain.stderr or self.plain.returncode)
+
+    def test_frees_of_older_blocks_use_up_nothing_after_attach(self):
+        self.build()
+        program = self.start(self.program, "attached")
+        program.stdout.readline()
+        attach = self.start(HEAPLEDGER, "attach", program.pid, "-o", "app.heap")
+        self.assertIn("attached to", attach.stderr.readline())
+        program.communicate(timeout=60)
+        self.finish(attach)
+        self.assertRegex("".join(bad_frees(self.recording("app.heap"))),
+                         rf"double free: {at('second')}.* before in {at('first')}$")
 
     def test_a_double_free_that_returned_is_not_blamed(self):
         self.build(self.library("libjemalloc.so.2"))

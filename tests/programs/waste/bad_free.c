@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -68,6 +70,25 @@ APART void *twice(void *unused)
     return unused;
 }
 
+/* Frees blocks that are older than the recording, each just before a newer one that has gone. */
+static void outlive_neighbours(void)
+{
+    enum { PAIRS = 100 };
+    char *older[PAIRS], *newer[PAIRS];
+    for (int i = 0; i < PAIRS; i++) {
+        older[i] = make(24);
+        newer[i] = make(2000);
+    }
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    puts("ready for attach");
+    fflush(stdout);
+    getchar();
+    for (int i = 0; i < PAIRS; i++)
+        first(resize(newer[i], 2000));
+    for (int i = 0; i < PAIRS; i++)
+        first(older[i]);
+}
+
 static void on_abort(int number)
 {
     if (IS("killed"))
@@ -85,8 +106,10 @@ APART void play(void)
         signal(SIGABRT, on_abort);
     if (IS("thread") || IS("bystander"))
         pthread_create(&thread, NULL, churn, block);
+    if (IS("attached"))
+        outlive_neighbours();
 
-    if (IS("double") || IS("killed") || IS("recovered")) {
+    if (IS("double") || IS("killed") || IS("recovered") || IS("attached")) {
         if (!sigsetjmp(recovery, 1))
             twice(NULL);
     } else if (IS("thread")) {
