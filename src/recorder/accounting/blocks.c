@@ -42,6 +42,14 @@ static void retire(struct thread *thread, const void *block, struct shadow_block
         publish(thread);
 }
 
+/* Clears the way for a new block, whatever the sizes of those that had its address. */
+static void retire_all(struct thread *thread, const void *block)
+{
+    bool just_booked = block == tls.last_block;
+    for (struct shadow_block older; (older = shadow_take(block)).flags; just_booked = false)
+        retire(thread, block, older, just_booked);
+}
+
 /* Without a site the block is only entered, since a leak scan must follow its pointers. */
 static void enter_block(struct thread *thread, const void *block, size_t size,
                         struct attribution attribution, bool followed)
@@ -67,6 +75,7 @@ static void book_block(struct thread *thread, const void *block, size_t size,
 static NOINLINE void *book_and_leave(struct thread *thread, void *block, size_t size,
                                      struct attribution attribution)
 {
+    retire_all(thread, block);
     book_block(thread, block, size, attribution);
     tls.last_block = block;
     thread_leave(thread);
@@ -89,7 +98,7 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
         return block;
     }
     if (!shadow_surely_lacks(block))
-        retire(thread, block, shadow_take(block), block == tls.last_block);
+        retire_all(thread, block);
     if (image_is_paused(thread->image)) {
         note_skipped(thread->image);
         if (!sampling_interval)

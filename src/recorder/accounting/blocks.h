@@ -44,7 +44,7 @@ static ALWAYS_INLINE struct shadow_leaf *blocks_plain_leaf(const struct thread *
     if (UNLIKELY(block == tls.last_block || !picker_passes(&thread->picker, size) ||
                  image_is_paused(thread->image)))
         return NULL;
-    return shadow_leaf_for(block, size);
+    return shadow_plain_leaf(block, size);
 }
 
 /* For a block that is in the shadow. If it fails, call blocks_publish_and_leave(). */

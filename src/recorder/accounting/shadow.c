@@ -47,6 +47,12 @@ void shadow_enable_fine_planes(void)
     shadow.fine_below = SHADOW_GRANULE - 7;
 }
 
+void shadow_note_other_allocator(void)
+{
+    shadow_enable_fine_planes();
+    shadow.may_miss_frees = true;
+}
+
 /* Whether small blocks lie all over a leaf's range, judged by a few stretches of it. */
 static bool is_crowded(const struct shadow_leaf *leaf)
 {
@@ -166,10 +172,9 @@ static ALWAYS_INLINE struct shadow_block take_entry(struct entry entry, const vo
 bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced)
 {
     uintptr_t address = (uintptr_t)block;
-    struct shadow_leaf *leaf = shadow_leaf_for(block, description.size);
-    if (UNLIKELY(!leaf))
-        leaf = create_leaf(description.size < shadow.fine_below ? shadow_fine_key(address)
-                                                                : shadow_coarse_key(address));
+    uint64_t key = description.size < shadow.fine_below ? shadow_fine_key(address)
+                                                        : shadow_coarse_key(address);
+    struct shadow_leaf *leaf = shadow_leaf(key) ?: create_leaf(key);
     if (!leaf)
         return false;
     uint32_t granule = description.size < SHADOW_LARGE ? SHADOW_GRANULE : SHADOW_LARGE;
@@ -285,14 +290,18 @@ uintptr_t shadow_enclosing(const void *inside)
         uintptr_t start = start_in(leaf, base, SHADOW_LARGE);
         if (start && start <= address)
             return holds(start, address) ? start : 0;
+        /* No block reaches over another. One granule in each step is enough to end soon. */
+        start = start_in(leaf, base, SHADOW_GRANULE);
+        if (start && start <= address)
+            return 0;
         base &= leaf ? UINTPTR_MAX : (uintptr_t)-SHADOW_LEAF_SPAN;
     }
     return 0;
 }
 
-void shadow_ignore(const void *inside)
+void shadow_ignore(const void *block)
 {
-    add_flag((const void *)shadow_enclosing(inside), SHADOW_IGNORED);
+    add_flag(block, SHADOW_IGNORED);
 }
 
 static bool visit_entries(struct shadow_leaf *leaf, uintptr_t first, uint32_t granule,

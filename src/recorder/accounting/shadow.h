@@ -34,6 +34,7 @@ struct shadow {
     /* Small blocks have outgrown the cache, under glibc's allocator, which reuses them in no order.
      * The others hand out slabs from end to end. */
     bool is_scattered;
+    bool may_miss_frees;         /* The allocator can drop a whole heap, and leave stale entries. */
     bool has_gaps;               /* Some of the loader's blocks are not here. */
     atomic_bool has_seen_unload; /* So a mark may be from a module that has gone. */
     _Atomic uint16_t filter[SHADOW_FILTER_SIZE];
@@ -69,11 +70,6 @@ static ALWAYS_INLINE struct shadow_leaf *shadow_fine_leaf(const void *block)
     return shadow_leaf(shadow_fine_key((uintptr_t)block));
 }
 
-static ALWAYS_INLINE struct shadow_leaf *shadow_leaf_for(const void *block, size_t size)
-{
-    return UNLIKELY(size < shadow.fine_below) ? shadow_fine_leaf(block) : shadow_coarse_leaf(block);
-}
-
 static ALWAYS_INLINE uint32_t *shadow_small_slot(struct shadow_leaf *leaf, const void *block)
 {
     return &leaf->small[shadow_index((uintptr_t)block, SHADOW_GRANULE)];
@@ -93,6 +89,23 @@ static ALWAYS_INLINE uint32_t *shadow_slot_for(struct shadow_leaf *leaf, const v
                                : &shadow_large_slot(leaf, block)->head;
 }
 
+/* A free looks among the small blocks first, then the fine ones, and last the large ones. So a
+ * stale entry of an earlier kind would stand in for a new block at its address. */
+static ALWAYS_INLINE bool shadow_may_be_stale(struct shadow_leaf *leaf, const void *block)
+{
+    return leaf && *shadow_small_slot(leaf, block) & SHADOW_LIVE;
+}
+
+/* The leaf for shadow_put_plain(), or NULL. */
+static ALWAYS_INLINE struct shadow_leaf *shadow_plain_leaf(const void *block, size_t size)
+{
+    if (LIKELY(size >= shadow.fine_below))
+        return shadow_coarse_leaf(block);
+    return shadow.may_miss_frees && shadow_may_be_stale(shadow_coarse_leaf(block), block)
+               ? NULL
+               : shadow_fine_leaf(block);
+}
+
 /* Enters a block of less than 4 GiB, and returns its slot. NULL if another is there. */
 static ALWAYS_INLINE uint32_t *shadow_put_plain(struct shadow_leaf *leaf, const void *block,
                                                 size_t size, uint32_t head)
@@ -108,6 +121,9 @@ static ALWAYS_INLINE uint32_t *shadow_put_plain(struct shadow_leaf *leaf, const 
         *slot = head + size_and_place * 4;
         return slot;
     }
+    if (UNLIKELY(shadow.may_miss_frees) &&
+        (shadow_may_be_stale(leaf, block) || shadow_may_be_stale(shadow_fine_leaf(block), block)))
+        return NULL;
     struct shadow_large *slot = shadow_large_slot(leaf, block);
     if (UNLIKELY(!arch_is_even_before_write(&slot->head)))
         return NULL;
@@ -208,6 +224,9 @@ void shadow_reset(bool sparse, bool has_gaps);
 /* For an allocator whose blocks may start less than a granule apart. */
 void shadow_enable_fine_planes(void);
 
+/* The same, for one that may also free blocks unseen, as mi_heap_destroy() does. */
+void shadow_note_other_allocator(void);
+
 /* Fails for lack of memory. `replaced` gets the block whose entry this overwrote, if any. */
 bool shadow_put(const void *block, struct shadow_block description, struct shadow_block *replaced);
 struct shadow_block shadow_take(const void *block);
@@ -231,8 +250,8 @@ uintptr_t shadow_enclosing(const void *inside);
 /* Sets SHADOW_WATCHED on a block, which is entered unbooked if it may have been missed. */
 void shadow_watch(const void *block);
 
-/* Sets SHADOW_IGNORED on the block that holds this address, if there is one. */
-void shadow_ignore(const void *inside);
+/* Sets SHADOW_IGNORED on a block, if it is here. */
+void shadow_ignore(const void *block);
 
 /* Visits every block, in no order. Fails once the visitor does. */
 typedef bool shadow_visitor(uintptr_t start, struct shadow_block block, void *context);

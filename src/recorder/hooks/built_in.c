@@ -83,7 +83,7 @@ static enum patch_outcome apply(struct built_in *self, struct patch *patches)
         else
             self->entries[i].entry.real = patches[i].original;
     if (self->allocator->family != PLAN_GLIBC && self->allocator->family != PLAN_POOL)
-        shadow_enable_fine_planes();
+        shadow_note_other_allocator();
     outcome = patches_commit(&self->loaded, patches, self->count);
     for (size_t i = 0; outcome == PATCH_DONE && i < self->count; i++)
         if (mapping_hook_for(self->rows[i].shape.kind))

@@ -75,7 +75,7 @@ static void redirect_allocator(struct redirections *list, const struct family *f
 {
     if (!can_redirect(library) || library == next.own_malloc)
         return;
-    shadow_enable_fine_planes();
+    shadow_note_other_allocator();
     allocator_code_add_library(library);
     if (family)
         redirect_family(list, family, library);

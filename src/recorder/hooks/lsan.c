@@ -19,7 +19,7 @@ static size_t region_capacity;
 EXPORT void __lsan_ignore_object(const void *address)
 {
     PASS_ON(__lsan_ignore_object, address);
-    shadow_ignore(address);
+    shadow_ignore((const void *)shadow_enclosing(address));
 }
 
 EXPORT void __lsan_disable(void)

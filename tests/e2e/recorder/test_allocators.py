@@ -114,6 +114,12 @@ class Mimalloc(Jemalloc):
         for recording in self.linked_and_preloaded("allocators.c", "mimalloc_rarities"):
             self.assert_sums(recording, {"mimalloc_rarities": 6000 + 500 + 8 + 2 + 4})
 
+    def test_a_destroyed_heap_keeps_no_later_block_live(self):
+        program = self.build("allocators.c", LINK_ALL, self.library("libmimalloc.so"))
+        for old, new in (64, 1024), (16, 1024), (64, 16):
+            with self.subTest(old=old, new=new):
+                self.assert_sums(self.trace(program, "destroyed_heap", old, new), {"reuse_up_to": 0})
+
 
 class Sanitizers(recorder_harness.TestCase):
     def test_address_sanitizer_works_as_it_does_untraced(self):

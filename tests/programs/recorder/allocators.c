@@ -27,6 +27,8 @@ WEAK void *mi_realloc(void *block, size_t size);
 WEAK char *mi_strdup(const char *text);
 WEAK void *mi_heap_get_default(void);
 WEAK void *mi_heap_main(void);
+WEAK void *mi_heap_new(void);
+WEAK void mi_heap_destroy(void *heap);
 WEAK void *mi_heap_malloc(void *heap, size_t size);
 WEAK void mi_free(void *block);
 WEAK void mi_free_size(void *block, size_t size);
@@ -89,6 +91,37 @@ SCENARIO(mimalloc_rarities)
     REQUIRE(mi_realpath("/", buffer) == buffer && used(mi_realpath("/", NULL)));
     environ = variables;
     REQUIRE(mi_dupenv_s(&copy, NULL, "WORD") == 0 && copy);
+}
+
+/* Returns the newest block, whose end no hook has seen. */
+static FRAME char *destroy_heap_of(size_t size)
+{
+    char *heap = mi_heap_new(), *block = NULL;
+    for (size_t bytes = 0; bytes < 1 << 20; bytes += size)
+        block = mi_heap_malloc(heap, size);
+    mi_heap_destroy(heap);
+    return block;
+}
+
+/* Frees all that it allocates, at the addresses of a destroyed heap's blocks. */
+static FRAME void reuse_up_to(const char *newest, size_t size)
+{
+    static char *blocks[1 << 18];
+    size_t count = (2 << 20) / size;
+    bool has_come_by = false;
+    for (size_t i = 0; i < count; i++) {
+        blocks[i] = used(malloc(size));
+        has_come_by |= (uintptr_t)blocks[i] >> 16 == (uintptr_t)newest >> 16;
+    }
+    REQUIRE(has_come_by);
+    while (count)
+        free(blocks[--count]);
+}
+
+SCENARIO(destroyed_heap)
+{
+    reuse_up_to(destroy_heap_of(atoi(words[0])), atoi(words[1]));
+    exit(0);
 }
 
 /* mimalloc may serve these from the middle of a larger block. */

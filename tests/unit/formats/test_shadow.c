@@ -57,7 +57,7 @@ static void put(const struct known *known)
 {
     const void *block = (const void *)known->start;
     struct shadow_block replaced, wanted = known->block;
-    struct shadow_leaf *leaf = shadow_leaf_for(block, wanted.size);
+    struct shadow_leaf *leaf = shadow_plain_leaf(block, wanted.size);
     if (leaf && wanted.flags == SHADOW_LIVE && wanted.size <= UINT32_MAX &&
         wanted.site < SHADOW_PLAIN_SITES) {
         assert_non_null(
@@ -187,8 +187,21 @@ static void blocks_come_back_as_they_were_entered(G_GNUC_UNUSED void **state)
     }
 }
 
+static void a_search_for_an_enclosing_block_ends_at_a_small_one(G_GNUC_UNUSED void **state)
+{
+    const char *lower = (const char *)(UINT64_C(1) << 46), *upper = lower + SHADOW_LEAF_SPAN;
+    struct shadow_block replaced, small = {.size = 100, .flags = SHADOW_LIVE};
+    assert_true(shadow_put(lower, small, &replaced) && shadow_put(upper, small, &replaced));
+    /* Going further would fault. */
+    assert_int_equal(mprotect(shadow_coarse_leaf(lower), sizeof(struct shadow_leaf), PROT_NONE), 0);
+    assert_int_equal(shadow_enclosing(upper + SHADOW_LEAF_SPAN / 2), 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(blocks_come_back_as_they_were_entered)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_come_back_as_they_were_entered),
+        cmocka_unit_test(a_search_for_an_enclosing_block_ends_at_a_small_one),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
