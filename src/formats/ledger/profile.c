@@ -5,7 +5,6 @@
 #include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/folder/timeline.h"
-#include "formats/heap/file.h"
 #include "formats/ledger/bars.h"
 #include "formats/ledger/built_ins.h"
 #include "formats/ledger/events.h"
@@ -13,7 +12,7 @@
 #include "formats/ledger/labels.h"
 #include "formats/ledger/notes.h"
 #include "formats/ledger/python_stacks.h"
-#include "formats/ledger/summary.h"
+#include "formats/ledger/summed.h"
 #include "profile/histogram.h"
 #include "profile/leaks.h"
 #include "profile/resident.h"
@@ -345,21 +344,8 @@ static void add_summary(struct assembly *assembly, const struct run_status *stat
                         uint64_t taken_out)
 {
     struct profile *profile = assembly->profile;
-    if (!status->summed && !taken_out)
-        return;
-    CLEANUP(profile_deinit) struct profile sum = {0};
-    profile_init(&sum);
-    if (status->summed < taken_out || !status->summary ||
-        !heap_file_parse(&sum, status->summary, "", &(struct error){{0}})) {
-        profile_note(profile, (struct process_id){0}, true,
-                     "Finished processes are missing: the folder's status file, which has their "
-                     "sum, is lost or damaged. Record again.");
-        return;
-    }
     uint32_t first_site = profile->sites->len, first_process = profile->processes->len;
-    CLEANUP(summary_deinit) struct summary summary;
-    summary_init(&summary, &assembly->merger, false);
-    summary_add(&summary, &sum, NULL);
+    ledger_add_summed(&assembly->merger, status, taken_out);
     assembly->heap_peaks = g_renew(uint64_t, assembly->heap_peaks, profile->processes->len);
     for (uint32_t i = first_process; i < profile->processes->len; i++)
         assembly->heap_peaks[i] = 0;
@@ -373,10 +359,6 @@ static void add_summary(struct assembly *assembly, const struct run_status *stat
             &assembly->last_tick.counts,
             (struct timeline_counts){account->allocations, account->allocated, account->temporary});
     }
-    profile_note(profile, (struct process_id){0}, false,
-                 "So much ran that %s are summed up by program. Totals are exact, and each sum "
-                 "has the pid and the peak of its largest, but no timeline.",
-                 units_count_of(status->summed, "finished run").text);
 }
 
 /* A peak mostly falls between two ticks; the later one accounts for it. */

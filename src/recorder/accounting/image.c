@@ -139,7 +139,7 @@ void image_note_cut(struct image *image)
 void image_add_load(struct image *image, uint64_t load)
 {
     image->header->load += load;
-    image->shared->load = image->load += load;
+    image->shared->load = atomic_fetch_add(&image->load, load) + load;
 }
 
 static uint32_t load_of_entry(enum ledger_table_kind kind)

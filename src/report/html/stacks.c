@@ -3,6 +3,8 @@
 #include "analysis/stacks/patterns.h"
 #include "report/json/values.h"
 
+#include <string.h>
+
 enum {
     MOST_WRAPPERS = 64,
     LONGEST_CYCLE = 32,
@@ -10,6 +12,10 @@ enum {
     MOST_NODES = 1500000,
     MOST_STEPS = 12000000, /* The depths of all rows together. */
     MOST_MERGED_SITES = 20000,
+    /* Past either of these, a site is merged at once unless it has this part of some figure. */
+    MOST_RANKED_ROWS = 400000,
+    MOST_RANKED_PATHS = 4000000,
+    RANKED_PART = 10000,
 };
 
 struct row {
@@ -17,6 +23,7 @@ struct row {
     uint32_t wrappers;
     uint32_t shown_as; /* The handle of the row that has its figures: its own, unless merged. */
     uint32_t position; /* In the page. */
+    bool is_shown;
     double weight;
     uint64_t figures[HTML_MOST_FIGURES];
 };
@@ -49,6 +56,7 @@ void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
         .rows = g_array_new(FALSE, TRUE, sizeof(struct row)),
         .row_by_paths = g_hash_table_new(paths_hash_ids, NULL),
         .frames_by_stack = slots_create(),
+        .pending = slots_create(),
         .place_ids = slots_create(),
         .places = json_pack("[[s n i n]]", "all", 0),
         .sites = g_ptr_array_new(),
@@ -62,6 +70,7 @@ void html_stacks_deinit(struct html_stacks *stacks)
     g_clear_pointer(&stacks->rows, g_array_unref);
     g_clear_pointer(&stacks->row_by_paths, g_hash_table_unref);
     g_clear_pointer(&stacks->frames_by_stack, g_array_unref);
+    g_clear_pointer(&stacks->pending, g_array_unref);
     g_clear_pointer(&stacks->place_ids, g_array_unref);
     g_clear_pointer(&stacks->places, json_decref);
     g_clear_pointer(&stacks->sites, g_ptr_array_unref);
@@ -100,12 +109,16 @@ static struct path_id add_unless_recent(struct paths *paths, struct path_id path
     return paths_callee(paths, path, place);
 }
 
-/* A path of the stack's whole names, files and modules. The table has callers first. */
+/* A path of the stack's whole names, files and modules. */
 static struct path_id frames_of(struct html_stacks *stacks, struct stack_id wanted)
 {
     const struct profile *profile = stacks->paths->profile;
-    for (struct stack_id id = {MAX(stacks->frames_by_stack->len, 1)}; id.index <= wanted.index;
-         id.index++) {
+    GArray *pending = g_array_set_size(stacks->pending, 0);
+    for (struct stack_id id = wanted; id.index && !*slot(stacks->frames_by_stack, id.index);
+         id = profile_stack(profile, id)->caller)
+        g_array_append_val(pending, id.index);
+    for (uint32_t left = pending->len; left-- > 0;) {
+        struct stack_id id = {*slot(pending, left)};
         const struct stack *stack = profile_stack(profile, id);
         const struct frame *frame = profile_frame(profile, stack->frame);
         const struct steps *steps = places_of_frame(stacks->paths->places, stack->frame);
@@ -158,16 +171,40 @@ static uint32_t find_wrappers(struct paths *paths, const struct site *site,
     return count;
 }
 
+static struct path_id merged_path(struct paths *paths, const struct place *heading)
+{
+    struct path_id path =
+        paths_callee(paths, (struct path_id){0}, places_named(paths->places, "[merged stacks]"));
+    return heading ? paths_callee(paths, path, heading) : path;
+}
+
+/* The sums so far are at most the totals, so no site that has its part of those is refused. */
+static bool is_worth_ranking(struct html_stacks *stacks, const uint64_t *figures)
+{
+    bool is_worth =
+        stacks->rows->len < MOST_RANKED_ROWS && stacks->latest_path.index < MOST_RANKED_PATHS;
+    for (size_t i = 0; i < stacks->figure_count; i++) {
+        stacks->sums[i] += figures[i];
+        is_worth |= figures[i] > stacks->sums[i] / RANKED_PART;
+    }
+    return is_worth;
+}
+
 uint32_t html_stacks_add_site(struct html_stacks *stacks, const struct site *site,
                               const uint64_t *figures)
 {
     struct heading heading = headings_find(&stacks->paths->headings, site);
+    if (!is_worth_ranking(stacks, figures)) {
+        stacks->merged_at_once++;
+        return html_stacks_add(stacks, merged_path(stacks->paths, heading.place), figures);
+    }
     struct path_id path = paths_find(stacks->paths, &heading);
     const struct place *wrappers[MOST_WRAPPERS];
     uint32_t count = find_wrappers(stacks->paths, site, &heading, wrappers);
     for (uint32_t i = count; i-- > 0;)
         path = paths_callee(stacks->paths, path, wrappers[i]);
     struct row row = {.path = path, .frames = frames_of(stacks, site->stack), .wrappers = count};
+    stacks->latest_path.index = MAX(stacks->latest_path.index, MAX(path.index, row.frames.index));
     return add_row(stacks, row, figures);
 }
 
@@ -259,6 +296,7 @@ static void show_row(struct tables *tables, uint32_t handle)
     uint32_t node = show_path(tables, row->path);
     tables->steps += *slot(tables->node_depths, node);
     row->position = tables->shown->len;
+    row->is_shown = true;
     g_array_append_val(tables->shown, handle);
     json_array_append_new(tables->row_nodes, json_integer(node));
     json_array_append_new(tables->row_frames, json_integer(show_path(tables, row->frames)));
@@ -283,20 +321,17 @@ static bool has_room(const struct tables *tables)
 static bool merge_row(struct tables *tables, uint32_t handle)
 {
     struct html_stacks *stacks = tables->stacks;
-    struct paths *paths = stacks->paths;
     struct row row = *row_at(stacks, handle);
     const struct place *heading = heading_of(stacks, &row);
     bool keeps_site = *slot(tables->site_numbers, heading->index) ||
                       tables->shown->len < MOST_WHOLE_ROWS + MOST_MERGED_SITES;
-    struct path_id path =
-        paths_callee(paths, (struct path_id){0}, places_named(paths->places, "[merged stacks]"));
-    if (keeps_site)
-        path = paths_callee(paths, path, heading);
+    struct path_id path = merged_path(stacks->paths, keeps_site ? heading : NULL);
 
-    uint32_t known_rows = stacks->rows->len;
+    /* It may be such a row itself. */
+    memset(row_at(stacks, handle)->figures, 0, sizeof row.figures);
     uint32_t merged = html_stacks_add(stacks, path, row.figures);
     row_at(stacks, handle)->shown_as = merged;
-    if (merged == known_rows)
+    if (!row_at(stacks, merged)->is_shown)
         show_row(tables, merged);
     return keeps_site;
 }
@@ -309,9 +344,11 @@ static json_t *show_rows(struct tables *tables)
         show_row(tables, *slot(ranked, whole));
     uint32_t without_site = 0;
     for (uint32_t i = whole; i < ranked->len; i++)
-        without_site += !merge_row(tables, *slot(ranked, i));
+        if (!row_at(tables->stacks, *slot(ranked, i))->is_shown)
+            without_site += !merge_row(tables, *slot(ranked, i));
     return json_pack("{so so so}", "whole", json_count(whole), "merged",
-                     json_count(ranked->len - whole), "without_site", json_count(without_site));
+                     json_count(ranked->len - whole + tables->stacks->merged_at_once),
+                     "without_site", json_count(without_site));
 }
 
 static json_t *figure_columns(const struct tables *tables)

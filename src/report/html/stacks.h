@@ -20,12 +20,16 @@ struct html_stacks {
     const char *const *figure_names; /* One that is NULL is unknown, and left out. */
     size_t figure_count;
     GArray *rows;
-    GHashTable *row_by_paths; /* A row's index plus one. */
-    GArray *frames_by_stack;  /* See frames_of(). */
-    GArray *place_ids;        /* By a place's index: its id in the page, or zero. */
-    json_t *places;           /* By their id in the page. */
-    GPtrArray *sites;         /* The places that head a row, heaviest first. */
-    GArray *row_sites;        /* By the page's row: its index among those. */
+    GHashTable *row_by_paths;         /* A row's index plus one. */
+    GArray *frames_by_stack;          /* See frames_of(). */
+    GArray *pending;                  /* Its scratch. */
+    GArray *place_ids;                /* By a place's index: its id in the page, or zero. */
+    json_t *places;                   /* By their id in the page. */
+    GPtrArray *sites;                 /* The places that head a row, heaviest first. */
+    GArray *row_sites;                /* By the page's row: its index among those. */
+    uint64_t sums[HTML_MOST_FIGURES]; /* Of the sites so far. */
+    struct path_id latest_path;
+    uint32_t merged_at_once;
 };
 
 void html_stacks_init(struct html_stacks *stacks, struct paths *paths,
