@@ -118,7 +118,7 @@ class Mimalloc(Jemalloc):
         program = self.build("allocators.c", LINK_ALL, self.library("libmimalloc.so"))
         for old, new in (64, 1024), (16, 1024), (64, 16):
             with self.subTest(old=old, new=new):
-                self.assert_sums(self.trace(program, "destroyed_heap", old, new), {"reuse_up_to": 0})
+                self.assert_sums(self.trace(program, "destroyed_heap", old, new), {"reuse_from": 0})
 
 
 class Sanitizers(recorder_harness.TestCase):

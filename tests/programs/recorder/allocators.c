@@ -93,25 +93,25 @@ SCENARIO(mimalloc_rarities)
     REQUIRE(mi_dupenv_s(&copy, NULL, "WORD") == 0 && copy);
 }
 
-/* Returns the newest block, whose end no hook has seen. */
+/* Returns the first block, whose end no hook has seen. */
 static FRAME char *destroy_heap_of(size_t size)
 {
-    char *heap = mi_heap_new(), *block = NULL;
+    char *heap = mi_heap_new(), *block = mi_heap_malloc(heap, size);
     for (size_t bytes = 0; bytes < 1 << 20; bytes += size)
-        block = mi_heap_malloc(heap, size);
+        mi_heap_malloc(heap, size);
     mi_heap_destroy(heap);
     return block;
 }
 
 /* Frees all that it allocates, at the addresses of a destroyed heap's blocks. */
-static FRAME void reuse_up_to(const char *newest, size_t size)
+static FRAME void reuse_from(const char *first, size_t size)
 {
     static char *blocks[1 << 18];
     size_t count = (2 << 20) / size;
     bool has_come_by = false;
     for (size_t i = 0; i < count; i++) {
         blocks[i] = used(malloc(size));
-        has_come_by |= (uintptr_t)blocks[i] >> 16 == (uintptr_t)newest >> 16;
+        has_come_by |= (uintptr_t)blocks[i] - (uintptr_t)first < 1 << 20;
     }
     REQUIRE(has_come_by);
     while (count)
@@ -120,7 +120,7 @@ static FRAME void reuse_up_to(const char *newest, size_t size)
 
 SCENARIO(destroyed_heap)
 {
-    reuse_up_to(destroy_heap_of(atoi(words[0])), atoi(words[1]));
+    reuse_from(destroy_heap_of(atoi(words[0])), atoi(words[1]));
     exit(0);
 }
 
