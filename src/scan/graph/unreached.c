@@ -72,20 +72,43 @@ static bool spread(struct flood *flood, uint32_t leader, enum standing mark,
     return true;
 }
 
-/* Leaders are chosen by address: of a cycle, the lowest block is often the one that came first. */
-static bool find_leaders(struct flood *flood, struct scatter *scatter, GArray *leaders)
+/* By site, and then by address. Of a cycle the first in this order leads, so cycles that were made
+ * alike have one site wherever their blocks lie; and sites are numbered as they first allocate. */
+static void list_unseen(const struct flood *flood, GArray *blocks)
 {
     const struct graph *graph = flood->graph;
-    for (uint32_t i = 0; flood->unseen; i++) {
+    uint32_t last_site = 0;
+    for (uint32_t block = 0; block < graph->block_count; block++)
+        last_site = MAX(last_site, graph->sites[block]);
+    g_autofree uint32_t *starts = g_new0(uint32_t, (size_t)last_site + 2);
+    for (uint32_t block = 0; block < graph->block_count; block++)
+        if (flood->marks[block] == UNSEEN)
+            starts[graph->sites[block] + 1]++;
+    for (uint32_t site = 0; site <= last_site; site++)
+        starts[site + 1] += starts[site];
+    g_array_set_size(blocks, starts[last_site + 1]);
+    for (uint32_t i = 0; i < graph->block_count; i++) {
         uint32_t block = graph->by_address ? graph->by_address[i] : i;
+        if (flood->marks[block] == UNSEEN)
+            g_array_index(blocks, uint32_t, starts[graph->sites[block]]++) = block;
+    }
+}
+
+static bool find_leaders(struct flood *flood, struct scatter *scatter, GArray *leaders)
+{
+    list_unseen(flood, leaders);
+    guint count = 0;
+    for (guint i = 0; i < leaders->len && flood->unseen; i++) {
+        uint32_t block = g_array_index(leaders, uint32_t, i);
         if (flood->marks[block] == UNSEEN) {
             flood->marks[block] = LEADER;
             flood->unseen--;
-            g_array_append_val(leaders, block);
+            g_array_index(leaders, uint32_t, count++) = block;
             if (!spread(flood, block, FOLLOWER, scatter))
                 return false;
         }
     }
+    g_array_set_size(leaders, count);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* Tells the blocks that leaked directly from those that leaked through them.
  *
  * A block leaked directly if no other leaked block leads to it. Of a cycle that nothing leads to,
- * one block is called so.
+ * one block is called so: one of its lowest site.
  */
 #ifndef SCAN_GRAPH_UNREACHED_H
 #define SCAN_GRAPH_UNREACHED_H

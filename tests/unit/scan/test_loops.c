@@ -170,6 +170,27 @@ static void a_long_ring_is_a_step_for_each_site(G_GNUC_UNUSED void **state)
     }
 }
 
+static void cycles_that_are_alike_have_one_site_wherever_they_lie(G_GNUC_UNUSED void **state)
+{
+    uint64_t sizes[] = {8, 8, 8, 8, 8, 8, 8, 8, 8};
+    uint32_t sites[] = {1, 2, 3, 2, 3, 1, 3, 1, 2};
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    CLEANUP(graph_deinit) struct graph graph = {0};
+    profile_init(&profile);
+    graph_init(&graph, 9, sizes, sites);
+    for (uint32_t block = 0; block < 9; block++) {
+        graph_add_edge(&graph, block % 3 == 2 ? block - 2 : block + 1);
+        graph_end_block(&graph);
+    }
+    classify_blocks(&graph, &profile);
+    assert_int_equal(profile.leaks->len - 1, 3);
+    for (uint32_t i = 1; i < profile.leaks->len; i++) {
+        const struct leak *leak = profile_leak(&profile, i);
+        assert_int_equal(leak->through.index, leak->site.index == 1 ? 0 : 1);
+        assert_int_equal(leak->amount.blocks, 3);
+    }
+}
+
 /* A global leads to block 0, and that by two members to 1 and 2, which both lead to 3 and 4. */
 static void a_holder_has_the_type_and_member_of_most_of_its_bytes(G_GNUC_UNUSED void **state)
 {
@@ -212,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_direct_leak_has_a_loop_exactly_if_it_leads_to_itself),
         cmocka_unit_test(links_back_do_not_bury_the_owning_loop),
         cmocka_unit_test(a_long_ring_is_a_step_for_each_site),
+        cmocka_unit_test(cycles_that_are_alike_have_one_site_wherever_they_lie),
         cmocka_unit_test(a_holder_has_the_type_and_member_of_most_of_its_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
