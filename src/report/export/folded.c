@@ -1,25 +1,105 @@
-/* Folded stacks, "root;…;leaf VALUE", for flame graphs. */
-#include "base/cleanup.h"
+/* Folded stacks, "root;…;leaf VALUE", for flame graphs.
+ *
+ * Stacks whose names begin alike are walked together, depth first. So each line changes only the
+ * end of the one before, and no tree of names is kept.
+ */
+#include "analysis/stacks/places.h"
 #include "base/text.h"
 #include "report/report.h"
 
 #include <inttypes.h>
 
-struct node {
-    struct path_id next_sibling;
-    uint32_t value; /* Its index among the values, or zero. Most paths only lead to others. */
+/* The stacks that lead to a value. A node is a stack's id or, after those, a site's. */
+struct tree {
+    const struct report_options *options;
+    struct places *places;
+    uint32_t stack_count;
+    uint32_t *first_child;  /* By stack. */
+    uint32_t *next_sibling; /* By node. */
 };
 
-/* A path's first callee has the lowest id, and the others follow it in their order. */
-static void link_callees(const struct paths *paths, struct node *nodes)
+/* A name that is still to be written, after the first `prefix` bytes of the line. */
+struct cursor {
+    const struct place *place;
+    size_t prefix;
+    uint32_t node;
+    uint32_t step; /* Of a stack's frame. */
+};
+
+static const struct site *site_of(const struct tree *tree, uint32_t node)
 {
-    for (struct path_id path = {paths->table->len - 1}; path.index > 0; path.index--) {
-        struct path_id first = paths_get(paths, paths_get(paths, path)->caller)->first_callee;
-        if (path.index == first.index)
-            continue;
-        nodes[path.index].next_sibling = nodes[first.index].next_sibling;
-        nodes[first.index].next_sibling = path;
+    return selection_site(&tree->options->selection, (struct site_id){node - tree->stack_count});
+}
+
+static uint64_t value_of(const struct tree *tree, uint32_t node)
+{
+    return metric_value(tree->options->metric, &site_of(tree, node)->account);
+}
+
+static const struct stack *stack_of(const struct tree *tree, uint32_t node)
+{
+    return profile_stack(tree->options->selection.profile, (struct stack_id){node});
+}
+
+static const struct steps *steps_of(const struct tree *tree, uint32_t node)
+{
+    return places_of_frame(tree->places, stack_of(tree, node)->frame);
+}
+
+/* A stack that has a child is linked already. */
+static void link_site(struct tree *tree, uint32_t node)
+{
+    uint32_t parent = site_of(tree, node)->stack.index;
+    for (;; node = parent, parent = stack_of(tree, parent)->caller.index) {
+        tree->next_sibling[node] = tree->first_child[parent];
+        tree->first_child[parent] = node;
+        if (!parent || tree->next_sibling[node])
+            return;
     }
+}
+
+static void add_step(const struct tree *tree, uint32_t node, uint32_t step, size_t prefix,
+                     GArray *cursors)
+{
+    struct cursor cursor = {steps_of(tree, node)->at[step].place, prefix, node, step};
+    g_array_append_val(cursors, cursor);
+}
+
+/* Returns the value of the stack's own sites. A site without a stack gets a name instead. */
+static uint64_t add_children(const struct tree *tree, uint32_t stack, size_t prefix,
+                             GArray *cursors)
+{
+    uint64_t value = 0;
+    for (uint32_t node = tree->first_child[stack]; node; node = tree->next_sibling[node]) {
+        if (node < tree->stack_count) {
+            add_step(tree, node, steps_of(tree, node)->count - 1, prefix, cursors);
+        } else if (stack) {
+            value += value_of(tree, node);
+        } else {
+            struct cursor cursor = {places_named(tree->places, site_stand_in(site_of(tree, node))),
+                                    .node = node};
+            g_array_append_val(cursors, cursor);
+        }
+    }
+    return value;
+}
+
+/* Adds what follows the cursor, and returns the value that ends there. */
+static uint64_t advance(const struct tree *tree, struct cursor cursor, size_t prefix,
+                        GArray *cursors)
+{
+    if (cursor.node >= tree->stack_count)
+        return value_of(tree, cursor.node);
+    if (!cursor.step)
+        return add_children(tree, cursor.node, prefix, cursors);
+    add_step(tree, cursor.node, cursor.step - 1, prefix, cursors);
+    return 0;
+}
+
+static gint earliest_place_last(gconstpointer first, gconstpointer second)
+{
+    const struct cursor *a = first, *b = second;
+    return (a->place->index < b->place->index) - (a->place->index > b->place->index);
 }
 
 /* `names` holds what has been made safe so far, by place. */
@@ -32,36 +112,32 @@ static const char *safe_name(GPtrArray *names, const struct place *place)
     return names->pdata[place->index];
 }
 
-/* Takes each path that it leaves out of `lengths`. */
-static struct path_id next_path(const struct paths *paths, const struct node *nodes,
-                                struct path_id path, GArray *lengths)
-{
-    struct path_id next = paths_get(paths, path)->first_callee;
-    uint32_t depth = lengths->len;
-    for (; !next.index && path.index; path = paths_get(paths, path)->caller, depth--)
-        next = nodes[path.index].next_sibling;
-    if (depth < lengths->len)
-        g_array_set_size(lengths, depth);
-    return next;
-}
-
-/* Lines are written depth first, so each one changes only the end of the line before. */
-static void write_lines(const struct paths *paths, const struct node *nodes, const GArray *values,
-                        FILE *out)
+static void write_lines(const struct tree *tree, FILE *out)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) line = g_string_new(NULL);
-    /* Of the text of the present path and of each of its callers. */
-    g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof line->len);
-    for (struct path_id path = paths_get(paths, (struct path_id){0})->first_callee;
-         path.index && !ferror(out); path = next_path(paths, nodes, path, lengths)) {
-        g_string_truncate(line, lengths->len ? g_array_index(lengths, gsize, lengths->len - 1) : 0);
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct cursor));
+    g_autoptr(GArray) next = g_array_new(FALSE, FALSE, sizeof(struct cursor));
+    add_children(tree, 0, 0, next);
+    while ((pending->len || next->len) && !ferror(out)) {
+        g_array_sort(next, earliest_place_last);
+        g_array_append_vals(pending, next->data, next->len);
+        g_array_set_size(next, 0);
+
+        const struct cursor *cursors = (const struct cursor *)pending->data;
+        struct cursor top = cursors[pending->len - 1];
+        g_string_truncate(line, top.prefix);
         if (line->len > 0)
             g_string_append_c(line, ';');
-        g_string_append(line, safe_name(names, paths_get(paths, path)->place));
-        g_array_append_val(lengths, line->len);
-
-        uint64_t value = g_array_index(values, uint64_t, nodes[path.index].value);
+        g_string_append(line, safe_name(names, top.place));
+        uint64_t value = 0;
+        guint left = pending->len;
+        while (left && cursors[left - 1].place == top.place &&
+               cursors[left - 1].prefix == top.prefix)
+            left--;
+        for (guint i = left; i < pending->len; i++)
+            value += advance(tree, cursors[i], line->len, next);
+        g_array_set_size(pending, left);
         if (value > 0) {
             fwrite(line->str, 1, line->len, out);
             fprintf(out, " %" PRIu64 "\n", value);
@@ -71,26 +147,16 @@ static void write_lines(const struct paths *paths, const struct node *nodes, con
 
 void report_folded(const struct report_options *options, FILE *out)
 {
-    const struct profile *profile = options->selection.profile;
-    CLEANUP(paths_deinit) struct paths paths = {0};
-    paths_init(&paths, profile, DETAIL_NAMES, NULL);
-
-    g_autoptr(GArray) values = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint64_t)), 1);
-    g_autoptr(GArray) nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
-    for (struct site_id id = {1}; id.index < selection_sites(&options->selection)->len;
-         id.index++) {
-        const struct site *site = selection_site(&options->selection, id);
-        uint64_t value = metric_value(options->metric, &site->account);
-        if (value == 0 || !selection_has_site(&options->selection, site))
-            continue;
-        struct heading heading = headings_find(&paths.headings, site);
-        struct path_id path = paths_find(&paths, &heading);
-        g_array_set_size(nodes, paths.table->len);
-        struct node *node = &g_array_index(nodes, struct node, path.index);
-        if (!node->value)
-            node->value = g_array_set_size(values, values->len + 1)->len - 1;
-        g_array_index(values, uint64_t, node->value) += value;
-    }
-    link_callees(&paths, (struct node *)nodes->data);
-    write_lines(&paths, (const struct node *)nodes->data, values, out);
+    const struct selection *selection = &options->selection;
+    uint32_t stack_count = selection->profile->stacks->len;
+    uint32_t node_count = stack_count + selection_sites(selection)->len;
+    g_autofree uint32_t *first_child = g_new0(uint32_t, stack_count);
+    g_autofree uint32_t *next_sibling = g_new(uint32_t, node_count);
+    struct tree tree = {options, places_create(selection->profile, DETAIL_NAMES, NULL), stack_count,
+                        first_child, next_sibling};
+    for (uint32_t node = node_count; --node > stack_count;)
+        if (value_of(&tree, node) && selection_has_site(selection, site_of(&tree, node)))
+            link_site(&tree, node);
+    write_lines(&tree, out);
+    places_destroy(tree.places);
 }
