@@ -65,6 +65,9 @@ char *variable_name(struct symbol variable)
     GString *name = g_string_new(NULL);
     if (symbol_is_mangled(variable.name)) {
         symbol_demangle(variable.name, name);
+        /* No source has the tag that gcc gives a global std::string. */
+        for (const char *tag; (tag = strstr(name->str, "[abi:cxx11]"));)
+            g_string_erase(name, tag - name->str, strlen("[abi:cxx11]"));
         return g_string_free(name, FALSE);
     }
     /* gcc calls a function's static `name.0`, and clang calls it `function.name`. */
