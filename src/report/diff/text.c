@@ -110,12 +110,17 @@ static void print_callers(struct layout *layout, const struct difference *differ
     screen_end_line(screen);
 }
 
+static bool is_by_code(const struct difference *difference)
+{
+    return difference->query.by == BY_STACK || difference->query.by == BY_FUNCTION;
+}
+
 static void print_change(struct layout *layout, const struct difference *difference,
                          const struct change *change)
 {
     enum metric metric = difference->query.metric;
     uint64_t before = change->values[SIDE_OLD], after = change->values[SIDE_NEW];
-    bool by_code = difference->query.by == BY_STACK || difference->query.by == BY_FUNCTION;
+    bool by_code = is_by_code(difference);
     layout_start_change(layout, metric, before, after);
     g_autofree char *type =
         difference->query.by == BY_TYPE ? layout_type(layout, change->name, NULL) : NULL;
@@ -153,8 +158,11 @@ void comparison_print_changes(struct layout *layout, const struct difference *di
         return;
     g_autofree char *noun = g_strconcat("other ", grouping_names[difference->query.by], NULL);
     layout_start_change(layout, difference->query.metric, rest[SIDE_OLD], rest[SIDE_NEW]);
+    size_t others = difference->changes->len - shown;
     screen_prose(&layout->screen, STYLE_FAINT, "in %s",
-                 units_count_of(difference->changes->len - shown, noun).text);
+                 (is_by_code(difference) ? layout_other_code(layout, others, noun)
+                                         : units_count_of(others, noun))
+                     .text);
     screen_end_line(&layout->screen);
 }
 
@@ -267,7 +275,9 @@ static bool print_list(struct layout *layout, const struct comparison *compariso
         return false;
     bool is_partial = metric == METRIC_LEAKED && is_any_scan_partial(comparison);
     bool of_largest = metric == METRIC_PEAK && layout->totals[SPACE_HEAP].image_count > 1;
-    layout_title(layout, is_partial
+    layout_title(layout, is_partial && profile_is_inspection(layout->profile)
+                             ? "Leaked (stale words hide some, so a leak may only seem new or gone)"
+                         : is_partial
                              ? "Leaked (a scan is partial, so a leak may only seem new or gone)"
                          : of_largest ? "At the peak of the largest process"
                          : metric == METRIC_LIVE && profile_is_inspection(layout->profile) ? "Live"

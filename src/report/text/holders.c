@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/names.h"
 #include "base/text.h"
+#include "report/text/block_columns.h"
 
 enum { MOST_PATHS = 2, FULL_PATHS = 10, STEPS_AT_EACH_END = 2, MOST_ROOTS = 5, NOTABLE_PART = 10 };
 
@@ -144,27 +145,58 @@ static gint by_retained(gconstpointer a, gconstpointer b)
                            (*(struct holder *const *)b)->retained);
 }
 
-static const struct holder *root_above(const struct profile *profile, const struct holder *holder)
+/* The step that hangs from the root. */
+static const struct holder *top_above(const struct profile *profile, const struct holder *holder)
 {
-    while (holder->parent)
+    while (profile_holder(profile, holder->parent)->parent)
         holder = profile_holder(profile, holder->parent);
     return holder;
 }
 
-/* One stale pointer into a list makes its tail shared, but its head still shows whose it is. */
+static const struct holder *root_above(const struct profile *profile, const struct holder *holder)
+{
+    return profile_holder(profile, top_above(profile, holder)->parent);
+}
+
+/* One stale pointer into a list makes its tail shared among the roots of that kind. The tail's
+ * path then starts at no named member, and is the end of the head's. */
+static bool may_be_tail_of(const struct profile *profile, const struct holder *tail,
+                           const struct holder *head)
+{
+    const struct holder *top = top_above(profile, tail), *root = root_above(profile, tail);
+    /* An inspection's blocks have only a size or a type in common, which is too little to doubt a
+     * variable of the program's. */
+    if (profile_is_inspection(profile) && (!tail->type || root->file))
+        return false;
+    if (!root->shared || top->member || root->kind != root_above(profile, head)->kind)
+        return false;
+    while (tail != top && tail->site.index == head->site.index) {
+        tail = profile_holder(profile, tail->parent);
+        head = profile_holder(profile, head->parent);
+    }
+    return tail->site.index == head->site.index;
+}
+
+/* Where the largest is such a tail, the head still shows whose list it is. */
 static const struct holder *find_unshared(const struct profile *profile, const GPtrArray *holders)
 {
-    const struct holder *largest = holders->len ? holders->pdata[0] : NULL;
-    const struct holder *main_root = largest ? root_above(profile, largest) : NULL;
-    /* Blocks that have only their size in common need not be one list. */
-    if (largest && !largest->type && profile_is_inspection(profile))
-        return NULL;
-    for (guint i = 1; main_root && main_root->shared && i < holders->len; i++) {
-        const struct holder *holder = holders->pdata[i], *root = root_above(profile, holder);
-        if (!root->shared && holder->site.index == largest->site.index)
-            return root->name != main_root->name ? holder : NULL;
+    for (guint i = 1; i < holders->len; i++) {
+        const struct holder *largest = holders->pdata[0], *holder = holders->pdata[i];
+        const struct holder *root = root_above(profile, holder);
+        if (!root->shared && may_be_tail_of(profile, largest, holder))
+            return root->name != root_above(profile, largest)->name ? holder : NULL;
     }
     return NULL;
+}
+
+/* By one member of one root, whether other roots share them or not. */
+static bool start_alike(const struct profile *profile, const struct holder *a,
+                        const struct holder *b)
+{
+    const struct holder *one = root_above(profile, a), *other = root_above(profile, b);
+    return one->kind == other->kind && one->name == other->name && one->module == other->module &&
+           one->file == other->file &&
+           top_above(profile, a)->member == top_above(profile, b)->member;
 }
 
 static guint hash_origin(gconstpointer holder)
@@ -224,22 +256,21 @@ char *holder_text_root(struct layout *layout, const struct ranking *ranking, siz
         return NULL;
     g_ptr_array_sort(found, by_own);
     const struct holder *first = find_unshared(layout->profile, found) ?: found->pdata[0];
-    const struct holder *root = root_above(layout->profile, first);
     uint64_t held = 0;
     for (guint i = 0; i < found->len; i++) {
-        const struct holder *holder = found->pdata[i], *other = root_above(layout->profile, holder);
-        held += other == root || (other->shared && (root->shared || first->type))
-                    ? holder->own.bytes
-                    : 0;
+        const struct holder *holder = found->pdata[i];
+        if (start_alike(layout->profile, holder, first) ||
+            may_be_tail_of(layout->profile, holder, first))
+            held += holder->own.bytes;
     }
-    while (profile_holder(layout->profile, first->parent)->parent)
-        first = profile_holder(layout->profile, first->parent);
     const struct account *account = &ranking->entries[index].account;
     uint64_t whole = account->live - MIN(account->live, account->leaked);
     bool is_most = held >= whole - whole / NOTABLE_PART;
-    g_autofree char *name = describe(layout, root, first->member);
-    return g_strdup_printf("%s%sheld by %s", is_most ? "" : units_size(held).text,
-                           is_most ? "" : " ", name);
+    g_autofree char *name = describe(layout, root_above(layout->profile, first),
+                                     top_above(layout->profile, first)->member);
+    if (!is_most)
+        return g_strdup_printf("%s held by %s", units_size(held).text, name);
+    return g_strdup_printf("%sheld by %s", account->leaked ? "the rest " : "", name);
 }
 
 void holder_text_print_roots(struct layout *layout, const char *title)
@@ -256,14 +287,19 @@ void holder_text_print_roots(struct layout *layout, const char *title)
     g_ptr_array_sort(roots, by_retained);
     uint64_t total = layout->findings.leaks.reachable.bytes;
     layout_title(layout, title);
-    for (guint i = 0; i < MIN(roots->len, layout->options->top ?: MOST_ROOTS); i++) {
+    size_t shown = MIN(roots->len, layout->options->top ?: MOST_ROOTS);
+    struct block_columns columns = {0};
+    for (guint i = 0; i < shown; i++) {
+        const struct holder *root = roots->pdata[i];
+        g_autofree char *name = describe(layout, root, NULL);
+        block_columns_widen(&columns, layout, name, root->retained.blocks);
+    }
+    for (guint i = 0; i < shown; i++) {
         const struct holder *root = roots->pdata[i];
         g_autofree char *name = describe(layout, root, NULL);
         g_autofree char *process = process_label(layout->profile, root->process);
         layout_start_row(layout, METRIC_LIVE, root->retained.bytes, total);
-        screen_field(&layout->screen, 0, STYLE_NAME, name);
-        screen_field(&layout->screen, 2, STYLE_FAINT,
-                     units_count_of(root->retained.blocks, "block").text);
+        block_columns_print(&columns, layout, STYLE_NAME, name, root->retained.blocks);
         if (layout->profile->scans->len > 2)
             screen_field(&layout->screen, 2, STYLE_FAINT, process);
         screen_end_line(&layout->screen);

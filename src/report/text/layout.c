@@ -85,11 +85,26 @@ static size_t value_end(const struct layout *layout, enum metric metric)
     return LAYOUT_MARGIN + width;
 }
 
+bool layout_is_narrow(const struct layout *layout)
+{
+    return layout->screen.width < NARROW_SCREEN;
+}
+
 size_t layout_row_indent(const struct layout *layout, enum metric metric)
 {
-    if (layout->screen.width < NARROW_SCREEN)
+    if (layout_is_narrow(layout))
         return LAYOUT_MARGIN + GAP;
     return value_end(layout, metric) + SHARE_WIDTH + GAP;
+}
+
+struct figure layout_other_code(const struct layout *layout, size_t count, const char *noun)
+{
+    if (!profile_is_inspection(layout->profile))
+        return units_count_of(count, noun);
+    struct figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%s other %s", units_count(count).text,
+               count == 1 ? "type or size" : "types and sizes");
+    return figure;
 }
 
 void layout_print_rest(struct layout *layout, size_t count, const char *noun)

@@ -44,8 +44,14 @@ void layout_start_row(struct layout *layout, enum metric metric, uint64_t value,
 void layout_start_change(struct layout *layout, enum metric metric, uint64_t before,
                          uint64_t after);
 
+/* "3 other places", for a list of code. An inspection has types and sizes in its stead. */
+struct figure layout_other_code(const struct layout *layout, size_t count, const char *noun);
+
 /* "and 3 more pools", under the rows' text. */
 void layout_print_rest(struct layout *layout, size_t count, const char *noun);
+
+/* Whether the screen has no room for columns. */
+bool layout_is_narrow(const struct layout *layout);
 
 /* The column at which the rows' text starts. */
 size_t layout_row_indent(const struct layout *layout, enum metric metric);

@@ -269,7 +269,7 @@ static void print_entries(const struct list *list, size_t first, size_t count)
     size_t widths[FIELD_COUNT] = {0};
     size_t width = list->layout->screen.width;
     size_t indent = layout_row_indent(list->layout, list->section->metric);
-    if (indent > LAYOUT_MARGIN + GAP && indent < width)
+    if (!layout_is_narrow(list->layout) && indent < width)
         align(rows, count, width - indent, widths);
     for (size_t i = 0; i < count; i++) {
         print_entry(list, first + i, &rows[i], widths);
@@ -298,7 +298,12 @@ static void print_rest(const struct list *list)
     for (size_t i = 0; i < list->shown; i++)
         rest -= ranking->entries[i].value;
     layout_start_row(list->layout, ranking->metric, rest, ranking->total);
-    g_autofree char *text = g_strconcat("in ", units_count_of(count, noun).text, NULL);
+    g_autofree char *text =
+        g_strconcat("in ",
+                    (is_by_code(list->section->by) ? layout_other_code(list->layout, count, noun)
+                                                   : units_count_of(count, noun))
+                        .text,
+                    NULL);
     screen_field(&list->layout->screen, 0, STYLE_FAINT, text);
     screen_end_line(&list->layout->screen);
 }

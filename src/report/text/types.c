@@ -2,6 +2,7 @@
 
 #include "analysis/cycles.h"
 #include "profile/leaks.h"
+#include "report/text/block_columns.h"
 #include "report/text/holders.h"
 
 enum { GAP = 2, LIST_ENTRIES = 20, NOTABLE_PART = 10, LOOP_STEPS = 8 };
@@ -64,21 +65,21 @@ void type_text_print_loop(struct layout *layout, const struct ranking *ranking, 
     print_largest_loop(layout, ranking->site_ranks, index + 1, NULL);
 }
 
-static void print_total(struct layout *layout, const struct type_total *total,
-                        enum scanned_part part, uint64_t whole)
+static void print_total(struct layout *layout, const struct block_columns *columns,
+                        const struct type_total *total, enum scanned_part part, uint64_t whole)
 {
     struct screen *screen = &layout->screen;
     struct amount amount = total->parts[part];
     uint64_t leaked = part == SCANNED_LIVE ? total->parts[SCANNED_LEAKED].bytes : 0;
     g_autofree char *name = layout_type(layout, total->type, NULL);
-    g_autoptr(GString) detail = g_string_new(layout->profile->sample_interval ? "about " : "");
-    g_string_append(detail, units_count_of(amount.blocks, "block").text);
-    if (leaked)
-        g_string_append_printf(detail, ", %s leaked",
-                               leaked == amount.bytes ? "all" : units_size(leaked).text);
     layout_start_row(layout, METRIC_LIVE, amount.bytes, whole);
-    screen_field(screen, 0, total->type ? STYLE_NAME : STYLE_PLAIN, name);
-    screen_field(screen, GAP, STYLE_FAINT, detail->str);
+    block_columns_print(columns, layout, total->type ? STYLE_NAME : STYLE_PLAIN, name,
+                        amount.blocks);
+    if (leaked) {
+        g_autofree char *fate =
+            g_strconcat(leaked == amount.bytes ? "all" : units_size(leaked).text, " leaked", NULL);
+        screen_field(screen, GAP, STYLE_WARNING, fate);
+    }
     if (is_code(layout->profile, total->heaviest)) {
         g_autofree char *site = holder_text_site(layout, total->heaviest);
         bool is_most = total->heaviest_bytes >= amount.bytes - amount.bytes / NOTABLE_PART;
@@ -116,8 +117,13 @@ void type_text_print(struct layout *layout, enum scanned_part part, bool needed)
     print_title(layout, part, whole);
     size_t shown = MIN(list->len, layout->options->top ?: LIST_ENTRIES);
     uint64_t rest = whole.bytes;
+    struct block_columns columns = {0};
     for (size_t i = 0; i < shown; i++) {
-        print_total(layout, &totals[i], part, whole.bytes);
+        g_autofree char *name = layout_type(layout, totals[i].type, NULL);
+        block_columns_widen(&columns, layout, name, totals[i].parts[part].blocks);
+    }
+    for (size_t i = 0; i < shown; i++) {
+        print_total(layout, &columns, &totals[i], part, whole.bytes);
         rest -= totals[i].parts[part].bytes;
     }
     if (shown < list->len) {

@@ -45,6 +45,16 @@ class Inspection(live.TestCase):
         self.tell(self.process, "grow")
         self.finish(self.process)
 
+    def test_a_holder_is_given_only_its_own_bytes_and_counts_line_up(self):
+        self.process = self.start(self.compile("objects/shelves.cpp"))
+        self.tell(self.process, "ready?")
+        saved = self.inspect()
+        self.assertRegex(self.summary, r"std::string [\d,]+ blocks 992 KiB held by "
+                                       r"`(shelves.titles|same_titles)` \S+ and other roots")
+        rows = [line for line in saved.report("--by", "type").splitlines() if "%  " in line]
+        self.assertGreater(len(rows), 3)
+        self.assertEqual(len({line.index(" block") for line in rows}), 1, rows)
+
     def test_a_diff_of_two_shows_which_type_grows(self):
         self.start_program()
         self.inspect()
