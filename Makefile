@@ -25,6 +25,11 @@ CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DBUILD_TESTING=ON
 SANITIZED = $(CLANG) -DHEAPLEDGER_SANITIZE=address,undefined -DHEAPLEDGER_FUZZ=ON \
 	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -gline-tables-only"
 
+define build_tests
+$(call configure,$(BUILD),$(TESTING))
+$(call compile,$(BUILD))
+endef
+
 # The tests compile the project again in a clone, and many programs more than once.
 export CCACHE_DIR = $(abspath $(BUILD))/ccache
 export CCACHE_BASEDIR = $(CURDIR)
@@ -64,20 +69,17 @@ endif
 test:
 	$(call need,build package test test-all)
 	$(need_web)
-	$(call configure,$(BUILD),$(TESTING))
-	$(call compile,$(BUILD))
+	$(build_tests)
 	$(call run_tests,$(BUILD))
 
 test-core:
 	$(call need,build test)
-	$(call configure,$(BUILD),$(TESTING))
-	$(call compile,$(BUILD))
+	$(build_tests)
 	$(call run_tests,$(BUILD)) --label-regex core
 
 test-pythons:
 	$(call need,build test)
-	$(call configure,$(BUILD),$(TESTING))
-	$(call compile,$(BUILD))
+	$(build_tests)
 	@failed=; for python in $(PYTHONS); do \
 		path=$$(command -v $$python) && \
 		(export HEAPLEDGER_PYTHON=$$(realpath --no-symlinks $$path); \
