@@ -10,7 +10,7 @@
 /* Only programs that were built before glibc 2.26 call it. */
 EXPORT void cfree(void *block)
 {
-    struct event event = {LEDGER_EVENT_CFREE, {CALLER}, .old = block};
+    struct event event = EVENT(LEDGER_EVENT_CFREE, .old = block);
     events_begin(&event);
     free(block);
     events_end(&event);
@@ -20,7 +20,7 @@ EXPORT void cfree(void *block)
 static ALWAYS_INLINE int lock_pages(enum ledger_event_call call, long number, const void *start,
                                     size_t size)
 {
-    struct event event = {call, {CALLER}, .size = size, .arguments = {(long)start}};
+    struct event event = EVENT(call, .size = size, .arguments = {(long)start});
     events_begin(&event);
     long result = arch_syscall(number, (long)start, (long)size, 0, 0, 0, 0);
     event.failed = result != 0;

@@ -1,5 +1,7 @@
 /* The checking build: compares the site of every allocation with the one that backtrace()'s
  * stack gives, and prints the tally on standard error at exit. */
+#include "recorder/accounting/check.h"
+
 #include "recorder/accounting/attribution.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
@@ -67,16 +69,22 @@ __attribute__((constructor)) static void load_oracle(void)
     checking = true;
 }
 
-__attribute__((destructor)) static void print_tally(void)
+void check_print(const struct check_count counts[static 3])
 {
     char buffer[160];
     struct text line = text_in(buffer, sizeof buffer);
-    text_add(&line, "heapledger check: compared ");
-    text_add_number(&line, compared, 10);
-    text_add(&line, ", differing ");
-    text_add_number(&line, differing, 10);
-    text_add(&line, ", beyond backtrace() ");
-    text_add_number(&line, beyond_oracle, 10);
+    for (size_t i = 0; i < 3; i++) {
+        text_add(&line, i ? ", " : "heapledger check: ");
+        text_add(&line, counts[i].name);
+        text_add(&line, " ");
+        text_add_number(&line, counts[i].value, 10);
+    }
     text_add(&line, "\n");
     os_call(write, 2, buffer, line.length);
+}
+
+__attribute__((destructor)) static void print_tally(void)
+{
+    check_print((struct check_count[]){
+        {"compared", compared}, {"differing", differing}, {"beyond backtrace()", beyond_oracle}});
 }

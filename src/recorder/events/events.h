@@ -33,6 +33,9 @@ struct event {
     const void *interrupted_move;
 };
 
+/* In a hook: an event of its caller's. */
+#define EVENT(call, ...) ((struct event){call, {CALLER}, __VA_ARGS__})
+
 typedef void event_sink(const struct event *event);
 
 enum event_sink_id { EVENTS_TO_LOG, EVENTS_TO_LEDGER, EVENTS_TO_FRONT_END, EVENT_SINKS };

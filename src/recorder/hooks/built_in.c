@@ -154,7 +154,8 @@ static bool is_patched(const struct built_in *self, const struct loaded_module *
            !self->refusal && !patch_can_apply(module, &self->rows->patch);
 }
 
-void built_in_adopt(const struct loaded_module *module, const struct plan *plan)
+/* Patches the allocators that a module's plan has. None of its code may be running. */
+static void adopt_plan(const struct loaded_module *module, const struct plan *plan)
 {
     bool has_heap = false, has_refusal = false;
     inferred_cfi_set(module, plan);
@@ -263,7 +264,7 @@ static void consider(const struct link_map *link)
         if (built_ins[i].module == link && built_ins[i].plan != plan)
             forget(&built_ins[i]);
     if (plan)
-        built_in_adopt(&module, plan);
+        adopt_plan(&module, plan);
     else
         inferred_cfi_set(&module, NULL);
 }
@@ -303,7 +304,8 @@ static int count_loads(struct dl_phdr_info *first, size_t size, void *adopts)
     return 1;
 }
 
-void built_in_adopt_new_modules(void)
+/* For when the loader has mapped libraries and has yet to run them. Any thread may call it. */
+static void adopt_new_modules(void)
 {
     /* The loader changes nothing while it runs a callback. */
     if (ledger && process_is_recorded() && !tls.holds_lock)
@@ -317,7 +319,7 @@ static __typeof__(malloc) *loaders_malloc;
 static void *hook_loaders_malloc(size_t size)
 {
     if (_r_debug.r_state == RT_ADD)
-        built_in_adopt_new_modules();
+        adopt_new_modules();
     return loaders_malloc(size);
 }
 

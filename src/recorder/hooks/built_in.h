@@ -3,17 +3,10 @@
 #define RECORDER_HOOKS_BUILT_IN_H
 
 #include "ledger/layout.h"
-#include "ledger/plan_layout.h"
 #include "recorder/loader/loaded.h"
 
 /* Call at start-up, before other hooks: adopts the modules that are there, and watches for more. */
 void built_in_start(struct ledger_header *header);
-
-/* Call when the loader has mapped libraries and has yet to run them. Any thread may. */
-void built_in_adopt_new_modules(void);
-
-/* Patches the allocators that a module's plan has. None of its code may be running. */
-void built_in_adopt(const struct loaded_module *module, const struct plan *plan);
 
 /* Lists in the image the allocators that it does not have yet. */
 void built_in_describe(void);

@@ -7,8 +7,6 @@
 #define ALLOCATE(block, size, call)                                                                \
     (blocks_begin_allocation(), blocks_allocated(block, size, LEDGER_CALL_##call, CALLER))
 
-#define EVENT(call, ...) ((struct event){call, {CALLER}, __VA_ARGS__})
-
 /* The busiest calls are split up, so that one which sampling passes by needs no frame, and so that
  * events stay off the usual path. The parts are reached by tail calls, and see the same caller. */
 static NOINLINE void *trace_malloc(size_t size)

@@ -31,7 +31,7 @@ static ALWAYS_INLINE void *allocate(size_t size, size_t alignment, bool aligned)
 static ALWAYS_INLINE void *trace_new(size_t size, size_t alignment, bool aligned,
                                      enum ledger_call call)
 {
-    struct event event = {call, {CALLER}, .size = size, .alignment = aligned ? alignment : 0};
+    struct event event = EVENT(call, .size = size, .alignment = aligned ? alignment : 0);
     events_begin(&event);
     void *block = blocks_allocated(allocate(size, alignment, aligned), size, call, CALLER);
     /* The runtime's own try will be seen. */

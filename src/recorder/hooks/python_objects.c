@@ -5,8 +5,6 @@
 #include "recorder/scan/clearing.h"
 #include "recorder/support/deferral.h"
 
-#define EVENT(call, ...) ((struct event){call, {CALLER}, __VA_ARGS__})
-
 /* What the allocator takes from malloc and mmap is its own, so that each block counts once. */
 #define MUTED(call)                                                                                \
     ({                                                                                             \

@@ -1,11 +1,9 @@
 #include "recorder/patch/plans.h"
 
 #include "recorder/lifecycle/process.h"
-#include "recorder/scan/scanner.h"
 #include "recorder/support/memory.h"
 #include "recorder/support/os.h"
-
-#include <linux/futex.h>
+#include "recorder/support/request.h"
 
 /* A library may be loaded any number of times, and needs one copy. */
 static struct copy {
@@ -14,8 +12,8 @@ static struct copy {
 } * copies;
 static size_t copy_count, copy_capacity;
 
-static struct chunk desk; /* Holds the request. */
-static uint32_t desk_owner;
+static struct chunk request_chunk;
+static uint32_t chunk_owner;
 static struct plan_request draft;
 static bool were_missed;
 
@@ -24,7 +22,8 @@ bool plans_were_missed(void)
     return were_missed;
 }
 
-bool plans_check(const struct plan *plan, size_t size)
+/* Whether the parts lie within `size` bytes. Their items are for their users to check. */
+static bool is_sound(const struct plan *plan, size_t size)
 {
     bool is_sound = size >= sizeof *plan && plan->size == size;
     for (int part = 0; is_sound && part < PLAN_PARTS; part++)
@@ -63,32 +62,20 @@ static bool claim(size_t size, struct chunk *chunk)
     return claimed;
 }
 
-static bool join_queue(struct plan_queue *queue)
-{
-    for (uint64_t ahead = 0; !atomic_compare_exchange_strong(&queue->request, &ahead, desk.offset);
-         ahead = 0)
-        /* Both CPUs are little-endian, so this is the offset's low half. */
-        if (!scanner_wait((const _Atomic uint32_t *)&queue->request, (uint32_t)ahead, &queue->pulse,
-                          NULL))
-            return false;
-    queue->bell++;
-    os_call(futex, &queue->bell, FUTEX_WAKE, 1);
-    return true;
-}
-
 /* Gives the plan's size, and has the plan put in `room` if it fits. */
 static bool exchange(struct plan_queue *queue, struct chunk room, uint32_t *size)
 {
     draft.pid = os_call(getpid);
-    if (!queue->is_served || (desk_owner != draft.pid && !claim(sizeof draft, &desk)))
+    if (!queue->is_served || (chunk_owner != draft.pid && !claim(sizeof draft, &request_chunk)))
         return false;
-    desk_owner = draft.pid;
+    chunk_owner = draft.pid;
     draft.room = room.offset;
     draft.room_size = room.size;
-    struct plan_request *request = memcpy(desk.memory, &draft, sizeof draft);
-    if (!join_queue(queue) || !scanner_wait(&request->is_answered, 0, &queue->pulse, NULL)) {
+    struct plan_request *request = memcpy(request_chunk.memory, &draft, sizeof draft);
+    if (!request_submit(&queue->request, request_chunk.offset, &queue->bell, &queue->pulse, NULL) ||
+        !request_wait(&request->is_answered, 0, &queue->pulse, NULL)) {
         queue->is_served = false;
-        desk_owner = 0;
+        chunk_owner = 0;
         return false;
     }
     *size = request->plan_size;
@@ -104,7 +91,7 @@ static const struct plan *fetch(struct plan_queue *queue, uint32_t size)
     struct plan *plan = memory_create(size);
     uint32_t sent = 0;
     if (!plan || !exchange(queue, room, &sent) || sent != size ||
-        !plans_check(memcpy(plan, room.memory, size), size)) {
+        !is_sound(memcpy(plan, room.memory, size), size)) {
         memory_destroy(plan, size);
         plan = NULL;
     }
@@ -116,11 +103,11 @@ static const struct plan *fetch(struct plan_queue *queue, uint32_t size)
 }
 
 /* No image owns it, so nobody else would ever free its room in the file. */
-static void give_desk_back(void)
+static void release_request_chunk(void)
 {
-    if (desk_owner == draft.pid)
-        os_call(madvise, desk.memory, desk.size, MADV_REMOVE);
-    desk_owner = 0;
+    if (chunk_owner == draft.pid)
+        os_call(madvise, request_chunk.memory, request_chunk.size, MADV_REMOVE);
+    chunk_owner = 0;
 }
 
 const struct plan *plans_ask(struct ledger_header *header, const struct loaded_module *module)
@@ -140,7 +127,7 @@ const struct plan *plans_ask(struct ledger_header *header, const struct loaded_m
                 memory_reserve(&copies, &copy_capacity, copy_count + 1, sizeof *copies)
             ? fetch(&header->plans, size)
             : NULL;
-    give_desk_back();
+    release_request_chunk();
     if (plan)
         copies[copy_count++] = (struct copy){key, plan};
     were_missed |= !plan && (!is_answered || size);

@@ -13,7 +13,4 @@ const struct plan *plans_ask(struct ledger_header *header, const struct loaded_m
 /* Whether a question has gone unanswered, so that a module may have had a plan after all. */
 bool plans_were_missed(void);
 
-/* Whether the parts lie within `size` bytes. Their items are for their users to check. */
-bool plans_check(const struct plan *plan, size_t size);
-
 #endif

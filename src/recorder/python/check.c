@@ -1,5 +1,6 @@
 /* The checking build: reads each allocation's Python stack back from the ledger, and has an oracle
  * compare it with the interpreter's. The tally goes to standard error at exit. */
+#include "recorder/accounting/check.h"
 #include "recorder/accounting/attribution.h"
 #include "recorder/lifecycle/startup.h"
 #include "recorder/support/memory.h"
@@ -93,16 +94,7 @@ __attribute__((constructor)) static void open_view(void)
 
 __attribute__((destructor)) static void print_tally(void)
 {
-    if (!python_oracle_agrees)
-        return;
-    char buffer[160];
-    struct text line = text_in(buffer, sizeof buffer);
-    text_add(&line, "heapledger check: Python stacks ");
-    text_add_number(&line, compared, 10);
-    text_add(&line, ", frames ");
-    text_add_number(&line, frames, 10);
-    text_add(&line, ", differing ");
-    text_add_number(&line, differing, 10);
-    text_add(&line, "\n");
-    os_call(write, 2, buffer, line.length);
+    if (python_oracle_agrees)
+        check_print((struct check_count[]){
+            {"Python stacks", compared}, {"frames", frames}, {"differing", differing}});
 }
