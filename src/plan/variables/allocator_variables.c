@@ -19,23 +19,23 @@ static const char *const known_names[PLAN_POOL + 1][12] = {
 };
 
 /* All as references.h has their addresses. */
-struct census {
+struct search {
     GPtrArray *patterns; /* Of the known names. */
     uint64_t storage;    /* Where the thread-local variables start. */
     GArray *variables, *owned;
 };
 
-static bool is_known(const struct census *census, const char *symbol)
+static bool is_known(const struct search *search, const char *symbol)
 {
     /* Less the suffixes of link-time optimisation. */
     g_autofree char *name = g_strndup(symbol, strcspn(symbol, "."));
-    for (guint i = 0; i < census->patterns->len; i++)
-        if (g_pattern_match_simple(census->patterns->pdata[i], name))
+    for (guint i = 0; i < search->patterns->len; i++)
+        if (g_pattern_match_simple(search->patterns->pdata[i], name))
             return true;
     return false;
 }
 
-static void add_symbols(struct census *census, const struct elf_file *file)
+static void add_symbols(struct search *search, const struct elf_file *file)
 {
     Elf_Scn *section = file ? elf_section_of_type(file->elf, SHT_SYMTAB) : NULL;
     if (file && !section)
@@ -44,13 +44,13 @@ static void add_symbols(struct census *census, const struct elf_file *file)
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
-        uint64_t start = symbol.st_value + (type == STT_TLS ? census->storage : 0);
+        uint64_t start = symbol.st_value + (type == STT_TLS ? search->storage : 0);
         if (symbol.st_shndx == SHN_UNDEF || (type != STT_OBJECT && type != STT_TLS))
             continue;
-        plan_ranges_add(census->variables, start, start + symbol.st_size);
+        plan_ranges_add(search->variables, start, start + symbol.st_size);
         const char *name = elf_strptr(file->elf, elf64_getshdr(section)->sh_link, symbol.st_name);
-        if (name && is_known(census, name))
-            plan_ranges_add(census->owned, start, start + symbol.st_size);
+        if (name && is_known(search, name))
+            plan_ranges_add(search->owned, start, start + symbol.st_size);
     }
 }
 
@@ -91,9 +91,9 @@ static void find_owned(struct allocator_variables *variables, const struct plan 
     g_array_append_vals(code, plan_part(plan, PLAN_CODE), plan->parts[PLAN_CODE].count);
     note_allocators(variables, patterns, plan);
     uint64_t storage = REFERENCE_THREAD_POINTER + (uint64_t)variables->storage.offset;
-    struct census census = {patterns, storage, all, owned};
-    add_symbols(&census, module->files.names);
-    add_symbols(&census, module->files.more_names);
+    struct search search = {patterns, storage, all, owned};
+    add_symbols(&search, module->files.names);
+    add_symbols(&search, module->files.more_names);
     plan_ranges_sort(all);
     /* An own malloc has no names to go by. */
     if (variables->has_own_malloc)

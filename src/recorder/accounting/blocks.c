@@ -1,6 +1,6 @@
 #include "recorder/accounting/blocks.h"
 
-#include "recorder/accounting/shapes.h"
+#include "recorder/accounting/block_sample.h"
 
 static void publish(struct thread *thread)
 {
@@ -24,7 +24,7 @@ static void retire(struct thread *thread, const void *block, struct shadow_block
                    bool just_booked)
 {
     if (replaced.flags & SHADOW_FOLLOWED)
-        shapes_end(thread, block, SHAPES_LOST, false);
+        block_sample_end(thread, block, BLOCK_SAMPLE_LOST, false);
     if (!replaced.flags || replaced.site <= thread->process->site_base)
         return;
     if (!just_booked) {
@@ -69,7 +69,8 @@ static void enter_block(struct thread *thread, const void *block, size_t size,
 static void book_block(struct thread *thread, const void *block, size_t size,
                        struct attribution attribution)
 {
-    enter_block(thread, block, size, attribution, shapes_begin(thread, block, size, attribution));
+    enter_block(thread, block, size, attribution,
+                block_sample_begin(thread, block, size, attribution));
 }
 
 static NOINLINE void *book_and_leave(struct thread *thread, void *block, size_t size,
@@ -107,9 +108,9 @@ static NOINLINE void *book_generally(void *block, size_t size, enum ledger_call 
             sampling_picks(size); /* Or the point would wait for the first block after the pause. */
     } else if (!sampling_interval || sampling_picks(size)) {
         book_block(thread, block, size, attribution_find(thread, call, pc, sp, fp));
-    } else if (shapes_awaits(thread) &&
-               shapes_resume(thread, block, size,
-                             attribution_find(thread, call, pc, sp, fp).site)) {
+    } else if (block_sample_awaits(thread) &&
+               block_sample_resume(thread, block, size,
+                                   attribution_find(thread, call, pc, sp, fp).site)) {
         enter_block(thread, block, size, (struct attribution){0}, true);
     }
     tls.last_block = block;
@@ -141,7 +142,7 @@ HOT void *blocks_allocated(void *block, size_t size, enum ledger_call call, uint
     __builtin_prefetch(shadow_slot_for(leaf, block, size), 1);
     memo_note_size(&thread->memo, size);
     struct attribution attribution = attribution_find(thread, call, pc, sp, fp);
-    if (UNLIKELY(shapes_wants_first(thread, attribution.account) ||
+    if (UNLIKELY(block_sample_wants_first(thread, attribution.account) ||
                  attribution.site >= SHADOW_PLAIN_SITES ||
                  !shadow_put_plain(leaf, block, size, shadow_head_of_site(attribution.site))))
         return book_and_leave(thread, block, size, attribution);
@@ -166,12 +167,12 @@ void blocks_detached_was_freed(const struct detached_block *detached)
     }
 }
 
-static NOINLINE void stop_following(struct detached_block *detached, enum shapes_end how)
+static NOINLINE void stop_following(struct detached_block *detached, enum block_sample_end how)
 {
     detached->description.flags &= ~SHADOW_FOLLOWED;
     struct thread *thread = process_current() ? thread_enter() : NULL;
     if (thread) {
-        shapes_end(thread, detached->block, how, detached->temporary);
+        block_sample_end(thread, detached->block, how, detached->temporary);
         thread_leave(thread);
     }
 }
@@ -184,7 +185,7 @@ void blocks_freeing(const void *block, uintptr_t pc)
     if (!detached.description.flags)
         return;
     if (detached.description.flags & SHADOW_FOLLOWED)
-        stop_following(&detached, SHAPES_FREED);
+        stop_following(&detached, BLOCK_SAMPLE_FREED);
     blocks_detached_was_freed(&detached);
 }
 
@@ -194,7 +195,7 @@ struct detached_block blocks_detach(const void *block, uintptr_t pc)
     if (block)
         detached.description = shadow_release(block, pc);
     if (detached.description.flags & SHADOW_FOLLOWED)
-        stop_following(&detached, SHAPES_RESIZED);
+        stop_following(&detached, BLOCK_SAMPLE_RESIZED);
     blocks_begin_allocation();
     return detached;
 }

@@ -1,4 +1,4 @@
-#include "recorder/accounting/shapes.h"
+#include "recorder/accounting/block_sample.h"
 
 #include "recorder/accounting/sampling.h"
 #include "recorder/support/clock.h"
@@ -66,7 +66,7 @@ static bool follow(struct thread *thread, const void *block, size_t size, uint32
                    uint64_t weight, uint64_t first_weight)
 {
     struct followed_block *record = &thread->in_hand;
-    bool goes_on = site && shapes_awaits(thread);
+    bool goes_on = site && block_sample_awaits(thread);
     if (thread->resized && !goes_on)
         finish_resizes(thread);
     thread->resized = NULL;
@@ -93,8 +93,8 @@ static bool follow(struct thread *thread, const void *block, size_t size, uint32
     return false;
 }
 
-bool shapes_begin(struct thread *thread, const void *block, size_t size,
-                  struct attribution attribution)
+bool block_sample_begin(struct thread *thread, const void *block, size_t size,
+                        struct attribution attribution)
 {
     uint64_t weight = picker_weigh(&thread->picker, size);
     /* A sampled recording's blocks are a sample already, and too thin a one to pick from again. */
@@ -104,14 +104,14 @@ bool shapes_begin(struct thread *thread, const void *block, size_t size,
     if (tls.moves && tls.moved) {
         first_weight = 0; /* Nobody knows how often it has been resized before. */
     } else if (weight != LEDGER_SAMPLED_BLOCK && attribution.site && !sampling_interval &&
-               shapes_wants_first(thread, attribution.account)) {
+               block_sample_wants_first(thread, attribution.account)) {
         thread->first_blocks++;
         first_weight = LEDGER_SAMPLED_BLOCK;
     }
     return follow(thread, block, size, attribution.site, weight, first_weight);
 }
 
-bool shapes_resume(struct thread *thread, const void *block, size_t size, uint32_t site)
+bool block_sample_resume(struct thread *thread, const void *block, size_t size, uint32_t site)
 {
     return follow(thread, block, size, site, 0, 0);
 }
@@ -134,7 +134,8 @@ static void note_lifetime(struct thread *thread, const struct followed_block *re
     add_to_bar(thread, record->site, kind, lifetime_ns, record->weight);
 }
 
-void shapes_end(struct thread *thread, const void *block, enum shapes_end how, bool temporary)
+void block_sample_end(struct thread *thread, const void *block, enum block_sample_end how,
+                      bool temporary)
 {
     /* The last realloc may have failed, or freed its block. */
     if (thread->resized)
@@ -142,9 +143,9 @@ void shapes_end(struct thread *thread, const void *block, enum shapes_end how, b
     struct followed_block *record = &thread->in_hand;
     if (!followed_take(&thread->process->followed, block, record))
         return;
-    if (record->weight && how != SHAPES_LOST)
+    if (record->weight && how != BLOCK_SAMPLE_LOST)
         note_lifetime(thread, record, temporary);
-    if (how == SHAPES_RESIZED && record->first_weight) {
+    if (how == BLOCK_SAMPLE_RESIZED && record->first_weight) {
         thread->resized = block;
         picker_hold(&thread->picker);
     } else {
