@@ -5,7 +5,6 @@
 #include "base/task.h"
 #include "formats/folder/scan_file.h"
 #include "formats/ledger/file.h"
-#include "ledger/boot_layout.h"
 #include "ledger/shadow_layout.h"
 #include "process/procfs/pid_finder.h"
 #include "profile/leaks.h"
@@ -15,10 +14,10 @@
 #include "scan/roots/size_classes.h"
 #include "scan/roots/thread_roots.h"
 #include "scan/shadow_copy.h"
+#include "scan/special_sites.h"
 #include "scan/unloaded.h"
 
 #include <errno.h>
-#include <string.h>
 
 enum { LONGEST_SUPPRESSIONS = 1 << 20 };
 
@@ -58,99 +57,11 @@ static uint32_t find_gaps(const struct scanning *scanning, const GArray *threads
     return gaps;
 }
 
-static GArray *read_table(struct scanning *scanning, enum ledger_table_kind kind)
-{
-    GArray *entries = g_array_new(FALSE, TRUE, ledger_entry_size(kind));
-    ledger_file_extend(&scanning->file, &scanning->image, kind, entries);
-    /* So that ids are indexes, and a bad one can be taken for zero. */
-    static const struct ledger_module zeros;
-    return g_array_prepend_vals(entries, &zeros, 1);
-}
-
-#define ENTRY(table, type, id) g_array_index(table, type, (id) < (table)->len ? (id) : 0)
-
-static GArray *read_linked_loader(const struct scanning *scanning)
-{
-    struct hold_range array = scanning->heap.process.libc_code;
-    size_t count = MIN((array.end - array.start) / sizeof(struct plan_range), BOOT_MOST_RANGES);
-    GArray *ranges = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct plan_range)), count);
-    if (count)
-        address_space_read(scanning->heap.space, array.start, ranges->data,
-                           count * sizeof(struct plan_range));
-    return ranges;
-}
-
-/* The loader and an allocator keep their own blocks through memory that is no root. */
-static bool *find_runtime_sites(struct scanning *scanning)
-{
-    g_autoptr(GArray) sites = read_table(scanning, LEDGER_SITES);
-    g_autoptr(GArray) stacks = read_table(scanning, LEDGER_STACKS);
-    g_autoptr(GArray) frames = read_table(scanning, LEDGER_FRAMES);
-    g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
-    struct span loader = globals_module_at(&scanning->heap.globals, scanning->heap.process.loader);
-    struct span allocator =
-        globals_module_at(&scanning->heap.globals, scanning->heap.globals.allocator);
-    g_autoptr(GArray) linked_loader = read_linked_loader(scanning);
-    bool *found = g_new0(bool, scanning->image.counts[LEDGER_SITES] + 1);
-    for (guint id = 1; id < sites->len; id++) {
-        uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
-        struct ledger_frame frame =
-            ENTRY(frames, struct ledger_frame, ENTRY(stacks, struct ledger_stack, stack).frame);
-        uint64_t start = ENTRY(modules, struct ledger_module, frame.module).start;
-        const struct built_in_module *built_in =
-            built_in_module_at(scanning->heap.globals.built_in_modules, start);
-        found[id] = span_holds(loader, start) || span_holds(allocator, start) ||
-                    plan_ranges_find(linked_loader, frame.address - 1) ||
-                    (built_in && plan_ranges_find(built_in->variables->code, frame.address - 1));
-    }
-    return found;
-}
-
-static bool malloc_has_classes(const struct scanning *scanning)
-{
-    const struct held_process *process = &scanning->heap.process;
-    bool found =
-        process->allocator && (process->allocator == process->known_allocators[HOLD_JEMALLOC] ||
-                               process->allocator == process->known_allocators[HOLD_MIMALLOC]);
-    const GArray *modules = scanning->heap.globals.built_in_modules;
-    for (guint i = 0; i < modules->len; i++)
-        found |= g_array_index(modules, struct built_in_module, i).variables->malloc_has_classes;
-    /* Python cuts blocks of its own. */
-    return found && scanning->image.python.state != LEDGER_PYTHON_FOLLOWED;
-}
-
-/* Whose blocks have size_classes.h's sizes, or NULL. One under a prefix is taken to serve the
- * module that it lies in. */
-static bool *find_rounded_sites(struct scanning *scanning)
-{
-    const GArray *built_ins = scanning->heap.globals.built_in_modules;
-    size_t count = scanning->image.counts[LEDGER_SITES] + 1;
-    if (malloc_has_classes(scanning))
-        return memset(g_new(bool, count), true, count);
-    if (!built_ins->len)
-        return NULL;
-    g_autoptr(GArray) sites = read_table(scanning, LEDGER_SITES);
-    g_autoptr(GArray) stacks = read_table(scanning, LEDGER_STACKS);
-    g_autoptr(GArray) frames = read_table(scanning, LEDGER_FRAMES);
-    g_autoptr(GArray) modules = read_table(scanning, LEDGER_MODULES);
-    bool *found = g_new0(bool, count);
-    for (guint id = 1; id < sites->len; id++) {
-        uint32_t stack = g_array_index(sites, struct ledger_site, id).stack;
-        uint32_t frame = ENTRY(stacks, struct ledger_stack, stack).frame;
-        uint32_t module = ENTRY(frames, struct ledger_frame, frame).module;
-        const struct built_in_module *built_in =
-            built_in_module_at(built_ins, ENTRY(modules, struct ledger_module, module).start);
-        found[id] = built_in && built_in->variables->has_classes;
-        /* A forked child's inherited blocks have no site. */
-        found[0] |= found[id];
-    }
-    return found;
-}
-
 static void read_data(struct scanning *scanning)
 {
     const struct block_table *blocks = &scanning->heap.blocks;
-    g_autofree bool *rounded_sites = find_rounded_sites(scanning);
+    g_autofree bool *rounded_sites =
+        special_sites_with_classes(&scanning->heap, &scanning->file, &scanning->image);
     g_autofree uint64_t *reaches = rounded_sites ? size_classes_apply(blocks, rounded_sites) : NULL;
     pointer_scan_read_data(&scanning->heap, reaches);
 }
@@ -205,7 +116,8 @@ static bool read_pointers(struct scanning *scanning, const GArray *threads, stru
     built_in_modules_blank_storage(scanning->heap.globals.built_in_modules, scanning->heap.space,
                                    &scanning->heap.process, threads, blocks);
     read_data(scanning);
-    g_autofree bool *runtime_sites = find_runtime_sites(scanning);
+    g_autofree bool *runtime_sites =
+        special_sites_of_runtime(&scanning->heap, &scanning->file, &scanning->image);
     pointer_scan_read_roots(
         &scanning->heap,
         &(struct root_sources){&scanning->heap.process, &scanning->annotations, excused, threads,

@@ -3,14 +3,8 @@
 #define SCAN_ROOTS_GLOBALS_H
 
 #include "ledger/hold_layout.h"
-#include "scan/roots/built_in_modules.h"
+#include "scan/roots/global_names.h"
 #include "scan/roots/pointers.h"
-
-/* Keeps what it has read of files from one scan to the next. */
-struct global_names;
-
-struct global_names *global_names_create(const struct symbolizer_options *options);
-void global_names_destroy(struct global_names *names);
 
 struct globals {
     struct global_names *names;

@@ -137,18 +137,6 @@ static void search_touched(struct pointers *pointers, struct span span)
         visit_words(pointers->space, g_array_index(parts, struct span, i), link_result, pointers);
 }
 
-static void search_between_blocks(struct pointers *pointers, struct span span)
-{
-    const struct block_table *blocks = pointers->blocks;
-    uint32_t block = block_table_before(blocks, span.start);
-    for (block += block == NO_BLOCK; block < blocks->count && blocks->starts[block] < span.end;
-         block++) {
-        search_touched(pointers, (struct span){span.start, blocks->starts[block]});
-        span.start = MAX(span.start, blocks->starts[block] + blocks->sizes[block]);
-    }
-    search_touched(pointers, span);
-}
-
 /* A thread leaves musl's list as it ends, and the kernel joins its mapping to the heap's. So its
  * descriptor, which points to itself, is looked for in the pages that hold no block. */
 void musl_roots_link_unjoined(struct pointers *pointers, const struct root_sources *sources)
@@ -161,6 +149,6 @@ void musl_roots_link_unjoined(struct pointers *pointers, const struct root_sourc
         const struct smaps_area *area = smaps_area(&pointers->space->map, i);
         struct span span = {area->start, area->end};
         if (area->writable && !area->inode && !*area->name && !span_overlap(recorder, span))
-            search_between_blocks(pointers, span);
+            pointers_visit_between_blocks(pointers, span, search_touched);
     }
 }

@@ -84,14 +84,20 @@ static struct span span_of(const struct block_table *blocks, uint32_t block)
     return (struct span){blocks->starts[block], blocks->starts[block] + blocks->sizes[block]};
 }
 
-void pointers_link_between_blocks(struct pointers *pointers, struct span span)
+void pointers_visit_between_blocks(struct pointers *pointers, struct span span,
+                                   void (*visit)(struct pointers *, struct span))
 {
     const struct block_table *blocks = pointers->blocks;
     uint32_t block = block_table_before(blocks, span.start);
     for (block += block == NO_BLOCK; block < blocks->count && blocks->starts[block] < span.end;
          block++) {
-        pointers_link(pointers, (struct span){span.start, blocks->starts[block]});
+        visit(pointers, (struct span){span.start, blocks->starts[block]});
         span.start = MAX(span.start, span_of(blocks, block).end);
     }
-    pointers_link(pointers, span);
+    visit(pointers, span);
+}
+
+void pointers_link_between_blocks(struct pointers *pointers, struct span span)
+{
+    pointers_visit_between_blocks(pointers, span, pointers_link);
 }

@@ -39,6 +39,10 @@ void pointers_link_value(struct pointers *pointers, uint64_t value);
 /* Likewise, for the parts of the span that are in no block. */
 void pointers_link_between_blocks(struct pointers *pointers, struct span span);
 
+/* Hands over the parts of a span that no block covers. Some may be empty. */
+void pointers_visit_between_blocks(struct pointers *pointers, struct span span,
+                                   void (*visit)(struct pointers *, struct span));
+
 void pointers_visit(struct pointers *pointers, struct span span, pointer_visitor *visit,
                     void *context);
 
