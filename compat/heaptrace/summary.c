@@ -77,7 +77,7 @@ static GString *describe_site(const struct summary *summary, struct ledger_site 
 {
     static const char *const names[] = {LEDGER_CALLS(CALL_NAME)};
     const struct profile *profile = &summary->profile;
-    struct stack_id id = {id_map_get(summary->ids.stacks, site.stack)};
+    struct stack_id id = id_map_stack(&summary->ids, site.stack);
     GString *out = g_string_new("");
     if (is_the_loaders(profile, id))
         return out;
