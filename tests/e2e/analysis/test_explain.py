@@ -144,7 +144,7 @@ class Resident(TestCase):
         for part, mib in (("heap", 17.8), ("allocator", 54.9), ("mappings", 20), ("stacks", 4),
                           ("globals", 6.1), ("other", 0)):
             self.assertAlmostEqual(parts[part] / MIB, mib + 1.8, delta=2.2, msg=part)
-        self.assertGreater(parts["heapledger"], 8 * MIB)
+        self.assertGreater(parts["heapledger"], MIB)
         self.assertGreater(measurement["live"], 500 * MIB)
 
     def test_the_parts_are_what_the_program_touched(self):

@@ -1,6 +1,7 @@
 """The README's commands work as they are written, and the manual's links lead somewhere."""
 import re
 import shlex
+import subprocess
 
 from support.harness import BUILD, ROOT, TestCase
 
@@ -21,8 +22,13 @@ class Readme(TestCase):
                               (ROOT / "README.md").read_text(), re.MULTILINE)
         self.assertGreater(len(commands), 5)
         printed = ""
+        running = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.addCleanup(running.communicate)
+        running.stdin.write(b"started\n")
+        running.stdin.flush()
+        running.stdout.readline()
         for command in commands:
-            result = self.heapledger(*shlex.split(command))
+            result = self.heapledger(*shlex.split(command.replace("PID", str(running.pid))))
             printed += result.stdout + result.stderr
         for finding in "render_page", "parse_query", "kept by the allocator", "job.py:1":
             self.assertIn(finding, printed)

@@ -70,7 +70,8 @@ class OwnAllocators(recorder_harness.TestCase):
         plain, layered = (self.trace(self.build("allocators.c", *flags), "resizing")
                           for flags in ((), (LINK_ALL, library)))
         # What an unknown allocator's blocks pin cannot be told.
-        self.assertEqual({**layered.whole["totals"], "pinned": 0}, plain.whole["totals"])
+        plain.whole["totals"].pop("pinned", None)
+        self.assertEqual(layered.whole["totals"], plain.whole["totals"])
 
 
 class Jemalloc(FormsTest):

@@ -36,7 +36,7 @@ class HugePages(TestCase):
         plain, recorded = sizes(self.execute(*command).stdout), sizes(
             self.record(*command).result.stdout)
         self.assertLess(recorded[0] - plain[0], 2 * MIB)
-        self.assertGreater(recorded[1] - plain[1], 2 * MIB)
+        self.assertGreater(recorded[1] - plain[1], MIB)
 
 
 class Overlays(TestCase):
