@@ -6,6 +6,7 @@ enum { SMALLEST_LISTED_LAUNCHER = 1 << 20 };
 
 /* Node zero is the root above all processes, and a parent has a smaller index than its child. */
 struct node {
+    uint32_t launchers, others;
     struct process_row row;
     uint32_t index, parent;
     uint64_t branch_peak;
@@ -118,6 +119,16 @@ static void add_casualty(struct process_row *row, const struct totals *totals, s
         row->casualty = id;
 }
 
+/* Summed ones that called exec are counted as what they became, if that is in the same row. */
+static void count_in_node(struct node *node, const struct process *process)
+{
+    if (process->summed && process->ending == ENDING_REPLACED)
+        node->launchers += process->summed;
+    else
+        node->others += process_weight(process);
+    node->row.count = MAX(node->launchers, node->others);
+}
+
 static GArray *build_nodes(const struct selection *selection, const struct totals *totals,
                            uint32_t *row_ids)
 {
@@ -145,8 +156,8 @@ static GArray *build_nodes(const struct selection *selection, const struct total
             g_array_append_val(nodes, node);
         }
         node_of[shown[id.index].index] = *shared;
-        g_array_index(nodes, struct node, *shared).row.count +=
-            process_weight(profile_process(profile, shown[id.index]));
+        count_in_node(&g_array_index(nodes, struct node, *shared),
+                      profile_process(profile, shown[id.index]));
     }
     for (struct process_id id = {1}; id.index < process_count; id.index++) {
         struct process_id last = shown[id.index];

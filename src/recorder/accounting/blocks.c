@@ -11,10 +11,17 @@ static void post_any_free(struct thread *thread, struct shadow_block freed, bool
 {
     if (freed.site <= thread->process->site_base)
         return;
-    struct ledger_account *account = attribution_account(thread, freed.site);
+    struct ledger_account *account = attribution_known_account(thread, freed.site);
+    bool locks = !account && freed.site != thread->process->unattributed_site &&
+                 process_lock(thread->process);
+    if (!account)
+        account = locks ? attribution_any_account_locked(thread, freed.site) : thread->unattributed;
     if (peak_is_rising(&thread->process->peak))
         peak_settle(&thread->process->peak);
-    if (attribution_add_free(thread, account, sampling_weigh(freed.size), temporary))
+    bool publishes = attribution_add_free(thread, account, sampling_weigh(freed.size), temporary);
+    if (locks)
+        process_unlock();
+    if (publishes)
         publish(thread);
 }
 

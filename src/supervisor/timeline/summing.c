@@ -23,14 +23,14 @@ static struct image_status *status_at(const struct watcher *watcher, uint32_t pl
     return &g_array_index(watcher->status.images, struct image_status, place);
 }
 
-static bool is_due(const struct watcher *watcher)
+static bool is_due(const struct summing *summing, const struct watcher *watcher)
 {
     struct ledger_header header;
-    if ((watcher->late_images < IMAGES_AT_ONCE && watcher->late_load < LOAD_AT_ONCE) ||
+    if ((summing->waiting_images < IMAGES_AT_ONCE && summing->waiting_load < LOAD_AT_ONCE) ||
         !ledger_file_header(&watcher->file, &header, "", &(struct error){{0}}) ||
         header.options & LEDGER_OPTION_EVENTS)
         return false;
-    return watcher->late_images >= IMAGES_AT_ONCE || ledger_load(&header) >= HEAVY_LOAD;
+    return summing->waiting_images >= IMAGES_AT_ONCE || ledger_load(&header) >= HEAVY_LOAD;
 }
 
 /* Taking away the image of a process that runs would lose its figures, so this makes sure. */
@@ -158,7 +158,7 @@ static void take_out_of_ledger(struct summing *summing, struct watcher *watcher,
 
 static void sum_up(struct summing *summing, struct watcher *watcher)
 {
-    watcher->late_images = watcher->late_load = 0;
+    summing->waiting_images = summing->waiting_load = 0;
     g_autoptr(GHashTable) chosen = choose(watcher);
     if (!g_hash_table_size(chosen) || !add_to_summary(summing, watcher, chosen))
         return;
@@ -171,10 +171,14 @@ static void sum_up(struct summing *summing, struct watcher *watcher)
 
 void summing_do_if_due(struct summing *summing, struct watcher *watcher)
 {
-    if (!is_due(watcher) || flock(watcher->file.fd, LOCK_EX | LOCK_NB) != 0)
-        return;
-    sum_up(summing, watcher);
-    flock(watcher->file.fd, LOCK_UN);
+    if (is_due(summing, watcher) && flock(watcher->file.fd, LOCK_EX | LOCK_NB) == 0) {
+        sum_up(summing, watcher);
+        flock(watcher->file.fd, LOCK_UN);
+    }
+    /* Those that this tick found dead may yet be waited for. */
+    summing->waiting_images += watcher->late_images;
+    summing->waiting_load += watcher->late_load;
+    watcher->late_images = watcher->late_load = 0;
 }
 
 void summing_deinit(struct summing *summing)

@@ -15,6 +15,8 @@ struct summing {
     struct stack_merger merger;
     struct summary summary;
     uint64_t load; /* Of the images that are gone. */
+    /* The late ones that had ended by the last tick, and have not been looked at since. */
+    uint64_t waiting_images, waiting_load;
 };
 
 /* Call right after a tick. */

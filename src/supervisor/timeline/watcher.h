@@ -43,7 +43,7 @@ struct watcher {
     GHashTable *just_ended;
     struct timeline_counts ended_counts;
     GHashTable *programs;            /* As in struct image_status, by an image's offset. */
-    uint64_t late_images, late_load; /* Of those that have ended since the last were summed up. */
+    uint64_t late_images, late_load; /* Of those that have ended since summing.c took the count. */
     uint64_t measured_ns, measuring_ns; /* The last measurement's end, and its cost. */
     uint64_t census_end_ns, census_ns;  /* Likewise, of the last census of pages. */
     struct unrecorded unrecorded;

@@ -60,9 +60,9 @@ class StacksTest(TestCase):
             status=2).stderr)
 
     def test_threads_without_room_for_accounts_free_at_the_right_sites(self):
-        recording = self.trace(self.endless(), "handed_over", env={"COUNT": "2000"})
+        recording = self.trace(self.endless(), "handed_over", env={"COUNT": "4000"})
         left = [entry["live"] for names, entry in recording.stacks if "allocate_along" in names]
-        self.assertEqual(sorted(left), [0] * 1500 + [SIZE] * 500)
+        self.assertEqual(left, [SIZE] * 4000)
 
     @unittest.skipUnless(platform.machine() == "x86_64", "the program writes x86 code")
     def test_generated_code_adds_no_frames_to_a_full_load(self):
@@ -111,12 +111,18 @@ class ProcessesTest(TestCase, live.TestCase):
         named = recording.json("--process", "job")["totals"]
         self.assertEqual((named["allocations"], named["peak"]), (jobs, 7))
 
+    def count_holes(self, path):
+        """Among as many stretches of 8 KiB as the children have claimed."""
+        with open(path, "rb") as file:
+            return sum(os.lseek(file.fileno(), start, os.SEEK_DATA) != start
+                       for start in range(0, self.COUNT * 8192, 8192))
+
     def test_finished_ones_leave_the_ledger_and_a_kill_loses_none(self):
         run = self.start(harness.HEAPLEDGER, "-q", "-o", "app.heap", self.endless(), "late",
                          "children", "stay", env={"COUNT": str(self.COUNT)})
         self.assertEqual(run.stdout.readline(), "ready\n")
         folder = self.scratch / "app.heap.d"
-        self.wait_until(lambda: (folder / "ledger").stat().st_blocks * 512 < self.COUNT * 4096)
+        self.wait_until(lambda: self.count_holes(folder / "ledger") > 700)
         self.assert_all_children(recorder_harness.Recording(self, folder))
         run.send_signal(signal.SIGKILL)
         run.wait()

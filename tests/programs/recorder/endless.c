@@ -102,29 +102,32 @@ SCENARIO(deep)
 }
 
 static void **blocks;
+static pthread_barrier_t barrier;
 
 static void *free_share(void *first)
 {
-    for (size_t i = (size_t)first; i < count(); i += 4)
+    for (size_t i = (size_t)first; i < 4 * count(); i += 4)
         free(blocks[i]);
+    pthread_barrier_wait(&barrier);
     return NULL;
 }
 
-/* Threads that can open no accounts free what has whole stacks. */
+/* Three threads that can open no accounts each free one of a whole stack's four blocks. */
 SCENARIO(handed_over)
 {
-    blocks = shared_memory(count() * sizeof *blocks);
-    for (unsigned i = 0; i < count(); i++)
-        blocks[i] = allocate_along(new_path(), SIZE);
+    blocks = shared_memory(4 * count() * sizeof *blocks);
+    for (unsigned i = 0; i < 4 * count(); i++)
+        blocks[i] = allocate_along(1U << FORKS | i / 4, SIZE);
+    pthread_barrier_init(&barrier, NULL, 3);
     add_load(4, true);
+    uint64_t before = header()->load;
     pthread_t threads[3];
     for (size_t i = 0; i < COUNT(threads); i++)
         threads[i] = start_thread(free_share, (void *)i);
     for (size_t i = 0; i < COUNT(threads); i++)
         pthread_join(threads[i], NULL);
+    REQUIRE(header()->load - before < 2 * count() * LEDGER_LOAD_OF_ACCOUNT);
 }
-
-static pthread_barrier_t barrier;
 
 static void *walk_all(void *unused)
 {
