@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/copy.h"
 #include "plan/code/displace.h"
+#include "plan/code/functions.h"
 
 #include <string.h>
 

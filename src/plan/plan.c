@@ -4,6 +4,7 @@
 #include "base/compare.h"
 #include "plan/allocators/allocators.h"
 #include "plan/allocators/empty_free.h"
+#include "plan/code/functions.h"
 #include "plan/frames/frames.h"
 #include "plan/named/named.h"
 

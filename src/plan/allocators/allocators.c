@@ -3,6 +3,7 @@
 #include "plan/allocators/more_entries.h"
 #include "plan/allocators/prefixed.h"
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 
 #include <string.h>
 

@@ -2,6 +2,7 @@
 
 #include "plan/code/bypass.h"
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 
 #include <string.h>
 

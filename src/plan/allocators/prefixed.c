@@ -1,6 +1,7 @@
 #include "plan/allocators/prefixed.h"
 
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 
 #include <string.h>
 

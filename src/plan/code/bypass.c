@@ -1,6 +1,7 @@
 #include "plan/code/bypass.h"
 
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 #include "plan/code/inlined.h"
 
 #include <string.h>

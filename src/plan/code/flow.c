@@ -1,5 +1,7 @@
 #include "plan/code/flow.h"
 
+#include "plan/code/functions.h"
+
 #include <string.h>
 
 static void add_link(GArray *links, enum link_kind kind, uint64_t address)

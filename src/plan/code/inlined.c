@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 #include "symbols/debug_image.h"
 #include "symbols/scope_tree.h"
 

@@ -1,8 +1,7 @@
-/* A module's machine code and function symbols, read from files that may be anything.
+/* A module's machine code and symbols, read from files that may be anything.
  *
- * Addresses are the module's own ELF addresses. Opening reads little but headers. The first call
- * that deals in `struct function` sorts and hashes all the symbols, so look through
- * module_code_each_symbol() first where there is mostly nothing to find. One thread may use it.
+ * Addresses are the module's own ELF addresses. Opening reads little but headers. One thread may
+ * use it.
  */
 #ifndef PLAN_CODE_MODULE_CODE_H
 #define PLAN_CODE_MODULE_CODE_H
@@ -37,9 +36,9 @@ struct module_code {
 
     /* The rest is private. */
     GArray *segments, *stubs;
-    GArray *functions;
-    GArray *exits; /* flow.c's */
-    GHashTable *by_name;
+    GArray *functions;   /* functions.c's */
+    GHashTable *by_name; /* functions.c's */
+    GArray *exits;       /* flow.c's */
     struct decoder *decoder;
     bool lacks_decoder;
 };
@@ -57,6 +56,12 @@ static inline void module_code_release(struct module_code **code)
 /* The bytes loaded at `address`, code or data, and how many follow. NULL if the file has none. */
 const uint8_t *module_code_read(const struct module_code *code, uint64_t address, size_t *size);
 
+/* How many bytes of machine code follow from `address` on. */
+uint64_t module_code_room_at(const struct module_code *code, uint64_t address);
+
+/* Finds the first program header of a type. */
+bool module_code_header(const struct module_code *code, uint32_t type, GElf_Phdr *header);
+
 /* Fails on bytes that the file lacks or that cannot be decoded. */
 bool module_code_decode(struct module_code *code, uint64_t address, struct instruction *decoded);
 
@@ -68,18 +73,8 @@ void module_code_each_symbol(const struct module_code *code,
                              void (*visit)(const struct code_symbol *symbol, void *context),
                              void *context);
 
-/* The function of this linker's name, a global one before a static one, or NULL. What a linker or
- * LTO has added to a name, such as ".lto_priv.0" or a version, does not count. */
-struct function *module_code_find(struct module_code *code, const char *name);
-
 /* The address of the variable of this name and size, or zero unless there is just one. */
 uint64_t module_code_find_variable(const struct module_code *code, const char *name, size_t size);
-
-/* The function whose bytes include `address`, or NULL. */
-struct function *module_code_function_at(struct module_code *code, uint64_t address);
-
-/* All of them, by address. One may lie inside another. */
-struct function *module_code_functions(struct module_code *code, size_t *count);
 
 /* How much of a symbol's name the source gave it: all but such additions. */
 size_t symbol_name_length(const char *name);

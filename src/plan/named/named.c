@@ -2,6 +2,7 @@
 
 #include "plan/allocators/allocator.h"
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 #include "plan/named/names.h"
 #include "plan/named/places.h"
 

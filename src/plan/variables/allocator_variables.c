@@ -1,6 +1,7 @@
 #include "plan/variables/allocator_variables.h"
 
 #include "base/cleanup.h"
+#include "plan/code/functions.h"
 #include "plan/variables/private_variables.h"
 #include "plan/variables/references.h"
 

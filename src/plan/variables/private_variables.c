@@ -1,5 +1,6 @@
 #include "plan/variables/private_variables.h"
 
+#include "plan/code/functions.h"
 #include "plan/variables/ranges.h"
 #include "plan/variables/references.h"
 

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "plan/code/displace.h"
 #include "plan/code/flow.h"
+#include "plan/code/functions.h"
 #include "plan/plan.h"
 
 #include <stdio.h>

@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "plan/code/arguments.h"
 #include "plan/code/displace.h"
+#include "plan/code/functions.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
