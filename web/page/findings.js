@@ -54,8 +54,10 @@ export function findings(data, model) {
     const shown = figure(found.value, kind === 'allocations' ? count : size);
     const at = found.text.indexOf(shown.textContent ?? '');
     const lead = at > 0 && found.value > 0 && html('span', { class: 'opening' }, found.text.slice(0, at));
+    // The rest starts a line, where a comma would look lost.
+    const [, comma, rest] = /^(,?)(.*)/s.exec(found.text.slice(at + (shown.textContent ?? '').length)) ?? [];
     const headline = at === 0 || lead ?
-      [lead, shown, html('small', {}, found.text.slice(at + (shown.textContent ?? '').length))] :
+      [lead, shown, html('span', { hidden: '' }, comma), html('small', {}, rest)] :
       [html('small', {}, found.text)];
     return html('article', { class: 'card finding', 'data-finding': kind }, !lead && html('h2', {}, title),
       html('p', { class: 'headline' }, at !== 0 && !lead && shown, html('span', { 'data-kind': kind }, ...headline)),

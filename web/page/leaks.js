@@ -15,6 +15,9 @@ const REASONS = {
   unseen: 'Memory that could not be read, if at all',
 };
 
+/** @param {Model} model */
+const siteTitle = (model) => (model.inspected ? 'Type or size' : 'Allocated by');
+
 /** Adds up the entries that differ only in their amount. @template {{amount: import('#data.js').Amount}} Entry @param {Entry[]} entries */
 function summed(entries) {
   /** @type {Map<string, Entry>} */
@@ -44,10 +47,10 @@ function leakTable({ leaks, cycles }, model) {
   };
   const link = (/** @type {number} */ site) => siteLink(model, site, { metric: 'leaked', stretch: '' });
   return table([
-    { key: 'leak', title: 'Allocated by', value: ({ site }) => model.name(site),
+    { key: 'leak', title: siteTitle(model), value: ({ site }) => model.name(site),
       cell: ({ site }) => [link(site), model.type(site) && html('small', {}, model.type(site))] },
     { key: 'through', title: 'How it was lost', value: ({ through }) => (through ? model.name(through) : ''),
-      cell: ({ site, through }) => (through ? ['With a leaked block from ', link(through)] : directly(site)) },
+      cell: ({ site, through }) => (through ? [`With a leaked block ${model.inspected ? 'of' : 'from'} `, link(through)] : directly(site)) },
     { key: 'bytes', title: 'Bytes', format: size, value: ({ amount }) => amount.bytes },
     { key: 'blocks', title: 'Blocks', format: count, value: ({ amount }) => amount.blocks },
   ], summed(leaks), { label: 'Leaks', sort: 'bytes' });
@@ -56,7 +59,7 @@ function leakTable({ leaks, cycles }, model) {
 /** @param {Scan} scan @param {Model} model */
 function possibleHoldTable(scan, model) {
   return table([
-    { key: 'leak', title: 'Allocated by', value: ({ site }) => model.name(site),
+    { key: 'leak', title: siteTitle(model), value: ({ site }) => model.name(site),
       cell: ({ site }) => [siteLink(model, site, { metric: 'live', stretch: '' })] },
     { key: 'through', title: 'Held only by', value: ({ reason }) => REASONS[reason], cell: ({ reason }) => [REASONS[reason]] },
     { key: 'bytes', title: 'Bytes', format: size, value: ({ amount }) => amount.bytes },

@@ -13,6 +13,8 @@ export class Model {
     this.histograms = null;
     /** @type {import('#data.js').Scan['site_types']} */
     this.siteTypes = {};
+    /** Its sites are types and sizes, and no code. */
+    this.inspected = false;
     this.figures = stacks.figures;
     this.places = [...stacks.places];
     this.callers = stacks.node_callers.map((distance, node) => node - distance);

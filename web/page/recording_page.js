@@ -49,6 +49,7 @@ export function recordingPage(whole, model, pid) {
   const { resident, pools, marks } = report;
   model.histograms = data.histograms;
   model.siteTypes = scan?.site_types ?? {};
+  model.inspected = Boolean(data.report.processes[0]?.inspection);
   const types = scan?.types && (run.view === 'types' || scan.types.some(({ type }) => type)) ? scan.types : null;
   model.featured = featuredSites(data, model);
   const metrics = wholeRunMetrics(model, run.running, run.moments);

@@ -8,6 +8,8 @@ test('no view of an inspection has a peak or a count of calls', async () => {
     await visit('page.html', `#view=${view}`);
     assert.doesNotMatch(await text('body'), /peak|allocations|undefined|NaN/i);
   }
+  await visit('page.html', '#view=leaks');
+  assert.match(await text('table'), /^Type or size/);
   assert.deepEqual(await figures('[data-finding=leaks]'), [101 * 504]);
 });
 
