@@ -45,7 +45,7 @@ static void print_help(FILE *out)
 {
     fputs("Usage: heapledger [OPTION...] PROGRAM [ARGUMENT...]\n"
           "  or:  heapledger COMMAND [OPTION...] [ARGUMENT...]\n"
-          "An exact, fast heap profiler and leak finder for native Linux programs.\n"
+          "An exact, fast heap profiler and leak finder for native and Python programs.\n"
           "The first form is short for `heapledger run`.\n"
           "\n"
           "Commands:\n",

@@ -142,6 +142,7 @@ static void print_growth_and_holders(struct layout *layout, const struct ranking
 }
 
 static void print_part(struct layout *layout, const char *label, const struct amount *amounts,
+                       bool is_steady,
                        void (*print_under_entry)(struct layout *, const struct ranking *, size_t))
 {
     struct amount sum = {0};
@@ -152,6 +153,7 @@ static void print_part(struct layout *layout, const char *label, const struct am
     struct section section = list_of(layout, METRIC_LIVE, FEWEST_REACHABLE, MOST_REACHABLE);
     section.chains = 1;
     section.title = title;
+    section.is_steady = is_steady;
     section.amounts = amounts;
     section.print_under_entry = print_under_entry;
     if (sum.bytes)
@@ -165,7 +167,7 @@ static void print_possibly_held(struct layout *layout)
         const struct possible_hold *hold = profile_possible_hold(layout->profile, i);
         amount_add(&held[hold->site.index], hold->amount);
     }
-    print_part(layout, "Possibly held", held, print_reasons);
+    print_part(layout, "Possibly held", held, false, print_reasons);
 }
 
 static void print_reachable(struct layout *layout)
@@ -183,10 +185,10 @@ static void print_reachable(struct layout *layout)
         amount_take(&steady[i], newer[i]);
         amount_take(&growing[i], newer[i]);
     }
-    print_part(layout, "Still reachable, and growing", growing, print_growth_and_holders);
-    print_part(layout, grows ? "Still reachable, and steady" : "Still reachable", steady,
+    print_part(layout, "Still reachable, and growing", growing, false, print_growth_and_holders);
+    print_part(layout, grows ? "Still reachable, and steady" : "Still reachable", steady, grows,
                holder_text_print);
-    print_part(layout, "Allocated since the scan, and not judged", newer, NULL);
+    print_part(layout, "Allocated since the scan, and not judged", newer, false, NULL);
 }
 
 void report_leaks(const struct report_options *options, FILE *out)

@@ -361,7 +361,8 @@ void section_print(struct layout *layout, const struct section *section)
     list.shown = count_worth_showing(section, &list.ranking);
     if (section->space == SPACE_HEAP)
         list.shapes = shapes_of_entries(layout, &list.ranking, list.shown);
-    list.growing = growth_of_entries(layout->selection, &list.ranking);
+    list.growing = section->is_steady ? g_new0(bool, list.ranking.count)
+                                      : growth_of_entries(layout->selection, &list.ranking);
     if (is_by_code(section->by))
         list.strands = callers_of_entries(&layout->paths, &query, &list.ranking, list.shown);
 

@@ -12,6 +12,7 @@ struct section {
     size_t fewest, most;
     size_t chains; /* Under each entry. */
     bool untitled;
+    bool is_steady;               /* These blocks do not grow, even where their sites' leaks do. */
     const char *title;            /* In place of the metric's. */
     const struct amount *amounts; /* By site id: bytes to rank in place of the metric's. */
     void (*print_under_entry)(struct layout *layout, const struct ranking *ranking, size_t index);
