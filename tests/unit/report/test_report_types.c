@@ -56,7 +56,7 @@ static void types_split_sites_and_add_up_to_the_scan(void **state)
     sketch_shop(*state);
     g_autofree char *text = sketch_report(report_text, *state, by_type(METRIC_LIVE));
     assert_has(text, "Live, by type: 1000 B in 100 blocks\n"
-                     " 650 B 65% Order 65 blocks, 50 B leaked largest site: parse p.c:2\n"
+                     " 650 B 65% Order 65 blocks 50 B leaked largest site: parse p.c:2\n"
                      " 200 B 20% Quote 20 blocks largest site: parse p.c:2\n"
                      " 150 B 15% [no type known] 15 blocks largest site: log l.c:4\n");
 
