@@ -12,6 +12,8 @@
 
 enum {
     LEDGER_LOAD_OF_STACK = 24,
+    /* The reader weaves one of these for each Python stack, and a few for each site. */
+    LEDGER_LOAD_OF_WOVEN_STACK = 48,
     LEDGER_LOAD_OF_SITE = 176,
     LEDGER_LOAD_OF_ACCOUNT = 80,
     LEDGER_LOAD_OF_FRAME = 800,

@@ -150,7 +150,7 @@ static bool holds(const GArray *strands, uint32_t id)
 /* Each pair of stacks may weave into new frames, which the recorder's load cannot foresee. */
 static uint32_t kept_frames(const struct profile *profile)
 {
-    return ledger_kept_frames((uint64_t)profile->stacks->len * LEDGER_LOAD_OF_STACK +
+    return ledger_kept_frames((uint64_t)profile->stacks->len * LEDGER_LOAD_OF_WOVEN_STACK +
                               (uint64_t)profile->sites->len * LEDGER_LOAD_OF_SITE / 2);
 }
 

@@ -8,6 +8,7 @@
 /* Small starts keep a short-lived process cheap. */
 enum {
     ALIGNMENT = 64,
+    WOVEN_PER_SITE = 6,
     FIRST_CHUNK_SIZE = 8 << 10,
     LARGEST_CHUNK_SIZE = 1 << 20,
     FIRST_SEGMENT_SIZE = 512,
@@ -142,7 +143,7 @@ void image_add_load(struct image *image, uint64_t load)
     image->shared->load = atomic_fetch_add(&image->load, load) + load;
 }
 
-static uint32_t load_of_entry(enum ledger_table_kind kind)
+static uint32_t load_of_entry(const struct image *image, enum ledger_table_kind kind)
 {
     static const uint16_t loads[LEDGER_TABLE_KINDS] = {
         [LEDGER_MODULES] = LEDGER_LOAD_OF_FRAME,
@@ -150,12 +151,13 @@ static uint32_t load_of_entry(enum ledger_table_kind kind)
         [LEDGER_STACKS] = LEDGER_LOAD_OF_STACK,
         [LEDGER_PYTHON_NAMES] = LEDGER_LOAD_OF_FRAME,
         [LEDGER_PYTHON_FRAMES] = LEDGER_LOAD_OF_FRAME,
-        [LEDGER_PYTHON_STACKS] = 2 * LEDGER_LOAD_OF_STACK, /* The reader weaves a copy. */
+        [LEDGER_PYTHON_STACKS] = LEDGER_LOAD_OF_STACK + LEDGER_LOAD_OF_WOVEN_STACK,
         [LEDGER_SITES] = LEDGER_LOAD_OF_SITE,
         [LEDGER_ACCOUNTS] = LEDGER_LOAD_OF_ACCOUNT,
         [LEDGER_BARS] = LEDGER_LOAD_OF_BAR,
     };
-    return loads[kind];
+    bool is_woven = kind == LEDGER_SITES && image->tables[LEDGER_PYTHON_STACKS].count;
+    return loads[kind] + (is_woven ? WOVEN_PER_SITE * LEDGER_LOAD_OF_WOVEN_STACK : 0);
 }
 
 struct ledger_bytes image_add_bytes(struct image *image, const void *bytes, size_t size)
@@ -184,7 +186,7 @@ bool image_add_segment(struct image *image, enum ledger_table_kind kind)
     segment->capacity = table->room = (piece.size - sizeof *segment) / ledger_entry_size(kind);
     /* By the segment, to spare each entry. Most of a first one stays empty. */
     if (table->count)
-        image_add_load(image, (uint64_t)table->room * load_of_entry(kind));
+        image_add_load(image, (uint64_t)table->room * load_of_entry(image, kind));
     *table->link = piece.offset;
     table->link = &segment->next;
     table->next = (char *)(segment + 1);
