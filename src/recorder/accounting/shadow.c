@@ -161,7 +161,7 @@ static void write_entry(struct entry entry, const void *block, struct shadow_blo
 static ALWAYS_INLINE struct shadow_block take_entry(struct entry entry, const void *block)
 {
     struct shadow_block taken = read_entry(entry);
-    if (!taken.flags)
+    if (!entry.head || !taken.flags)
         return taken;
     *entry.head = 0;
     if (shadow.sparse)
@@ -249,7 +249,7 @@ static bool add_flag(const void *block, uint32_t flag)
 {
     struct entry entry = find_entry(block);
     struct shadow_block description = read_entry(entry);
-    if (!description.flags)
+    if (!entry.head)
         return false;
     description.flags |= flag;
     write_entry(entry, block, description);
