@@ -4,6 +4,7 @@ import platform
 import signal
 import unittest
 
+from report import test_page
 from support import harness, live, python_harness, recorder_harness
 
 MARKER = "[deeper frames cut]"
@@ -42,6 +43,8 @@ class StacksTest(TestCase):
         recording = self.trace(self.endless(), "fill", "paths")
         self.assert_noted(recording.whole, "innermost frames")
         self.assertIn("innermost frames", " ".join(recording.report().split()))
+        page = test_page.data_of(recording.report("--format", "html", "-o", "/dev/stdout"))
+        self.assertIn("innermost frames", str(page["findings"]))
         self.assertIn("More may match: 200 allocations", recording.report("--filter", "paths"))
         self.assertNotIn("More may match", recording.report("--filter", "allocate_along"))
         self.assertIn("are cut", " ".join(
