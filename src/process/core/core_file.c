@@ -230,24 +230,27 @@ static bool is_in_a_file(const struct smaps_area *area)
     return area->inode && !smaps_is_memory(area) && !g_str_has_prefix(area->name, "/dev/shm/");
 }
 
+/* For rising addresses. The search goes on from `next`. */
+static const struct frozen_module *module_at(const GArray *modules, uint64_t address, guint *next)
+{
+    const struct frozen_module *all = (const struct frozen_module *)modules->data;
+    while (*next < modules->len && all[*next].span.end <= address)
+        ++*next;
+    return *next < modules->len && span_holds(all[*next].span, address) ? &all[*next] : NULL;
+}
+
 /* Returns how much writable memory stays unknown. Both writers leave out what was never written,
  * which then is as in the module's file. That holds only of a core that has what was written. */
 static uint64_t fill_left_out(struct core *core, bool has_written_memory)
 {
     struct frozen_process *process = core->process;
-    const struct frozen_module *modules = (const struct frozen_module *)process->modules->data;
     g_autoptr(GMappedFile) file = NULL;
     const struct frozen_module *opened = NULL;
     uint64_t unknown = 0;
     for (guint i = 0, next = 0; i < core->left_out->len; i++) {
         struct span span = g_array_index(core->left_out, struct span, i);
         const struct smaps_area *area = address_space_area(&process->space, span.start);
-        while (next < process->modules->len && modules[next].span.end <= span.start)
-            next++;
-        const struct frozen_module *module =
-            next < process->modules->len && span_holds(modules[next].span, span.start)
-                ? &modules[next]
-                : NULL;
+        const struct frozen_module *module = module_at(process->modules, span.start, &next);
         if (module && module != opened) {
             g_clear_pointer(&file, g_mapped_file_unref);
             file = module->file ? g_mapped_file_new(module->file, FALSE, NULL) : NULL;

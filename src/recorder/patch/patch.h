@@ -15,7 +15,7 @@ struct patch {
     /* If there is one, the hook gets its bits as the first floating-point argument. */
     const void *context;
     bool keeps_registers; /* Then it gets the context as hooks/keeping.h wants it. */
-    void *original; /* After patches_prepare(): calls the function as it was. */
+    void *original;       /* After patches_prepare(): calls the function as it was. */
 };
 
 enum patch_outcome {

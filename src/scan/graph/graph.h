@@ -28,7 +28,7 @@ struct graph {
     uint32_t *edges;      /* The blocks that are pointed to. */
     GArray *weak_edges;   /* In no order. */
     uint32_t *by_address; /* The blocks in the order of their addresses, if they have another. */
-    GString *sketch;      /* What types/sketch.h has written of the blocks, until typing takes it. */
+    GString *sketch; /* What types/sketch.h has written of the blocks, until typing takes it. */
     struct block_types *types; /* Borrowed, or NULL. */
     size_t node_count, node_capacity, edge_count, edge_capacity;
     bool overflowed; /* It has more edges than it can number. */

@@ -111,7 +111,8 @@ static void link_large_block(struct linker *linker, struct cut from)
             link_words(linker, from.block, linker->window, size / WORD);
             /* The last word of a piece that is not the last is the next one's. */
             if (at < start + from.offset + PIECE_SIZE)
-                sketch_write(&linker->sketch, from.block, start, (at - start) / WORD, linker->window,
+                sketch_write(&linker->sketch, from.block, start, (at - start) / WORD,
+                             linker->window,
                              (MIN(at + size, start + from.offset + PIECE_SIZE) - at) / WORD, true);
         }
     }

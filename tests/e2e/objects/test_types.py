@@ -25,8 +25,8 @@ class Types(live.TestCase):
     def types(self, name):
         report = self.recording(name).json("--by", "type", "--metric", "live", "--top", "all")
         # A lambda's name ends with its line, and clang gives a number its suffix.
-        return Counter({re.sub(r" typed\.cpp:\d+$|(?<=\d)UL", "", entry["type"]): entry["live_blocks"]
-                        for entry in report["entries"] if entry["type"]})
+        return Counter({re.sub(r" typed\.cpp:\d+$|(?<=\d)UL", "", entry["type"]):
+                        entry["live_blocks"] for entry in report["entries"] if entry["type"]})
 
     def inspect(self, program, seed):
         pid, tally = self.launch(program, seed)
@@ -34,7 +34,8 @@ class Types(live.TestCase):
         return self.types("walked.heap"), tally
 
     def scan(self, program, seed):
-        pid, tally = self.launch(harness.HEAPLEDGER, "run", "--leaks", "-o", f"{seed}.heap", "--", program, seed)
+        pid, tally = self.launch(harness.HEAPLEDGER, "run", "--leaks", "-o", f"{seed}.heap",
+                                 "--", program, seed)
         self.leaks = " ".join(self.heapledger("leaks", pid, "--top", "all").stdout.split())
         self.heapledger("snapshot", pid, "-o", "scanned.heap")
         return self.types("scanned.heap"), tally
@@ -57,7 +58,8 @@ class Types(live.TestCase):
                   for level in ("-O0", "-O2") for version in ("-gdwarf-4", "-gdwarf-5")]
         for seed, (compiler, *flags) in enumerate(builds):
             with self.subTest(compiler=compiler, flags=flags):
-                self.assert_tallied(self.compile_c(*flags, compiler=compiler, output=f"c{seed}"), seed)
+                program = self.compile_c(*flags, compiler=compiler, output=f"c{seed}")
+                self.assert_tallied(program, seed)
                 holders = self.heapledger("leaks", "walked.heap", "--top", "all").stdout
                 self.assertIn("held by `world.root`", holders)
 
@@ -65,19 +67,23 @@ class Types(live.TestCase):
         builds = [("g++", "-O2", "-gdwarf-5"), ("clang++", "-O0", "-gdwarf-4")]
         for seed, (compiler, *flags) in enumerate(builds):
             with self.subTest(compiler=compiler, flags=flags):
-                program = self.compile("objects/typed.cpp", *flags, compiler=compiler, output=f"cpp{seed}")
+                program = self.compile("objects/typed.cpp", *flags, compiler=compiler,
+                                       output=f"cpp{seed}")
                 self.assert_tallied(program, seed)
                 self.assertIn("→ World.by_name", self.leaks)
-                self.assertRegex(self.leaks, r"cycle: Ring.on_close → lambda in lose_a_ring typed.cpp:\d+ → Ring")
+                self.assertRegex(self.leaks, r"cycle: Ring.on_close → lambda in lose_a_ring "
+                                             r"typed.cpp:\d+ → Ring")
 
     @unittest.skipUnless(shutil.which("rustc"), "needs rustc")
     def test_rust(self):
-        self.execute("rustc", "-g", "-Awarnings", "--edition=2021", harness.PROGRAMS / "objects/typed.rs")
+        self.execute("rustc", "-g", "-Awarnings", "--edition=2021",
+                     harness.PROGRAMS / "objects/typed.rs")
         self.assert_tallied("./typed", 1)
 
     def test_a_separate_compressed_debug_file(self):
         program = self.compile_c()
-        self.execute("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "typed.debug")
+        self.execute("objcopy", "--only-keep-debug", "--compress-debug-sections", program,
+                     "typed.debug")
         self.execute("objcopy", "--strip-all", "--add-gnu-debuglink=typed.debug", program)
         self.assert_tallied(program, 9)
 
@@ -94,6 +100,7 @@ class Types(live.TestCase):
             for _ in range(1 << seed % 6):
                 damaged[generator.randrange(len(whole))] = generator.randrange(256)
             (self.scratch / "info").write_bytes(damaged)
-            self.execute("objcopy", "--update-section", ".debug_info=info", program, f"damaged{seed}")
+            self.execute("objcopy", "--update-section", ".debug_info=info", program,
+                         f"damaged{seed}")
             self.inspect(f"./damaged{seed}", 0)
             self.assertIn("`world", self.summary)

@@ -98,9 +98,10 @@ static void *work(void *argument)
     if (index)
         fill_lists();
     pthread_barrier_wait(&barrier);
-    while (index != THREADS - 1)
+    if (index == THREADS - 1)
+        return NULL;
+    for (;;)
         pause();
-    return NULL;
 }
 
 static void write_lookalike(volatile uint64_t *page, size_t size)
@@ -135,9 +136,10 @@ int main(int count, char **words)
         char *foreign = has("sbrk") ? sbrk(1000 + 3001 * round) : MAP_FAILED;
         if (foreign != MAP_FAILED)
             memset(foreign, 0x21, 1000 + 3001 * round);
-        if (has("blocked") && round == 2)
+        if (has("blocked") && round == 2 &&
             mmap((void *)(((uintptr_t)sbrk(0) + 2 * PAGE) & -PAGE), PAGE, PROT_NONE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+            abort();
         for (int i = 0; i < 20; i++)
             sign(malloc(100000));
     }

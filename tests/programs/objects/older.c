@@ -1,5 +1,6 @@
 /* Has 8 MiB of live blocks, 4 MiB of free ones and 2 MiB mapped before anybody attaches. At a line
- * of input it gives an old block a new one, and loses another, to which only a free chunk points. */
+ * of input it gives an old block a new one, and loses another, to which only a free chunk points.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
