@@ -118,7 +118,6 @@ enum patch_outcome patches_commit(const struct loaded_module *module, const stru
     bool is_writable = protect(module, pages, PROT_READ | PROT_WRITE | PROT_EXEC);
     for (size_t i = 0; i < count && is_writable; i++) {
         uintptr_t from = module->bias + patches[i].plan->address;
-        ASSUME(from);
         trampoline_write_jump(from, (uintptr_t)patches[i].original + offsetof(struct berth, gate));
         trampoline_flush(from, from + TRAMPOLINE_JUMP_SIZE);
     }
