@@ -94,8 +94,8 @@ struct ledger_launch {
     _Atomic uint64_t claim;
     uint64_t start_ns;
     char name[39]; /* The program's base name, NUL-terminated. */
-    /* For a static executable, the claimant sets this, rings the bell and waits for an answer. If
-     * exec then fails, it clears this, rings, and waits until it is no longer seized. The
+    /* For a static executable, the claimant sets this, wakes the catcher and waits for an answer.
+     * If exec then fails, it clears this, wakes it, and waits until it is no longer seized. The
      * supervisor clears it when it is done. */
     _Atomic uint8_t wants_catch;
     uint32_t pid_namespace;
@@ -105,7 +105,7 @@ struct ledger_launch {
 /* The supervisor's thread that catches static executables. */
 struct ledger_catcher {
     _Atomic uint32_t owner; /* A robust futex: it has a tid while that thread lives. */
-    _Atomic uint32_t bell;
+    _Atomic uint32_t wakeups;
 };
 
 static inline enum ledger_obstacle ledger_obstacle_of(uint32_t number)

@@ -1,8 +1,8 @@
 /* How a scanner and the recorder keep a process still for a leak scan.
  *
  * The scanner opens a round and sends HOLD_SIGNAL to one thread after another. Each saves its
- * registers, answers, and waits in the handler until the round ends or the scanner's pulse stops.
- * Every shared word has one writer at a time, since the scanner writes with pwrite().
+ * registers, answers, and waits in the handler until the round ends or the scanner's heartbeat
+ * stops. Every shared word has one writer at a time, since the scanner writes with pwrite().
  */
 #ifndef LEDGER_HOLD_LAYOUT_H
 #define LEDGER_HOLD_LAYOUT_H
@@ -15,8 +15,8 @@ enum {
        for. */
     HOLD_SIGNAL = 33,
     HOLD_SIGNAL_VALUE = 0x686f6c64,
-    HOLD_PULSE_MS = 100,
-    HOLD_MISSED_PULSES = 20, /* Then the scanner is taken for dead. */
+    HOLD_HEARTBEAT_MS = 100,
+    HOLD_MISSED_HEARTBEATS = 20, /* Then the scanner is taken for dead. */
     HOLD_REGISTERS = 32,
     HOLD_CALL_ARGUMENTS = 6,
 };
@@ -35,10 +35,10 @@ enum { HOLD_ONLY_OPEN = 1 };
 /* In the ledger's header: the processes that wait for the supervisor's scanner. */
 struct hold_queue {
     _Atomic uint64_t
-        image;             /* Whoever finds it zero may put an image here. The scanner clears it. */
-    _Atomic uint32_t bell; /* Counts those who have. */
-    _Atomic uint32_t pulse;
-    _Atomic uint32_t dead_pulse; /* One more than a pulse that was waited on in vain. */
+        image; /* Whoever finds it zero may put an image here. The scanner clears it. */
+    _Atomic uint32_t wakeups; /* Counts those who have. */
+    _Atomic uint32_t heartbeat;
+    _Atomic uint32_t dead_heartbeat; /* One more than a heartbeat that was waited on in vain. */
     uint32_t reserved;
 };
 
@@ -60,7 +60,7 @@ struct hold {
     _Atomic uint32_t exiting;
     /* The scanner's. */
     _Atomic uint32_t round; /* Odd while threads are to stay. */
-    _Atomic uint32_t pulse;
+    _Atomic uint32_t heartbeat;
     _Atomic uint32_t asked_tid;
     _Atomic uint32_t exit_served;
     _Atomic uint32_t served; /* Counts the queue's requests that are done with. */

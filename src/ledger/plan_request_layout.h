@@ -14,9 +14,9 @@ enum { PLAN_MARK_SLOTS = 1024, PLAN_MARK_PROBES = 8 };
 
 struct plan_queue {
     _Atomic uint64_t
-        request;            /* Whoever finds it zero may put one here. The supervisor clears it. */
-    _Atomic uint32_t bell;  /* Counts those who have. */
-    _Atomic uint32_t pulse; /* Goes on while a plan is being made. */
+        request; /* Whoever finds it zero may put one here. The supervisor clears it. */
+    _Atomic uint32_t wakeups;   /* Counts those who have. */
+    _Atomic uint32_t heartbeat; /* Goes on while a plan is being made. */
     _Atomic uint32_t is_served; /* Cleared by whoever has waited in vain. */
     uint32_t reserved;
 };

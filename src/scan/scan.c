@@ -212,18 +212,19 @@ static enum scan_outcome run(struct scanning *scanning, struct error *error)
     return read_while_held(scanning, error) && judge(scanning, error) ? SCAN_DONE : SCAN_FAILED;
 }
 
-struct pulse {
+struct heartbeat {
     const struct scan_request *request;
     struct task task;
 };
 
 static gpointer beat(gpointer data)
 {
-    struct pulse *pulse = data;
+    struct heartbeat *heartbeat = data;
     do {
-        shared_advance(pulse->request->ledger_fd, HOLD_WORD(pulse->request->image, pulse));
-        shared_advance(pulse->request->ledger_fd, QUEUE_WORD(pulse));
-    } while (task_rest(&pulse->task, HOLD_PULSE_MS * G_TIME_SPAN_MILLISECOND));
+        shared_advance(heartbeat->request->ledger_fd,
+                       HOLD_WORD(heartbeat->request->image, heartbeat));
+        shared_advance(heartbeat->request->ledger_fd, QUEUE_WORD(heartbeat));
+    } while (task_rest(&heartbeat->task, HOLD_HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND));
     return NULL;
 }
 
@@ -248,12 +249,12 @@ static enum scan_outcome scan_in_turn(const struct scan_request *request, struct
 
 enum scan_outcome scan_process(const struct scan_request *request, struct error *error)
 {
-    struct pulse pulse = {.request = request};
-    if (!task_start(&pulse.task, TASK_USUAL, beat, &pulse)) {
+    struct heartbeat heartbeat = {.request = request};
+    if (!task_start(&heartbeat.task, TASK_USUAL, beat, &heartbeat)) {
         error_set(error, "heapledger cannot start a thread");
         return SCAN_FAILED;
     }
     enum scan_outcome outcome = scan_in_turn(request, error);
-    task_finish(&pulse.task);
+    task_finish(&heartbeat.task);
     return outcome;
 }

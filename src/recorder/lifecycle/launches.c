@@ -43,8 +43,8 @@ static bool tell_catcher(struct launch launch, bool wants_catch, uint32_t answer
 {
     struct ledger_catcher *catcher = launch.catcher;
     launch.slot->wants_catch = wants_catch;
-    catcher->bell++;
-    os_call(futex, &catcher->bell, FUTEX_WAKE, 1);
+    catcher->wakeups++;
+    os_call(futex, &catcher->wakeups, FUTEX_WAKE, 1);
     for (int waits = 0;
          waits < MOST_WAITS && catcher->owner & FUTEX_TID_MASK && is_unanswered(launch, answer);)
         waits += os_call(futex, &launch.slot->answer, FUTEX_WAIT, answer,

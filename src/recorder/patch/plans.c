@@ -72,8 +72,9 @@ static bool exchange(struct plan_queue *queue, struct chunk room, uint32_t *size
     draft.room = room.offset;
     draft.room_size = room.size;
     struct plan_request *request = memcpy(request_chunk.memory, &draft, sizeof draft);
-    if (!request_submit(&queue->request, request_chunk.offset, &queue->bell, &queue->pulse, NULL) ||
-        !request_wait(&request->is_answered, 0, &queue->pulse, NULL)) {
+    if (!request_submit(&queue->request, request_chunk.offset, &queue->wakeups, &queue->heartbeat,
+                        NULL) ||
+        !request_wait(&request->is_answered, 0, &queue->heartbeat, NULL)) {
         queue->is_served = false;
         chunk_owner = 0;
         return false;

@@ -95,9 +95,9 @@ static void await_scan(const struct ending *ending)
     struct hold_queue *queue = ending->queue;
     const struct image *image = &ending->process->image;
     if (((ending->is_first && !scanner_join_queue(queue, image->offset, &is_abandoned)) ||
-         !request_wait(&image->shared->hold.exit_served, 0, &queue->pulse, &is_abandoned)) &&
+         !request_wait(&image->shared->hold.exit_served, 0, &queue->heartbeat, &is_abandoned)) &&
         !is_abandoned)
-        queue->dead_pulse = queue->pulse + 1;
+        queue->dead_heartbeat = queue->heartbeat + 1;
 }
 
 static void describe_caller(struct held_thread *thread, struct ending *ending)

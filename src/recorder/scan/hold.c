@@ -76,7 +76,7 @@ static void stay(struct hold *hold, uint32_t round, const ucontext_t *context, b
     struct held_thread thread = {0};
     hold_describe_interrupted(&thread, context, slept, (uintptr_t)&thread);
     answer(hold, (uintptr_t)&thread);
-    if (!request_wait(&hold->round, round, &hold->pulse, NULL))
+    if (!request_wait(&hold->round, round, &hold->heartbeat, NULL))
         hold->expired_round = round;
 }
 
@@ -156,7 +156,7 @@ struct hold *hold_begin_exec(void)
         if (round % 2 == 0 || hold->expired_round == round)
             return hold;
         hold->execs--;
-        if (!request_wait(&hold->round, round, &hold->pulse, NULL))
+        if (!request_wait(&hold->round, round, &hold->heartbeat, NULL))
             hold->expired_round = round;
     }
 }

@@ -25,11 +25,11 @@ struct thread_suspend {
     uint64_t patience_ns; /* What is left of it, for threads that do not answer. */
 };
 
-/* Fill in the members before `threads` first. The caller keeps the image's pulse going. Fails,
+/* Fill in the members before `threads` first. The caller keeps the image's heartbeat going. Fails,
  * holding nothing, if no thread can be held. */
 bool thread_suspend_begin(struct thread_suspend *suspension, struct error *error);
 
-/* False if some threads have gone on, for want of a pulse. */
+/* False if some threads have gone on, for want of a heartbeat. */
 bool thread_suspend_has_lasted(const struct thread_suspend *suspension);
 
 /* Lets the threads go, and returns the same. */

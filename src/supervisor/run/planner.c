@@ -9,7 +9,7 @@
 #define WORD(name) offsetof(struct ledger_header, plans.name)
 
 /* A file system that hangs must not hang the program. */
-enum { MOST_PULSES = 300 };
+enum { MOST_HEARTBEATS = 300 };
 
 struct planner {
     int fd;
@@ -54,7 +54,8 @@ static void *make(void *data)
 }
 
 /* Returns NULL if it takes too long. */
-static GBytes *make_with_pulse(const struct planner *planner, const struct plan_request *request)
+static GBytes *make_with_heartbeat(const struct planner *planner,
+                                   const struct plan_request *request)
 {
     struct job *job = g_atomic_rc_box_new(struct job);
     *job = (struct job){*request, planner->options,
@@ -62,10 +63,10 @@ static GBytes *make_with_pulse(const struct planner *planner, const struct plan_
     if (!task_start(NULL, TASK_USUAL, make, g_atomic_rc_box_acquire(job)))
         make(job);
     GBytes *plan = NULL;
-    for (int i = 0; i < MOST_PULSES && !planner->stopping &&
-                    !(plan = g_async_queue_timeout_pop(job->answers, HOLD_PULSE_MS * 1000UL));
+    for (int i = 0; i < MOST_HEARTBEATS && !planner->stopping &&
+                    !(plan = g_async_queue_timeout_pop(job->answers, HOLD_HEARTBEAT_MS * 1000UL));
          i++)
-        shared_advance(planner->fd, WORD(pulse));
+        shared_advance(planner->fd, WORD(heartbeat));
     g_atomic_rc_box_release_full(job, job_deinit);
     return plan;
 }
@@ -76,7 +77,7 @@ static GBytes *plan_for(const struct planner *planner, const struct plan_request
     g_autofree char *key = g_strdup_printf("%s %" G_GUINT64_FORMAT " %s", build_id ? build_id : "",
                                            request->modified_ns, request->path);
     GBytes *plan = g_hash_table_lookup(planner->plans, key);
-    if (!plan && (plan = make_with_pulse(planner, request)) && g_bytes_get_size(plan))
+    if (!plan && (plan = make_with_heartbeat(planner, request)) && g_bytes_get_size(plan))
         g_hash_table_insert(planner->plans, g_steal_pointer(&key), plan);
     else if (plan && !g_bytes_get_size(plan))
         return plan;
@@ -120,19 +121,19 @@ static void *serve(void *data)
 {
     const struct planner *planner = data;
     for (;;) {
-        uint32_t bell = shared_word(planner->fd, WORD(bell));
+        uint32_t wakeups = shared_word(planner->fd, WORD(wakeups));
         if (planner->stopping)
             return NULL;
         uint64_t request = shared_long_word(planner->fd, WORD(request));
         if (!request) {
-            shared_wait(planner->fd, WORD(bell), bell, SECOND_NS);
+            shared_wait(planner->fd, WORD(wakeups), wakeups, SECOND_NS);
             continue;
         }
         answer(planner, request);
         shared_store(planner->fd, WORD(is_served), true);
         shared_write(planner->fd, WORD(request), &(uint64_t){0}, sizeof request);
         shared_wake(planner->fd, WORD(request));
-        shared_advance(planner->fd, WORD(pulse));
+        shared_advance(planner->fd, WORD(heartbeat));
     }
 }
 
@@ -162,7 +163,7 @@ void planner_destroy(struct planner *planner, bool is_handed_on)
         return;
     planner->stopping = true;
     if (planner->task.running)
-        shared_advance(planner->fd, WORD(bell));
+        shared_advance(planner->fd, WORD(wakeups));
     task_finish(&planner->task);
     if (!is_handed_on)
         planner_withdraw(planner->fd);

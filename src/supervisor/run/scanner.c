@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #define NEXT_DEATH_NS (50 * MILLISECOND_NS)
-#define PULSE_NS (HOLD_PULSE_MS * MILLISECOND_NS)
+#define HEARTBEAT_NS (HOLD_HEARTBEAT_MS * MILLISECOND_NS)
 
 /* The program waits for its scan, and so for no slow server. */
 enum { LONGEST_FETCH_US = G_USEC_PER_SEC };
@@ -64,16 +64,16 @@ static gpointer serve_queue(gpointer data)
     struct scanner *scanner = data;
     int fd = scanner->request.ledger_fd;
     /* A process may have given up waiting while there was no scanner. */
-    shared_advance(fd, QUEUE_WORD(pulse));
+    shared_advance(fd, QUEUE_WORD(heartbeat));
     for (;;) {
-        uint32_t bell = shared_word(fd, QUEUE_WORD(bell));
+        uint32_t wakeups = shared_word(fd, QUEUE_WORD(wakeups));
         uint64_t image = shared_long_word(fd, QUEUE_WORD(image));
         if (scanner->stopping)
             return NULL;
         if (image)
             serve(scanner, image);
         else
-            shared_wait(fd, QUEUE_WORD(bell), bell, SECOND_NS);
+            shared_wait(fd, QUEUE_WORD(wakeups), wakeups, SECOND_NS);
     }
 }
 
@@ -98,7 +98,7 @@ void scanner_destroy(struct scanner *scanner)
     if (!scanner)
         return;
     scanner->stopping = true;
-    shared_advance(scanner->request.ledger_fd, QUEUE_WORD(bell));
+    shared_advance(scanner->request.ledger_fd, QUEUE_WORD(wakeups));
     task_finish(&scanner->task);
     debuginfod_finish();
     global_names_destroy(scanner->request.names);
@@ -117,18 +117,18 @@ bool scanner_is_wanted(const struct workspace *workspace)
 
 static bool wait_until_served(int fd, struct hold_queue *queue, uint64_t image)
 {
-    uint32_t served = shared_word(fd, HOLD_WORD(image, served)), pulse = queue->pulse;
+    uint32_t served = shared_word(fd, HOLD_WORD(image, served)), heartbeat = queue->heartbeat;
     bool joined = false;
-    for (int missed = 0; missed < 2 * HOLD_MISSED_PULSES; pulse = queue->pulse) {
+    for (int missed = 0; missed < 2 * HOLD_MISSED_HEARTBEATS; heartbeat = queue->heartbeat) {
         if (!joined && atomic_compare_exchange_strong(&queue->image, &(uint64_t){0}, image)) {
             joined = true;
-            queue->bell++;
-            shared_wake(fd, QUEUE_WORD(bell));
+            queue->wakeups++;
+            shared_wake(fd, QUEUE_WORD(wakeups));
         }
-        shared_wait(fd, HOLD_WORD(image, served), served, PULSE_NS);
+        shared_wait(fd, HOLD_WORD(image, served), served, HEARTBEAT_NS);
         if (shared_word(fd, HOLD_WORD(image, served)) != served)
             return true;
-        missed = queue->pulse == pulse ? missed + 1 : 0;
+        missed = queue->heartbeat == heartbeat ? missed + 1 : 0;
     }
     atomic_compare_exchange_strong(&queue->image, &image, 0);
     return false;

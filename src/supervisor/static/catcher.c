@@ -18,7 +18,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define DESK_WORD(member) offsetof(struct ledger_header, catcher.member)
+#define CATCHER_WORD(member) offsetof(struct ledger_header, catcher.member)
 #define SLOT_WORD(slot, member)                                                                    \
     (offsetof(struct ledger_header, launches) + (slot) * sizeof(struct ledger_launch) +            \
      offsetof(struct ledger_launch, member))
@@ -162,9 +162,9 @@ static void announce(struct catcher *catcher)
 {
     struct robust_list_head *list = &catcher->robust_list;
     *list = (struct robust_list_head){
-        {&list->list}, 0, (void *)((char *)catcher->header + DESK_WORD(owner))};
+        {&list->list}, 0, (void *)((char *)catcher->header + CATCHER_WORD(owner))};
     syscall(SYS_set_robust_list, list, sizeof *list);
-    shared_set(catcher->fd, DESK_WORD(owner), (uint32_t)gettid());
+    shared_set(catcher->fd, CATCHER_WORD(owner), (uint32_t)gettid());
 }
 
 static void *serve(void *data)
@@ -172,13 +172,13 @@ static void *serve(void *data)
     struct catcher *catcher = data;
     announce(catcher);
     for (;;) {
-        uint32_t bell = shared_word(catcher->fd, DESK_WORD(bell));
+        uint32_t wakeups = shared_word(catcher->fd, CATCHER_WORD(wakeups));
         bool is_busy = serve_slots(catcher);
         uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - catcher->latest_ns;
         if (catcher->stopping && (!is_busy || waited_ns > LONGEST_FAREWELL_NS))
             break;
         uint64_t rest_ns = CLAMP(waited_ns / WAIT_PER_REST, SHORTEST_REST_NS, LONGEST_REST_NS);
-        shared_wait(catcher->fd, DESK_WORD(bell), bell, is_busy ? rest_ns : IDLE_REST_NS);
+        shared_wait(catcher->fd, CATCHER_WORD(wakeups), wakeups, is_busy ? rest_ns : IDLE_REST_NS);
     }
     if (catcher->is_handed_on)
         catcher->robust_list.list_op_pending = NULL;
@@ -193,12 +193,13 @@ struct catcher *catcher_create(const struct workspace *workspace, const char *li
         return NULL;
     struct catcher *catcher = g_new(struct catcher, 1);
     *catcher = (struct catcher){fd, workspace->ledger_inode, .booter = {library, *options, NULL}};
-    catcher->header = mmap(NULL, DESK_WORD(bell), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    catcher->header = mmap(NULL, CATCHER_WORD(wakeups), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     /* A launch may ask before the thread has begun. */
-    if (catcher->header != MAP_FAILED && shared_store(fd, DESK_WORD(owner), (uint32_t)getpid()) &&
+    if (catcher->header != MAP_FAILED &&
+        shared_store(fd, CATCHER_WORD(owner), (uint32_t)getpid()) &&
         task_start(&catcher->task, TASK_USUAL, serve, catcher))
         return catcher;
-    shared_store(fd, DESK_WORD(owner), 0);
+    shared_store(fd, CATCHER_WORD(owner), 0);
     catcher_destroy(catcher, false);
     return NULL;
 }
@@ -209,11 +210,11 @@ void catcher_destroy(struct catcher *catcher, bool is_handed_on)
         return;
     catcher->is_handed_on = is_handed_on;
     catcher->stopping = true;
-    if (shared_word(catcher->fd, DESK_WORD(owner)))
-        shared_advance(catcher->fd, DESK_WORD(bell));
+    if (shared_word(catcher->fd, CATCHER_WORD(owner)))
+        shared_advance(catcher->fd, CATCHER_WORD(wakeups));
     task_finish(&catcher->task);
     if (catcher->header != MAP_FAILED)
-        munmap(catcher->header, DESK_WORD(bell));
+        munmap(catcher->header, CATCHER_WORD(wakeups));
     booter_deinit(&catcher->booter);
     g_free(catcher->first_path);
     g_free(catcher);
@@ -232,7 +233,7 @@ void catcher_expect_first(struct catcher *catcher, pid_t pid, const char *path, 
     if (!shared_write(catcher->fd, SLOT_WORD(0, claim), &launch, sizeof launch) ||
         !shared_write(catcher->fd, SLOT_WORD(0, wants_catch), "\1", 1))
         return;
-    shared_advance(catcher->fd, DESK_WORD(bell));
+    shared_advance(catcher->fd, CATCHER_WORD(wakeups));
     while (catcher->first_pid && !shared_word(catcher->fd, SLOT_WORD(0, answer)))
         shared_wait(catcher->fd, SLOT_WORD(0, answer), 0, LONGEST_REST_NS);
 }
