@@ -1,6 +1,8 @@
 #include "scan/roots/size_classes.h"
 
 enum { WORD = sizeof(uint64_t), USUAL_QUANTUM = 16, CLASSES_PER_DOUBLING = 4 };
+/* From 5.3.1 on, jemalloc rounds larger sizes only to pages. What lies beyond is stale. */
+enum { LARGEST_STEP = 4096 };
 
 /* Redis builds its jemalloc with a smaller one. */
 static uint64_t find_quantum(const struct block_table *blocks, const bool *sites)
@@ -16,7 +18,7 @@ static uint64_t class_of(uint64_t size, uint64_t quantum)
     if (size <= WORD)
         return WORD;
     uint64_t below = UINT64_C(1) << (63 - __builtin_clzll(size - 1));
-    uint64_t step = MAX(quantum, below / CLASSES_PER_DOUBLING);
+    uint64_t step = CLAMP(below / CLASSES_PER_DOUBLING, quantum, LARGEST_STEP);
     return (size + step - 1) & -step;
 }
 
