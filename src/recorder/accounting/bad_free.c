@@ -7,13 +7,14 @@
 
 /* A note costs a search and an unwind, and a program that lives through this many has blocks that
  * the recorder does not see. */
-enum { MOST_NOTES = 16, MOST_MODULES = 1 << 16 };
+enum { MOST_NOTES = 16, MOST_EXCUSED = 4096, MOST_MODULES = 1 << 16 };
 
-static _Atomic uint32_t notes_begun;
+static _Atomic uint32_t notes_begun, notes_excused;
 
 /* These need the process's lock. */
 static uint32_t standing_serial;
 static enum ledger_pointer standing_kind;
+static bool standing_may_be_reentry;
 /* The allocator has accepted such a pointer, so the next may be sound too. */
 static bool was_accepted[LEDGER_POINTER_KINDS];
 
@@ -22,6 +23,7 @@ struct suspect {
     uintptr_t earlier_pc;
     struct process *process;
     uint32_t serial;
+    bool may_be_reentry;
 };
 
 /* Counts the return addresses that a mark may stand for, and gives one of them. That is zero if
@@ -119,13 +121,16 @@ static void write_note(void *argument)
         atomic_fetch_or(&image->flags, LEDGER_IMAGE_FREEING);
         standing_serial = suspect->serial;
         standing_kind = note->pointer;
+        standing_may_be_reentry = suspect->may_be_reentry;
     }
     process_unlock();
 }
 
-static COLD uint32_t note_suspect(const void *block, struct shadow_marks marks, bool resizes)
+static COLD uint32_t note_suspect(const void *block, struct shadow_marks marks, bool resizes,
+                                  bool may_be_reentry)
 {
-    struct suspect suspect = {.note.resizes = resizes, .serial = ++notes_begun};
+    struct suspect suspect = {
+        .note.resizes = resizes, .serial = ++notes_begun, .may_be_reentry = may_be_reentry};
     suspect.note.pointer = classify(block, marks, &suspect);
     /* Freeing what it inherited unseen must not cost a forked child an image. */
     if (suspect.note.pointer == LEDGER_POINTER_UNKNOWN && !process_current())
@@ -144,16 +149,19 @@ uint32_t bad_free_begin(const void *block, uintptr_t hook)
 {
     if (!block || tls.muted || shadow.sparse || bad_free_is_passed_on(block, hook))
         return 0;
+    /* A patched free may call itself, as glibc 2.42's does once it has made a thread's cache. */
+    bool may_be_reentry = hook > (HOOK_OF_PYTHON | HOOK_RESIZES) &&
+                          tls.handed_on == ((uintptr_t)block ^ hook << HOOK_SHIFT);
     bad_free_hand_on(block, hook);
     /* The shadow takes the first few bytes of a block for its start. */
     bool is_aligned = (uintptr_t)block % sizeof(uint64_t) == 0;
-    if (notes_begun >= MOST_NOTES || (is_aligned && shadow_peek(block).flags))
+    if (notes_begun - notes_excused >= MOST_NOTES || (is_aligned && shadow_peek(block).flags))
         return 0;
     struct shadow_marks marks = is_aligned ? shadow_marks_at(block) : (struct shadow_marks){0};
     /* Where recording began in mid-run, any other pointer may be an older block. */
     if ((shadow.has_gaps && !has_own_mark(block, marks)) || !fork_page || !process_is_recorded())
         return 0;
-    return note_suspect(block, marks, hook & HOOK_RESIZES);
+    return note_suspect(block, marks, hook & HOOK_RESIZES, may_be_reentry);
 }
 
 void bad_free_end(uint32_t serial)
@@ -163,7 +171,10 @@ void bad_free_end(uint32_t serial)
         return;
     if (standing_serial == serial) {
         atomic_fetch_and(&process->image.shared->flags, ~(uint32_t)LEDGER_IMAGE_FREEING);
-        was_accepted[standing_kind] = true;
+        if (standing_may_be_reentry && notes_excused < MOST_EXCUSED)
+            notes_excused++;
+        else
+            was_accepted[standing_kind] = true;
     }
     process_unlock();
 }
