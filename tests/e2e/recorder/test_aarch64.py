@@ -101,6 +101,11 @@ class Supervised(Emulated):
     def record(self, *command, **options):
         return super(Emulated, self).record(*self.emulator(), *command, **options)
 
+    def assert_complete(self, report):
+        """Newer systems' qemu is static and stripped."""
+        self.assertEqual([note for note in report["notes"]
+                          if note["partial"] and not note["text"].startswith("qemu-")], [])
+
 
 class Scalable(Supervised):
     FLAGS = Protected.FLAGS

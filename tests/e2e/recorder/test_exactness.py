@@ -69,10 +69,12 @@ class AgainstModel(recorder_harness.TestCase):
         for names, entry in recording.stacks:
             path = "".join(name[4:] for name in names if name.startswith("via_"))
             if path:
-                found[path].update({figure: entry[figure] for figure in figures})
+                found[path].update({figure: entry[figure] for figure in FIGURES})
         self.assertEqual(*({path: {figure: account[figure] for figure in figures}
                             for path, account in accounts.items()}
                            for accounts in (found, model.accounts)), f"seed {seed}")
+        self.temporary = [sum(account["temporary"] for account in accounts.values())
+                          for accounts in (found, model.accounts)]
         return recording.whole["totals"]["peak"], model.peak
 
     def test_every_figure_of_every_stack_equals_the_models(self):
@@ -81,7 +83,9 @@ class AgainstModel(recorder_harness.TestCase):
 
     def test_blocks_freed_on_other_threads_return_to_their_stack(self):
         for seed in self.SEEDS:
-            found, expected = self.compare(seed, 4, FIGURES[:5])
+            found, expected = self.compare(seed, 4, FIGURES[:4])
+            # A thread's newest block is known by its address, which another thread may reuse.
+            self.assertIn(self.temporary[0] - self.temporary[1], range(4))
             self.assertAlmostEqual(found, expected, delta=expected / 100)
 
 
