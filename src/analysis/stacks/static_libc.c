@@ -95,6 +95,9 @@ static const char *const unwinder_functions[] = {"_Unwind_*", "uw_*", "search_ob
 
 static const char *const private_functions[] = {"__*", "_IO_*", "_dl_*", "_nl_*", "_nss_*", NULL};
 
+/* Before glibc 2.34, libpthread.a could have lines where libc.a had none. */
+static const char *const libpthread_files[] = {"nptl/*", "./nptl/*", "sysdeps/unix/*", NULL};
+
 /* The function that the others were inlined into, or NULL if that has no name. */
 static const struct location *function_of(const struct profile *profile, const struct frame *frame)
 {
@@ -152,8 +155,10 @@ bool static_libc_has(const struct static_libc *libcs, const struct profile *prof
 {
     const struct static_libc *libc = &libcs[frame->module.index];
     const struct location *function = libc->first ? function_of(profile, frame) : NULL;
-    if (!libc->first || (function && function->file && !libc->has_lines))
+    if (!libc->first)
         return false;
+    if (function && function->file && !libc->has_lines)
+        return name_is_listed(function->file, libpthread_files);
     return (libc->first <= frame->address && frame->address <= libc->last) ||
            (function && is_known(function->function));
 }

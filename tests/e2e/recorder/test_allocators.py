@@ -49,8 +49,9 @@ class OwnAllocators(recorder_harness.TestCase):
 
     def test_an_executable_that_passes_calls_on_is_recorded(self):
         wrapper = self.build_object("own_allocator.c", "-DFORWARD")
-        self.assert_sums(self.trace(self.build("allocators.c", wrapper), "tiny_blocks"),
-                         {"tiny_blocks": 36000})
+        recording = self.trace(self.build("allocators.c", wrapper), "tiny_blocks")
+        # Before glibc 2.34, the wrapper's dlsym allocates.
+        self.assertEqual(recording.sum("tiny_blocks") - recording.sum("tiny_blocks;*;dlsym"), 36000)
 
     def test_an_executable_that_serves_blocks_itself_is_named_without_a_supervisor(self):
         allocator = self.build_object("own_allocator.c")
