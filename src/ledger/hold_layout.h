@@ -124,8 +124,9 @@ struct held_process {
     /* In a static executable, an array of struct plan_range that stands for the loader's code. */
     struct hold_range libc_code;
     uint64_t main_descriptor, main_stack;
-    uint64_t signal_stacks_at; /* Of a pointer to the first struct held_signal_stack. */
-    uint64_t annotations;      /* A struct held_annotations. */
+    uint64_t signal_stacks_at;   /* Of a pointer to the first struct held_signal_stack. */
+    uint64_t annotations;        /* A struct held_annotations. */
+    uint64_t rounds_to_pages_at; /* Of a bool: the allocator has been seen to skip size classes. */
     struct held_thread_list threads;
     _Atomic uint32_t fatal_signal; /* That it is dying of, or zero. */
 };

@@ -62,7 +62,11 @@ static void read_data(struct scanning *scanning)
     const struct block_table *blocks = &scanning->heap.blocks;
     g_autofree bool *rounded_sites =
         special_sites_with_classes(&scanning->heap, &scanning->file, &scanning->image);
-    g_autofree uint64_t *reaches = rounded_sites ? size_classes_apply(blocks, rounded_sites) : NULL;
+    uint8_t rounds_to_pages;
+    address_space_read(scanning->heap.space, scanning->heap.process.rounds_to_pages_at,
+                       &rounds_to_pages, sizeof rounds_to_pages);
+    g_autofree uint64_t *reaches =
+        rounded_sites ? size_classes_apply(blocks, rounded_sites, rounds_to_pages) : NULL;
     pointer_scan_read_data(&scanning->heap, reaches);
 }
 

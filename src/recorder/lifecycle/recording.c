@@ -138,6 +138,7 @@ static struct held_process describe_for_scanner(void)
         .libc_code = {(uintptr_t)host.libc.ranges,
                       (uintptr_t)(host.libc.ranges + host.libc.range_count)},
         .annotations = (uintptr_t)&lsan_annotations,
+        .rounds_to_pages_at = (uintptr_t)&clearing_saw_page_rounding,
         .threads = hold_measure_threads(next.libc),
     };
     bool has_known_allocator = false;

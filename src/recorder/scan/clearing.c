@@ -10,7 +10,8 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    LEAST_ASKED_ABOUT = 32 << 10, /* Reading less is quicker than asking what is resident. */
+    LEAST_ASKED_ABOUT = 32 << 10,  /* Reading less is quicker than asking what is resident. */
+    LARGEST_PAGE_CLASS = 32 << 10, /* The next size classes are two pages apart. */
     PAGES_PER_QUESTION = 128,
     TAG_SHIFT = 56,
     CHUNK_IS_MAPPED = 2, /* In the word before a block of glibc's. */
@@ -18,7 +19,7 @@ enum {
 
 typedef uint64_t word_pair __attribute__((vector_size(16), aligned(WORD), may_alias));
 
-bool clearing_is_on;
+bool clearing_is_on, clearing_saw_page_rounding;
 
 static struct next real;
 
@@ -127,6 +128,10 @@ static ALWAYS_INLINE void *cleared(void *block, size_t kept, size_t size,
     if (UNLIKELY(size >= LEAST_ASKED_ABOUT) && is_fresh_mapping(block, usable_size))
         return block;
     size_t usable_bytes = ask_size(block, usable_size);
+    if (UNLIKELY(usable_bytes > LARGEST_PAGE_CLASS) &&
+        usable_bytes % (2UL * OS_SMALLEST_PAGE) == OS_SMALLEST_PAGE &&
+        usable_bytes < 2UL * LARGEST_PAGE_CLASS)
+        clearing_saw_page_rounding = true;
     /* Six bytes of a stale pointer are a whole one again once realloc has made room after them. */
     if (UNLIKELY(!usable_bytes) && kept <= (size & -WORD))
         for (char *byte = (char *)block + (size & -WORD); byte < (char *)block + size; byte++)

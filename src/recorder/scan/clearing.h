@@ -13,6 +13,10 @@
 
 extern INTERNAL bool clearing_is_on;
 
+/* From 5.3.1 on, jemalloc rounds sizes above 32 KiB only to pages. What lies between there and the
+ * end of the size class is not the block's, and is not cleared. */
+extern INTERNAL bool clearing_saw_page_rounding;
+
 /* Puts itself between the hooks and the malloc family, so that it costs nothing when off. */
 void clearing_start(void);
 

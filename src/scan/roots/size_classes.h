@@ -8,6 +8,7 @@
 enum { SIZE_CLASSES_LARGEST = 64 << 10 }; /* Above it the two allocators differ. */
 
 /* Returns how far each block reaches, for g_free(). `sites` says by id whose blocks are rounded. */
-uint64_t *size_classes_apply(const struct block_table *blocks, const bool *sites);
+uint64_t *size_classes_apply(const struct block_table *blocks, const bool *sites,
+                             bool rounds_to_pages);
 
 #endif
