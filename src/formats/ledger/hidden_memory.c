@@ -171,10 +171,11 @@ void hidden_memory_note(struct profile *profile, const GArray *entries)
         const struct note *note = &g_array_index(profile->notes, struct note, i);
         totals[note->process.index].is_partial |= note->partial;
     }
-    const struct ledger_entry *all = (const struct ledger_entry *)entries->data;
-    for (const struct ledger_entry *entry = all; entry < all + entries->len; entry++)
+    for (guint i = 0; i < entries->len; i++) {
+        const struct ledger_entry *entry = &g_array_index(entries, struct ledger_entry, i);
         if (entry->process.index)
             note_image(profile, entry, &totals[entry->process.index]);
+    }
     for (struct site_id id = {1}; id.index < profile->sites->len; id.index++) {
         const struct site *site = profile_site(profile, id);
         struct process_totals *own = &totals[site->process.index];

@@ -24,11 +24,11 @@ static const struct member *member_at(struct type *type, uint64_t offset)
 {
     const struct members *members = type_members(type);
     const struct member *best = NULL;
-    for (const struct member *member = members->at; member < members->at + members->count;
-         member++) {
+    for (size_t i = 0; i < members->count; i++) {
+        const struct member *member = &members->at[i];
         const struct type *own = member->type;
         bool covers = offset - member->offset + WORD <= own->size || own->is_declaration ||
-                      (member == members->at + members->count - 1 && type_is_open_ended(type));
+                      (i + 1 == members->count && type_is_open_ended(type));
         if (member->offset <= offset && covers &&
             (!best || member->offset > best->offset ||
              (member->offset == best->offset && (own->size >= WORD || best->type->size < WORD))))

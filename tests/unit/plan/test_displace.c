@@ -39,7 +39,7 @@ __asm__(".text\n"
     FUNCTION("has_landing", "endbr64; push %rbx; mov %rdi, %rbx; nop; pop %rbx; ret")
     FUNCTION("has_immediate", "cmpl $0x12345678, has_landing(%rip); ret")
     FUNCTION("has_prefix", "cmpw $1, has_landing(%rip); ret")
-    FUNCTION("has_branch", "test %rdi, %rdi; jz 1f; nop; 1: ret")
+    FUNCTION("has_branch", "test %rdi, %rdi; .byte 0x74, 1; nop; ret") /* clang -O0 would widen a jz. */
     FUNCTION("has_call", "push %rax; call has_landing; pop %rax; ret")
     FUNCTION("has_slot_call", "push %rax; call *has_landing(%rip); pop %rax; ret")
     FUNCTION("has_padding", "ret") ".nops 7\n"
