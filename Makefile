@@ -14,7 +14,8 @@ need = $(if $(filter no,$(SETUP)),@:,@scripts/need-packages $(1))
 need_web = $(if $(filter no,$(SETUP)),@:,@$(MAKE) --silent web/node_modules/.package-lock.json)
 configure = @cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = @MAKEFLAGS= MAKELEVEL= cmake --build $(1) --parallel $(JOBS) $(2)
-run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+run_tests = cd $(1) && MAKEFLAGS= MAKELEVEL= ctest --parallel $(JOBS) --output-on-failure --no-tests=error \
+	$(if $(EXCEPT),--exclude-regex '$(EXCEPT)')
 in_system = BUILD=$(BUILD) scripts/in-system $(1)
 in_each_system = @failed=; for system in $(SYSTEMS); do \
 	$(call in_system,$$system) $(1) || failed="$$failed $$system"; \
@@ -91,7 +92,7 @@ test-systems:
 	$(if $(filter test,$(GOAL)),$(call need,test-all))
 	$(if $(filter test,$(GOAL)),$(need_web))
 	$(call in_each_system,make $(GOAL) BUILD=$(BUILD)/systems/$$system-build JOBS=$(JOBS) \
-		CMAKE_FLAGS="$(CMAKE_FLAGS)")
+		CMAKE_FLAGS="$(CMAKE_FLAGS)" EXCEPT="$(EXCEPT)")
 
 test-portable:
 	$(MAKE) package PORTABLE=yes
