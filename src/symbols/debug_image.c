@@ -21,6 +21,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     WORTH_A_THREAD = 1 << 20,
 };
+_Static_assert((int)SECTION_COUNT <= DEBUG_HEADERS_MOST_SECTIONS, "the headers have room for them");
 #define MAX_SECTION_SIZE (UINT64_C(64) << 30)
 
 /* As Elf64_Chdr.ch_type numbers them. */
@@ -31,12 +32,6 @@ struct section {
     size_t packed_size;
     uint32_t packing;
     size_t offset, size; /* In the image. */
-};
-
-struct image_header {
-    Elf64_Ehdr file;
-    Elf64_Shdr none, names, sections[SECTION_COUNT];
-    char name_text[SECTION_COUNT + 1][24];
 };
 
 struct unpacking {
@@ -107,24 +102,31 @@ static void unpack_piece(void *data, G_GNUC_UNUSED size_t worker, size_t index)
         work->failed = true;
 }
 
-static void write_header(struct image_header *header, Elf *file, const struct section *sections)
+void debug_headers_init(struct debug_headers *headers, Elf *model, const char *const *names,
+                        size_t count)
 {
-    header->file = *elf64_getehdr(file);
-    header->file.e_phoff = 0;
-    header->file.e_phnum = 0;
-    header->file.e_shoff = offsetof(struct image_header, none);
-    header->file.e_shnum = 2 + SECTION_COUNT;
-    header->file.e_shstrndx = 1;
-    header->names = (Elf64_Shdr){.sh_type = SHT_STRTAB,
-                                 .sh_offset = offsetof(struct image_header, name_text),
-                                 .sh_size = sizeof header->name_text};
+    headers->file = *elf64_getehdr(model);
+    headers->file.e_phoff = 0;
+    headers->file.e_phnum = 0;
+    headers->file.e_shoff = offsetof(struct debug_headers, none);
+    headers->file.e_shnum = 2 + count;
+    headers->file.e_shstrndx = 1;
+    headers->names = (Elf64_Shdr){.sh_type = SHT_STRTAB,
+                                  .sh_offset = offsetof(struct debug_headers, name_text),
+                                  .sh_size = sizeof headers->name_text};
+    for (size_t i = 0; i < count; i++) {
+        size_t width = sizeof headers->name_text[0];
+        g_snprintf(headers->name_text[i + 1], width, ".debug_%s", names[i]);
+        headers->sections[i] = (Elf64_Shdr){.sh_name = (i + 1) * width, .sh_type = SHT_PROGBITS};
+    }
+}
+
+static void write_header(struct debug_headers *headers, Elf *file, const struct section *sections)
+{
+    debug_headers_init(headers, file, section_names, SECTION_COUNT);
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        size_t width = sizeof header->name_text[0];
-        g_snprintf(header->name_text[i + 1], width, ".debug_%s", section_names[i]);
-        header->sections[i] = (Elf64_Shdr){.sh_name = (i + 1) * width,
-                                           .sh_type = SHT_PROGBITS,
-                                           .sh_offset = sections[i].offset,
-                                           .sh_size = sections[i].size};
+        headers->sections[i].sh_offset = sections[i].offset;
+        headers->sections[i].sh_size = sections[i].size;
     }
 }
 
@@ -145,7 +147,7 @@ static uint8_t *map_memory(struct debug_image *image, size_t size)
 
 static Elf *build_image(struct debug_image *image, Elf *file, struct unpacking *work)
 {
-    size_t size = sizeof(struct image_header);
+    size_t size = sizeof(struct debug_headers);
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         work->sections[i].offset = size;
         size += work->sections[i].size;
@@ -159,7 +161,7 @@ static Elf *build_image(struct debug_image *image, Elf *file, struct unpacking *
         unpack_piece(work, 0, i);
     if (work->failed)
         return NULL;
-    write_header((struct image_header *)work->memory, file, work->sections);
+    write_header((struct debug_headers *)work->memory, file, work->sections);
     image->elf = elf_memory((char *)work->memory, size);
     return image->elf;
 }

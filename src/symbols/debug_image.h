@@ -33,4 +33,18 @@ GBytes *debug_section_unpack(Elf_Scn *source);
 /* Returns how many bytes the stream holds, or zero unless the section is compressed with zlib. */
 size_t debug_section_zlib_stream(Elf_Scn *source, struct reader *stream);
 
+enum { DEBUG_HEADERS_MOST_SECTIONS = 13 };
+
+/* The start of an ELF file that has only debug sections. */
+struct debug_headers {
+    Elf64_Ehdr file;
+    Elf64_Shdr none, names, sections[DEBUG_HEADERS_MOST_SECTIONS];
+    char name_text[DEBUG_HEADERS_MOST_SECTIONS + 1][24];
+};
+
+/* For zeroed headers. The names lack ".debug_", and `model` is a file for the same CPU. The caller
+ * gives each section its offset and size. */
+void debug_headers_init(struct debug_headers *headers, Elf *model, const char *const *names,
+                        size_t count);
+
 #endif

@@ -1,30 +1,14 @@
 #include "symbols/units/dwarf_view.h"
 
-struct headers {
-    Elf64_Ehdr file;
-    Elf64_Shdr none, names, sections[DWARF_VIEW_MOST_SECTIONS];
-    char name_text[DWARF_VIEW_MOST_SECTIONS + 1][24];
-};
+#include "symbols/debug_image.h"
 
 /* Each section is a byte long, until it is pointed at its contents. */
-static struct headers *headers_create(Elf *model, const char *const *names, size_t count)
+static struct debug_headers *headers_create(Elf *model, const char *const *names, size_t count)
 {
-    struct headers *headers = g_new0(struct headers, 1);
-    headers->file = *elf64_getehdr(model);
-    headers->file.e_phoff = 0;
-    headers->file.e_phnum = 0;
-    headers->file.e_shoff = offsetof(struct headers, none);
-    headers->file.e_shnum = 2 + count;
-    headers->file.e_shstrndx = 1;
-    headers->names = (Elf64_Shdr){.sh_type = SHT_STRTAB,
-                                  .sh_offset = offsetof(struct headers, name_text),
-                                  .sh_size = sizeof headers->name_text};
-    for (size_t i = 0; i < count; i++) {
-        size_t width = sizeof headers->name_text[0];
-        g_snprintf(headers->name_text[i + 1], width, ".debug_%s", names[i]);
-        headers->sections[i] =
-            (Elf64_Shdr){.sh_name = (i + 1) * width, .sh_type = SHT_PROGBITS, .sh_size = 1};
-    }
+    struct debug_headers *headers = g_new0(struct debug_headers, 1);
+    debug_headers_init(headers, model, names, count);
+    for (size_t i = 0; i < count; i++)
+        headers->sections[i].sh_size = 1;
     return headers;
 }
 
@@ -41,7 +25,7 @@ bool dwarf_view_init(struct dwarf_view *view, Elf *model, const char *const *nam
                      const struct reader *sections, size_t count)
 {
     *view = (struct dwarf_view){.headers = headers_create(model, names, count)};
-    view->elf = elf_memory(view->headers, sizeof(struct headers));
+    view->elf = elf_memory(view->headers, sizeof(struct debug_headers));
     bool sound = true;
     for (size_t i = 0; sound && i < count; i++) {
         /* Which of the two libdw reads depends on its version. */

@@ -6,16 +6,14 @@
 
 #include <elfutils/libdw.h>
 
-enum { DWARF_VIEW_MOST_SECTIONS = 10 };
-
 struct dwarf_view {
     Dwarf *dwarf;
     Elf *elf;
     void *headers;
 };
 
-/* The names lack ".debug_", and `model` is a file for the same CPU. The sections' bytes must
- * outlive the view. */
+/* The names and the model are as for debug_headers_init(). The sections' bytes must outlive the
+ * view. */
 bool dwarf_view_init(struct dwarf_view *view, Elf *model, const char *const *names,
                      const struct reader *sections, size_t count);
 void dwarf_view_deinit(struct dwarf_view *view);

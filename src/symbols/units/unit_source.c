@@ -12,7 +12,7 @@ static const char *const names[] = {"info",   "abbrev",      "line", "str",     
                                     "ranges", "str_offsets", "addr", "aranges", "line_str"};
 
 enum { INFO, ABBREV, LINE, SPARSE_COUNT, SECTION_COUNT = G_N_ELEMENTS(names) };
-_Static_assert((int)SECTION_COUNT <= DWARF_VIEW_MOST_SECTIONS, "a view has room for them");
+_Static_assert((int)SECTION_COUNT <= DEBUG_HEADERS_MOST_SECTIONS, "a view has room for them");
 
 /* Below these there is little to save. Above them it would be felt that zlib, which can stop and
  * go on, takes twice as long as libdeflate. */
