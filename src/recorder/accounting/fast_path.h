@@ -99,8 +99,8 @@ static ALWAYS_INLINE bool fast_path_free_and_leave(struct thread *thread,
 
 /* Books a free, or finds that a hook further out has, or does nothing. The shadow must not be
  * sparse. */
-static ALWAYS_INLINE enum fast_outcome fast_path_free(const void *block, uintptr_t hook,
-                                                      uint32_t mark, struct thread **thread)
+static ALWAYS_INLINE enum fast_outcome
+fast_path_free_unsampled(const void *block, uintptr_t hook, uint32_t mark, struct thread **thread)
 {
     struct shadow_plain found = shadow_find_plain(block);
     if (UNLIKELY(!found.slot))
@@ -114,6 +114,13 @@ static ALWAYS_INLINE enum fast_outcome fast_path_free(const void *block, uintptr
     return fast_path_free_and_leave(*thread, account, found.size, block == tls.last_block)
                ? FAST_DONE
                : FAST_UNPUBLISHED;
+}
+
+/* The same for any shadow. */
+static ALWAYS_INLINE enum fast_outcome fast_path_free(const void *block, uintptr_t hook,
+                                                      uint32_t mark, struct thread **thread)
+{
+    return shadow.sparse ? FAST_DECLINED : fast_path_free_unsampled(block, hook, mark, thread);
 }
 
 /* Takes a block that is about to be resized out of the shadow, unless the slot is NULL. */

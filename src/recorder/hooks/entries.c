@@ -255,10 +255,8 @@ static HOT void *hook_free(FEW_PARAMETERS, double entry)
     if (!block || shadow_surely_lacks(block))
         return call_with_few(entry, FEW_ARGUMENTS);
     struct thread *thread;
-    enum fast_outcome outcome = shadow.sparse
-                                    ? FAST_DECLINED
-                                    : fast_path_free(block, (uintptr_t)entry_of(entry),
-                                                     shadow_mark(block, CALLER_PC), &thread);
+    enum fast_outcome outcome =
+        fast_path_free(block, (uintptr_t)entry_of(entry), shadow_mark(block, CALLER_PC), &thread);
     if (LIKELY(outcome == FAST_DONE))
         return call_with_few(entry, FEW_ARGUMENTS);
     return outcome == FAST_UNPUBLISHED ? publish_and_free(FEW_ARGUMENTS, thread, entry)

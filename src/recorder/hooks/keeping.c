@@ -62,9 +62,8 @@ static ALWAYS_INLINE void *free_plainly(struct kept_call *call, const struct kep
     struct thread *thread;
     uintptr_t hook = (uintptr_t)&kept->entry;
     enum fast_outcome outcome =
-        !block || shadow_surely_lacks(block) ? FAST_DONE
-        : shadow.sparse
-            ? FAST_DECLINED
+        !block || shadow_surely_lacks(block)
+            ? FAST_DONE
             : fast_path_free(block, hook, shadow_mark(block, call->return_address), &thread);
     if (outcome == FAST_UNPUBLISHED) {
         blocks_publish_and_leave(NULL, thread);

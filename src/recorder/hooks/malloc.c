@@ -77,7 +77,7 @@ EXPORT HOT void free(void *block)
                                                                  : free_generally(block);
     struct thread *thread;
     enum fast_outcome outcome =
-        fast_path_free(block, HOOK_OF_FREE, shadow_mark(block, CALLER_PC), &thread);
+        fast_path_free_unsampled(block, HOOK_OF_FREE, shadow_mark(block, CALLER_PC), &thread);
     if (LIKELY(outcome == FAST_DONE) || !block)
         next.free(block);
     else if (outcome == FAST_UNPUBLISHED)

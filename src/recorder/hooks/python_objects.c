@@ -167,8 +167,7 @@ HOT void python_free(const struct python_allocator *next, void *block)
     if (shadow_surely_lacks(block))
         return next->free(next->context, block);
     struct thread *thread;
-    enum fast_outcome outcome =
-        shadow.sparse ? FAST_DECLINED : fast_path_free(block, HOOK_OF_PYTHON, 0, &thread);
+    enum fast_outcome outcome = fast_path_free(block, HOOK_OF_PYTHON, 0, &thread);
     if (LIKELY(outcome == FAST_DONE))
         next->free(next->context, block);
     else if (outcome == FAST_UNPUBLISHED)
